@@ -1,0 +1,9 @@
+//! The device image container: code for one target, and a table of the kernels in it.
+//!
+//! Images live inside users' binaries, so every later release reads every earlier version.
+
+mod container;
+mod table;
+
+pub use container::{DecodeError, Image, VERSION, encode};
+pub use table::*;

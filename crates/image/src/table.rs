@@ -1,0 +1,92 @@
+//! What an image says about its code. A field added later needs a default.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// Machine code that is linked into the program; the image holds only the table.
+    #[default]
+    HostSymbols,
+    /// An ELF shared object.
+    HostLibrary,
+    Spirv,
+    Ptx,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Table {
+    pub target: Target,
+    pub kernels: Vec<Kernel>,
+    /// Device functions whose address may be asked for.
+    pub functions: Vec<String>,
+    /// For [`Target::HostSymbols`]: the names of the addresses registered with the image, in order.
+    pub symbols: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Kernel {
+    /// What the host asks for: an entry point's stable name, or a free function's symbol.
+    pub name: String,
+    /// Set when `name` has internal linkage: the translation unit that it belongs to.
+    pub unit: Option<String>,
+    pub entry: Entry,
+    /// Numbers of the `sycl::aspect`s that a device must have.
+    pub aspects: Vec<u32>,
+    /// One to three sizes, in SYCL's order.
+    pub required_group_size: Option<Vec<usize>>,
+    pub group_size_hint: Option<Vec<usize>>,
+    pub required_sub_group_size: Option<u32>,
+    /// Keys of the specialization constants that it reads.
+    pub specialization_constants: Vec<u64>,
+    /// How the function object's layout here differs from the host's, if the compiler saw that.
+    pub layout_mismatch: Option<String>,
+}
+
+/// How a backend calls a kernel: its own parameters, then the bounds, then the local base.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    pub symbol: String,
+    pub signature: Signature,
+    /// It takes `struct { u64 begin[3], end[3]; }` by value, fastest dimension first, and runs the
+    /// index `begin + global id` if that is below `end`. A backend may round up and split launches.
+    pub takes_bounds: bool,
+    /// It takes a pointer to the work-group's dynamic local memory.
+    pub takes_local_base: bool,
+    /// The sub-group size that host code was compiled for.
+    pub sub_group_size: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signature {
+    /// One parameter: a function object by value, with the size and alignment it has on the device.
+    Object {
+        size: usize,
+        alignment: usize,
+    },
+    List(Vec<Parameter>),
+    /// A list that the code does not describe.
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parameter {
+    Value { size: usize },
+    Pointer,
+    Local,
+    Unknown,
+}
+
+/// The aspects that the compiler can infer from code.
+pub mod aspect {
+    pub const FP16: u32 = 6;
+    pub const FP64: u32 = 7;
+    pub const ATOMIC64: u32 = 8;
+    pub const VIRTUAL_FUNCTIONS: u32 = 1000;
+}

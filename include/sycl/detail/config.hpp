@@ -1,0 +1,42 @@
+// Which compiler pass this is, and the macros that SYCL predefines.
+//
+// oxsycl-c++ defines OXSYCL_COMPILER in all its passes, and one of OXSYCL_TARGET_CPU,
+// OXSYCL_TARGET_SPIRV and OXSYCL_TARGET_PTX in a device pass.
+#pragma once
+
+#if __cplusplus < 201703L
+#error "SYCL needs C++17 or later: compile with -std=c++17"
+#endif
+
+#ifndef __SYCL_DEVICE_ONLY__
+#define OXSYCL_TARGET_HOST 1
+#endif
+
+#ifndef SYCL_LANGUAGE_VERSION
+#define SYCL_LANGUAGE_VERSION 202012L
+#endif
+#define SYCL_IMPLEMENTATION_OXSYCL 1
+#define SYCL_FEATURE_SET_FULL 1
+#define SYCL_DEVICE_COPYABLE 1
+#ifndef OXSYCL_COMPILER
+#define __SYCL_SINGLE_SOURCE__ 1
+#endif
+
+#ifndef SYCL_EXTERNAL
+#ifdef __SYCL_DEVICE_ONLY__
+#define SYCL_EXTERNAL [[clang::sycl_external]]
+#else
+#define SYCL_EXTERNAL
+#endif
+#endif
+
+#define OXSYCL_INLINE inline __attribute__((always_inline))
+// One copy for each executable or library. It also keeps GCC from making a symbol unique, which
+// would stop the library from unloading.
+#define OXSYCL_HIDDEN __attribute__((visibility("hidden")))
+
+#ifdef OXSYCL_NO_DEPRECATION_WARNINGS
+#define OXSYCL_DEPRECATED(advice)
+#else
+#define OXSYCL_DEPRECATED(advice) [[deprecated(advice)]]
+#endif

@@ -1,0 +1,139 @@
+use num_enum::TryFromPrimitive;
+
+/// Why a call failed. The values are those of `sycl::errc`.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum Errc {
+    Success = 0,
+    Runtime = 1,
+    Kernel = 2,
+    Accessor = 3,
+    NdRange = 4,
+    Event = 5,
+    KernelArgument = 6,
+    Build = 7,
+    Invalid = 8,
+    MemoryAllocation = 9,
+    Platform = 10,
+    Profiling = 11,
+    FeatureNotSupported = 12,
+    KernelNotSupported = 13,
+    BackendMismatch = 14,
+}
+
+/// The values are those of `sycl::backend`.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum BackendKind {
+    NativeCpu = 0,
+    Opencl = 1,
+    LevelZero = 2,
+    Cuda = 3,
+    Plugin = 4,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum DeviceType {
+    Cpu = 0,
+    Gpu = 1,
+    Accelerator = 2,
+    Custom = 3,
+}
+
+/// An optional feature of a device. The values are those of `sycl::aspect`.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum Aspect {
+    Cpu = 0,
+    Gpu = 1,
+    Accelerator = 2,
+    Custom = 3,
+    Emulated = 4,
+    HostDebuggable = 5,
+    Fp16 = 6,
+    Fp64 = 7,
+    Atomic64 = 8,
+    Image = 9,
+    OnlineCompiler = 10,
+    OnlineLinker = 11,
+    QueueProfiling = 12,
+    UsmDeviceAllocations = 13,
+    UsmHostAllocations = 14,
+    UsmAtomicHostAllocations = 15,
+    UsmSharedAllocations = 16,
+    UsmAtomicSharedAllocations = 17,
+    UsmSystemAllocations = 18,
+    /// The device can make indirect calls.
+    ExtOneapiVirtualFunctions = 1000,
+}
+
+/// The values are those of `sycl::usm::alloc`.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum UsmKind {
+    Host = 0,
+    Device = 1,
+    Shared = 2,
+    /// Not an allocation of the context that was asked.
+    Unknown = 3,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum AccessMode {
+    Read = 0,
+    /// Reads and writes; what is not written keeps its value.
+    Write = 1,
+    /// Writes, and the whole buffer's earlier contents may be lost.
+    Discard = 2,
+}
+
+/// How work-items are laid out.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, TryFromPrimitive)]
+pub enum Shape {
+    /// One work-item.
+    #[default]
+    SingleTask = 0,
+    /// Independent work-items, which the library groups as it likes.
+    Range = 1,
+    /// Work-groups of a given size.
+    NdRange = 2,
+}
+
+/// What a stretch of a kernel object holds.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum ArgumentKind {
+    /// `size` bytes of plain data.
+    Value = 0,
+    /// A USM pointer.
+    Pointer = 1,
+    /// An `oxsycl_accessor *`, which the library's copy replaces with the buffer's address.
+    Accessor = 2,
+    /// A `size_t`, which the library's copy replaces with the offset of `size` bytes of local memory.
+    Local = 3,
+    /// A pointer, which the library's copy points at `size` bytes of device memory that are the
+    /// kernel's while it runs. The first 128 bytes are zero, and the kernel must leave them so.
+    Scratch = 4,
+    /// A pointer, which the library's copy points at the table of specialization constants.
+    Constants = 5,
+}
+
+/// The values are those of `sycl::info::event_command_status`.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum EventStatus {
+    Submitted = 0,
+    Running = 1,
+    Complete = 2,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum EventTime {
+    Submit = 0,
+    Start = 1,
+    End = 2,
+}

@@ -1,0 +1,11 @@
+//! Plain data that crosses the C boundary and that the layers below it share.
+//!
+//! Enum values and struct layouts are frozen: add at the end, never renumber.
+
+mod enums;
+mod info;
+mod native;
+
+pub use enums::*;
+pub use info::*;
+pub use native::*;

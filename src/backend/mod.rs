@@ -1,0 +1,102 @@
+//! What the runtime asks of a backend. Backends translate; they don't validate or schedule.
+//!
+//! The runtime has checked ranges, sizes, aspects and arguments before it calls, and hands a backend
+//! only objects that the same backend made. A backend's error names the native call that failed.
+
+mod cuda;
+pub mod native_cpu;
+mod opencl;
+mod program;
+mod stream;
+
+pub use program::*;
+pub use stream::*;
+
+use crate::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
+use crate::error::Result;
+use std::any::Any;
+use std::sync::Arc;
+
+/// In the order in which their devices are listed.
+pub fn all() -> Vec<Box<dyn Backend>> {
+    vec![native_cpu::backend(), opencl::backend(), cuda::backend()]
+}
+
+/// Making one loads nothing.
+pub trait Backend: Send + Sync {
+    fn kind(&self) -> BackendKind;
+    /// As `ONEAPI_DEVICE_SELECTOR` spells it.
+    fn name(&self) -> &str;
+    /// Every format that one of its devices might take, known without loading a driver.
+    fn formats(&self) -> &[Format];
+    /// Loads the driver. Called at most once.
+    fn discover(&self) -> Discovery;
+}
+
+#[derive(Default)]
+pub struct Discovery {
+    pub platforms: Vec<Arc<dyn Platform>>,
+    /// Why there is no device, or why one was left out: the cause and the cure.
+    pub notes: Vec<String>,
+}
+
+pub trait Platform: Send + Sync {
+    /// Never asked for `BackendName`.
+    fn info(&self, key: PlatformInfo) -> String;
+    /// At least one.
+    fn devices(&self) -> Vec<Arc<dyn Device>>;
+    fn create_context(&self, devices: &[&dyn Device]) -> Result<Arc<dyn Context>>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Text(String),
+    List(Vec<u64>),
+    Number(u64),
+}
+
+pub trait Device: Any + Send + Sync {
+    /// The runtime asks once for each key and keeps the answer.
+    fn info(&self, key: DeviceInfo) -> Result<Value>;
+    fn accepts(&self, format: Format) -> bool;
+    fn behavior(&self) -> Behavior;
+}
+
+/// What the scheduler needs to know about a device.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Behavior {
+    /// Kernels work on ordinary host memory at full speed, so a buffer needs no second copy.
+    pub uses_host_memory: bool,
+    /// [`Stream::follow`] works, for markers of the same context.
+    pub follows_markers: bool,
+    /// A copy to or from memory that is not USM returns only after the stream's earlier work.
+    pub pageable_copies_block: bool,
+}
+
+/// Outlives its streams, programs and allocations.
+pub trait Context: Any + Send + Sync {
+    /// `size` is not zero and `alignment` is a power of two. Host memory has no device.
+    fn allocate(
+        &self,
+        device: Option<&dyn Device>,
+        kind: UsmKind,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut u8>;
+
+    /// # Safety
+    /// `pointer` came from `allocate` with these arguments, and nothing uses it any more.
+    unsafe fn free(
+        &self,
+        device: Option<&dyn Device>,
+        kind: UsmKind,
+        pointer: *mut u8,
+        size: usize,
+    ) -> Result<()>;
+
+    /// Only a stream made with `timed` is asked for timed markers.
+    fn create_stream(&self, device: &dyn Device, timed: bool) -> Result<Box<dyn Stream>>;
+
+    /// Fails with `Errc::Build` and the compiler's log.
+    fn build(&self, device: &dyn Device, code: &Code<'_>) -> Result<Arc<dyn Program>>;
+}

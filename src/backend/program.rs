@@ -1,0 +1,64 @@
+//! Code that a backend has built for one device.
+
+use crate::error::Result;
+use std::any::Any;
+use std::sync::Arc;
+
+pub use oxsycl_image::{Entry, Parameter, Signature};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// Functions of this process, in [`Code::symbols`].
+    HostSymbols,
+    /// An ELF shared object for the host's processor.
+    HostLibrary,
+    Spirv,
+    Ptx,
+    OpenClC,
+    /// What [`Program::binary`] returned for the same device and driver.
+    DeviceBinary,
+}
+
+pub struct Code<'a> {
+    pub format: Format,
+    /// With no terminating NUL and no particular alignment.
+    pub bytes: &'a [u8],
+    pub symbols: &'a [(String, usize)],
+    /// For the driver's compiler.
+    pub options: &'a [String],
+    /// Names and contents of the files that source code may include.
+    pub includes: &'a [(String, String)],
+}
+
+/// May be dropped while its kernels still run: the backend keeps what they need.
+pub trait Program: Any + Send + Sync {
+    /// The kernels as the driver lists them, or `None` if only the image's table knows.
+    fn kernel_names(&self) -> Result<Option<Vec<String>>>;
+    /// The kernel keeps the program alive.
+    fn kernel(self: Arc<Self>, entry: &Entry) -> Result<Arc<dyn Kernel>>;
+    /// An address that a kernel can call, or `None` if there is no such device function.
+    /// Fails with `Errc::FeatureNotSupported` where the backend has no such query.
+    fn function(&self, symbol: &str) -> Result<Option<u64>>;
+    /// The built code for the cache, or `None` if loading it would save nothing.
+    fn binary(&self) -> Result<Option<Vec<u8>>>;
+    fn log(&self) -> String;
+}
+
+/// Several threads may launch it at once, on different streams.
+pub trait Kernel: Any + Send + Sync {
+    fn info(&self) -> &KernelInfo;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct KernelInfo {
+    /// The entry's own, or if that is `Unknown` whatever the driver can tell.
+    pub signature: Signature,
+    pub max_group_size: usize,
+    pub preferred_group_multiple: usize,
+    /// Fastest dimension first, if the driver knows of one.
+    pub required_group_size: Option<[usize; 3]>,
+    pub sub_group_size: u32,
+    pub private_memory: usize,
+    /// Local memory that it uses besides the launch's.
+    pub local_memory: usize,
+}

@@ -1,0 +1,112 @@
+//! In-order streams of device work.
+
+use super::Kernel;
+use crate::abi::Shape;
+use crate::error::Result;
+use crate::host_kernel::HostKernel;
+use std::any::Any;
+use std::sync::Arc;
+
+/// Work starts without any further call, and runs in the order in which it was added.
+///
+/// The runtime adds work from one thread at a time, with its locks held, so those methods neither
+/// wait for the device nor run the user's code. `finish` and markers are used from any thread at any
+/// time. Dropping a stream neither waits nor cancels.
+///
+/// # Safety
+/// For the unsafe methods: the memory that the work names stays valid until it has run.
+#[allow(clippy::missing_safety_doc)]
+pub trait Stream: Any + Send + Sync {
+    /// A backend that needs the object after it returns takes it out of `launch`.
+    unsafe fn launch(&self, kernel: &Arc<dyn Kernel>, launch: &mut Launch) -> Result<()>;
+    /// Either side is ordinary host memory or an allocation of this context. Never empty.
+    unsafe fn copy(&self, copy: &Copy2d) -> Result<()>;
+    /// Writes `pattern`, of any length, `count` times. Never empty.
+    unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()>;
+    /// A hint that a shared allocation will be used on the device.
+    fn prefetch(&self, _address: usize, _size: usize) -> Result<()> {
+        Ok(())
+    }
+    /// A hint whose meaning is the backend's.
+    fn advise(&self, _address: usize, _size: usize, _advice: i32) -> Result<()> {
+        Ok(())
+    }
+    /// A marker that completes with all the work added so far.
+    fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>>;
+    /// Makes later work wait for another stream's marker. See `Behavior::follows_markers`.
+    fn follow(&self, marker: &Arc<dyn Marker>) -> Result<()>;
+    /// Waits for the work added before the call. Fails if some of it failed.
+    fn finish(&self) -> Result<()>;
+}
+
+/// May outlive its stream.
+pub trait Marker: Any + Send + Sync {
+    fn is_complete(&self) -> Result<bool>;
+    /// Fails if some of the work before it failed.
+    fn wait(&self) -> Result<()>;
+    /// When a timed marker completed, on [`crate::clock`]. Asked only after `wait`.
+    fn time(&self) -> Result<u64>;
+}
+
+/// Arrays are in SYCL's order, hold `dimensions` values and are padded with sizes of 1 and
+/// offsets of 0. A single task is one item in one dimension.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub shape: Shape,
+    pub dimensions: u32,
+    pub global: [usize; 3],
+    /// Meaningful for `Shape::NdRange`.
+    pub local: [usize; 3],
+    /// Only kernels with a parameter list have one; a function object carries its own.
+    pub offset: [usize; 3],
+}
+
+/// Never empty.
+pub struct Launch {
+    pub grid: Grid,
+    /// Bytes of local memory for each work-group. Its start must be aligned to 128.
+    pub local_memory: usize,
+    /// With every address patched in. `Signature::Object` takes it whole; other signatures take
+    /// `HostKernel::arguments` one by one.
+    pub object: Option<HostKernel>,
+}
+
+/// `rows` runs of `width` bytes. The pitches mean nothing when there is one row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Copy2d {
+    pub destination: usize,
+    pub source: usize,
+    pub width: usize,
+    pub rows: usize,
+    pub destination_pitch: usize,
+    pub source_pitch: usize,
+}
+
+impl Grid {
+    pub const SINGLE_TASK: Self = Self {
+        shape: Shape::SingleTask,
+        dimensions: 1,
+        global: [1; 3],
+        local: [1; 3],
+        offset: [0; 3],
+    };
+
+    /// One of the arrays as drivers want it: fastest dimension first, with the padding still last.
+    pub fn fastest_first(&self, mut sizes: [usize; 3]) -> [usize; 3] {
+        sizes[..self.dimensions as usize].reverse();
+        sizes
+    }
+}
+
+impl Copy2d {
+    pub fn contiguous(destination: usize, source: usize, width: usize) -> Self {
+        Self {
+            destination,
+            source,
+            width,
+            rows: 1,
+            destination_pitch: width,
+            source_pitch: width,
+        }
+    }
+}

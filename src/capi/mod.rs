@@ -1,0 +1,4 @@
+//! The C entry points.
+
+mod native;
+mod program;

@@ -1,0 +1,1 @@
+//! What kernels on the native CPU device call while they run.

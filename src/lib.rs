@@ -1,0 +1,16 @@
+//! oxSYCL: a SYCL 2020 runtime behind a stable C ABI. `docs/architecture.md` has the overview.
+//!
+//! Imports point one way: `capi` → `runtime` and `program` → `backend` → the modules beside this file.
+
+pub mod abi;
+pub mod backend;
+pub mod capi;
+pub mod clock;
+pub mod error;
+pub mod foreign;
+pub mod host_kernel;
+pub mod module;
+pub mod program;
+pub mod runtime;
+pub mod tag;
+pub mod trace;

@@ -1,0 +1,1 @@
+//! Images, the kernel registry, kernel ids, bundles, source builds and the cache.

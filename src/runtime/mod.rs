@@ -1,0 +1,1 @@
+//! Validates, orders and owns.

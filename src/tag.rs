@@ -1,0 +1,45 @@
+//! The first field of every object that C holds a handle to, so that a handle's kind can be checked.
+
+use num_enum::TryFromPrimitive;
+
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum Kind {
+    Error,
+    Platform,
+    Device,
+    Context,
+    Queue,
+    Event,
+    Handler,
+    Buffer,
+    Accessor,
+    Kernel,
+    KernelId,
+    Bundle,
+    DeviceImage,
+}
+
+const MAGIC: u64 = u64::from_be_bytes(*b"oxSYCL\x01\0");
+
+#[repr(transparent)]
+#[derive(Debug)]
+pub struct Tag(u64);
+
+impl Tag {
+    pub const fn new(kind: Kind) -> Self {
+        Self(MAGIC | kind as u64)
+    }
+
+    /// The kind that an object's first eight bytes name, if they are a tag.
+    pub fn kind_of(word: u64) -> Option<Kind> {
+        Kind::try_from(u8::try_from(word ^ MAGIC).ok()?).ok()
+    }
+}
+
+impl Drop for Tag {
+    fn drop(&mut self) {
+        // SAFETY: a write to our own field. Volatile, so that a released handle is usually refused.
+        unsafe { std::ptr::write_volatile(&mut self.0, 0) }
+    }
+}
