@@ -1,0 +1,21 @@
+// The one friend of every SYCL class: how the headers reach what users must not.
+#pragma once
+
+#include <utility>
+
+namespace sycl::detail {
+
+struct access {
+  /// Calls a private constructor.
+  template <class T, class... Args> static constexpr T make(Args &&...args) {
+    return T(std::forward<Args>(args)...);
+  }
+
+  /// The C handle behind an object, borrowed.
+  template <class T> static auto *raw(const T &object) noexcept { return object.handle_.get(); }
+
+  /// The private `state_` of an object.
+  template <class T> static constexpr auto &state(T &object) noexcept { return object.state_; }
+};
+
+} // namespace sycl::detail

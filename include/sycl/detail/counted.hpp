@@ -1,0 +1,44 @@
+// Ownership of the C API's counted handles.
+#pragma once
+
+#include <oxsycl/oxsycl.h>
+
+#include <utility>
+
+namespace sycl::detail {
+
+/// Owns one count of a handle, or nothing.
+template <class T> class handle {
+public:
+  constexpr handle() noexcept = default;
+  /// Takes over a count that the caller has.
+  explicit handle(T *owned) noexcept : raw_(owned) {}
+  handle(const handle &other) noexcept : raw_(other.raw_) {
+    if (raw_) oxsycl_handle_retain(raw_);
+  }
+  handle(handle &&other) noexcept : raw_(other.release()) {}
+  handle &operator=(handle other) noexcept {
+    std::swap(raw_, other.raw_);
+    return *this;
+  }
+  ~handle() {
+    if (raw_) oxsycl_handle_release(raw_);
+  }
+
+  /// Adds a count to a borrowed handle.
+  static handle share(const T *borrowed) noexcept {
+    if (borrowed) oxsycl_handle_retain(borrowed);
+    return handle(const_cast<T *>(borrowed));
+  }
+
+  T *get() const noexcept { return raw_; }
+  explicit operator bool() const noexcept { return raw_ != nullptr; }
+  /// Where a C function writes a new handle. This one must be empty.
+  T **out() noexcept { return &raw_; }
+  T *release() noexcept { return std::exchange(raw_, nullptr); }
+
+private:
+  T *raw_ = nullptr;
+};
+
+} // namespace sycl::detail

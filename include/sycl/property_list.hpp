@@ -1,0 +1,87 @@
+// SYCL 2020: "Properties".
+#pragma once
+
+#include <sycl/detail/handle.hpp>
+
+#include <cstdint>
+#include <type_traits>
+
+namespace sycl {
+namespace detail {
+
+enum class property_key : unsigned {
+  no_init,
+  in_order,
+  enable_profiling,
+  initialize_to_identity,
+  buffer_use_host_ptr,
+  buffer_use_mutex,
+  buffer_context_bound,
+  image_use_host_ptr,
+  image_use_mutex,
+  image_context_bound
+};
+
+/// What the properties with a value have to store. A list needs no allocation for them.
+struct property_values {
+  void *mutex = nullptr;
+  handle<oxsycl_context> context;
+};
+
+struct any_property {};
+
+/// The base of each property. One that has a value has a private `state_`, which is a
+/// property_values, and a private constructor from that.
+template <property_key Key> struct property_base : any_property {};
+
+template <property_key Key> constexpr std::uint64_t property_bit(const property_base<Key> *) {
+  return std::uint64_t{1} << static_cast<unsigned>(Key);
+}
+constexpr std::uint64_t property_bit(const void *) { return 0; }
+
+} // namespace detail
+
+template <typename Property>
+struct is_property : std::bool_constant<std::is_base_of_v<detail::any_property, Property>> {};
+template <typename Property> inline constexpr bool is_property_v = is_property<Property>::value;
+
+template <typename Property, typename SyclObject> struct is_property_of : std::false_type {};
+template <typename Property, typename SyclObject>
+inline constexpr bool is_property_of_v = is_property_of<Property, SyclObject>::value;
+
+class property_list {
+public:
+  template <typename... Properties, std::enable_if_t<(is_property_v<Properties> && ...), int> = 0>
+  property_list(Properties... props) {
+    (add(props), ...);
+  }
+
+  template <typename Property> bool has_property() const noexcept {
+    return (present_ & detail::property_bit(static_cast<const Property *>(nullptr))) != 0;
+  }
+
+  template <typename Property> Property get_property() const {
+    if (!has_property<Property>())
+      detail::fail(errc::invalid, "get_property: the object was not constructed with this "
+                                  "property; ask has_property first");
+    if constexpr (std::is_empty_v<Property>)
+      return Property();
+    else
+      return detail::access::make<Property>(values_);
+  }
+
+private:
+  template <typename Property> void add(const Property &property) {
+    present_ |= detail::property_bit(&property);
+    if constexpr (!std::is_empty_v<Property>) {
+      const detail::property_values &values = detail::access::state(property);
+      if (values.mutex) values_.mutex = values.mutex;
+      if (values.context) values_.context = values.context;
+    }
+  }
+
+  std::uint64_t present_ = 0;
+  detail::property_values values_;
+};
+
+} // namespace sycl
