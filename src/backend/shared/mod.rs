@@ -1,0 +1,1 @@
+//! What the backends that sit on a driver have in common.
