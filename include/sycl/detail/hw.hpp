@@ -1,0 +1,72 @@
+// What a kernel asks of the hardware. Each compiler pass has one file in hw/ that answers.
+//
+// Every target defines these in sycl::detail::hw. Dimension 0 is the FASTEST one here, and a
+// dimension that the launch lacks has size 1.
+//
+//   struct work_item;                      Cheap to copy; may be empty.
+//   work_item current_work_item();         The caller, inside an nd_range kernel.
+//   size_t local_id(work_item, int d);     Also local_size, group_id, group_count, global_id and
+//                                          global_size. None includes an offset.
+//   uint32_t sub_group_local_id(work_item);  Also sub_group_size, sub_group_max_size, sub_group_id
+//                                          and sub_group_count. Sub-groups are runs of consecutive
+//                                          linear local ids, and only the last may be short.
+//   void group_barrier(work_item, memory_scope);
+//   void sub_group_barrier(work_item, memory_scope);
+//   char *local_memory();                  What local accessors' offsets start from.
+//   char *group_scratch(work_item);        Aligned to 16, shared by the group, for collectives.
+//
+// The CPU targets (OXSYCL_TARGET_HOST and _CPU) run a whole group on one thread, and start its
+// first work-item first. Their collectives are plain loops, built on:
+//
+//   void group_once(work_item, F f);       One barrier, at which f() runs exactly once: after all
+//                                          have arrived and before any leaves. It may be the `f` of
+//                                          any work-item, and it holds no barrier.
+//   void sub_group_once(work_item, F f);   The same, once for each sub-group.
+//   char *sub_group_scratch(work_item);    Each sub-group's own, apart from group_scratch.
+//
+// There, each scratch has `scratch_per_item` bytes for each work-item of its group (for a
+// sub-group: sub_group_max_size of them). Atomics and fences are the compiler's built-ins.
+//
+// The GPU targets (OXSYCL_TARGET_SPIRV and _PTX) have shuffles and their own atomics instead:
+//
+//   uint32_t shuffle(uint32_t x, uint32_t lane);   The `x` of that lane of the sub-group.
+//   atomic_load, atomic_store, atomic_update, atomic_compare_exchange, fence.
+#pragma once
+
+#include <sycl/detail/config.hpp>
+#include <sycl/memory_model.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+#if defined(OXSYCL_TARGET_SPIRV) || defined(OXSYCL_TARGET_PTX)
+#define OXSYCL_TARGET_GPU 1
+#endif
+
+namespace sycl::detail {
+
+/// A work-item of a `range` launch, without any offset. It is in SYCL's order: a kernel of D
+/// dimensions reads the first D values, and the last of those varies fastest.
+struct index3 {
+  std::size_t v[3];
+};
+
+namespace hw {
+
+/// One input and one result of a collective, each of up to 8 bytes.
+inline constexpr std::size_t scratch_per_item = 16;
+
+enum class atomic_op { exchange, add, bit_and, bit_or, bit_xor, min, max };
+
+} // namespace hw
+} // namespace sycl::detail
+
+#if defined(OXSYCL_TARGET_SPIRV)
+#include <sycl/detail/hw/spirv.hpp>
+#elif defined(OXSYCL_TARGET_PTX)
+#include <sycl/detail/hw/ptx.hpp>
+#elif defined(OXSYCL_TARGET_CPU)
+#include <sycl/detail/hw/cpu.hpp>
+#else
+#include <sycl/detail/hw/host.hpp>
+#endif
