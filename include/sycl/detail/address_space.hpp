@@ -1,0 +1,38 @@
+// Which address space a generic pointer points into.
+#pragma once
+
+#include <sycl/access.hpp>
+#include <sycl/detail/config.hpp>
+
+namespace sycl::detail {
+
+/// A CPU has one address space, which serves as all of them.
+template <sycl::access::address_space Space> bool is_in([[maybe_unused]] const void *address) {
+  using space = sycl::access::address_space;
+  if constexpr (Space == space::generic_space || Space == space::constant_space) return true;
+#if defined(OXSYCL_TARGET_SPIRV)
+  // The numbers are SPIR-V's storage classes.
+  else if constexpr (Space == space::global_space)
+    return __builtin_spirv_generic_cast_to_ptr_explicit(address, 5) != nullptr;
+  else if constexpr (Space == space::local_space)
+    return __builtin_spirv_generic_cast_to_ptr_explicit(address, 4) != nullptr;
+  else
+    return __builtin_spirv_generic_cast_to_ptr_explicit(address, 7) != nullptr;
+#elif defined(OXSYCL_TARGET_PTX)
+  else if constexpr (Space == space::global_space)
+    return __nvvm_isspacep_global(address);
+  else if constexpr (Space == space::local_space)
+    return __nvvm_isspacep_shared(address);
+  else
+    return __nvvm_isspacep_local(address);
+#else
+  else
+    return true;
+#endif
+}
+
+template <sycl::access::address_space Space, class T> T *null_unless_in(T *address) {
+  return is_in<Space>(const_cast<const std::remove_cv_t<T> *>(address)) ? address : nullptr;
+}
+
+} // namespace sycl::detail

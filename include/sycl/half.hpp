@@ -1,0 +1,169 @@
+// half: IEEE 754 binary16, stored as its bits. Arithmetic is done in float and rounded once.
+#pragma once
+
+#include <sycl/detail/access.hpp>
+#include <sycl/detail/config.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <limits>
+#include <string> // std::hash
+#include <type_traits>
+
+#if defined(OXSYCL_TARGET_SPIRV) || defined(OXSYCL_TARGET_PTX) ||                                  \
+    (defined(__FLT16_MAX__) && defined(__clang__) && (defined(__F16C__) || defined(__aarch64__)))
+#define OXSYCL_HARDWARE_HALF 1
+#endif
+
+namespace sycl {
+namespace detail {
+
+/// Rounds a float or a double to the nearest binary16, ties to even.
+template <class F> constexpr std::uint16_t encode_half(F value) {
+#ifdef OXSYCL_HARDWARE_HALF
+  if constexpr (sizeof(F) == 4)
+    return __builtin_bit_cast(std::uint16_t, static_cast<_Float16>(value));
+#endif
+  using U = std::conditional_t<sizeof(F) == 4, std::uint32_t, std::uint64_t>;
+  constexpr int fraction = std::numeric_limits<F>::digits - 1;
+  constexpr U bias = std::numeric_limits<F>::max_exponent - 1, one = U(1) << fraction;
+  const U bits = __builtin_bit_cast(U, value), magnitude = bits & (~U(0) >> 1);
+  const U sign = (bits >> (8 * sizeof(U) - 16)) & 0x8000, exponent = magnitude >> fraction;
+  U result = 0;
+  if (exponent > bias + 15) {
+    result = magnitude > (2 * bias + 1) << fraction ? 0x7e00 : 0x7c00;
+  } else if (exponent >= bias - 25) {
+    const bool normal = exponent >= bias - 14;
+    const U kept = normal ? magnitude - ((bias - 15) << fraction) : (magnitude & (one - 1)) | one;
+    const U dropped = fraction - 10 + (normal ? 0 : bias - 14 - exponent);
+    result = (kept + (U(1) << (dropped - 1)) - 1 + ((kept >> dropped) & 1)) >> dropped;
+  }
+  return static_cast<std::uint16_t>(sign | result);
+}
+
+constexpr float decode_half(std::uint16_t bits) {
+#ifdef OXSYCL_HARDWARE_HALF
+  return __builtin_bit_cast(_Float16, bits);
+#else
+  const std::uint32_t magnitude = bits & 0x7fffU;
+  const std::uint32_t subnormal =
+      __builtin_bit_cast(std::uint32_t, static_cast<float>(magnitude) * 0x1p-24F);
+  const std::uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00 ? 224U << 23 : 112U << 23);
+  return __builtin_bit_cast(float, (magnitude < 0x400 ? subnormal : normal) |
+                                       std::uint32_t(bits & 0x8000U) << 16);
+#endif
+}
+
+} // namespace detail
+
+class half {
+  template <class T> static constexpr bool is_number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+  /// As for the built-in types: the wider floating-point type wins, and integers never do.
+  template <class T>
+  using mixed =
+      std::enable_if_t<is_number<T>, std::conditional_t<std::is_floating_point_v<T>, T, half>>;
+
+public:
+  half() = default;
+
+  template <class T, std::enable_if_t<is_number<T> && std::is_convertible_v<T, float>, int> = 0>
+  constexpr half(T value)
+      : state_(detail::encode_half(
+            static_cast<
+                std::conditional_t<std::is_floating_point_v<T> && (sizeof(T) > 4), double, float>>(
+                value))) {}
+
+  template <class T,
+            std::enable_if_t<std::is_class_v<T> && std::is_convertible_v<T, float>, long> = 0>
+  constexpr explicit half(const T &value) : half(static_cast<float>(value)) {}
+
+  /// Comparisons and logical operators go through this conversion, which is exact.
+  constexpr operator float() const { return detail::decode_half(state_); }
+
+  friend constexpr half operator+(half x) { return x; }
+  friend constexpr half operator-(half x) {
+    x.state_ ^= 0x8000;
+    return x;
+  }
+  friend constexpr half &operator++(half &x) { return x = float(x) + 1; }
+  friend constexpr half &operator--(half &x) { return x = float(x) - 1; }
+  friend constexpr half operator++(half &x, int) {
+    const half old = x;
+    ++x;
+    return old;
+  }
+  friend constexpr half operator--(half &x, int) {
+    const half old = x;
+    --x;
+    return old;
+  }
+
+#define OXSYCL_HALF_OPERATOR(op)                                                                   \
+  friend constexpr half operator op(half x, half y) { return float(x) op float(y); }               \
+  template <class T> friend constexpr mixed<T> operator op(half x, T y) {                          \
+    return static_cast<mixed<T>>(x) op static_cast<mixed<T>>(y);                                   \
+  }                                                                                                \
+  template <class T> friend constexpr mixed<T> operator op(T x, half y) {                          \
+    return static_cast<mixed<T>>(x) op static_cast<mixed<T>>(y);                                   \
+  }                                                                                                \
+  friend constexpr half &operator op## = (half & x, half y) { return x = x op y; }                 \
+  template <class T, class = mixed<T>> friend constexpr half &operator op## = (half & x, T y) {    \
+    return x = x op y;                                                                             \
+  }
+  OXSYCL_HALF_OPERATOR(+)
+  OXSYCL_HALF_OPERATOR(-)
+  OXSYCL_HALF_OPERATOR(*)
+  OXSYCL_HALF_OPERATOR(/)
+#undef OXSYCL_HALF_OPERATOR
+
+  template <class Char, class Traits>
+  friend std::basic_istream<Char, Traits> &operator>>(std::basic_istream<Char, Traits> &in,
+                                                      half &x) {
+    float value = 0;
+    in >> value;
+    x = value;
+    return in;
+  }
+
+private:
+  friend struct detail::access;
+  std::uint16_t state_;
+};
+
+namespace detail {
+
+constexpr half half_from_bits(std::uint16_t bits) {
+  half result{};
+  access::state(result) = bits;
+  return result;
+}
+
+} // namespace detail
+} // namespace sycl
+
+template <> struct std::hash<sycl::half> {
+  std::size_t operator()(sycl::half x) const noexcept {
+    return x == 0 ? 0 : sycl::detail::access::state(x);
+  }
+};
+
+template <> class std::numeric_limits<sycl::half> : public std::numeric_limits<float> {
+public:
+  static constexpr int digits = 11, digits10 = 3, max_digits10 = 5;
+  static constexpr int min_exponent = -13, min_exponent10 = -4;
+  static constexpr int max_exponent = 16, max_exponent10 = 4;
+
+  static constexpr sycl::half min() noexcept { return of(0x0400); }
+  static constexpr sycl::half max() noexcept { return of(0x7bff); }
+  static constexpr sycl::half lowest() noexcept { return of(0xfbff); }
+  static constexpr sycl::half epsilon() noexcept { return of(0x1400); }
+  static constexpr sycl::half round_error() noexcept { return of(0x3800); }
+  static constexpr sycl::half infinity() noexcept { return of(0x7c00); }
+  static constexpr sycl::half quiet_NaN() noexcept { return of(0x7e00); }
+  static constexpr sycl::half signaling_NaN() noexcept { return of(0x7d00); }
+  static constexpr sycl::half denorm_min() noexcept { return of(0x0001); }
+
+private:
+  static constexpr sycl::half of(std::uint16_t bits) { return sycl::detail::half_from_bits(bits); }
+};
