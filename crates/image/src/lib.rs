@@ -3,6 +3,7 @@
 //! Images live inside users' binaries, so every later release reads every earlier version.
 
 mod container;
+pub mod source_build;
 mod table;
 
 pub use container::{DecodeError, Image, VERSION, encode};
