@@ -1,0 +1,109 @@
+//! Basic blocks.
+
+use crate::{Builder, Opcode, Value};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Block(pub(crate) LLVMBasicBlockRef);
+
+impl Block {
+    pub(crate) fn new(raw: LLVMBasicBlockRef) -> Option<Block> {
+        (!raw.is_null()).then_some(Block(raw))
+    }
+
+    pub fn as_value(self) -> Value {
+        Value(llvm!(LLVMBasicBlockAsValue(self.0)))
+    }
+
+    pub fn function(self) -> Value {
+        Value(llvm!(LLVMGetBasicBlockParent(self.0)))
+    }
+
+    pub fn instructions(self) -> Vec<Value> {
+        Value::chain(
+            llvm!(LLVMGetFirstInstruction(self.0)),
+            LLVMGetNextInstruction,
+        )
+    }
+
+    pub fn phis(self) -> Vec<Value> {
+        let first = Value::new(llvm!(LLVMGetFirstInstruction(self.0)));
+        std::iter::successors(first, |i| i.next())
+            .take_while(|i| i.is(Opcode::Phi))
+            .collect()
+    }
+
+    pub fn terminator(self) -> Option<Value> {
+        Value::new(llvm!(LLVMGetBasicBlockTerminator(self.0)))
+    }
+
+    /// One entry for each edge. A conditional branch's first is taken when the condition holds.
+    pub fn successors(self) -> Vec<Block> {
+        let Some(end) = self.terminator() else {
+            return Vec::new();
+        };
+        (0..llvm!(LLVMGetNumSuccessors(end.0)))
+            .map(|i| Block(llvm!(LLVMGetSuccessor(end.0, i))))
+            .collect()
+    }
+
+    /// One entry for each edge.
+    pub fn predecessors(self) -> Vec<Block> {
+        let users = self.as_value().users();
+        users
+            .into_iter()
+            .filter(|u| u.is_instruction())
+            .map(Value::block)
+            .collect()
+    }
+
+    /// Leaves phis as they are.
+    pub fn set_successor(self, index: usize, to: Block) {
+        let end = self.terminator().expect("the block is complete");
+        assert!(index < self.successors().len());
+        llvm!(LLVMSetSuccessor(end.0, index as u32, to.0));
+    }
+
+    /// Moves what precedes `instruction` into a new block, which takes over this block's
+    /// predecessors and branches to it. Returns the new block.
+    pub fn split_before(self, instruction: Value) -> Block {
+        assert!(instruction.block() == self && !instruction.is(Opcode::Phi));
+        let context = instruction.context();
+        let head = Block(llvm!(LLVMInsertBasicBlockInContext(
+            context.0,
+            self.0,
+            c"".as_ptr()
+        )));
+        for from in self.predecessors() {
+            for (index, _) in from
+                .successors()
+                .iter()
+                .enumerate()
+                .filter(|(_, to)| **to == self)
+            {
+                from.set_successor(index, head);
+            }
+        }
+        let builder = Builder::at_end(head);
+        for earlier in self
+            .instructions()
+            .into_iter()
+            .take_while(|i| *i != instruction)
+        {
+            builder.insert(earlier);
+        }
+        builder.branch(self);
+        head
+    }
+
+    /// Erases blocks that nothing else branches to. Other uses of their values become poison.
+    pub fn erase_all(blocks: &[Block]) {
+        for instruction in blocks.iter().flat_map(|b| b.instructions()) {
+            instruction.erase();
+        }
+        for block in blocks {
+            llvm!(LLVMDeleteBasicBlock(block.0));
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Instructions.
+
+use crate::{Block, Type, Value};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode};
+
+/// An enum that mirrors one of LLVM's, with conversions both ways.
+macro_rules! mirror {
+    ($name:ident $raw:ident { $($ours:ident $theirs:ident,)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name { $($ours,)* }
+
+        impl $name {
+            fn from_raw(raw: $raw) -> Option<Self> {
+                $(if raw == $raw::$theirs { return Some(Self::$ours); })*
+                None
+            }
+
+            pub(crate) fn raw(self) -> $raw {
+                match self { $(Self::$ours => $raw::$theirs,)* }
+            }
+        }
+    };
+}
+
+mirror! { Opcode LLVMOpcode {
+    Ret LLVMRet, Br LLVMBr, Switch LLVMSwitch, Invoke LLVMInvoke, Unreachable LLVMUnreachable,
+    FNeg LLVMFNeg, Add LLVMAdd, FAdd LLVMFAdd, Sub LLVMSub, FSub LLVMFSub, Mul LLVMMul,
+    FMul LLVMFMul, UDiv LLVMUDiv, SDiv LLVMSDiv, FDiv LLVMFDiv, URem LLVMURem, SRem LLVMSRem,
+    FRem LLVMFRem, Shl LLVMShl, LShr LLVMLShr, AShr LLVMAShr, And LLVMAnd, Or LLVMOr, Xor LLVMXor,
+    Alloca LLVMAlloca, Load LLVMLoad, Store LLVMStore, Gep LLVMGetElementPtr,
+    Trunc LLVMTrunc, ZExt LLVMZExt, SExt LLVMSExt, FpToUi LLVMFPToUI, FpToSi LLVMFPToSI,
+    UiToFp LLVMUIToFP, SiToFp LLVMSIToFP, FpTrunc LLVMFPTrunc, FpExt LLVMFPExt,
+    PtrToInt LLVMPtrToInt, IntToPtr LLVMIntToPtr, BitCast LLVMBitCast,
+    AddrSpaceCast LLVMAddrSpaceCast, ICmp LLVMICmp, FCmp LLVMFCmp, Phi LLVMPHI, Call LLVMCall,
+    Select LLVMSelect, ExtractElement LLVMExtractElement, InsertElement LLVMInsertElement,
+    ShuffleVector LLVMShuffleVector, ExtractValue LLVMExtractValue, InsertValue LLVMInsertValue,
+    Freeze LLVMFreeze, Fence LLVMFence, CmpXchg LLVMAtomicCmpXchg, AtomicRmw LLVMAtomicRMW,
+}}
+
+mirror! { Predicate LLVMIntPredicate {
+    Eq LLVMIntEQ, Ne LLVMIntNE, Ugt LLVMIntUGT, Uge LLVMIntUGE, Ult LLVMIntULT, Ule LLVMIntULE,
+    Sgt LLVMIntSGT, Sge LLVMIntSGE, Slt LLVMIntSLT, Sle LLVMIntSLE,
+}}
+
+pub const FAST_MATH_REASSOC: u32 = 1;
+pub const FAST_MATH_ALL: u32 = 0x7f;
+
+impl Value {
+    fn instruction(self) -> LLVMValueRef {
+        assert!(self.is_instruction(), "not an instruction: {self:?}");
+        self.0
+    }
+
+    fn of(self, opcodes: &[Opcode]) -> LLVMValueRef {
+        assert!(
+            self.opcode().is_some_and(|o| opcodes.contains(&o)),
+            "not {opcodes:?}: {self:?}"
+        );
+        self.0
+    }
+
+    /// Of an instruction or a constant expression, unless it is a rare one.
+    pub fn opcode(self) -> Option<Opcode> {
+        if self.is_instruction() {
+            Opcode::from_raw(llvm!(LLVMGetInstructionOpcode(self.0)))
+        } else if self.is_constant_expression() {
+            Opcode::from_raw(llvm!(LLVMGetConstOpcode(self.0)))
+        } else {
+            None
+        }
+    }
+
+    /// Whether it is an instruction with this opcode.
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.is_instruction() && llvm!(LLVMGetInstructionOpcode(self.0)) == opcode.raw()
+    }
+
+    pub fn is_call(self) -> bool {
+        self.is(Opcode::Call) || self.is(Opcode::Invoke)
+    }
+
+    pub fn block(self) -> Block {
+        Block(llvm!(LLVMGetInstructionParent(self.instruction())))
+    }
+
+    pub fn next(self) -> Option<Value> {
+        Value::new(llvm!(LLVMGetNextInstruction(self.instruction())))
+    }
+
+    /// Erases an instruction, function or variable. Remaining uses become poison.
+    pub fn erase(self) {
+        if !self.ty().is_void() {
+            self.replace_uses_with(self.ty().poison());
+        }
+        if self.is_function() {
+            llvm!(LLVMDeleteFunction(self.0));
+        } else if self.is_variable() {
+            llvm!(LLVMDeleteGlobal(self.0));
+        } else {
+            llvm!(LLVMInstructionEraseFromParent(self.instruction()));
+        }
+    }
+
+    /// The function that this calls, if it is a direct call.
+    pub fn callee(self) -> Option<Value> {
+        let target = self
+            .is_call()
+            .then(|| Value(llvm!(LLVMGetCalledValue(self.0))))?
+            .strip_casts();
+        target.is_function().then_some(target)
+    }
+
+    pub fn called_type(self) -> Type {
+        Type(llvm!(LLVMGetCalledFunctionType(
+            self.of(&[Opcode::Call, Opcode::Invoke])
+        )))
+    }
+
+    pub fn arguments(self) -> Vec<Value> {
+        let count = llvm!(LLVMGetNumArgOperands(
+            self.of(&[Opcode::Call, Opcode::Invoke])
+        ));
+        (0..count).map(|i| self.operand(i)).collect()
+    }
+
+    /// Of a conditional branch or a switch.
+    pub fn condition(self) -> Option<Value> {
+        let conditional =
+            self.is(Opcode::Switch) || self.is(Opcode::Br) && self.operand_count() == 3;
+        conditional.then(|| self.operand(0))
+    }
+
+    pub fn predicate(self) -> Predicate {
+        Predicate::from_raw(llvm!(LLVMGetICmpPredicate(self.of(&[Opcode::ICmp]))))
+            .expect("all are listed")
+    }
+
+    pub fn incoming(self) -> Vec<(Value, Block)> {
+        let count = llvm!(LLVMCountIncoming(self.of(&[Opcode::Phi])));
+        let pair = |i| {
+            llvm!((
+                Value(LLVMGetIncomingValue(self.0, i)),
+                Block(LLVMGetIncomingBlock(self.0, i))
+            ))
+        };
+        (0..count).map(pair).collect()
+    }
+
+    pub fn add_incoming(self, mut value: Value, mut from: Block) {
+        llvm!(LLVMAddIncoming(
+            self.of(&[Opcode::Phi]),
+            &mut value.0,
+            &mut from.0,
+            1
+        ));
+    }
+
+    pub fn allocated_type(self) -> Type {
+        Type(llvm!(LLVMGetAllocatedType(self.of(&[Opcode::Alloca]))))
+    }
+
+    pub fn gep_source_type(self) -> Type {
+        Type(llvm!(LLVMGetGEPSourceElementType(self.of(&[Opcode::Gep]))))
+    }
+
+    /// Of `extractvalue` or `insertvalue`.
+    pub fn indices(self) -> Vec<u32> {
+        let count = llvm!(LLVMGetNumIndices(
+            self.of(&[Opcode::ExtractValue, Opcode::InsertValue])
+        ));
+        llvm!(std::slice::from_raw_parts(
+            LLVMGetIndices(self.0),
+            count as usize
+        ))
+        .to_vec()
+    }
+
+    fn aligned(self) -> LLVMValueRef {
+        if self.is_variable() || self.is_function() {
+            return self.0;
+        }
+        self.of(&[
+            Opcode::Alloca,
+            Opcode::Load,
+            Opcode::Store,
+            Opcode::AtomicRmw,
+            Opcode::CmpXchg,
+        ])
+    }
+
+    /// Of a global, an `alloca` or a memory access.
+    pub fn alignment(self) -> u32 {
+        llvm!(LLVMGetAlignment(self.aligned()))
+    }
+
+    pub fn set_alignment(self, bytes: u32) -> Value {
+        llvm!(LLVMSetAlignment(self.aligned(), bytes));
+        self
+    }
+
+    /// Whether a load or store is neither volatile nor atomic.
+    pub fn is_plain_access(self) -> bool {
+        let raw = self.of(&[Opcode::Load, Opcode::Store]);
+        llvm!(
+            LLVMGetVolatile(raw) == 0
+                && LLVMGetOrdering(raw) == LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
+        )
+    }
+
+    fn can_wrap(self) -> bool {
+        [
+            Opcode::Add,
+            Opcode::Sub,
+            Opcode::Mul,
+            Opcode::Shl,
+            Opcode::Trunc,
+        ]
+        .iter()
+        .any(|&o| self.is(o))
+    }
+
+    pub fn has_no_signed_wrap(self) -> bool {
+        self.can_wrap() && llvm!(LLVMGetNSW(self.0)) != 0
+    }
+
+    pub fn has_no_unsigned_wrap(self) -> bool {
+        self.can_wrap() && llvm!(LLVMGetNUW(self.0)) != 0
+    }
+
+    /// Promises that it overflows neither way, if it is an instruction that could.
+    pub fn set_no_wrap(self) -> Value {
+        if self.can_wrap() {
+            llvm!(LLVMSetNSW(self.0, 1));
+            llvm!(LLVMSetNUW(self.0, 1));
+        }
+        self
+    }
+
+    /// Whether it is an `or` whose operands share no bit.
+    pub fn is_disjoint_or(self) -> bool {
+        self.is(Opcode::Or) && llvm!(LLVMGetIsDisjoint(self.0)) != 0
+    }
+
+    fn takes_fast_math(self) -> bool {
+        self.is_instruction() && llvm!(LLVMCanValueUseFastMathFlags(self.0)) != 0
+    }
+
+    pub fn fast_math(self) -> u32 {
+        if self.takes_fast_math() {
+            llvm!(LLVMGetFastMathFlags(self.0))
+        } else {
+            0
+        }
+    }
+
+    /// Adds the flags, if it can have any.
+    pub fn set_fast_math(self, flags: u32) -> Value {
+        if self.takes_fast_math() {
+            llvm!(LLVMSetFastMathFlags(self.0, flags));
+        }
+        self
+    }
+
+    /// Of an instruction.
+    pub fn metadata(self, kind: &str) -> Option<Value> {
+        Value::new(llvm!(LLVMGetMetadata(
+            self.instruction(),
+            self.context().metadata_kind(kind)
+        )))
+    }
+
+    /// Of an instruction, function or variable. `None` removes it.
+    pub fn set_metadata(self, kind: &str, node: Option<Value>) {
+        let kind = self.context().metadata_kind(kind);
+        if !self.is_function() && !self.is_variable() {
+            return llvm!(LLVMSetMetadata(
+                self.instruction(),
+                kind,
+                node.map_or(std::ptr::null_mut(), |n| n.0)
+            ));
+        }
+        match node {
+            Some(node) => llvm!(LLVMGlobalSetMetadata(
+                self.0,
+                kind,
+                LLVMValueAsMetadata(node.0)
+            )),
+            None => llvm!(LLVMGlobalEraseMetadata(self.0, kind)),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Small wrappers over LLVM 22's C API.
+//!
+//! [`Value`], [`Block`] and [`Type`] are copyable handles, as in LLVM itself. A [`Context`] and its
+//! types last until the process ends. A value or block lasts until it is erased, its module is
+//! dropped or linked away, or passes run on its function: look it up again after any of those. A
+//! method for one kind of value panics on another kind.
+
+/// Calls LLVM with live handles.
+macro_rules! llvm {
+    ($call:expr) => {{
+        // SAFETY: handles come only from LLVM, and are used within the lifetimes that the crate's
+        // documentation gives. Pointers to Rust data outlive the call, and LLVM copies what it keeps.
+        unsafe { $call }
+    }};
+}
+
+mod block;
+mod builder;
+mod clone;
+mod context;
+mod function;
+mod instruction;
+mod module;
+mod raw;
+mod target;
+mod text;
+mod types;
+mod value;
+
+pub use block::Block;
+pub use builder::Builder;
+pub use clone::{CloneMap, clone_blocks};
+pub use context::{Context, set_options};
+pub use function::{Linkage, Place, Visibility};
+pub use instruction::{FAST_MATH_ALL, FAST_MATH_REASSOC, Opcode, Predicate};
+pub use llvm_sys;
+pub use module::Module;
+pub use target::{FileType, TargetMachine};
+pub use types::{Type, TypeKind};
+pub use value::Value;
+
+/// What LLVM said went wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(pub String);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,28 @@
+//! LLVM's own handles, for the calls that this crate does not wrap.
+
+use crate::{Block, Context, Module, Type, Value};
+use llvm_sys::prelude::*;
+
+macro_rules! raw_handles {
+    ($($name:ident $raw:ty,)*) => {$(
+        impl $name {
+            pub fn as_raw(&self) -> $raw {
+                self.0
+            }
+
+            /// # Safety
+            /// The handle must be live and not null. A module becomes owned.
+            pub unsafe fn from_raw(raw: $raw) -> Self {
+                Self(raw)
+            }
+        }
+    )*};
+}
+
+raw_handles! {
+    Block LLVMBasicBlockRef,
+    Context LLVMContextRef,
+    Module LLVMModuleRef,
+    Type LLVMTypeRef,
+    Value LLVMValueRef,
+}

@@ -1,0 +1,195 @@
+//! What all values share, and constants and metadata.
+
+use crate::text::{bytes, counted, take_message};
+use crate::{Context, Type, TypeKind};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+/// An instruction, argument, constant, function, global variable or metadata.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Value(pub(crate) LLVMValueRef);
+
+macro_rules! kind_tests {
+    ($($name:ident $test:ident,)*) => {$(
+        pub fn $name(self) -> bool {
+            !llvm!($test(self.0)).is_null()
+        }
+    )*};
+}
+
+impl Value {
+    pub(crate) fn new(raw: LLVMValueRef) -> Option<Value> {
+        (!raw.is_null()).then_some(Value(raw))
+    }
+
+    /// LLVM only reads through these pointers, though its signatures say otherwise.
+    pub(crate) fn list(values: &[Value]) -> *mut LLVMValueRef {
+        values.as_ptr().cast_mut().cast()
+    }
+
+    /// A snapshot of one of LLVM's linked lists, so that the list may change while it is visited.
+    pub(crate) fn chain(
+        first: LLVMValueRef,
+        next: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef,
+    ) -> Vec<Value> {
+        std::iter::successors(Value::new(first), |v| Value::new(llvm!(next(v.0)))).collect()
+    }
+
+    kind_tests! {
+        is_instruction LLVMIsAInstruction,
+        is_argument LLVMIsAArgument,
+        is_constant LLVMIsAConstant,
+        is_constant_expression LLVMIsAConstantExpr,
+        is_global LLVMIsAGlobalValue,
+        is_function LLVMIsAFunction,
+        is_variable LLVMIsAGlobalVariable,
+        is_alias LLVMIsAGlobalAlias,
+        is_inline_assembly LLVMIsAInlineAsm,
+        is_undefined LLVMIsAUndefValue,
+        is_metadata_node LLVMIsAMDNode,
+        is_user LLVMIsAUser,
+    }
+
+    pub fn ty(self) -> Type {
+        Type(llvm!(LLVMTypeOf(self.0)))
+    }
+
+    pub fn context(self) -> Context {
+        self.ty().context()
+    }
+
+    pub fn name(self) -> String {
+        let mut length = 0;
+        let start = llvm!(LLVMGetValueName2(self.0, &mut length));
+        counted(start, length)
+    }
+
+    pub fn set_name(self, name: &str) {
+        llvm!(LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()));
+    }
+
+    /// One entry for each use.
+    pub fn users(self) -> Vec<Value> {
+        let mut users = Vec::new();
+        if self.is_constant() && !self.is_global() && self.operand_count() == 0 {
+            return users; // LLVM keeps no use lists for plain data.
+        }
+        let mut next = llvm!(LLVMGetFirstUse(self.0));
+        while !next.is_null() {
+            users.push(Value(llvm!(LLVMGetUser(next))));
+            next = llvm!(LLVMGetNextUse(next));
+        }
+        users
+    }
+
+    pub fn replace_uses_with(self, other: Value) {
+        assert_eq!(self.ty(), other.ty());
+        llvm!(LLVMReplaceAllUsesWith(self.0, other.0));
+    }
+
+    pub fn operand_count(self) -> u32 {
+        if self.is_user() || self.is_metadata_node() {
+            llvm!(LLVMGetNumOperands(self.0)) as u32
+        } else {
+            0
+        }
+    }
+
+    pub fn operand(self, index: u32) -> Value {
+        assert!(index < self.operand_count());
+        Value::new(llvm!(LLVMGetOperand(self.0, index))).expect("the operand is set")
+    }
+
+    /// Those that are set. A call's last is its callee, and a variable's only one its initialiser.
+    pub fn operands(self) -> Vec<Value> {
+        (0..self.operand_count())
+            .filter_map(|i| Value::new(llvm!(LLVMGetOperand(self.0, i))))
+            .collect()
+    }
+
+    /// Of an instruction.
+    pub fn set_operand(self, index: u32, value: Value) {
+        assert!(self.is_instruction() && index < self.operand_count());
+        llvm!(LLVMSetOperand(self.0, index, value.0));
+    }
+
+    /// An integer constant of up to 64 bits, sign-extended.
+    pub fn as_int(self) -> Option<i64> {
+        let fits = !llvm!(LLVMIsAConstantInt(self.0)).is_null() && self.ty().int_bits()? <= 64;
+        fits.then(|| llvm!(LLVMConstIntGetSExtValue(self.0)))
+    }
+
+    /// An integer constant of up to 64 bits, zero-extended.
+    pub fn as_uint(self) -> Option<u64> {
+        self.as_int()
+            .map(|_| llvm!(LLVMConstIntGetZExtValue(self.0)))
+    }
+
+    pub fn is_zero(self) -> bool {
+        llvm!(LLVMIsNull(self.0)) != 0
+    }
+
+    /// The items of a constant array, struct or vector.
+    pub fn items(self) -> Vec<Value> {
+        assert!(self.is_constant());
+        (0..)
+            .map_while(|i| Value::new(llvm!(LLVMGetAggregateElement(self.0, i))))
+            .collect()
+    }
+
+    /// The text of a metadata string, or of a constant string or a pointer to one, up to its NUL.
+    pub fn as_string(self) -> Option<String> {
+        if !llvm!(LLVMIsAMDString(self.0)).is_null() {
+            let mut length = 0;
+            let start = llvm!(LLVMGetMDString(self.0, &mut length));
+            return Some(counted(start, length as usize));
+        }
+        let target = self.strip_casts();
+        let data = if target.is_variable() {
+            target.initializer()?
+        } else {
+            target
+        };
+        if matches!(data.ty().kind(), TypeKind::Array(_)) && data.is_zero() {
+            return Some(String::new());
+        }
+        if llvm!(LLVMIsAConstantDataArray(data.0)).is_null()
+            || llvm!(LLVMIsConstantString(data.0)) == 0
+        {
+            return None;
+        }
+        let mut length = 0;
+        let start = llvm!(LLVMGetAsString(data.0, &mut length));
+        let all = bytes(start, length);
+        Some(String::from_utf8_lossy(all.split(|&b| b == 0).next()?).into_owned())
+    }
+
+    /// What is under address space casts and aliases.
+    pub fn strip_casts(self) -> Value {
+        if self.is_alias() || self.opcode() == Some(crate::Opcode::AddrSpaceCast) {
+            self.operand(0).strip_casts()
+        } else {
+            self
+        }
+    }
+
+    pub fn const_vector(items: &[Value]) -> Value {
+        Value(llvm!(LLVMConstVector(
+            Value::list(items),
+            items.len() as u32
+        )))
+    }
+
+    /// A constant pointer, in the address space of `to`.
+    pub fn const_pointer_cast(self, to: Type) -> Value {
+        assert!(self.is_constant());
+        Value(llvm!(LLVMConstPointerCast(self.0, to.0)))
+    }
+}
+
+impl std::fmt::Debug for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&take_message(llvm!(LLVMPrintValueToString(self.0))))
+    }
+}
