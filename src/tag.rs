@@ -20,6 +20,27 @@ pub enum Kind {
     DeviceImage,
 }
 
+impl Kind {
+    /// With its article.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "an error",
+            Self::Platform => "a platform",
+            Self::Device => "a device",
+            Self::Context => "a context",
+            Self::Queue => "a queue",
+            Self::Event => "an event",
+            Self::Handler => "a handler",
+            Self::Buffer => "a buffer",
+            Self::Accessor => "an accessor",
+            Self::Kernel => "a kernel",
+            Self::KernelId => "a kernel id",
+            Self::Bundle => "a bundle",
+            Self::DeviceImage => "a device image",
+        }
+    }
+}
+
 const MAGIC: u64 = u64::from_be_bytes(*b"oxSYCL\x01\0");
 
 #[repr(transparent)]
@@ -32,6 +53,7 @@ impl Tag {
     }
 
     /// The kind that an object's first eight bytes name, if they are a tag.
+    #[inline]
     pub fn kind_of(word: u64) -> Option<Kind> {
         Kind::try_from(u8::try_from(word ^ MAGIC).ok()?).ok()
     }

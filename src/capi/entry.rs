@@ -1,0 +1,40 @@
+//! The frame around every entry point: results become error handles, and panics stop here.
+
+use super::handle::{give, oxsycl_error};
+use crate::error;
+use crate::error::{Error, Result};
+use crate::runtime::process;
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+#[inline]
+pub fn entry(body: impl FnOnce() -> Result<()>) -> *mut oxsycl_error {
+    match guarded(body) {
+        Ok(()) => std::ptr::null_mut(),
+        Err(error) => give(error.0),
+    }
+}
+
+/// For a function that cannot return an error, which goes to standard error instead.
+#[inline]
+pub fn reporting(function: &str, body: impl FnOnce() -> Result<()>) {
+    // A forked child only runs these on its way out, and leaves the parent's objects alone.
+    if !process::is_forked()
+        && let Err(error) = guarded(body)
+    {
+        crate::trace::report(format_args!("{function}: {error}"));
+    }
+}
+
+#[inline]
+fn guarded(body: impl FnOnce() -> Result<()>) -> Result<()> {
+    process::ensure_not_forked()?;
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(&*panic)))
+}
+
+#[cold]
+fn describe(panic: &(dyn Any + Send)) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(panic.downcast_ref::<&str>().copied());
+    error!(Runtime, "a bug in oxSYCL: {}", text.unwrap_or("a panic"))
+}

@@ -1,0 +1,179 @@
+//! Handles: the only place that casts between them and the objects behind them.
+//!
+//! A handle is the pointer inside an `Arc`. Rust cannot make one of the types below, so a reference
+//! to one came from a C caller, who vouches that it points at something.
+
+use super::entry::reporting;
+use crate::error::{Error, Failure, Result};
+use crate::tag::{Kind, Tag};
+use crate::{ensure, error, runtime};
+use std::cell::UnsafeCell;
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+/// Keeps the compiler from assuming that what a handle points at does not change.
+pub(super) struct Opaque(UnsafeCell<()>);
+
+/// Why a call failed.
+pub struct oxsycl_error(Opaque);
+/// The devices of one driver.
+pub struct oxsycl_platform(Opaque);
+/// Something that runs kernels.
+pub struct oxsycl_device(Opaque);
+/// Devices of one platform that share allocations and built code.
+pub struct oxsycl_context(Opaque);
+
+pub trait Handle {
+    /// `#[repr(C)]`, with a [`Tag`] of `KIND` first.
+    type Object;
+    const KIND: Kind;
+}
+
+macro_rules! handles {
+    ($($handle:ident: $kind:ident => $object:ty,)+) => {
+        $(impl Handle for $handle {
+            type Object = $object;
+            const KIND: Kind = Kind::$kind;
+        })+
+
+        /// # Safety
+        /// `handle` is null or a handle, and a release gives up a count that the caller has.
+        #[inline]
+        unsafe fn recount(handle: *const c_void, retain: bool) -> Result<()> {
+            if handle.is_null() {
+                return Ok(());
+            }
+            // SAFETY: the tag says which `Arc` this is.
+            unsafe {
+                match kind_of(handle) {
+                    $(Some(Kind::$kind) if retain => {
+                        Arc::increment_strong_count(handle.cast::<$object>())
+                    }
+                    Some(Kind::$kind) => Arc::decrement_strong_count(handle.cast::<$object>()),)+
+                    found => return Err(mismatch("a counted", found)),
+                }
+            }
+            Ok(())
+        }
+    };
+}
+
+handles! {
+    oxsycl_error: Error => Failure,
+    oxsycl_platform: Platform => runtime::Platform,
+    oxsycl_device: Device => runtime::Device,
+    oxsycl_context: Context => runtime::Context,
+}
+
+/// Derefs to the `Arc`, and leaves its count alone. It must not outlive the call.
+pub type Borrowed<T> = ManuallyDrop<Arc<T>>;
+
+#[inline]
+pub fn borrow<H: Handle>(handle: Option<&H>) -> Result<Borrowed<H::Object>> {
+    let object = checked(handle, H::KIND)?;
+    // SAFETY: the tag shows that `give` made it, and the caller holds a count during the call.
+    Ok(ManuallyDrop::new(unsafe { Arc::from_raw(object.cast()) }))
+}
+
+/// The object, to keep.
+pub fn share<H: Handle>(handle: Option<&H>) -> Result<Arc<H::Object>> {
+    Ok(Arc::clone(&*borrow(handle)?))
+}
+
+/// For a handle that may be null.
+pub fn share_optional<H: Handle>(handle: Option<&H>) -> Result<Option<Arc<H::Object>>> {
+    handle.map(|handle| share(Some(handle))).transpose()
+}
+
+/// # Safety
+/// `handles` points at `count` handles, unless `count` is 0.
+pub unsafe fn share_all<H: Handle>(
+    handles: *const *const H,
+    count: usize,
+    name: &str,
+) -> Result<Vec<Arc<H::Object>>> {
+    // SAFETY: the caller's promise; a nullable reference has a pointer's layout.
+    let handles = unsafe { super::args::slice(handles.cast::<Option<&H>>(), count, name)? };
+    handles.iter().copied().map(share).collect()
+}
+
+/// Hands a count to the caller.
+#[inline]
+pub fn give<H: Handle>(object: Arc<H::Object>) -> *mut H {
+    Arc::into_raw(object).cast_mut().cast()
+}
+
+/// A handle for a callback to borrow.
+pub fn lend<H: Handle>(object: &Arc<H::Object>) -> *const H {
+    Arc::as_ptr(object).cast()
+}
+
+/// Takes over what a callback returned.
+///
+/// # Safety
+/// `error` is null, or a handle whose count passes to us.
+pub unsafe fn outcome(error: *mut oxsycl_error) -> Result<()> {
+    // SAFETY: the caller's promise.
+    match unsafe { error.as_ref() } {
+        None => Ok(()),
+        error => Err(Error(ManuallyDrop::into_inner(borrow(error)?))),
+    }
+}
+
+/// The address of the object, once its tag is known to be of this kind.
+#[inline]
+pub(super) fn checked<H>(handle: Option<&H>, kind: Kind) -> Result<*const c_void> {
+    ensure!(
+        handle.is_some(),
+        Invalid,
+        "{} handle is needed, but the one given is null",
+        kind.name()
+    );
+    let object = handle.map_or(std::ptr::null(), std::ptr::from_ref).cast();
+    // SAFETY: not null, and from C: see the module's comment.
+    match unsafe { kind_of(object) } {
+        Some(found) if found == kind => Ok(object),
+        found => Err(mismatch(kind.name(), found)),
+    }
+}
+
+/// # Safety
+/// Eight bytes at `object` are readable.
+#[inline]
+unsafe fn kind_of(object: *const c_void) -> Option<Kind> {
+    // SAFETY: the caller's promise.
+    Tag::kind_of(unsafe { object.cast::<u64>().read_unaligned() })
+}
+
+#[cold]
+fn mismatch(wanted: &str, found: Option<Kind>) -> Error {
+    match found.map(Kind::name) {
+        Some(found) => error!(
+            Invalid,
+            "{wanted} handle is needed, but {found} handle was given"
+        ),
+        None => error!(
+            Invalid,
+            "{wanted} handle is needed, but the pointer given is no handle, or one that was released"
+        ),
+    }
+}
+
+/// Adds a count to any handle but a handler. Null is ignored; a bad handle is reported on
+/// standard error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handle_retain(handle: *const c_void) {
+    // SAFETY: the caller's promise.
+    reporting("oxsycl_handle_retain", || unsafe { recount(handle, true) })
+}
+
+/// Gives up a count of any handle but a handler. Null is ignored; a bad handle is reported on
+/// standard error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handle_release(handle: *const c_void) {
+    // SAFETY: the caller's promise.
+    reporting("oxsycl_handle_release", || unsafe {
+        recount(handle, false)
+    })
+}
