@@ -515,6 +515,76 @@ oxsycl_error *oxsycl_handler_fill(oxsycl_handler *handler, const oxsycl_region *
 oxsycl_error *oxsycl_handler_update_host(oxsycl_handler *handler, const oxsycl_accessor *accessor);
 oxsycl_error *oxsycl_handler_prefetch(oxsycl_handler *handler, const void *pointer, size_t size);
 oxsycl_error *oxsycl_handler_advise(oxsycl_handler *handler, const void *pointer, size_t size, int32_t advice);
+// ---- Kernels, ids and bundles.
+typedef struct oxsycl_device_image oxsycl_device_image;
+enum { OXSYCL_BUNDLE_STATE_INPUT = 0, OXSYCL_BUNDLE_STATE_OBJECT = 1, OXSYCL_BUNDLE_STATE_EXECUTABLE = 2, OXSYCL_BUNDLE_STATE_SOURCE = 3 };
+// IMAGE: what `oxsycl-c++ --device-images` wrote.
+enum { OXSYCL_LANGUAGE_SYCL = 0, OXSYCL_LANGUAGE_OPENCL_C = 1, OXSYCL_LANGUAGE_SPIRV = 2, OXSYCL_LANGUAGE_PTX = 3, OXSYCL_LANGUAGE_IMAGE = 4 };
+enum { OXSYCL_KERNEL_QUERY_WORK_GROUP_SIZE = 0, OXSYCL_KERNEL_QUERY_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = 1, OXSYCL_KERNEL_QUERY_PRIVATE_MEM_SIZE = 2,
+  OXSYCL_KERNEL_QUERY_LOCAL_MEM_SIZE = 3, OXSYCL_KERNEL_QUERY_MAX_NUM_SUB_GROUPS = 4, OXSYCL_KERNEL_QUERY_COMPILE_NUM_SUB_GROUPS = 5,
+  OXSYCL_KERNEL_QUERY_MAX_SUB_GROUP_SIZE = 6, OXSYCL_KERNEL_QUERY_COMPILE_SUB_GROUP_SIZE = 7 };
+typedef struct oxsycl_parameter { uint32_t kind; /* VALUE, POINTER or LOCAL */ size_t size; } oxsycl_parameter;
+typedef struct oxsycl_kernel_desc { size_t struct_size; const char *name;
+  const void *module;         // &__dso_handle of the code's library; null: the executable
+  oxsycl_kernel_fn function;  // host code, or else the kernel's name and unit in the module's images:
+  const char *image_name; const char *unit;
+  const void *key;            // kernels registered with one key share an id
+  size_t object_size; size_t object_alignment;  // not 0: it takes an object (set_kernel_info_v1, _v2)
+  const oxsycl_parameter *parameters; size_t parameter_count; // else a list (set_kernel, set_argument)
+  const uint32_t *aspects; size_t aspect_count; size_t required_group_size[3]; uint64_t required_sub_group_size; } oxsycl_kernel_desc;
+typedef oxsycl_error *(*oxsycl_image_filter_fn)(void *data, const oxsycl_device_image *image, bool *keep);
+// devices null: all of the context's. ids null: every kernel that one of the devices can run.
+typedef struct oxsycl_bundle_desc { size_t struct_size; const oxsycl_context *context; const oxsycl_device *const *devices; size_t device_count;
+  const oxsycl_kernel_id *const *ids; size_t id_count; oxsycl_image_filter_fn filter; void *filter_data; } oxsycl_bundle_desc;
+typedef struct oxsycl_include_file { const char *name; const char *contents; } oxsycl_include_file;
+// size 0: `source` is text that ends with a NUL.
+typedef struct oxsycl_source_desc { size_t struct_size; const void *source; size_t size; const oxsycl_include_file *includes; size_t include_count; } oxsycl_source_desc;
+// devices null: those that the bundles have in common. names: SYCL source's registered names.
+typedef struct oxsycl_build_desc { size_t struct_size; const oxsycl_device *const *devices; size_t device_count;
+  const char *const *options; size_t option_count; const char *const *names; size_t name_count; } oxsycl_build_desc;
+// Both only take note. `images` and `addresses` stay valid until oxsycl_module_unregister.
+void oxsycl_image_register(const void *module, const void *images, size_t size, const void *const *addresses, size_t count);
+void oxsycl_constant_register(const void *module, uint64_t key);
+// An application kernel, which has an id. The handle is borrowed until oxsycl_module_unregister.
+oxsycl_error *oxsycl_kernel_register(const oxsycl_kernel_desc *desc, const oxsycl_kernel **kernel);
+// A kernel from a C function, with no id.
+oxsycl_error *oxsycl_kernel_create(const oxsycl_context *context, const oxsycl_kernel_desc *desc, oxsycl_kernel **kernel);
+oxsycl_error *oxsycl_kernel_get_name(const oxsycl_kernel *kernel, const char **name);
+oxsycl_error *oxsycl_kernel_get_bundle(const oxsycl_kernel *kernel, oxsycl_bundle **bundle);
+oxsycl_error *oxsycl_kernel_get_attributes(const oxsycl_kernel *kernel, const char **text);
+oxsycl_error *oxsycl_kernel_get_argument_count(const oxsycl_kernel *kernel, size_t *count);
+oxsycl_error *oxsycl_kernel_get_number(const oxsycl_kernel *kernel, const oxsycl_device *device, uint32_t query, uint64_t *number);
+oxsycl_error *oxsycl_kernel_get_required_group_size(const oxsycl_kernel *kernel, const oxsycl_device *device, size_t *items, size_t capacity, size_t *count);
+oxsycl_error *oxsycl_kernel_id_list(oxsycl_kernel_id **items, size_t capacity, size_t *count);
+oxsycl_error *oxsycl_kernel_id_find(const void *key /* may be null */, const char *name, oxsycl_kernel_id **id);
+oxsycl_error *oxsycl_kernel_id_get_name(const oxsycl_kernel_id *id, const char **name);
+oxsycl_error *oxsycl_kernel_id_is_compatible(const oxsycl_kernel_id *id, const oxsycl_device *device, bool *compatible);
+oxsycl_error *oxsycl_device_image_has_kernel(const oxsycl_device_image *image, const oxsycl_kernel_id *id, const oxsycl_device *device /* may be null */, bool *has);
+oxsycl_error *oxsycl_device_can_build(const oxsycl_device *device, uint32_t language, bool *can);
+oxsycl_error *oxsycl_bundle_create(const oxsycl_bundle_desc *desc, uint32_t state, oxsycl_bundle **bundle);
+oxsycl_error *oxsycl_bundle_exists(const oxsycl_bundle_desc *desc, uint32_t state, bool *exists);
+oxsycl_error *oxsycl_bundle_create_from_source(const oxsycl_context *context, uint32_t language, const oxsycl_source_desc *desc, oxsycl_bundle **bundle);
+oxsycl_error *oxsycl_bundle_join(const oxsycl_bundle *const *bundles, size_t count, oxsycl_bundle **bundle);
+oxsycl_error *oxsycl_bundle_compile(const oxsycl_bundle *input, const oxsycl_build_desc *desc /* may be null */, oxsycl_bundle **bundle);
+oxsycl_error *oxsycl_bundle_link(const oxsycl_bundle *const *objects, size_t count, const oxsycl_build_desc *desc /* may be null */, oxsycl_bundle **bundle);
+oxsycl_error *oxsycl_bundle_build(const oxsycl_bundle *input, const oxsycl_build_desc *desc /* may be null */, oxsycl_bundle **bundle);
+oxsycl_error *oxsycl_bundle_equals(const oxsycl_bundle *bundle, const oxsycl_bundle *other, bool *equal);
+oxsycl_error *oxsycl_bundle_get_context(const oxsycl_bundle *bundle, oxsycl_context **context);
+oxsycl_error *oxsycl_bundle_get_devices(const oxsycl_bundle *bundle, oxsycl_device **items, size_t capacity, size_t *count);
+oxsycl_error *oxsycl_bundle_get_images(const oxsycl_bundle *bundle, oxsycl_device_image **items, size_t capacity, size_t *count);
+oxsycl_error *oxsycl_bundle_get_log(const oxsycl_bundle *bundle, const char **log);
+oxsycl_error *oxsycl_bundle_get_kernel_ids(const oxsycl_bundle *bundle, oxsycl_kernel_id **items, size_t capacity, size_t *count);
+oxsycl_error *oxsycl_bundle_has_kernel_id(const oxsycl_bundle *bundle, const oxsycl_kernel_id *id, const oxsycl_device *device /* may be null */, bool *has);
+oxsycl_error *oxsycl_bundle_get_kernel_by_id(const oxsycl_bundle *bundle, const oxsycl_kernel_id *id, oxsycl_kernel **kernel);
+oxsycl_error *oxsycl_bundle_get_kernel_names(const oxsycl_bundle *bundle, const char **items, size_t capacity, size_t *count);
+oxsycl_error *oxsycl_bundle_has_kernel(const oxsycl_bundle *bundle, const char *name, bool *has);
+oxsycl_error *oxsycl_bundle_get_kernel(const oxsycl_bundle *bundle, const char *name, oxsycl_kernel **kernel);
+oxsycl_error *oxsycl_bundle_get_kernel_symbol(const oxsycl_bundle *bundle, const char *name, const char **symbol);
+// 0 when there is no such device function.
+oxsycl_error *oxsycl_bundle_get_function(const oxsycl_bundle *bundle, const oxsycl_device *device, const char *name, uint64_t *address);
+oxsycl_error *oxsycl_bundle_get_constant_keys(const oxsycl_bundle *bundle, uint64_t *items, size_t capacity, size_t *count);
+oxsycl_error *oxsycl_bundle_set_specialization_constant(const oxsycl_bundle *bundle, uint64_t key, const void *value, size_t size);
+oxsycl_error *oxsycl_bundle_get_specialization_constant(const oxsycl_bundle *bundle, uint64_t key, void *value, size_t size); // leaves `value` alone if unset
 #ifdef __cplusplus
 }
 #endif
