@@ -364,6 +364,19 @@ typedef struct oxsycl_chunk {
 // list an array of pointers to the arguments' values. It must not throw.
 typedef void (*oxsycl_kernel_fn)(const void *arguments, const struct oxsycl_chunk *chunk);
 
+typedef struct oxsycl_work_items { size_t struct_size, local_id[3], count, group_id[3], local_size[3], group_count[3]; void *scratch; } oxsycl_work_items;
+typedef size_t (*oxsycl_work_items_fn)(const void *arguments, const oxsycl_work_items *items);
+#ifdef __cplusplus
+extern "C" {
+#endif
+void oxsycl_chunk_run_groups(const oxsycl_chunk *chunk, const void *arguments, oxsycl_work_items_fn function, uint32_t sub_group_size);
+void oxsycl_work_items_barrier(const oxsycl_work_items *items, size_t linear_local_id);
+void oxsycl_work_items_sub_group_barrier(const oxsycl_work_items *items, size_t linear_local_id);
+const oxsycl_work_items *oxsycl_work_items_get_current(void);
+#ifdef __cplusplus
+}
+#endif
+
 // ---- The rest of the API. Names and shapes are final; cbindgen will generate the same.
 typedef struct oxsycl_error oxsycl_error; typedef struct oxsycl_platform oxsycl_platform;
 typedef struct oxsycl_device oxsycl_device; typedef struct oxsycl_context oxsycl_context;

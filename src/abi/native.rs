@@ -26,3 +26,26 @@ pub struct Chunk {
 /// Runs a chunk of a kernel. `arguments` is the kernel object, or for a kernel with a parameter
 /// list an array of pointers to the arguments' values. It must not throw.
 pub type KernelFn = Option<unsafe extern "C" fn(arguments: *const c_void, chunk: *const Chunk)>;
+
+/// Neighbouring work-items of one work-group. The library fills it in.
+///
+/// Unlike a chunk's, these arrays have the fastest dimension first, and all three values count.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct WorkItems {
+    pub struct_size: usize,
+    /// The local id of the first work-item. The others follow it in dimension 0.
+    pub local_id: [usize; 3],
+    /// At least 1.
+    pub count: usize,
+    pub group_id: [usize; 3],
+    pub local_size: [usize; 3],
+    pub group_count: [usize; 3],
+    /// 64 KiB for the work-group's collectives, aligned to 128 and not initialised.
+    pub scratch: *mut c_void,
+}
+
+/// Runs the first of `items`, and as many of the others as it likes, in order. Returns how many it
+/// ran. It must return after a work-item that met a barrier, and must not throw.
+pub type WorkItemsFn =
+    Option<unsafe extern "C" fn(arguments: *const c_void, items: *const WorkItems) -> usize>;

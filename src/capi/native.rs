@@ -1,1 +1,58 @@
 //! What kernels on the native CPU device call while they run.
+//!
+//! These are on a kernel's innermost path, so they check nothing and return no error.
+
+use crate::abi::{Chunk, WorkItems, WorkItemsFn};
+use crate::backend::native_cpu::group::{self, Stop};
+use std::ffi::c_void;
+
+/// Runs the work-groups of an `nd_range` kernel's chunk by calling `function(arguments, ...)`, which
+/// may use barriers. Sub-groups are runs of `sub_group_size` linear local ids.
+///
+/// # Safety
+/// Only an `oxsycl_kernel_fn` that the library is running may call it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_chunk_run_groups(
+    chunk: &Chunk,
+    arguments: *const c_void,
+    function: WorkItemsFn,
+    sub_group_size: u32,
+) {
+    if let Some(function) = function {
+        // SAFETY: the caller's promise.
+        unsafe { group::run_groups(chunk, arguments, function, sub_group_size as usize) }
+    }
+}
+
+/// Waits for the rest of the work-group. Work-items leave in the order of their linear local ids.
+/// If only some arrive, they go on and the launch fails with `OXSYCL_ERRC_KERNEL`.
+///
+/// # Safety
+/// Only an `oxsycl_work_items_fn` may call it, with the items that it was given and not a copy.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_work_items_barrier(
+    items: *const WorkItems,
+    linear_local_id: usize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { group::barrier(items, linear_local_id, Stop::GroupBarrier) }
+}
+
+/// Like `oxsycl_work_items_barrier`, for the caller's sub-group.
+///
+/// # Safety
+/// As for `oxsycl_work_items_barrier`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_work_items_sub_group_barrier(
+    items: *const WorkItems,
+    linear_local_id: usize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { group::barrier(items, linear_local_id, Stop::SubGroupBarrier) }
+}
+
+/// What the calling `oxsycl_work_items_fn` was given, or null outside one.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_work_items_get_current() -> *const WorkItems {
+    group::current()
+}

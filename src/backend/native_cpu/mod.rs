@@ -1,23 +1,120 @@
-use super::{Backend, Discovery, Format};
-use crate::abi::BackendKind;
+//! The host's own processor, which needs no driver.
+//!
+//! A `stream` is a backlog of commands that any one thread at a time may claim and run: a worker of
+//! the `pool`, or a thread that is waiting for it. Whoever runs a kernel offers it as a `job`, whose
+//! chunks other threads share. A `group` with barriers runs on `fiber`s.
 
-struct Driver;
+mod backlog;
+mod command;
+mod fiber;
+pub mod group;
+mod info;
+mod job;
+mod memory;
+mod pool;
+mod program;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod thread;
+mod timeline;
+
+use super::{Backend, Behavior, Code, Context, Device, Discovery, Format, Platform};
+use super::{Program, Stream, Value};
+use crate::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
+use crate::error::Result;
+use std::sync::Arc;
+
+const FORMATS: [Format; 2] = [Format::HostSymbols, Format::HostLibrary];
+
+/// The backend, its platform, its device and any of its contexts: none of them has state.
+struct Cpu;
 
 pub fn backend() -> Box<dyn Backend> {
-    Box::new(Driver)
+    Box::new(Cpu)
 }
 
-impl Backend for Driver {
+impl Backend for Cpu {
     fn kind(&self) -> BackendKind {
         BackendKind::NativeCpu
     }
+
     fn name(&self) -> &str {
         "native_cpu"
     }
+
     fn formats(&self) -> &[Format] {
-        &[]
+        &FORMATS
     }
+
     fn discover(&self) -> Discovery {
-        Discovery::default()
+        Discovery {
+            platforms: vec![Arc::new(Cpu)],
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl Platform for Cpu {
+    fn info(&self, key: PlatformInfo) -> String {
+        info::platform(key).into()
+    }
+
+    fn devices(&self) -> Vec<Arc<dyn Device>> {
+        vec![Arc::new(Cpu)]
+    }
+
+    fn create_context(&self, _: &[&dyn Device]) -> Result<Arc<dyn Context>> {
+        Ok(Arc::new(Cpu))
+    }
+}
+
+impl Device for Cpu {
+    fn info(&self, key: DeviceInfo) -> Result<Value> {
+        Ok(info::device(key))
+    }
+
+    fn accepts(&self, format: Format) -> bool {
+        FORMATS.contains(&format)
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior {
+            uses_host_memory: true,
+            follows_markers: true,
+            pageable_copies_block: false,
+        }
+    }
+}
+
+impl Context for Cpu {
+    fn allocate(
+        &self,
+        _: Option<&dyn Device>,
+        _: UsmKind,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut u8> {
+        memory::allocate(size, alignment)
+    }
+
+    unsafe fn free(
+        &self,
+        _: Option<&dyn Device>,
+        _: UsmKind,
+        pointer: *mut u8,
+        _: usize,
+    ) -> Result<()> {
+        // SAFETY: it came from `posix_memalign`, in `memory::allocate`.
+        unsafe { libc::free(pointer.cast()) };
+        Ok(())
+    }
+
+    fn create_stream(&self, _: &dyn Device, _: bool) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(stream::CpuStream::new()?))
+    }
+
+    fn build(&self, _: &dyn Device, code: &Code<'_>) -> Result<Arc<dyn Program>> {
+        program::load(code)
     }
 }

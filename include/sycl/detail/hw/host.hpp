@@ -1,0 +1,94 @@
+// detail/hw.hpp for a plain C++ compiler: barriers switch fibers, and sub-groups have one
+// work-item.
+#pragma once
+
+#include <oxsycl/oxsycl.h>
+#include <sycl/detail/config.hpp>
+#include <sycl/memory_model.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+extern "C" {
+// Both are weak, so that a kernel and the functions that it calls in other libraries share them.
+// An inline variable would be shared too, but would keep its library from unloading.
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+__attribute__((weak, visibility("default"))) __thread char *oxsycl_cxx_local_memory;
+// Exists only in programs that contain a call of current_work_item.
+extern __attribute__((weak, visibility("default"))) const char oxsycl_cxx_asks_for_work_item;
+}
+
+namespace sycl::detail::hw {
+
+struct work_item {
+  /// The library's record, for barriers.
+  const oxsycl_work_items *items;
+  /// The same values, in a place that the compiler knows no store can reach.
+  const oxsycl_work_items *ids;
+  /// The local id in dimension 0.
+  std::size_t x;
+  /// Tells the loop over work-items that the library has run the rest.
+  bool *met_barrier;
+};
+
+/// A loop over work-items doesn't say which one it has reached, since that store would keep it from
+/// being vectorised. So code that needs to know defines a symbol, which ends the loops after one.
+inline work_item current_work_item() {
+  __asm__(".ifndef oxsycl_cxx_asks_for_work_item\n"
+          ".pushsection .rodata\n"
+          ".weak oxsycl_cxx_asks_for_work_item\n"
+          "oxsycl_cxx_asks_for_work_item: .byte 0\n"
+          ".popsection\n"
+          ".endif");
+  const oxsycl_work_items *items = oxsycl_work_items_get_current();
+  if (!items) __builtin_trap();
+  return {items, items, items->local_id[0], nullptr};
+}
+
+OXSYCL_INLINE std::size_t local_id(work_item w, int d) { return d == 0 ? w.x : w.ids->local_id[d]; }
+OXSYCL_INLINE std::size_t local_size(work_item w, int d) { return w.ids->local_size[d]; }
+OXSYCL_INLINE std::size_t group_id(work_item w, int d) { return w.ids->group_id[d]; }
+OXSYCL_INLINE std::size_t group_count(work_item w, int d) { return w.ids->group_count[d]; }
+OXSYCL_INLINE std::size_t global_id(work_item w, int d) {
+  return group_id(w, d) * local_size(w, d) + local_id(w, d);
+}
+OXSYCL_INLINE std::size_t global_size(work_item w, int d) {
+  return group_count(w, d) * local_size(w, d);
+}
+
+OXSYCL_INLINE std::uint32_t sub_group_local_id(work_item) { return 0; }
+OXSYCL_INLINE std::uint32_t sub_group_size(work_item) { return 1; }
+OXSYCL_INLINE std::uint32_t sub_group_max_size(work_item) { return 1; }
+/// Also the linear local id.
+OXSYCL_INLINE std::uint32_t sub_group_id(work_item w) {
+  const std::size_t row = local_id(w, 2) * local_size(w, 1) + local_id(w, 1);
+  return static_cast<std::uint32_t>(row * local_size(w, 0) + w.x);
+}
+OXSYCL_INLINE std::uint32_t sub_group_count(work_item w) {
+  return static_cast<std::uint32_t>(local_size(w, 0) * local_size(w, 1) * local_size(w, 2));
+}
+
+/// A group stays on one thread, so only a wider scope needs the processor's help.
+OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
+  if (scope > memory_scope::work_group) __atomic_thread_fence(__ATOMIC_ACQ_REL);
+}
+
+OXSYCL_INLINE void group_barrier(work_item w, memory_scope scope) {
+  sub_group_barrier(w, scope);
+  if (w.met_barrier) *w.met_barrier = true;
+  oxsycl_work_items_barrier(w.items, sub_group_id(w));
+}
+
+template <class F> OXSYCL_INLINE void group_once(work_item w, F f) {
+  group_barrier(w, memory_scope::work_group);
+  if (sub_group_id(w) == 0) f();
+}
+
+template <class F> OXSYCL_INLINE void sub_group_once(work_item, F f) { f(); }
+
+OXSYCL_INLINE char *local_memory() { return oxsycl_cxx_local_memory; }
+OXSYCL_INLINE char *group_scratch(work_item w) { return static_cast<char *>(w.ids->scratch); }
+/// The sub-groups share the upper half, as none of them waits inside a collective.
+OXSYCL_INLINE char *sub_group_scratch(work_item w) { return group_scratch(w) + (32 << 10); }
+
+} // namespace sycl::detail::hw

@@ -1,0 +1,182 @@
+//! What a stream holds, and how each kind is spread over threads.
+
+use super::super::{Copy2d, Grid, Kernel, Launch, Signature};
+use super::fiber::Depot;
+use super::group::Task;
+use super::job::{Cursor, Job, Work};
+use super::pool::{Origin, Pool};
+use super::program::{CpuKernel, Function};
+use super::stream::Point;
+use super::{info, memory};
+use crate::abi::{Chunk, Shape};
+use crate::error;
+use crate::error::{Error, Result};
+use crate::host_kernel::HostKernel;
+use smallvec::SmallVec;
+use std::any::Any;
+use std::ops::Range;
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
+/// Fewer bytes than this are moved faster than another core can be told about them.
+const MEMORY_GRAIN: usize = 128 << 10;
+
+#[expect(clippy::large_enum_variant, reason = "a launch must not allocate")]
+pub enum Command {
+    Run(Run),
+    Copy(Copy2d),
+    Fill {
+        destination: usize,
+        pattern: SmallVec<[u8; 128]>,
+        count: usize,
+    },
+    Stamp(Arc<Point>),
+    /// The stream runs it only once the point is reached.
+    Follow(Arc<Point>),
+}
+
+pub struct Run {
+    function: Function,
+    takes_list: bool,
+    launch: Launch,
+    /// Kept only where it is needed, since the count would travel between cores on every launch.
+    kernel: Option<Arc<dyn Kernel>>,
+}
+
+/// The thread that runs a command, and what it needs to get help.
+pub struct Site<'a> {
+    pub pool: &'static Pool,
+    pub origin: Origin,
+    pub cursors: &'a [Cursor],
+    pub home: usize,
+}
+
+impl Site<'_> {
+    #[inline]
+    fn spread(&self, total: usize, grain: usize, work: Work<'_>) {
+        if total < 2 * grain || self.cursors.len() == 1 {
+            return work(&mut std::iter::once(0..total));
+        }
+        let threads = self.cursors.len().min(total / grain);
+        let job = Job::new(total, grain, &self.cursors[..threads], work);
+        self.pool.share(&job, self.origin, self.home);
+    }
+}
+
+impl Command {
+    /// # Safety
+    /// The memory that the command names must be valid.
+    pub unsafe fn execute(&self, site: &Site<'_>) -> Result<()> {
+        match self {
+            Self::Run(run) => return run.execute(site),
+            Self::Copy(copy) => site.spread(copy.width * copy.rows, MEMORY_GRAIN, &|chunks| {
+                // SAFETY: the caller's promise.
+                chunks.for_each(|bytes| unsafe { memory::copy(copy, bytes) });
+            }),
+            Self::Fill {
+                destination,
+                pattern,
+                count,
+            } => site.spread(*count, MEMORY_GRAIN.div_ceil(pattern.len()), &|chunks| {
+                // SAFETY: the caller's promise.
+                chunks.for_each(|part| unsafe { memory::fill(*destination, pattern, part) });
+            }),
+            Self::Stamp(point) => point.stamp(),
+            Self::Follow(_) => {}
+        }
+        Ok(())
+    }
+}
+
+fn own(kernel: &Arc<dyn Kernel>) -> Result<&CpuKernel> {
+    (&**kernel as &dyn Any)
+        .downcast_ref()
+        .ok_or_else(|| error!(BackendMismatch, "the kernel is not the native CPU's"))
+}
+
+impl Run {
+    #[inline]
+    pub fn new(kernel: &Arc<dyn Kernel>, launch: &mut Launch) -> Result<Self> {
+        let code = own(kernel)?;
+        let may_fail = launch.grid.shape == Shape::NdRange || launch.local_memory > 0;
+        Ok(Self {
+            function: code.function,
+            takes_list: !matches!(code.info().signature, Signature::Object { .. }),
+            kernel: (may_fail || code.owns_code()).then(|| kernel.clone()),
+            launch: Launch {
+                grid: launch.grid,
+                local_memory: launch.local_memory,
+                object: launch.object.take(),
+            },
+        })
+    }
+
+    fn execute(&self, site: &Site<'_>) -> Result<()> {
+        let Launch { grid, object, .. } = &self.launch;
+        let mut list = SmallVec::<[*const u8; 32]>::new();
+        let mut arguments = object.as_ref().map_or(ptr::null(), HostKernel::as_ptr);
+        if self.takes_list {
+            let described = object.iter().flat_map(|object| &object.arguments);
+            list.extend(described.map(|argument| arguments.wrapping_add(argument.offset)));
+            arguments = list.as_ptr().cast();
+        }
+        let arguments = arguments as usize;
+        let failure = OnceLock::new();
+        site.spread(units(grid), 1, &|chunks| {
+            if let Err(error) = self.run_chunks(arguments, chunks, &site.pool.depot) {
+                _ = failure.set(error);
+            }
+        });
+        match failure.into_inner() {
+            Some(error) => Err(self.named(&error)),
+            None => Ok(()),
+        }
+    }
+
+    /// One thread's part.
+    #[inline]
+    fn run_chunks(
+        &self,
+        arguments: usize,
+        chunks: &mut dyn Iterator<Item = Range<usize>>,
+        depot: &'static Depot,
+    ) -> Result<()> {
+        let grid = &self.launch.grid;
+        let chunk = Chunk {
+            struct_size: size_of::<Chunk>(),
+            begin: 0,
+            end: 0,
+            global: grid.global,
+            local: grid.local,
+            offset: grid.offset,
+            local_memory: ptr::null_mut(),
+            dimensions: grid.dimensions,
+            vector_level: info::vector_level(),
+        };
+        let mut task = Task::new(chunk, depot);
+        if grid.shape == Shape::NdRange || self.launch.local_memory > 0 {
+            task.provide_local_memory();
+        }
+        for part in chunks {
+            // SAFETY: the runtime checked that these are the arguments that the kernel takes.
+            unsafe { task.run(self.function, arguments as *const _, part) }?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn named(&self, error: &Error) -> Error {
+        let code = self.kernel.as_ref().and_then(|kernel| own(kernel).ok());
+        let name = code.map_or("", |code| &code.symbol);
+        Error::new(error.code(), format!("kernel {name}: {error}"))
+    }
+}
+
+/// How many work-items there are, or for an `nd_range` work-groups.
+fn units(grid: &Grid) -> usize {
+    let items: usize = grid.global.iter().product();
+    match grid.shape {
+        Shape::NdRange => items / grid.local.iter().product::<usize>(),
+        _ => items,
+    }
+}

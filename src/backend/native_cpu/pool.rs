@@ -1,0 +1,288 @@
+//! The worker threads, and the streams and jobs that wait for them.
+//!
+//! A worker is running something, searching (polling for a short while), or parked. Whoever adds
+//! work wakes a worker only if too few are searching, so a busy program makes no system calls.
+//! The pool's lock is never held with another.
+
+use super::fiber::Depot;
+use super::job::Job;
+use super::stream::Line;
+use super::thread::{self, Padded, Spinner};
+use crate::error;
+use crate::error::Result;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Once};
+use std::thread::Thread;
+use std::time::Duration;
+
+/// A stream is taken on its second sighting, so that a submitter who is about to wait for a short
+/// command runs it itself, and one who keeps submitting hands over batches.
+const POLL: Duration = Duration::from_micros(1);
+const SEARCH: Duration = Duration::from_micros(500);
+
+#[derive(Default)]
+pub struct Pool {
+    state: Padded<Mutex<State>>,
+    signs: Padded<Signs>,
+    /// Owners asleep until their jobs' guests have left.
+    owners_asleep: AtomicUsize,
+    guest_left: Condvar,
+    /// Set in the child of a `fork`, which has none of the threads and makes a new pool.
+    orphaned: AtomicBool,
+    pub depot: Depot,
+}
+
+/// What polling threads read in place of the state.
+#[derive(Default)]
+struct Signs {
+    /// The first ready stream's ticket, or 0.
+    front: AtomicU64,
+    seats: AtomicUsize,
+}
+
+#[derive(Default)]
+struct State {
+    ready: VecDeque<(u64, Arc<Line>)>,
+    tickets: u64,
+    offers: Vec<Offer>,
+    workers: Vec<Worker>,
+    /// Includes the workers that have been woken but are not running yet.
+    searching: usize,
+}
+
+struct Worker {
+    thread: Thread,
+    parked: bool,
+}
+
+/// The stream, by address, and the number of the command that a job belongs to.
+pub type Origin = (usize, u64);
+
+struct Offer {
+    /// Of a `Job`, which lives while it is on offer or has guests.
+    address: usize,
+    origin: Origin,
+    seats: usize,
+}
+
+static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
+
+extern "C" fn orphan() {
+    // SAFETY: pools are never freed.
+    if let Some(pool) = unsafe { POOL.swap(std::ptr::null_mut(), AcqRel).as_ref() } {
+        pool.orphaned.store(true, Relaxed);
+    }
+}
+
+impl Pool {
+    /// The process's pool, with at least one worker.
+    pub fn get() -> Result<&'static Self> {
+        static AT_FORK: Once = Once::new();
+        // SAFETY: the library is never unloaded, and `orphan` only stores to atomics.
+        AT_FORK.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(orphan)) });
+        if POOL.load(Acquire).is_null() {
+            // The loser of a race leaks a pool that has no thread yet.
+            let new = Box::into_raw(Box::default());
+            _ = POOL.compare_exchange(std::ptr::null_mut(), new, AcqRel, Acquire);
+        }
+        // SAFETY: not null since the lines above, and pools are never freed.
+        let pool = unsafe { &*POOL.load(Acquire) };
+        let mut state = pool.state.0.lock();
+        if state.workers.is_empty() {
+            state.ready.reserve(16);
+            state.offers.reserve(16);
+            pool.spawn(&mut state)
+                .map_err(|cause| error!(Runtime, "cannot start a thread for kernels: {cause}"))?;
+        }
+        Ok(pool)
+    }
+
+    pub fn is_orphaned(&self) -> bool {
+        self.orphaned.load(Relaxed)
+    }
+
+    pub fn has_ready_streams(&self) -> bool {
+        self.signs.0.front.load(Relaxed) != 0
+    }
+
+    /// Has a worker run the stream, unless a waiting thread gets there first.
+    pub fn list(&'static self, line: Arc<Line>) {
+        let mut state = self.state.0.lock();
+        state.tickets += 1;
+        let ticket = state.tickets;
+        state.ready.push_back((ticket, line));
+        self.publish(state);
+    }
+
+    pub fn unlist(&'static self, line: &Arc<Line>) {
+        let mut state = self.state.0.lock();
+        let is_line = |(_, listed): &(u64, Arc<Line>)| Arc::ptr_eq(listed, line);
+        if let Some(index) = state.ready.iter().rposition(is_line) {
+            state.ready.remove(index);
+            self.publish(state);
+        }
+    }
+
+    /// Runs the job to its end, with whatever help comes.
+    pub fn share(&'static self, job: &Job<'_>, origin: Origin, home: usize) {
+        let address = job as *const Job<'_> as usize;
+        let mut state = self.state.0.lock();
+        state.offers.push(Offer {
+            address,
+            origin,
+            seats: job.threads() - 1,
+        });
+        self.publish(state);
+
+        job.take_part(home);
+
+        let mut state = self.state.0.lock();
+        state.offers.retain(|offer| offer.address != address);
+        self.publish(state);
+        let mut spinner = Spinner::brief();
+        while job.guests.load(Acquire) > 0 {
+            if !spinner.pause() {
+                self.owners_asleep.fetch_add(1, SeqCst);
+                let is_shared = |_: &mut State| job.guests.load(SeqCst) > 0;
+                self.guest_left
+                    .wait_while(&mut self.state.0.lock(), is_shared);
+                self.owners_asleep.fetch_sub(1, SeqCst);
+            }
+        }
+    }
+
+    /// Takes part in a job of that stream's commands up to that number, if one has a seat.
+    pub fn help(&'static self, (stream, last): Origin) -> bool {
+        if self.signs.0.seats.load(Relaxed) == 0 {
+            return false;
+        }
+        let mut state = self.state.0.lock();
+        let Some(job) = state.seat(|origin| origin.0 == stream && origin.1 <= last) else {
+            return false;
+        };
+        self.publish(state);
+        self.visit(job, 0);
+        true
+    }
+
+    fn visit(&self, Seat(job): Seat, home: usize) {
+        // SAFETY: the owner keeps the job until the count that `State::seat` raised falls again.
+        unsafe {
+            (*job).take_part(home);
+            (*job).guests.fetch_sub(1, SeqCst);
+        }
+        if self.owners_asleep.load(SeqCst) > 0 {
+            drop(self.state.0.lock());
+            self.guest_left.notify_all();
+        }
+    }
+
+    /// Shows the state to those who poll, and wakes workers for what they cannot cover. Each wakes
+    /// two more when it takes its seat, so that a large pool starts as a tree.
+    fn publish(&'static self, mut state: MutexGuard<'_, State>) {
+        let seats = state.offers.iter().map(|offer| offer.seats).sum();
+        let front = state.ready.front().map_or(0, |(ticket, _)| *ticket);
+        self.signs.0.seats.store(seats, Relaxed);
+        self.signs.0.front.store(front, Relaxed);
+        let wanted = (seats + state.ready.len()).saturating_sub(state.searching);
+        if wanted == 0 {
+            return;
+        }
+        let mut woken = [None, None];
+        for slot in woken.iter_mut().take(wanted) {
+            if let Some(worker) = state.workers.iter_mut().find(|worker| worker.parked) {
+                worker.parked = false;
+                *slot = Some(worker.thread.clone());
+                state.searching += 1;
+            } else if state.workers.len() < thread::count().max(2) {
+                // Two even on one core, so that a long kernel does not hold up another queue.
+                // If the system has no more threads to give, those there are do the work.
+                _ = self.spawn(&mut state);
+            }
+        }
+        drop(state);
+        woken.iter().flatten().for_each(Thread::unpark);
+    }
+
+    #[cold]
+    fn spawn(&'static self, state: &mut State) -> std::io::Result<()> {
+        let index = state.workers.len();
+        state.workers.push(Worker {
+            thread: thread::spawn(index, move || self.work(index))?,
+            parked: false,
+        });
+        state.searching += 1;
+        Ok(())
+    }
+
+    fn work(&'static self, index: usize) {
+        // Waiting threads of the user's start at slice 0.
+        let home = index + 1;
+        // One core is left to the thread that submits.
+        let most_searching = (thread::count() - 1).max(1);
+        let mut state = self.state.0.lock();
+        loop {
+            if let Some(job) = state.seat(|_| true) {
+                state.searching -= 1;
+                self.publish(state);
+                self.visit(job, home);
+            } else if let Some((_, line)) = state.ready.pop_front() {
+                state.searching -= 1;
+                self.publish(state);
+                line.serve(home);
+            } else {
+                if state.searching > most_searching
+                    || (!MutexGuard::unlocked(&mut state, || self.search()) && !state.has_work())
+                {
+                    state.searching -= 1;
+                    state.workers[index].parked = true;
+                    while state.workers[index].parked {
+                        MutexGuard::unlocked(&mut state, std::thread::park);
+                    }
+                }
+                continue;
+            }
+            state = self.state.0.lock();
+            state.searching += 1;
+        }
+    }
+
+    /// Polls until there seems to be work, or until the program seems idle.
+    fn search(&self) -> bool {
+        let mut spinner = Spinner::new(POLL, SEARCH);
+        let mut seen = 0;
+        while spinner.pause() {
+            let front = self.signs.0.front.load(Relaxed);
+            if self.signs.0.seats.load(Relaxed) > 0 || (front != 0 && front == seen) {
+                return true;
+            }
+            if front != 0 {
+                seen = front;
+                spinner.restart();
+            }
+        }
+        false
+    }
+}
+
+/// A job that counts the holder among its guests.
+struct Seat(*const Job<'static>);
+
+impl State {
+    fn has_work(&self) -> bool {
+        !self.ready.is_empty() || self.offers.iter().any(|offer| offer.seats > 0)
+    }
+
+    fn seat(&mut self, wanted: impl Fn(Origin) -> bool) -> Option<Seat> {
+        let mut offers = self.offers.iter_mut();
+        let offer = offers.find(|offer| offer.seats > 0 && wanted(offer.origin))?;
+        offer.seats -= 1;
+        let job = offer.address as *const Job<'static>;
+        // SAFETY: the job is on offer, and its owner needs this state's lock to withdraw it.
+        unsafe { (*job).guests.fetch_add(1, Relaxed) };
+        Some(Seat(job))
+    }
+}

@@ -1,0 +1,332 @@
+//! In-order streams. Whichever thread holds a stream's [`Claim`] runs its commands.
+
+use super::super::{Copy2d, Kernel, Launch, Marker, Stream};
+use super::backlog::{self, Backlog, Batch};
+use super::command::{Command, Run, Site};
+use super::job::Cursor;
+use super::pool::Pool;
+use super::thread::{self, Padded, Spinner};
+use super::timeline::Timeline;
+use crate::error::Result;
+use crate::{ensure, error};
+use parking_lot::{Mutex, MutexGuard};
+use std::any::Any;
+use std::cell::Cell;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+pub struct CpuStream(Arc<Line>);
+
+/// What a stream shares with its markers and with the threads that run it.
+pub struct Line {
+    pool: &'static Pool,
+    entrance: Padded<Entrance>,
+    timeline: Padded<Timeline>,
+}
+
+struct Entrance {
+    inbox: Mutex<Inbox>,
+    /// These two change only under the lock.
+    submitted: AtomicU64,
+    /// It has a command that can run, and nobody holds the claim.
+    ready: AtomicBool,
+}
+
+struct Inbox {
+    backlog: Backlog<Command>,
+    claim: Option<Box<Claim>>,
+    /// Its next command follows a marker that is not complete.
+    blocked: bool,
+}
+
+struct Claim {
+    /// The commands before the backlog's.
+    batch: Batch<Command>,
+    cursors: Box<[Cursor]>,
+}
+
+/// Completes with a stream's command of that number.
+pub struct Point {
+    line: Arc<Line>,
+    number: u64,
+    time: AtomicU64,
+}
+
+/// A command that has run, and whose kernel object this thread is destroying.
+struct Disposal<'a> {
+    line: &'a Arc<Line>,
+    number: u64,
+    claim: Cell<Option<Box<Claim>>>,
+}
+
+thread_local! {
+    static DISPOSAL: Cell<*const Disposal<'static>> = const { Cell::new(ptr::null()) };
+}
+
+impl CpuStream {
+    pub fn new() -> Result<Self> {
+        let claim = Claim {
+            batch: backlog::batch(),
+            cursors: (0..thread::count()).map(|_| Cursor::default()).collect(),
+        };
+        Ok(Self(Arc::new(Line {
+            pool: Pool::get()?,
+            entrance: Padded(Entrance {
+                inbox: Mutex::new(Inbox {
+                    backlog: Backlog::new(),
+                    claim: Some(Box::new(claim)),
+                    blocked: false,
+                }),
+                submitted: AtomicU64::new(0),
+                ready: AtomicBool::new(false),
+            }),
+            timeline: Padded(Timeline::new()),
+        })))
+    }
+
+    #[inline]
+    fn push(&self, command: Command) -> Result<()> {
+        let line = &self.0;
+        line.check_process()?;
+        let mut inbox = line.entrance.0.inbox.lock();
+        inbox.backlog.push(command);
+        let submitted = &line.entrance.0.submitted;
+        submitted.store(submitted.load(Relaxed) + 1, Release);
+        line.offer(inbox);
+        Ok(())
+    }
+
+    fn submitted(&self) -> u64 {
+        self.0.entrance.0.submitted.load(Acquire)
+    }
+}
+
+impl Stream for CpuStream {
+    unsafe fn launch(&self, kernel: &Arc<dyn Kernel>, launch: &mut Launch) -> Result<()> {
+        // A refused object must stay with the caller, who destroys it outside its locks.
+        self.0.check_process()?;
+        self.push(Command::Run(Run::new(kernel, launch)?))
+    }
+
+    unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
+        self.push(Command::Copy(*copy))
+    }
+
+    unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
+        self.push(Command::Fill {
+            destination,
+            pattern: pattern.into(),
+            count,
+        })
+    }
+
+    fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>> {
+        let point = Arc::new(Point {
+            line: self.0.clone(),
+            number: self.submitted() + u64::from(timed),
+            time: AtomicU64::new(0),
+        });
+        if timed {
+            self.push(Command::Stamp(point.clone()))?;
+        }
+        Ok(point)
+    }
+
+    fn follow(&self, marker: &Arc<dyn Marker>) -> Result<()> {
+        let marker: Arc<dyn Any + Send + Sync> = marker.clone();
+        let point = marker
+            .downcast::<Point>()
+            .map_err(|_| error!(BackendMismatch, "the marker is not the native CPU's"))?;
+        if point.is_reached() {
+            return Ok(());
+        }
+        point.line.check_process()?;
+        self.push(Command::Follow(point))
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.0.wait(self.submitted())
+    }
+}
+
+impl Point {
+    fn is_reached(&self) -> bool {
+        self.line.timeline.0.has_reached(self.number)
+    }
+
+    pub fn stamp(&self) {
+        self.time.store(crate::clock::now(), Relaxed);
+    }
+}
+
+impl Marker for Point {
+    fn is_complete(&self) -> Result<bool> {
+        if self.is_reached() {
+            return Ok(true);
+        }
+        self.line.check_process().map(|()| false)
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.line.wait(self.number)
+    }
+
+    fn time(&self) -> Result<u64> {
+        Ok(self.time.load(Relaxed))
+    }
+}
+
+impl Line {
+    fn check_process(&self) -> Result<()> {
+        ensure!(
+            !self.pool.is_orphaned(),
+            Runtime,
+            "this queue was made before fork(), and its threads stayed with the parent; \
+             make a new queue in the child"
+        );
+        Ok(())
+    }
+
+    /// Lists the stream with the pool if it has just become ready.
+    #[inline]
+    fn offer(self: &Arc<Self>, inbox: MutexGuard<'_, Inbox>) {
+        let ready = &self.entrance.0.ready;
+        if let Some(claim) = &inbox.claim
+            && !ready.load(Relaxed)
+            && !inbox.blocked
+            && !(inbox.backlog.is_empty() && claim.batch.is_empty())
+        {
+            ready.store(true, Relaxed);
+            drop(inbox);
+            self.pool.list(self.clone());
+        }
+    }
+
+    fn claim(&self) -> Option<Box<Claim>> {
+        let Entrance { inbox, ready, .. } = &self.entrance.0;
+        let mut inbox = inbox.lock();
+        let mut claim = inbox.claim.take_if(|_| ready.load(Relaxed))?;
+        ready.store(false, Relaxed);
+        if claim.batch.is_empty() {
+            inbox.backlog.refill(&mut claim.batch);
+        }
+        Some(claim)
+    }
+
+    fn release(self: &Arc<Self>, claim: Box<Claim>, blocked: bool) {
+        let mut inbox = self.entrance.0.inbox.lock();
+        inbox.claim = Some(claim);
+        inbox.blocked = blocked;
+        self.offer(inbox);
+    }
+
+    pub fn unblock(self: &Arc<Self>) {
+        let mut inbox = self.entrance.0.inbox.lock();
+        inbox.blocked = false;
+        self.offer(inbox);
+    }
+
+    /// A worker's turn with the stream.
+    pub fn serve(self: Arc<Self>, home: usize) {
+        if let Some(claim) = self.claim() {
+            self.run(claim, u64::MAX, home);
+        }
+    }
+
+    /// Runs the commands of one batch, up to number `last`.
+    fn run(self: &Arc<Self>, mut claim: Box<Claim>, last: u64, home: usize) {
+        let timeline = &self.timeline.0;
+        let first = timeline.completed() + 1;
+        for number in first..=last {
+            let Claim { batch, cursors } = &mut *claim;
+            let Some(command) = batch.front() else { break };
+            if let Command::Follow(point) = command
+                && !point.is_reached()
+            {
+                let point = point.clone();
+                self.release(claim, true);
+                return point.line.timeline.0.unblock_at(point.number, self);
+            }
+            let site = Site {
+                pool: self.pool,
+                origin: (Arc::as_ptr(self) as usize, number),
+                cursors,
+                home,
+            };
+            // SAFETY: promised to the method of `Stream` that added the command.
+            if let Err(error) = unsafe { command.execute(&site) } {
+                timeline.fail(number, error);
+            }
+            let command = batch.pop_front();
+            match self.dispose(command, number, claim) {
+                Some(kept) => claim = kept,
+                None => return,
+            }
+            timeline.complete(number);
+            // A worker takes turns among the streams that have no thread of their own.
+            if last == u64::MAX && number - first >= 64 && self.pool.has_ready_streams() {
+                break;
+            }
+        }
+        self.release(claim, false);
+    }
+
+    /// Destroys a command. Returns the claim, unless a destructor had to give it up to wait.
+    #[inline]
+    fn dispose(
+        self: &Arc<Self>,
+        command: Option<Command>,
+        number: u64,
+        claim: Box<Claim>,
+    ) -> Option<Box<Claim>> {
+        let disposal = Disposal {
+            line: self,
+            number,
+            claim: Cell::new(Some(claim)),
+        };
+        DISPOSAL.with(|current| {
+            let outer = current.replace((&raw const disposal).cast());
+            drop(command);
+            current.set(outer);
+        });
+        disposal.claim.take()
+    }
+
+    fn wait(self: &Arc<Self>, number: u64) -> Result<()> {
+        if !self.timeline.0.has_reached(number) {
+            self.check_process()?;
+            // A destructor that waits may be waiting for its own command, or for one behind it.
+            // SAFETY: `dispose` points this at its local only while that lives.
+            if let Some(disposal) = unsafe { DISPOSAL.get().as_ref() }
+                && let Some(claim) = disposal.claim.take()
+            {
+                disposal.line.timeline.0.complete(disposal.number);
+                disposal.line.release(claim, false);
+            }
+            self.help_until(number);
+        }
+        self.timeline.0.take_failure(number)
+    }
+
+    /// Runs nothing but what it waits for: other work might take any time, or need this thread.
+    fn help_until(self: &Arc<Self>, number: u64) {
+        let helps = thread::has_room_for_kernels();
+        let mut spinner = Spinner::brief();
+        while !self.timeline.0.has_reached(number) {
+            if helps
+                && self.entrance.0.ready.load(Relaxed)
+                && let Some(claim) = self.claim()
+            {
+                self.pool.unlist(self);
+                self.run(claim, number, 0);
+                spinner.restart();
+            } else if helps && self.pool.help((Arc::as_ptr(self) as usize, number)) {
+                spinner.restart();
+            } else if !spinner.pause() {
+                self.timeline.0.sleep_until(number);
+            }
+        }
+    }
+}

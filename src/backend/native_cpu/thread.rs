@@ -1,0 +1,140 @@
+//! The threads that run kernels: how many, where, with what stack, and how they wait.
+
+use crate::trace;
+use std::cell::Cell;
+use std::io;
+use std::mem::{MaybeUninit, zeroed};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+const MAX_THREADS: usize = 4096;
+const WORKER_STACK: usize = 8 << 20;
+/// What a kernel can count on, whichever thread runs it.
+const KERNEL_STACK: usize = 4 << 20;
+
+/// Keeps a value that one core writes off the cache lines that others read.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Padded<T>(pub T);
+
+struct Processors {
+    count: usize,
+    /// Workers start from whichever thread needs one, which the program may have pinned since.
+    affinity: Option<libc::cpu_set_t>,
+}
+
+static PROCESSORS: LazyLock<Processors> = LazyLock::new(|| {
+    // This heeds the affinity mask and the cgroup's quota.
+    let available = std::thread::available_parallelism().map_or(1, usize::from);
+    let setting = std::env::var("OXSYCL_NUM_THREADS").unwrap_or_default();
+    let count = match setting.trim().parse() {
+        Ok(count @ 1..=MAX_THREADS) => count,
+        _ if setting.is_empty() => available,
+        _ => {
+            trace::report(format_args!(
+                "OXSYCL_NUM_THREADS is \"{setting}\", not a number from 1 to {MAX_THREADS}; \
+                 using {available}"
+            ));
+            available
+        }
+    };
+    // SAFETY: all zeros is an empty set, and its size goes with it.
+    let affinity = unsafe {
+        let mut set = zeroed();
+        (libc::sched_getaffinity(0, size_of_val(&set), &mut set) == 0).then_some(set)
+    };
+    Processors { count, affinity }
+});
+
+/// How many threads share one kernel.
+pub fn count() -> usize {
+    PROCESSORS.count
+}
+
+pub fn spawn(index: usize, run: impl FnOnce() + Send + 'static) -> io::Result<std::thread::Thread> {
+    let builder = std::thread::Builder::new()
+        .name(format!("oxsycl-cpu-{index}"))
+        .stack_size(WORKER_STACK);
+    let worker = builder.spawn(|| {
+        if let Some(set) = &PROCESSORS.affinity {
+            // SAFETY: the size is the set's. On failure the inherited mask stays.
+            unsafe { libc::sched_setaffinity(0, size_of_val(set), set) };
+        }
+        run();
+    })?;
+    Ok(worker.thread().clone())
+}
+
+/// Whether the calling thread, which is the user's, has enough stack left to run a kernel.
+pub fn has_room_for_kernels() -> bool {
+    thread_local! {
+        static STACK: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
+    }
+    let (bottom, size) = STACK.get().unwrap_or_else(|| {
+        let stack = stack_extent();
+        STACK.set(Some(stack));
+        stack
+    });
+    let here = 0u8;
+    (KERNEL_STACK..size).contains(&(&raw const here as usize).wrapping_sub(bottom))
+}
+
+#[cold]
+fn stack_extent() -> (usize, usize) {
+    let (mut bottom, mut size) = (std::ptr::null_mut(), 0);
+    let mut attributes = MaybeUninit::uninit();
+    // SAFETY: the attributes are read and destroyed only if they were filled in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut bottom, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    (bottom as usize, size)
+}
+
+/// Paces a thread that polls for a while before it sleeps.
+pub struct Spinner {
+    interval: Duration,
+    patience: Duration,
+    since: Option<Instant>,
+    polls: u32,
+}
+
+impl Spinner {
+    /// Each poll takes a cache line from the thread that is watched, hence the `interval`.
+    pub const fn new(interval: Duration, patience: Duration) -> Self {
+        Self {
+            interval,
+            patience,
+            since: None,
+            polls: 0,
+        }
+    }
+
+    /// For a thread that expects another to finish something very soon.
+    pub const fn brief() -> Self {
+        Self::new(Duration::from_nanos(100), Duration::from_micros(100))
+    }
+
+    pub fn restart(&mut self) {
+        self.since = None;
+    }
+
+    /// Waits until the next poll is due, or returns false if it is time to sleep.
+    pub fn pause(&mut self) -> bool {
+        let now = Instant::now();
+        if now - *self.since.get_or_insert(now) > self.patience {
+            return false;
+        }
+        self.polls = self.polls.wrapping_add(1);
+        if self.polls.is_multiple_of(16) {
+            // The thread that is watched may be waiting for this very core.
+            std::thread::yield_now();
+        }
+        while now.elapsed() < self.interval {
+            std::hint::spin_loop();
+        }
+        true
+    }
+}
