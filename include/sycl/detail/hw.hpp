@@ -25,12 +25,14 @@
 //   char *sub_group_scratch(work_item);    Each sub-group's own, apart from group_scratch.
 //
 // There, each scratch has `scratch_per_item` bytes for each work-item of its group (for a
-// sub-group: sub_group_max_size of them). Atomics and fences are the compiler's built-ins.
+// sub-group: sub_group_max_size of them).
 //
-// The GPU targets (OXSYCL_TARGET_SPIRV and _PTX) have shuffles and their own atomics instead:
+// The GPU targets (OXSYCL_TARGET_SPIRV and _PTX) have 8 bytes of scratch for each of
+// `scratch_slots`, and:
 //
-//   uint32_t shuffle(uint32_t x, uint32_t lane);   The `x` of that lane of the sub-group.
-//   atomic_load, atomic_store, atomic_update, atomic_compare_exchange, fence.
+//   uint32_t shuffle(uint32_t x, uint32_t lane);      The `x` of that lane of the sub-group.
+//   uint32_t shuffle_xor(uint32_t x, uint32_t mask);  That of lane `mask ^` the caller's.
+//   void fence(memory_order, memory_scope);
 #pragma once
 
 #include <sycl/detail/config.hpp>
@@ -55,8 +57,6 @@ namespace hw {
 
 /// One input and one result of a collective, each of up to 8 bytes.
 inline constexpr std::size_t scratch_per_item = 16;
-
-enum class atomic_op { exchange, add, bit_and, bit_or, bit_xor, min, max };
 
 } // namespace hw
 } // namespace sycl::detail

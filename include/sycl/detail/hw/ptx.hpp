@@ -1,0 +1,102 @@
+// The hardware interface of detail/hw.hpp for NVIDIA GPUs. A sub-group is a warp.
+#pragma once
+
+#include <sycl/detail/hw.hpp>
+
+#ifdef OXSYCL_TARGET_PTX
+extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
+
+namespace sycl::detail::hw {
+
+inline constexpr std::uint32_t warp_size = 32;
+// Lanes that a short warp lacks may be named.
+inline constexpr std::uint32_t all_lanes = ~0U;
+inline constexpr std::uint32_t scratch_slots = 1024 / warp_size;
+
+struct work_item {};
+OXSYCL_INLINE work_item current_work_item() { return {}; }
+
+#define OXSYCL_SPECIAL_REGISTER(function, name)                                                    \
+  OXSYCL_INLINE std::size_t function(work_item, int d) {                                           \
+    return static_cast<std::uint32_t>(d == 0   ? __nvvm_read_ptx_sreg_##name##_x()                 \
+                                      : d == 1 ? __nvvm_read_ptx_sreg_##name##_y()                 \
+                                               : __nvvm_read_ptx_sreg_##name##_z());               \
+  }
+OXSYCL_SPECIAL_REGISTER(local_id, tid)
+OXSYCL_SPECIAL_REGISTER(local_size, ntid)
+OXSYCL_SPECIAL_REGISTER(group_id, ctaid)
+OXSYCL_SPECIAL_REGISTER(group_count, nctaid)
+#undef OXSYCL_SPECIAL_REGISTER
+
+OXSYCL_INLINE std::size_t global_id(work_item w, int d) {
+  return group_id(w, d) * local_size(w, d) + local_id(w, d);
+}
+OXSYCL_INLINE std::size_t global_size(work_item w, int d) {
+  return group_count(w, d) * local_size(w, d);
+}
+
+OXSYCL_INLINE std::uint32_t threads(work_item w) {
+  return local_size(w, 0) * local_size(w, 1) * local_size(w, 2);
+}
+OXSYCL_INLINE std::uint32_t sub_group_local_id(work_item) { return __nvvm_read_ptx_sreg_laneid(); }
+OXSYCL_INLINE std::uint32_t sub_group_max_size(work_item) { return warp_size; }
+// Not %warpid, which can change while a thread runs.
+OXSYCL_INLINE std::uint32_t sub_group_id(work_item w) {
+  const std::uint32_t row = local_id(w, 2) * local_size(w, 1) + local_id(w, 1);
+  return static_cast<std::uint32_t>(row * local_size(w, 0) + local_id(w, 0)) / warp_size;
+}
+OXSYCL_INLINE std::uint32_t sub_group_count(work_item w) {
+  return (threads(w) + warp_size - 1) / warp_size;
+}
+OXSYCL_INLINE std::uint32_t sub_group_size(work_item w) {
+  const std::uint32_t left = threads(w) - sub_group_id(w) * warp_size;
+  return left < warp_size ? left : warp_size;
+}
+
+OXSYCL_INLINE void fence(memory_order order, memory_scope scope) {
+  if (order == memory_order::relaxed || scope == memory_scope::work_item) return;
+  if (order == memory_order::seq_cst) {
+    if (scope == memory_scope::system)
+      asm volatile("fence.sc.sys;" ::: "memory");
+    else if (scope == memory_scope::device)
+      asm volatile("fence.sc.gpu;" ::: "memory");
+    else
+      asm volatile("fence.sc.cta;" ::: "memory");
+  } else {
+    if (scope == memory_scope::system)
+      asm volatile("fence.acq_rel.sys;" ::: "memory");
+    else if (scope == memory_scope::device)
+      asm volatile("fence.acq_rel.gpu;" ::: "memory");
+    else
+      asm volatile("fence.acq_rel.cta;" ::: "memory");
+  }
+}
+
+OXSYCL_INLINE void group_barrier(work_item, memory_scope scope) {
+  if (scope > memory_scope::work_group) fence(memory_order::acq_rel, scope);
+  __syncthreads();
+}
+OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
+  if (scope > memory_scope::sub_group) fence(memory_order::acq_rel, scope);
+  __nvvm_bar_warp_sync(all_lanes);
+}
+
+OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane) {
+  return __nvvm_shfl_sync_idx_i32(all_lanes, static_cast<int>(x), static_cast<int>(lane),
+                                  warp_size - 1);
+}
+OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask) {
+  return __nvvm_shfl_sync_bfly_i32(all_lanes, static_cast<int>(x), static_cast<int>(mask),
+                                   warp_size - 1);
+}
+
+OXSYCL_INLINE char *local_memory() { return __oxsycl_local_memory(); }
+
+OXSYCL_INLINE char *group_scratch(work_item) {
+  [[clang::loader_uninitialized]] alignas(16) static
+      __attribute__((opencl_local)) char bytes[8 * scratch_slots];
+  return bytes;
+}
+
+} // namespace sycl::detail::hw
+#endif
