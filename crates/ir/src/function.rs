@@ -183,6 +183,10 @@ impl Value {
         std::iter::successors(first, |b| Block::new(llvm!(LLVMGetNextBasicBlock(b.0)))).collect()
     }
 
+    pub fn entry_block(self) -> Block {
+        Block::new(llvm!(LLVMGetFirstBasicBlock(self.function()))).expect("it has a body")
+    }
+
     pub fn instructions(self) -> Vec<Value> {
         self.blocks()
             .into_iter()
@@ -287,6 +291,21 @@ impl Value {
                 attribute_kind(name)
             ));
         }
+    }
+
+    /// Promises that a 64-bit value is in `range`.
+    pub fn add_range_attribute(self, place: Place, range: std::ops::Range<u64>) {
+        let (context, kind) = (self.context().0, attribute_kind("range"));
+        self.add(
+            place,
+            llvm!(LLVMCreateConstantRangeAttribute(
+                context,
+                kind,
+                64,
+                &range.start,
+                &range.end
+            )),
+        );
     }
 
     /// Such as `byval`.

@@ -243,6 +243,11 @@ impl Value {
         self.is(Opcode::Or) && llvm!(LLVMGetIsDisjoint(self.0)) != 0
     }
 
+    /// Whether it is a `zext` of a value that is known not to be negative.
+    pub fn extends_non_negative(self) -> bool {
+        self.is(Opcode::ZExt) && llvm!(LLVMGetNNeg(self.0)) != 0
+    }
+
     fn takes_fast_math(self) -> bool {
         self.is_instruction() && llvm!(LLVMCanValueUseFastMathFlags(self.0)) != 0
     }

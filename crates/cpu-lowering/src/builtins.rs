@@ -1,0 +1,81 @@
+//! The functions that `hw/cpu.hpp` declares, and which code reaches them.
+
+use oxsycl_ir::{Linkage, Module, Value};
+use std::collections::HashSet;
+
+pub const LAUNCH: &str = "__oxsycl_launch";
+pub const QUERY: &str = "__oxsycl_query";
+pub const MEMORY: &str = "__oxsycl_memory";
+pub const GROUP_BARRIER: &str = "__oxsycl_group_barrier";
+pub const SUB_GROUP_BARRIER: &str = "__oxsycl_sub_group_barrier";
+pub const GROUP_LOCAL: &str = "__oxsycl_group_local";
+
+/// Those that need to know the calling work-item.
+pub const PER_ITEM: [&str; 4] = [QUERY, MEMORY, GROUP_BARRIER, SUB_GROUP_BARRIER];
+
+/// The runtime launches no larger group.
+pub const MAX_GROUP_SIZE: u64 = 1024;
+/// `hw::scratch_per_item`.
+pub const SCRATCH_PER_ITEM: u64 = 16;
+
+/// Arguments of [`QUERY`]. The first five are each followed by two slower dimensions.
+pub mod query {
+    pub const LOCAL_ID: usize = 0;
+    pub const LOCAL_SIZE: usize = 3;
+    pub const GROUP_ID: usize = 6;
+    pub const GROUP_COUNT: usize = 9;
+    pub const GLOBAL_ID: usize = 12;
+    pub const LINEAR_ID: usize = 15;
+    pub const SUB_GROUP_MAX_SIZE: usize = 16;
+    pub const SUB_GROUP_SIZE: usize = 17;
+    pub const COUNT: usize = 18;
+}
+
+/// Arguments of [`MEMORY`].
+pub mod memory {
+    pub const LOCAL: usize = 0;
+    pub const GROUP_SCRATCH: usize = 1;
+    pub const SUB_GROUP_SCRATCH: usize = 2;
+    /// What calls of `GROUP_LOCAL` are given parts of.
+    pub const STATICS: usize = 3;
+    pub const COUNT: usize = 4;
+}
+
+pub fn is_call_of(instruction: Value, name: &str) -> bool {
+    instruction
+        .callee()
+        .is_some_and(|callee| callee.is_declaration() && callee.name() == name)
+}
+
+pub fn calls_in(function: Value, name: &str) -> Vec<Value> {
+    let all = function.instructions().into_iter();
+    all.filter(|&i| is_call_of(i, name)).collect()
+}
+
+/// The functions that call one of `names`, directly or through direct calls.
+pub fn reaching(module: &Module, names: &[&str]) -> HashSet<Value> {
+    let mut found = HashSet::new();
+    let mut pending: Vec<_> = names
+        .iter()
+        .filter_map(|name| module.function(name))
+        .collect();
+    while let Some(callee) = pending.pop() {
+        for user in callee.users() {
+            if user.is_alias() {
+                pending.push(user);
+            } else if user.is_call() && found.insert(user.block().function()) {
+                pending.push(user.block().function());
+            }
+        }
+    }
+    found
+}
+
+/// Whether code could call the function through a pointer.
+pub fn is_addressable(function: Value) -> bool {
+    !matches!(function.linkage(), Linkage::Internal | Linkage::Private)
+        || function
+            .users()
+            .iter()
+            .any(|user| user.callee() != Some(function))
+}

@@ -1,0 +1,116 @@
+//! Shorthand for the control flow and variables that the lowering builds.
+
+use oxsycl_ir::{Block, Builder, Linkage, Module, Place, Predicate, Type, Value};
+
+pub trait Emit {
+    /// A 64-bit constant.
+    fn size(&self, value: u64) -> Value;
+    fn new_block(&self, name: &str) -> Block;
+    /// A stack slot of the function.
+    fn variable(&self, ty: Type) -> Value;
+    fn bytes(&self, count: u64, alignment: u32) -> Value;
+    fn get(&self, variable: Value) -> Value;
+    fn min(&self, a: Value, b: Value) -> Value;
+    fn when(&self, condition: Value, then: impl FnOnce());
+    /// Runs `body` for `begin`, and then in steps while below `end` and until `body` returns a true
+    /// value. Returns the branch that closes the loop.
+    fn repeat(
+        &self,
+        begin: Value,
+        end: Value,
+        step: u64,
+        body: impl FnOnce(Value) -> Option<Value>,
+    ) -> Value;
+    fn call_inline(&self, function: Value, arguments: &[Value]) -> Value;
+}
+
+impl Emit for Builder {
+    fn size(&self, value: u64) -> Value {
+        self.context().int(64).const_int(value as i64)
+    }
+
+    fn new_block(&self, name: &str) -> Block {
+        self.block().function().append_block(name)
+    }
+
+    fn variable(&self, ty: Type) -> Value {
+        Builder::at_start(self.block().function().entry_block()).alloca(ty)
+    }
+
+    fn bytes(&self, count: u64, alignment: u32) -> Value {
+        self.variable(self.context().int(8).array(count))
+            .set_alignment(alignment)
+    }
+
+    fn get(&self, variable: Value) -> Value {
+        self.load(variable.allocated_type(), variable)
+    }
+
+    fn min(&self, a: Value, b: Value) -> Value {
+        self.intrinsic("llvm.umin", &[a.ty()], &[a, b])
+    }
+
+    fn when(&self, condition: Value, then: impl FnOnce()) {
+        let (taken, after) = (self.new_block("then"), self.new_block("after"));
+        self.branch_if(condition, taken, after);
+        self.move_to_end(taken);
+        then();
+        if self.block().terminator().is_none() {
+            self.branch(after);
+        }
+        self.move_to_end(after);
+    }
+
+    fn repeat(
+        &self,
+        begin: Value,
+        end: Value,
+        step: u64,
+        body: impl FnOnce(Value) -> Option<Value>,
+    ) -> Value {
+        let (before, head) = (self.block(), self.new_block("loop"));
+        self.branch(head);
+        self.move_to_end(head);
+        let index = self.phi(begin.ty());
+        let stop = body(index);
+        let next = self.add(index, self.size(step)).set_no_wrap();
+        let more = self.compare(Predicate::Ult, next, end);
+        let more = stop.map_or(more, |stop| self.and(more, self.not(stop)));
+        index.add_incoming(begin, before);
+        index.add_incoming(next, self.block());
+        let after = self.new_block("done");
+        let latch = self.branch_if(more, head, after);
+        self.move_to_end(after);
+        latch
+    }
+
+    fn call_inline(&self, function: Value, arguments: &[Value]) -> Value {
+        let call = self.call(function, arguments);
+        call.add_attribute(Place::Function, "alwaysinline", 0);
+        call
+    }
+}
+
+/// An internal function with the target and floating-point settings of `model`.
+pub fn function_like(module: &Module, model: Value, name: &str, signature: Type) -> Value {
+    let function = module.add_function(name, signature);
+    function.set_linkage(Linkage::Internal);
+    function.copy_attributes(Place::Function, model, Place::Function);
+    let particular = [
+        "alwaysinline",
+        "convergent",
+        "memory",
+        "nofree",
+        "optnone",
+        "noinline",
+        "noreturn",
+        "nosync",
+        "speculatable",
+        "willreturn",
+    ];
+    for attribute in particular {
+        function.remove_attribute(Place::Function, attribute);
+    }
+    function.remove_string_attribute("min-legal-vector-width");
+    function
+}

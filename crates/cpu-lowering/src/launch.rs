@@ -1,0 +1,121 @@
+//! What each kernel's entry point says about itself.
+
+use crate::builtins::{self, LAUNCH};
+use crate::{Kernel, SUB_GROUP_SIZES};
+use oxsycl_ir::{Error, Linkage, Module, Place, Result, Value};
+
+/// Ported GPU code often assumes 16 or 32, and 16 floats fill the widest vector.
+const DEFAULT_SUB_GROUP_SIZE: u32 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaunchShape {
+    SingleTask,
+    Range,
+    Groups,
+}
+
+/// It holds names, because it outlives passes over the module.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub symbol: String,
+    /// The instance of `hw::run_item`. Kernels that differ only in name share one.
+    pub item_symbol: String,
+    pub shape: LaunchShape,
+    pub dimensions: usize,
+    pub body_size: u64,
+    /// The fastest dimension first.
+    pub group_size: Option<[u64; 3]>,
+    pub sub_group_size: u32,
+    /// Bytes of `group_local_memory`, and their alignment.
+    pub statics: (u64, u32),
+}
+
+impl Launch {
+    pub fn entry(&self, module: &Module) -> Value {
+        module
+            .function(&self.symbol)
+            .expect("entry points are kept")
+    }
+
+    pub fn item(&self, module: &Module) -> Value {
+        module
+            .function(&self.item_symbol)
+            .expect("work-item functions are kept")
+    }
+}
+
+/// Reads each entry point and empties it. The work-item functions become external, so that passes
+/// keep them and their signatures.
+pub fn take_all(module: &Module, kernels: &[Kernel]) -> Result<Vec<Launch>> {
+    let entries = builtins::reaching(module, &[LAUNCH]);
+    let launches = kernels.iter().map(|kernel| {
+        let marker = module.function(&kernel.symbol).and_then(|entry| find_marker(entry, &|f| entries.contains(&f)));
+        marker.and_then(|marker| read(kernel, marker)).ok_or_else(|| {
+            Error(format!("kernel '{}' was not compiled for native_cpu with these headers: compile its source file again", kernel.display_name))
+        })
+    });
+    let launches = launches.collect::<Result<Vec<_>>>()?;
+    for launch in &launches {
+        let item = launch.item(module);
+        item.leave_comdat();
+        item.set_linkage(Linkage::External);
+        item.remove_attribute(Place::Function, "noinline");
+        if launch.body_size > 0 {
+            item.add_attribute(Place::Parameter(0), "dereferenceable", launch.body_size);
+        }
+        // Nothing refers to an emptied entry point, so passes would drop it as a declaration.
+        let entry = launch.entry(module);
+        entry.delete_body();
+        oxsycl_ir::Builder::at_end(entry.append_block("")).ret(None);
+        entry.add_attribute(Place::Function, "noinline", 0);
+        entry.add_attribute(Place::Function, "optnone", 0);
+    }
+    Ok(launches)
+}
+
+fn find_marker(function: Value, leads_there: &dyn Fn(Value) -> bool) -> Option<Value> {
+    function.instructions().into_iter().find_map(|call| {
+        if builtins::is_call_of(call, LAUNCH) {
+            return Some(call);
+        }
+        find_marker(call.callee().filter(|&f| leads_there(f))?, leads_there)
+    })
+}
+
+fn read(kernel: &Kernel, marker: Value) -> Option<Launch> {
+    let [item, shape, dimensions, body_size, one_item_groups] = marker.arguments()[..] else {
+        return None;
+    };
+    let required = kernel.required_group_size.as_ref().map(|sizes| {
+        std::array::from_fn(|d| sizes.iter().rev().nth(d).map_or(1, |&size| size as u64))
+    });
+    let possible = |sizes: &[u64; 3]| {
+        let items = sizes
+            .iter()
+            .fold(1u64, |product, &size| product.saturating_mul(size));
+        (1..=builtins::MAX_GROUP_SIZE).contains(&items)
+    };
+    Some(Launch {
+        symbol: kernel.symbol.clone(),
+        item_symbol: Some(item.strip_casts()).filter(|f| f.is_function())?.name(),
+        shape: *[
+            LaunchShape::SingleTask,
+            LaunchShape::Range,
+            LaunchShape::Groups,
+        ]
+        .get(shape.as_uint()? as usize)?,
+        dimensions: dimensions.as_uint()? as usize,
+        body_size: body_size.as_uint()?,
+        // The runtime refuses to launch a kernel whose requirements cannot be met.
+        group_size: if one_item_groups.is_zero() {
+            required.filter(possible)
+        } else {
+            Some([1; 3])
+        },
+        sub_group_size: kernel
+            .required_sub_group_size
+            .filter(|size| SUB_GROUP_SIZES.contains(size))
+            .unwrap_or(DEFAULT_SUB_GROUP_SIZE),
+        statics: (0, 1),
+    })
+}

@@ -1,0 +1,75 @@
+//! Turns kernels, written for one work-item, into functions that run a chunk of a launch on the CPU.
+//!
+//! `include/sycl/detail/hw/cpu.hpp` is the other half. `docs/cpu.md` describes the result.
+
+#![forbid(unsafe_code)]
+
+mod builtins;
+mod chunk;
+mod emit;
+mod fibers;
+mod launch;
+mod prepare;
+mod range;
+mod version;
+
+use launch::{Launch, LaunchShape};
+use oxsycl_ir::{Error, Linkage, Module, Result, TargetMachine};
+
+/// What a kernel may require. The runtime reports the same sizes.
+pub const SUB_GROUP_SIZES: [u32; 6] = [1, 4, 8, 16, 32, 64];
+
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    /// A function that calls `hw::run_chunk`. It becomes an `oxsycl_kernel_fn`.
+    pub symbol: String,
+    pub display_name: String,
+    /// In SYCL's order.
+    pub required_group_size: Option<Vec<usize>>,
+    pub required_sub_group_size: Option<u32>,
+    /// Set by [`lower`], for an `nd_range` kernel. It is the required size if that is supported.
+    pub sub_group_size: Option<u32>,
+    /// Set by [`lower`]: which path the kernel took and why, for `-Rpass=oxsycl`.
+    pub remark: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// As for `-O`, from 0 to 3.
+    pub opt_level: u8,
+}
+
+/// Lowers and optimises a linked, unoptimised module, which is then ready for code generation.
+/// Handles into the module are stale afterwards.
+pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Result<()> {
+    let level = options.opt_level;
+    let machine = TargetMachine::new(&module.triple(), "x86-64", "", level)?;
+    let mut launches = launch::take_all(module, kernels)?;
+    prepare::inline_and_simplify(module, &mut launches, level, &machine)?;
+    for (kernel, launch) in kernels.iter_mut().zip(&launches) {
+        let path = match launch.shape {
+            LaunchShape::Groups => {
+                kernel.sub_group_size = Some(launch.sub_group_size);
+                lower_groups(module, launch)
+            }
+            _ => range::lower(module, launch, level),
+        };
+        kernel.remark = format!("kernel '{}' {path}", kernel.display_name);
+    }
+    fibers::define_builtins(module);
+    for launch in &launches {
+        launch.item(module).set_linkage(Linkage::Internal);
+    }
+    module
+        .verify()
+        .map_err(|e| Error(format!("lowering for native_cpu made invalid code: {e}")))?;
+    match level {
+        0 => module.run_passes("always-inline,globaldce", Some(&machine)),
+        _ => module.run_vectorising_passes(&format!("default<O{level}>"), &machine),
+    }
+}
+
+fn lower_groups(module: &Module, launch: &Launch) -> String {
+    version::dispatch(module, launch, &[], Some(fibers::runner(module, launch)));
+    "runs on fibers".into()
+}

@@ -1,0 +1,143 @@
+//! Versions of a kernel for several x86-64 levels, and the entry point that picks one.
+
+use crate::chunk::Chunk;
+use crate::emit::{Emit, function_like};
+use crate::launch::Launch;
+use oxsycl_ir::{Builder, Module, Place, Predicate, Value};
+
+/// What a version needs of the processor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Whatever the program was compiled for, if that is less than the others.
+    Base = 1,
+    Avx2 = 3,
+    Avx512 = 4,
+}
+
+impl Level {
+    /// The level that the user's `-march` promises.
+    pub fn promised(entry: Value) -> Level {
+        let features = entry
+            .string_attribute("target-features")
+            .unwrap_or_default();
+        let has = |names: &[&str]| {
+            names
+                .iter()
+                .all(|name| features.split(',').any(|f| f == *name))
+        };
+        if has(&["+avx512vl", "+avx512bw"]) {
+            Level::Avx512
+        } else if has(&["+avx2", "+fma"]) {
+            Level::Avx2
+        } else {
+            Level::Base
+        }
+    }
+
+    /// The levels worth a version, best first. The last one always runs.
+    pub fn wanted(entry: Value) -> Vec<Level> {
+        let all = [Level::Avx512, Level::Avx2, Level::Base].into_iter();
+        all.filter(|&level| level >= Level::promised(entry))
+            .collect()
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Level::Base => "baseline",
+            Level::Avx2 => "AVX2",
+            Level::Avx512 => "AVX-512",
+        }
+    }
+}
+
+pub type Condition<'a> = Box<dyn Fn(&Builder, Chunk) -> Value + 'a>;
+
+pub struct Version<'a> {
+    /// It takes the kernel object, the chunk and the chunk's local memory.
+    pub function: Value,
+    pub level: Level,
+    /// Which launches it can run, if not all.
+    pub condition: Option<Condition<'a>>,
+}
+
+impl Version<'_> {
+    pub fn new(module: &Module, launch: &Launch, level: Level) -> Self {
+        let (context, entry) = (module.context(), launch.entry(module));
+        let name = format!("{}.v{}", launch.symbol, level as u8);
+        let function = function_like(
+            module,
+            entry,
+            &name,
+            context.void().function(&[context.pointer(0); 3]),
+        );
+        if level > Level::promised(entry) {
+            function.set_string_attribute("target-cpu", &format!("x86-64-v{}", level as u8));
+        }
+        if level == Level::Avx512 && entry.string_attribute("prefer-vector-width").is_none() {
+            function.set_string_attribute("prefer-vector-width", "512");
+        }
+        // Inlining would weaken what the parameters promise.
+        function.add_attribute(Place::Function, "noinline", 0);
+        function.add_attribute(Place::Parameter(0), "noalias", 0);
+        function.add_attribute(Place::Parameter(2), "noalias", 0);
+        if launch.body_size > 0 {
+            function.add_attribute(Place::Parameter(0), "dereferenceable", launch.body_size);
+        }
+        Version {
+            function,
+            level,
+            condition: None,
+        }
+    }
+
+    /// A builder in the version's body, where the chunk is not empty, and the parameters.
+    pub fn start(&self) -> (Builder, Value, Chunk, Value) {
+        let [body, chunk, local_memory] = self.function.parameters()[..] else {
+            unreachable!("it has three parameters")
+        };
+        let (b, chunk) = (
+            Builder::at_end(self.function.append_block("")),
+            Chunk(chunk),
+        );
+        b.when(
+            b.compare(Predicate::Uge, chunk.begin(&b), chunk.end(&b)),
+            || {
+                b.ret(None);
+            },
+        );
+        (b, body, chunk, local_memory)
+    }
+}
+
+/// Makes the entry point call the first version that suits, or else `fallback`, an
+/// `oxsycl_kernel_fn`. Without one, the last version must suit every launch.
+pub fn dispatch(module: &Module, launch: &Launch, versions: &[Version], fallback: Option<Value>) {
+    let entry = launch.entry(module);
+    entry.delete_body();
+    entry.remove_attribute(Place::Function, "optnone");
+    let [body, chunk] = entry.parameters()[..] else {
+        unreachable!("an entry point has two parameters")
+    };
+    let (b, chunk) = (Builder::at_end(entry.append_block("")), Chunk(chunk));
+    for version in versions {
+        let mut suits = b.context().int(1).const_int(1);
+        if version.level > Level::promised(entry) {
+            suits = b.compare(
+                Predicate::Uge,
+                chunk.vector_level(&b),
+                b.size(version.level as u64),
+            );
+        }
+        if let Some(condition) = &version.condition {
+            suits = b.and(suits, condition(&b, chunk));
+        }
+        b.when(suits, || {
+            b.call(version.function, &[body, chunk.0, chunk.local_memory(&b)]);
+            b.ret(None);
+        });
+    }
+    if let Some(fallback) = fallback {
+        b.call(fallback, &[body, chunk.0]);
+    }
+    b.ret(None);
+}
