@@ -3,8 +3,14 @@
 
 #include <sycl/bit_cast.hpp>
 #include <sycl/half.hpp>
+#include <sycl/marray.hpp>
 #include <sycl/multi_ptr.hpp>
+#include <sycl/scalars.hpp>
+#include <sycl/vec.hpp>
 
-namespace sycl {
-inline float rsqrt(float x) { return 1 / __builtin_sqrtf(x); }
-} // namespace sycl
+#include <sycl/builtins/common.hpp>
+#include <sycl/builtins/geometric.hpp>
+#include <sycl/builtins/integer.hpp>
+#include <sycl/builtins/math.hpp>
+#include <sycl/builtins/native.hpp>
+#include <sycl/builtins/relational.hpp>

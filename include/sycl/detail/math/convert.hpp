@@ -1,0 +1,48 @@
+// Conversions between element types, with a rounding mode.
+#pragma once
+
+#include <sycl/detail/math/primitives.hpp>
+
+namespace sycl {
+
+enum class rounding_mode { automatic, rte, rtz, rtp, rtn };
+
+namespace detail::math {
+
+/// -1, 0 or 1 as `rounded`, the nearest `To` to `x`, is below it, equal to it or above it.
+template <class To, class From> int rounding_direction(To rounded, From x) {
+  if constexpr (!is_real<From>) {
+    constexpr auto limit = static_cast<wide_t<To>>(std::numeric_limits<From>::max() / 2 + 1) * 2;
+    if (math::isinf(rounded) || rounded >= limit) return rounded > 0 ? 1 : -1;
+  }
+  const auto back = static_cast<From>(rounded);
+  return (back > x) - (back < x);
+}
+
+template <class To, rounding_mode Mode, class From> To convert(From x) {
+  constexpr bool nearest = Mode == rounding_mode::automatic || Mode == rounding_mode::rte;
+  if constexpr (std::is_same_v<From, std::byte>) {
+    return math::convert<To, Mode>(static_cast<unsigned char>(x));
+  } else if constexpr (std::is_same_v<To, std::byte>) {
+    return static_cast<To>(math::convert<unsigned char, Mode>(x));
+  } else if constexpr (is_real<From> && !is_real<To>) {
+    const wide_t<From> value = x;
+    return static_cast<To>(nearest                      ? math::rint(value)
+                           : Mode == rounding_mode::rtp ? math::ceil(value)
+                           : Mode == rounding_mode::rtn ? math::floor(value)
+                                                        : math::trunc(value));
+  } else if constexpr (is_real<To> && !nearest &&
+                       std::numeric_limits<From>::digits > std::numeric_limits<To>::digits) {
+    const auto rounded = static_cast<To>(x);
+    const bool up = Mode == rounding_mode::rtp || (Mode == rounding_mode::rtz && rounded < 0);
+    const bool wrong_side = math::rounding_direction(rounded, x) == (up ? -1 : 1);
+    return wrong_side && !(Mode == rounding_mode::rtz && rounded == 0)
+               ? math::neighbour(rounded, up)
+               : rounded;
+  } else {
+    return static_cast<To>(x); // NOLINT(bugprone-signed-char-misuse): these are numbers
+  }
+}
+
+} // namespace detail::math
+} // namespace sycl

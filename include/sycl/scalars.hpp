@@ -1,0 +1,47 @@
+// The names that SYCL gives to scalar types.
+#pragma once
+
+#include <sycl/detail/config.hpp>
+#include <sycl/half.hpp>
+
+#include <cstdint>
+
+// The stem of each vec and marray alias, and its element type.
+// clang-format off
+#define OXSYCL_ELEMENT_TYPES(EACH)                                                                 \
+  EACH(char, std::int8_t) EACH(uchar, std::uint8_t)                                                \
+  EACH(short, std::int16_t) EACH(ushort, std::uint16_t)                                            \
+  EACH(int, std::int32_t) EACH(uint, std::uint32_t)                                                \
+  EACH(long, std::int64_t) EACH(ulong, std::uint64_t)                                              \
+  EACH(half, half) EACH(float, float) EACH(double, double)
+// clang-format on
+
+namespace sycl {
+
+using byte OXSYCL_DEPRECATED("use std::byte") = std::uint8_t;
+
+// SYCL 1.2.1 had these, and much code still uses them.
+using schar = signed char;
+using uchar = unsigned char;
+using ushort = unsigned short;
+using uint = unsigned int;
+using ulong = unsigned long;
+using longlong = long long;
+using ulonglong = unsigned long long;
+
+namespace opencl {
+using cl_bool = bool;
+using cl_char = std::int8_t;
+using cl_uchar = std::uint8_t;
+using cl_short = std::int16_t;
+using cl_ushort = std::uint16_t;
+using cl_int = std::int32_t;
+using cl_uint = std::uint32_t;
+using cl_long = std::int64_t;
+using cl_ulong = std::uint64_t;
+using cl_half = half;
+using cl_float = float;
+using cl_double = double;
+} // namespace opencl
+
+} // namespace sycl
