@@ -7,9 +7,11 @@ mod cuda;
 pub mod native_cpu;
 mod opencl;
 mod program;
+mod shared;
 mod stream;
 
 pub use program::*;
+pub use shared::exit::on_exit;
 pub use stream::*;
 
 use crate::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};

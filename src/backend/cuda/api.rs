@@ -1,0 +1,222 @@
+//! The part of the CUDA driver API that the backend uses, as `cuda.h` declares it.
+
+#![allow(non_snake_case)]
+
+use crate::abi::Errc;
+use crate::backend::shared::exit::Lifeline;
+use crate::error;
+use crate::error::{Error, Result};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::sync::OnceLock;
+
+/// A context, stream, event, module or function.
+pub type Handle = *mut c_void;
+pub type Status = c_int;
+
+pub const ERROR_OUT_OF_MEMORY: Status = 2;
+pub const ERROR_NOT_READY: Status = 600;
+const ERROR_LAUNCH_OUT_OF_RESOURCES: Status = 701;
+
+pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const EVENT_DISABLE_TIMING: c_uint = 2;
+pub const MEM_ATTACH_GLOBAL: c_uint = 1;
+pub const MEMHOSTALLOC_PORTABLE: c_uint = 1;
+pub const MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
+pub const MEMORYTYPE_UNIFIED: c_uint = 4;
+
+pub const JIT_INFO_LOG_BUFFER: c_int = 3;
+pub const JIT_INFO_LOG_BUFFER_SIZE_BYTES: c_int = 4;
+pub const JIT_ERROR_LOG_BUFFER: c_int = 5;
+pub const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_int = 6;
+
+pub const FUNC_MAX_THREADS_PER_BLOCK: c_int = 0;
+pub const FUNC_SHARED_SIZE_BYTES: c_int = 1;
+pub const FUNC_LOCAL_SIZE_BYTES: c_int = 3;
+pub const FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES: c_int = 8;
+
+/// `CUdevice_attribute`
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum Attribute {
+    MaxThreadsPerBlock = 1,
+    MaxBlockDimX = 2,
+    MaxBlockDimY = 3,
+    MaxBlockDimZ = 4,
+    MaxGridDimX = 5,
+    MaxGridDimY = 6,
+    MaxGridDimZ = 7,
+    MaxSharedMemoryPerBlock = 8,
+    TotalConstantMemory = 9,
+    WarpSize = 10,
+    MaxPitch = 11,
+    ClockRate = 13,
+    MultiprocessorCount = 16,
+    Integrated = 18,
+    CanMapHostMemory = 19,
+    EccEnabled = 32,
+    L2CacheSize = 38,
+    UnifiedAddressing = 41,
+    ComputeCapabilityMajor = 75,
+    ComputeCapabilityMinor = 76,
+    ManagedMemory = 83,
+    HostNativeAtomicSupported = 86,
+    PageableMemoryAccess = 88,
+    ConcurrentManagedAccess = 89,
+    MaxSharedMemoryPerBlockOptin = 97,
+}
+
+/// One half of `CUDA_MEMCPY2D`.
+#[repr(C)]
+#[derive(Default)]
+pub struct CopySide {
+    pub x: usize,
+    pub y: usize,
+    pub memory_type: c_uint,
+    pub host: usize,
+    pub address: usize,
+    pub array: usize,
+    pub pitch: usize,
+}
+
+/// `CUDA_MEMCPY2D`
+#[repr(C)]
+pub struct Memcpy2d {
+    pub source: CopySide,
+    pub destination: CopySide,
+    pub width: usize,
+    pub height: usize,
+}
+
+macro_rules! functions {
+    ($($name:ident($($parameter:ty),*);)*) => {
+        pub struct Api {
+            $(pub $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
+            _library: libloading::Library,
+        }
+
+        impl Api {
+            fn open() -> std::result::Result<Self, libloading::Error> {
+                // SAFETY: the driver's initialisers are sound, and the types are those of `cuda.h`.
+                unsafe {
+                    let library = libloading::Library::new("libcuda.so.1")?;
+                    Ok(Self {
+                        $($name: *library.get(stringify!($name).as_bytes())?,)*
+                        _library: library,
+                    })
+                }
+            }
+        }
+    };
+}
+
+functions! {
+    cuInit(c_uint);
+    cuDriverGetVersion(*mut c_int);
+    cuGetErrorName(Status, *mut *const c_char);
+    cuGetErrorString(Status, *mut *const c_char);
+    cuDeviceGetCount(*mut c_int);
+    cuDeviceGet(*mut c_int, c_int);
+    cuDeviceGetName(*mut c_char, c_int, c_int);
+    cuDeviceGetAttribute(*mut c_int, Attribute, c_int);
+    cuDeviceTotalMem_v2(*mut usize, c_int);
+    cuDevicePrimaryCtxRetain(*mut Handle, c_int);
+    cuCtxGetCurrent(*mut Handle);
+    cuCtxSetCurrent(Handle);
+    cuCtxSynchronize();
+    cuMemAlloc_v2(*mut usize, usize);
+    cuMemAllocManaged(*mut usize, usize, c_uint);
+    cuMemHostAlloc(*mut usize, usize, c_uint);
+    cuMemFree_v2(usize);
+    cuMemFreeHost(usize);
+    cuMemcpy(usize, usize, usize);
+    cuMemcpyAsync(usize, usize, usize, Handle);
+    cuMemcpy2DAsync_v2(*const Memcpy2d, Handle);
+    cuMemsetD8Async(usize, u8, usize, Handle);
+    cuMemsetD16Async(usize, u16, usize, Handle);
+    cuMemsetD32Async(usize, u32, usize, Handle);
+    cuMemPrefetchAsync(usize, usize, c_int, Handle);
+    cuMemAdvise(usize, usize, c_int, c_int);
+    cuModuleLoadDataEx(*mut Handle, *const c_char, c_uint, *mut c_int, *mut usize);
+    cuModuleUnload(Handle);
+    cuModuleGetFunction(*mut Handle, Handle, *const c_char);
+    cuModuleGetGlobal_v2(*mut usize, *mut usize, Handle, *const c_char);
+    cuFuncGetAttribute(*mut c_int, c_int, Handle);
+    cuFuncSetAttribute(Handle, c_int, c_int);
+    cuLaunchKernel(Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle,
+        *const *const c_void, *mut *mut c_void);
+    cuStreamCreate(*mut Handle, c_uint);
+    cuStreamDestroy_v2(Handle);
+    cuStreamSynchronize(Handle);
+    cuStreamWaitEvent(Handle, Handle, c_uint);
+    cuEventCreate(*mut Handle, c_uint);
+    cuEventDestroy_v2(Handle);
+    cuEventRecord(Handle, Handle);
+    cuEventQuery(Handle);
+    cuEventSynchronize(Handle);
+    cuEventElapsedTime(*mut f32, Handle, Handle);
+}
+
+static API: OnceLock<Api> = OnceLock::new();
+
+pub static LIFELINE: Lifeline = Lifeline::new("CUDA", super::device::drain);
+
+/// Calls a driver function, with an error that names it.
+macro_rules! call {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        api().and_then(|api| check(stringify!($function), (api.$function)($($argument),*)))
+    };
+}
+
+pub fn load() -> Result<()> {
+    let api = Api::open().map_err(|cause| {
+        error!(
+            Platform,
+            "the CUDA driver did not load ({cause}); to use an NVIDIA GPU, install its driver, \
+             or add the folder with libcuda.so.1 to LD_LIBRARY_PATH"
+        )
+    })?;
+    API.get_or_init(|| api);
+    Ok(())
+}
+
+#[inline]
+pub fn api() -> Result<&'static Api> {
+    LIFELINE.check()?;
+    API.get()
+        .ok_or_else(|| error!(Platform, "the CUDA driver is not loaded"))
+}
+
+#[inline]
+pub fn check(function: &str, status: Status) -> Result<()> {
+    match status {
+        0 => Ok(()),
+        _ => Err(failure(function, status)),
+    }
+}
+
+#[cold]
+fn failure(function: &str, status: Status) -> Error {
+    let describe = |ask: unsafe extern "C" fn(Status, *mut *const c_char) -> Status| {
+        let mut text = std::ptr::null();
+        // SAFETY: on success the driver returns a static text.
+        unsafe { (ask(status, &mut text) == 0).then(|| CStr::from_ptr(text).to_string_lossy()) }
+    };
+    let both = |api: &Api| describe(api.cuGetErrorName).zip(describe(api.cuGetErrorString));
+    let cause = match API.get().and_then(both) {
+        Some((name, meaning)) => format!("{name} ({meaning})"),
+        None => format!("error {status}"),
+    };
+    let (code, advice) = match status {
+        ERROR_OUT_OF_MEMORY => (Errc::MemoryAllocation, ""),
+        ERROR_LAUNCH_OUT_OF_RESOURCES => (Errc::NdRange, "; use smaller work-groups"),
+        // Illegal address, time-out, assertion, and the hardware's traps.
+        700 | 702 | 710 | 714..=719 => (
+            Errc::Runtime,
+            "; a kernel faulted, and this process cannot use the GPU again; \
+             compute-sanitizer shows where",
+        ),
+        _ => (Errc::Runtime, ""),
+    };
+    let function = function.trim_end_matches("_v2");
+    Error::new(code, format!("{function} failed with {cause}{advice}"))
+}

@@ -1,0 +1,109 @@
+//! A set of GPUs and their memory.
+
+use super::api::*;
+use super::device::{Device, Gpu};
+use super::program::Program;
+use super::stream::Stream;
+use crate::abi::UsmKind;
+use crate::backend::shared::{memory::Aligner, own};
+use crate::backend::{self, Code};
+use crate::ensure;
+use crate::error::Result;
+use std::sync::Arc;
+
+/// What the driver promises for every allocation.
+pub const ALIGNMENT: usize = 256;
+
+pub struct Context {
+    /// Host memory is allocated through it, and serves all devices.
+    first: Device,
+    aligner: Aligner,
+}
+
+impl Context {
+    pub fn new(devices: &[&dyn backend::Device]) -> Self {
+        Self {
+            first: *own(devices[0]),
+            aligner: Aligner::default(),
+        }
+    }
+
+    fn gpu(&self, device: Option<&dyn backend::Device>) -> Result<&'static Gpu> {
+        device.map_or(self.first, |device| *own(device)).open()
+    }
+}
+
+impl backend::Context for Context {
+    fn allocate(
+        &self,
+        device: Option<&dyn backend::Device>,
+        kind: UsmKind,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut u8> {
+        let gpu = self.gpu(device)?;
+        let _current = gpu.enter()?;
+        self.aligner.allocate(size, alignment, ALIGNMENT, |size| {
+            if kind == UsmKind::Shared {
+                // The driver would grant it, and fail only when the memory is touched.
+                let limit = gpu.device.memory_size()?;
+                ensure!(
+                    size <= limit,
+                    MemoryAllocation,
+                    "a shared allocation of {size} bytes exceeds the GPU's {limit}; split it"
+                );
+            }
+            let (mut block, mapped) = (0, MEMHOSTALLOC_PORTABLE | MEMHOSTALLOC_DEVICEMAP);
+            // SAFETY: the output is valid, and a context is current.
+            let allocated = unsafe {
+                match kind {
+                    UsmKind::Host => call!(cuMemHostAlloc(&mut block, size, mapped)),
+                    UsmKind::Shared => {
+                        call!(cuMemAllocManaged(&mut block, size, MEM_ATTACH_GLOBAL))
+                    }
+                    _ => call!(cuMemAlloc_v2(&mut block, size)),
+                }
+            };
+            let no_memory =
+                |cause| crate::error!(MemoryAllocation, "no room for {size} bytes: {cause}");
+            allocated.map(|()| block).map_err(no_memory)
+        })
+    }
+
+    unsafe fn free(
+        &self,
+        device: Option<&dyn backend::Device>,
+        kind: UsmKind,
+        pointer: *mut u8,
+        _: usize,
+    ) -> Result<()> {
+        if LIFELINE.has_ended() {
+            return Ok(());
+        }
+        let _current = self.gpu(device)?.enter()?;
+        let block = self.aligner.remove(pointer);
+        // SAFETY: the block is of this kind, and nothing uses it.
+        unsafe {
+            match kind {
+                UsmKind::Host => call!(cuMemFreeHost(block)),
+                _ => call!(cuMemFree_v2(block)),
+            }
+        }
+    }
+
+    fn create_stream(
+        &self,
+        device: &dyn backend::Device,
+        _timed: bool,
+    ) -> Result<Box<dyn backend::Stream>> {
+        Ok(Box::new(Stream::new(self.gpu(Some(device))?)?))
+    }
+
+    fn build(
+        &self,
+        device: &dyn backend::Device,
+        code: &Code<'_>,
+    ) -> Result<Arc<dyn backend::Program>> {
+        Ok(Arc::new(Program::build(self.gpu(Some(device))?, code)?))
+    }
+}

@@ -1,0 +1,256 @@
+//! A GPU: what it can do, and its primary context.
+
+use super::api::{Attribute::*, *};
+use super::fill::Filler;
+use crate::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::backend::shared::{handle::Raw, text, those, tiles::Limits};
+use crate::backend::{self, Behavior, Format, Value};
+use crate::ensure;
+use crate::error::Result;
+use parking_lot::Mutex;
+use std::ffi::c_int;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+pub const VENDOR: &str = "NVIDIA Corporation";
+
+#[derive(Clone, Copy)]
+pub struct Device {
+    pub id: c_int,
+}
+
+/// A device in use. It lasts as long as the process, since making one takes a large part of a second.
+pub struct Gpu {
+    pub device: Device,
+    pub context: Raw,
+    pub limits: Limits,
+    pub max_pitch: usize,
+    /// Events that are free to be recorded again: untimed ones, and timed ones.
+    pub events: [Mutex<Vec<Raw>>; 2],
+    /// Modules that were dropped, and whose kernels may still run.
+    pub dropped_modules: Mutex<Vec<Raw>>,
+    pub filler: OnceLock<Filler>,
+}
+
+/// Keeps a GPU's context current on this thread, and then restores the application's, if any.
+pub struct Current(Handle);
+
+static GPUS: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+
+pub fn drain() {
+    for gpu in GPUS.lock().iter() {
+        let _ = gpu.synchronize();
+    }
+}
+
+impl Gpu {
+    #[inline]
+    pub fn enter(&self) -> Result<Current> {
+        let mut before = null_mut();
+        // SAFETY: the output is valid, and the context is never released.
+        unsafe {
+            call!(cuCtxGetCurrent(&mut before))?;
+            if before == self.context.0 {
+                return Ok(Current(null_mut()));
+            }
+            call!(cuCtxSetCurrent(self.context.0))?;
+        }
+        Ok(Current(before))
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: a context is current.
+        unsafe { call!(cuCtxSynchronize()) }
+    }
+}
+
+impl Drop for Current {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.0.is_null() {
+            // SAFETY: it was current a moment ago.
+            let _ = unsafe { call!(cuCtxSetCurrent(self.0)) };
+        }
+    }
+}
+
+impl Device {
+    pub fn new(index: c_int) -> Result<Self> {
+        let mut device = Self { id: 0 };
+        // SAFETY: the output is valid.
+        unsafe { call!(cuDeviceGet(&mut device.id, index)) }?;
+        ensure!(
+            device.has(UnifiedAddressing),
+            Platform,
+            "it shares no address space with the host; use a newer GPU"
+        );
+        Ok(device)
+    }
+
+    pub fn open(self) -> Result<&'static Gpu> {
+        let mut gpus = GPUS.lock();
+        if let Some(gpu) = gpus.iter().find(|gpu| gpu.device.id == self.id) {
+            return Ok(gpu);
+        }
+        let mut context = Raw::default();
+        // SAFETY: the output is valid.
+        unsafe { call!(cuDevicePrimaryCtxRetain(&mut context.0, self.id)) }?;
+        let gpu = Box::leak(Box::new(Gpu {
+            device: self,
+            context,
+            limits: self.limits(),
+            max_pitch: self.get(MaxPitch),
+            events: Default::default(),
+            dropped_modules: Mutex::default(),
+            filler: OnceLock::new(),
+        }));
+        gpus.push(gpu);
+        Ok(gpu)
+    }
+
+    /// Zero if the driver is too old to know the attribute.
+    pub fn get(self, attribute: Attribute) -> usize {
+        let mut value = 0;
+        // SAFETY: the output is valid.
+        let _ = unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, self.id)) };
+        value as usize
+    }
+
+    pub fn has(self, attribute: Attribute) -> bool {
+        self.get(attribute) != 0
+    }
+
+    pub fn memory_size(self) -> Result<usize> {
+        let mut size = 0;
+        // SAFETY: the output is valid.
+        unsafe { call!(cuDeviceTotalMem_v2(&mut size, self.id)) }.map(|()| size)
+    }
+
+    /// With the part that a kernel must ask for.
+    pub fn local_memory_size(self) -> usize {
+        (self.get(MaxSharedMemoryPerBlock)).max(self.get(MaxSharedMemoryPerBlockOptin))
+    }
+
+    fn limits(self) -> Limits {
+        Limits {
+            group: [MaxBlockDimX, MaxBlockDimY, MaxBlockDimZ].map(|each| self.get(each)),
+            groups: [MaxGridDimX, MaxGridDimY, MaxGridDimZ].map(|each| self.get(each)),
+            compute_units: self.get(MultiprocessorCount).max(1),
+        }
+    }
+
+    /// As in `sm_80`.
+    fn capability(self) -> usize {
+        self.get(ComputeCapabilityMajor) * 10 + self.get(ComputeCapabilityMinor)
+    }
+
+    fn name(self) -> Result<String> {
+        let mut name = [0u8; 256];
+        // SAFETY: the buffer is longer than the driver is told.
+        unsafe { call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, self.id)) }?;
+        Ok(text(&name))
+    }
+
+    fn aspects(self) -> Vec<u64> {
+        // System-wide atomics came with sm_60.
+        let shared_atomics = self.has(ConcurrentManagedAccess) && self.capability() >= 60;
+        let aspects = [
+            (true, Aspect::Gpu),
+            (self.capability() >= 53, Aspect::Fp16),
+            (true, Aspect::Fp64),
+            (true, Aspect::Atomic64),
+            (true, Aspect::OnlineCompiler),
+            (true, Aspect::OnlineLinker),
+            (true, Aspect::QueueProfiling),
+            (true, Aspect::UsmDeviceAllocations),
+            (self.has(CanMapHostMemory), Aspect::UsmHostAllocations),
+            (
+                self.has(HostNativeAtomicSupported),
+                Aspect::UsmAtomicHostAllocations,
+            ),
+            (self.has(ManagedMemory), Aspect::UsmSharedAllocations),
+            (shared_atomics, Aspect::UsmAtomicSharedAllocations),
+            (self.has(PageableMemoryAccess), Aspect::UsmSystemAllocations),
+            // PTX has indirect calls from sm_20 on.
+            (self.capability() >= 20, Aspect::ExtOneapiVirtualFunctions),
+        ];
+        those(aspects.map(|(has, aspect)| (has, aspect as u64)))
+    }
+}
+
+impl backend::Device for Device {
+    fn info(&self, key: DeviceInfo) -> Result<Value> {
+        use DeviceInfo::*;
+        LIFELINE.check()?;
+        let number = |number: usize| Value::Number(number as u64);
+        let attribute = |attribute| number(self.get(attribute));
+        let reversed = |[x, y, z]: [usize; 3]| Value::List(vec![z as u64, y as u64, x as u64]);
+        let first = |count: u64| Value::List((0..count).collect());
+        let capability = self.capability();
+        Ok(match key {
+            Name => Value::Text(self.name()?),
+            Vendor => Value::Text(VENDOR.into()),
+            DriverVersion => Value::Text(super::driver_version()),
+            Version | BackendVersion => {
+                Value::Text(format!("{}.{}", capability / 10, capability % 10))
+            }
+            Profile => Value::Text("FULL_PROFILE".into()),
+            Extensions => Value::Text(String::new()),
+
+            Aspects => Value::List(self.aspects()),
+            MaxWorkItemSizes => reversed(self.limits().group),
+            MaxWorkGroups => reversed(self.limits().groups),
+            SubGroupSizes => Value::List(vec![self.get(WarpSize) as u64]),
+            PreferredVectorWidths | NativeVectorWidths => {
+                Value::List(vec![1, 1, 1, 1, 1, 1, (capability >= 53).into()])
+            }
+            HalfFpConfig if capability < 53 => first(0),
+            HalfFpConfig => Value::List(vec![0, 1, 2, 5]),
+            SingleFpConfig => first(7),
+            DoubleFpConfig => first(6),
+            // PTX has orders other than relaxed from sm_70 on, and system scope from sm_60.
+            AtomicMemoryOrders => first(if capability >= 70 { 5 } else { 1 }),
+            AtomicFenceOrders => first(if capability >= 70 { 5 } else { 4 }),
+            AtomicMemoryScopes => first(if capability >= 60 { 5 } else { 4 }),
+            AtomicFenceScopes => first(5),
+
+            Type => number(DeviceType::Gpu as usize),
+            MaxComputeUnits => attribute(MultiprocessorCount),
+            MaxWorkGroupSize => attribute(MaxThreadsPerBlock),
+            MaxNumSubGroups => number(self.get(MaxThreadsPerBlock) / self.get(WarpSize).max(1)),
+            MaxClockFrequency => number(self.get(ClockRate) / 1000),
+            MaxMemAllocSize | GlobalMemSize => number(self.memory_size()?),
+            GlobalMemCacheSize => attribute(L2CacheSize),
+            MaxConstantBufferSize => attribute(TotalConstantMemory),
+            LocalMemSize => number(self.local_memory_size()),
+            ErrorCorrectionSupport => attribute(EccEnabled),
+            HostUnifiedMemory => attribute(Integrated),
+            SubGroupIndependentForwardProgress => number((capability >= 70).into()),
+
+            // The driver has no query for the rest, which its documentation fixes.
+            VendorId => number(0x10de),
+            AddressBits => number(64),
+            MaxParameterSize => number(4096),
+            MemBaseAddrAlign => number(8 * super::context::ALIGNMENT),
+            GlobalMemCacheType => number(2),
+            GlobalMemCacheLineSize => number(128),
+            MaxConstantArgs => number(4096 / size_of::<usize>()),
+            LocalMemType => number(1),
+            ProfilingTimerResolution => number(500),
+            PrintfBufferSize => number(1 << 20),
+        })
+    }
+
+    fn accepts(&self, format: Format) -> bool {
+        format == Format::Ptx
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior {
+            uses_host_memory: false,
+            follows_markers: true,
+            pageable_copies_block: true,
+        }
+    }
+}

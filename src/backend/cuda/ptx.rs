@@ -1,0 +1,153 @@
+//! Reads the kernels and visible functions of a PTX module. The driver judges the rest of it.
+
+use crate::backend::Parameter;
+use crate::backend::shared::symbols::{KernelSymbol, Symbols};
+use std::iter::Peekable;
+
+pub fn symbols(source: &str) -> Symbols {
+    let mut symbols = Symbols::default();
+    let mut tokens = Tokens(source).peekable();
+    let mut before = "";
+    while let Some(token) = tokens.next() {
+        match token {
+            ".entry" => symbols.kernels.extend(definition(&mut tokens)),
+            ".func" if before == ".visible" => {
+                // A function's result comes before its name.
+                parameters(&mut tokens);
+                let function = definition(&mut tokens);
+                symbols.functions.extend(function.map(|each| each.name));
+            }
+            _ => {}
+        }
+        before = token;
+    }
+    symbols
+}
+
+/// Reads from a name up to its body. A declaration has none.
+fn definition(tokens: &mut Peekable<Tokens<'_>>) -> Option<KernelSymbol> {
+    let mut symbol = KernelSymbol {
+        name: tokens.next()?.to_owned(),
+        parameters: parameters(tokens),
+        required_group_size: None,
+    };
+    loop {
+        match tokens.next()? {
+            "{" => return Some(symbol),
+            ";" => return None,
+            ".pragma" => drop(tokens.find(|&token| token == ";")),
+            ".reqntid" => {
+                let mut sizes = [1; 3];
+                for size in &mut sizes {
+                    *size = number(tokens.next()?)?.max(1);
+                    if tokens.next_if_eq(&",").is_none() {
+                        break;
+                    }
+                }
+                symbol.required_group_size = Some(sizes);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Reads a list in parentheses, if one comes next.
+fn parameters(tokens: &mut Peekable<Tokens<'_>>) -> Vec<Parameter> {
+    if tokens.next_if_eq(&"(").is_none() {
+        return Vec::new();
+    }
+    let list: Vec<_> = tokens.take_while(|&token| token != ")").collect();
+    let declarations = list.split(|&token| token == ",");
+    let declarations = declarations.filter(|words| !words.is_empty());
+    declarations.map(parameter).collect()
+}
+
+fn parameter(words: &[&str]) -> Parameter {
+    // A pointer needs no mark in PTX, so an unmarked 8-byte value may be one too.
+    if words.contains(&".ptr") && words.contains(&".global") {
+        return Parameter::Pointer;
+    }
+    let bits = |word: &&str| number(word.strip_prefix('.')?.strip_prefix(['b', 'u', 's', 'f'])?);
+    let count = match words {
+        [.., "[", count, "]"] => number(count),
+        _ => Some(1),
+    };
+    let size = || (words.iter().find_map(bits)? / 8).checked_mul(count?);
+    size().map_or(Parameter::Unknown, |size| Parameter::Value { size })
+}
+
+fn number(token: &str) -> Option<usize> {
+    match token.strip_prefix("0x") {
+        Some(digits) => usize::from_str_radix(digits, 16).ok(),
+        None => token.parse().ok(),
+    }
+}
+
+/// Directives, names, numbers and punctuation, without comments and quoted texts.
+struct Tokens<'a>(&'a str);
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let in_word = |letter: char| letter.is_ascii_alphanumeric() || "_$%".contains(letter);
+        loop {
+            let rest = self.0.trim_start();
+            let skip = |&(open, close): &(&str, &str)| {
+                let inside = rest.strip_prefix(open)?;
+                Some(inside.split_once(close).map_or("", |(_, after)| after))
+            };
+            if let Some(after) = [("//", "\n"), ("/*", "*/"), ("\"", "\"")]
+                .iter()
+                .find_map(skip)
+            {
+                self.0 = after;
+                continue;
+            }
+            let first = rest.chars().next()?;
+            let mut after = &rest[first.len_utf8()..];
+            if first == '.' || in_word(first) {
+                after = after.trim_start_matches(in_word);
+            }
+            self.0 = after;
+            return Some(&rest[..rest.len() - after.len()]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = r#"
+        .version 8.0 // .entry commented()
+        .file 1 "é/.entry quoted() {"
+        .extern .func (.param .b32 r) vprintf (.param .b64 a, .param .b64 b);
+        .visible .func (.param .b32 r) helper(.param .b32 x);
+        .visible .func (.param .b32 r) helper(.param .b32 x) { ret; }
+        .func hidden() { ret; }
+        .visible .entry add(.param .u64 .ptr.global.align 4 p, .param .f32 x, /* , */
+            .param .align 8 .b8 object[24]) .reqntid 8, 4 { ret; }
+        .entry $add2 .pragma "nounroll"; { ret; }
+    "#;
+
+    #[test]
+    fn definitions_are_found_with_their_parameters() {
+        let symbols = symbols(SOURCE);
+        assert_eq!(symbols.kernel_names(), ["add", "$add2"]);
+        assert_eq!(symbols.functions, ["helper"]);
+        let value = |size| Parameter::Value { size };
+        let add = &symbols.kernels[0];
+        assert_eq!(add.parameters, [Parameter::Pointer, value(4), value(24)]);
+        assert_eq!(add.required_group_size, Some([8, 4, 1]));
+        assert_eq!(symbols.kernels[1].parameters, []);
+    }
+
+    #[test]
+    fn a_truncated_module_has_no_kernel_that_the_whole_lacks() {
+        let whole = symbols(SOURCE).kernels;
+        for (end, _) in SOURCE.char_indices() {
+            assert!(whole.starts_with(&symbols(&SOURCE[..end]).kernels));
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! CUDA streams.
+
+use super::api::*;
+use super::device::Gpu;
+use super::marker::{Epoch, Marker};
+use super::program::Kernel;
+use crate::backend::shared::{fill::runs, handle::Raw, own};
+use crate::backend::{self, Copy2d, Launch};
+use crate::error::Result;
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+pub struct Stream {
+    gpu: &'static Gpu,
+    pub handle: Raw,
+    epoch: Mutex<Option<Arc<Epoch>>>,
+}
+
+impl Stream {
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        let (_current, mut handle) = (gpu.enter()?, Raw::default());
+        // SAFETY: the output is valid.
+        unsafe { call!(cuStreamCreate(&mut handle.0, STREAM_NON_BLOCKING)) }?;
+        let epoch = Mutex::new(None);
+        Ok(Self { gpu, handle, epoch })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if let Ok(_current) = self.gpu.enter() {
+            // SAFETY: nothing refers to the stream, and the driver lets its work finish.
+            let _ = unsafe { call!(cuStreamDestroy_v2(self.handle.0)) };
+        }
+    }
+}
+
+impl backend::Stream for Stream {
+    unsafe fn launch(&self, kernel: &Arc<dyn backend::Kernel>, launch: &mut Launch) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the runtime has checked the arguments.
+        unsafe { own::<Kernel>(&**kernel).launch(self.handle, launch) }
+    }
+
+    unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
+        let (_current, stream) = (self.gpu.enter()?, self.handle.0);
+        let (mut runs, size) = runs(copy);
+        let pitches = [copy.source_pitch, copy.destination_pitch];
+        let allowed = copy.width..=self.gpu.max_pitch;
+        if size == copy.width * copy.rows || !pitches.iter().all(|pitch| allowed.contains(pitch)) {
+            // SAFETY: the caller vouches for the memory.
+            let run = |(to, from)| unsafe { call!(cuMemcpyAsync(to, from, size, stream)) };
+            return runs.try_for_each(run);
+        }
+        let side = |address, pitch| CopySide {
+            memory_type: MEMORYTYPE_UNIFIED,
+            address,
+            pitch,
+            ..CopySide::default()
+        };
+        let description = Memcpy2d {
+            source: side(copy.source, copy.source_pitch),
+            destination: side(copy.destination, copy.destination_pitch),
+            width: copy.width,
+            height: copy.rows,
+        };
+        // SAFETY: as above.
+        unsafe { call!(cuMemcpy2DAsync_v2(&description, stream)) }
+    }
+
+    unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the caller vouches for the memory.
+        unsafe { super::fill::fill(self.gpu, self.handle, destination, pattern, count) }
+    }
+
+    fn prefetch(&self, address: usize, size: usize) -> Result<()> {
+        let (_current, device) = (self.gpu.enter()?, self.gpu.device.id);
+        // SAFETY: the driver checks the range. It refuses memory that cannot move, which is fine.
+        let _ = unsafe { call!(cuMemPrefetchAsync(address, size, device, self.handle.0)) };
+        Ok(())
+    }
+
+    /// The advice is a `CUmem_advise`.
+    fn advise(&self, address: usize, size: usize, advice: i32) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: as for `prefetch`.
+        let _ = unsafe { call!(cuMemAdvise(address, size, advice, self.gpu.device.id)) };
+        Ok(())
+    }
+
+    fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
+        let _current = self.gpu.enter()?;
+        let mut epoch = timed.then(|| self.epoch.lock());
+        let marker = Marker::record(self.gpu, self.handle, epoch.as_deref_mut())?;
+        Ok(Arc::new(marker))
+    }
+
+    fn follow(&self, marker: &Arc<dyn backend::Marker>) -> Result<()> {
+        let (_current, event) = (self.gpu.enter()?, &own::<Marker>(&**marker).event);
+        // SAFETY: both are alive, and the driver captures the event's state now.
+        unsafe { call!(cuStreamWaitEvent(self.handle.0, event.handle.0, 0)) }
+    }
+
+    fn finish(&self) -> Result<()> {
+        if LIFELINE.has_ended() {
+            return Ok(());
+        }
+        let _current = self.gpu.enter()?;
+        // SAFETY: the stream is alive.
+        unsafe { call!(cuStreamSynchronize(self.handle.0)) }
+    }
+}

@@ -1,0 +1,166 @@
+//! An OpenCL context and its memory.
+
+use super::api::*;
+use super::device::Device;
+use super::program::Program;
+use super::stream::Stream;
+use crate::abi::UsmKind;
+use crate::backend::shared::handle::{Owned, Raw};
+use crate::backend::shared::{memory::Aligner, own};
+use crate::backend::{self, Code};
+use crate::error::Result;
+use crate::{ensure, error};
+use parking_lot::RwLock;
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+/// The size of `long16`: the largest alignment and fill pattern that every driver takes.
+pub const LARGEST_TYPE: usize = 128;
+
+pub struct Context {
+    pub handle: Owned,
+    pub memory: Arc<Memory>,
+    aligner: Aligner,
+    /// What an SVM allocation that the host can use needs.
+    fine_grain: cl_svm_mem_flags,
+}
+
+/// How kernels and commands reach a context's memory.
+pub enum Memory {
+    Usm(Usm),
+    /// Every allocation, since a kernel must be told of each one that it might reach.
+    Svm(RwLock<Vec<usize>>),
+}
+
+impl Context {
+    pub fn new(platform: Raw, devices: &[&dyn backend::Device]) -> Result<Self> {
+        let devices: Vec<&Device> = devices.iter().map(|&device| own(device)).collect();
+        let ids: Vec<_> = devices.iter().map(|device| device.id.0).collect();
+        let properties = [CL_CONTEXT_PLATFORM, platform.0 as cl_context_properties, 0];
+        let (properties, count) = (properties.as_ptr(), ids.len() as cl_uint);
+        let handle = create!(
+            clCreateContext(properties, count, ids.as_ptr(), None, null_mut()),
+            clReleaseContext
+        )?;
+        let usm = devices.iter().map(|device| device.usm).reduce(Option::and);
+        let memory = (usm.flatten()).map_or_else(|| Memory::Svm(RwLock::default()), Memory::Usm);
+        let atomics = |device: &&Device| device.has_svm(CL_DEVICE_SVM_ATOMICS);
+        Ok(Self {
+            handle,
+            memory: Arc::new(memory),
+            aligner: Aligner::default(),
+            fine_grain: match devices.iter().all(atomics) {
+                true => CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS,
+                false => CL_MEM_SVM_FINE_GRAIN_BUFFER,
+            },
+        })
+    }
+
+    fn allocate_usm(
+        &self,
+        usm: &Usm,
+        device: cl_device_id,
+        kind: UsmKind,
+        size: usize,
+    ) -> Result<*mut c_void> {
+        let (context, alignment) = (self.handle.get(), LARGEST_TYPE as cl_uint);
+        let (mut block, mut status) = (null_mut(), CL_SUCCESS);
+        let (name, for_device) = match kind {
+            UsmKind::Host => {
+                return call_extension("clHostMemAllocINTEL", usm.allocate_host, |allocate| {
+                    // SAFETY: the context is alive, and the properties may be null.
+                    block = unsafe { allocate(context, null(), size, alignment, &mut status) };
+                    status
+                })
+                .map(|()| block);
+            }
+            UsmKind::Shared => ("clSharedMemAllocINTEL", usm.allocate_shared),
+            _ => ("clDeviceMemAllocINTEL", usm.allocate_device),
+        };
+        call_extension(name, for_device, |allocate| {
+            // SAFETY: as above, and the device is the context's.
+            block = unsafe { allocate(context, device, null(), size, alignment, &mut status) };
+            status
+        })?;
+        Ok(block)
+    }
+
+    fn allocate_block(&self, device: cl_device_id, kind: UsmKind, size: usize) -> Result<usize> {
+        let block = match &*self.memory {
+            Memory::Usm(usm) => self.allocate_usm(usm, device, kind, size),
+            Memory::Svm(blocks) => {
+                let flags = match kind {
+                    UsmKind::Device => CL_MEM_READ_WRITE,
+                    _ => CL_MEM_READ_WRITE | self.fine_grain,
+                };
+                let (context, alignment) = (self.handle.get(), LARGEST_TYPE as cl_uint);
+                let block = raw!(clSVMAlloc(context, flags, size, alignment))?;
+                ensure!(
+                    !block.is_null(),
+                    MemoryAllocation,
+                    "clSVMAlloc found no room for {size} bytes"
+                );
+                blocks.write().push(block as usize);
+                Ok(block)
+            }
+        };
+        let no_memory = |cause| error!(MemoryAllocation, "no room for {size} bytes: {cause}");
+        block.map(|block| block as usize).map_err(no_memory)
+    }
+}
+
+impl backend::Context for Context {
+    fn allocate(
+        &self,
+        device: Option<&dyn backend::Device>,
+        kind: UsmKind,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut u8> {
+        LIFELINE.check()?;
+        let device = device.map_or(null_mut(), |device| own::<Device>(device).id.0);
+        let allocate = |size| self.allocate_block(device, kind, size);
+        self.aligner
+            .allocate(size, alignment, LARGEST_TYPE, allocate)
+    }
+
+    unsafe fn free(
+        &self,
+        _: Option<&dyn backend::Device>,
+        _: UsmKind,
+        pointer: *mut u8,
+        _: usize,
+    ) -> Result<()> {
+        if LIFELINE.has_ended() {
+            return Ok(());
+        }
+        let (context, block) = (self.handle.get(), self.aligner.remove(pointer));
+        match &*self.memory {
+            Memory::Usm(usm) => call_extension("clMemFreeINTEL", usm.free, |free| {
+                // SAFETY: the block is the context's, and nothing uses it.
+                unsafe { free(context, block as *mut c_void) }
+            }),
+            Memory::Svm(blocks) => {
+                blocks.write().retain(|&other| other != block);
+                raw!(clSVMFree(context, block as *mut c_void))
+            }
+        }
+    }
+
+    fn create_stream(
+        &self,
+        device: &dyn backend::Device,
+        timed: bool,
+    ) -> Result<Box<dyn backend::Stream>> {
+        Ok(Box::new(Stream::new(self, own(device), timed)?))
+    }
+
+    fn build(
+        &self,
+        device: &dyn backend::Device,
+        code: &Code<'_>,
+    ) -> Result<Arc<dyn backend::Program>> {
+        Ok(Arc::new(Program::build(self, own(device), code)?))
+    }
+}

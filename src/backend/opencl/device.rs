@@ -1,0 +1,307 @@
+//! What an OpenCL device can do.
+
+use super::api::*;
+use crate::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::backend::shared::{handle::Raw, text, those};
+use crate::backend::{self, Behavior, Format, Value};
+use crate::error::Result;
+use crate::{ensure, error};
+use opencl3::device::get_device_data;
+use std::ffi::CStr;
+
+#[derive(Clone)]
+pub struct Device {
+    pub id: Raw,
+    /// Without it, memory is SVM.
+    pub usm: Option<Usm>,
+    pub get_function_pointer: Option<GetFunctionPointer>,
+}
+
+/// Drivers may keep ids in 32 bits, so longer launches are split where the kernel allows it.
+pub const MAX_ITEMS: usize = 1 << 31;
+
+impl Device {
+    pub fn new(platform: cl_platform_id, id: cl_device_id) -> Result<Self> {
+        let mut device = Self {
+            id: Raw(id),
+            usm: None,
+            // SAFETY: the type is that of Intel's function.
+            get_function_pointer: unsafe {
+                extension(platform, c"clGetDeviceFunctionPointerINTEL")
+            },
+        };
+        let name = text(&device.data(CL_DEVICE_NAME)?);
+        ensure!(
+            device.number(CL_DEVICE_AVAILABLE) != 0,
+            Runtime,
+            "\"{name}\" is not available; check whether another program holds it"
+        );
+        ensure!(
+            device.number(CL_DEVICE_ADDRESS_BITS) == u64::from(usize::BITS),
+            Runtime,
+            "\"{name}\" has narrower addresses than the host; use a 64-bit driver"
+        );
+        if device.has_extension("cl_intel_unified_shared_memory")
+            && device.number(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL) != 0
+        {
+            device.usm = Some(Usm::load(platform));
+        } else if !device.has_svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) {
+            return Err(error!(
+                Runtime,
+                "\"{name}\" has neither SVM nor cl_intel_unified_shared_memory, so kernels cannot \
+                 hold pointers; use a driver with one of them"
+            ));
+        }
+        Ok(device)
+    }
+
+    fn data(&self, name: cl_device_info) -> Result<Vec<u8>> {
+        query("clGetDeviceInfo", || get_device_data(self.id.0, name))
+    }
+
+    /// Zero if the device is too old to know the query.
+    pub fn number(&self, name: cl_device_info) -> u64 {
+        number(&self.data(name).unwrap_or_default())
+    }
+
+    fn sizes(&self, name: cl_device_info) -> Vec<u64> {
+        numbers(&self.data(name).unwrap_or_default(), size_of::<usize>())
+    }
+
+    fn text(&self, name: cl_device_info) -> String {
+        text(&self.data(name).unwrap_or_default())
+    }
+
+    fn has_extension(&self, name: &str) -> bool {
+        let extensions = self.text(CL_DEVICE_EXTENSIONS);
+        extensions.split(' ').any(|extension| extension == name)
+    }
+
+    pub fn has_svm(&self, capabilities: cl_device_svm_capabilities) -> bool {
+        self.number(CL_DEVICE_SVM_CAPABILITIES) & capabilities == capabilities
+    }
+
+    /// Whether kernels can use ordinary host memory.
+    pub fn reaches_host_memory(&self) -> bool {
+        let system = self.number(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL);
+        system & CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL != 0
+            || self.has_svm(CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
+    }
+
+    fn kind(&self) -> (DeviceType, Aspect) {
+        match self.number(CL_DEVICE_TYPE) & !CL_DEVICE_TYPE_DEFAULT {
+            CL_DEVICE_TYPE_CPU => (DeviceType::Cpu, Aspect::Cpu),
+            CL_DEVICE_TYPE_GPU => (DeviceType::Gpu, Aspect::Gpu),
+            CL_DEVICE_TYPE_ACCELERATOR => (DeviceType::Accelerator, Aspect::Accelerator),
+            _ => (DeviceType::Custom, Aspect::Custom),
+        }
+    }
+
+    /// Intel's CPU driver lists neither extension, and shows the feature only by its function.
+    fn calls_indirectly(&self) -> bool {
+        let is_function_pointers = |&name: &u64| {
+            // SAFETY: `cl_khr_spirv_queries` answers with texts that the driver keeps.
+            unsafe { CStr::from_ptr(name as *const _) == c"SPV_INTEL_function_pointers" }
+        };
+        self.get_function_pointer.is_some()
+            || self.has_extension("cl_intel_function_pointers")
+            || self.has_extension("cl_khr_spirv_queries")
+                && (self.sizes(CL_DEVICE_SPIRV_EXTENSIONS_KHR).iter()).any(is_function_pointers)
+    }
+
+    fn aspects(&self) -> Vec<u64> {
+        let access = |name| match self.usm {
+            Some(_) => {
+                let has = |capability| self.number(name) & capability != 0;
+                let atomic = has(CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL);
+                (has(CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL), atomic)
+            }
+            None => (
+                self.has_svm(CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+                self.has_svm(CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS),
+            ),
+        };
+        let host = access(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL);
+        let shared = access(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL);
+        let atomic64 = self.has_extension("cl_khr_int64_base_atomics")
+            && self.has_extension("cl_khr_int64_extended_atomics");
+        let has = |name| self.number(name) != 0;
+        let aspects = [
+            (true, self.kind().1),
+            (self.has_extension("cl_khr_fp16"), Aspect::Fp16),
+            (has(CL_DEVICE_DOUBLE_FP_CONFIG), Aspect::Fp64),
+            (atomic64, Aspect::Atomic64),
+            (has(CL_DEVICE_COMPILER_AVAILABLE), Aspect::OnlineCompiler),
+            (has(CL_DEVICE_LINKER_AVAILABLE), Aspect::OnlineLinker),
+            (true, Aspect::QueueProfiling),
+            (true, Aspect::UsmDeviceAllocations),
+            (host.0, Aspect::UsmHostAllocations),
+            (host.1, Aspect::UsmAtomicHostAllocations),
+            (shared.0, Aspect::UsmSharedAllocations),
+            (shared.1, Aspect::UsmAtomicSharedAllocations),
+            (self.reaches_host_memory(), Aspect::UsmSystemAllocations),
+            (self.calls_indirectly(), Aspect::ExtOneapiVirtualFunctions),
+        ];
+        those(aspects.map(|(has, aspect)| (has, aspect as u64)))
+    }
+
+    /// SYCL's number for each bit of the answer that is set. `bits` is in SYCL's order.
+    fn flags(answer: u64, bits: &[u64]) -> Vec<u64> {
+        those(bits.iter().map(|bit| answer & bit != 0).zip(0..))
+    }
+
+    fn fp_config(&self, name: cl_device_info) -> Vec<u64> {
+        let bits = [
+            CL_FP_DENORM,
+            CL_FP_INF_NAN,
+            CL_FP_ROUND_TO_NEAREST,
+            CL_FP_ROUND_TO_ZERO,
+            CL_FP_ROUND_TO_INF,
+            CL_FP_FMA,
+            CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+            CL_FP_SOFT_FLOAT,
+        ];
+        Self::flags(self.number(name), &bits)
+    }
+
+    /// The orders and the scopes. OpenCL 2 has no query, and requires them all.
+    fn atomics(&self, name: cl_device_info) -> (Vec<u64>, Vec<u64>) {
+        let answer = self.data(name).map_or(u64::MAX, |bytes| number(&bytes));
+        let (paired, group) = (
+            CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+            CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP,
+        );
+        let orders = [
+            CL_DEVICE_ATOMIC_ORDER_RELAXED,
+            paired,
+            paired,
+            paired,
+            CL_DEVICE_ATOMIC_ORDER_SEQ_CST,
+        ];
+        // In SYCL a scope implies the narrower ones.
+        let scopes = [
+            group,
+            group,
+            group,
+            CL_DEVICE_ATOMIC_SCOPE_DEVICE,
+            CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
+        ];
+        (Self::flags(answer, &orders), Self::flags(answer, &scopes))
+    }
+
+    /// `char` is the query for char, which those for short to double follow.
+    fn vector_widths(&self, char: cl_device_info, half: cl_device_info) -> Vec<u64> {
+        let names = (char..char + 6).chain([half]);
+        names.map(|name| self.number(name)).collect()
+    }
+
+    fn list(&self, key: DeviceInfo) -> Option<Vec<u64>> {
+        use DeviceInfo::*;
+        Some(match key {
+            Aspects => self.aspects(),
+            MaxWorkItemSizes => {
+                let sizes = self.sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES);
+                [2, 1, 0].map(|d| *sizes.get(d).unwrap_or(&1)).into()
+            }
+            MaxWorkGroups => vec![u32::MAX.into(); 3],
+            SubGroupSizes => {
+                // PoCL lists every number up to its largest work-group, and zero.
+                let mut sizes = self.sizes(CL_DEVICE_SUB_GROUP_SIZES_INTEL);
+                sizes.retain(|size| size.is_power_of_two());
+                sizes
+            }
+            PreferredVectorWidths => self.vector_widths(
+                CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR,
+                CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF,
+            ),
+            NativeVectorWidths => self.vector_widths(
+                CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR,
+                CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF,
+            ),
+            HalfFpConfig if !self.has_extension("cl_khr_fp16") => Vec::new(),
+            HalfFpConfig => self.fp_config(CL_DEVICE_HALF_FP_CONFIG),
+            SingleFpConfig => self.fp_config(CL_DEVICE_SINGLE_FP_CONFIG),
+            DoubleFpConfig => self.fp_config(CL_DEVICE_DOUBLE_FP_CONFIG),
+            AtomicMemoryOrders => self.atomics(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES).0,
+            AtomicFenceOrders => self.atomics(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES).0,
+            AtomicMemoryScopes => self.atomics(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES).1,
+            AtomicFenceScopes => self.atomics(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES).1,
+            _ => return None,
+        })
+    }
+}
+
+fn text_query(key: DeviceInfo) -> Option<cl_device_info> {
+    use DeviceInfo::*;
+    Some(match key {
+        Name => CL_DEVICE_NAME,
+        Vendor => CL_DEVICE_VENDOR,
+        DriverVersion => CL_DRIVER_VERSION,
+        Version | BackendVersion => CL_DEVICE_VERSION,
+        Profile => CL_DEVICE_PROFILE,
+        Extensions => CL_DEVICE_EXTENSIONS,
+        _ => return None,
+    })
+}
+
+/// The cache and local memory types have the same numbers in both standards.
+fn number_query(key: DeviceInfo) -> Option<cl_device_info> {
+    use DeviceInfo::*;
+    Some(match key {
+        VendorId => CL_DEVICE_VENDOR_ID,
+        MaxComputeUnits => CL_DEVICE_MAX_COMPUTE_UNITS,
+        MaxWorkGroupSize => CL_DEVICE_MAX_WORK_GROUP_SIZE,
+        MaxNumSubGroups => CL_DEVICE_MAX_NUM_SUB_GROUPS,
+        MaxClockFrequency => CL_DEVICE_MAX_CLOCK_FREQUENCY,
+        AddressBits => CL_DEVICE_ADDRESS_BITS,
+        MaxMemAllocSize => CL_DEVICE_MAX_MEM_ALLOC_SIZE,
+        MaxParameterSize => CL_DEVICE_MAX_PARAMETER_SIZE,
+        MemBaseAddrAlign => CL_DEVICE_MEM_BASE_ADDR_ALIGN,
+        GlobalMemCacheType => CL_DEVICE_GLOBAL_MEM_CACHE_TYPE,
+        GlobalMemCacheLineSize => CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE,
+        GlobalMemCacheSize => CL_DEVICE_GLOBAL_MEM_CACHE_SIZE,
+        GlobalMemSize => CL_DEVICE_GLOBAL_MEM_SIZE,
+        MaxConstantBufferSize => CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE,
+        MaxConstantArgs => CL_DEVICE_MAX_CONSTANT_ARGS,
+        LocalMemType => CL_DEVICE_LOCAL_MEM_TYPE,
+        LocalMemSize => CL_DEVICE_LOCAL_MEM_SIZE,
+        ErrorCorrectionSupport => CL_DEVICE_ERROR_CORRECTION_SUPPORT,
+        HostUnifiedMemory => CL_DEVICE_HOST_UNIFIED_MEMORY,
+        ProfilingTimerResolution => CL_DEVICE_PROFILING_TIMER_RESOLUTION,
+        PrintfBufferSize => CL_DEVICE_PRINTF_BUFFER_SIZE,
+        SubGroupIndependentForwardProgress => CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS,
+        _ => return None,
+    })
+}
+
+impl backend::Device for Device {
+    fn info(&self, key: DeviceInfo) -> Result<Value> {
+        LIFELINE.check()?;
+        if key == DeviceInfo::Type {
+            Ok(Value::Number(self.kind().0 as u64))
+        } else if let Some(name) = text_query(key) {
+            Ok(Value::Text(self.text(name)))
+        } else if let Some(name) = number_query(key) {
+            Ok(Value::Number(self.number(name)))
+        } else {
+            let unknown = || error!(FeatureNotSupported, "OpenCL has no query for {key:?}");
+            self.list(key).map(Value::List).ok_or_else(unknown)
+        }
+    }
+
+    fn accepts(&self, format: Format) -> bool {
+        match format {
+            Format::Spirv => self.text(CL_DEVICE_IL_VERSION).contains("SPIR-V"),
+            Format::OpenClC => self.number(CL_DEVICE_COMPILER_AVAILABLE) != 0,
+            _ => format == Format::DeviceBinary,
+        }
+    }
+
+    fn behavior(&self) -> Behavior {
+        Behavior {
+            uses_host_memory: self.kind().0 == DeviceType::Cpu && self.reaches_host_memory(),
+            follows_markers: true,
+            pageable_copies_block: false,
+        }
+    }
+}

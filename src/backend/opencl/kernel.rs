@@ -1,0 +1,239 @@
+//! An OpenCL kernel, and how a launch becomes its arguments and ranges.
+
+use super::api::*;
+use super::context::Memory;
+use super::device::MAX_ITEMS;
+use super::program::Program;
+use crate::abi::Shape;
+use crate::backend::shared::arguments::{self, Argument};
+use crate::backend::shared::{handle::Owned, symbols::KernelSymbol, text, tiles};
+use crate::backend::{self, Entry, Grid, KernelInfo, Launch, Parameter};
+use crate::error::{Error, Result, c_string};
+use opencl3::kernel::{get_kernel_arg_data, get_kernel_data, get_kernel_work_group_data};
+use parking_lot::Mutex;
+use std::array::from_fn;
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+pub struct Kernel {
+    /// A `cl_kernel` holds its arguments, so each thread that is launching takes one for itself.
+    spare: Mutex<Vec<Owned>>,
+    program: Arc<Program>,
+    entry: Entry,
+    info: KernelInfo,
+}
+
+/// One call of `clEnqueueNDRangeKernel`, fastest dimension first.
+pub struct Piece {
+    pub kernel: cl_kernel,
+    pub offset: [usize; 3],
+    pub global: [usize; 3],
+    /// Without one, the driver chooses.
+    pub local: Option<[usize; 3]>,
+}
+
+fn create(program: &Owned, name: &str) -> Result<Owned> {
+    let name = c_string(name);
+    create!(
+        clCreateKernel(program.get(), name.as_ptr()),
+        clReleaseKernel
+    )
+}
+
+/// What the driver knows of a kernel that it built from source.
+pub fn describe(program: &Owned, name: &str) -> Result<KernelSymbol> {
+    let kernel = create(program, name)?;
+    let count = query("clGetKernelInfo", || {
+        get_kernel_data(kernel.get(), CL_KERNEL_NUM_ARGS)
+    })?;
+    let parameter = |index| {
+        let ask = |name| get_kernel_arg_data(kernel.get(), index, name).unwrap_or_default();
+        match number(&ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER)) as cl_uint {
+            CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT => Parameter::Pointer,
+            CL_KERNEL_ARG_ADDRESS_LOCAL => Parameter::Local,
+            _ => size_of_type(&text(&ask(CL_KERNEL_ARG_TYPE_NAME)))
+                .map_or(Parameter::Unknown, |size| Parameter::Value { size }),
+        }
+    };
+    Ok(KernelSymbol {
+        name: name.to_owned(),
+        parameters: (0..number(&count) as cl_uint).map(parameter).collect(),
+        required_group_size: None,
+    })
+}
+
+/// The size of a built-in scalar or vector type of OpenCL C.
+fn size_of_type(name: &str) -> Option<usize> {
+    let scalar = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    let size = match scalar {
+        "char" | "uchar" => 1,
+        "short" | "ushort" | "half" => 2,
+        "int" | "uint" | "float" => 4,
+        "long" | "ulong" | "double" => 8,
+        _ => return None,
+    };
+    match &name[scalar.len()..] {
+        "" => Some(size),
+        "2" => Some(2 * size),
+        "3" | "4" => Some(4 * size),
+        "8" => Some(8 * size),
+        "16" => Some(16 * size),
+        _ => None,
+    }
+}
+
+impl Kernel {
+    pub fn new(program: Arc<Program>, entry: &Entry) -> Result<Self> {
+        let (_, entry) = program.symbols.resolve(entry)?;
+        let handle = instance(&program, &entry)?;
+        let (kernel, device) = (handle.get(), program.device.id.0);
+        let ask = |name| {
+            let run = || get_kernel_work_group_data(kernel, device, name);
+            query("clGetKernelWorkGroupInfo", run)
+        };
+        let size = |name| ask(name).map(|bytes| number(&bytes) as usize);
+        let required = numbers(&ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?, size_of::<usize>());
+        let required_group_size = match required[..] {
+            [x, y, z] if x != 0 => Some([x, y, z].map(|size| size as usize)),
+            _ => None,
+        };
+        let max_group_size = size(CL_KERNEL_WORK_GROUP_SIZE)?;
+        let group = required_group_size.unwrap_or([max_group_size, 1, 1]);
+        // A device without sub-groups refuses the query, and leaves each work-item on its own.
+        let mut sub_group_size: usize = 1;
+        let _ = call!(clGetKernelSubGroupInfo(
+            kernel,
+            device,
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
+            size_of_val(&group),
+            group.as_ptr().cast(),
+            size_of::<usize>(),
+            (&raw mut sub_group_size).cast(),
+            null_mut()
+        ));
+        let info = KernelInfo {
+            signature: entry.signature.clone(),
+            max_group_size,
+            preferred_group_multiple: size(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?.max(1),
+            required_group_size,
+            sub_group_size: sub_group_size as u32,
+            private_memory: size(CL_KERNEL_PRIVATE_MEM_SIZE)?,
+            local_memory: size(CL_KERNEL_LOCAL_MEM_SIZE)?,
+        };
+        Ok(Self {
+            spare: Mutex::new(vec![handle]),
+            program,
+            entry,
+            info,
+        })
+    }
+
+    /// Sets the arguments for each piece of the launch, and calls `enqueue` with it.
+    pub fn launch(&self, launch: &Launch, enqueue: impl Fn(&Piece) -> Result<()>) -> Result<()> {
+        let spare = self.spare.lock().pop();
+        let handle = spare.map_or_else(|| instance(&self.program, &self.entry), Ok)?;
+        let (kernel, grid) = (handle.get(), &launch.grid);
+        // Held to the end, so that no allocation is freed between being declared and enqueued.
+        let _blocks = match &*self.program.memory {
+            Memory::Usm(_) => None,
+            Memory::Svm(blocks) => {
+                let blocks = blocks.read();
+                if !blocks.is_empty() {
+                    declare(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, &blocks[..])?;
+                }
+                Some(blocks)
+            }
+        };
+        let (local, unit) = self.group_size(grid);
+        let most = match self.entry.takes_bounds && grid.shape == Shape::Range {
+            true => unit.map(|size| MAX_ITEMS / size),
+            false => [usize::MAX; 3],
+        };
+        let outcome = tiles::for_each(grid, &self.entry, unit, most, |bounds, groups| {
+            arguments::for_each(&self.entry, launch, bounds, |index, argument| {
+                (self.set(kernel, index, argument)).map_err(|cause| self.refusal(index, &cause))
+            })?;
+            enqueue(&Piece {
+                kernel,
+                offset: from_fn(|d| {
+                    if self.entry.takes_bounds {
+                        0
+                    } else {
+                        bounds.begin[d]
+                    }
+                }),
+                global: from_fn(|d| groups[d] * unit[d]),
+                local,
+            })
+        });
+        self.spare.lock().push(handle);
+        outcome
+    }
+
+    /// The work-group size if it is not the driver's to choose, and what the range is a multiple of.
+    fn group_size(&self, grid: &Grid) -> (Option<[usize; 3]>, [usize; 3]) {
+        let local = match (grid.shape, self.info.required_group_size) {
+            (Shape::NdRange, _) => grid.fastest_first(grid.local),
+            (_, Some(required)) => required,
+            (Shape::SingleTask, None) => [1; 3],
+            (Shape::Range, None) => {
+                // The driver must divide the range evenly, so a long one is rounded up for it.
+                let multiple = self.info.preferred_group_multiple;
+                let long = grid.fastest_first(grid.global)[0] >= 8 * multiple;
+                let round = self.entry.takes_bounds && long;
+                return (None, [if round { multiple } else { 1 }, 1, 1]);
+            }
+        };
+        (Some(local), local)
+    }
+
+    fn set(&self, kernel: cl_kernel, index: cl_uint, argument: Argument) -> Result<()> {
+        match (argument, &*self.program.memory) {
+            (Argument::Value(at, size), _) => call!(clSetKernelArg(kernel, index, size, at)),
+            (Argument::Local(_, size), _) => call!(clSetKernelArg(kernel, index, size, null())),
+            (Argument::Pointer(_, address), Memory::Svm(_)) => {
+                call!(clSetKernelArgSVMPointer(kernel, index, address as *const _))
+            }
+            (Argument::Pointer(_, address), Memory::Usm(usm)) => {
+                call_extension("clSetKernelArgMemPointerINTEL", usm.set_argument, |set| {
+                    // SAFETY: the kernel is this thread's for now.
+                    unsafe { set(kernel, index, address as *const c_void) }
+                })
+            }
+        }
+    }
+
+    #[cold]
+    fn refusal(&self, index: cl_uint, cause: &Error) -> Error {
+        let name = &self.entry.symbol;
+        let message = format!("the driver refused argument {index} of kernel {name}: {cause}");
+        Error::new(cause.code(), message)
+    }
+}
+
+/// A new `cl_kernel`. Drivers cannot see the pointers inside a function object, so it may reach all USM.
+fn instance(program: &Program, entry: &Entry) -> Result<Owned> {
+    let kernel = create(&program.handle, &entry.symbol)?;
+    if let Memory::Usm(_) = *program.memory {
+        for kind in [
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+        ] {
+            declare(kernel.get(), kind, &CL_TRUE)?;
+        }
+    }
+    Ok(kernel)
+}
+
+fn declare<T: ?Sized>(kernel: cl_kernel, name: cl_kernel_exec_info, value: &T) -> Result<()> {
+    let (size, value) = (size_of_val(value), (&raw const *value).cast());
+    call!(clSetKernelExecInfo(kernel, name, size, value))
+}
+
+impl backend::Kernel for Kernel {
+    fn info(&self) -> &KernelInfo {
+        &self.info
+    }
+}

@@ -1,0 +1,251 @@
+//! Builds SPIR-V, OpenCL C and cached binaries.
+
+use super::api::*;
+use super::context::{Context, Memory};
+use super::device::Device;
+use super::kernel::{self, Kernel};
+use crate::backend::shared::{handle::Owned, spirv, symbols::Symbols, text};
+use crate::backend::{self, Code, Entry, Format};
+use crate::error;
+use crate::error::{Error, Result, c_string};
+use opencl3::program::{get_program_build_data, get_program_data};
+use std::ffi::CString;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+pub struct Program {
+    pub handle: Owned,
+    pub device: Device,
+    pub memory: Arc<Memory>,
+    pub symbols: Symbols,
+    log: String,
+}
+
+/// One build: its target, and what the compiler has said so far.
+struct Build {
+    context: cl_context,
+    device: cl_device_id,
+    options: CString,
+    log: String,
+}
+
+impl Program {
+    pub fn build(context: &Context, device: &Device, code: &Code<'_>) -> Result<Self> {
+        let quote = |option: &String| match option.contains(char::is_whitespace) {
+            true => format!("\"{option}\""),
+            false => option.clone(),
+        };
+        let mut options: Vec<_> = code.options.iter().map(quote).collect();
+        if code.format == Format::OpenClC {
+            options.push("-cl-kernel-arg-info".into());
+        }
+        let mut build = Build {
+            context: context.handle.get(),
+            device: device.id.0,
+            options: c_string(&options.join(" ")),
+            log: String::new(),
+        };
+        let (handle, symbols) = match code.format {
+            Format::Spirv => build.spirv(code.bytes),
+            Format::OpenClC => build.source(code),
+            Format::DeviceBinary => build.binary(code.bytes),
+            other => Err(error!(Build, "OpenCL cannot build {other:?}")),
+        }?;
+        Ok(Self {
+            handle,
+            device: device.clone(),
+            memory: context.memory.clone(),
+            symbols,
+            log: build.log,
+        })
+    }
+}
+
+impl Build {
+    fn spirv(&mut self, bytes: &[u8]) -> Result<(Owned, Symbols)> {
+        let symbols = spirv::symbols(bytes)?;
+        let words: Vec<_> = (bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes)).collect();
+        let program = create!(
+            clCreateProgramWithIL(self.context, words.as_ptr().cast(), bytes.len()),
+            clReleaseProgram
+        );
+        Ok((self.finish(program)?, symbols))
+    }
+
+    fn binary(&mut self, packed: &[u8]) -> Result<(Owned, Symbols)> {
+        let (symbols, binary) = Symbols::unpack(packed)?;
+        // A copy, because drivers read the binary's header in place and need it aligned.
+        let binary = binary.to_vec();
+        let (size, start) = (binary.len(), binary.as_ptr());
+        let program = create!(
+            clCreateProgramWithBinary(self.context, 1, &self.device, &size, &start, null_mut()),
+            clReleaseProgram
+        );
+        Ok((self.finish(program)?, symbols))
+    }
+
+    fn source(&mut self, code: &Code<'_>) -> Result<(Owned, Symbols)> {
+        let program = self.text(&String::from_utf8_lossy(code.bytes));
+        let program = match code.includes {
+            [] => self.finish(program)?,
+            includes => self.compile_and_link(&program?, includes)?,
+        };
+        let symbols = Symbols {
+            kernels: (kernel_names(&program)?.iter())
+                .map(|name| kernel::describe(&program, name))
+                .collect::<Result<_>>()?,
+            functions: Vec::new(),
+        };
+        Ok((program, symbols))
+    }
+
+    fn text(&self, source: &str) -> Result<Owned> {
+        // The line end makes an empty file a valid one.
+        let source = c_string(&format!("{}\n", source.trim_start_matches('\u{feff}')));
+        create!(
+            clCreateProgramWithSource(self.context, 1, &source.as_ptr(), null()),
+            clReleaseProgram
+        )
+    }
+
+    fn finish(&mut self, program: Result<Owned>) -> Result<Owned> {
+        let program = program.map_err(|cause| self.failure(&cause))?;
+        let (raw, options) = (program.get(), self.options.as_ptr());
+        let built = call!(clBuildProgram(
+            raw,
+            1,
+            &self.device,
+            options,
+            None,
+            null_mut()
+        ));
+        self.conclude(&program, built).map(|()| program)
+    }
+
+    /// Only the two-step build takes include files from memory.
+    fn compile_and_link(
+        &mut self,
+        program: &Owned,
+        includes: &[(String, String)],
+    ) -> Result<Owned> {
+        let files = includes.iter().map(|(_, contents)| self.text(contents));
+        let files = files.collect::<Result<Vec<_>>>()?;
+        let names: Vec<_> = includes.iter().map(|(name, _)| c_string(name)).collect();
+        let raw_files: Vec<_> = files.iter().map(Owned::get).collect();
+        let raw_names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let compiled = call!(clCompileProgram(
+            program.get(),
+            1,
+            &self.device,
+            self.options.as_ptr(),
+            files.len() as cl_uint,
+            raw_files.as_ptr(),
+            raw_names.as_ptr(),
+            None,
+            null_mut()
+        ));
+        self.conclude(program, compiled)?;
+        // A failed link may still return a program, which holds the log.
+        let mut status = CL_SUCCESS;
+        let linked = raw!(clLinkProgram(
+            self.context,
+            1,
+            &self.device,
+            c"".as_ptr(),
+            1,
+            &program.get(),
+            None,
+            null_mut(),
+            &mut status
+        ))?;
+        let linked = owned!(linked, clReleaseProgram);
+        self.conclude(&linked, check("clLinkProgram", status))?;
+        Ok(linked)
+    }
+
+    fn conclude(&mut self, program: &Owned, outcome: Result<()>) -> Result<()> {
+        let log = query("clGetProgramBuildInfo", || {
+            get_program_build_data(program.get(), self.device, CL_PROGRAM_BUILD_LOG)
+        });
+        let log = text(&log.unwrap_or_default());
+        self.log = format!("{}\n{log}", self.log).trim().to_owned();
+        outcome.map_err(|cause| self.failure(&cause))
+    }
+
+    fn failure(&self, cause: &Error) -> Error {
+        error!(Build, "{cause}\n{}", self.log)
+    }
+}
+
+fn data(program: &Owned, name: cl_program_info) -> Result<Vec<u8>> {
+    query("clGetProgramInfo", || get_program_data(program.get(), name))
+}
+
+fn kernel_names(program: &Owned) -> Result<Vec<String>> {
+    let names = text(&data(program, CL_PROGRAM_KERNEL_NAMES)?);
+    Ok(names.split_terminator(';').map(str::to_owned).collect())
+}
+
+impl backend::Program for Program {
+    fn kernel_names(&self) -> Result<Option<Vec<String>>> {
+        kernel_names(&self.handle).map(Some)
+    }
+
+    fn kernel(self: Arc<Self>, entry: &Entry) -> Result<Arc<dyn backend::Kernel>> {
+        Ok(Arc::new(Kernel::new(self, entry)?))
+    }
+
+    fn function(&self, symbol: &str) -> Result<Option<u64>> {
+        let get = self.device.get_function_pointer.ok_or_else(|| {
+            error!(
+                FeatureNotSupported,
+                "this OpenCL driver gives no addresses of device functions, as it lacks \
+                 clGetDeviceFunctionPointerINTEL"
+            )
+        })?;
+        if self.symbols.kernels.iter().any(|k| k.name == symbol) {
+            return Ok(None);
+        }
+        LIFELINE.check()?;
+        let (name, mut address) = (c_string(symbol), 0);
+        // SAFETY: the program was built for the device, and the name ends in a NUL.
+        match unsafe {
+            get(
+                self.device.id.0,
+                self.handle.get(),
+                name.as_ptr(),
+                &mut address,
+            )
+        } {
+            CL_SUCCESS => Ok((address != 0).then_some(address)),
+            CL_INVALID_ARG_VALUE | CL_INVALID_KERNEL_NAME => Ok(None),
+            status => Err(failure("clGetDeviceFunctionPointerINTEL", status)),
+        }
+    }
+
+    fn binary(&self) -> Result<Option<Vec<u8>>> {
+        // The program has a slot for each of its devices, and those not built for stay empty.
+        let words = |name| data(&self.handle, name).map(|data| numbers(&data, size_of::<usize>()));
+        let (devices, sizes) = (words(CL_PROGRAM_DEVICES)?, words(CL_PROGRAM_BINARY_SIZES)?);
+        let mut binaries: Vec<_> = sizes.iter().map(|&size| vec![0; size as usize]).collect();
+        let slot = |binary: &mut Vec<u8>| match binary.len() {
+            0 => null_mut(),
+            _ => binary.as_mut_ptr(),
+        };
+        let mut slots: Vec<_> = binaries.iter_mut().map(slot).collect();
+        call!(clGetProgramInfo(
+            self.handle.get(),
+            CL_PROGRAM_BINARIES,
+            size_of_val(&*slots),
+            slots.as_mut_ptr().cast(),
+            null_mut()
+        ))?;
+        let mut built = devices.iter().zip(&binaries);
+        let ours = built.find(|&(&id, binary)| id == self.device.id.0 as u64 && !binary.is_empty());
+        Ok(ours.and_then(|(_, binary)| self.symbols.pack(binary)))
+    }
+
+    fn log(&self) -> String {
+        self.log.clone()
+    }
+}

@@ -1,0 +1,289 @@
+//! In-order command queues and their events.
+
+use super::api::*;
+use super::context::{Context, LARGEST_TYPE, Memory};
+use super::device::Device;
+use super::kernel::Kernel;
+use crate::backend::shared::fill::{self, Step};
+use crate::backend::shared::{handle::Owned, own};
+use crate::backend::{self, Copy2d, Launch};
+use crate::clock;
+use crate::error::Result;
+use opencl3::event::get_event_profiling_data;
+use parking_lot::Mutex;
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+pub struct Stream {
+    queue: Arc<Queue>,
+    memory: Arc<Memory>,
+    /// The host's clock less the device's, as last known.
+    skew: Arc<AtomicI64>,
+}
+
+struct Queue {
+    /// The latest command's event. Drivers make one anyway, so a marker need not be a command.
+    last: Mutex<Option<Owned>>,
+    handle: Owned,
+}
+
+struct Marker {
+    event: Owned,
+    timing: Option<Timing>,
+}
+
+struct Timing {
+    /// The host's clock before and after the marker was enqueued.
+    enqueued: [u64; 2],
+    skew: Arc<AtomicI64>,
+    time: OnceLock<Result<u64>>,
+}
+
+/// The queues of all streams, and those of dropped streams until their work is done.
+static QUEUES: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
+
+pub fn drain() {
+    let queues = QUEUES.lock().clone();
+    for queue in queues {
+        let _ = call!(clFinish(queue.handle.get()));
+    }
+}
+
+/// Releases the idle queues that have no stream, or whose stream is `dropped`. Releasing a busy
+/// one would block on some drivers.
+fn sweep(dropped: &Arc<Queue>) {
+    let unused = |queue: &Arc<Queue>| Arc::ptr_eq(queue, dropped) || Arc::strong_count(queue) == 1;
+    let busy = |last: &Owned| matches!(is_complete(last), Ok(false));
+    let keep = |queue: &Arc<Queue>| !unused(queue) || queue.last.lock().as_ref().is_some_and(busy);
+    QUEUES.lock().retain(keep);
+}
+
+fn is_complete(event: &Owned) -> Result<bool> {
+    let mut status: cl_int = CL_QUEUED;
+    call!(clGetEventInfo(
+        event.get(),
+        CL_EVENT_COMMAND_EXECUTION_STATUS,
+        size_of::<cl_int>(),
+        (&raw mut status).cast(),
+        null_mut()
+    ))?;
+    check("an OpenCL command", status.min(CL_SUCCESS))?;
+    Ok(status == CL_COMPLETE)
+}
+
+impl Stream {
+    pub fn new(context: &Context, device: &Device, timed: bool) -> Result<Self> {
+        let flags = if timed { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+        let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
+        let (raw, properties) = (context.handle.get(), properties.as_ptr());
+        let handle = create!(
+            clCreateCommandQueueWithProperties(raw, device.id.0, properties),
+            clReleaseCommandQueue
+        )?;
+        let last = Mutex::new(None);
+        let queue = Arc::new(Queue { last, handle });
+        QUEUES.lock().push(queue.clone());
+        Ok(Self {
+            queue,
+            memory: context.memory.clone(),
+            skew: Arc::default(),
+        })
+    }
+
+    /// Adds a command, which is given the queue and the place for its event, and starts it.
+    #[inline]
+    fn add(
+        &self,
+        command: impl FnOnce(cl_command_queue, *mut cl_event) -> Result<()>,
+    ) -> Result<()> {
+        let (queue, mut event) = (self.queue.handle.get(), null_mut());
+        command(queue, &mut event)?;
+        let earlier = (self.queue.last.lock()).replace(owned!(event, clReleaseEvent));
+        let flushed = call!(clFlush(queue));
+        drop(earlier);
+        flushed
+    }
+
+    fn last_event(&self) -> Result<Option<Owned>> {
+        let retain = |last: &Owned| {
+            call!(clRetainEvent(last.get())).map(|()| owned!(last.get(), clReleaseEvent))
+        };
+        self.queue.last.lock().as_ref().map(retain).transpose()
+    }
+
+    unsafe fn fill_natively(&self, address: usize, pattern: &[u8], size: usize) -> Result<()> {
+        let (to, from, width) = (
+            address as *mut c_void,
+            pattern.as_ptr().cast(),
+            pattern.len(),
+        );
+        self.add(|queue, event| match &*self.memory {
+            Memory::Usm(usm) => call_extension("clEnqueueMemFillINTEL", usm.fill, |fill| {
+                // SAFETY: the driver copies the pattern, and the caller vouches for the memory.
+                unsafe { fill(queue, to, from, width, size, 0, null(), event) }
+            }),
+            Memory::Svm(_) => {
+                call!(clEnqueueSVMMemFill(
+                    queue,
+                    to,
+                    from,
+                    width,
+                    size,
+                    0,
+                    null(),
+                    event
+                ))
+            }
+        })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if LIFELINE.check().is_ok() {
+            sweep(&self.queue);
+        }
+    }
+}
+
+impl backend::Stream for Stream {
+    unsafe fn launch(&self, kernel: &Arc<dyn backend::Kernel>, launch: &mut Launch) -> Result<()> {
+        let dimensions = launch.grid.dimensions;
+        own::<Kernel>(&**kernel).launch(launch, |piece| {
+            self.add(|queue, event| {
+                call!(clEnqueueNDRangeKernel(
+                    queue,
+                    piece.kernel,
+                    dimensions,
+                    piece.offset.as_ptr(),
+                    piece.global.as_ptr(),
+                    piece.local.as_ref().map_or(null(), |local| local.as_ptr()),
+                    0,
+                    null(),
+                    event
+                ))
+            })
+        })
+    }
+
+    unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
+        let (mut runs, size) = fill::runs(copy);
+        runs.try_for_each(|(to, from)| {
+            let (to, from) = (to as *mut c_void, from as *const c_void);
+            self.add(|queue, event| match &*self.memory {
+                Memory::Usm(usm) => call_extension("clEnqueueMemcpyINTEL", usm.copy, |copy| {
+                    // SAFETY: the caller vouches for the memory.
+                    unsafe { copy(queue, CL_FALSE, to, from, size, 0, null(), event) }
+                }),
+                Memory::Svm(_) => {
+                    call!(clEnqueueSVMMemcpy(
+                        queue,
+                        CL_FALSE,
+                        to,
+                        from,
+                        size,
+                        0,
+                        null(),
+                        event
+                    ))
+                }
+            })
+        })
+    }
+
+    unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
+        // SAFETY: each step stays inside the memory that the caller vouches for.
+        fill::steps(destination, pattern, count, LARGEST_TYPE, |step| unsafe {
+            match step {
+                Step::Fill {
+                    address,
+                    pattern,
+                    size,
+                } => self.fill_natively(address, pattern, size),
+                Step::Copy(copy) => self.copy(&copy),
+            }
+        })
+    }
+
+    fn prefetch(&self, address: usize, size: usize) -> Result<()> {
+        if let Memory::Usm(usm) = &*self.memory {
+            // It is a hint, so a driver may refuse it.
+            let _ = self.add(|queue, event| {
+                call_extension("clEnqueueMigrateMemINTEL", usm.migrate, |migrate| {
+                    // SAFETY: the driver checks the range, and changes no contents.
+                    unsafe { migrate(queue, address as *const _, size, 0, 0, null(), event) }
+                })
+            });
+        }
+        Ok(())
+    }
+
+    fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
+        let mut timing = None;
+        if timed || self.queue.last.lock().is_none() {
+            self.add(|queue, event| {
+                let before = clock::now();
+                call!(clEnqueueMarkerWithWaitList(queue, 0, null(), event))?;
+                timing = Some(Timing {
+                    enqueued: [before, clock::now()],
+                    skew: self.skew.clone(),
+                    time: OnceLock::new(),
+                });
+                Ok(())
+            })?;
+        }
+        let event = present("clEnqueueMarkerWithWaitList", self.last_event()?)?;
+        Ok(Arc::new(Marker { event, timing }))
+    }
+
+    fn follow(&self, marker: &Arc<dyn backend::Marker>) -> Result<()> {
+        let other = own::<Marker>(&**marker).event.get();
+        self.add(|queue, event| call!(clEnqueueBarrierWithWaitList(queue, 1, &other, event)))
+    }
+
+    fn finish(&self) -> Result<()> {
+        if LIFELINE.has_ended() {
+            return Ok(());
+        }
+        // On CPU drivers the waiting thread helps with the work here, but not in clWaitForEvents.
+        call!(clFinish(self.queue.handle.get()))?;
+        let last = self.queue.last.lock();
+        last.as_ref().map(is_complete).transpose().map(drop)
+    }
+}
+
+impl backend::Marker for Marker {
+    fn is_complete(&self) -> Result<bool> {
+        Ok(LIFELINE.has_ended() || is_complete(&self.event)?)
+    }
+
+    fn wait(&self) -> Result<()> {
+        if self.is_complete()? {
+            return Ok(());
+        }
+        let waited = call!(clWaitForEvents(1, &self.event.get()));
+        // The event's own status says more than the call's.
+        self.is_complete().and(waited)
+    }
+
+    fn time(&self) -> Result<u64> {
+        let ask = |name| {
+            let run = || get_event_profiling_data(self.event.get(), name);
+            query("clGetEventProfilingInfo", run).map(|bytes| number(&bytes) as i64)
+        };
+        let untimed = || failure("clGetEventProfilingInfo", CL_PROFILING_INFO_NOT_AVAILABLE);
+        let timing = self.timing.as_ref().ok_or_else(untimed)?;
+        let place = || {
+            // The device noted the marker's arrival between two readings of the host's clock.
+            // The skew moves only as far as that demands, which keeps intervals exact.
+            let queued = ask(CL_PROFILING_COMMAND_QUEUED)?;
+            let [least, most] = timing.enqueued.map(|host| host as i64 - queued);
+            let skew = timing.skew.load(Relaxed).clamp(least, most);
+            timing.skew.store(skew, Relaxed);
+            Ok((ask(CL_PROFILING_COMMAND_END)?.max(queued) + skew) as u64)
+        };
+        timing.time.get_or_init(place).clone()
+    }
+}

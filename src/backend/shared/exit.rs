@@ -1,0 +1,144 @@
+//! Keeps drivers usable until the program's static objects have died.
+//!
+//! A driver tears itself down in `atexit` handlers, which run before the destructor of every static
+//! object that is older than they are. So a handler of ours runs first. It destroys the static
+//! objects of the modules that use the runtime, in their usual order, and waits for the devices.
+
+use crate::error;
+use crate::error::Result;
+use crate::module::Module;
+use parking_lot::Mutex;
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+unsafe extern "C" {
+    fn __cxa_atexit(run: extern "C" fn(*mut c_void), data: *mut c_void, dso: *mut c_void) -> c_int;
+    fn __cxa_finalize(dso: *mut c_void);
+}
+
+/// Whether one driver can still be called.
+pub struct Lifeline {
+    name: &'static str,
+    /// Waits for all of the driver's work.
+    drain: fn(),
+    ended: AtomicBool,
+    /// `FORKS` when the driver started, or `NOT_STARTED`.
+    generation: AtomicU32,
+}
+
+const NOT_STARTED: u32 = u32::MAX;
+
+static STARTED: Mutex<Vec<&'static Lifeline>> = Mutex::new(Vec::new());
+static FORKS: AtomicU32 = AtomicU32::new(0);
+static HOOK: OnceLock<fn()> = OnceLock::new();
+
+/// Sets what runs at exit after the static objects have died, while drivers still work.
+pub fn on_exit(hook: fn()) {
+    HOOK.get_or_init(|| hook);
+}
+
+impl Lifeline {
+    pub const fn new(name: &'static str, drain: fn()) -> Self {
+        Self {
+            name,
+            drain,
+            ended: AtomicBool::new(false),
+            generation: AtomicU32::new(NOT_STARTED),
+        }
+    }
+
+    /// To be called once the driver has initialised itself.
+    pub fn start(&'static self) {
+        extern "C" fn count_fork() {
+            FORKS.fetch_add(1, Relaxed);
+        }
+        self.generation.store(FORKS.load(Relaxed), Relaxed);
+        STARTED.lock().push(self);
+        // SAFETY: the library is never unloaded, and `self` is static.
+        unsafe {
+            libc::pthread_atfork(None, None, Some(count_fork));
+            __cxa_atexit(end, (&raw const *self).cast_mut().cast(), null_mut());
+        }
+    }
+
+    /// The process is exiting, and all of the driver's work has finished.
+    #[inline]
+    pub fn has_ended(&self) -> bool {
+        self.ended.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        let (name, generation) = (self.name, self.generation.load(Relaxed));
+        if generation != FORKS.load(Relaxed) && generation != NOT_STARTED {
+            Err(error!(
+                Runtime,
+                "{name} cannot be used after fork, because the parent process had started its \
+                 driver; fork before the first use of a device, or exec in the child"
+            ))
+        } else if self.has_ended() {
+            Err(error!(
+                Runtime,
+                "the {name} driver has shut down, because the process is exiting; to use it in \
+                 exit handlers, call oxsycl_module_register(&__dso_handle) at start-up"
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Runs just before the handlers that `lifeline`'s driver registered when it started.
+extern "C" fn end(lifeline: *mut c_void) {
+    wind_down(null_mut());
+    // SAFETY: `Lifeline::start` registered a static.
+    let lifeline = unsafe { &*lifeline.cast::<Lifeline>() };
+    lifeline.ended.store(lifeline.check().is_ok(), Relaxed);
+}
+
+extern "C" fn wind_down(_: *mut c_void) {
+    let working = || {
+        let mut started = STARTED.lock().clone();
+        started.retain(|lifeline| lifeline.check().is_ok());
+        started
+    };
+    if working().is_empty() {
+        return;
+    }
+    for module in Module::all().iter().rev() {
+        // Zero would select every handler in the process, the drivers' too.
+        if module.handle() != 0 {
+            // SAFETY: the process is exiting, and each handler runs once however often this is called.
+            unsafe { __cxa_finalize(module.handle() as *mut c_void) };
+        }
+    }
+    if let Some(hook) = HOOK.get() {
+        hook();
+    }
+    for lifeline in working() {
+        (lifeline.drain)();
+    }
+}
+
+/// Drivers with a compiler inside register handlers at any time, even from their own threads.
+/// `exit` destroys thread-local objects first, so a handler registered then precedes them all.
+struct LastWord;
+
+impl Drop for LastWord {
+    fn drop(&mut self) {
+        // SAFETY: the library is never unloaded.
+        unsafe { __cxa_atexit(wind_down, null_mut(), null_mut()) };
+    }
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn watch_loading_thread() {
+        thread_local!(static LAST_WORD: LastWord = const { LastWord });
+        LAST_WORD.with(|_| ());
+    }
+    watch_loading_thread
+};
