@@ -103,6 +103,7 @@ template <class F, int D> struct nd_range_body {
 template <class F, int D> struct work_groups_body {
   static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
   static constexpr int dimensions = D;
+  static constexpr bool one_item_groups = true;
   using functor = F;
 
   F f;

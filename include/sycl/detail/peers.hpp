@@ -67,6 +67,8 @@ template <class Group> OXSYCL_INLINE auto peers_of(const Group &g) {
 
 template <class Group, class Result = void>
 using if_group = std::enable_if_t<is_group_v<std::decay_t<Group>>, Result>;
+template <class Group, class Result>
+using if_sub_group = std::enable_if_t<std::is_same_v<std::decay_t<Group>, sub_group>, Result>;
 
 OXSYCL_INLINE void fence(memory_order order, memory_scope scope) {
 #ifdef OXSYCL_TARGET_GPU

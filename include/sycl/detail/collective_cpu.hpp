@@ -1,0 +1,115 @@
+// Collectives where one thread runs the group: a plain loop at a single barrier.
+//
+// Work-items write inputs before the barrier and read results after it. The two lie in different
+// halves of the scratch, so the next collective can start while others still read this one's.
+#pragma once
+
+#include <sycl/detail/collective_parts.hpp>
+
+#ifndef OXSYCL_TARGET_GPU
+namespace sycl::detail::collective {
+
+template <class Peers> OXSYCL_INLINE char *results(Peers peers) {
+  return peers.scratch() + peers.size() * (hw::scratch_per_item / 2);
+}
+
+/// Every work-item gets what one call of `compute` returns.
+template <class Peers, class F> OXSYCL_INLINE auto shared(Peers peers, F compute) {
+  using T = decltype(compute());
+  static_assert(sizeof(T) <= hw::scratch_per_item / 2);
+  peers.once([peers, compute] { put(results(peers), 0, compute()); });
+  return take<T>(results(peers), 0);
+}
+
+/// Combines `at(0)` to `at(n - 1)`, for n > 0. The lanes let it vectorise without -ffast-math.
+template <class T, class At, class Op> OXSYCL_INLINE T fold_all(std::size_t n, At at, Op op) {
+  constexpr std::size_t width = 16;
+  T total = at(0);
+  std::size_t i = 1;
+  if (n >= width) {
+    T lanes[width];
+    for (std::size_t l = 0; l < width; ++l) lanes[l] = at(l);
+    for (i = width; i + width <= n; i += width)
+      for (std::size_t l = 0; l < width; ++l) lanes[l] = combine(op, lanes[l], at(i + l));
+    for (std::size_t l = 0; l < 4; ++l)
+      lanes[l] = combine(op, combine(op, lanes[l], lanes[l + 8]),
+                         combine(op, lanes[l + 4], lanes[l + 12]));
+    total = combine(op, combine(op, lanes[0], lanes[2]), combine(op, lanes[1], lanes[3]));
+  }
+  for (; i < n; ++i) total = combine(op, total, at(i));
+  return total;
+}
+
+template <fold_kind Kind, class Peers, class T, class Op>
+OXSYCL_INLINE T fold(Peers peers, T x, Op op) {
+  put(peers.scratch(), peers.rank(), x);
+  if constexpr (Kind == fold_kind::reduce) {
+    return shared(peers, [peers, op] {
+      const char *inputs = peers.scratch();
+      return fold_all<T>(peers.size(), [inputs](std::size_t i) { return take<T>(inputs, i); }, op);
+    });
+  } else {
+    peers.once([peers, op] {
+      const char *inputs = peers.scratch();
+      char *outputs = results(peers);
+      T total = take<T>(inputs, 0);
+      if constexpr (Kind == fold_kind::exclusive)
+        put(outputs, 0, identity<T, Op>());
+      else
+        put(outputs, 0, total);
+      for (std::size_t i = 1, n = peers.size(); i < n; ++i) {
+        const T next = combine(op, total, take<T>(inputs, i));
+        put(outputs, i, Kind == fold_kind::exclusive ? total : next);
+        total = next;
+      }
+    });
+    return take<T>(results(peers), peers.rank());
+  }
+}
+
+template <class Peers, class T> OXSYCL_INLINE T broadcast(Peers peers, T x, std::size_t source) {
+  using Word = word_for<T>;
+  return by_words<Word>(x, [peers, source](Word word) {
+    put(peers.scratch(), peers.rank(), word);
+    return shared(peers, [peers, source] {
+      return take<Word>(peers.scratch(), source < peers.size() ? source : 0);
+    });
+  });
+}
+
+template <class T> OXSYCL_INLINE T select(sub_group_peers peers, T x, std::uint32_t lane) {
+  using Word = word_for<T>;
+  return by_words<Word>(x, [peers, lane](Word word) {
+    put(peers.scratch(), peers.rank(), word);
+    peers.once([peers] {
+      for (std::uint32_t i = 0; i < peers.size(); ++i)
+        put(results(peers), i, take<Word>(peers.scratch(), i));
+    });
+    return take<Word>(results(peers), lane < peers.size() ? lane : peers.rank());
+  });
+}
+
+template <class T> OXSYCL_INLINE T select_xor(sub_group_peers peers, T x, std::uint32_t mask) {
+  return select(peers, x, peers.rank() ^ mask);
+}
+
+/// Combines `at(0)` to `at(n - 1)`, for n > 0.
+template <class T, class Peers, class At, class Op>
+OXSYCL_INLINE T joint_fold(Peers peers, std::size_t n, At at, Op op) {
+  return shared(peers, [n, at, op] { return fold_all<T>(n, at, op); });
+}
+
+template <fold_kind Kind, class Peers, class In, class Out, class T, class Op>
+OXSYCL_INLINE void joint_scan(Peers peers, In first, std::size_t n, Out result, T init, Op op) {
+  peers.once([first, n, result, init, op] {
+    T total = init;
+    for (std::size_t i = 0; i < n; ++i) {
+      const T next = combine(op, total, static_cast<T>(first[i]));
+      result[i] = Kind == fold_kind::exclusive ? total : next;
+      total = next;
+    }
+  });
+}
+
+} // namespace sycl::detail::collective
+#endif

@@ -1,0 +1,173 @@
+// Collectives on SPIR-V and PTX: shuffles within a sub-group, and scratch memory between them.
+//
+// Whoever uses the scratch has a barrier before writing it and another before reading it.
+#pragma once
+
+#include <sycl/detail/collective_parts.hpp>
+
+#ifdef OXSYCL_TARGET_GPU
+namespace sycl::detail::collective {
+
+template <class T> OXSYCL_INLINE T select(sub_group_peers, T x, std::uint32_t lane) {
+  return by_words<std::uint32_t>(x, [lane](std::uint32_t word) { return hw::shuffle(word, lane); });
+}
+
+template <class T> OXSYCL_INLINE T select_xor(sub_group_peers, T x, std::uint32_t mask) {
+  return by_words<std::uint32_t>(
+      x, [mask](std::uint32_t word) { return hw::shuffle_xor(word, mask); });
+}
+
+template <class Peers, class T> OXSYCL_INLINE T broadcast(Peers peers, T x, std::size_t source) {
+  if constexpr (Peers::is_sub_group) {
+    return select(peers, x, static_cast<std::uint32_t>(source));
+  } else {
+    using Word = word_for<T>;
+    return by_words<Word>(x, [peers, source](Word word) {
+      peers.barrier();
+      if (peers.rank() == source) put(peers.scratch(), 0, word);
+      peers.barrier();
+      return take<Word>(peers.scratch(), 0);
+    });
+  }
+}
+
+template <class T, class Op> OXSYCL_INLINE T scan_lanes(sub_group_peers lanes, T x, Op op) {
+  const std::uint32_t lane = lanes.rank();
+  for (std::uint32_t step = 1; step < hw::sub_group_max_size(lanes.w); step *= 2) {
+    const T earlier = select(lanes, x, lane >= step ? lane - step : lane);
+    if (lane >= step) x = combine(op, earlier, x);
+  }
+  return x;
+}
+
+template <fold_kind Kind, class Peers, class T, class Op>
+OXSYCL_INLINE T fold_by_shuffles(Peers peers, T x, Op op) {
+  const sub_group_peers lanes{peers.w};
+  const std::uint32_t lane = lanes.rank();
+  const T inclusive = scan_lanes(lanes, x, op);
+  // The sum of all earlier sub-groups, and of all sub-groups.
+  T before = x, total = x;
+  std::uint32_t mine = 0;
+  if constexpr (!Peers::is_sub_group) {
+    mine = hw::sub_group_id(peers.w);
+    const std::uint32_t count = hw::sub_group_count(peers.w);
+    for (std::uint32_t base = 0; base < count; base += hw::scratch_slots) {
+      peers.barrier();
+      if (lane == lanes.size() - 1 && mine - base < hw::scratch_slots)
+        put(peers.scratch(), mine - base, inclusive);
+      peers.barrier();
+      for (std::uint32_t s = base; s < count && s < base + hw::scratch_slots; ++s) {
+        if (s == mine) before = total;
+        const T next = take<T>(peers.scratch(), s - base);
+        total = s == 0 ? next : combine(op, total, next);
+      }
+    }
+  } else if constexpr (Kind == fold_kind::reduce) {
+    total = select(lanes, inclusive, lanes.size() - 1);
+  }
+
+  if constexpr (Kind == fold_kind::reduce) {
+    return total;
+  } else if constexpr (Kind == fold_kind::inclusive) {
+    return mine == 0 ? inclusive : combine(op, before, inclusive);
+  } else {
+    const T earlier = select(lanes, inclusive, lane == 0 ? 0 : lane - 1);
+    if (mine == 0) return lane == 0 ? identity<T, Op>() : earlier;
+    return lane == 0 ? before : combine(op, before, earlier);
+  }
+}
+
+#ifdef OXSYCL_TARGET_SPIRV
+/// SPIR-V has instructions for sums, minima and maxima of 4 and 8 bytes.
+template <class T, class Op>
+inline constexpr bool has_fold_instruction =
+    is_plain_number<T> && (kind_of<Op> == op_kind::plus || kind_of<Op> == op_kind::minimum ||
+                           kind_of<Op> == op_kind::maximum ||
+                           (std::is_same_v<T, bool> && (kind_of<Op> == op_kind::logical_and ||
+                                                        kind_of<Op> == op_kind::logical_or)));
+
+template <fold_kind Kind, class Op, class Peers, class T>
+OXSYCL_INLINE T fold_by_instruction(Peers peers, T x) {
+  constexpr int scope = Peers::is_sub_group ? hw::spv::subgroup : hw::spv::workgroup;
+  constexpr int how = static_cast<int>(Kind);
+  constexpr bool sum = kind_of<Op> == op_kind::plus;
+  constexpr bool least = kind_of<Op> == op_kind::minimum || kind_of<Op> == op_kind::logical_and;
+  // NOLINTBEGIN(bugprone-macro-parentheses): the parameters are parts of names
+#define OXSYCL_FOLD(Wide, add, order)                                                              \
+  static_cast<T>(sum     ? __spirv_Group##add##Add(scope, how, static_cast<Wide>(x))               \
+                 : least ? __spirv_Group##order##Min(scope, how, static_cast<Wide>(x))             \
+                         : __spirv_Group##order##Max(scope, how, static_cast<Wide>(x)))
+  // NOLINTEND(bugprone-macro-parentheses)
+  if constexpr (std::is_same_v<T, double>)
+    x = OXSYCL_FOLD(double, F, F);
+  else if constexpr (!std::is_integral_v<T>)
+    x = OXSYCL_FOLD(float, F, F);
+  else if constexpr (std::is_signed_v<T>)
+    x = OXSYCL_FOLD(std::make_signed_t<word_for<T>>, I, S);
+  else
+    x = OXSYCL_FOLD(word_for<T>, I, U);
+#undef OXSYCL_FOLD
+  // A narrower type has another identity than the one that the instruction used.
+  if constexpr (Kind == fold_kind::exclusive)
+    if (peers.rank() == 0) return identity<T, Op>();
+  return x;
+}
+#else
+template <class T, class Op> OXSYCL_INLINE T reduce_full_warp(sub_group_peers lanes, T x, Op op) {
+#pragma unroll
+  for (std::uint32_t mask = hw::warp_size / 2; mask != 0; mask /= 2)
+    x = combine(op, x, select_xor(lanes, x, mask));
+  return x;
+}
+#endif
+
+template <fold_kind Kind, class Peers, class T, class Op>
+OXSYCL_INLINE T fold(Peers peers, T x, Op op) {
+#ifdef OXSYCL_TARGET_SPIRV
+  if constexpr (has_fold_instruction<T, Op>) return fold_by_instruction<Kind, Op>(peers, x);
+#else
+  if constexpr (Kind == fold_kind::reduce && kind_of<Op> != op_kind::other) {
+    if (peers.size() % hw::warp_size == 0) {
+      const sub_group_peers lanes{peers.w};
+      x = reduce_full_warp(lanes, x, op);
+      if constexpr (!Peers::is_sub_group) {
+        const std::uint32_t rank = peers.rank(), lane = rank % hw::warp_size;
+        peers.barrier();
+        if (lane == 0) put(peers.scratch(), rank / hw::warp_size, x);
+        peers.barrier();
+        const bool filled = lane < static_cast<std::uint32_t>(peers.size()) / hw::warp_size;
+        x = reduce_full_warp(lanes, filled ? take<T>(peers.scratch(), lane) : identity<T, Op>(),
+                             op);
+      }
+      return x;
+    }
+  }
+#endif
+  return fold_by_shuffles<Kind>(peers, x, op);
+}
+
+/// Combines `at(0)` to `at(n - 1)`, for n > 0.
+template <class T, class Peers, class At, class Op>
+OXSYCL_INLINE T joint_fold(Peers peers, std::size_t n, At at, Op op) {
+  peers.barrier();
+  T mine = identity<T, Op>();
+  for (std::size_t i = peers.rank(); i < n; i += peers.size()) mine = combine(op, mine, at(i));
+  return fold<fold_kind::reduce>(peers, mine, op);
+}
+
+template <fold_kind Kind, class Peers, class In, class Out, class T, class Op>
+OXSYCL_INLINE void joint_scan(Peers peers, In first, std::size_t n, Out result, T carry, Op op) {
+  peers.barrier();
+  for (std::size_t base = 0; base < n; base += peers.size()) {
+    const std::size_t i = base + peers.rank();
+    const T x = i < n ? static_cast<T>(first[i]) : identity<T, Op>();
+    const T mine = combine(op, carry, fold<Kind>(peers, x, op));
+    if (i < n) result[i] = mine;
+    carry = broadcast(peers, Kind == fold_kind::exclusive ? combine(op, mine, x) : mine,
+                      peers.size() - 1);
+  }
+  peers.barrier();
+}
+
+} // namespace sycl::detail::collective
+#endif

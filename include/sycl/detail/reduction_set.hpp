@@ -1,0 +1,233 @@
+// How the work-items' totals of a kernel's reductions become its results, within the one launch.
+//
+// Each group leaves its totals in scratch memory and counts itself. The last to do so combines them
+// all in the order of the groups, so equal launches round equally.
+#pragma once
+
+#include <sycl/detail/atomic_ops.hpp>
+#include <sycl/detail/collective_cpu.hpp>
+#include <sycl/detail/collective_gpu.hpp>
+#include <sycl/id.hpp>
+#include <sycl/reducer.hpp>
+
+#include <initializer_list>
+
+namespace sycl::detail {
+
+/// What sycl::reduction returns.
+template <class T, class Op, bool HasIdentity, int Dimensions, std::size_t Count, class Target>
+struct reduction_variable {
+  using total = partial<T, HasIdentity>;
+  using reducer = sycl::reducer<T, Op, Dimensions, HasIdentity>;
+  static constexpr std::size_t count = Count;
+  /// Its total fits a vector lane.
+  static constexpr bool is_simple = HasIdentity && Count == 1 && std::is_arithmetic_v<T>;
+
+  Target target;
+  combiner<T, Op, HasIdentity> how;
+  bool initialize;
+
+  OXSYCL_INLINE void commit(total *totals) const {
+    T *results;
+    if constexpr (std::is_pointer_v<Target>)
+      results = target;
+    else
+      results = __builtin_addressof(target[id<decltype(target.get_range())::dimensions>()]);
+    for (std::size_t i = 0; i < Count; ++i) {
+      total sum = how.empty;
+      if (!initialize) how.add(sum, results[i]);
+      how.merge(sum, totals[i]);
+      results[i] = sum.value;
+    }
+  }
+};
+
+template <std::size_t I, class T> struct nth {
+  T value;
+};
+template <std::size_t I, class T> OXSYCL_INLINE T &get(nth<I, T> &part) { return part.value; }
+template <std::size_t I, class T> OXSYCL_INLINE const T &get(const nth<I, T> &part) {
+  return part.value;
+}
+
+template <class Indices, class... Variables> struct reduction_set;
+
+template <std::size_t... I, class... V> struct reduction_set<std::index_sequence<I...>, V...> {
+  /// `Lanes` separate totals for each variable.
+  template <std::size_t Lanes>
+  struct totals_in : nth<I, typename V::total[V::count == 0 ? 1 : V::count * Lanes]>... {};
+  using totals = totals_in<1>;
+  struct variable_list : nth<I, V>... {};
+
+  static constexpr bool all_simple = (V::is_simple && ...);
+  /// The library keeps these first bytes of the scratch zero. They hold the count of groups.
+  static constexpr std::size_t header = 128;
+  static_assert(alignof(totals) <= header, "a reduction variable is aligned to more than 128");
+
+  // Local memory has one word, then `slots` places for one total of any variable.
+  static constexpr std::size_t slot_size() {
+    std::size_t largest = 0;
+    for (std::size_t size : {sizeof(typename V::total)...})
+      if (size > largest) largest = size;
+    return largest;
+  }
+  static constexpr std::size_t slots_offset = alignof(totals) > 16 ? alignof(totals) : 16;
+
+  variable_list variables;
+  char *scratch;
+  std::size_t scratch_size;
+  std::size_t local_offset;
+  std::uint32_t slots;
+
+  template <std::size_t Lanes> OXSYCL_INLINE void clear(totals_in<Lanes> &sums) const {
+    (for_each<V::count * Lanes>(
+         [&](std::size_t k) { detail::get<I>(sums)[k] = detail::get<I>(variables).how.empty; }),
+     ...);
+  }
+
+  template <std::size_t Lanes>
+  OXSYCL_INLINE void merge(totals &sums, const totals_in<Lanes> &other) const {
+    (for_each<V::count * Lanes>([&](std::size_t k) {
+       detail::get<I>(variables).how.merge(detail::get<I>(sums)[k / Lanes],
+                                           detail::get<I>(other)[k]);
+     }),
+     ...);
+  }
+
+  /// Runs one work-item of the user's kernel.
+  template <class Caller, class F, class Item, std::size_t Lanes>
+  OXSYCL_INLINE void run(const Caller &call, const F &f, Item point, totals_in<Lanes> &sums,
+                         std::size_t lane = 0) const {
+    call(f, std::move(point),
+         access::make<typename V::reducer>(detail::get<I>(variables).how,
+                                           detail::get<I>(sums) + lane)...);
+  }
+
+#ifdef OXSYCL_TARGET_GPU
+  template <int D> OXSYCL_INLINE void start(group_peers<D>, std::size_t) const {}
+
+  template <int D>
+  OXSYCL_INLINE void finish(group_peers<D> peers, totals &sums, std::size_t group,
+                            std::size_t groups) const {
+    gather(peers, sums);
+    if (groups > 1) {
+      if (peers.rank() == 0) {
+        group_totals()[group] = sums;
+        *local_word() = is_last(groups);
+      }
+      peers.barrier();
+      if (!*local_word()) return;
+      clear(sums);
+      for (std::size_t g = peers.rank(); g < groups; g += peers.size())
+        merge(sums, group_totals()[g]);
+      gather(peers, sums);
+    }
+    if (peers.rank() == 0) commit(sums);
+  }
+#else
+  // One thread runs the group and starts with its first work-item, so they take turns at the
+  // group's totals, and need no barrier.
+  template <int D> OXSYCL_INLINE void start(group_peers<D> peers, std::size_t group) const {
+    if (peers.rank() != 0) return;
+    clear(group_totals()[group]);
+    finished_items().store(0);
+  }
+
+  template <int D>
+  OXSYCL_INLINE void finish(group_peers<D> peers, totals &sums, std::size_t group,
+                            std::size_t groups) const {
+    merge(group_totals()[group], sums);
+    // Being atomic, this count also keeps a compiler from running the work-items side by side.
+    if (finished_items().fetch(plus<>(), 1) + 1 == peers.size()) finish_group(groups);
+  }
+#endif
+
+private:
+  template <std::size_t N, class F> static OXSYCL_INLINE void for_each(F f) {
+    if constexpr (N == 1)
+      f(0);
+    else
+      for (std::size_t k = 0; k != N; ++k) f(k);
+  }
+
+  OXSYCL_INLINE totals *group_totals() const {
+    return reinterpret_cast<totals *>(scratch + header);
+  }
+  OXSYCL_INLINE std::uint32_t *local_word() const {
+    return reinterpret_cast<std::uint32_t *>(hw::local_memory() + local_offset);
+  }
+
+  /// Publishes this group's totals. The last group also sees all the others'.
+  OXSYCL_INLINE bool is_last(std::size_t groups) const {
+    using step = atomic_step<std::uint32_t, false>;
+    auto *count = reinterpret_cast<std::uint32_t *>(scratch);
+    if (step(count, memory_order::acq_rel, memory_scope::device).fetch(plus<>(), 1) != groups - 1)
+      return false;
+    *count = 0;
+    return true;
+  }
+
+  OXSYCL_INLINE void commit(totals &sums) const {
+    (detail::get<I>(variables).commit(detail::get<I>(sums)), ...);
+  }
+
+#ifdef OXSYCL_TARGET_GPU
+  /// Leaves the whole group's totals with its first work-item.
+  template <int D> OXSYCL_INLINE void gather(group_peers<D> peers, totals &sums) const {
+    (for_each<V::count>([&](std::size_t k) {
+       gather_one(peers, detail::get<I>(variables).how, detail::get<I>(sums)[k]);
+     }),
+     ...);
+  }
+
+  template <int D, class How, class Total>
+  OXSYCL_INLINE void gather_one(group_peers<D> peers, const How &how, Total &sum) const {
+    auto *shared = reinterpret_cast<Total *>(hw::local_memory() + local_offset + slots_offset);
+    const std::uint32_t rank = peers.rank(), size = peers.size();
+#ifdef OXSYCL_TARGET_PTX
+    if (size % hw::warp_size == 0 && size / hw::warp_size <= slots) {
+      const std::uint32_t lane = rank % hw::warp_size;
+      const auto over_warp = [&] {
+#pragma unroll
+        for (std::uint32_t mask = hw::warp_size / 2; mask != 0; mask /= 2)
+          how.merge(sum, collective::select_xor(sub_group_peers{peers.w}, sum, mask));
+      };
+      over_warp();
+      if (lane == 0) shared[rank / hw::warp_size] = sum;
+      peers.barrier();
+      if (rank < hw::warp_size) {
+        sum = lane < size / hw::warp_size ? shared[lane] : how.empty;
+        over_warp();
+      }
+      peers.barrier();
+      return;
+    }
+#endif
+    const std::uint32_t used = size < slots ? size : slots;
+    if (rank < used) shared[rank] = sum;
+    for (std::uint32_t base = used; base < size; base += used) {
+      peers.barrier();
+      if (rank - base < used) how.merge(shared[rank - base], sum);
+    }
+    for (std::uint32_t left = used; left > 1; left = (left + 1) / 2) {
+      peers.barrier();
+      if (rank < left / 2) how.merge(shared[rank], shared[rank + (left + 1) / 2]);
+    }
+    if (rank == 0) sum = shared[0];
+    peers.barrier();
+  }
+#else
+  OXSYCL_INLINE auto finished_items() const {
+    return atomic_step<std::uint32_t, true>(local_word(), memory_order::relaxed,
+                                            memory_scope::work_group);
+  }
+
+  OXSYCL_INLINE void finish_group(std::size_t groups) const {
+    if (!is_last(groups)) return;
+    for (std::size_t g = 1; g < groups; ++g) merge(group_totals()[0], group_totals()[g]);
+    commit(group_totals()[0]);
+  }
+#endif
+};
+
+} // namespace sycl::detail

@@ -1,0 +1,23 @@
+// sycl_ext_oneapi_free_function_queries: the calling work-item of an nd_range kernel.
+#pragma once
+
+#include <sycl/nd_item.hpp>
+
+#define SYCL_EXT_ONEAPI_FREE_FUNCTION_QUERIES 1
+
+namespace sycl::ext::oneapi::this_work_item {
+
+/// It knows nothing of an nd_range's deprecated offset.
+template <int Dimensions> OXSYCL_INLINE nd_item<Dimensions> get_nd_item() {
+  return sycl::detail::access::make<nd_item<Dimensions>>(sycl::detail::hw::current_work_item());
+}
+
+template <int Dimensions> OXSYCL_INLINE group<Dimensions> get_work_group() {
+  return get_nd_item<Dimensions>().get_group();
+}
+
+OXSYCL_INLINE sub_group get_sub_group() {
+  return sycl::detail::access::make<sub_group>(sycl::detail::hw::current_work_item());
+}
+
+} // namespace sycl::ext::oneapi::this_work_item
