@@ -494,7 +494,7 @@ oxsycl_error *oxsycl_accessor_create_host(const oxsycl_buffer *buffer, uint32_t 
 oxsycl_error *oxsycl_accessor_get_address(const oxsycl_accessor *accessor, void **address);
 // Call from copy and move constructors. If `slot` lies in a kernel object that this thread is building, the library
 // later writes the address of the (sub-)buffer's first byte there. Cheap otherwise. Does not retain.
-void oxsycl_accessor_report(const oxsycl_accessor *accessor, void *slot);
+bool oxsycl_accessor_report(const oxsycl_accessor *accessor, void *slot);
 // One command group. Exactly one of submit (even when it fails) and discard ends a handler.
 oxsycl_error *oxsycl_handler_create(const oxsycl_queue *queue, oxsycl_handler **handler);
 oxsycl_error *oxsycl_handler_submit(oxsycl_handler *handler, oxsycl_event **event /* may be null */);
@@ -526,6 +526,7 @@ oxsycl_error *oxsycl_handler_memcpy(oxsycl_handler *handler, void *destination, 
 oxsycl_error *oxsycl_handler_copy(oxsycl_handler *handler, const oxsycl_region *destination, const oxsycl_region *source);
 oxsycl_error *oxsycl_handler_fill(oxsycl_handler *handler, const oxsycl_region *destination, const void *pattern, size_t pattern_size);
 oxsycl_error *oxsycl_handler_update_host(oxsycl_handler *handler, const oxsycl_accessor *accessor);
+oxsycl_error *oxsycl_handler_set_barrier(oxsycl_handler *handler);
 oxsycl_error *oxsycl_handler_prefetch(oxsycl_handler *handler, const void *pointer, size_t size);
 oxsycl_error *oxsycl_handler_advise(oxsycl_handler *handler, const void *pointer, size_t size, int32_t advice);
 // ---- Kernels, ids and bundles.

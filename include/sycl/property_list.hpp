@@ -30,6 +30,17 @@ struct property_values {
 
 struct any_property {};
 
+[[noreturn]] inline void missing_property() {
+  fail(errc::invalid, "get_property: the object was not constructed with this property; ask "
+                      "has_property first");
+}
+
+/// The property interface of a class for which SYCL defines no property.
+struct without_properties {
+  template <typename Property> bool has_property() const noexcept { return false; }
+  template <typename Property> Property get_property() const { missing_property(); }
+};
+
 /// The base of each property. One that has a value has a private `state_`, which is a
 /// property_values, and a private constructor from that.
 template <property_key Key> struct property_base : any_property {};
@@ -61,9 +72,7 @@ public:
   }
 
   template <typename Property> Property get_property() const {
-    if (!has_property<Property>())
-      detail::fail(errc::invalid, "get_property: the object was not constructed with this "
-                                  "property; ask has_property first");
+    if (!has_property<Property>()) detail::missing_property();
     if constexpr (std::is_empty_v<Property>)
       return Property();
     else

@@ -4,11 +4,19 @@
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/module.hpp>
 
-#include <sycl/access.hpp>
-#include <sycl/aspect.hpp>
-#include <sycl/backend.hpp>
+#include <sycl/accessor.hpp>
+#include <sycl/buffer.hpp>
+#include <sycl/context.hpp>
+#include <sycl/device.hpp>
+#include <sycl/device_selector.hpp>
+#include <sycl/event.hpp>
 #include <sycl/exception.hpp>
+#include <sycl/handler.hpp>
+#include <sycl/platform.hpp>
 #include <sycl/property_list.hpp>
+#include <sycl/queue.hpp>
+#include <sycl/usm.hpp>
+#include <sycl/usm_allocator.hpp>
 
 #include <sycl/detail/all_kernels.hpp>
 #include <sycl/detail/all_math.hpp>

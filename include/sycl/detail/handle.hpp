@@ -73,6 +73,13 @@ template <class F> oxsycl_error *guard(F &&body) noexcept {
   }
 }
 
+/// A struct of the C API, with its size set and every other field at its default.
+template <class T> T sized() noexcept {
+  T value{};
+  value.struct_size = sizeof(T);
+  return value;
+}
+
 /// `query(args..., &value)`, for a C function with one output.
 template <class T, class Query, class... Args> T ask(Query query, Args... args) {
   T value{};

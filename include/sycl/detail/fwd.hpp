@@ -1,0 +1,53 @@
+// Declarations of the classes that refer to each other.
+#pragma once
+
+#include <sycl/access.hpp>
+
+#include <cstdint>
+#include <type_traits>
+
+namespace sycl {
+
+class context;
+class device;
+class event;
+class handler;
+class interop_handle;
+class kernel;
+class kernel_id;
+class platform;
+class queue;
+
+enum class bundle_state : std::uint32_t { input, object, executable, ext_oneapi_source };
+template <bundle_state State> class kernel_bundle;
+
+namespace ext::oneapi::experimental {
+enum class source_language : std::uint32_t;
+}
+
+template <typename T> class buffer_allocator;
+template <typename T, int Dimensions = 1,
+          typename AllocatorT = buffer_allocator<std::remove_const_t<T>>>
+class buffer;
+
+template <typename DataT, int Dimensions = 1,
+          access_mode AccessMode =
+              (std::is_const_v<DataT> ? access_mode::read : access_mode::read_write)>
+class host_accessor;
+
+template <typename T, access::address_space AddressSpace> class atomic;
+
+namespace detail {
+
+/// The name of a kernel that the user gave none.
+struct unnamed;
+
+template <bool Condition> using when = std::enable_if_t<Condition, int>;
+
+/// `T`, made to depend on a template's parameter. Functions that use containers are templates and
+/// spell them so, and then only the programs that call them pay to instantiate the containers.
+template <class T, class Dependent>
+using late = std::conditional_t<sizeof(Dependent *) != 0, T, void>;
+
+} // namespace detail
+} // namespace sycl
