@@ -51,12 +51,14 @@ public:
       fence(memory_order::acquire, scope);
   }
 
-  OXSYCL_INLINE T load() const {
-    return value_of(OXSYCL_ATOMIC(load_n, bits(), builtin(failure_order(order))));
-  }
+  OXSYCL_INLINE T load() const { return value_of(read(failure_order(order))); }
   OXSYCL_INLINE void store(T value) const {
+#ifdef OXSYCL_TARGET_SPIRV
+    hw::atomic_store<word>(bits(), word_of(value), scope);
+#else
     const bool valid = order != memory_order::acquire && order != memory_order::acq_rel;
-    OXSYCL_ATOMIC(store_n, bits(), word_of(value), builtin(valid ? order : memory_order::release));
+    __atomic_store_n(bits(), word_of(value), builtin(valid ? order : memory_order::release));
+#endif
   }
   OXSYCL_INLINE bool compare_exchange(T &expected, T desired) const {
     word old = word_of(expected);
@@ -123,19 +125,32 @@ private:
 #endif
   }
 
+  OXSYCL_INLINE word read([[maybe_unused]] memory_order wanted) const {
+#ifdef OXSYCL_TARGET_SPIRV
+    return hw::atomic_load<word>(bits(), scope);
+#else
+    return __atomic_load_n(bits(), builtin(wanted));
+#endif
+  }
+
   OXSYCL_INLINE bool swap_if(word &expected, word desired) const {
+#ifdef OXSYCL_TARGET_SPIRV
+    const word old = hw::compare_exchange<word>(bits(), expected, desired, scope);
+    return std::exchange(expected, old) == old;
+#else
     if constexpr (unshared) {
       const word old = __atomic_load_n(bits(), __ATOMIC_RELAXED);
       if (old == expected) __atomic_store_n(bits(), desired, __ATOMIC_RELAXED);
       return std::exchange(expected, old) == old;
     } else {
-      return OXSYCL_ATOMIC(compare_exchange_n, bits(), &expected, desired, false, builtin(order),
-                           builtin(failure_order(order)));
+      return __atomic_compare_exchange_n(bits(), &expected, desired, false, builtin(order),
+                                         builtin(failure_order(order)));
     }
+#endif
   }
 
   template <class F> OXSYCL_INLINE T update(F next) const {
-    word old = OXSYCL_ATOMIC(load_n, bits(), __ATOMIC_RELAXED);
+    word old = read(memory_order::relaxed);
     if constexpr (unshared)
       __atomic_store_n(bits(), word_of(next(value_of(old))), __ATOMIC_RELAXED);
     else

@@ -4,6 +4,8 @@
 #include <sycl/detail/hw.hpp>
 
 #ifdef OXSYCL_TARGET_SPIRV
+#include <type_traits>
+
 extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
 
 #define OXSYCL_QUERY [[clang::sycl_external]] __attribute__((const))
@@ -38,6 +40,16 @@ OXSYCL_FOLDS(std::uint64_t, I, U)
 OXSYCL_FOLDS(float, F, F)
 OXSYCL_FOLDS(double, F, F)
 #undef OXSYCL_FOLDS
+// NOLINTBEGIN(bugprone-macro-parentheses): the parameter is a type
+#define OXSYCL_ATOMICS(T)                                                                          \
+  OXSYCL_COLLECTIVE T __spirv_AtomicLoad(T *, int scope, int semantics);                           \
+  OXSYCL_COLLECTIVE void __spirv_AtomicStore(T *, int scope, int semantics, T);                    \
+  OXSYCL_COLLECTIVE T __spirv_AtomicCompareExchange(T *, int scope, int, int, T desired,           \
+                                                    T expected);
+// NOLINTEND(bugprone-macro-parentheses)
+OXSYCL_ATOMICS(std::uint32_t)
+OXSYCL_ATOMICS(std::uint64_t)
+#undef OXSYCL_ATOMICS
 #undef OXSYCL_COLLECTIVE
 
 namespace sycl::detail::hw {
@@ -72,19 +84,34 @@ OXSYCL_INLINE std::uint32_t sub_group_max_size(work_item) {
 OXSYCL_INLINE std::uint32_t sub_group_id(work_item) { return __spirv_BuiltInSubgroupId(); }
 OXSYCL_INLINE std::uint32_t sub_group_count(work_item) { return __spirv_BuiltInNumSubgroups(); }
 
-template <int Semantics> OXSYCL_INLINE void fence_at(memory_scope scope) {
-  if (scope == memory_scope::system)
-    __spirv_MemoryBarrier(spv::cross_device, Semantics);
-  else if (scope == memory_scope::device)
-    __spirv_MemoryBarrier(spv::device, Semantics);
-  else if (scope != memory_scope::work_item)
-    __spirv_MemoryBarrier(spv::workgroup, Semantics);
+/// Calls `f` with SPIR-V's number for the scope, as a constant.
+template <class F> OXSYCL_INLINE auto at_scope(memory_scope scope, F f) {
+  if (scope == memory_scope::system) return f(std::integral_constant<int, spv::cross_device>());
+  if (scope == memory_scope::device) return f(std::integral_constant<int, spv::device>());
+  return f(std::integral_constant<int, spv::workgroup>());
 }
+
 OXSYCL_INLINE void fence(memory_order order, memory_scope scope) {
+  if (order == memory_order::relaxed || scope == memory_scope::work_item) return;
   if (order == memory_order::seq_cst)
-    fence_at<spv::sequentially_consistent>(scope);
-  else if (order != memory_order::relaxed)
-    fence_at<spv::acquire_release>(scope);
+    at_scope(scope, [](auto s) { __spirv_MemoryBarrier(s, spv::sequentially_consistent); });
+  else
+    at_scope(scope, [](auto s) { __spirv_MemoryBarrier(s, spv::acquire_release); });
+}
+
+// These are relaxed. The back end makes LLVM's atomic loads and stores plain ones, and breaks on
+// optimised uses of its compare-and-exchange.
+template <class Word> OXSYCL_INLINE Word atomic_load(Word *at, memory_scope scope) {
+  return at_scope(scope, [=](auto s) { return __spirv_AtomicLoad(at, s, 0); });
+}
+template <class Word> OXSYCL_INLINE void atomic_store(Word *at, Word value, memory_scope scope) {
+  at_scope(scope, [=](auto s) { __spirv_AtomicStore(at, s, 0, value); });
+}
+/// Returns the old value.
+template <class Word>
+OXSYCL_INLINE Word compare_exchange(Word *at, Word expected, Word desired, memory_scope scope) {
+  return at_scope(
+      scope, [=](auto s) { return __spirv_AtomicCompareExchange(at, s, 0, 0, desired, expected); });
 }
 
 OXSYCL_INLINE void group_barrier(work_item, memory_scope scope) {
