@@ -68,6 +68,10 @@ protected:
   static constexpr int axis(int dimension) noexcept { return Dimensions - 1 - dimension; }
 
   hw::work_item state_;
+
+private:
+  // A group may be stored in a buffer, so it has one layout on the host and on every device.
+  [[maybe_unused]] std::size_t filler_[5 - (sizeof(hw::work_item) + 7) / 8] = {};
 };
 
 } // namespace detail

@@ -18,27 +18,19 @@ public:
 
   group() = delete;
 
-  std::size_t get_group_id(int dimension) const noexcept {
-    return detail::hw::group_id(this->state_, axis(dimension));
-  }
+  std::size_t get_group_id(int dimension) const noexcept { return id_[dimension]; }
   std::size_t get_local_id(int dimension) const noexcept {
     return detail::hw::local_id(this->state_, axis(dimension));
   }
-  std::size_t get_group_range(int dimension) const noexcept {
-    return detail::hw::group_count(this->state_, axis(dimension));
-  }
+  std::size_t get_group_range(int dimension) const noexcept { return count_[dimension]; }
   std::size_t get_local_range(int dimension) const noexcept { return size_[dimension]; }
   std::size_t operator[](int dimension) const noexcept { return get_group_id(dimension); }
 
-  id_type get_group_id() const noexcept {
-    return detail::make_index<id_type>([this](int d) { return get_group_id(d); });
-  }
+  id_type get_group_id() const noexcept { return id_; }
   id_type get_local_id() const noexcept {
     return detail::make_index<id_type>([this](int d) { return get_local_id(d); });
   }
-  range_type get_group_range() const noexcept {
-    return detail::make_index<range_type>([this](int d) { return get_group_range(d); });
-  }
+  range_type get_group_range() const noexcept { return count_; }
   range_type get_local_range() const noexcept { return size_; }
   range_type get_max_local_range() const noexcept { return size_; }
 
@@ -80,13 +72,18 @@ public:
   }
 
   friend bool operator==(const group &lhs, const group &rhs) noexcept {
-    return lhs.get_group_id() == rhs.get_group_id() && lhs.size_ == rhs.size_;
+    return lhs.id_ == rhs.id_ && lhs.count_ == rhs.count_ && lhs.size_ == rhs.size_;
   }
   friend bool operator!=(const group &lhs, const group &rhs) noexcept { return !(lhs == rhs); }
 
 private:
   friend struct detail::access;
-  group(detail::hw::work_item w, const range_type &size) noexcept : base(w), size_(size) {}
+  group(detail::hw::work_item w, const range_type &size) noexcept
+      : base(w),
+        id_(detail::make_index<id_type>([w](int d) { return detail::hw::group_id(w, axis(d)); })),
+        count_(detail::make_index<range_type>(
+            [w](int d) { return detail::hw::group_count(w, axis(d)); })),
+        size_(size) {}
 
   template <class F> static OXSYCL_INLINE void for_each(const range_type &extent, F f) {
     for (std::size_t i = 0; i < extent[0]; ++i) {
@@ -111,6 +108,8 @@ private:
         access::make<point>(logical, extent), access::make<point>(physical, size_));
   }
 
+  id_type id_;
+  range_type count_;
   range_type size_;
 };
 
