@@ -56,3 +56,10 @@ pub unsafe extern "C" fn oxsycl_work_items_sub_group_barrier(
 pub extern "C" fn oxsycl_work_items_get_current() -> *const WorkItems {
     group::current()
 }
+
+/// For an `oxsycl_kernel_fn` that implements barriers itself, and finds that only some work-items
+/// reached one: fails its launch with `OXSYCL_ERRC_KERNEL`. The function should then return.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_chunk_report_divergence(_chunk: *const Chunk) {
+    group::report_divergence();
+}

@@ -365,7 +365,7 @@ impl Schedule {
         let waiting = std::mem::take(&mut self.at_sub_group_barrier);
         self.repeating = waiting > 0;
         if self.repeating {
-            self.check_arrivals(waiting, self.sub_group.len(), "sub-group", failure);
+            check_arrivals(waiting, self.sub_group.len(), "sub-group", failure);
             return true;
         }
         let mut first = self.sub_group.end;
@@ -374,21 +374,37 @@ impl Schedule {
             if waiting == 0 {
                 return false;
             }
-            self.check_arrivals(waiting, size, "work-group", failure);
+            check_arrivals(waiting, size, "work-group", failure);
             first = 0;
         }
         self.sub_group = first..size.min(first + width);
         true
     }
+}
 
-    fn check_arrivals(&self, arrived: usize, all: usize, of: &str, failure: &mut Option<Error>) {
-        if arrived != all && failure.is_none() {
-            *failure = Some(error!(
-                Kernel,
-                "only {arrived} of the {all} work-items of a {of} reached a barrier or a group \
-                 algorithm; all must reach it, so move it out of code that only some of them run"
-            ));
-        }
+#[inline]
+fn check_arrivals(arrived: usize, all: usize, of: &str, failure: &mut Option<Error>) {
+    if arrived != all {
+        failure.get_or_insert_with(|| {
+            divergence(format_args!("{arrived} of the {all} work-items of a {of}"))
+        });
+    }
+}
+
+#[cold]
+fn divergence(who: std::fmt::Arguments<'_>) -> Error {
+    error!(
+        Kernel,
+        "only {who} reached a barrier or a group algorithm; all must reach it, so move it out of \
+         code that only some of them run"
+    )
+}
+
+/// Fails the launch that this thread is running, for a kernel that handles its own barriers.
+pub fn report_divergence() {
+    // SAFETY: `Task::run` points this at its task only while it leaves that alone.
+    if let Some(task) = unsafe { TASK.get().as_mut() } {
+        task.failure = Some(divergence(format_args!("some work-items of a group")));
     }
 }
 

@@ -11,12 +11,14 @@ pub const MAX_GROUP_SIZE: usize = 1024;
 pub const LOCAL_MEMORY: usize = 256 << 10;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-const ASPECTS: [Aspect; 13] = [
+const ASPECTS: [Aspect; 15] = [
     Aspect::Cpu,
     Aspect::HostDebuggable,
     Aspect::Fp16,
     Aspect::Fp64,
     Aspect::Atomic64,
+    Aspect::OnlineCompiler,
+    Aspect::OnlineLinker,
     Aspect::QueueProfiling,
     Aspect::UsmDeviceAllocations,
     Aspect::UsmHostAllocations,

@@ -38,7 +38,12 @@ pub fn load(code: &Code<'_>) -> Result<Arc<dyn Program>> {
     }
     let file = memory_file(code.bytes)
         .map_err(|cause| error!(Build, "cannot stage native CPU code for loading: {cause}"))?;
-    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let mut path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    // A library that refused to unload still answers to the path of its closed file.
+    // SAFETY: this loads nothing.
+    while unsafe { Library::open(Some(&path), RTLD_NOW | libc::RTLD_NOLOAD) }.is_ok() {
+        path.insert_str(0, "/.");
+    }
     // SAFETY: running this code, initialisers included, is what the caller asked for.
     let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }
         .map_err(|cause| error!(Build, "dlopen refused the native CPU code: {cause}"))?;
