@@ -1,0 +1,94 @@
+# make            the library and tools, as the prefix build/prefix
+# make demo       an N-body simulation; needs only Rust and a C++ compiler
+# make test       installs what the checks need, and runs them all
+# make bench      measures against the peers that are present; BENCH=--help lists the options
+# make install    PREFIX=dir, and DESTDIR for packagers
+# make lint       the formatters and linters alone
+# make header     regenerates include/oxsycl/oxsycl.h
+
+PREFIX ?= /usr/local
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+PYTHON ?= python3
+
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+RELEASE := $(CARGO_TARGET_DIR)/release
+STAGE := build/prefix
+LIBRARY := $(STAGE)/lib/liboxsycl.so.1
+PACKAGE := $(STAGE)/lib/cmake/OxSYCL
+WITH_TOOLS := . build/tools/env &&
+
+# Only oxsycl-c++ needs LLVM. This is looked up late, because `make test` may have just installed it.
+LLVM_SYS_221_PREFIX ?= $(shell llvm-config-22 --prefix 2>/dev/null)
+
+.PHONY: all runtime ls compiler demo tools test lint bench header install clean FORCE
+
+all: runtime ls compiler
+
+runtime: $(LIBRARY) $(STAGE)/include $(STAGE)/lib/pkgconfig/oxsycl.pc \
+	$(PACKAGE)/OxSYCLConfig.cmake $(PACKAGE)/OxSYCLConfigVersion.cmake
+
+# Cargo optimises across crates only when an archive is the sole output.
+$(RELEASE)/liboxsycl.a: FORCE
+	$(CARGO) rustc --locked --release -p oxsycl --lib --crate-type staticlib
+
+# Rust cannot give a shared library's symbols versions, so the archive is linked here.
+$(LIBRARY): $(RELEASE)/liboxsycl.a src/exports.map
+	@mkdir -p $(@D)
+	$(CC) -shared $(LDFLAGS) -o $@.new -Wl,-soname,$(@F),--version-script=src/exports.map \
+	  -Wl,-z,nodelete,-z,relro,-Bsymbolic,--gc-sections,--no-undefined,--as-needed,--strip-debug \
+	  -Wl,--whole-archive $< -Wl,--no-whole-archive -lm -ldl -lpthread
+	@mv $@.new $@ && ln -sf $(@F) $(@D)/liboxsycl.so
+
+$(STAGE)/include:
+	@mkdir -p $(@D) && ln -sfn ../../include $@
+
+$(STAGE)/lib/pkgconfig/% : cmake/%.in Cargo.toml
+	@mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/' $< > $@
+
+$(PACKAGE)/% : cmake/%.in Cargo.toml
+	@mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/' $< > $@
+
+ls: runtime
+	$(CARGO) build --locked --release -p oxsycl-ls
+	@install -Ds $(RELEASE)/oxsycl-ls $(STAGE)/bin/oxsycl-ls
+
+compiler: runtime
+ifeq ($(LLVM_SYS_221_PREFIX),)
+	@echo "Leaving out oxsycl-c++: it needs Clang and LLVM 22 (clang-22, llvm-22 and llvm-22-dev)."
+else
+	LLVM_SYS_221_PREFIX="$(LLVM_SYS_221_PREFIX)" $(CARGO) build --locked --release -p oxsycl-driver
+	@install -Ds $(RELEASE)/oxsycl-cxx $(STAGE)/bin/oxsycl-c++
+endif
+
+demo: runtime
+	$(CXX) -std=c++17 -O3 -ffast-math -I$(STAGE)/include examples-cpp/nbody.cpp -o build/nbody \
+	  -L$(STAGE)/lib -loxsycl '-Wl,-rpath,$$ORIGIN/prefix/lib'
+	build/nbody
+
+tools:
+	@PYTHON="$(PYTHON)" bash scripts/install_tools.sh
+
+test: tools
+	@$(MAKE) --no-print-directory all
+	@$(WITH_TOOLS) python scripts/suite.py
+
+lint: tools
+	@$(WITH_TOOLS) python scripts/lint.py
+
+bench: all
+	@[ ! -e build/tools/env ] || . build/tools/env; $(PYTHON) scripts/bench.py $(BENCH)
+
+header: tools
+	$(WITH_TOOLS) python scripts/lint.py --write-header
+
+# Files are replaced, not overwritten, so programs that are running keep their library.
+install: export DESTINATION = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+install: all
+	mkdir -p "$$DESTINATION"
+	cp -RH --remove-destination $(STAGE)/bin $(STAGE)/lib "$$DESTINATION"
+	cp -R --remove-destination include "$$DESTINATION"
+
+clean:
+	rm -rf build
+	$(CARGO) clean

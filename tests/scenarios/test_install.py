@@ -1,0 +1,121 @@
+"""What `make install` leaves behind, used as an outside project would use it."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+from toolkit import ROOT, run
+
+SQUARES = """
+    #include <sycl/sycl.hpp>
+    int sum_of_squares(int n) {
+      sycl::queue q;
+      int *v = sycl::malloc_shared<int>(n, q), sum = 0;
+      q.parallel_for(n, [=](sycl::id<1> i) { v[i] = int(i[0] * i[0]); }).wait();
+      for (int i = 0; i < n; ++i) sum += v[i];
+      sycl::free(v, q);
+      return sum;
+    }
+"""
+MAIN = """
+    int sum_of_squares(int);
+    int main() { return sum_of_squares(10) == 285 ? 0 : 1; }
+"""
+
+
+@pytest.fixture(scope="module")
+def moved(tmp_path_factory):
+    """A prefix that was installed in one place and now lies in another."""
+    folder = tmp_path_factory.mktemp("install")
+    # `-o all` installs what is built, which other tests are using.
+    run("make", "-o", "all", "install", f"PREFIX={folder / 'first place'}", cwd=ROOT)
+    return (folder / "first place").rename(folder / "zweiter Ort ü")
+
+
+def cmake_build(source, prefix, *options):
+    build = source / "build"
+    run("cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}", *options)
+    run("cmake", "--build", build)
+    return build
+
+
+def assert_uses(program, prefix):
+    path = re.search(r"liboxsycl\.so\.1 => (.*) \(", run("ldd", program).stdout)[1]
+    assert (prefix / "lib/liboxsycl.so.1").samefile(path)
+
+
+def test_nothing_installed_points_back(moved):
+    for path in moved.rglob("*"):
+        assert path.resolve().is_relative_to(moved)
+    for path in [*moved.rglob("*.cmake"), *moved.rglob("*.pc")]:
+        assert str(ROOT) not in path.read_text() and "first place" not in path.read_text()
+    assert "native_cpu" in run(moved / "bin/oxsycl-ls").stdout
+
+
+def test_c_project(toolkit, moved, tmp_path, write):
+    write("CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.21)
+        project(outside C)
+        find_package(OxSYCL 0.1 REQUIRED)
+        add_executable(app app.c)
+        target_link_libraries(app PRIVATE OxSYCL::runtime)
+    """)
+    write("app.c", """
+        #include <oxsycl/oxsycl.h>
+        int main(void) {
+          oxsycl_queue *queue;
+          oxsycl_handler *handler;
+          int from = 42, to = 0;
+          return oxsycl_queue_create(NULL, &queue) || oxsycl_handler_create(queue, &handler) ||
+                 oxsycl_handler_memcpy(handler, &to, &from, sizeof to) ||
+                 oxsycl_handler_submit(handler, NULL) || oxsycl_queue_wait(queue) || to != 42;
+        }
+    """)
+    app = cmake_build(tmp_path, moved) / "app"
+    assert_uses(app, moved)
+    toolkit.run_on("native_cpu", app)
+
+
+def test_example_project_with_its_own_compiler(toolkit, moved, tmp_path):
+    source = shutil.copytree(ROOT / "examples-cpp", tmp_path / "examples")
+    build = cmake_build(source, moved, "-DOXSYCL_TARGETS=", "-DCMAKE_BUILD_TYPE=Release")
+    assert_uses(build / "nbody", moved)
+    assert toolkit.run_on("native_cpu", build / "nbody").stdout.endswith(": ok\n")
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_device_code_in_a_static_library(toolkit, moved, tmp_path, write, generator):
+    write("CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.21)
+        project(outside CXX)
+        find_package(OxSYCL REQUIRED)
+        add_subdirectory(squares)
+        add_executable(app main.cpp)
+        target_link_libraries(app PRIVATE squares)
+    """)
+    sources = "SOURCES squares.cpp" if generator == "Ninja" else ""
+    write("squares/CMakeLists.txt", f"""
+        add_library(squares STATIC squares.cpp)
+        add_sycl_to_target(TARGET squares {sources})
+    """)
+    write("squares/squares.cpp", SQUARES)
+    write("main.cpp", MAIN)
+    targets = ["-DOXSYCL_TARGETS=native_cpu;spir64;nvptx64-nvidia-cuda"] * toolkit.has("cuda")
+    app = cmake_build(tmp_path, moved, "-G", generator, *targets) / "app"
+    assert_uses(app, moved)
+    for backend in toolkit.backends():
+        toolkit.run_on(backend, app)
+
+
+def test_pkg_config(toolkit, moved, tmp_path, write):
+    # pkg-config escapes a non-ASCII path byte by byte, which only a shell puts together again.
+    prefix = shutil.copytree(moved / "lib", tmp_path / "a copy/lib", symlinks=True).parent
+    (prefix / "include").symlink_to(moved / "include")
+    search = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "oxsycl", env=search).stdout)
+    app = tmp_path / "app"
+    run("g++", "-std=c++17", "-O2", write("app.cpp", SQUARES + MAIN), *flags, "-o", app)
+    assert_uses(app, prefix)
+    toolkit.run_on("native_cpu", app)
