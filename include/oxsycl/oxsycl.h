@@ -532,8 +532,7 @@ oxsycl_error *oxsycl_handler_advise(oxsycl_handler *handler, const void *pointer
 // ---- Kernels, ids and bundles.
 typedef struct oxsycl_device_image oxsycl_device_image;
 enum { OXSYCL_BUNDLE_STATE_INPUT = 0, OXSYCL_BUNDLE_STATE_OBJECT = 1, OXSYCL_BUNDLE_STATE_EXECUTABLE = 2, OXSYCL_BUNDLE_STATE_SOURCE = 3 };
-// IMAGE: what `oxsycl-c++ --device-images` wrote.
-enum { OXSYCL_LANGUAGE_SYCL = 0, OXSYCL_LANGUAGE_OPENCL_C = 1, OXSYCL_LANGUAGE_SPIRV = 2, OXSYCL_LANGUAGE_PTX = 3, OXSYCL_LANGUAGE_IMAGE = 4 };
+enum { OXSYCL_LANGUAGE_SYCL = 0, OXSYCL_LANGUAGE_OPENCL_C = 1, OXSYCL_LANGUAGE_SPIRV = 2, OXSYCL_LANGUAGE_PTX = 3 };
 enum { OXSYCL_KERNEL_QUERY_WORK_GROUP_SIZE = 0, OXSYCL_KERNEL_QUERY_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = 1, OXSYCL_KERNEL_QUERY_PRIVATE_MEM_SIZE = 2,
   OXSYCL_KERNEL_QUERY_LOCAL_MEM_SIZE = 3, OXSYCL_KERNEL_QUERY_MAX_NUM_SUB_GROUPS = 4, OXSYCL_KERNEL_QUERY_COMPILE_NUM_SUB_GROUPS = 5,
   OXSYCL_KERNEL_QUERY_MAX_SUB_GROUP_SIZE = 6, OXSYCL_KERNEL_QUERY_COMPILE_SUB_GROUP_SIZE = 7 };
@@ -570,7 +569,7 @@ oxsycl_error *oxsycl_kernel_get_argument_count(const oxsycl_kernel *kernel, size
 oxsycl_error *oxsycl_kernel_get_number(const oxsycl_kernel *kernel, const oxsycl_device *device, uint32_t query, uint64_t *number);
 oxsycl_error *oxsycl_kernel_get_required_group_size(const oxsycl_kernel *kernel, const oxsycl_device *device, size_t *items, size_t capacity, size_t *count);
 oxsycl_error *oxsycl_kernel_id_list(oxsycl_kernel_id **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_kernel_id_find(const void *key /* may be null */, const char *name, oxsycl_kernel_id **id);
+oxsycl_error *oxsycl_kernel_id_find(const void *module, const void *key /* may be null */, const char *name, oxsycl_kernel_id **id);
 oxsycl_error *oxsycl_kernel_id_get_name(const oxsycl_kernel_id *id, const char **name);
 oxsycl_error *oxsycl_kernel_id_is_compatible(const oxsycl_kernel_id *id, const oxsycl_device *device, bool *compatible);
 oxsycl_error *oxsycl_device_image_has_kernel(const oxsycl_device_image *image, const oxsycl_kernel_id *id, const oxsycl_device *device /* may be null */, bool *has);

@@ -5,7 +5,9 @@
 mod enums;
 mod info;
 mod native;
+mod program;
 
 pub use enums::*;
 pub use info::*;
 pub use native::*;
+pub use program::*;

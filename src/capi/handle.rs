@@ -6,7 +6,7 @@
 use super::entry::reporting;
 use crate::error::{Error, Failure, Result};
 use crate::tag::{Kind, Tag};
-use crate::{ensure, error, runtime};
+use crate::{ensure, error, program, runtime};
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
@@ -23,6 +23,14 @@ pub struct oxsycl_platform(Opaque);
 pub struct oxsycl_device(Opaque);
 /// Devices of one platform that share allocations and built code.
 pub struct oxsycl_context(Opaque);
+/// Code that a command group can launch.
+pub struct oxsycl_kernel(Opaque);
+/// Names one of the application's kernels. Two ids are equal when their handles are.
+pub struct oxsycl_kernel_id(Opaque);
+/// Kernels, or the source of kernels, for some devices of one context.
+pub struct oxsycl_bundle(Opaque);
+/// A part of a bundle: one kernel of the application, or all that one source build made.
+pub struct oxsycl_device_image(Opaque);
 
 pub trait Handle {
     /// `#[repr(C)]`, with a [`Tag`] of `KIND` first.
@@ -64,6 +72,10 @@ handles! {
     oxsycl_platform: Platform => runtime::Platform,
     oxsycl_device: Device => runtime::Device,
     oxsycl_context: Context => runtime::Context,
+    oxsycl_kernel: Kernel => program::Kernel,
+    oxsycl_kernel_id: KernelId => program::KernelId,
+    oxsycl_bundle: Bundle => program::Bundle,
+    oxsycl_device_image: DeviceImage => program::DeviceImage,
 }
 
 /// Derefs to the `Arc`, and leaves its count alone. It must not outlive the call.

@@ -3,7 +3,7 @@
 use super::Device;
 use crate::error::{Error, Result};
 use crate::tag::{Kind, Tag};
-use crate::{backend, ensure};
+use crate::{backend, ensure, program};
 use std::sync::Arc;
 
 /// Is given asynchronous errors. What it returns goes to whoever asked for them.
@@ -12,6 +12,7 @@ pub type AsyncHandler = Arc<dyn Fn(&[Error]) -> Result<()> + Send + Sync>;
 #[repr(C)]
 pub struct Context {
     tag: Tag,
+    pub programs: program::Built,
     pub devices: Vec<Arc<Device>>,
     pub handler: Option<AsyncHandler>,
     /// Last, since it outlives what was made in it.
@@ -40,6 +41,7 @@ impl Context {
         let natives: Vec<_> = devices.iter().map(|device| &*device.backend).collect();
         Ok(Arc::new(Self {
             tag: Tag::new(Kind::Context),
+            programs: program::Built::default(),
             backend: devices[0].platform.backend.create_context(&natives)?,
             devices,
             handler,

@@ -1,0 +1,261 @@
+//! What is in a bundle.
+
+use super::answer;
+use crate::capi::args::{put_list, required, slice, text};
+use crate::capi::entry::entry;
+use crate::capi::handle::{
+    borrow, give, oxsycl_bundle, oxsycl_context, oxsycl_device, oxsycl_device_image, oxsycl_error,
+    oxsycl_kernel, oxsycl_kernel_id, share, share_optional,
+};
+use crate::ensure;
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::NonNull;
+
+/// Whether the two have the same state, context, devices and images.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_bundle_equals(
+    bundle: Option<&oxsycl_bundle>,
+    other: Option<&oxsycl_bundle>,
+    equal: Option<&mut bool>,
+) -> *mut oxsycl_error {
+    answer(equal, "equal", || {
+        Ok(borrow(bundle)?.equals(&*share(other)?))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_bundle_get_context(
+    bundle: Option<&oxsycl_bundle>,
+    context: Option<&mut *mut oxsycl_context>,
+) -> *mut oxsycl_error {
+    answer(context, "context", || {
+        Ok(give(borrow(bundle)?.context().clone()))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_devices(
+    bundle: Option<&oxsycl_bundle>,
+    items: *mut *mut oxsycl_device,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe {
+        put_list(
+            borrow(bundle)?.devices().to_vec(),
+            give,
+            items,
+            capacity,
+            count,
+        )
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_images(
+    bundle: Option<&oxsycl_bundle>,
+    items: *mut *mut oxsycl_device_image,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe {
+        put_list(
+            borrow(bundle)?.images().to_vec(),
+            give,
+            items,
+            capacity,
+            count,
+        )
+    })
+}
+
+/// The compiler's warnings about the source that the bundle was built from. The text lives as long
+/// as the bundle.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_bundle_get_log(
+    bundle: Option<&oxsycl_bundle>,
+    log: Option<&mut *const c_char>,
+) -> *mut oxsycl_error {
+    answer(log, "log", || Ok(borrow(bundle)?.log().as_ptr()))
+}
+
+/// Kernels that were built from source have no id, and so are not listed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_kernel_ids(
+    bundle: Option<&oxsycl_bundle>,
+    items: *mut *mut oxsycl_kernel_id,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe { put_list(borrow(bundle)?.ids(), give, items, capacity, count) })
+}
+
+/// Unless `device` is null, the kernel must also be compatible with it.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_bundle_has_kernel_id(
+    bundle: Option<&oxsycl_bundle>,
+    id: Option<&oxsycl_kernel_id>,
+    device: Option<&oxsycl_device>,
+    has: Option<&mut bool>,
+) -> *mut oxsycl_error {
+    answer(has, "has", || {
+        borrow(bundle)?.has_id(&share(id)?, share_optional(device)?.as_deref())
+    })
+}
+
+/// The bundle must be executable.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_bundle_get_kernel_by_id(
+    bundle: Option<&oxsycl_bundle>,
+    id: Option<&oxsycl_kernel_id>,
+    kernel: Option<&mut *mut oxsycl_kernel>,
+) -> *mut oxsycl_error {
+    answer(kernel, "kernel", || {
+        share(bundle)?.kernel(&share(id)?).map(give)
+    })
+}
+
+/// The names that `oxsycl_bundle_get_kernel` takes. They live as long as the bundle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_kernel_names(
+    bundle: Option<&oxsycl_bundle>,
+    items: *mut *const c_char,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe {
+        put_list(
+            borrow(bundle)?.kernel_names(),
+            CStr::as_ptr,
+            items,
+            capacity,
+            count,
+        )
+    })
+}
+
+/// Whether the bundle was built from source that has a kernel of exactly this name. A device
+/// function is not a kernel.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_has_kernel(
+    bundle: Option<&oxsycl_bundle>,
+    name: *const c_char,
+    has: Option<&mut bool>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    answer(has, "has", || {
+        Ok(borrow(bundle)?.has_kernel_named(&unsafe { text(name, "name")? }))
+    })
+}
+
+/// A kernel that was built from source. It keeps its program alive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_kernel(
+    bundle: Option<&oxsycl_bundle>,
+    name: *const c_char,
+    kernel: Option<&mut *mut oxsycl_kernel>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    answer(kernel, "kernel", || {
+        share(bundle)?
+            .kernel_named(&unsafe { text(name, "name")? })
+            .map(give)
+    })
+}
+
+/// The name that the compiler gave a source-built kernel. It lives as long as the bundle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_kernel_symbol(
+    bundle: Option<&oxsycl_bundle>,
+    name: *const c_char,
+    symbol: Option<&mut *const c_char>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    answer(symbol, "symbol", || {
+        Ok(borrow(bundle)?
+            .symbol(&unsafe { text(name, "name")? })?
+            .as_ptr())
+    })
+}
+
+/// The address by which the bundle's kernels can call a device function, or 0 if it has none of
+/// that name. A kernel is not a device function. Gives `OXSYCL_ERRC_FEATURE_NOT_SUPPORTED` where
+/// the device has no such addresses.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_function(
+    bundle: Option<&oxsycl_bundle>,
+    device: Option<&oxsycl_device>,
+    name: *const c_char,
+    address: Option<&mut u64>,
+) -> *mut oxsycl_error {
+    answer(address, "address", || {
+        // SAFETY: the caller's promise.
+        let name = unsafe { text(name, "name")? };
+        Ok(borrow(bundle)?
+            .function(&share(device)?, &name)?
+            .unwrap_or(0))
+    })
+}
+
+/// The keys of the specialization constants that the bundle's kernels read.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_constant_keys(
+    bundle: Option<&oxsycl_bundle>,
+    items: *mut u64,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe {
+        put_list(
+            borrow(bundle)?.constant_keys(),
+            |key| key,
+            items,
+            capacity,
+            count,
+        )
+    })
+}
+
+/// The bundle must be in the input state. Those that are made from it later keep the value.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_set_specialization_constant(
+    bundle: Option<&oxsycl_bundle>,
+    key: u64,
+    value: *const c_void,
+    size: usize,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| borrow(bundle)?.set_constant(key, unsafe { slice(value.cast(), size, "value")? }))
+}
+
+/// Leaves `value` alone if the constant has not been set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_bundle_get_specialization_constant(
+    bundle: Option<&oxsycl_bundle>,
+    key: u64,
+    value: *mut c_void,
+    size: usize,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let value = required(NonNull::new(value), "value")?;
+        if let Some(set) = borrow(bundle)?.constants().get(key) {
+            ensure!(
+                set.len() == size,
+                Invalid,
+                "the specialization constant was set with {} bytes, not {size}",
+                set.len()
+            );
+            // SAFETY: the caller's promise.
+            unsafe {
+                set.as_ptr()
+                    .copy_to_nonoverlapping(value.as_ptr().cast(), size)
+            }
+        }
+        Ok(())
+    })
+}

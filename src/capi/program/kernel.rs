@@ -1,0 +1,150 @@
+//! Questions about kernels and their ids. A text lives as long as the handle that gave it.
+
+use super::answer;
+use crate::capi::args::{choice, put_list, text};
+use crate::capi::entry::entry;
+use crate::capi::handle::{
+    borrow, give, oxsycl_bundle, oxsycl_device, oxsycl_device_image, oxsycl_error, oxsycl_kernel,
+    oxsycl_kernel_id, share, share_optional,
+};
+use crate::program::registry;
+use std::ffi::{c_char, c_void};
+
+/// The name lives as long as the kernel.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_kernel_get_name(
+    kernel: Option<&oxsycl_kernel>,
+    name: Option<&mut *const c_char>,
+) -> *mut oxsycl_error {
+    answer(name, "name", || Ok(borrow(kernel)?.c_name().as_ptr()))
+}
+
+/// The bundle that the kernel came from, which it keeps alive.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_kernel_get_bundle(
+    kernel: Option<&oxsycl_kernel>,
+    bundle: Option<&mut *mut oxsycl_bundle>,
+) -> *mut oxsycl_error {
+    answer(bundle, "bundle", || {
+        Ok(give(borrow(kernel)?.bundle()?.clone()))
+    })
+}
+
+/// Such as `reqd_work_group_size(4,2) device_has(fp64)`. The text lives as long as the kernel.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_kernel_get_attributes(
+    kernel: Option<&oxsycl_kernel>,
+    attributes: Option<&mut *const c_char>,
+) -> *mut oxsycl_error {
+    answer(attributes, "attributes", || {
+        Ok(borrow(kernel)?.attributes()?.as_ptr())
+    })
+}
+
+/// Fails for a kernel that takes an object.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_kernel_get_argument_count(
+    kernel: Option<&oxsycl_kernel>,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    answer(count, "count", || borrow(kernel)?.argument_count())
+}
+
+/// `query` is an `oxsycl_kernel_query`.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_kernel_get_number(
+    kernel: Option<&oxsycl_kernel>,
+    device: Option<&oxsycl_device>,
+    query: u32,
+    number: Option<&mut u64>,
+) -> *mut oxsycl_error {
+    answer(number, "number", || {
+        let query = choice(query, "oxsycl_kernel_query")?;
+        borrow(kernel)?.on(&share(device)?)?.number(query)
+    })
+}
+
+/// Up to three sizes in SYCL's order, or none if the kernel takes work-groups of any size.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_kernel_get_required_group_size(
+    kernel: Option<&oxsycl_kernel>,
+    device: Option<&oxsycl_device>,
+    items: *mut usize,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let executable = borrow(kernel)?.on(&share(device)?)?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            put_list(
+                executable.required_group_size(),
+                |&size| size,
+                items,
+                capacity,
+                count,
+            )
+        }
+    })
+}
+
+/// The ids of the application's kernels, in all the libraries that are loaded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_kernel_id_list(
+    items: *mut *mut oxsycl_kernel_id,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe { put_list(registry::ids(), give, items, capacity, count) })
+}
+
+/// The id that `module` registered with `key`, or else one of another module with this name.
+/// With a null `key` it goes by name alone, and `module` may be null too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_kernel_id_find(
+    module: *const c_void,
+    key: *const c_void,
+    name: *const c_char,
+    id: Option<&mut *mut oxsycl_kernel_id>,
+) -> *mut oxsycl_error {
+    answer(id, "id", || {
+        // SAFETY: the caller's promise.
+        let name = unsafe { text(name, "name")? };
+        registry::find(module.addr(), (!key.is_null()).then(|| key.addr()), &name).map(give)
+    })
+}
+
+/// The name lives as long as the id.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_kernel_id_get_name(
+    id: Option<&oxsycl_kernel_id>,
+    name: Option<&mut *const c_char>,
+) -> *mut oxsycl_error {
+    answer(name, "name", || Ok(borrow(id)?.name().as_ptr()))
+}
+
+/// Whether the kernel has code for the device, and the device all that the kernel needs.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_kernel_id_is_compatible(
+    id: Option<&oxsycl_kernel_id>,
+    device: Option<&oxsycl_device>,
+    compatible: Option<&mut bool>,
+) -> *mut oxsycl_error {
+    answer(compatible, "compatible", || {
+        borrow(id)?.is_compatible(&*share(device)?)
+    })
+}
+
+/// Unless `device` is null, the kernel must also be compatible with it.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_image_has_kernel(
+    image: Option<&oxsycl_device_image>,
+    id: Option<&oxsycl_kernel_id>,
+    device: Option<&oxsycl_device>,
+    has: Option<&mut bool>,
+) -> *mut oxsycl_error {
+    answer(has, "has", || {
+        borrow(image)?.has_kernel(&share(id)?, share_optional(device)?.as_deref())
+    })
+}

@@ -1,0 +1,191 @@
+//! Describing kernels: the application's, and functions of a C program.
+
+use super::answer;
+use crate::abi::{ArgumentKind, KernelFn};
+use crate::backend::{Parameter, Signature};
+use crate::capi::args::{choice, sized, slice, text};
+use crate::capi::entry::reporting;
+use crate::capi::handle::{give, lend, oxsycl_context, oxsycl_error, oxsycl_kernel, share};
+use crate::error::Result;
+use crate::program::{Code, Description, Kernel, Needs, registry};
+use crate::{ensure, error};
+use std::ffi::{c_char, c_void};
+
+/// One parameter of a kernel that takes a list of them.
+#[repr(C)]
+pub struct oxsycl_parameter {
+    /// An `oxsycl_argument_kind`: `VALUE`, `POINTER` or `LOCAL`.
+    pub kind: u32,
+    /// Of a `VALUE`, in bytes.
+    pub size: usize,
+}
+
+/// A kernel's code, what it takes and what it needs. The library copies all of it.
+#[repr(C)]
+pub struct oxsycl_kernel_desc {
+    pub struct_size: usize,
+    /// For messages, and for `oxsycl_kernel_id_find`.
+    pub name: *const c_char,
+    /// The `&__dso_handle` of the library that holds the code. Null is the executable.
+    pub module: *const c_void,
+    /// The code, if it is a function of the host.
+    pub function: KernelFn,
+    /// Otherwise the kernel's name in the module's images.
+    pub image_name: *const c_char,
+    /// The translation unit, which tells equal names of internal linkage apart. May be null.
+    pub unit: *const c_char,
+    /// Any address. Kernels that are registered with the same one share an id. May be null.
+    pub key: *const c_void,
+    /// Not 0 if the kernel takes one object, from `oxsycl_handler_set_kernel_info_v1` or `_v2`.
+    pub object_size: usize,
+    pub object_alignment: usize,
+    /// Otherwise it takes these, from `oxsycl_handler_set_argument`.
+    pub parameters: *const oxsycl_parameter,
+    pub parameter_count: usize,
+    /// The `oxsycl_aspect`s that a device must have.
+    pub aspects: *const u32,
+    pub aspect_count: usize,
+    /// In SYCL's order, followed by zeros. All zeros allow any size.
+    pub required_group_size: [usize; 3],
+    /// 0 allows any size.
+    pub required_sub_group_size: u64,
+}
+
+/// # Safety
+/// The pointers in `desc` are null or valid.
+unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
+    // SAFETY: the caller's promise.
+    let (name, image_name, unit, parameters, aspects) = unsafe {
+        (
+            text(desc.name, "name")?,
+            text(desc.image_name, "image_name").ok(),
+            text(desc.unit, "unit").ok(),
+            slice(desc.parameters, desc.parameter_count, "parameters")?,
+            slice(desc.aspects, desc.aspect_count, "aspects")?,
+        )
+    };
+    let code = match (desc.function, image_name) {
+        (Some(function), None) => Code::Function(function as usize),
+        (None, Some(name)) => Code::Image { name, unit },
+        _ => {
+            return Err(error!(
+                Invalid,
+                "kernel \"{name}\" needs either a `function` or an `image_name`"
+            ));
+        }
+    };
+    ensure!(
+        desc.object_size == 0 || parameters.is_empty(),
+        Invalid,
+        "kernel \"{name}\" has both an `object_size` and `parameters`; it takes one or the other"
+    );
+    let signature = match desc.object_size {
+        0 => Signature::List(parameters.iter().map(parameter).collect::<Result<_>>()?),
+        size => Signature::Object {
+            size,
+            alignment: desc.object_alignment.max(1),
+        },
+    };
+    let sub_group_size = u32::try_from(desc.required_sub_group_size).unwrap_or(u32::MAX);
+    let needs = Needs {
+        aspects: aspects.to_vec(),
+        group_size: desc
+            .required_group_size
+            .into_iter()
+            .take_while(|&size| size != 0)
+            .collect(),
+        sub_group_size: (sub_group_size != 0).then_some(sub_group_size),
+        ..Needs::default()
+    };
+    Ok(Description {
+        name,
+        code,
+        signature,
+        needs,
+    })
+}
+
+fn parameter(parameter: &oxsycl_parameter) -> Result<Parameter> {
+    match (
+        choice(parameter.kind, "oxsycl_argument_kind")?,
+        parameter.size,
+    ) {
+        (ArgumentKind::Value, size @ 1..) => Ok(Parameter::Value { size }),
+        (ArgumentKind::Pointer, _) => Ok(Parameter::Pointer),
+        (ArgumentKind::Local, _) => Ok(Parameter::Local),
+        _ => Err(error!(
+            Invalid,
+            "a parameter is a POINTER (which may be given an accessor), LOCAL, or a VALUE with a size"
+        )),
+    }
+}
+
+/// Makes a kernel from a C function, for the context's devices that run host code. It has no id.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_kernel_create(
+    context: Option<&oxsycl_context>,
+    desc: *const oxsycl_kernel_desc,
+    kernel: Option<&mut *mut oxsycl_kernel>,
+) -> *mut oxsycl_error {
+    answer(kernel, "kernel", || {
+        // SAFETY: the caller's promise.
+        let desc = unsafe { sized(desc, "desc")? };
+        // SAFETY: as above.
+        let description = unsafe { describe(&desc)? };
+        Kernel::of_function(share(context)?, desc.module.addr(), &description).map(give)
+    })
+}
+
+/// Adds a kernel to the application, which gives it an id. It serves every context. The handle is
+/// borrowed, until `oxsycl_module_unregister`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_kernel_register(
+    desc: *const oxsycl_kernel_desc,
+    kernel: Option<&mut *const oxsycl_kernel>,
+) -> *mut oxsycl_error {
+    answer(kernel, "kernel", || {
+        // SAFETY: the caller's promise.
+        let desc = unsafe { sized(desc, "desc")? };
+        // SAFETY: as above.
+        let description = unsafe { describe(&desc)? };
+        let key = (!desc.key.is_null()).then(|| desc.key.addr());
+        Ok(lend(&registry::add_kernel(
+            desc.module.addr(),
+            key,
+            description,
+        )))
+    })
+}
+
+/// Adds device images, which lie back to back, and the `count` addresses that their host symbols
+/// stand for. Both stay valid until `oxsycl_module_unregister`: they are read when first needed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_image_register(
+    module: *const c_void,
+    images: *const c_void,
+    size: usize,
+    addresses: *const *const c_void,
+    count: usize,
+) {
+    reporting("oxsycl_image_register", || {
+        // SAFETY: the caller's promise.
+        let (images, addresses) = unsafe {
+            (
+                slice(images.cast(), size, "images")?,
+                slice(addresses.cast(), count, "addresses")?,
+            )
+        };
+        registry::add_images(module.addr(), images, addresses);
+        Ok(())
+    })
+}
+
+/// Says that the module's kernels which are functions of the host may read this specialization
+/// constant. An image lists its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_constant_register(module: *const c_void, key: u64) {
+    reporting("oxsycl_constant_register", || {
+        registry::add_constant(module.addr(), key);
+        Ok(())
+    })
+}

@@ -1,0 +1,122 @@
+//! The application's code that has been built in one context. It goes when the context does.
+
+use super::Executable;
+use super::definition::Definition;
+use super::image::Image;
+use super::library::Library;
+use super::loaded::Loaded;
+use crate::error::Result;
+use crate::runtime::{Context, Device};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub struct Built {
+    /// Unlike an address, it is never used again.
+    serial: u64,
+    shelves: Mutex<Vec<(Arc<Library>, Arc<Shelf>)>>,
+}
+
+/// What came from one library, whose images and definitions stay put until it is unloaded.
+#[derive(Default)]
+struct Shelf {
+    programs: Once<Loaded>,
+    kernels: Once<Executable>,
+}
+
+type Slot<T> = Arc<Mutex<Option<Arc<T>>>>;
+
+/// Values made once for each pair of an object and a device. A failure is tried again.
+struct Once<T>(Mutex<HashMap<(usize, usize), Slot<T>>>);
+
+impl<T> Default for Once<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Once<T> {
+    fn get<K>(
+        &self,
+        of: &K,
+        device: &Device,
+        make: impl FnOnce() -> Result<Arc<T>>,
+    ) -> Result<Arc<T>> {
+        let key = (
+            std::ptr::from_ref(of).addr(),
+            std::ptr::from_ref(device).addr(),
+        );
+        let slot = self.0.lock().entry(key).or_default().clone();
+        let mut slot = slot.lock();
+        match &*slot {
+            Some(value) => Ok(value.clone()),
+            None => Ok(slot.insert(make()?).clone()),
+        }
+    }
+}
+
+impl Default for Built {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self {
+            serial: NEXT.fetch_add(1, Ordering::Relaxed),
+            shelves: Mutex::default(),
+        }
+    }
+}
+
+impl Built {
+    #[inline]
+    pub(super) fn serial(&self) -> u64 {
+        self.serial
+    }
+
+    pub(super) fn executable(
+        &self,
+        definition: &Definition,
+        context: &Context,
+        device: &Arc<Device>,
+    ) -> Result<Arc<Executable>> {
+        let library = &definition.library;
+        self.shelf(library).kernels.get(definition, device, || {
+            let located = definition.locate(device)?;
+            definition.check_layout(located.kernel(), device)?;
+            let program = self.program(library, &located.image, context, device)?;
+            let (name, module) = (definition.name(), library.module.clone());
+            Executable::new(
+                name,
+                program,
+                &located.kernel().entry,
+                located.needs.clone(),
+                module,
+            )
+        })
+    }
+
+    pub(super) fn program(
+        &self,
+        library: &Arc<Library>,
+        image: &Image,
+        context: &Context,
+        device: &Arc<Device>,
+    ) -> Result<Arc<Loaded>> {
+        let build = || Loaded::build(context, device, &image.code(), "the application");
+        self.shelf(library).programs.get(image, device, build)
+    }
+
+    /// Also lets go of what unloaded libraries left. Doing that as they unload could call a driver
+    /// that has shut down, since libraries unload at exit too.
+    fn shelf(&self, library: &Arc<Library>) -> Arc<Shelf> {
+        let mut shelves = self.shelves.lock();
+        shelves.retain(|(owner, _)| !owner.is_unloaded());
+        let known = shelves
+            .iter()
+            .find(|(owner, _)| Arc::ptr_eq(owner, library));
+        known.map(|(_, shelf)| shelf.clone()).unwrap_or_else(|| {
+            let shelf = Arc::<Shelf>::default();
+            shelves.push((library.clone(), shelf.clone()));
+            shelf
+        })
+    }
+}

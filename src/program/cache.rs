@@ -1,0 +1,292 @@
+//! The persistent cache of built code. Whatever goes wrong with it is a miss, never an error.
+//!
+//! An entry is a file named after its key, which appears whole or not at all:
+//!
+//! | Offset | Holds |
+//! |---|---|
+//! | 0 | `OXSYCLCE` |
+//! | 8 | `u32` format version, little-endian |
+//! | 12 | SHA-256 of the key and the contents |
+//! | 44 | The contents |
+
+use crate::trace;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+const HEADER: &[u8; 12] = b"OXSYCLCE\x01\0\0\0";
+const ENTRY: &str = ".entry";
+const PARTIAL: &str = ".partial";
+const LIMIT_VARIABLE: &str = "OXSYCL_CACHE_MAX_BYTES";
+const DEFAULT_LIMIT: u64 = 1 << 30;
+/// A partial file of this age was left by a writer that died.
+const ABANDONED: Duration = Duration::from_secs(3600);
+
+pub struct Key {
+    /// What the trace calls the entry.
+    kind: &'static str,
+    hex: String,
+}
+
+impl Key {
+    /// `described` and `bytes` are everything that the entry's contents depend on.
+    pub fn new(kind: &'static str, described: &impl Serialize, bytes: &[u8]) -> Self {
+        let described = (kind, env!("CARGO_PKG_VERSION"), described);
+        let described = serde_json::to_vec(&described).expect("a key holds strings and numbers");
+        let digest = Sha256::new_with_prefix(described)
+            .chain_update(bytes)
+            .finalize();
+        let hex = format!("{digest:x}");
+        Self { kind, hex }
+    }
+
+    fn checksum(&self, contents: &[u8]) -> [u8; 32] {
+        Sha256::new_with_prefix(&self.hex)
+            .chain_update(contents)
+            .finalize()
+            .into()
+    }
+}
+
+pub struct Cache {
+    folder: PathBuf,
+    /// Of all entries together, in bytes.
+    limit: u64,
+}
+
+impl Cache {
+    /// None if the cache is turned off, or has nowhere to be.
+    pub fn from_environment() -> Option<Self> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        if variable("SYCL_CACHE_PERSISTENT").is_some_and(|value| value == "0") {
+            return None;
+        }
+        let chosen = variable("SYCL_CACHE_DIR").or_else(|| variable("XDG_CACHE_HOME"));
+        let home = || Some(PathBuf::from(variable("HOME")?).join(".cache"));
+        let limit = variable(LIMIT_VARIABLE).and_then(|value| {
+            let limit = value.to_str().and_then(|value| value.trim().parse().ok());
+            if limit.is_none() {
+                trace::report(format_args!(
+                    "{LIMIT_VARIABLE} is {value:?}, which is not a number of bytes; using {DEFAULT_LIMIT}"
+                ));
+            }
+            limit
+        });
+        Some(Self {
+            folder: chosen.map(PathBuf::from).or_else(home)?.join("oxsycl"),
+            limit: limit.unwrap_or(DEFAULT_LIMIT),
+        })
+    }
+
+    /// What `accept` makes of the entry. It may find that the entry no longer serves.
+    pub fn load<T>(&self, key: &Key, accept: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+        let stale = || io::Error::other("the entry is out of date");
+        let found = self
+            .read(key)
+            .and_then(|contents| accept(&contents).ok_or_else(stale));
+        let Key { kind, hex } = key;
+        match &found {
+            Ok(_) => trace!(Cache, "hit for {kind} {hex}"),
+            Err(why) if why.kind() == io::ErrorKind::NotFound => {
+                trace!(Cache, "miss for {kind} {hex}")
+            }
+            Err(why) => trace!(Cache, "miss for {kind} {hex}: {why}"),
+        }
+        found.ok()
+    }
+
+    pub fn store(&self, key: &Key, contents: &[u8]) {
+        let Key { kind, hex } = key;
+        match self.write(key, contents) {
+            Ok(()) => trace!(Cache, "stored {kind} {hex}"),
+            Err(why) => trace!(
+                Cache,
+                "cannot store {kind} {hex} in {}: {why}",
+                self.folder.display()
+            ),
+        }
+    }
+
+    fn path(&self, key: &Key) -> PathBuf {
+        self.folder.join(key.hex.clone() + ENTRY)
+    }
+
+    fn read(&self, key: &Key) -> io::Result<Vec<u8>> {
+        ensure_private(&fs::metadata(&self.folder)?)?;
+        let mut file = File::open(self.path(key))?;
+        let metadata = file.metadata()?;
+        ensure_private(&metadata)?;
+        self.ensure_fits(metadata.len())?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        let contents =
+            decode(key, &bytes).ok_or_else(|| io::Error::other("the entry is damaged"))?;
+        // Eviction goes by this time. A read-only cache still serves.
+        let _ = file.set_modified(SystemTime::now());
+        Ok(contents.to_vec())
+    }
+
+    fn write(&self, key: &Key, contents: &[u8]) -> io::Result<()> {
+        let entry = [HEADER.as_slice(), &key.checksum(contents), contents].concat();
+        self.ensure_fits(entry.len() as u64)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)?;
+        ensure_private(&fs::metadata(&self.folder)?)?;
+        self.evict(self.limit - entry.len() as u64)?;
+        let mut file = tempfile::Builder::new()
+            .suffix(PARTIAL)
+            .tempfile_in(&self.folder)?;
+        file.write_all(&entry)?;
+        file.persist(self.path(key))?;
+        Ok(())
+    }
+
+    fn ensure_fits(&self, size: u64) -> io::Result<()> {
+        match size <= self.limit {
+            true => Ok(()),
+            false => Err(io::Error::other(format!(
+                "the entry is larger than {LIMIT_VARIABLE}"
+            ))),
+        }
+    }
+
+    /// Keeps the entries that were used last, up to `room` bytes. Others may be doing the same.
+    fn evict(&self, mut room: u64) -> io::Result<()> {
+        let described = |file: io::Result<fs::DirEntry>| {
+            let path = file.ok()?.path();
+            let metadata = fs::metadata(&path).ok()?;
+            Some((metadata.modified().ok()?, metadata.len(), path))
+        };
+        let mut files: Vec<_> = fs::read_dir(&self.folder)?.filter_map(described).collect();
+        files.sort();
+        for (modified, size, path) in files.into_iter().rev() {
+            let is = |suffix| path.to_string_lossy().ends_with(suffix);
+            let goes = if is(ENTRY) {
+                let fits = size <= room;
+                room = room.saturating_sub(size);
+                !fits
+            } else {
+                is(PARTIAL) && modified.elapsed().is_ok_and(|age| age > ABANDONED)
+            };
+            if goes && fs::remove_file(&path).is_ok() {
+                trace!(Cache, "evicted {}", path.display());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn decode<'a>(key: &Key, entry: &'a [u8]) -> Option<&'a [u8]> {
+    let (checksum, contents) = entry.strip_prefix(HEADER)?.split_first_chunk()?;
+    (*checksum == key.checksum(contents)).then_some(contents)
+}
+
+/// Entries become code that this process runs, so nobody else may have been able to write them.
+fn ensure_private(metadata: &fs::Metadata) -> io::Result<()> {
+    // SAFETY: it has no preconditions.
+    let user = unsafe { libc::geteuid() };
+    match metadata.uid() == user && metadata.mode() & 0o022 == 0 {
+        true => Ok(()),
+        false => Err(io::Error::other("another user could write to it")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::PermissionsExt;
+
+    fn cache(limit: u64) -> (tempfile::TempDir, Cache) {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("ein Ordner ü/oxsycl");
+        (root, Cache { folder, limit })
+    }
+
+    fn key(number: u32) -> Key {
+        Key::new("test", &number, &[])
+    }
+
+    fn load(cache: &Cache, number: u32) -> Option<Vec<u8>> {
+        cache.load(&key(number), |contents| Some(contents.to_vec()))
+    }
+
+    fn age(path: PathBuf, seconds: u64) {
+        let then = SystemTime::now() - Duration::from_secs(seconds);
+        File::open(path).unwrap().set_modified(then).unwrap();
+    }
+
+    #[test]
+    fn every_truncation_and_flipped_bit_is_a_miss() {
+        let (_root, cache) = cache(1000);
+        cache.store(&key(1), b"code");
+        assert_eq!(load(&cache, 1).unwrap(), b"code");
+        let path = cache.path(&key(1));
+        let whole = fs::read(&path).unwrap();
+        assert_eq!(
+            (&whole[..12], &whole[44..]),
+            (&b"OXSYCLCE\x01\0\0\0"[..], &b"code"[..])
+        );
+        for at in 0..whole.len() {
+            fs::write(&path, &whole[..at]).unwrap();
+            assert_eq!(load(&cache, 1), None);
+            let mut flipped = whole.clone();
+            flipped[at] ^= 1 << (at % 8);
+            fs::write(&path, flipped).unwrap();
+            assert_eq!(load(&cache, 1), None);
+        }
+    }
+
+    #[test]
+    fn an_entry_serves_only_its_own_key() {
+        let (_root, cache) = cache(1000);
+        cache.store(&key(1), b"code");
+        fs::rename(cache.path(&key(1)), cache.path(&key(2))).unwrap();
+        assert_eq!(load(&cache, 2), None);
+    }
+
+    #[test]
+    fn it_is_private_and_distrusts_a_folder_that_is_not() {
+        let (_root, cache) = cache(1000);
+        cache.store(&key(1), b"code");
+        let mode = |path: &PathBuf| fs::metadata(path).unwrap().mode() & 0o777;
+        assert_eq!(
+            (mode(&cache.folder), mode(&cache.path(&key(1)))),
+            (0o700, 0o600)
+        );
+        fs::set_permissions(&cache.folder, fs::Permissions::from_mode(0o777)).unwrap();
+        assert_eq!(load(&cache, 1), None);
+        cache.store(&key(2), b"code");
+        assert!(!cache.path(&key(2)).exists());
+    }
+
+    #[test]
+    fn the_least_recently_used_entry_and_abandoned_files_go() {
+        let (_root, cache) = cache(300);
+        for (number, seconds) in [(1, 30), (2, 20)] {
+            cache.store(&key(number), &[0; 100]);
+            age(cache.path(&key(number)), seconds);
+        }
+        let others = [("dead.partial", 7200), ("live.partial", 1), ("notes", 7200)];
+        for (name, seconds) in others {
+            fs::write(cache.folder.join(name), "x").unwrap();
+            age(cache.folder.join(name), seconds);
+        }
+        assert!(load(&cache, 1).is_some());
+        cache.store(&key(3), &[0; 100]);
+        cache.store(&key(4), &[0; 300]);
+        assert_eq!(
+            [1, 2, 3, 4].map(|n| load(&cache, n).is_some()),
+            [true, false, true, false]
+        );
+        assert_eq!(
+            others.map(|(name, _)| cache.folder.join(name).exists()),
+            [false, true, true]
+        );
+    }
+}

@@ -1,0 +1,219 @@
+//! Runs `oxsycl-c++` on SYCL source, unless the cache has what it would say.
+
+use super::cache::{Cache, Key};
+use super::image::{Image, loadable_target};
+use super::loaded::identity;
+use super::{BuildOptions, Source};
+use crate::error::{Error, Result};
+use crate::runtime::Device;
+use crate::{ensure, error, trace};
+use oxsycl_image::source_build::{Reply, Request, VERSION};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::ffi::{CStr, OsStr};
+use std::io::{self, Seek};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+const NAME: &str = "oxsycl-c++";
+/// The variables that change what the compiler makes.
+const VARIABLES: [&str; 4] = [
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "OXSYCL_CLANG",
+    "OXSYCL_LIBDEVICE",
+];
+/// The compiler's exit status for an option that it does not take.
+const BAD_OPTION: i32 = 2;
+
+/// The compiler that was installed with this library, or else the first on `PATH`.
+pub fn find() -> Result<PathBuf> {
+    // The library is in `lib`, or in a folder of `lib` that is named after the processor.
+    let beside = library_path().into_iter().flat_map(|library| {
+        let prefixes = library.ancestors().skip(2).take(2);
+        prefixes
+            .map(|prefix| prefix.join("bin"))
+            .collect::<Vec<_>>()
+    });
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let searched = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let mut candidates = beside.chain(searched).map(|folder| folder.join(NAME));
+    candidates.find(|file| file.is_file()).ok_or_else(|| {
+        error!(
+            Invalid,
+            "building SYCL source needs {NAME}, which is neither beside liboxsycl nor on PATH; install oxSYCL's compiler and Clang 22"
+        )
+    })
+}
+
+fn library_path() -> Option<PathBuf> {
+    // SAFETY: all zeros is a valid `Dl_info`, which `dladdr` fills with the loader's own strings.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(NAME.as_ptr().cast(), &mut info) != 0;
+        (found && !info.dli_fname.is_null()).then(|| CStr::from_ptr(info.dli_fname))?
+    };
+    Path::new(OsStr::from_bytes(name.to_bytes()))
+        .canonicalize()
+        .ok()
+}
+
+/// Whether the compiler starts and finds its Clang.
+pub fn works() -> bool {
+    static WORKS: OnceLock<bool> = OnceLock::new();
+    *WORKS.get_or_init(|| find().and_then(|compiler| probe(&compiler)).is_ok())
+}
+
+fn probe(compiler: &Path) -> Result<()> {
+    let output = Command::new(compiler)
+        .arg("--source-build-identity")
+        .stdin(Stdio::null())
+        .output();
+    let complaint = match output {
+        Ok(output) if output.status.success() => return Ok(()),
+        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        Err(cause) => cause.to_string(),
+    };
+    Err(error!(
+        Invalid,
+        "building SYCL source needs {}, which does not work: {complaint}; install Clang 22 and its LLVM library",
+        compiler.display()
+    ))
+}
+
+/// A file as it was when it was read.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    size: u64,
+    modified: SystemTime,
+    inode: u64,
+}
+
+impl Stamp {
+    fn of(path: impl AsRef<Path>) -> Option<Self> {
+        let metadata = std::fs::metadata(path).ok()?;
+        Some(Self {
+            size: metadata.len(),
+            modified: metadata.modified().ok()?,
+            inode: metadata.ino(),
+        })
+    }
+}
+
+type Compiled = (Reply, Vec<Arc<Image>>);
+
+pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Result<Compiled> {
+    let compiler = find()?;
+    let request = Request {
+        version: VERSION,
+        target: loadable_target(device).unwrap_or_default(),
+        source: String::from_utf8_lossy(&source.bytes).into_owned(),
+        includes: source.includes.clone(),
+        options: options.options.clone(),
+        registered_names: options.names.clone(),
+    };
+    let cache = Cache::from_environment().map(|cache| (cache, key(&compiler, device, &request)));
+    if let Some(compiled) = cache
+        .as_ref()
+        .and_then(|(cache, key)| cache.load(key, still_valid))
+    {
+        return Ok(compiled);
+    }
+
+    trace!(Program, "running {} for {device}", compiler.display());
+    let started = SystemTime::now();
+    let output = run(&compiler, &request).map_err(|cause| {
+        let failure = error!(Build, "cannot run {}: {cause}", compiler.display());
+        probe(&compiler).err().unwrap_or(failure)
+    })?;
+    let decoded = output
+        .status
+        .success()
+        .then(|| decode(&output.stdout))
+        .flatten();
+    let compiled = decoded.ok_or_else(|| failure(&compiler, &output))?;
+    // A file that changed during the build may have been read before or after the change.
+    let settled = |path| Stamp::of(path).filter(|stamp| stamp.modified < started);
+    let stamps: Option<Vec<_>> = compiled.0.dependencies.iter().map(settled).collect();
+    if let Some((cache, key)) = cache
+        && let Some(Ok(stamps)) = stamps.as_ref().map(serde_json::to_vec)
+    {
+        cache.store(&key, &[&stamps, b"\n".as_slice(), &output.stdout].concat());
+    }
+    Ok(compiled)
+}
+
+fn key(compiler: &Path, device: &Device, request: &Request) -> Key {
+    let searches = |option: &String| option.starts_with("-I") || option.starts_with("-i");
+    let folder = request
+        .options
+        .iter()
+        .any(searches)
+        .then(std::env::current_dir);
+    let folder = folder.and_then(io::Result::ok).map(PathBuf::into_os_string);
+    let setting = (
+        compiler.as_os_str(),
+        Stamp::of(compiler),
+        VARIABLES.map(std::env::var_os),
+    );
+    Key::new(
+        "SYCL source",
+        &(request, setting, folder, identity(device)),
+        &[],
+    )
+}
+
+/// An entry is a line with the stamps of the files that were included, then the compiler's output.
+fn still_valid(entry: &[u8]) -> Option<Compiled> {
+    let (stamps, output) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')?);
+    let stamps: Vec<Option<Stamp>> = serde_json::from_slice(stamps).ok()?;
+    let compiled = decode(&output[1..])?;
+    compiled
+        .0
+        .dependencies
+        .iter()
+        .map(Stamp::of)
+        .eq(stamps)
+        .then_some(compiled)
+}
+
+fn decode(output: &[u8]) -> Option<Compiled> {
+    let (reply, images) = Reply::decode(output)?;
+    let images = Image::decode_all(images, &[], |code| Cow::Owned(code.to_vec()));
+    Some((reply, images.ok()?))
+}
+
+fn run(compiler: &Path, request: &Request) -> io::Result<Output> {
+    // Not a pipe: writing to one whose reader has died would kill the application with SIGPIPE.
+    let mut input = tempfile::tempfile()?;
+    io::Write::write_all(&mut input, &serde_json::to_vec(request)?)?;
+    input.rewind()?;
+    Command::new(compiler)
+        .arg("--source-build")
+        .stdin(input)
+        .output()
+}
+
+fn failure(compiler: &Path, output: &Output) -> Error {
+    let explain = || -> Result<Error> {
+        probe(compiler)?;
+        let log = Reply::decode(&output.stdout)
+            .map(|(reply, _)| reply.log)
+            .unwrap_or_default();
+        let log = log + &String::from_utf8_lossy(&output.stderr);
+        ensure!(
+            output.status.code() != Some(BAD_OPTION),
+            Invalid,
+            "a build option is not valid:\n{log}"
+        );
+        Ok(error!(
+            Build,
+            "{NAME} did not build the SYCL source ({}):\n{log}", output.status
+        ))
+    };
+    explain().unwrap_or_else(|error| error)
+}

@@ -1,0 +1,63 @@
+//! The values of specialization constants, and the table from which a kernel reads them.
+
+use std::collections::BTreeMap;
+
+/// A `u64` key, a `u32` offset from the table's start and a `u32` size. A size of 0 ends the list.
+/// `sycl::kernel_handler` reads this layout, so it is part of the ABI.
+const ENTRY: usize = 16;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Constants(BTreeMap<u64, Vec<u8>>);
+
+impl Constants {
+    pub fn set(&mut self, key: u64, value: &[u8]) {
+        self.0.insert(key, value.to_vec());
+    }
+
+    pub fn get(&self, key: u64) -> Option<&[u8]> {
+        self.0.get(&key).map(Vec::as_slice)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Takes on the other's values, which win.
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub fn table(&self) -> Vec<u8> {
+        let filled = self.0.iter().filter(|(_, value)| !value.is_empty());
+        let mut table = vec![0; (self.0.len() + 1) * ENTRY];
+        for (index, (key, value)) in filled.enumerate() {
+            let place = (table.len() as u32).to_le_bytes();
+            let size = (value.len() as u32).to_le_bytes();
+            let entry = [key.to_le_bytes().as_slice(), &place, &size].concat();
+            table[index * ENTRY..][..ENTRY].copy_from_slice(&entry);
+            table.extend(value);
+            table.resize(table.len().next_multiple_of(ENTRY), 0);
+        }
+        table
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_keeps_its_layout() {
+        let mut constants = Constants::default();
+        assert_eq!(constants.table(), [0; 16]);
+        constants.set(9, &[1]);
+        constants.set(9, &[5, 6, 7]);
+        let table = constants.table();
+        assert_eq!(
+            table[..16],
+            [9, 0, 0, 0, 0, 0, 0, 0, 32, 0, 0, 0, 3, 0, 0, 0]
+        );
+        assert_eq!(table[16..32], [0; 16]);
+        assert_eq!(table[32..35], [5, 6, 7]);
+    }
+}

@@ -1,0 +1,190 @@
+//! One kernel of the application: where its code is, and finding it again quickly.
+
+use super::image::{Image, target_flag};
+use super::library::Library;
+use super::{Executable, Needs};
+use crate::backend::{Format, Signature};
+use crate::error::{Error, Result};
+use crate::runtime::{Context, Device};
+use crate::{ensure, error};
+use std::sync::{Arc, OnceLock, Weak};
+
+/// What a kernel's maker says about it.
+pub struct Description {
+    pub name: String,
+    pub code: Code,
+    /// As the host sees it.
+    pub signature: Signature,
+    pub needs: Needs,
+}
+
+pub enum Code {
+    /// The address of an `oxsycl_kernel_fn`.
+    Function(usize),
+    /// A kernel in the images of the same library.
+    Image { name: String, unit: Option<String> },
+}
+
+pub struct Definition {
+    pub description: Description,
+    pub library: Arc<Library>,
+    /// The first few places where it ran, which a launch finds without a lock.
+    recent: [OnceLock<Recent>; 4],
+    function_image: OnceLock<Arc<Image>>,
+}
+
+struct Recent {
+    /// The context's serial number and the device's address.
+    place: (u64, usize),
+    executable: Weak<Executable>,
+}
+
+/// A kernel's code for one device, which is known to be able to run it.
+pub struct Located {
+    pub image: Arc<Image>,
+    position: usize,
+    pub needs: Needs,
+}
+
+impl Located {
+    pub fn kernel(&self) -> &oxsycl_image::Kernel {
+        &self.image.table.kernels[self.position]
+    }
+}
+
+impl Definition {
+    pub fn new(description: Description, library: Arc<Library>) -> Arc<Self> {
+        Arc::new(Self {
+            description,
+            library,
+            recent: Default::default(),
+            function_image: OnceLock::new(),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.description.name
+    }
+
+    #[inline]
+    pub fn executable(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<Executable>> {
+        let place = (context.programs.serial(), Arc::as_ptr(device).addr());
+        let mut recent = self.recent.iter().map_while(OnceLock::get);
+        match recent.find(|recent| recent.place == place) {
+            Some(recent) if !self.library.is_unloaded() => {
+                let executable = recent.executable.upgrade();
+                executable.map_or_else(|| self.build(context, device, place), Ok)
+            }
+            _ => self.build(context, device, place),
+        }
+    }
+
+    #[cold]
+    fn build(
+        &self,
+        context: &Context,
+        device: &Arc<Device>,
+        place: (u64, usize),
+    ) -> Result<Arc<Executable>> {
+        self.library.ensure_loaded(self.name())?;
+        let executable = context.programs.executable(self, context, device)?;
+        let recent = || Recent {
+            place,
+            executable: Arc::downgrade(&executable),
+        };
+        // Takes the first free slot, unless another thread has just recorded the same place.
+        let _ = self
+            .recent
+            .iter()
+            .any(|slot| slot.get_or_init(recent).place == place);
+        Ok(executable)
+    }
+
+    /// Fails with `Errc::KernelNotSupported` if the kernel is not compatible with the device.
+    pub fn locate(&self, device: &Device) -> Result<Located> {
+        let Description {
+            name,
+            code,
+            signature,
+            needs,
+        } = &self.description;
+        self.library.ensure_loaded(name)?;
+        let found = match code {
+            Code::Function(address) => device.backend.accepts(Format::HostSymbols).then(|| {
+                let image = || Image::of_function(name, *address, signature.clone());
+                (self.function_image.get_or_init(image).clone(), 0)
+            }),
+            Code::Image { name: wanted, unit } => {
+                let images = self.library.images().map_err(|cause| {
+                    Error::new(
+                        cause.code(),
+                        format!("kernel \"{name}\" cannot be loaded: {cause}"),
+                    )
+                })?;
+                let mut usable = images
+                    .into_iter()
+                    .filter(|i| device.backend.accepts(i.format));
+                usable.find_map(|image| {
+                    Some((image.clone(), image.position(wanted, unit.as_deref())?))
+                })
+            }
+        };
+        let (image, position) = found.ok_or_else(|| self.no_code_for(device))?;
+        let needs = needs.with(&image.table.kernels[position]);
+        needs.check(name, device)?;
+        Ok(Located {
+            image,
+            position,
+            needs,
+        })
+    }
+
+    /// The keys of the specialization constants that it may read.
+    pub fn constants(&self, device: &Device) -> Vec<u64> {
+        match (&self.description.code, self.locate(device)) {
+            (_, Err(_)) => Vec::new(),
+            (Code::Function(_), _) => self.library.constants(),
+            (_, Ok(located)) => located.kernel().specialization_constants.clone(),
+        }
+    }
+
+    pub fn check_layout(&self, kernel: &oxsycl_image::Kernel, device: &Device) -> Result<()> {
+        let difference = match (&self.description.signature, &kernel.entry.signature) {
+            (Signature::Object { size: host, .. }, Signature::Object { size, .. })
+                if host != size =>
+            {
+                Some(format!(
+                    "it has {host} bytes on the host and {size} on the device"
+                ))
+            }
+            _ => kernel.layout_mismatch.clone(),
+        };
+        ensure!(
+            difference.is_none(),
+            KernelArgument,
+            "the function object of kernel \"{}\" has another layout on {device} than on the host: {}. Capture the same variables whether or not __SYCL_DEVICE_ONLY__ is defined, and no type whose size differs, such as long double",
+            self.name(),
+            difference.unwrap_or_default()
+        );
+        Ok(())
+    }
+
+    fn no_code_for(&self, device: &Device) -> Error {
+        let unlinked = self.library.images().is_ok_and(|images| images.is_empty());
+        let cure = match (target_flag(device), &self.description.code) {
+            (None, _) => "that device takes no code that oxsycl-c++ makes, so choose another with ONEAPI_DEVICE_SELECTOR".to_owned(),
+            (Some(flag), Code::Function(_)) => format!(
+                "it was compiled for the host alone; compile and link it with oxsycl-c++ -fsycl-targets={flag}"
+            ),
+            (Some(flag), _) if unlinked => format!(
+                "its executable or library has no device images; link it with oxsycl-c++ -fsycl-targets={flag}"
+            ),
+            (Some(flag), _) => format!("compile and link it with -fsycl-targets={flag}"),
+        };
+        error!(
+            KernelNotSupported,
+            "kernel \"{}\" has no code for {device}: {cure}",
+            self.name()
+        )
+    }
+}

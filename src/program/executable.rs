@@ -1,0 +1,105 @@
+//! A kernel that is ready to launch on one device.
+
+use super::Needs;
+use super::loaded::Loaded;
+use crate::abi::{DeviceInfo, KernelQuery, Shape};
+use crate::backend::{self, Entry, Grid};
+use crate::error::Result;
+use crate::module::Module;
+use crate::{ensure, trace};
+use std::sync::Arc;
+
+pub struct Executable {
+    pub name: String,
+    pub code: Arc<dyn backend::Kernel>,
+    /// The executable or library that its host code lives in.
+    pub module: Arc<Module>,
+    pub(super) needs: Needs,
+    /// Fastest dimension first, padded with ones.
+    required_extents: Option<[usize; 3]>,
+    pub(super) program: Arc<Loaded>,
+}
+
+impl Executable {
+    pub(super) fn new(
+        name: &str,
+        program: Arc<Loaded>,
+        entry: &Entry,
+        mut needs: Needs,
+        module: Arc<Module>,
+    ) -> Result<Arc<Self>> {
+        let code = program.program.clone().kernel(entry)?;
+        let info = code.info();
+        ensure!(
+            needs
+                .sub_group_size
+                .is_none_or(|size| size == info.sub_group_size),
+            KernelNotSupported,
+            "kernel \"{name}\" requires sub-groups of {}, but its code for {} has sub-groups of {}; state the size with [[sycl::reqd_sub_group_size]] and compile with oxsycl-c++",
+            needs.sub_group_size.unwrap_or_default(),
+            program.device,
+            info.sub_group_size
+        );
+        if needs.group_size.is_empty() {
+            needs
+                .group_size
+                .extend(info.required_group_size.iter().flatten().rev());
+        }
+        let extent = |d| needs.group_size.iter().rev().nth(d).copied().unwrap_or(1);
+        trace!(Program, "created kernel \"{name}\" in #{}", program.number);
+        Ok(Arc::new(Self {
+            name: name.to_owned(),
+            required_extents: (!needs.group_size.is_empty()).then(|| std::array::from_fn(extent)),
+            code,
+            module,
+            needs,
+            program,
+        }))
+    }
+
+    /// Refuses an `nd_range` whose work-groups are not of the size that the kernel requires.
+    #[inline]
+    pub fn check_group_size(&self, grid: &Grid) -> Result<()> {
+        ensure!(
+            self.required_extents.is_none_or(|required| {
+                grid.shape != Shape::NdRange || required == grid.fastest_first(grid.local)
+            }),
+            NdRange,
+            "kernel \"{}\" requires work-groups of {:?}, but the nd_range has {:?}; launch it with the required size",
+            self.name,
+            self.needs.group_size,
+            &grid.local[..grid.dimensions as usize]
+        );
+        Ok(())
+    }
+
+    /// In SYCL's order. Empty if any size will do.
+    pub fn required_group_size(&self) -> &[usize] {
+        &self.needs.group_size
+    }
+
+    pub fn number(&self, query: KernelQuery) -> Result<u64> {
+        let info = self.code.info();
+        let device = &self.program.device;
+        let most = (info.max_group_size as u64).min(device.number(DeviceInfo::MaxWorkGroupSize)?);
+        let sub_group = u64::from(info.sub_group_size.max(1));
+        let required = self
+            .required_extents
+            .map(|sizes| sizes.iter().product::<usize>() as u64);
+        Ok(match query {
+            KernelQuery::WorkGroupSize => required.map_or(most, |required| required.min(most)),
+            KernelQuery::PreferredWorkGroupSizeMultiple => (info.preferred_group_multiple as u64)
+                .min(self.number(KernelQuery::WorkGroupSize)?)
+                .max(1),
+            KernelQuery::PrivateMemSize => info.private_memory as u64,
+            KernelQuery::LocalMemSize => info.local_memory as u64,
+            KernelQuery::MaxNumSubGroups => {
+                self.number(KernelQuery::WorkGroupSize)?.div_ceil(sub_group)
+            }
+            // SYCL has no attribute that asks for a number of sub-groups.
+            KernelQuery::CompileNumSubGroups => 0,
+            KernelQuery::MaxSubGroupSize => sub_group,
+            KernelQuery::CompileSubGroupSize => self.needs.sub_group_size.unwrap_or(0).into(),
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! Code for one kind of device, with the table of what it holds.
+
+use crate::backend::{self, Entry, Format, Signature};
+use crate::runtime::Device;
+use oxsycl_image::{DecodeError, Table, Target};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub struct Image {
+    pub format: Format,
+    pub table: Table,
+    code: Cow<'static, [u8]>,
+    symbols: Vec<(String, usize)>,
+    /// Positions in `table.kernels`. Translation units may share a name of internal linkage.
+    positions: HashMap<String, Vec<usize>>,
+}
+
+/// Each target of `oxsycl-c++`, by the format that a device must accept.
+const TARGETS: [(Format, Target, &str); 4] = [
+    (Format::HostSymbols, Target::HostSymbols, "native_cpu"),
+    (Format::HostLibrary, Target::HostLibrary, "native_cpu"),
+    (Format::Ptx, Target::Ptx, "nvptx64-nvidia-cuda"),
+    (Format::Spirv, Target::Spirv, "spir64"),
+];
+
+/// The value of `-fsycl-targets` that gives code for the device.
+pub fn target_flag(device: &Device) -> Option<&'static str> {
+    let mut targets = TARGETS.iter().filter(|row| device.backend.accepts(row.0));
+    targets.next().map(|row| row.2)
+}
+
+/// What to compile source for, when it cannot be linked into the program.
+pub fn loadable_target(device: &Device) -> Option<Target> {
+    let mut targets = TARGETS.iter().filter(|row| device.backend.accepts(row.0));
+    targets
+        .find(|row| row.0 != Format::HostSymbols)
+        .map(|row| row.1)
+}
+
+impl Image {
+    /// Reads images that lie back to back. `addresses` are those of their host symbols, in order.
+    pub fn decode_all<'a>(
+        mut bytes: &'a [u8],
+        mut addresses: &[usize],
+        keep: impl Fn(&'a [u8]) -> Cow<'static, [u8]>,
+    ) -> Result<Vec<Arc<Self>>, DecodeError> {
+        let mut images = Vec::new();
+        while !bytes.is_empty() {
+            let (image, rest) = oxsycl_image::Image::decode(bytes)?;
+            bytes = rest;
+            let own = addresses
+                .split_off(..image.table.symbols.len())
+                .ok_or_else(|| {
+                    DecodeError::Table("it names more host symbols than were registered".into())
+                })?;
+            images.push(Self::new(image.table, keep(image.code), own));
+        }
+        Ok(images)
+    }
+
+    /// One kernel, which is a function of this process.
+    pub fn of_function(name: &str, address: usize, signature: Signature) -> Arc<Self> {
+        let kernel = oxsycl_image::Kernel {
+            name: name.to_owned(),
+            entry: Entry {
+                symbol: name.to_owned(),
+                signature,
+                ..Entry::default()
+            },
+            ..Default::default()
+        };
+        let table = Table {
+            target: Target::HostSymbols,
+            kernels: vec![kernel],
+            symbols: vec![name.to_owned()],
+            ..Table::default()
+        };
+        Self::new(table, Cow::Borrowed(&[]), &[address])
+    }
+
+    fn new(mut table: Table, code: Cow<'static, [u8]>, addresses: &[usize]) -> Arc<Self> {
+        let mut positions = HashMap::<_, Vec<_>>::new();
+        for (position, kernel) in table.kernels.iter().enumerate() {
+            positions
+                .entry(kernel.name.clone())
+                .or_default()
+                .push(position);
+        }
+        let row = TARGETS.iter().find(|row| row.1 == table.target);
+        let symbols = std::mem::take(&mut table.symbols).into_iter();
+        Arc::new(Self {
+            format: row.expect("every target has a row").0,
+            symbols: symbols.zip(addresses.iter().copied()).collect(),
+            table,
+            code,
+            positions,
+        })
+    }
+
+    /// Where the table has the kernel that this translation unit means by `name`.
+    pub fn position(&self, name: &str, unit: Option<&str>) -> Option<usize> {
+        let visible = |&position: &usize| {
+            let owner = self.table.kernels[position].unit.as_deref();
+            owner.is_none() || owner == unit
+        };
+        self.positions.get(name)?.iter().copied().find(visible)
+    }
+
+    pub fn code(&self) -> backend::Code<'_> {
+        backend::Code {
+            format: self.format,
+            bytes: &self.code,
+            symbols: &self.symbols,
+            options: &[],
+            includes: &[],
+        }
+    }
+}

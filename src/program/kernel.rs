@@ -1,0 +1,237 @@
+//! The objects behind `sycl::kernel` and `sycl::kernel_id`.
+
+use super::definition::Definition;
+use super::source::{Product, SourceKernel};
+use super::{Bundle, Description, Executable};
+use crate::abi::Errc;
+use crate::backend::Signature;
+use crate::error::{Error, Result, c_string};
+use crate::runtime::{Context, Device};
+use crate::tag::{Kind, Tag};
+use crate::{ensure, error};
+use parking_lot::Mutex;
+use std::ffi::{CStr, CString};
+use std::sync::{Arc, OnceLock};
+
+/// There is one for each kernel name of the application, so ids compare by address.
+#[repr(C)]
+pub struct KernelId {
+    tag: Tag,
+    name: OnceLock<CString>,
+    pub(super) first: Arc<Definition>,
+    /// The same functor in other shapes.
+    others: Mutex<Vec<Arc<Definition>>>,
+}
+
+impl KernelId {
+    pub(super) fn new(first: Arc<Definition>) -> Arc<Self> {
+        Arc::new(Self {
+            tag: Tag::new(Kind::KernelId),
+            name: OnceLock::new(),
+            first,
+            others: Mutex::default(),
+        })
+    }
+
+    pub(super) fn add(&self, definition: Arc<Definition>) {
+        self.others.lock().push(definition);
+    }
+
+    pub fn name(&self) -> &CStr {
+        self.name.get_or_init(|| c_string(self.first.name()))
+    }
+
+    pub(super) fn definitions(&self) -> Vec<Arc<Definition>> {
+        [std::slice::from_ref(&self.first), &self.others.lock()].concat()
+    }
+
+    /// Why the device cannot run it, if it cannot. A corrupt image is a failure, not a reason.
+    pub(super) fn objection(&self, device: &Device) -> Result<Option<Error>> {
+        match self
+            .definitions()
+            .iter()
+            .find_map(|each| each.locate(device).err())
+        {
+            Some(error) if error.code() != Errc::KernelNotSupported => Err(error),
+            objection => Ok(objection),
+        }
+    }
+
+    pub fn is_compatible(&self, device: &Device) -> Result<bool> {
+        Ok(self.objection(device)?.is_none())
+    }
+}
+
+#[repr(C)]
+pub struct Kernel {
+    tag: Tag,
+    origin: Origin,
+    /// None only for what registration hands out, which serves every context.
+    bundle: Option<Arc<Bundle>>,
+    c_name: OnceLock<CString>,
+    attributes: OnceLock<CString>,
+}
+
+enum Origin {
+    Application(Arc<KernelId>, Arc<Definition>),
+    Source(Arc<SourceKernel>),
+}
+
+impl Kernel {
+    pub(super) fn of_application(
+        id: Arc<KernelId>,
+        definition: Arc<Definition>,
+        bundle: Option<Arc<Bundle>>,
+    ) -> Arc<Self> {
+        Self::new(Origin::Application(id, definition), bundle)
+    }
+
+    pub(super) fn of_source(kernel: Arc<SourceKernel>, bundle: Arc<Bundle>) -> Arc<Self> {
+        Self::new(Origin::Source(kernel), Some(bundle))
+    }
+
+    /// A function of this process as a kernel with no id, in a bundle of its own.
+    pub fn of_function(
+        context: Arc<Context>,
+        module: usize,
+        kernel: &Description,
+    ) -> Result<Arc<Self>> {
+        let (devices, product) = Product::of_function(&context, module, kernel)?;
+        Bundle::of_product(context, devices, product).kernel_named(&kernel.name)
+    }
+
+    fn new(origin: Origin, bundle: Option<Arc<Bundle>>) -> Arc<Self> {
+        Arc::new(Self {
+            tag: Tag::new(Kind::Kernel),
+            origin,
+            bundle,
+            c_name: OnceLock::new(),
+            attributes: OnceLock::new(),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        match &self.origin {
+            Origin::Application(_, definition) => definition.name(),
+            Origin::Source(kernel) => &kernel.name,
+        }
+    }
+
+    pub fn c_name(&self) -> &CStr {
+        self.c_name.get_or_init(|| c_string(self.name()))
+    }
+
+    #[inline]
+    fn signature(&self) -> &Signature {
+        match &self.origin {
+            Origin::Application(_, definition) => &definition.description.signature,
+            Origin::Source(kernel) => &kernel.signature,
+        }
+    }
+
+    /// The size and alignment of the function object that it takes, as the host sees them.
+    #[inline]
+    pub fn object_layout(&self) -> Option<(usize, usize)> {
+        match *self.signature() {
+            Signature::Object { size, alignment } => Some((size, alignment)),
+            _ => None,
+        }
+    }
+
+    /// Whether it takes a function object, rather than a list of arguments.
+    #[inline]
+    pub fn needs_object(&self) -> bool {
+        self.object_layout().is_some()
+    }
+
+    pub fn argument_count(&self) -> Result<usize> {
+        match self.signature() {
+            Signature::List(parameters) => Ok(parameters.len()),
+            _ => Err(error!(
+                Invalid,
+                "kernel \"{}\" has no list of arguments to count; only free function, source-built and interoperability kernels do",
+                self.name()
+            )),
+        }
+    }
+
+    pub fn bundle(&self) -> Result<&Arc<Bundle>> {
+        self.bundle.as_ref().ok_or_else(|| {
+            error!(
+                Invalid,
+                "this handle of kernel \"{}\" came from registration and is in no bundle; get the kernel from a bundle by its id",
+                self.name()
+            )
+        })
+    }
+
+    /// Builds it on first use. A kernel that came from a bundle ignores `used`.
+    #[inline]
+    pub fn executable(
+        &self,
+        context: &Arc<Context>,
+        device: &Arc<Device>,
+        used: Option<&Bundle>,
+    ) -> Result<Arc<Executable>> {
+        if let Some(bundle) = self.bundle.as_deref().or(used) {
+            self.check_membership(bundle, context, device)?;
+        }
+        match &self.origin {
+            Origin::Application(_, definition) => definition.executable(context, device),
+            Origin::Source(kernel) => kernel.executable(device),
+        }
+    }
+
+    fn check_membership(
+        &self,
+        bundle: &Bundle,
+        context: &Arc<Context>,
+        device: &Device,
+    ) -> Result<()> {
+        let name = self.name();
+        bundle.ensure_executable()?;
+        ensure!(
+            Arc::ptr_eq(bundle.context(), context),
+            Invalid,
+            "the bundle of kernel \"{name}\" belongs to another context than the queue; get it from the queue's context"
+        );
+        ensure!(
+            bundle.has_device(device),
+            KernelNotSupported,
+            "the bundle of kernel \"{name}\" was not built for {device}; add that device when you get or build the bundle"
+        );
+        if let Origin::Application(id, definition) = &self.origin
+            && !bundle.contains(id)
+        {
+            // A bundle leaves out what its devices cannot run, and that reason is the more useful.
+            definition.locate(device)?;
+            return Err(error!(
+                KernelNotSupported,
+                "kernel \"{name}\" is not in the bundle given to use_kernel_bundle; add its id when you get the bundle"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Its code for a device that a query names.
+    pub fn on(&self, device: &Arc<Device>) -> Result<Arc<Executable>> {
+        let context = self.bundle()?.context();
+        self.executable(context, device, None)
+            .map_err(|cause| match cause.code() {
+                Errc::KernelNotSupported => error!(Invalid, "{cause}"),
+                _ => cause,
+            })
+    }
+
+    pub fn attributes(&self) -> Result<&CStr> {
+        let mut devices = self.bundle()?.devices().iter();
+        Ok(self.attributes.get_or_init(|| {
+            let executable = devices.find_map(|device| self.on(device).ok());
+            c_string(
+                &executable
+                    .map(|found| found.needs.attributes())
+                    .unwrap_or_default(),
+            )
+        }))
+    }
+}

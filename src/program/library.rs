@@ -1,0 +1,100 @@
+//! The device code of one executable or shared library.
+
+use super::image::Image;
+use crate::error::Result;
+use crate::module::Module;
+use crate::{ensure, error};
+use oxsycl_image::DecodeError;
+use parking_lot::Mutex;
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub struct Library {
+    pub module: Arc<Module>,
+    unloaded: AtomicBool,
+    contents: Mutex<Contents>,
+}
+
+#[derive(Default)]
+struct Contents {
+    /// Images and host addresses in the module's own memory, which nothing has looked at yet.
+    unread: Vec<(&'static [u8], &'static [usize])>,
+    images: Vec<Arc<Image>>,
+    damage: Option<DecodeError>,
+    /// Keys of the specialization constants that its host code reads.
+    constants: Vec<u64>,
+}
+
+impl Library {
+    pub fn new(module: Arc<Module>) -> Arc<Self> {
+        Arc::new(Self {
+            module,
+            unloaded: AtomicBool::new(false),
+            contents: Mutex::default(),
+        })
+    }
+
+    /// The slices need only last until [`Self::unload`].
+    pub fn add_images(&self, bytes: &'static [u8], addresses: &'static [usize]) {
+        self.contents.lock().unread.push((bytes, addresses));
+    }
+
+    pub fn add_constant(&self, key: u64) {
+        self.contents.lock().constants.push(key);
+    }
+
+    pub fn constants(&self) -> Vec<u64> {
+        self.contents.lock().constants.clone()
+    }
+
+    /// Checks and decodes them on first use.
+    pub fn images(&self) -> Result<Vec<Arc<Image>>> {
+        let mut contents = self.contents.lock();
+        // A build may still be reading the code when its library goes, unless that never goes.
+        let keep = match self.is_permanent() {
+            true => Cow::Borrowed,
+            false => |code: &'static [u8]| Cow::Owned(code.to_vec()),
+        };
+        for (bytes, addresses) in std::mem::take(&mut contents.unread) {
+            match Image::decode_all(bytes, addresses, keep) {
+                Ok(images) => contents.images.extend(images),
+                Err(damage) => contents.damage = Some(damage),
+            }
+        }
+        match &contents.damage {
+            None => Ok(contents.images.clone()),
+            Some(newer @ DecodeError::UnknownVersion(_)) => Err(error!(
+                Build,
+                "a device image cannot be read: {newer}; install a newer liboxsycl"
+            )),
+            Some(damage) => Err(error!(
+                Build,
+                "a device image is corrupt: {damage}; rebuild or reinstall the program or library that holds it"
+            )),
+        }
+    }
+
+    pub fn is_permanent(&self) -> bool {
+        self.module.lease().is_none()
+    }
+
+    pub fn unload(&self) {
+        self.unloaded.store(true, Ordering::Release);
+        *self.contents.lock() = Contents::default();
+    }
+
+    #[inline]
+    pub fn is_unloaded(&self) -> bool {
+        self.unloaded.load(Ordering::Acquire)
+    }
+
+    pub fn ensure_loaded(&self, kernel: &str) -> Result<()> {
+        ensure!(
+            !self.is_unloaded(),
+            KernelNotSupported,
+            "kernel \"{kernel}\" belongs to a library that has been unloaded; keep the library open while its kernels are in use"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,156 @@
+//! Code that a backend has built for one device, by way of the persistent cache.
+
+use super::cache::{Cache, Key};
+use crate::abi::{DeviceInfo, PlatformInfo};
+use crate::backend::{self, Code, Format};
+use crate::error::Result;
+use crate::runtime::{Context, Device};
+use crate::trace;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub struct Loaded {
+    /// What the trace knows it by.
+    pub number: u64,
+    pub program: Arc<dyn backend::Program>,
+    pub device: Arc<Device>,
+    pub log: String,
+    /// Dropped after the program.
+    _context: Arc<dyn backend::Context>,
+}
+
+impl Loaded {
+    /// `origin` is for the trace.
+    pub fn build(
+        context: &Context,
+        device: &Arc<Device>,
+        code: &Code<'_>,
+        origin: &str,
+    ) -> Result<Arc<Self>> {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let build = |code: &Code<'_>| context.backend.build(&*device.backend, code);
+        let cache = is_cacheable(code).then(Cache::from_environment).flatten();
+        let cache = cache.map(|cache| (cache, key(device, code)));
+        let cached = cache.as_ref().and_then(|(cache, key)| {
+            cache.load(key, |entry| {
+                let (log, bytes) = entry.split_at(entry.iter().position(|&byte| byte == 0)?);
+                let binary = Code {
+                    format: Format::DeviceBinary,
+                    bytes: &bytes[1..],
+                    ..*code
+                };
+                Some((
+                    build(&binary).ok()?,
+                    String::from_utf8_lossy(log).into_owned(),
+                ))
+            })
+        });
+        let (program, log) = match cached {
+            Some(cached) => cached,
+            None => {
+                let program = build(code)?;
+                let log = program.log().replace('\0', "");
+                if let Some((cache, key)) = cache
+                    && let Ok(Some(binary)) = program.binary()
+                {
+                    cache.store(&key, &[log.as_bytes(), &[0], &binary].concat());
+                }
+                (program, log)
+            }
+        };
+        let number = NEXT.fetch_add(1, Ordering::Relaxed);
+        trace!(
+            Program,
+            "built #{number} from {origin}, {:?}, for {device}", code.format
+        );
+        Ok(Arc::new(Self {
+            number,
+            program,
+            device: device.clone(),
+            log,
+            _context: context.backend.clone(),
+        }))
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        trace!(Program, "released #{}", self.number);
+    }
+}
+
+fn key(device: &Device, code: &Code<'_>) -> Key {
+    let format = format!("{:?}", code.format);
+    let described = (format, identity(device), code.options, code.includes);
+    Key::new("device binary", &described, code.bytes)
+}
+
+/// What tells this device and driver from those whose code could differ.
+pub fn identity(device: &Device) -> Vec<String> {
+    let own = [
+        DeviceInfo::Name,
+        DeviceInfo::Vendor,
+        DeviceInfo::Version,
+        DeviceInfo::DriverVersion,
+        DeviceInfo::Extensions,
+    ];
+    let own = own.map(|key| device.text(key).unwrap_or_default());
+    let platform = [PlatformInfo::Name, PlatformInfo::Version].map(|key| device.platform.text(key));
+    let texts = own.into_iter().chain(platform);
+    texts
+        .map(|text| text.to_string_lossy().into_owned())
+        .collect()
+}
+
+fn is_cacheable(code: &Code<'_>) -> bool {
+    match code.format {
+        Format::Spirv | Format::Ptx => true,
+        Format::OpenClC => is_self_contained(code),
+        Format::HostSymbols | Format::HostLibrary | Format::DeviceBinary => false,
+    }
+}
+
+/// A driver does not say which files it read from disk, so a key could not cover those.
+fn is_self_contained(code: &Code<'_>) -> bool {
+    let is_given = |rest: &str| {
+        let name = rest.trim_start().strip_prefix(['"', '<']);
+        let name = name.and_then(|name| name.split(['"', '>']).next());
+        code.includes
+            .iter()
+            .any(|(given, _)| Some(given.as_str()) == name)
+    };
+    let source = String::from_utf8_lossy(code.bytes);
+    let included = code.includes.iter().map(|(_, contents)| contents.as_str());
+    let lines = included.chain([&*source]).flat_map(str::lines);
+    let mut includes =
+        lines.filter_map(|line| Some(line.split_once('#')?.1.split_once("include")?.1));
+    let searches = |option: &String| option.contains("-I") || option.contains("-include");
+    includes.all(is_given) && !code.options.iter().any(searches)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn opencl_c_that_reads_the_disk_is_not_cached() {
+        let cacheable = |source: &str, header: &str, option: &str| {
+            is_cacheable(&Code {
+                format: Format::OpenClC,
+                bytes: source.as_bytes(),
+                symbols: &[],
+                options: &[option.to_owned()],
+                includes: &[("given.h".to_owned(), header.to_owned())],
+            })
+        };
+        assert!(cacheable("#include \"given.h\"\r\n", "", "-DA=1"));
+        assert!(!cacheable(" # include <other.h>", "", ""));
+        assert!(!cacheable("#include NAME", "", ""));
+        assert!(!cacheable(
+            "#include \"given.h\"",
+            "#include \"/deep.h\"",
+            ""
+        ));
+        assert!(!cacheable("#include \"given.h\"", "", "-I/somewhere"));
+    }
+}
