@@ -11,6 +11,7 @@ use crate::backend::{self, Code};
 use crate::error::Result;
 use crate::{ensure, error};
 use parking_lot::RwLock;
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
@@ -27,10 +28,19 @@ pub struct Context {
 }
 
 /// How kernels and commands reach a context's memory.
-pub enum Memory {
-    Usm(Usm),
-    /// Every allocation, since a kernel must be told of each one that it might reach.
-    Svm(RwLock<Vec<usize>>),
+pub struct Memory {
+    /// Without it, memory is SVM, and a kernel must be told of each block that it might reach.
+    pub usm: Option<Usm>,
+    /// The size of the block at each address.
+    pub blocks: RwLock<BTreeMap<usize, usize>>,
+}
+
+impl Memory {
+    pub fn holds(&self, address: usize) -> bool {
+        let blocks = self.blocks.read();
+        let block = blocks.range(..=address).next_back();
+        block.is_some_and(|(start, size)| address - start < *size)
+    }
 }
 
 impl Context {
@@ -44,7 +54,10 @@ impl Context {
             clReleaseContext
         )?;
         let usm = devices.iter().map(|device| device.usm).reduce(Option::and);
-        let memory = (usm.flatten()).map_or_else(|| Memory::Svm(RwLock::default()), Memory::Usm);
+        let memory = Memory {
+            usm: usm.flatten(),
+            blocks: RwLock::default(),
+        };
         let atomics = |device: &&Device| device.has_svm(CL_DEVICE_SVM_ATOMICS);
         Ok(Self {
             handle,
@@ -87,9 +100,9 @@ impl Context {
     }
 
     fn allocate_block(&self, device: cl_device_id, kind: UsmKind, size: usize) -> Result<usize> {
-        let block = match &*self.memory {
-            Memory::Usm(usm) => self.allocate_usm(usm, device, kind, size),
-            Memory::Svm(blocks) => {
+        let block = match &self.memory.usm {
+            Some(usm) => self.allocate_usm(usm, device, kind, size),
+            None => {
                 let flags = match kind {
                     UsmKind::Device => CL_MEM_READ_WRITE,
                     _ => CL_MEM_READ_WRITE | self.fine_grain,
@@ -101,12 +114,14 @@ impl Context {
                     MemoryAllocation,
                     "clSVMAlloc found no room for {size} bytes"
                 );
-                blocks.write().push(block as usize);
+
                 Ok(block)
             }
         };
         let no_memory = |cause| error!(MemoryAllocation, "no room for {size} bytes: {cause}");
-        block.map(|block| block as usize).map_err(no_memory)
+        let block = block.map_err(no_memory)? as usize;
+        self.memory.blocks.write().insert(block, size);
+        Ok(block)
     }
 }
 
@@ -136,13 +151,13 @@ impl backend::Context for Context {
             return Ok(());
         }
         let (context, block) = (self.handle.get(), self.aligner.remove(pointer));
-        match &*self.memory {
-            Memory::Usm(usm) => call_extension("clMemFreeINTEL", usm.free, |free| {
+        self.memory.blocks.write().remove(&block);
+        match &self.memory.usm {
+            Some(usm) => call_extension("clMemFreeINTEL", usm.free, |free| {
                 // SAFETY: the block is the context's, and nothing uses it.
                 unsafe { free(context, block as *mut c_void) }
             }),
-            Memory::Svm(blocks) => {
-                blocks.write().retain(|&other| other != block);
+            None => {
                 raw!(clSVMFree(context, block as *mut c_void))
             }
         }

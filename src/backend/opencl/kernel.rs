@@ -1,7 +1,7 @@
 //! An OpenCL kernel, and how a launch becomes its arguments and ranges.
 
 use super::api::*;
-use super::context::Memory;
+
 use super::device::MAX_ITEMS;
 use super::program::Program;
 use crate::abi::Shape;
@@ -135,16 +135,12 @@ impl Kernel {
         let handle = spare.map_or_else(|| instance(&self.program, &self.entry), Ok)?;
         let (kernel, grid) = (handle.get(), &launch.grid);
         // Held to the end, so that no allocation is freed between being declared and enqueued.
-        let _blocks = match &*self.program.memory {
-            Memory::Usm(_) => None,
-            Memory::Svm(blocks) => {
-                let blocks = blocks.read();
-                if !blocks.is_empty() {
-                    declare(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, &blocks[..])?;
-                }
-                Some(blocks)
-            }
-        };
+        let memory = &self.program.memory;
+        let blocks = memory.usm.is_none().then(|| memory.blocks.read());
+        if let Some(blocks) = blocks.as_ref().filter(|blocks| !blocks.is_empty()) {
+            let starts: Vec<usize> = blocks.keys().copied().collect();
+            declare(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, &starts[..])?;
+        }
         let (local, unit) = self.group_size(grid);
         let most = match self.entry.takes_bounds && grid.shape == Shape::Range {
             true => unit.map(|size| MAX_ITEMS / size),
@@ -189,13 +185,13 @@ impl Kernel {
     }
 
     fn set(&self, kernel: cl_kernel, index: cl_uint, argument: Argument) -> Result<()> {
-        match (argument, &*self.program.memory) {
+        match (argument, &self.program.memory.usm) {
             (Argument::Value(at, size), _) => call!(clSetKernelArg(kernel, index, size, at)),
             (Argument::Local(_, size), _) => call!(clSetKernelArg(kernel, index, size, null())),
-            (Argument::Pointer(_, address), Memory::Svm(_)) => {
+            (Argument::Pointer(_, address), None) => {
                 call!(clSetKernelArgSVMPointer(kernel, index, address as *const _))
             }
-            (Argument::Pointer(_, address), Memory::Usm(usm)) => {
+            (Argument::Pointer(_, address), Some(usm)) => {
                 call_extension("clSetKernelArgMemPointerINTEL", usm.set_argument, |set| {
                     // SAFETY: the kernel is this thread's for now.
                     unsafe { set(kernel, index, address as *const c_void) }
@@ -215,7 +211,7 @@ impl Kernel {
 /// A new `cl_kernel`. Drivers cannot see the pointers inside a function object, so it may reach all USM.
 fn instance(program: &Program, entry: &Entry) -> Result<Owned> {
     let kernel = create(&program.handle, &entry.symbol)?;
-    if let Memory::Usm(_) = *program.memory {
+    if program.memory.usm.is_some() {
         for kind in [
             CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
             CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,

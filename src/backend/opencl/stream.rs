@@ -119,12 +119,12 @@ impl Stream {
             pattern.as_ptr().cast(),
             pattern.len(),
         );
-        self.add(|queue, event| match &*self.memory {
-            Memory::Usm(usm) => call_extension("clEnqueueMemFillINTEL", usm.fill, |fill| {
+        self.add(|queue, event| match &self.memory.usm {
+            Some(usm) => call_extension("clEnqueueMemFillINTEL", usm.fill, |fill| {
                 // SAFETY: the driver copies the pattern, and the caller vouches for the memory.
                 unsafe { fill(queue, to, from, width, size, 0, null(), event) }
             }),
-            Memory::Svm(_) => {
+            None => {
                 call!(clEnqueueSVMMemFill(
                     queue,
                     to,
@@ -137,6 +137,30 @@ impl Stream {
                 ))
             }
         })
+    }
+
+    /// Drivers fill only their own allocations, so other memory is seeded by a copy.
+    unsafe fn fill_by_copies(&self, to: usize, pattern: &[u8], count: usize) -> Result<()> {
+        extern "C" fn free_seed(_: cl_event, _: cl_int, seed: *mut c_void) {
+            // SAFETY: boxed below, and the copy that read it has ended.
+            drop(unsafe { Box::from_raw(seed.cast::<Vec<u8>>()) });
+        }
+        const SEED_SIZE: usize = 1 << 16;
+        let seed = pattern.repeat(SEED_SIZE.div_ceil(pattern.len()).min(count));
+        let first = Copy2d::contiguous(to, seed.as_ptr() as usize, seed.len());
+        // SAFETY: the seed lives until the copy ends, and the caller vouches for the rest.
+        let copy = |copy| unsafe { backend::Stream::copy(self, &copy) };
+        copy(first)?;
+        let seed = Box::into_raw(Box::new(seed)).cast();
+        if let Some(event) = self.last_event()? {
+            call!(clSetEventCallback(
+                event.get(),
+                CL_COMPLETE,
+                Some(free_seed),
+                seed
+            ))?;
+        }
+        fill::doublings(to, first.width, pattern.len() * count).try_for_each(copy)
     }
 }
 
@@ -172,12 +196,12 @@ impl backend::Stream for Stream {
         let (mut runs, size) = fill::runs(copy);
         runs.try_for_each(|(to, from)| {
             let (to, from) = (to as *mut c_void, from as *const c_void);
-            self.add(|queue, event| match &*self.memory {
-                Memory::Usm(usm) => call_extension("clEnqueueMemcpyINTEL", usm.copy, |copy| {
+            self.add(|queue, event| match &self.memory.usm {
+                Some(usm) => call_extension("clEnqueueMemcpyINTEL", usm.copy, |copy| {
                     // SAFETY: the caller vouches for the memory.
                     unsafe { copy(queue, CL_FALSE, to, from, size, 0, null(), event) }
                 }),
-                Memory::Svm(_) => {
+                None => {
                     call!(clEnqueueSVMMemcpy(
                         queue,
                         CL_FALSE,
@@ -194,6 +218,10 @@ impl backend::Stream for Stream {
     }
 
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
+        if !self.memory.holds(destination) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.fill_by_copies(destination, pattern, count) };
+        }
         // SAFETY: each step stays inside the memory that the caller vouches for.
         fill::steps(destination, pattern, count, LARGEST_TYPE, |step| unsafe {
             match step {
@@ -208,7 +236,7 @@ impl backend::Stream for Stream {
     }
 
     fn prefetch(&self, address: usize, size: usize) -> Result<()> {
-        if let Memory::Usm(usm) = &*self.memory {
+        if let Some(usm) = &self.memory.usm {
             // It is a hint, so a driver may refuse it.
             let _ = self.add(|queue, event| {
                 call_extension("clEnqueueMigrateMemINTEL", usm.migrate, |migrate| {

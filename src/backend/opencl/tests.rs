@@ -62,6 +62,14 @@ fn allocate(context: &Context, device: &Device, size: usize) -> usize {
     pointer.unwrap() as usize
 }
 
+fn add(program: Arc<dyn Program>) -> Arc<dyn backend::Kernel> {
+    let entry = Entry {
+        symbol: "add".into(),
+        ..Entry::default()
+    };
+    program.kernel(&entry).unwrap()
+}
+
 /// A launch of `add` over four work-items.
 fn launch(sums: usize, terms: usize) -> Launch {
     let words = [sums, terms, 0];
@@ -97,11 +105,7 @@ fn a_kernel_runs_from_source_and_from_its_binary() {
         assert_eq!(source.kernel_names().unwrap().unwrap(), ["add", "add2"]);
         let binary = source.binary().unwrap().unwrap();
         let cached = build(context, device, Format::DeviceBinary, &binary).unwrap();
-        let entry = Entry {
-            symbol: "add".into(),
-            ..Entry::default()
-        };
-        let kernels = [source, cached].map(|program| program.kernel(&entry).unwrap());
+        let kernels = [source, cached].map(add);
         assert_eq!(kernels[0].info().signature, kernels[1].info().signature);
 
         let [sums, terms] = [(); 2].map(|()| allocate(context, device, 16));
@@ -131,6 +135,23 @@ fn a_kernel_runs_from_source_and_from_its_binary() {
             }
         }
         assert_eq!(output, [45, 25, 85, 65]);
+    });
+}
+
+#[test]
+fn a_device_that_uses_host_memory_takes_it_as_an_argument() {
+    on_each_device(|context, device| {
+        if !backend::Device::behavior(device).uses_host_memory {
+            return;
+        }
+        let program = build(context, device, Format::OpenClC, SOURCE.as_bytes()).unwrap();
+        let stream = context.create_stream(device, false).unwrap();
+        let (terms, mut sums) = ([1, 2, 3, 4], [0; 4]);
+        let mut launch = launch(sums.as_mut_ptr() as usize, terms.as_ptr() as usize);
+        // SAFETY: the arrays outlive the wait.
+        unsafe { stream.launch(&add(program), &mut launch) }.unwrap();
+        stream.finish().unwrap();
+        assert_eq!(sums, [20, 10, 40, 30]);
     });
 }
 

@@ -45,13 +45,14 @@ pub fn steps(
         })?;
         done += size;
     }
-    while done < total {
-        let size = done.min(total - done);
-        let copy = Copy2d::contiguous(destination + done, destination, size);
-        run(Step::Copy(copy))?;
-        done += size;
-    }
-    Ok(())
+    doublings(destination, done, total).try_for_each(|copy| run(Step::Copy(copy)))
+}
+
+/// The copies that repeat the first `done` bytes at `start` until there are `total`.
+pub fn doublings(start: usize, done: usize, total: usize) -> impl Iterator<Item = Copy2d> {
+    let sizes = std::iter::successors(Some(done), |done| done.checked_mul(2));
+    let copy = move |done: usize| Copy2d::contiguous(start + done, start, done.min(total - done));
+    sizes.take_while(move |&done| done < total).map(copy)
 }
 
 /// The destination and source of each contiguous run of a copy, and the runs' size.
