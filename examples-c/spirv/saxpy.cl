@@ -1,0 +1,5 @@
+// clang-22 --target=spirv64 -fintegrated-objemitter -O2 -c saxpy.cl -o saxpy.spv
+kernel void saxpy(float a, global const float *x, global float *y) {
+  size_t i = get_global_id(0);
+  y[i] += a * x[i];
+}
