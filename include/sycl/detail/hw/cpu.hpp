@@ -108,6 +108,13 @@ template <class F> OXSYCL_INLINE void sub_group_once(work_item w, F f) {
   __oxsycl_sub_group_barrier();
 }
 
+/// A barrier after which work-items run one at a time, in order, up to the next group barrier.
+/// Elsewhere neighbours run in lockstep. No sub-group collective may come in between.
+OXSYCL_INLINE void take_turns(work_item) {
+  __oxsycl_group_barrier();
+  asm volatile("" ::: "memory"); // The lowering does not vectorise code that holds assembly.
+}
+
 /// One work-item. A range kernel's index has the fastest dimension first.
 template <class Body>
 void run_item(const Body *body, [[maybe_unused]] std::size_t x, [[maybe_unused]] std::size_t y,
