@@ -14,3 +14,6 @@
 #include <sycl/builtins/math.hpp>
 #include <sycl/builtins/native.hpp>
 #include <sycl/builtins/relational.hpp>
+
+#include <sycl/ext/oneapi/bfloat16.hpp>
+#include <sycl/ext/oneapi/printf.hpp>

@@ -15,16 +15,20 @@ template <class T> T tanpi(T x) { return math::sinpi(wide_t<T>(x)) / math::cospi
 
 template <class T> T mad(T a, T b, T c) { return wide_t<T>(a) * wide_t<T>(b) + wide_t<T>(c); }
 
+/// For the 16-bit types, whose products are exact in float. Rounding to odd makes the second
+/// rounding, to 16 bits, give what a single one would.
+template <class T> T fma_rounded_to_odd(T a, T b, T c) {
+  const T product = a * b, sum = product + c;
+  const T part = sum - product, error = (product - (sum - part)) + (c - part);
+  const bool adjust = math::isfinite(sum) && error != 0 && to_bits(sum) % 2 == 0;
+  return adjust ? math::neighbour(sum, error > 0) : sum;
+}
+
 template <class T> T fma(T a, T b, T c) {
-  if constexpr (std::is_same_v<T, half>) {
-    // The product is exact in float. Rounding the sum to odd makes the second rounding harmless.
-    const float product = float(a) * float(b), addend = c, sum = product + addend;
-    const float part = sum - product, error = (product - (sum - part)) + (addend - part);
-    const bool adjust = math::isfinite(sum) && error != 0 && to_bits(sum) % 2 == 0;
-    return adjust ? neighbour(sum, error > 0) : sum;
-  } else {
+  if constexpr (std::is_same_v<T, half>)
+    return math::fma_rounded_to_odd<float>(a, b, c);
+  else
     return math::fused(a, b, c);
-  }
 }
 
 template <class T> T maxmag(T x, T y) {

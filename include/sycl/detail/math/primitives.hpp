@@ -26,7 +26,7 @@ namespace sycl::detail::math {
     if constexpr (sizeof(T) == 8)                                                                  \
       return f64(x, rest...);                                                                      \
     else                                                                                           \
-      return f32(static_cast<float>(x), static_cast<wide_t<Rest>>(rest)...);                       \
+      return float(f32(static_cast<float>(x), static_cast<wide_t<Rest>>(rest)...));                \
   }
 #define OXSYCL_FROM_LIBRARY(name) OXSYCL_PRIMITIVE(name, OXSYCL_F32(name), OXSYCL_F64(name))
 

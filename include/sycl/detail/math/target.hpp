@@ -40,6 +40,7 @@ extern OXSYCL_MATH_LINKAGE {
   OXSYCL_DECLARE_ONE(lgamma)
   OXSYCL_DECLARE_ONE(rsqrt)
   OXSYCL_DECLARE_ONE(sinpi)
+  OXSYCL_DECLARE_TWO(nextafter)
   [[gnu::const]] int OXSYCL_F32(ilogb)(float) noexcept;
   [[gnu::const]] int OXSYCL_F64(ilogb)(double) noexcept;
   [[gnu::const]] float OXSYCL_F32(ldexp)(float, int) noexcept;

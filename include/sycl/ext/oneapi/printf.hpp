@@ -1,0 +1,56 @@
+// sycl::ext::oneapi::experimental::printf: formatted output from a kernel.
+#pragma once
+
+#include <sycl/detail/config.hpp>
+#include <sycl/half.hpp>
+
+#include <type_traits>
+
+#ifdef OXSYCL_TARGET_SPIRV
+int __spirv_ocl_printf(const char *format, ...);
+#elif defined(OXSYCL_TARGET_PTX)
+// The C library declares vprintf with a va_list, and CUDA's takes a block of arguments.
+extern "C" int __oxsycl_vprintf(const char *format, const void *arguments) __asm__("vprintf");
+#endif
+
+namespace sycl {
+namespace detail {
+
+/// The type as which C passes a variadic argument.
+template <class T>
+using promoted_t = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, half>, double,
+                                      decltype(+std::declval<T>())>;
+
+#ifdef OXSYCL_TARGET_PTX
+/// Stores an argument at its natural alignment.
+template <class T> void pack_argument(char *block, unsigned &offset, T value) {
+  offset = (offset + sizeof(T) - 1) / sizeof(T) * sizeof(T);
+  __builtin_memcpy(block + offset, &value, sizeof(T));
+  offset += sizeof(T);
+}
+#endif
+
+} // namespace detail
+
+namespace ext::oneapi::experimental {
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-security"
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+/// In SPIR-V, the format and each argument of %s must be string literals.
+template <class... Args> OXSYCL_INLINE int printf(const char *format, Args... args) {
+#if defined(OXSYCL_TARGET_SPIRV)
+  return __spirv_ocl_printf(format, static_cast<sycl::detail::promoted_t<Args>>(args)...);
+#elif defined(OXSYCL_TARGET_PTX)
+  alignas(8) char block[8 * sizeof...(Args) + 8];
+  [[maybe_unused]] unsigned offset = 0;
+  (sycl::detail::pack_argument<sycl::detail::promoted_t<Args>>(block, offset, args), ...);
+  return __oxsycl_vprintf(format, block);
+#else
+  return __builtin_printf(format, static_cast<sycl::detail::promoted_t<Args>>(args)...);
+#endif
+}
+#pragma GCC diagnostic pop
+
+} // namespace ext::oneapi::experimental
+} // namespace sycl
