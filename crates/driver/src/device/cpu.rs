@@ -1,0 +1,149 @@
+//! Machine code for the native CPU device.
+
+use super::graph::Graph;
+use super::{Build, Image, Program, add_aspects, checks, function};
+use crate::{log, toolchain};
+use anyhow::Result;
+use oxsycl_cpu_lowering as lowering;
+use oxsycl_image::{Table, Target};
+use oxsycl_ir::{FileType, TargetMachine, Visibility};
+use std::ffi::CString;
+
+pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+/// Functions' own attributes ask for more than this baseline.
+pub fn host_machine(level: u8) -> Result<TargetMachine> {
+    Ok(TargetMachine::new(TRIPLE, "x86-64", "", level)?)
+}
+
+/// The host has a function of the same name, so the device's gets another.
+fn function_symbol(name: &str) -> String {
+    format!("__oxsycl_device_function.{name}")
+}
+
+/// The symbols whose addresses are registered with the image.
+pub fn linked_symbols(image: &Image) -> impl Iterator<Item = String> {
+    let is_function = |name| image.table.functions.contains(name);
+    let symbols = image.table.symbols.iter();
+    symbols.map(move |name| {
+        if is_function(name) {
+            function_symbol(name)
+        } else {
+            name.clone()
+        }
+    })
+}
+
+pub fn image(build: &Build, mut program: Program) -> Result<Image> {
+    let graph = Graph::new(&program.module);
+    for (kernel, _) in &mut program.kernels {
+        let reached = graph.reach([function(&program.module, kernel.symbol())]);
+        add_aspects(kernel, graph.aspects(&reached));
+    }
+    let level = program
+        .kernels
+        .iter()
+        .map(|&(_, unit)| program.units[unit].optimization)
+        .max();
+    let level = level.unwrap_or(2) as u8;
+    lower(build, &mut program, level)?;
+    checks::all_defined(&program, is_in_host_libraries)?;
+
+    let Program {
+        module,
+        kernels,
+        functions,
+        ..
+    } = program;
+    let kernels = kernels
+        .into_iter()
+        .map(|(kernel, _)| kernel.record)
+        .collect();
+    let mut table = Table {
+        kernels,
+        functions,
+        ..Default::default()
+    };
+    if build.from_source {
+        table.target = Target::HostLibrary;
+        let object = host_machine(level)?.emit(&module, FileType::Object)?;
+        return Ok(Image {
+            table,
+            code: shared_object(build, &object)?,
+        });
+    }
+    let entries = table.kernels.iter().map(|kernel| &kernel.entry.symbol);
+    table.symbols = entries.chain(&table.functions).cloned().collect();
+    let mut image = Image {
+        table,
+        code: Vec::new(),
+    };
+    for (name, symbol) in image.table.symbols.iter().zip(linked_symbols(&image)) {
+        let function = function(&module, name);
+        function.set_name(&symbol);
+        function.set_visibility(Visibility::Hidden);
+    }
+    image.code = host_machine(level)?.emit(&module, FileType::Object)?;
+    Ok(image)
+}
+
+fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
+    let kernels = program.kernels.iter().map(|(kernel, _)| lowering::Kernel {
+        symbol: kernel.symbol().to_owned(),
+        display_name: kernel.shown.clone(),
+        required_group_size: kernel.record.required_group_size.clone(),
+        required_sub_group_size: kernel.record.required_sub_group_size,
+        ..Default::default()
+    });
+    let mut lowered: Vec<_> = kernels.collect();
+    lowering::lower(
+        &program.module,
+        &mut lowered,
+        &lowering::Options { opt_level },
+    )?;
+    for ((kernel, unit), lowered) in program.kernels.iter_mut().zip(lowered) {
+        kernel.record.entry.sub_group_size = lowered.sub_group_size;
+        // The library gives a chunk its own bounds.
+        kernel.record.entry.takes_bounds = false;
+        let unit = &program.units[*unit];
+        if build.options.remarks || unit.remarks {
+            log::write(&format!(
+                "{}: remark: {} [-Rpass=oxsycl]\n",
+                unit.source, lowered.remark
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether our library, the compiler's or the C library has the symbol. A function of the user's
+/// must come from device code, as it must on any other target.
+fn is_in_host_libraries(symbol: &str) -> bool {
+    if ["oxsycl_", "__", "_Unwind_", "_ZGV"]
+        .iter()
+        .any(|start| symbol.starts_with(start))
+    {
+        return true;
+    }
+    let Ok(symbol) = CString::new(symbol) else {
+        return false;
+    };
+    // SAFETY: both names are C strings, and the math library, which brings the C library with it,
+    // runs no harmful code when it loads.
+    unsafe {
+        let library = libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY);
+        !libc::dlsym(library, symbol.as_ptr()).is_null()
+    }
+}
+
+fn shared_object(build: &Build, object: &[u8]) -> Result<Vec<u8>> {
+    let (input, output) = (build.scratch.join("cpu.o"), build.scratch.join("cpu.so"));
+    toolchain::write(&input, object)?;
+    let mut linker = build.toolchain.clang();
+    linker
+        .args(["-shared", "-Wl,-Bsymbolic,--as-needed", "-o"])
+        .arg(&output)
+        .arg(&input);
+    toolchain::run(linker.arg(build.toolchain.library()))?;
+    toolchain::read(&output)
+}

@@ -1,0 +1,216 @@
+//! Optimises a program for SPIR-V or PTX, and splits it into images.
+
+use super::graph::Graph;
+use super::{Build, Image, Program, add_aspects, checks, function, library, local_memory, wrapper};
+use crate::options::Split;
+use crate::target::{NvidiaGpu, Target};
+use crate::toolchain;
+use anyhow::{Context, Result};
+use oxsycl_image::{Kernel, Table, aspect};
+use oxsycl_ir::{Module, Place, TargetMachine};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// An image declares one of these only if its code needs it.
+const SPIRV_EXTENSIONS: &str = "--spirv-ext=+SPV_EXT_shader_atomic_float_add,\
+    +SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_function_pointers";
+
+/// Kernels that differ in this go into different images, since a device that lacks what one kernel
+/// needs refuses the whole image.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    Alike {
+        /// Which source, or which kernel.
+        part: usize,
+        aspects: Vec<u32>,
+        group_size: Option<Vec<usize>>,
+        sub_group_size: Option<u32>,
+    },
+    /// A function's address holds within one image, so all that make or use one stay together.
+    Indirect,
+}
+
+pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
+    let target = program.target;
+    let gpu = program
+        .units
+        .iter()
+        .map(|unit| unit.gpu)
+        .max()
+        .unwrap_or_default();
+    library::supply(build, &program, gpu)?;
+    local_memory::plan(&mut program);
+    for (kernel, _) in &program.kernels {
+        wrapper::wrap(&program.module, target, kernel);
+    }
+    program.drop_unused()?;
+    optimise(&program, gpu)?;
+    checks::all_defined(&program, |name| match target {
+        Target::Spirv => name.contains("__spirv_"),
+        _ => ["vprintf", "__assertfail", local_memory::PTX_ARRAY].contains(&name),
+    })?;
+
+    let mut pending = Vec::new();
+    for (index, table) in split(&mut program, build.options.split)
+        .into_iter()
+        .enumerate()
+    {
+        let module = program.module.clone();
+        let kernels = table
+            .kernels
+            .iter()
+            .map(|kernel| kernel.entry.symbol.as_str());
+        super::keep_only(
+            &module,
+            kernels.chain(table.functions.iter().map(String::as_str)),
+        )?;
+        for name in &table.functions {
+            function(&module, name).set_string_attribute("referenced-indirectly", "");
+        }
+        let file = build.scratch.join(format!("{target}-{index}.bc"));
+        toolchain::write(&file, module.to_bitcode())?;
+        pending.push((table, file));
+    }
+    let mut images = Vec::new();
+    for batch in pending.chunks(std::thread::available_parallelism()?.get()) {
+        images.extend(toolchain::in_parallel(batch, |(table, file)| {
+            let code = generate(build, target, gpu, file)
+                .with_context(|| failure(&program_names(table), target))?;
+            Ok(Image {
+                table: table.clone(),
+                code,
+            })
+        })?);
+    }
+    Ok(images)
+}
+
+fn program_names(table: &Table) -> String {
+    let symbols: Vec<_> = table
+        .kernels
+        .iter()
+        .map(|kernel| kernel.entry.symbol.as_str())
+        .collect();
+    symbols.join(", ")
+}
+
+fn failure(kernels: &str, target: Target) -> String {
+    format!(
+        "LLVM cannot generate {target} code for the image of {kernels:.400}; \
+         -fsycl-device-code-split=per_kernel tells which kernel it is"
+    )
+}
+
+fn optimise(program: &Program, gpu: NvidiaGpu) -> Result<()> {
+    let module = &program.module;
+    let (machine, level) = match program.target {
+        Target::Ptx => (
+            TargetMachine::new(&module.triple(), &gpu.to_string(), gpu.isa_feature(), 3)?,
+            3,
+        ),
+        // The device's own compiler goes on from here.
+        _ => (TargetMachine::new(&module.triple(), "", "", 2)?, 2),
+    };
+    inline_calls(module, program.target);
+    let simplify = "always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce";
+    module.run_passes(simplify, Some(&machine))?;
+    local_memory::lower(program)?;
+    let pipeline = format!("function(infer-address-spaces),default<O{level}>");
+    Ok(module.run_passes(&pipeline, Some(&machine))?)
+}
+
+/// A call hides which address space a pointer is in, and a GPU has no cheap stack.
+fn inline_calls(module: &Module, target: Target) {
+    for function in module
+        .functions()
+        .into_iter()
+        .filter(|function| !function.is_declaration())
+    {
+        function.remove_string_attribute("frame-pointer");
+        if target == Target::Spirv && function.attribute(Place::Function, "noinline").is_none() {
+            function.set_string_attribute("function-inline-threshold", "100000");
+        }
+    }
+}
+
+fn split(program: &mut Program, split: Split) -> Vec<Table> {
+    let (module, graph) = (&program.module, Graph::new(&program.module));
+    let addressable = program.functions.iter().map(|name| function(module, name));
+    let mut shared_aspects = graph.aspects(&graph.reach(addressable));
+    let mut groups = BTreeMap::<Group, Vec<Kernel>>::new();
+    if !program.functions.is_empty() {
+        groups.insert(Group::Indirect, Vec::new());
+    }
+    for (index, (kernel, unit)) in program.kernels.iter_mut().enumerate() {
+        let reached = graph.reach([function(module, kernel.symbol())]);
+        let used = graph.aspects(&reached);
+        add_aspects(kernel, used.iter().copied());
+        let record = &kernel.record;
+        let group = if graph.calls_indirectly(&reached) || graph.takes_addresses(&reached) {
+            shared_aspects.extend(used);
+            Group::Indirect
+        } else {
+            Group::Alike {
+                part: match split {
+                    Split::Off => 0,
+                    Split::PerSource => *unit,
+                    Split::PerKernel => index,
+                },
+                aspects: record.aspects.clone(),
+                group_size: record.required_group_size.clone(),
+                sub_group_size: record.required_sub_group_size,
+            }
+        };
+        groups.entry(group).or_default().push(record.clone());
+    }
+    shared_aspects.insert(aspect::VIRTUAL_FUNCTIONS);
+    let target = match program.target {
+        Target::Ptx => oxsycl_image::Target::Ptx,
+        _ => oxsycl_image::Target::Spirv,
+    };
+    let table = |(group, kernels)| {
+        let mut table = Table {
+            target,
+            kernels,
+            ..Default::default()
+        };
+        if group == Group::Indirect {
+            table.functions.clone_from(&program.functions);
+            for kernel in &mut table.kernels {
+                let all: BTreeSet<_> = kernel
+                    .aspects
+                    .iter()
+                    .chain(&shared_aspects)
+                    .copied()
+                    .collect();
+                kernel.aspects = all.into_iter().collect();
+            }
+        }
+        table
+    };
+    groups.into_iter().map(table).collect()
+}
+
+/// In a process of its own, because these code generators give up by aborting.
+fn generate(
+    build: &Build,
+    target: Target,
+    gpu: NvidiaGpu,
+    bitcode: &std::path::Path,
+) -> Result<Vec<u8>> {
+    let output = bitcode.with_extension("out");
+    let mut llc = build.toolchain.tool("llc");
+    llc.env("LLVM_DISABLE_SYMBOLIZATION", "1")
+        .arg(bitcode)
+        .arg("-o")
+        .arg(&output);
+    match target {
+        Target::Ptx => llc.args([
+            "-O3",
+            &format!("-mcpu={gpu}"),
+            &format!("-mattr={}", gpu.isa_feature()),
+        ]),
+        _ => llc.args(["-O0", "-filetype=obj", SPIRV_EXTENSIONS]),
+    };
+    toolchain::run(&mut llc)?;
+    toolchain::read(&output)
+}

@@ -1,0 +1,261 @@
+//! Finds the kernels in a device pass's bitcode, and makes it ready to be linked with others.
+
+use super::layouts::Layouts;
+use super::marks::{self, Mark};
+use super::wrapper::{PTX_KERNEL, SPIR_KERNEL};
+use crate::names;
+use crate::target::Target;
+use crate::unit::{Kernel, Part};
+use anyhow::{Context as _, Result, ensure};
+use oxsycl_image::{Parameter, Signature};
+use oxsycl_ir::{Context, Linkage, Module, Value};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+pub struct Preparation<'a> {
+    pub target: Target,
+    /// `None` in a source build.
+    pub unit: Option<&'a str>,
+    pub reads_layouts: bool,
+    pub keeps_debug_info: bool,
+}
+
+pub struct Prepared {
+    pub part: Part,
+    pub layouts: Layouts,
+    /// The symbol of each name that a source build registered.
+    pub registered_names: Vec<String>,
+}
+
+const MALFORMED: &str = "the SYCL headers do not belong to this release of oxsycl-c++";
+
+pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
+    let module = Module::parse(Context::new(), bitcode)?;
+    let marks = marks::take(&module);
+    let layouts = if preparation.reads_layouts {
+        Layouts::read(&marks)
+    } else {
+        Layouts::default()
+    };
+    let mut by_function = HashMap::<Value, Vec<&Mark>>::new();
+    for (function, mark) in &marks {
+        by_function.entry(*function).or_default().push(mark);
+    }
+    let (mut entries, mut registered) = (Vec::new(), BTreeMap::new());
+    for &(function, ref mark) in &marks {
+        match mark {
+            Mark::Kernel(values) => {
+                entries.push((function, object_kernel(values).context(MALFORMED)?))
+            }
+            Mark::FreeEntry(values) => {
+                entries.push((function, free_kernel(values).context(MALFORMED)?))
+            }
+            Mark::Registered(values) => {
+                registered.insert(values[0].as_uint(), values[1].strip_casts().name());
+            }
+            Mark::Callable => function.set_string_attribute(marks::CALLABLE, ""),
+            Mark::Addressable => function.set_string_attribute(marks::ADDRESSABLE, ""),
+            Mark::Aspects(aspects) => marks::add_numbers(function, marks::ASPECTS, aspects),
+            Mark::Constant(key) => marks::add_numbers(function, marks::CONSTANTS, &[*key]),
+            _ => {}
+        }
+    }
+    remove_host_parts(&module);
+    if preparation.unit.is_none() {
+        mark_c_functions_addressable(&module, &by_function);
+    }
+    for (entry, kernel) in &mut entries {
+        add_attributes(kernel, *entry, &by_function)?;
+        name_entry(kernel, *entry, preparation.unit);
+    }
+    let kernels: Vec<_> = entries.into_iter().map(|(_, kernel)| kernel).collect();
+    if !preparation.keeps_debug_info {
+        module.strip_debug_info();
+    }
+    module.run_passes("globaldce", None)?;
+    let (exports, imports) = symbols(&module, &kernels);
+    let bitcode = module.to_bitcode();
+    let part = Part {
+        target: preparation.target,
+        kernels,
+        exports,
+        imports,
+        bitcode,
+    };
+    Ok(Prepared {
+        part,
+        layouts,
+        registered_names: registered.into_values().collect(),
+    })
+}
+
+fn object_kernel(values: &[Value]) -> Option<Kernel> {
+    let &[
+        name,
+        shown,
+        is_range,
+        is_nd_range,
+        _dimensions,
+        size,
+        alignment,
+    ] = values
+    else {
+        return None;
+    };
+    let mut kernel = Kernel {
+        shown: names::demangle(&shown.as_string()?),
+        nd_range: !is_nd_range.is_zero(),
+        ..Default::default()
+    };
+    kernel.record.name = name.as_string()?;
+    kernel.record.entry.takes_bounds = !is_range.is_zero();
+    kernel.record.entry.signature = Signature::Object {
+        size: size.as_uint()? as usize,
+        alignment: alignment.as_uint()? as usize,
+    };
+    Some(kernel)
+}
+
+fn free_kernel(values: &[Value]) -> Option<Kernel> {
+    let ([name, function], numbers) = values.split_first_chunk()?;
+    let numbers = numbers
+        .iter()
+        .map(|number| Some(number.as_uint()? as usize));
+    let numbers = numbers.collect::<Option<Vec<_>>>()?;
+    let (sizes, rest) = numbers.split_at(numbers.len() / 3);
+    let (alignments, are_pointers) = rest.split_at(sizes.len());
+    let parameters = sizes
+        .iter()
+        .zip(are_pointers)
+        .map(|(&size, &is_pointer)| match is_pointer {
+            0 => Parameter::Value { size },
+            _ => Parameter::Pointer,
+        });
+    let function = function.strip_casts().name();
+    let mut kernel = Kernel {
+        shown: names::demangle(&function),
+        nd_range: true,
+        function: Some(function),
+        alignments: alignments.to_vec(),
+        ..Default::default()
+    };
+    kernel.record.name = name.as_string()?;
+    kernel.record.entry.signature = Signature::List(parameters.collect());
+    Some(kernel)
+}
+
+/// Gives the entry point a symbol that other units share exactly if they share the kernel.
+fn name_entry(kernel: &mut Kernel, entry: Value, unit: Option<&str>) {
+    let record = &mut kernel.record;
+    match (unit, &kernel.function) {
+        (Some(unit), _) if entry.linkage() == Linkage::Internal => record.unit = Some(unit.into()),
+        (None, Some(function)) => record.name.clone_from(function),
+        _ => {}
+    }
+    record.entry.symbol = names::entry_symbol(&kernel.shown, &record.name, record.unit.as_deref());
+    entry.set_name(&record.entry.symbol);
+    entry.leave_comdat();
+    entry.set_linkage(Linkage::WeakOdr);
+}
+
+/// Attributes count on the user's kernel function, which the entry point reaches through the
+/// headers' own functions alone, and not on what that calls.
+fn add_attributes(
+    kernel: &mut Kernel,
+    entry: Value,
+    marks: &HashMap<Value, Vec<&Mark>>,
+) -> Result<()> {
+    let (mut pending, mut seen) = (vec![entry], HashSet::from([entry]));
+    let sizes = |sizes: &[u64]| {
+        ensure!(
+            (1..=3).contains(&sizes.len())
+                && sizes.iter().all(|&size| (1..1 << 31).contains(&size)),
+            "kernel '{}' must give one to three positive work-group sizes",
+            kernel.shown
+        );
+        Ok(Some(sizes.iter().map(|&size| size as usize).collect()))
+    };
+    while let Some(function) = pending.pop() {
+        for mark in marks.get(&function).into_iter().flatten() {
+            match mark {
+                Mark::GroupSize(given) => kernel.record.required_group_size = sizes(given)?,
+                Mark::GroupSizeHint(given) => kernel.record.group_size_hint = sizes(given)?,
+                Mark::SubGroupSize(size) => {
+                    kernel.record.required_sub_group_size = Some(*size as u32)
+                }
+                _ => {}
+            }
+        }
+        if function == entry || is_plumbing(&function.name()) {
+            let calls = function
+                .instructions()
+                .into_iter()
+                .filter(|value| value.is_call());
+            pending.extend(
+                calls
+                    .filter_map(Value::callee)
+                    .filter(|&callee| seen.insert(callee)),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn is_plumbing(symbol: &str) -> bool {
+    let scope = symbol
+        .strip_prefix("_Z")
+        .unwrap_or_default()
+        .trim_start_matches(['Z', 'N', 'K']);
+    scope.starts_with("4sycl")
+}
+
+/// Removes the kernels that only made Clang emit the entry points, and what is meant for a loader.
+fn remove_host_parts(module: &Module) {
+    for name in [
+        "llvm.used",
+        "llvm.compiler.used",
+        "llvm.global_ctors",
+        "llvm.global_dtors",
+    ] {
+        module.variable(name).into_iter().for_each(Value::erase);
+    }
+    let is_kernel = |f: &Value| matches!(f.calling_convention(), SPIR_KERNEL | PTX_KERNEL);
+    module
+        .functions()
+        .into_iter()
+        .filter(is_kernel)
+        .for_each(Value::erase);
+    module.set_assembly("");
+}
+
+fn mark_c_functions_addressable(module: &Module, marks: &HashMap<Value, Vec<&Mark>>) {
+    for function in module.functions() {
+        let is_kernel = marks
+            .get(&function)
+            .into_iter()
+            .flatten()
+            .any(|m| matches!(m, Mark::FreeKernel));
+        let is_exported = !function.is_declaration() && function.linkage() == Linkage::External;
+        if is_exported && !is_kernel && !function.name().starts_with('_') {
+            function.set_string_attribute(marks::ADDRESSABLE, "");
+        }
+    }
+}
+
+/// The exports and the imports.
+fn symbols(module: &Module, kernels: &[Kernel]) -> (Vec<String>, Vec<String>) {
+    let entries: HashSet<_> = kernels.iter().map(Kernel::symbol).collect();
+    let (mut exports, mut imports) = (Vec::new(), Vec::new());
+    for global in super::globals(module) {
+        let name = global.name();
+        if global.is_intrinsic() || entries.contains(name.as_str()) || name.contains("__spirv_") {
+            continue;
+        }
+        match global.linkage() {
+            _ if global.is_declaration() => imports.push(name),
+            Linkage::AvailableExternally => imports.push(name),
+            Linkage::External | Linkage::WeakOdr | Linkage::Weak => exports.push(name),
+            _ => {}
+        }
+    }
+    (exports, imports)
+}

@@ -1,0 +1,89 @@
+//! The few LLVM calls that only the driver makes.
+
+use oxsycl_ir::llvm_sys::{core, debuginfo, prelude::LLVMValueRef};
+use oxsycl_ir::{Linkage, Module, Value};
+
+pub fn append_assembly(module: &Module, text: &str) {
+    // SAFETY: the module is live, and LLVM copies the text.
+    unsafe { core::LLVMAppendModuleInlineAsm(module.as_raw(), text.as_ptr().cast(), text.len()) }
+}
+
+/// Turns a variable into a declaration.
+pub fn undefine(variable: Value) {
+    assert!(variable.is_variable());
+    variable.leave_comdat();
+    variable.set_linkage(Linkage::External);
+    // SAFETY: it is a live variable, and a null initialiser means none.
+    unsafe { core::LLVMSetInitializer(variable.as_raw(), std::ptr::null_mut()) }
+}
+
+/// A flag of a function's parameter, such as `"nvvm.grid_constant"`.
+pub fn add_parameter_flag(function: Value, index: u32, key: &str) {
+    assert!(function.is_function());
+    let (context, length) = (function.context().as_raw(), key.len() as u32);
+    // SAFETY: the function is live, and LLVM copies the key.
+    unsafe {
+        let flag =
+            core::LLVMCreateStringAttribute(context, key.as_ptr().cast(), length, c"".as_ptr(), 0);
+        core::LLVMAddAttributeAtIndex(function.as_raw(), index + 1, flag);
+    }
+}
+
+/// A node of debug information.
+#[derive(Clone, Copy)]
+pub struct DebugNode(Value);
+
+impl DebugNode {
+    pub fn of_function(function: Value) -> Option<Self> {
+        assert!(function.is_function());
+        // SAFETY: the function is live, and its context owns the value that wraps the node.
+        unsafe {
+            let node = debuginfo::LLVMGetSubprogram(function.as_raw());
+            let wrap = || core::LLVMMetadataAsValue(function.context().as_raw(), node);
+            (!node.is_null()).then(|| Self(Value::from_raw(wrap())))
+        }
+    }
+
+    pub fn operands(self) -> Vec<Option<Self>> {
+        if !self.0.is_metadata_node() {
+            return Vec::new();
+        }
+        let mut raw = vec![std::ptr::null_mut(); self.0.operand_count() as usize];
+        // SAFETY: it is a live node, and there is room for all its operands.
+        unsafe { core::LLVMGetMDNodeOperands(self.0.as_raw(), raw.as_mut_ptr()) };
+        // SAFETY: operands that are not null are live values.
+        let wrap =
+            |raw: LLVMValueRef| (!raw.is_null()).then(|| Self(unsafe { Value::from_raw(raw) }));
+        raw.into_iter().map(wrap).collect()
+    }
+
+    pub fn operand(self, index: usize) -> Option<Self> {
+        self.operands().get(index).copied().flatten()
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.0.as_string()
+    }
+
+    /// Its DWARF tag, size in bits and offset in bits, if it describes a type or an instance member.
+    pub fn as_type(self) -> Option<(u16, u64, u64)> {
+        use debuginfo::LLVMMetadataKind as Kind;
+        // SAFETY: the node is live, and is read as a type only once its kind says that it is one.
+        unsafe {
+            let node = core::LLVMValueAsMetadata(self.0.as_raw());
+            let is_type = matches!(
+                debuginfo::LLVMGetMetadataKind(node),
+                Kind::LLVMDIBasicTypeMetadataKind
+                    | Kind::LLVMDIDerivedTypeMetadataKind
+                    | Kind::LLVMDICompositeTypeMetadataKind
+            );
+            (is_type
+                && debuginfo::LLVMDITypeGetFlags(node) & debuginfo::LLVMDIFlagStaticMember == 0)
+                .then(|| {
+                    let size = debuginfo::LLVMDITypeGetSizeInBits(node);
+                    let offset = debuginfo::LLVMDITypeGetOffsetInBits(node);
+                    (debuginfo::LLVMGetDINodeTag(node), size, offset)
+                })
+        }
+    }
+}

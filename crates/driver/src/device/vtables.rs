@@ -1,0 +1,63 @@
+//! A vtable names every virtual function, but only those marked `indirectly_callable` are device
+//! code. The others may call anything that the host has.
+
+use super::library::define_as_trap;
+use super::marks;
+use oxsycl_ir::{Module, Value};
+
+pub fn keep_callable_slots(module: &Module) {
+    for variable in module.variables() {
+        // Vtables, and the construction vtables of classes with virtual bases.
+        let is_vtable = ["_ZTV", "_ZTC"]
+            .iter()
+            .any(|start| variable.name().starts_with(start));
+        if let Some(table) = variable.initializer().filter(|_| is_vtable) {
+            variable.set_initializer(filter(module, table));
+        }
+    }
+}
+
+fn filter(module: &Module, value: Value) -> Value {
+    let ty = value.ty();
+    if !ty.is_pointer() {
+        let items: Vec<_> = value
+            .items()
+            .into_iter()
+            .map(|item| filter(module, item))
+            .collect();
+        return if items.is_empty() {
+            value
+        } else {
+            ty.const_aggregate(&items)
+        };
+    }
+    match value.strip_casts() {
+        // Run-time type information.
+        target if target.is_variable() => ty.zero(),
+        target if target.is_function() && !is_callable(target) => {
+            trap(module, target).const_pointer_cast(ty)
+        }
+        _ => value,
+    }
+}
+
+fn is_callable(function: Value) -> bool {
+    let is_marked = |function: Value| function.string_attribute(marks::CALLABLE).is_some();
+    // A thunk adjusts `this` and calls the real function.
+    let is_thunk = function.name().starts_with("_ZT");
+    let calls = || {
+        function
+            .instructions()
+            .into_iter()
+            .filter(|value| value.is_call())
+    };
+    is_marked(function) || is_thunk && calls().filter_map(Value::callee).any(is_marked)
+}
+
+/// A function of the same type as `model` that stops the kernel.
+fn trap(module: &Module, model: Value) -> Value {
+    let function = module.add_function("__oxsycl_not_indirectly_callable", model.value_type());
+    function.set_calling_convention(model.calling_convention());
+    define_as_trap(function);
+    function
+}

@@ -1,0 +1,216 @@
+//! The link step.
+//!
+//! Only the linker knows which archive members a program uses, so it is asked: a trial link gathers
+//! their units into one section. A member that only device code needs is drawn in by its marker.
+
+use crate::device::{self, Build, Image};
+use crate::options::{Argument, Options};
+use crate::target::Target;
+use crate::toolchain::{self, Toolchain};
+use crate::unit::{self, Unit};
+use crate::{compile, log};
+use anyhow::{Context, Result};
+use object::{Object, ObjectSection};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+/// More than this many bytes of arguments go into a response file.
+const LONG_COMMAND: usize = 100_000;
+
+/// `program` links the host's code; without one, Clang does.
+pub fn link(toolchain: &Toolchain, options: &Options, program: Option<&str>) -> Result<()> {
+    let scratch = toolchain::scratch()?;
+    let mut linker = Linker {
+        toolchain,
+        program,
+        words: Vec::new(),
+        scratch: scratch.path(),
+    };
+    for (index, argument) in options.arguments.iter().enumerate() {
+        match argument {
+            Argument::Flag(words) => linker.words.extend_from_slice(words),
+            Argument::LinkerInput(file) => linker.words.push(file.clone()),
+            Argument::Source(source) => {
+                let stem = source.path.file_stem().unwrap_or_default().display();
+                let object = scratch.path().join(format!("{stem}-{index}.o"));
+                compile::compile(toolchain, options, source, Some(&object))?;
+                linker.words.push(object.display().to_string());
+            }
+        }
+    }
+    let output = options.output.as_deref().unwrap_or(Path::new("a.out"));
+    if options.has("-r") || options.has("-###") {
+        return toolchain::run_attached(&mut linker.command(&[], output)?);
+    }
+    let units = linker.used_units()?;
+    let mut additions = linker.device_objects(options, &units)?;
+    additions.extend(linker.runtime());
+    toolchain::run_attached(&mut linker.command(&additions, output)?)?;
+    if !units.is_empty() && output.is_file() {
+        let remove = ["--remove-section", unit::SECTION, "--"];
+        toolchain::run(toolchain.tool("llvm-objcopy").args(remove).arg(output))?;
+    }
+    Ok(())
+}
+
+struct Linker<'a> {
+    toolchain: &'a Toolchain,
+    program: Option<&'a str>,
+    words: Vec<String>,
+    scratch: &'a Path,
+}
+
+impl Linker<'_> {
+    fn command(&self, additions: &[String], output: &Path) -> Result<Command> {
+        let mut command = self
+            .program
+            .map_or_else(|| self.toolchain.clang(), Command::new);
+        if self.program.is_none() {
+            command.arg("-Qunused-arguments");
+        }
+        let words = [&self.words, additions].concat();
+        if words.iter().map(String::len).sum::<usize>() > LONG_COMMAND {
+            command.arg(toolchain::response_file(
+                &self.scratch.join("link"),
+                &words,
+            )?);
+        } else {
+            command.args(words);
+        }
+        command.arg("-o").arg(output);
+        Ok(command)
+    }
+
+    /// The library, for programs that use it, and the path that they will find it by.
+    fn runtime(&self) -> Vec<String> {
+        let folder = self.toolchain.prefix.join("lib");
+        let library = self.toolchain.library();
+        let mut words = vec!["-Wl,--push-state,--as-needed".to_owned(), library];
+        words.push("-Wl,--pop-state".to_owned());
+        if !self.toolchain.is_system() {
+            let folder = folder.display().to_string();
+            words.extend(["-Xlinker", "-rpath", "-Xlinker", &folder].map(str::to_owned));
+        }
+        words
+    }
+
+    fn used_units(&self) -> Result<Vec<Unit>> {
+        let may_have_archives = (self.words.iter())
+            .any(|word| word.starts_with("-l") || word.starts_with("-Wl,") || word.ends_with(".a"));
+        let mut wanted = BTreeSet::new();
+        loop {
+            let units = self.trial_link(&wanted)?;
+            let known = wanted.len();
+            wanted.extend(missing_symbols(&units));
+            if wanted.len() == known || !may_have_archives {
+                return Ok(units);
+            }
+        }
+    }
+
+    fn trial_link(&self, wanted: &BTreeSet<String>) -> Result<Vec<Unit>> {
+        let lenient = "-Wl,--no-gc-sections,--warn-unresolved-symbols,--no-fatal-warnings,-S";
+        let mut additions = vec![lenient.to_owned()];
+        additions.extend(
+            wanted
+                .iter()
+                .map(|symbol| format!("-Wl,-u,{}", unit::marker(symbol))),
+        );
+        additions.extend(self.runtime());
+        let output = self.scratch.join("trial");
+        toolchain::run_quietly(&mut self.command(&additions, &output)?)?;
+        if !output.exists() {
+            // It was only asked for its version or the like.
+            return Ok(Vec::new());
+        }
+        let contents = toolchain::read(&output)?;
+        let file =
+            object::File::parse(contents.as_slice()).context("the linker wrote no ELF file")?;
+        match file.section_by_name(unit::SECTION) {
+            Some(section) => Unit::decode_all(section.data()?),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Builds the images, and returns the objects that hold and register them.
+    fn device_objects(&self, options: &Options, units: &[Unit]) -> Result<Vec<String>> {
+        let has = |target| {
+            units
+                .iter()
+                .flat_map(|unit| &unit.parts)
+                .any(|part| part.target == target)
+        };
+        let chosen = &options.sycl.chosen_targets;
+        for &target in chosen
+            .iter()
+            .filter(|&&target| !units.is_empty() && !has(target))
+        {
+            log::warning(format!(
+                "no object has code for {target}: pass -fsycl-targets when compiling, too"
+            ));
+        }
+        let targets = (Target::ALL.into_iter())
+            .filter(|&target| has(target) && (chosen.is_empty() || chosen.contains(&target)));
+        let build = Build {
+            toolchain: self.toolchain,
+            options: &options.sycl,
+            scratch: self.scratch,
+            from_source: false,
+        };
+        let images = toolchain::in_parallel(targets, |target| build.images(units, target))?;
+        let images: Vec<Image> = images.into_iter().flatten().collect();
+        if images.is_empty() {
+            return Ok(Vec::new());
+        }
+        if let Some(folder) = &options.sycl.dump {
+            dump(&images, folder)?;
+        }
+        let mut objects = vec![device::registration(&images)?];
+        objects.extend(
+            images
+                .into_iter()
+                .filter(Image::is_linked_in)
+                .map(|image| image.code),
+        );
+        let save = |(index, object)| {
+            let file = self.scratch.join(format!("device-{index}.o"));
+            toolchain::write(&file, object).map(|()| file.display().to_string())
+        };
+        let mut words = objects
+            .into_iter()
+            .enumerate()
+            .map(save)
+            .collect::<Result<Vec<_>>>()?;
+        words.push("-lm".to_owned());
+        Ok(words)
+    }
+}
+
+fn missing_symbols(units: &[Unit]) -> BTreeSet<String> {
+    let parts = || units.iter().flat_map(|unit| &unit.parts);
+    let defined: BTreeSet<_> = parts().flat_map(|part| &part.exports).collect();
+    let needed = parts().flat_map(|part| &part.imports);
+    needed
+        .filter(|symbol| !defined.contains(symbol))
+        .cloned()
+        .collect()
+}
+
+fn dump(images: &[Image], folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    for (index, image) in images.iter().enumerate() {
+        let extension = match image.table.target {
+            oxsycl_image::Target::Spirv => "spv",
+            oxsycl_image::Target::Ptx => "ptx",
+            _ => "o",
+        };
+        let file = folder.join(format!("image-{index}"));
+        toolchain::write(&file.with_extension(extension), &image.code)?;
+        toolchain::write(
+            &file.with_extension("json"),
+            serde_json::to_vec_pretty(&image.table)?,
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! Diagnostics go to the standard error stream, or into a source build's log.
+
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+static CAPTURED: Mutex<Option<String>> = Mutex::new(None);
+
+/// A tool's failure, with what it printed. The tool has said all there is to say.
+#[derive(Debug)]
+pub struct Diagnostics(pub String);
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Diagnostics {}
+
+fn captured() -> MutexGuard<'static, Option<String>> {
+    CAPTURED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn capture<T>(work: impl FnOnce() -> T) -> (T, String) {
+    *captured() = Some(String::new());
+    let result = work();
+    (result, captured().take().unwrap_or_default())
+}
+
+pub fn write(text: &str) {
+    match &mut *captured() {
+        Some(log) => log.push_str(text),
+        None => eprint!("{text}"),
+    }
+}
+
+pub fn warning(message: impl fmt::Display) {
+    write(&format!("oxsycl-c++: warning: {message}\n"));
+}
+
+pub fn error(error: &anyhow::Error) {
+    match error.downcast_ref::<Diagnostics>() {
+        Some(Diagnostics(text)) => {
+            write(text);
+            if error.chain().count() > 1 {
+                write(&format!("oxsycl-c++: error: {error}\n"));
+            }
+        }
+        None => write(&format!("oxsycl-c++: error: {error:#}\n")),
+    }
+}

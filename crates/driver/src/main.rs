@@ -1,0 +1,101 @@
+//! `oxsycl-c++`: runs stock Clang once for the host and once for each device target.
+//!
+//! [`compile`] stores a source's unoptimised device bitcode in its object file, as a [`unit`].
+//! [`link`] collects the units that the linker uses, has [`device`] build images from them, and
+//! links those in.
+
+mod compile;
+mod device;
+mod embed;
+mod link;
+mod log;
+mod names;
+mod options;
+mod pass;
+mod source;
+mod source_build;
+mod target;
+mod toolchain;
+mod unit;
+
+use anyhow::{Context, Result, anyhow, bail};
+use options::{Mode, Options};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use toolchain::Toolchain;
+
+const HELP: &str = "\
+Usage: oxsycl-c++ [options] files...
+
+Compiles and links SYCL programs. It takes Clang's options (see clang++-22 --help), and:
+  -fsycl-targets=LIST            Any of native_cpu, spir64 and nvptx64-nvidia-cuda.
+                                 The default is native_cpu,spir64
+  --offload-arch=sm_NN           The oldest NVIDIA GPU to run on. The default is sm_70
+  --cuda-path=DIR                The CUDA toolkit that holds libdevice
+  -fsycl-device-code-split=MODE  per_source (the default), per_kernel or off
+  -fsycl-dump-device-code=DIR    When linking, also write each image's code into DIR
+  -Rpass=oxsycl                  When linking, tell how each kernel runs on the CPU
+  --launch COMPILER ARGS...      Run COMPILER, unless ARGS hold -fsycl or -fsycl-targets
+";
+
+fn main() -> ExitCode {
+    run().inspect_err(log::error).unwrap_or(ExitCode::FAILURE)
+}
+
+fn run() -> Result<ExitCode> {
+    let arguments = std::env::args_os()
+        .skip(1)
+        .map(|word| {
+            word.into_string()
+                .map_err(|word| anyhow!("{word:?} is not UTF-8"))
+        })
+        .collect::<Result<Vec<_>>>()?;
+    match arguments.first().map(String::as_str) {
+        Some("--source-build") => return source_build::serve(),
+        Some("--source-build-identity") => source_build::print_identity()?,
+        Some("--launch") => launch(&arguments[1..])?,
+        _ => drive(&options::expand_response_files(&arguments)?, None)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// As a CMake launcher: only commands that ask for SYCL are taken over.
+fn launch(command: &[String]) -> Result<()> {
+    let (compiler, arguments) = command
+        .split_first()
+        .context("--launch needs a compiler and its arguments")?;
+    let expanded = options::expand_response_files(arguments)?;
+    if expanded
+        .iter()
+        .any(|word| word == "-fsycl" || word.starts_with("-fsycl-targets="))
+    {
+        return drive(&expanded, Some(compiler));
+    }
+    replace_process(Command::new(compiler).args(arguments))
+}
+
+fn drive(arguments: &[String], linker: Option<&str>) -> Result<()> {
+    if arguments.iter().any(|word| word == "--help") {
+        print!("{HELP}");
+        return Ok(());
+    }
+    let options = Options::parse(arguments)?;
+    if options.has("--version") {
+        println!("oxsycl-c++ (oxSYCL) {}", env!("CARGO_PKG_VERSION"));
+    }
+    let toolchain = Toolchain::find()?;
+    if options.is_query() {
+        return replace_process(toolchain.clang().args(options.flags()));
+    }
+    if !options.has_inputs() {
+        bail!("no input files");
+    }
+    match options.mode {
+        Mode::Link => link::link(&toolchain, &options, linker),
+        _ => compile::compile_all(&toolchain, &options),
+    }
+}
+
+fn replace_process(command: &mut Command) -> Result<()> {
+    Err(command.exec()).with_context(|| format!("cannot run {:?}", command.get_program()))
+}

@@ -1,0 +1,308 @@
+//! The command line. Clang's options pass through, in their order.
+
+mod sycl;
+
+pub use sycl::{Split, SyclOptions};
+
+use anyhow::{Context, Result, bail};
+use std::path::{Path, PathBuf};
+
+/// Clang's options whose value is the next word.
+const TAKE_A_VALUE: &str = "-A -B -D -F -I -L -MF -MJ -MQ -MT -T -U -Xanalyzer -Xassembler \
+    -Xclang -Xlinker -Xpreprocessor -arch -cxx-isystem -e -idirafter -imacros -imultilib -include \
+    -include-pch -iprefix -iquote -isysroot -isystem -isystem-after -ivfsoverlay -iwithprefix \
+    -iwithprefixbefore -l -mllvm -resource-dir -rpath -target -u -z --config --include --param \
+    --serialize-diagnostics --sysroot";
+
+/// How far to go. An earlier stop wins over a later one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    ListDependencies,
+    Preprocess,
+    SyntaxOnly,
+    Assemble,
+    Compile,
+    #[default]
+    Link,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub path: PathBuf,
+    /// As `-x` takes it.
+    pub language: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Argument {
+    /// An option, with its value if that is a word of its own.
+    Flag(Vec<String>),
+    Source(Source),
+    LinkerInput(String),
+}
+
+#[derive(Debug, Default)]
+pub struct Options {
+    pub mode: Mode,
+    pub output: Option<PathBuf>,
+    pub arguments: Vec<Argument>,
+    pub sycl: SyclOptions,
+}
+
+impl Options {
+    pub fn parse(words: &[String]) -> Result<Self> {
+        let mut options = Self::default();
+        let mut language = None;
+        let mut words = words.iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            let mut value = || {
+                words
+                    .next()
+                    .with_context(|| format!("{word} needs a value"))
+            };
+            if let Some(replacement) = options.sycl.take(word, &mut value)? {
+                let flags = replacement
+                    .into_iter()
+                    .map(|flag| Argument::Flag(vec![flag]));
+                options.arguments.extend(flags);
+                continue;
+            }
+            let argument = match word {
+                "-o" | "--output" => {
+                    options.output = Some(value()?.into());
+                    continue;
+                }
+                "-x" => {
+                    language = Some(value()?);
+                    continue;
+                }
+                _ if word.starts_with("-x") => {
+                    language = Some(&word[2..]);
+                    continue;
+                }
+                _ if word.starts_with("-o") && !word.starts_with("-objc") => {
+                    options.output = Some(word[2..].into());
+                    continue;
+                }
+                _ if TAKE_A_VALUE.split_whitespace().any(|flag| flag == word) => {
+                    Argument::Flag(vec![word.to_owned(), value()?.to_owned()])
+                }
+                _ if word.starts_with('-') && word != "-" => Argument::Flag(vec![word.to_owned()]),
+                _ => match language
+                    .filter(|&name| name != "none")
+                    .or_else(|| language_of(word))
+                {
+                    Some(language) => Argument::Source(Source {
+                        path: word.into(),
+                        language: language.to_owned(),
+                    }),
+                    None => Argument::LinkerInput(word.to_owned()),
+                },
+            };
+            options.mode = options.mode.min(mode_of(word));
+            options.arguments.push(argument);
+        }
+        let only_headers = options.arguments.iter().all(|argument| match argument {
+            Argument::Source(source) => source.language.ends_with("-header"),
+            other => matches!(other, Argument::Flag(_)),
+        });
+        if only_headers && options.sources().next().is_some() {
+            options.mode = options.mode.min(Mode::Compile);
+        }
+        Ok(options)
+    }
+
+    pub fn flag_groups(&self) -> impl Iterator<Item = &[String]> {
+        self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Flag(words) => Some(words.as_slice()),
+            _ => None,
+        })
+    }
+
+    pub fn flags(&self) -> impl Iterator<Item = &String> {
+        self.flag_groups().flatten()
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Source(source) => Some(source),
+            _ => None,
+        })
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.flag_groups().any(|words| words[0] == flag)
+    }
+
+    /// The last value of an option, whether joined to it or not.
+    pub fn value(&self, flag: &str) -> Option<&str> {
+        self.flag_groups()
+            .filter_map(|words| match words {
+                [name, value] => (name == flag).then_some(value.as_str()),
+                _ => words[0].strip_prefix(flag),
+            })
+            .last()
+    }
+
+    pub fn has_inputs(&self) -> bool {
+        self.value("-l").is_some()
+            || self.value("-Wl,").is_some()
+            || self
+                .arguments
+                .iter()
+                .any(|argument| !matches!(argument, Argument::Flag(_)))
+    }
+
+    /// Whether it only asks Clang about itself.
+    pub fn is_query(&self) -> bool {
+        self.has("--version")
+            || self.has("-v") && !self.has_inputs()
+            || [
+                "-print-",
+                "--print-",
+                "-dumpversion",
+                "-dumpmachine",
+                "-dumpfullversion",
+            ]
+            .iter()
+            .any(|flag| self.value(flag).is_some())
+    }
+
+    pub fn has_debug_info(&self) -> bool {
+        self.value("-g").is_some_and(|level| level != "0")
+    }
+
+    /// The level for kernels on the CPU, from 0 to 3. They are slow only on request.
+    pub fn optimization(&self) -> u32 {
+        match self.value("-O") {
+            None if self.has_debug_info() => 0,
+            Some("0") => 0,
+            Some("" | "1" | "g") => 1,
+            None | Some("2" | "s" | "z") => 2,
+            Some(_) => 3,
+        }
+    }
+}
+
+fn mode_of(flag: &str) -> Mode {
+    match flag {
+        "-M" | "-MM" => Mode::ListDependencies,
+        "-E" => Mode::Preprocess,
+        "-fsyntax-only" => Mode::SyntaxOnly,
+        "-S" => Mode::Assemble,
+        "-c" => Mode::Compile,
+        _ => Mode::Link,
+    }
+}
+
+fn language_of(file: &str) -> Option<&'static str> {
+    if file == "-" {
+        return Some("c++");
+    }
+    Some(match Path::new(file).extension()?.to_str()? {
+        "cpp" | "cc" | "cxx" | "c++" | "cp" | "C" | "CC" | "CPP" | "CXX" => "c++",
+        "hpp" | "hh" | "hxx" | "h" | "H" => "c++-header",
+        "ii" => "c++-cpp-output",
+        "c" => "c",
+        "i" => "cpp-output",
+        "s" => "assembler",
+        "S" => "assembler-with-cpp",
+        "ll" | "bc" => "ir",
+        _ => return None,
+    })
+}
+
+/// Replaces each `@file` by the words in it. As in GCC, one that names no file stays.
+pub fn expand_response_files(words: &[String]) -> Result<Vec<String>> {
+    fn expand(words: &[String], depth: u32, into: &mut Vec<String>) -> Result<()> {
+        for word in words {
+            let Some(file) = word
+                .strip_prefix('@')
+                .filter(|file| Path::new(file).exists())
+            else {
+                into.push(word.clone());
+                continue;
+            };
+            if depth == 32 {
+                bail!("the response file {file} includes itself");
+            }
+            let text =
+                std::fs::read_to_string(file).with_context(|| format!("cannot read {file}"))?;
+            let words = shlex::split(&text.replace("\r\n", "\n"))
+                .with_context(|| format!("the response file {file} has an unclosed quote"))?;
+            expand(&words, depth + 1, into)?;
+        }
+        Ok(())
+    }
+    let mut expanded = Vec::new();
+    expand(words, 0, &mut expanded)?;
+    Ok(expanded)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::target::Target;
+
+    pub fn parse(line: &str) -> Result<Options> {
+        Options::parse(&shlex::split(line).unwrap())
+    }
+
+    #[test]
+    fn values_are_not_inputs() {
+        let options = parse("-include a.h -MF b.cpp -c c.cpp -x c d.txt -x none e.o -of").unwrap();
+        let sources: Vec<_> = options
+            .sources()
+            .map(|s| (s.path.to_str().unwrap(), &*s.language))
+            .collect();
+        assert_eq!(sources, [("c.cpp", "c++"), ("d.txt", "c")]);
+        assert_eq!(
+            options.arguments.last(),
+            Some(&Argument::LinkerInput("e.o".into()))
+        );
+        assert_eq!(options.value("-MF"), Some("b.cpp"));
+        assert_eq!(
+            (options.mode, options.output),
+            (Mode::Compile, Some("f".into()))
+        );
+    }
+
+    #[test]
+    fn the_earliest_stop_and_the_last_level_win() {
+        let options = parse("-E -c -O3 -Os a.cpp").unwrap();
+        assert_eq!(
+            (options.mode, options.optimization()),
+            (Mode::Preprocess, 2)
+        );
+    }
+
+    #[test]
+    fn flags_written_for_icpx_are_translated() {
+        let options =
+            parse("-fsycl -xHost -fp-model precise -fsycl-targets=nvidia_gpu_sm_90,spir64")
+                .unwrap();
+        assert_eq!(
+            options.flags().collect::<Vec<_>>(),
+            ["-march=native", "-ffp-model=precise"]
+        );
+        assert_eq!(options.sycl.targets(), [Target::Spirv, Target::Ptx]);
+        assert_eq!(options.sycl.gpu().to_string(), "sm_90");
+    }
+
+    #[test]
+    fn what_cannot_be_honoured_is_named() {
+        for flag in [
+            "-qmkl",
+            "-fsycl-targets=amdgcn-amd-amdhsa",
+            "-fsycl-nonsense",
+            "-sycl-std=121",
+        ] {
+            let message = parse(flag).unwrap_err().to_string();
+            assert!(
+                message.contains(flag.rsplit('=').next().unwrap()),
+                "{message}"
+            );
+        }
+        assert_eq!(parse("-o").unwrap_err().to_string(), "-o needs a value");
+    }
+}

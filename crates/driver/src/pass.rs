@@ -1,0 +1,200 @@
+//! The Clang commands of the host pass and the device passes.
+
+use crate::names;
+use crate::options::{Options, Source};
+use crate::target::{NvidiaGpu, Target};
+use crate::toolchain::{self, Toolchain};
+use anyhow::Result;
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::Command;
+
+/// Options that start like this are about the host's code, or about files that only it writes.
+const HOST_ONLY: &str = "-c -S -E -P -C -d -M -O -g -v -### -Wp,-M -Wa, -Wl, -Xlinker -Xassembler -R \
+    -p -emit- -include-pch -mllvm -mcmodel -save- --save- --coverage --serialize-diagnostics \
+    -fsyntax-only -fsanitize -fno-sanitize -fprofile -fcs-profile -fcoverage -ftest-coverage -flto \
+    -fwhole-program -fopenmp -fstack- -fsplit- -fcf-protection -finstrument -fxray -fplugin \
+    -fpass-plugin -ftime- -fsave-optimization -fpch -fpic -fPIC -fpie -fPIE -fno-pic -fno-pie \
+    -fvisibility -frewrite- -fdirectives-only -fveclib -static -shared";
+
+fn is_host_only(flag: &str) -> bool {
+    flag != "-pthread"
+        && HOST_ONLY
+            .split_whitespace()
+            .any(|start| flag.starts_with(start))
+}
+
+/// What both kinds of pass need besides the user's flags, which come later and so win.
+fn common_flags(toolchain: &Toolchain, unit: &str) -> Vec<String> {
+    let mut flags = vec![
+        "-Qunused-arguments".to_owned(),
+        "-DOXSYCL_COMPILER".to_owned(),
+        format!("-DOXSYCL_UNIT=\"{unit}\""),
+    ];
+    if !toolchain.is_system() {
+        flags.push(format!("-isystem{}", toolchain.include().display()));
+    }
+    if std::io::stderr().is_terminal() {
+        flags.push("-fcolor-diagnostics".to_owned());
+    }
+    flags
+}
+
+/// The user's flags that bear on what the source means.
+fn language_flags(options: &Options) -> Vec<String> {
+    let mut flags = Vec::new();
+    let mut groups = options.flag_groups();
+    while let Some(words) = groups.next() {
+        match words {
+            // A precompiled header serves one target. CMake also includes its source.
+            [first, second] if first == "-Xclang" && second == "-include-pch" => _ = groups.next(),
+            _ if is_host_only(&words[0]) => {}
+            _ => flags.extend_from_slice(words),
+        }
+    }
+    flags
+}
+
+/// Tells apart the units of a program, the same way in every build.
+pub fn unit_id(options: &Options, source: &Source) -> Result<String> {
+    let path = std::path::absolute(&source.path)?
+        .to_string_lossy()
+        .into_owned();
+    let flags = language_flags(options)
+        .into_iter()
+        .filter(|flag| !flag.starts_with("-f"));
+    Ok(names::digest(flags.chain([path])))
+}
+
+/// The host pass over C++, with neither input nor output yet.
+pub fn host<'a>(
+    toolchain: &Toolchain,
+    unit: &str,
+    flags: impl IntoIterator<Item = &'a String>,
+) -> Command {
+    let mut command = toolchain.clang();
+    command.args(common_flags(toolchain, unit));
+    // Only device passes act on SYCL's attributes.
+    command
+        .args(["-Xclang", "-fsycl-is-host"])
+        .args(flags)
+        .arg("-Wno-unknown-attributes");
+    command
+}
+
+/// Unoptimised bitcode, but with all that the optimiser wants to know.
+const TO_BITCODE: [&str; 5] = ["-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o"];
+const DESCRIBE_TYPES: [&str; 2] = ["-g", "-fstandalone-debug"];
+
+/// The host's view of each kernel's function object, as debug information.
+pub fn describe_host(
+    toolchain: &Toolchain,
+    options: &Options,
+    unit: &str,
+    source: &Path,
+    output: &Path,
+) -> Result<Vec<u8>> {
+    let mut command = host(toolchain, unit, &language_flags(options));
+    command
+        .args(["-w", "-DOXSYCL_DESCRIBE_KERNELS"])
+        .args(DESCRIBE_TYPES);
+    toolchain::run_quietly(
+        command
+            .args(TO_BITCODE)
+            .arg(output)
+            .arg("-xc++")
+            .arg(source),
+    )?;
+    toolchain::read(output)
+}
+
+pub struct DevicePass<'a> {
+    toolchain: &'a Toolchain,
+    flags: Vec<String>,
+    pub has_debug_info: bool,
+}
+
+impl<'a> DevicePass<'a> {
+    /// With none of the user's flags.
+    pub fn bare(toolchain: &'a Toolchain, target: Target, gpu: NvidiaGpu, unit: &str) -> Self {
+        let mut flags = common_flags(toolchain, unit);
+        flags.extend(target.clang_flags(gpu));
+        let arithmetic: &[&str] = match target {
+            Target::Cpu => &["-fno-math-errno"],
+            // The device library is more exact than what GPUs' code generators do for intrinsics.
+            Target::Spirv => &["-fmath-errno"],
+            Target::Ptx => &["-fmath-errno", "-ffp-contract=fast"],
+        };
+        flags.extend(
+            arithmetic
+                .iter()
+                .chain(&["-O2"])
+                .map(|&flag| flag.to_owned()),
+        );
+        Self {
+            toolchain,
+            flags,
+            has_debug_info: false,
+        }
+    }
+
+    pub fn new(toolchain: &'a Toolchain, options: &Options, target: Target, unit: &str) -> Self {
+        let mut pass = Self::bare(toolchain, target, options.sycl.gpu(), unit);
+        if options.value("-O") == Some("fast") {
+            pass.add(["-ffast-math"]);
+        }
+        pass.flags.extend(language_flags(options));
+        pass.add([
+            "-U_FORTIFY_SOURCE",
+            "-Wno-unknown-attributes",
+            "-Wno-c++23-extensions",
+        ]);
+        if target == Target::Cpu && options.has_debug_info() {
+            pass.has_debug_info = true;
+            pass.add(["-g"]);
+        }
+        pass
+    }
+
+    pub fn add<'f>(&mut self, flags: impl IntoIterator<Item = &'f str>) {
+        self.flags.extend(flags.into_iter().map(str::to_owned));
+    }
+
+    pub fn describe_types(&mut self) {
+        self.add(DESCRIBE_TYPES);
+    }
+
+    /// Clang makes no device code of a file that it knows to be preprocessed. So it is given as
+    /// C++, but with no macros and no forced includes, which have had their turn.
+    fn second_stage_flags(&self) -> Vec<&str> {
+        let mut kept = vec!["-undef", "-Wno-gnu-line-marker"];
+        let mut flags = self.flags.iter().map(String::as_str).peekable();
+        while let Some(flag) = flags.next() {
+            match flag {
+                "-D" | "-U" | "-include" | "--include" | "-imacros" | "-Xpreprocessor" => _ = flags.next(),
+                "-Xclang" if flags.peek() == Some(&"-include") => _ = flags.nth(2),
+                "-Xclang" => kept.extend([flag].into_iter().chain(flags.next())),
+                _ if ["-D", "-U", "-include", "--include=", "-imacros", "-Wp,"].iter().any(|start| flag.starts_with(start)) => {}
+                _ => kept.push(flag),
+            }
+        }
+        kept
+    }
+
+    pub fn preprocess(&self, source: &Path, output: &Path) -> Result<Vec<u8>> {
+        let mut command = self.toolchain.clang();
+command.args(&self.flags).args(["-E", "-o"]).arg(output);
+toolchain::run(command.arg("-xc++").arg(source))?;
+        toolchain::read(output)
+    }
+
+    /// Turns preprocessed text into bitcode, by way of `file`.
+    pub fn compile(&self, text: &[u8], file: &Path) -> Result<Vec<u8>> {
+        let output = file.with_extension("bc");
+        toolchain::write(file, text)?;
+        let mut command = self.toolchain.clang();
+command.args(self.second_stage_flags()).args(TO_BITCODE).arg(&output);
+toolchain::run(command.arg("-xc++").arg(file))?;
+        toolchain::read(&output)
+    }
+}

@@ -1,0 +1,201 @@
+//! `--source-build`: what the runtime spawns to build SYCL source.
+
+use crate::device::{self, Build};
+use crate::log::{self, Diagnostics};
+use crate::options::{Argument, Mode, Options, Split, SyclOptions};
+use crate::pass::DevicePass;
+use crate::source::{self, dependencies, free_kernels};
+use crate::target::Target;
+use crate::toolchain::{self, Toolchain};
+use crate::unit::Unit;
+use anyhow::{Context, Result, bail, ensure};
+use oxsycl_image::source_build::{Reply, Request, VERSION};
+use serde_json::json;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// What messages call the source.
+const SOURCE: &str = "oxsycl-source.cpp";
+/// The exit status that blames the options and not the source.
+const BAD_OPTIONS_STATUS: u8 = 2;
+
+#[derive(Debug)]
+struct BadOptions;
+
+impl std::fmt::Display for BadOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the build options are not valid")
+    }
+}
+
+pub fn print_identity() -> Result<()> {
+    let version = Toolchain::find()?.clang().arg("--version").output()?.stdout;
+    let version = String::from_utf8_lossy(&version);
+    let clang = version
+        .lines()
+        .next()
+        .context("Clang does not tell its version")?;
+    println!("oxsycl-c++ {}, {clang}", env!("CARGO_PKG_VERSION"));
+    Ok(())
+}
+
+pub fn serve() -> Result<ExitCode> {
+    let mut reply = Reply::default();
+    let (result, log) = log::capture(|| build(&mut reply).inspect_err(log::error));
+    reply.log = log;
+    std::io::stdout().write_all(&reply.encode(result.as_deref().unwrap_or_default()))?;
+    Ok(match result {
+        Ok(_) => ExitCode::SUCCESS,
+        Err(error) if error.is::<BadOptions>() => BAD_OPTIONS_STATUS.into(),
+        Err(_) => ExitCode::FAILURE,
+    })
+}
+
+fn build(reply: &mut Reply) -> Result<Vec<u8>> {
+    let request: Request =
+        serde_json::from_reader(std::io::stdin().lock()).context("the request is malformed")?;
+    ensure!(
+        request.version == VERSION,
+        "the request has version {} and this compiler reads version {VERSION}; use the \
+         oxsycl-c++ that came with the library",
+        request.version
+    );
+    let target = match request.target {
+        oxsycl_image::Target::HostLibrary => Target::Cpu,
+        oxsycl_image::Target::Spirv => Target::Spirv,
+        oxsycl_image::Target::Ptx => Target::Ptx,
+        oxsycl_image::Target::HostSymbols => bail!("source cannot be built into a running program"),
+    };
+    let options = parse_options(&request.options).context(BadOptions)?;
+    let (toolchain, scratch) = (Toolchain::find()?, toolchain::scratch()?);
+    let file = scratch.path().join("source.ii");
+    let overlay = write_overlay(&request, scratch.path())?
+        .display()
+        .to_string();
+    let mut pass = DevicePass::new(&toolchain, &options, target, "source");
+    pass.add([
+        "-ivfsoverlay",
+        &overlay,
+        "-idirafter",
+        ".",
+        "-fno-color-diagnostics",
+    ]);
+    let text = pass
+        .preprocess(Path::new(SOURCE), &file)
+        .map_err(blame_options)?;
+    reply.dependencies = files_on_disk(&request, &text)?;
+    let bitcode = pass.compile(&free_kernels::request_all(&source::rewrite(text)), &file)?;
+    let preparation = device::Preparation {
+        target,
+        unit: None,
+        reads_layouts: false,
+        keeps_debug_info: pass.has_debug_info,
+    };
+    let prepared = device::prepare(&bitcode, &preparation)?;
+    reply.lowered_names = prepared.registered_names;
+    let unit = Unit {
+        id: String::new(),
+        source: SOURCE.to_owned(),
+        optimization: options.optimization(),
+        gpu: options.sycl.gpu(),
+        remarks: options.sycl.remarks,
+        parts: vec![prepared.part],
+    };
+    let sycl = SyclOptions {
+        split: Split::Off,
+        ..options.sycl
+    };
+    let build = Build {
+        toolchain: &toolchain,
+        options: &sycl,
+        scratch: scratch.path(),
+        from_source: true,
+    };
+    let images = toolchain::in_parallel([unit], |unit| build.images(&[unit], target))?;
+    Ok(images
+        .iter()
+        .flatten()
+        .flat_map(device::Image::encode)
+        .collect())
+}
+
+fn parse_options(given: &[String]) -> Result<Options> {
+    let mut words = vec!["-O2".to_owned()];
+    for option in given
+        .iter()
+        .map(|option| option.trim())
+        .filter(|option| !option.is_empty())
+    {
+        // One string may hold several options.
+        match shlex::split(option).filter(|_| option.contains(" -")) {
+            Some(several) => words.extend(several),
+            None => words.push(option.to_owned()),
+        }
+    }
+    let options = Options::parse(&words)?;
+    let only_flags = options
+        .arguments
+        .iter()
+        .all(|word| matches!(word, Argument::Flag(_)));
+    ensure!(
+        only_flags && options.output.is_none() && options.mode == Mode::Link,
+        "{given:?} names an input, an output or a stage to stop at"
+    );
+    Ok(options)
+}
+
+/// Clang signs its complaints about the command line, and starts others with a source position.
+fn blame_options(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(Diagnostics(text)) if text.starts_with("clang++: ") || text.starts_with("error: ") => {
+            error.context(BadOptions)
+        }
+        _ => error,
+    }
+}
+
+/// Makes the source and its includes appear in the current folder, whatever their names are.
+fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
+    let mut source = request.source.clone() + "\n";
+    for (index, name) in request.registered_names.iter().enumerate() {
+        source += &format!(
+            "#line 1 \"registered name\"\n\
+             template void sycl::detail::register_name<{index}, ({name})>();\n"
+        );
+    }
+    let includes = request
+        .includes
+        .iter()
+        .map(|(name, text)| (name.as_str(), text));
+    let mut roots = Vec::new();
+    for (index, (name, text)) in [(SOURCE, &source)].into_iter().chain(includes).enumerate() {
+        let file = scratch.join(format!("input-{index}"));
+        toolchain::write(&file, text)?;
+        let name = std::path::absolute(name).context("an include file has no name")?;
+        roots.push(
+            json!({"type": "file", "name": name.to_string_lossy(), "external-contents": file}),
+        );
+    }
+    let file = scratch.join("overlay.json");
+    let overlay = json!({"version": 0, "use-external-names": false, "roots": roots});
+    toolchain::write(&file, overlay.to_string())?;
+    Ok(file)
+}
+
+fn files_on_disk(request: &Request, text: &[u8]) -> Result<Vec<String>> {
+    let given = request
+        .includes
+        .iter()
+        .map(|(name, _)| std::path::absolute(name));
+    let given = given.collect::<Result<Vec<_>, _>>()?;
+    let files = dependencies::included_files(text)
+        .into_keys()
+        .map(std::path::absolute);
+    let files = files
+        .flatten()
+        .filter(|file| file.is_file() && !given.contains(file));
+    Ok(files
+        .map(|file| file.to_string_lossy().into_owned())
+        .collect())
+}

@@ -1,0 +1,185 @@
+//! Where the tools, headers and libraries are, and how tools are run.
+
+use crate::log::{self, Diagnostics};
+use anyhow::{Context, Result, bail};
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub struct Toolchain {
+    /// The folder that holds our `bin`, `include` and `lib`.
+    pub prefix: PathBuf,
+    /// The `bin` folder of Clang and LLVM 22.
+    llvm: PathBuf,
+}
+
+impl Toolchain {
+    pub fn find() -> Result<Self> {
+        let program = env::current_exe().context("cannot find this program's own path")?;
+        let prefix = program
+            .ancestors()
+            .nth(2)
+            .unwrap_or(Path::new("/"))
+            .to_owned();
+        let llvm = match env::var_os("OXSYCL_LLVM") {
+            Some(root) => Path::new(&root).join("bin"),
+            None => on_path("clang-22")
+                .find(|folder| folder.join("llc").exists())
+                .unwrap_or_else(|| "/usr/lib/llvm-22/bin".into()),
+        };
+        for tool in ["clang++", "llc", "llvm-objcopy"] {
+            if !llvm.join(tool).exists() {
+                bail!(
+                    "{} is missing: install Clang and LLVM 22 (the packages clang-22 and llvm-22), \
+                     or set OXSYCL_LLVM to the folder that holds their bin",
+                    llvm.join(tool).display()
+                );
+            }
+        }
+        Ok(Self { prefix, llvm })
+    }
+
+    pub fn clang(&self) -> Command {
+        self.tool("clang++")
+    }
+
+    pub fn tool(&self, name: &str) -> Command {
+        Command::new(self.llvm.join(name))
+    }
+
+    pub fn include(&self) -> PathBuf {
+        self.prefix.join("include")
+    }
+
+    /// The linker argument that names the runtime library.
+    pub fn library(&self) -> String {
+        match self.prefix.join("lib/liboxsycl.so.1") {
+            file if file.exists() => file.display().to_string(),
+            _ => "-l:liboxsycl.so.1".to_owned(),
+        }
+    }
+
+    /// The system's own folders are searched anyway, and naming them breaks `#include_next`.
+    pub fn is_system(&self) -> bool {
+        self.prefix == Path::new("/usr")
+    }
+}
+
+/// The real folder of each `program` on the path.
+fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    folders.into_iter().filter_map(move |folder| {
+        Some(
+            folder
+                .join(program)
+                .canonicalize()
+                .ok()?
+                .parent()?
+                .to_owned(),
+        )
+    })
+}
+
+/// NVIDIA's math library.
+pub fn libdevice(cuda_path: Option<&Path>) -> Result<PathBuf> {
+    if let (None, Some(file)) = (cuda_path, env::var_os("OXSYCL_LIBDEVICE")) {
+        return Ok(file.into());
+    }
+    let toolkits = match cuda_path {
+        Some(toolkit) => vec![toolkit.to_owned()],
+        None => ["CUDA_PATH", "CUDA_HOME"]
+            .into_iter()
+            .filter_map(|name| env::var_os(name).map(PathBuf::from))
+            .chain(on_path("nvcc").map(|bin| bin.join("..")))
+            .chain(["/usr/local/cuda", "/usr/lib/cuda", "/opt/cuda"].map(PathBuf::from))
+            .collect(),
+    };
+    toolkits
+        .iter()
+        .map(|toolkit| toolkit.join("nvvm/libdevice/libdevice.10.bc"))
+        .find(|file| file.exists())
+        .context(
+            "math functions on NVIDIA GPUs need libdevice.10.bc: install the CUDA toolkit or \
+             the Python package nvidia-cuda-nvcc-cu12, and pass --cuda-path=DIR or set \
+             OXSYCL_LIBDEVICE to the file",
+        )
+}
+
+/// Runs a tool and returns its warnings. If it fails, the error is what it printed.
+pub fn run_quietly(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_owned();
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("cannot run {program:?}"))?;
+    let text = String::from_utf8_lossy(&output.stderr).into_owned();
+    match output.status.code() {
+        Some(0) => Ok(text),
+        Some(_) if !text.is_empty() => Err(Diagnostics(text).into()),
+        _ => bail!("{program:?} ended with {}\n{text}", output.status),
+    }
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    run_quietly(command).map(|warnings| log::write(&warnings))
+}
+
+/// Runs the tool that the user is really talking to, on this process's streams.
+pub fn run_attached(command: &mut Command) -> Result<()> {
+    let program = command.get_program().to_owned();
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {program:?}"))?;
+    match status.code() {
+        Some(0) => Ok(()),
+        Some(_) => Err(Diagnostics(String::new()).into()),
+        None => bail!("{program:?} ended with {status}"),
+    }
+}
+
+/// Does `work` for all the items at once, and returns the first failure in their order.
+pub fn in_parallel<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    // LLVM's passes recurse deeply, and expect a main thread's stack.
+    const STACK: usize = 64 << 20;
+    std::thread::scope(|scope| {
+        let work = &work;
+        let threads = items
+            .into_iter()
+            .map(|item| {
+                let builder = std::thread::Builder::new().stack_size(STACK);
+                builder.spawn_scoped(scope, move || work(item))
+            })
+            .collect::<Result<Vec<_>, _>>()?;
+        threads
+            .into_iter()
+            .map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+            .collect()
+    })
+}
+
+pub fn scratch() -> Result<tempfile::TempDir> {
+    tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes `words` into a response file, since there may be more than a command line holds.
+pub fn response_file(path: &Path, words: &[String]) -> Result<String> {
+    let quote =
+        |word: &String| format!("\"{}\"\n", word.replace('\\', "\\\\").replace('"', "\\\""));
+    write(path, words.iter().map(quote).collect::<String>())?;
+    Ok(format!("@{}", path.display()))
+}
