@@ -171,10 +171,14 @@ impl<'a> DevicePass<'a> {
         let mut flags = self.flags.iter().map(String::as_str).peekable();
         while let Some(flag) = flags.next() {
             match flag {
-                "-D" | "-U" | "-include" | "--include" | "-imacros" | "-Xpreprocessor" => _ = flags.next(),
+                "-D" | "-U" | "-include" | "--include" | "-imacros" | "-Xpreprocessor" => {
+                    _ = flags.next()
+                }
                 "-Xclang" if flags.peek() == Some(&"-include") => _ = flags.nth(2),
                 "-Xclang" => kept.extend([flag].into_iter().chain(flags.next())),
-                _ if ["-D", "-U", "-include", "--include=", "-imacros", "-Wp,"].iter().any(|start| flag.starts_with(start)) => {}
+                _ if ["-D", "-U", "-include", "--include=", "-imacros", "-Wp,"]
+                    .iter()
+                    .any(|start| flag.starts_with(start)) => {}
                 _ => kept.push(flag),
             }
         }
@@ -183,8 +187,8 @@ impl<'a> DevicePass<'a> {
 
     pub fn preprocess(&self, source: &Path, output: &Path) -> Result<Vec<u8>> {
         let mut command = self.toolchain.clang();
-command.args(&self.flags).args(["-E", "-o"]).arg(output);
-toolchain::run(command.arg("-xc++").arg(source))?;
+        command.args(&self.flags).args(["-E", "-o"]).arg(output);
+        toolchain::run(command.arg("-xc++").arg(source))?;
         toolchain::read(output)
     }
 
@@ -193,8 +197,11 @@ toolchain::run(command.arg("-xc++").arg(source))?;
         let output = file.with_extension("bc");
         toolchain::write(file, text)?;
         let mut command = self.toolchain.clang();
-command.args(self.second_stage_flags()).args(TO_BITCODE).arg(&output);
-toolchain::run(command.arg("-xc++").arg(file))?;
+        command
+            .args(self.second_stage_flags())
+            .args(TO_BITCODE)
+            .arg(&output);
+        toolchain::run(command.arg("-xc++").arg(file))?;
         toolchain::read(&output)
     }
 }

@@ -114,7 +114,14 @@ fn optimise(program: &Program, gpu: NvidiaGpu) -> Result<()> {
     let simplify = "always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce";
     module.run_passes(simplify, Some(&machine))?;
     local_memory::lower(program)?;
-    let pipeline = format!("function(infer-address-spaces),default<O{level}>");
+    if program.target == Target::Spirv {
+        // Without this, the device may not fuse a multiplication with an addition.
+        module.add_named_metadata(
+            "opencl.enable.FP_CONTRACT",
+            module.context().metadata_node(&[]),
+        );
+    }
+    let pipeline = format!("function(infer-address-spaces),default<O{level}>,strip");
     Ok(module.run_passes(&pipeline, Some(&machine))?)
 }
 
