@@ -30,11 +30,15 @@ template <class T, bool InLocalMemory> class atomic_step {
   using word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   using cell __attribute__((may_alias)) = word;
 
-#ifdef OXSYCL_TARGET_GPU
+#if defined(OXSYCL_TARGET_GPU)
   static constexpr bool unshared = false;
   static constexpr bool fenced = true;
+#elif defined(OXSYCL_TARGET_CPU)
+  // Work-items may share a vector here. The lowering unlocks what points into local memory.
+  static constexpr bool unshared = false;
+  static constexpr bool fenced = false;
 #else
-  // One thread runs a whole group, so its local memory needs no locked instruction.
+  // One thread runs a group's work-items in turn, so its local memory needs no locked instruction.
   static constexpr bool unshared = InLocalMemory;
   static constexpr bool fenced = unshared;
 #endif
@@ -85,14 +89,20 @@ public:
           return OXSYCL_ATOMIC(fetch_or, at, operand, builtin(order));
         if constexpr (kind == op_kind::bit_xor)
           return OXSYCL_ATOMIC(fetch_xor, at, operand, builtin(order));
-#ifdef OXSYCL_TARGET_GPU
+#ifdef __SYCL_DEVICE_ONLY__
         if constexpr (kind == op_kind::minimum)
           return OXSYCL_ATOMIC(fetch_min, at, operand, builtin(order));
         if constexpr (kind == op_kind::maximum)
           return OXSYCL_ATOMIC(fetch_max, at, operand, builtin(order));
 #endif
       }
-#ifdef OXSYCL_TARGET_PTX
+#ifdef OXSYCL_TARGET_CPU
+      if constexpr (std::is_floating_point_v<T> && kind == op_kind::minimum)
+        return OXSYCL_ATOMIC(fetch_min, at, operand, builtin(order));
+      if constexpr (std::is_floating_point_v<T> && kind == op_kind::maximum)
+        return OXSYCL_ATOMIC(fetch_max, at, operand, builtin(order));
+#endif
+#if defined(OXSYCL_TARGET_PTX) || defined(OXSYCL_TARGET_CPU)
       // SPIR-V has this only as an extension, and a device without it would refuse the module.
       if constexpr (std::is_floating_point_v<T> && kind == op_kind::plus)
         return OXSYCL_ATOMIC(fetch_add, at, operand, builtin(order));

@@ -77,15 +77,15 @@ template <class Peers, class T> OXSYCL_INLINE T broadcast(Peers peers, T x, std:
   });
 }
 
+/// A sub-group runs in lockstep, so its barriers cost nothing.
 template <class T> OXSYCL_INLINE T select(sub_group_peers peers, T x, std::uint32_t lane) {
   using Word = word_for<T>;
   return by_words<Word>(x, [peers, lane](Word word) {
     put(peers.scratch(), peers.rank(), word);
-    peers.once([peers] {
-      for (std::uint32_t i = 0; i < peers.size(); ++i)
-        put(results(peers), i, take<Word>(peers.scratch(), i));
-    });
-    return take<Word>(results(peers), lane < peers.size() ? lane : peers.rank());
+    peers.barrier();
+    word = take<Word>(peers.scratch(), lane < peers.size() ? lane : peers.rank());
+    peers.barrier();
+    return word;
   });
 }
 

@@ -13,6 +13,7 @@ template <class F, int D, class... V> struct range_reduction_body {
   static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
   static constexpr int dimensions = 1;
 #ifndef OXSYCL_TARGET_GPU
+  /// The library always advises that for the native CPU.
   static constexpr bool one_item_groups = true;
 #endif
   using functor = F;
@@ -27,21 +28,19 @@ template <class F, int D, class... V> struct range_reduction_body {
   set reductions;
 
   OXSYCL_INLINE void operator()(hw::work_item w) const {
-    const group_peers<1> peers{w};
-    reductions.start(peers, hw::group_id(w, 0));
     typename set::totals sums;
     reductions.clear(sums);
-
-    const std::size_t items = extent.size(), me = hw::global_id(w, 0);
+    const std::size_t group = hw::group_id(w, 0), groups = hw::group_count(w, 0);
 #ifdef OXSYCL_TARGET_GPU
-    if (peers.size() != 1) {
-      run_strided(me, hw::global_size(w, 0), items, sums);
-    } else
+    if (hw::local_size(w, 0) == 1)
+      run_block(group, sums);
+    else
+      run_strided(hw::global_id(w, 0), hw::global_size(w, 0), sums);
+    reductions.finish(group_peers<1>{w}, sums, group, groups);
+#else
+    run_block(group, sums);
+    reductions.finish_alone(sums, group, groups);
 #endif
-        if (me * block < items) {
-      run_block(me * block, items - me * block < block ? items - me * block : block, sums);
-    }
-    reductions.finish(peers, sums, hw::group_id(w, 0), hw::group_count(w, 0));
   }
 
 private:
@@ -51,8 +50,9 @@ private:
   }
 
 #ifdef OXSYCL_TARGET_GPU
-  OXSYCL_INLINE void run_strided(std::size_t i, std::size_t stride, std::size_t items,
+  OXSYCL_INLINE void run_strided(std::size_t i, std::size_t stride,
                                  typename set::totals &sums) const {
+    const std::size_t items = extent.size();
     // Several loads are in flight at once only when the loop is unrolled.
     const std::size_t turns = i < items ? (items - i - 1) / stride + 1 : 0;
 #pragma unroll 4
@@ -66,8 +66,10 @@ private:
   static constexpr std::size_t lanes = set::all_simple ? 32 : 1;
 #endif
 
-  OXSYCL_INLINE void run_block(std::size_t first, std::size_t count,
-                               typename set::totals &sums) const {
+  OXSYCL_INLINE void run_block(std::size_t index, typename set::totals &sums) const {
+    const std::size_t items = extent.size(), first = index * block;
+    if (first >= items) return;
+    const std::size_t count = items - first < block ? items - first : block;
     if constexpr (lanes == 1) {
       run_rows(first, count, sums);
     } else {
@@ -143,7 +145,7 @@ template <class Name> struct reduction_launcher {
     check(oxsycl_handler_advise_groups(h, items, Body::set::slot_size(), &groups, &size));
     set_nd_range(h, range<1>(groups * size), range<1>(size));
     const memory m = reserve<typename Body::set>(h, groups, size);
-    const std::size_t block = items / (groups * size) + (items % (groups * size) != 0);
+    const std::size_t block = items / groups + (items % groups != 0);
     set_kernel<Name>(h, [&] {
       return Body{std::forward<F>(f),
                   {},

@@ -21,7 +21,8 @@ struct reduction_variable {
   using reducer = sycl::reducer<T, Op, Dimensions, HasIdentity>;
   static constexpr std::size_t count = Count;
   /// Its total fits a vector lane.
-  static constexpr bool is_simple = HasIdentity && Count == 1 && std::is_arithmetic_v<T>;
+  static constexpr bool is_simple =
+      HasIdentity && Count == 1 && std::is_arithmetic_v<T> && sizeof(T) <= 8;
 
   Target target;
   combiner<T, Op, HasIdentity> how;
@@ -125,10 +126,16 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
     if (peers.rank() == 0) commit(sums);
   }
 #else
-  // One thread runs the group and starts with its first work-item, so they take turns at the
-  // group's totals, and need no barrier.
+  // One thread runs the group and starts with its first work-item, so they can take turns at the
+  // group's totals. Where a barrier is cheap, numbers are folded as vectors instead.
+#ifdef OXSYCL_TARGET_CPU
+  static constexpr bool folds = all_simple;
+#else
+  static constexpr bool folds = false;
+#endif
+
   template <int D> OXSYCL_INLINE void start(group_peers<D> peers, std::size_t group) const {
-    if (peers.rank() != 0) return;
+    if (folds || peers.rank() != 0) return;
     clear(group_totals()[group]);
     finished_items().store(0);
   }
@@ -136,9 +143,25 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
   template <int D>
   OXSYCL_INLINE void finish(group_peers<D> peers, totals &sums, std::size_t group,
                             std::size_t groups) const {
-    merge(group_totals()[group], sums);
-    // Being atomic, this count also keeps a compiler from running the work-items side by side.
-    if (finished_items().fetch(plus<>(), 1) + 1 == peers.size()) finish_group(groups);
+    if constexpr (folds) {
+      ((detail::get<I>(sums)->value = collective::fold<fold_kind::reduce>(
+            peers, detail::get<I>(sums)->value, detail::get<I>(variables).how.op)),
+       ...);
+      if (peers.rank() == 0) finish_alone(sums, group, groups);
+    } else {
+#ifdef OXSYCL_TARGET_CPU
+      hw::take_turns(peers.w);
+#endif
+      merge(group_totals()[group], sums);
+      // Being atomic, this count also keeps a compiler from running the work-items side by side.
+      if (finished_items().fetch(plus<>(), 1) + 1 == peers.size()) finish_group(groups);
+    }
+  }
+
+  /// For the one work-item that has its whole group's totals.
+  OXSYCL_INLINE void finish_alone(const totals &sums, std::size_t group, std::size_t groups) const {
+    group_totals()[group] = sums;
+    finish_group(groups);
   }
 #endif
 
