@@ -584,7 +584,7 @@ oxsycl_error *oxsycl_bundle_build(const oxsycl_bundle *input, const oxsycl_build
 oxsycl_error *oxsycl_bundle_equals(const oxsycl_bundle *bundle, const oxsycl_bundle *other, bool *equal);
 oxsycl_error *oxsycl_bundle_get_context(const oxsycl_bundle *bundle, oxsycl_context **context);
 oxsycl_error *oxsycl_bundle_get_devices(const oxsycl_bundle *bundle, oxsycl_device **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_bundle_get_images(const oxsycl_bundle *bundle, oxsycl_device_image **items, size_t capacity, size_t *count);
+oxsycl_error *oxsycl_bundle_get_images(const oxsycl_bundle *bundle, const oxsycl_device_image *const **images, size_t *count);
 oxsycl_error *oxsycl_bundle_get_log(const oxsycl_bundle *bundle, const char **log);
 oxsycl_error *oxsycl_bundle_get_kernel_ids(const oxsycl_bundle *bundle, oxsycl_kernel_id **items, size_t capacity, size_t *count);
 oxsycl_error *oxsycl_bundle_has_kernel_id(const oxsycl_bundle *bundle, const oxsycl_kernel_id *id, const oxsycl_device *device /* may be null */, bool *has);

@@ -60,6 +60,7 @@ pub struct Bundle {
     tag: Tag,
     state: BundleState,
     images: Vec<Arc<DeviceImage>>,
+    image_handles: Vec<usize>,
     /// The addresses of the images' ids.
     members: BTreeSet<usize>,
     pub(super) source: Option<Source>,
@@ -89,6 +90,10 @@ impl Bundle {
             state,
             members: ids.map(address).collect(),
             log: c_string(&logs.collect::<String>()),
+            image_handles: images
+                .iter()
+                .map(|image| Arc::as_ptr(image).expose_provenance())
+                .collect(),
             images,
             source: None,
             constants: Mutex::new(constants),
@@ -126,7 +131,12 @@ impl Bundle {
         &self.devices
     }
 
-    pub fn images(&self) -> &[Arc<DeviceImage>] {
+    /// The addresses of its images, in an array that C can point into.
+    pub fn image_handles(&self) -> &[usize] {
+        &self.image_handles
+    }
+
+    pub(super) fn images(&self) -> &[Arc<DeviceImage>] {
         &self.images
     }
 

@@ -4,7 +4,7 @@ use super::definition::Code;
 use super::image::{Image, loadable_target};
 use super::loaded::Loaded;
 use super::{Description, Executable, Needs, compiler, names};
-use crate::abi::{Errc, Language};
+use crate::abi::{Aspect, Errc, Language};
 use crate::backend::{self, Entry, Format, Signature};
 use crate::error::{Result, c_string};
 use crate::module::Module;
@@ -300,7 +300,9 @@ impl<'a> Builder<'a> {
         let kernels = &image.table.kernels;
         let suits = |kernel| needs.with(kernel).check("", device).is_ok();
         let functions = Some(image.table.functions.clone());
-        let program = (kernels.is_empty() || kernels.iter().any(suits))
+        let callable =
+            !image.table.functions.is_empty() && device.has(Aspect::ExtOneapiVirtualFunctions);
+        let program = ((kernels.is_empty() && callable) || kernels.iter().any(suits))
             .then(|| self.load(device, &image.code(), functions, origin))
             .transpose()?;
         for kernel in kernels {

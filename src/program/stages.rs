@@ -38,7 +38,10 @@ impl Selection {
         let runs = |id: &Arc<KernelId>| Ok(objection(id, &devices)?.is_none());
         let ids = self.ids.clone().unwrap_or_else(registry::ids);
         let answers = ids.iter().map(runs).collect::<Result<Vec<_>>>()?;
-        Ok(answers.contains(&true) && (self.ids.is_none() || !answers.contains(&false)))
+        Ok(match self.ids {
+            Some(_) => !answers.contains(&false),
+            None => answers.contains(&true),
+        })
     }
 
     pub fn bundle(

@@ -146,7 +146,7 @@ pub unsafe extern "C" fn oxsycl_bundle_create(
     })
 }
 
-/// Whether `oxsycl_bundle_create` would give a bundle with kernels in it. The filter is not asked.
+/// Whether a bundle can hold all of `ids`, or without those any kernel. The filter is not asked.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_exists(
     desc: *const oxsycl_bundle_desc,

@@ -52,22 +52,17 @@ pub unsafe extern "C" fn oxsycl_bundle_get_devices(
     })
 }
 
+/// The array and the handles in it are borrowed, and live as long as the bundle.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn oxsycl_bundle_get_images(
+pub extern "C" fn oxsycl_bundle_get_images(
     bundle: Option<&oxsycl_bundle>,
-    items: *mut *mut oxsycl_device_image,
-    capacity: usize,
+    images: Option<&mut *const *const oxsycl_device_image>,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
-        put_list(
-            borrow(bundle)?.images().to_vec(),
-            give,
-            items,
-            capacity,
-            count,
-        )
+    answer(count, "count", || {
+        let bundle = borrow(bundle)?;
+        *required(images, "images")? = bundle.image_handles().as_ptr().cast();
+        Ok(bundle.image_handles().len())
     })
 }
 
