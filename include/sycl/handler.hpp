@@ -12,7 +12,8 @@ namespace sycl {
 
 class handler {
   template <class Accessor>
-  using if_bound = decltype(detail::access::state(std::declval<Accessor &>()).bound, 0);
+  using if_bound =
+      detail::when<detail::argument_kind<Accessor>::value == OXSYCL_ARGUMENT_KIND_ACCESSOR>;
 
 public:
   handler(const handler &) = delete;

@@ -12,11 +12,15 @@
 #include <sycl/event.hpp>
 #include <sycl/exception.hpp>
 #include <sycl/handler.hpp>
+#include <sycl/image.hpp>
 #include <sycl/platform.hpp>
 #include <sycl/property_list.hpp>
 #include <sycl/queue.hpp>
+#include <sycl/stream.hpp>
 #include <sycl/usm.hpp>
 #include <sycl/usm_allocator.hpp>
+
+#include <sycl/ext/oneapi/enqueue_functions.hpp>
 
 #include <sycl/detail/all_kernels.hpp>
 #include <sycl/detail/all_math.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sycl/detail/access.hpp>
+#include <sycl/detail/byte_count.hpp>
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/fwd.hpp>
 #include <sycl/id.hpp>
@@ -25,14 +26,6 @@ template <int D> struct window {
   id<D> offset;
   range<D> whole;
 };
-
-/// The size of an array. It saturates, so that whatever is asked for that size refuses it.
-template <int D> std::size_t byte_count(const range<D> &extent, std::size_t element) noexcept {
-  std::size_t bytes = element;
-  for (int d = 0; d < D; ++d)
-    if (__builtin_mul_overflow(bytes, extent[d], &bytes)) bytes = SIZE_MAX;
-  return bytes;
-}
 
 /// Walks a window row by row.
 template <class T, int D> class window_iterator {

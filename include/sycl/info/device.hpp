@@ -3,6 +3,7 @@
 
 #include <sycl/aspect.hpp>
 #include <sycl/backend.hpp>
+#include <sycl/detail/byte_count.hpp>
 #include <sycl/detail/fwd.hpp>
 #include <sycl/info/platform.hpp>
 #include <sycl/memory_model.hpp>
@@ -281,4 +282,19 @@ struct partition_type_property : detail::device_none<partition_property> {};
 struct partition_type_affinity_domain : detail::device_none<partition_affinity_domain> {};
 struct parent_device : detail::device_parent<sycl::device> {};
 } // namespace info::device
+
+namespace khr::info::device {
+template <int Dimensions = 3>
+struct max_work_group_range : detail::device_range<Dimensions, OXSYCL_DEVICE_INFO_MAX_WORK_GROUPS> {
+};
+
+struct max_work_group_range_size {
+  using return_type = std::size_t;
+  static return_type get(const oxsycl_device *device) {
+    return detail::byte_count(max_work_group_range<3>::get(device), 1);
+  }
+};
+} // namespace khr::info::device
 } // namespace sycl
+
+#define SYCL_KHR_MAX_WORK_GROUP_QUERIES 1

@@ -1,0 +1,18 @@
+// Sizes that cannot wrap round.
+#pragma once
+
+#include <sycl/range.hpp>
+
+#include <cstdint>
+
+namespace sycl::detail {
+
+/// The size of an array. It saturates, so that whatever is asked for that size refuses it.
+template <int D> std::size_t byte_count(const range<D> &extent, std::size_t element) noexcept {
+  std::size_t bytes = element;
+  for (int d = 0; d < D; ++d)
+    if (__builtin_mul_overflow(bytes, extent[d], &bytes)) bytes = SIZE_MAX;
+  return bytes;
+}
+
+} // namespace sycl::detail
