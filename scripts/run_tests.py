@@ -11,7 +11,6 @@ A program prints `ok` and exits 0, or exits 77 if the device lacks a feature. It
 import argparse
 import re
 import shlex
-import shutil
 import sys
 import tempfile
 import time
@@ -92,8 +91,6 @@ def run_once(options: Options, program: Program, executable: Path, backend: str)
     toolkit = Toolkit(options.prefix)
     with tempfile.TemporaryDirectory() as cache:
         env = {"XDG_CACHE_HOME": cache, **program.env}
-        if options.prebuilt:
-            env["LD_PRELOAD"] = str(toolkit.library)
         if backend == "none":
             done = run(executable, env=env, check=False, timeout=options.timeout)
         else:
@@ -139,24 +136,12 @@ def test(options: Options, program: Program) -> Tally:
     return tally
 
 
-def export_runner(toolkit: Toolkit, folder: Path, programs: list[Program]) -> None:
-    """Makes the folder a checkout and a prefix in one, with only what a run needs."""
-    for source in {Path(__file__).resolve(), ROOT / "scripts/toolkit.py"} | {
-        program.source for program in programs
-    }:
-        copy = folder / source.relative_to(ROOT)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, copy)
-    (folder / "lib").mkdir(exist_ok=True)
-    run("strip", "--strip-debug", toolkit.library, "-o", Toolkit(folder).library)
-
-
 def run_all(options: Options) -> Tally:
     toolkit = Toolkit(options.prefix)
     backends = options.backends or toolkit.backends()
     programs = select(options, backends)
     if options.export:
-        export_runner(toolkit, options.export, programs)
+        toolkit.export(options.export, (program.source for program in programs))
     elif absent := [backend for backend in backends if not toolkit.has(backend)]:
         print(f"FAIL no device for {absent}; oxsycl-ls --verbose says why")
         return Tally(failed=1)
@@ -186,7 +171,7 @@ def main() -> int:
     add("--prebuilt", action="store_true", help="in an exported DIR's copy of this script: only run")
     options = parser.parse_args(namespace=Options())
     if options.prebuilt:
-        options.prefix = ROOT
+        options.prefix = Toolkit.exported().prefix
     return run_all(options).finish()
 
 

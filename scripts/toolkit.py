@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -77,6 +78,22 @@ class Toolkit:
     @staticmethod
     def default() -> "Toolkit":
         return Toolkit(Path(os.environ.get("OXSYCL_TEST_PREFIX", ROOT / "build/prefix")).absolute())
+
+    @staticmethod
+    def exported() -> "Toolkit":
+        """What `export` left around this file. Its programs were linked against another place."""
+        search = [str(ROOT / "lib"), os.environ.get("LD_LIBRARY_PATH", "")]
+        os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, search))
+        return Toolkit(ROOT)
+
+    def export(self, folder: Path, sources: Iterable[Path]) -> None:
+        """Makes the folder a checkout and a prefix in one, with only what a run needs."""
+        for source in {*ROOT.glob("scripts/*.py"), *sources}:
+            copy = folder / source.relative_to(ROOT)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, copy)
+        (folder / "lib").mkdir(exist_ok=True)
+        run("strip", "--strip-debug", self.library, "-o", Toolkit(folder).library)
 
     @property
     def library(self) -> Path:

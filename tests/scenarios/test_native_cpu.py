@@ -1,0 +1,40 @@
+"""How the native CPU device behaves as a process: its threads, its stacks and fork."""
+
+import os
+import signal
+
+import pytest
+
+from toolkit import ROOT
+
+
+@pytest.fixture(scope="module")
+def program(toolkit, tmp_path_factory):
+    source = ROOT / "tests/scenarios/native_cpu/process.cpp"
+    output = tmp_path_factory.mktemp("native") / "process"
+    return toolkit.build("g++", [source], output, [f"-I{ROOT / 'tests'}"])
+
+
+def test_threads_follow_the_affinity_mask(toolkit, program):
+    core = str(min(os.sched_getaffinity(0)))
+    env = {"OXSYCL_NUM_THREADS": ""}
+    done = toolkit.run_on("native_cpu", "taskset", "-c", core, program, "threads", env=env)
+    assert done.stdout == "1\n"
+
+
+@pytest.mark.parametrize("setting", ["0", "many", "-1", "99999"])
+def test_bad_thread_count_is_reported(toolkit, program, setting):
+    done = toolkit.run_on("native_cpu", program, "threads", env={"OXSYCL_NUM_THREADS": setting})
+    assert f'OXSYCL_NUM_THREADS is "{setting}", not a number from 1 to' in done.stderr
+    assert 1 <= int(done.stdout) <= len(os.sched_getaffinity(0))
+
+
+@pytest.mark.parametrize("how", ["recurse", "leap"])
+def test_overflow_faults_before_it_reaches_a_neighbour(toolkit, program, how):
+    done = toolkit.run_on("native_cpu", program, how, check=False)
+    assert (done.stdout, done.returncode) == ("neighbours intact\n", -signal.SIGSEGV)
+
+
+@pytest.mark.parametrize("case", ["fork", "small_stack"])
+def test_runs(toolkit, program, case):
+    assert toolkit.run_on("native_cpu", program, case).stdout == "ok\n"
