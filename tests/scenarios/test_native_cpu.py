@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -38,3 +39,14 @@ def test_overflow_faults_before_it_reaches_a_neighbour(toolkit, program, how):
 @pytest.mark.parametrize("case", ["fork", "small_stack"])
 def test_runs(toolkit, program, case):
     assert toolkit.run_on("native_cpu", program, case).stdout == "ok\n"
+
+
+def test_vector_level_can_be_lowered(toolkit, program):
+    """Only the AVX2 version of a loop fuses a multiplication with an addition."""
+
+    def fuses(level):
+        env = {"OXSYCL_VECTOR_LEVEL": level}
+        return toolkit.run_on("native_cpu", program, "fuses", env=env).stdout == "1\n"
+
+    assert not fuses("2")
+    assert fuses("4") == (" avx2 " in Path("/proc/cpuinfo").read_text())

@@ -3,6 +3,7 @@
 use super::super::Value;
 use super::{memory, thread};
 use crate::abi::{Aspect, DeviceInfo, DeviceType, PlatformInfo};
+use crate::trace;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
@@ -108,22 +109,37 @@ fn processor(field: &str) -> Option<&'static str> {
     Some(value.trim())
 }
 
+/// The number in an environment variable, if it holds one from 1 to `most`.
+pub fn setting(name: &str, most: usize) -> Option<usize> {
+    let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
+    let number = text.trim().parse().ok().filter(|n| (1..=most).contains(n));
+    if number.is_none() {
+        trace::report(format_args!(
+            "{name} is \"{text}\", not a number from 1 to {most}; ignoring it"
+        ));
+    }
+    number
+}
+
 /// See `Chunk::vector_level`.
 pub fn vector_level() -> u32 {
+    static LEVEL: LazyLock<usize> =
+        LazyLock::new(|| processor_level().min(setting("OXSYCL_VECTOR_LEVEL", 4).unwrap_or(4)));
+    *LEVEL as u32
+}
+
+fn processor_level() -> usize {
     #[cfg(target_arch = "x86_64")]
     {
         macro_rules! has {
             ($($feature:tt),+) => { $(is_x86_feature_detected!($feature))&&+ };
         }
-        static LEVEL: LazyLock<u32> = LazyLock::new(|| {
-            let levels = [
-                has!("ssse3", "sse4.2", "popcnt", "cmpxchg16b"),
-                has!("avx2", "fma", "bmi1", "bmi2", "f16c", "lzcnt", "movbe"),
-                has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"),
-            ];
-            1 + levels.iter().take_while(|&&level| level).count() as u32
-        });
-        *LEVEL
+        let levels = [
+            has!("ssse3", "sse4.2", "popcnt", "cmpxchg16b"),
+            has!("avx2", "fma", "bmi1", "bmi2", "f16c", "lzcnt", "movbe"),
+            has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"),
+        ];
+        1 + levels.iter().take_while(|&&level| level).count()
     }
     #[cfg(not(target_arch = "x86_64"))]
     1

@@ -1,6 +1,6 @@
 //! The threads that run kernels: how many, where, with what stack, and how they wait.
 
-use crate::trace;
+use super::info;
 use std::cell::Cell;
 use std::io;
 use std::mem::{MaybeUninit, zeroed};
@@ -25,19 +25,8 @@ struct Processors {
 
 static PROCESSORS: LazyLock<Processors> = LazyLock::new(|| {
     // This heeds the affinity mask and the cgroup's quota.
-    let available = std::thread::available_parallelism().map_or(1, usize::from);
-    let setting = std::env::var("OXSYCL_NUM_THREADS").unwrap_or_default();
-    let count = match setting.trim().parse() {
-        Ok(count @ 1..=MAX_THREADS) => count,
-        _ if setting.is_empty() => available,
-        _ => {
-            trace::report(format_args!(
-                "OXSYCL_NUM_THREADS is \"{setting}\", not a number from 1 to {MAX_THREADS}; \
-                 using {available}"
-            ));
-            available
-        }
-    };
+    let available = || std::thread::available_parallelism().map_or(1, usize::from);
+    let count = info::setting("OXSYCL_NUM_THREADS", MAX_THREADS).unwrap_or_else(available);
     // SAFETY: all zeros is an empty set, and its size goes with it.
     let affinity = unsafe {
         let mut set = zeroed();

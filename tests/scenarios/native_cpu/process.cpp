@@ -101,6 +101,12 @@ int main(int, char **argv) {
     std::printf("%u\n", q.get_device().get_info<sycl::info::device::max_compute_units>());
     return 0;
   }
+  if (name == "fuses") {
+    float v[] = {1 + 0x1p-20f, 1 - 0x1p-20f, -1};
+    q.parallel_for(1, [p = &v[0]](sycl::id<1>) { p[0] = p[0] * p[1] + p[2]; }).wait();
+    std::printf("%d\n", v[0] != 0);
+    return 0;
+  }
   if (name == "fork")
     use_after_fork(q);
   else if (name == "small_stack")
