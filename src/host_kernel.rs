@@ -10,8 +10,10 @@ use crate::foreign::DestroyFn;
 use crate::module::Lease;
 use smallvec::SmallVec;
 use std::alloc::{self, Layout};
+use std::any::Any;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 const INLINE_SIZE: usize = 128;
 
@@ -38,6 +40,8 @@ pub struct HostKernel {
     destroy: DestroyFn,
     /// For a kernel with a parameter list, its arguments in order. Each lies inside the object.
     pub arguments: SmallVec<[Argument; 1]>,
+    /// What the object borrows. Dropped after it is destroyed.
+    pub borrowed: Vec<Arc<dyn Any + Send + Sync>>,
     /// Keeps the library with the object's code loaded. Dropped after the object is destroyed.
     pub lease: Option<Lease>,
 }
@@ -86,6 +90,7 @@ impl HostKernel {
             size,
             destroy: None,
             arguments: SmallVec::new(),
+            borrowed: Vec::new(),
             lease: None,
         }
     }

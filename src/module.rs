@@ -44,6 +44,11 @@ impl Module {
         self.handle
     }
 
+    pub fn is_permanent(&self) -> bool {
+        self.permanent
+    }
+
+    #[inline]
     pub fn lease(self: &Arc<Self>) -> Option<Lease> {
         (!self.permanent).then(|| {
             *self.leases.lock() += 1;

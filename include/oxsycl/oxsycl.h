@@ -19,6 +19,32 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Its data is on the host even in a host task with `OXSYCL_HOST_TASK_FLAG_INTEROP`.
+#define OXSYCL_ACCESSOR_FLAG_HOST_TASK 1
+
+// `host_memory` holds the first contents, and gets the last unless it is read-only.
+#define OXSYCL_BUFFER_FLAG_INITIALIZED 1
+
+// `host_memory` is never written.
+#define OXSYCL_BUFFER_FLAG_READ_ONLY 2
+
+// `host_memory` is copied during the call, and never used again.
+#define OXSYCL_BUFFER_FLAG_COPY 4
+
+// The host works in `host_memory` even when write-back is off or goes elsewhere. Otherwise that
+// memory then keeps its contents.
+#define OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY 8
+
+// Accessors made without `OXSYCL_ACCESSOR_FLAG_HOST_TASK` keep their data on the queue's device.
+// Otherwise all come to the host.
+#define OXSYCL_HOST_TASK_FLAG_INTEROP 1
+
+// Each command waits for the one before it.
+#define OXSYCL_QUEUE_FLAG_IN_ORDER 1
+
+// Events have times.
+#define OXSYCL_QUEUE_FLAG_PROFILING 2
+
 enum oxsycl_access_mode
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -119,6 +145,26 @@ enum oxsycl_backend
 typedef enum oxsycl_backend oxsycl_backend;
 #else
 typedef uint32_t oxsycl_backend;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The values are those of `sycl::bundle_state`.
+enum oxsycl_bundle_state
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  OXSYCL_BUNDLE_STATE_INPUT = 0,
+  OXSYCL_BUNDLE_STATE_OBJECT = 1,
+  OXSYCL_BUNDLE_STATE_EXECUTABLE = 2,
+  // Text or bytes that have not been built yet.
+  OXSYCL_BUNDLE_STATE_SOURCE = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum oxsycl_bundle_state oxsycl_bundle_state;
+#else
+typedef uint32_t oxsycl_bundle_state;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -277,6 +323,50 @@ typedef uint32_t oxsycl_event_time;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Each means what the `sycl::info::kernel_device_specific` descriptor of that name means.
+enum oxsycl_kernel_query
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  OXSYCL_KERNEL_QUERY_WORK_GROUP_SIZE = 0,
+  OXSYCL_KERNEL_QUERY_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = 1,
+  OXSYCL_KERNEL_QUERY_PRIVATE_MEM_SIZE = 2,
+  // The local memory that the kernel uses besides the launch's.
+  OXSYCL_KERNEL_QUERY_LOCAL_MEM_SIZE = 3,
+  OXSYCL_KERNEL_QUERY_MAX_NUM_SUB_GROUPS = 4,
+  OXSYCL_KERNEL_QUERY_COMPILE_NUM_SUB_GROUPS = 5,
+  OXSYCL_KERNEL_QUERY_MAX_SUB_GROUP_SIZE = 6,
+  OXSYCL_KERNEL_QUERY_COMPILE_SUB_GROUP_SIZE = 7,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum oxsycl_kernel_query oxsycl_kernel_query;
+#else
+typedef uint32_t oxsycl_kernel_query;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a bundle can be built from at run time.
+enum oxsycl_language
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Free function kernels. Building them needs `oxsycl-c++`.
+  OXSYCL_LANGUAGE_SYCL = 0,
+  OXSYCL_LANGUAGE_OPENCL_C = 1,
+  OXSYCL_LANGUAGE_SPIRV = 2,
+  OXSYCL_LANGUAGE_PTX = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum oxsycl_language oxsycl_language;
+#else
+typedef uint32_t oxsycl_language;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // Every answer is a text.
 enum oxsycl_platform_info
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -341,6 +431,156 @@ typedef uint32_t oxsycl_usm_kind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A use of a buffer, by commands or by the host.
+typedef struct oxsycl_accessor oxsycl_accessor;
+
+// Memory that the library moves to where commands need it.
+typedef struct oxsycl_buffer oxsycl_buffer;
+
+// Kernels, or the source of kernels, for some devices of one context.
+typedef struct oxsycl_bundle oxsycl_bundle;
+
+// Devices of one platform that share allocations and built code.
+typedef struct oxsycl_context oxsycl_context;
+
+// Something that runs kernels.
+typedef struct oxsycl_device oxsycl_device;
+
+// A part of a bundle: one kernel of the application, or all that one source build made.
+typedef struct oxsycl_device_image oxsycl_device_image;
+
+// Why a call failed.
+typedef struct oxsycl_error oxsycl_error;
+
+// How far a command has got.
+typedef struct oxsycl_event oxsycl_event;
+
+// A command group that is being put together. It is not counted.
+typedef struct oxsycl_handler oxsycl_handler;
+
+// Code that a command group can launch.
+typedef struct oxsycl_kernel oxsycl_kernel;
+
+// Names one of the application's kernels. Two ids are equal when their handles are.
+typedef struct oxsycl_kernel_id oxsycl_kernel_id;
+
+// The devices of one driver.
+typedef struct oxsycl_platform oxsycl_platform;
+
+// Takes commands for one device.
+typedef struct oxsycl_queue oxsycl_queue;
+
+// Destroys a caller's object. It may run on any thread and must not throw.
+typedef void (*oxsycl_destroy_fn)(void *data);
+
+// A caller's object that the library owns from the call on, even if the call fails.
+typedef struct oxsycl_owned {
+  void *data;
+  // May be null.
+  oxsycl_destroy_fn destroy;
+} oxsycl_owned;
+
+typedef struct oxsycl_buffer_desc {
+  size_t struct_size;
+  size_t size;
+  // Of the memory that the library allocates; at least 128 is given.
+  size_t alignment;
+  // The buffer's until it ends. Null: the library allocates, when it has to.
+  void *host_memory;
+  // Destroyed as the buffer ends, after the last use of `host_memory`.
+  struct oxsycl_owned owner;
+  // `OXSYCL_BUFFER_FLAG_` bits.
+  uint64_t flags;
+} oxsycl_buffer_desc;
+
+// Is given a buffer's last contents.
+typedef struct oxsycl_error *(*oxsycl_write_back_fn)(void *data, const void *contents, size_t size);
+
+// Is given a queue's errors, which are borrowed. What it returns comes back from the call that
+// asked for them.
+typedef struct oxsycl_error *(*oxsycl_async_handler_fn)(void *data,
+                                                        struct oxsycl_error *const *errors,
+                                                        size_t count);
+
+typedef struct oxsycl_context_desc {
+  size_t struct_size;
+  // At least one, and all of one platform.
+  const struct oxsycl_device *const *devices;
+  size_t device_count;
+  // Serves the queues that have none. May be null.
+  oxsycl_async_handler_fn handler;
+  struct oxsycl_owned handler_data;
+} oxsycl_context_desc;
+
+// Scores a device, which is borrowed. A negative score refuses it.
+typedef struct oxsycl_error *(*oxsycl_score_fn)(void *data,
+                                                const struct oxsycl_device *device,
+                                                int32_t *score);
+
+// Builds the library's copy at `destination`, by copy or by move. If it fails, nothing is there.
+typedef struct oxsycl_error *(*oxsycl_construct_fn)(void *destination, void *source);
+
+// A stretch of a kernel object.
+typedef struct oxsycl_argument {
+  // An `oxsycl_argument_kind`, which says what `size` means.
+  uint32_t kind;
+  size_t size;
+  size_t offset;
+} oxsycl_argument;
+
+// Fills in argument `index`. `object` is the library's copy.
+typedef void (*oxsycl_describe_argument_fn)(const void *object,
+                                            size_t index,
+                                            struct oxsycl_argument *argument);
+
+// How the library makes its own copy of an object. It does so before the call returns, and keeps
+// no pointer to `source` or to this struct.
+typedef struct oxsycl_host_kernel {
+  size_t struct_size;
+  void *source;
+  size_t size;
+  // A power of two.
+  size_t alignment;
+  // Null: the bytes are copied.
+  oxsycl_construct_fn construct;
+  // Called once on the copy, before a wait for the command returns. May be null.
+  oxsycl_destroy_fn destroy;
+  // A kernel that takes the object whole needs descriptions only of what the library fills in.
+  // One with a parameter list gets each described argument in turn.
+  size_t argument_count;
+  oxsycl_describe_argument_fn describe;
+} oxsycl_host_kernel;
+
+// `object` is the library's copy, and `queue` is borrowed. An error that it returns becomes one of
+// the queue's asynchronous errors.
+typedef struct oxsycl_error *(*oxsycl_host_task_fn)(void *object, const struct oxsycl_queue *queue);
+
+typedef struct oxsycl_host_task {
+  size_t struct_size;
+  const struct oxsycl_host_kernel *object;
+  oxsycl_host_task_fn run;
+  // `&__dso_handle` of the library that holds the code, or null for the executable.
+  const void *module;
+  // `OXSYCL_HOST_TASK_FLAG_` bits.
+  uint64_t flags;
+} oxsycl_host_task;
+
+// `slices` of `rows` of `width` bytes. Rows and slices of 0 mean 1, and a pitch of 0 means no gaps.
+typedef struct oxsycl_region {
+  size_t struct_size;
+  // The region is in this accessor's (sub-)buffer, and the command requires it. May be null.
+  const struct oxsycl_accessor *accessor;
+  // Used when there is no accessor.
+  const void *pointer;
+  // In bytes, from either.
+  size_t offset;
+  size_t width;
+  size_t rows;
+  size_t row_pitch;
+  size_t slices;
+  size_t slice_pitch;
+} oxsycl_region;
+
 // The part of a launch that one call of an `oxsycl_kernel_fn` runs. The library fills it in.
 //
 // Arrays are in SYCL's order and hold `dimensions` values; the last one varies fastest.
@@ -360,245 +600,754 @@ typedef struct oxsycl_chunk {
   uint32_t vector_level;
 } oxsycl_chunk;
 
+// Neighbouring work-items of one work-group. The library fills it in.
+//
+// Unlike a chunk's, these arrays have the fastest dimension first, and all three values count.
+typedef struct oxsycl_work_items {
+  size_t struct_size;
+  // The local id of the first work-item. The others follow it in dimension 0.
+  size_t local_id[3];
+  // At least 1.
+  size_t count;
+  size_t group_id[3];
+  size_t local_size[3];
+  size_t group_count[3];
+  // 64 KiB for the work-group's collectives, aligned to 128 and not initialised.
+  void *scratch;
+} oxsycl_work_items;
+
+// Runs the first of `items`, and as many of the others as it likes, in order. Returns how many it
+// ran. It must return after a work-item that met a barrier, and must not throw.
+typedef size_t (*oxsycl_work_items_fn)(const void *arguments, const struct oxsycl_work_items *items);
+
+// Says whether a bundle is to hold the image, which is borrowed.
+typedef struct oxsycl_error *(*oxsycl_image_filter_fn)(void *data,
+                                                       const struct oxsycl_device_image *image,
+                                                       bool *keep);
+
+// Which of the application's kernels a bundle is to hold, and for which devices.
+typedef struct oxsycl_bundle_desc {
+  size_t struct_size;
+  const struct oxsycl_context *context;
+  // Null: all of the context's.
+  const struct oxsycl_device *const *devices;
+  size_t device_count;
+  // Null: every kernel that one of the devices can run.
+  const struct oxsycl_kernel_id *const *ids;
+  size_t id_count;
+  // May be null. It is called before `oxsycl_bundle_create` returns.
+  oxsycl_image_filter_fn filter;
+  void *filter_data;
+} oxsycl_bundle_desc;
+
+// A file that source may `#include`.
+typedef struct oxsycl_include_file {
+  const char *name;
+  const char *contents;
+} oxsycl_include_file;
+
+// The library copies all of it.
+typedef struct oxsycl_source_desc {
+  size_t struct_size;
+  const void *source;
+  // In bytes. 0 if `source` is text that ends with a NUL.
+  size_t size;
+  const struct oxsycl_include_file *includes;
+  size_t include_count;
+} oxsycl_source_desc;
+
+// How to compile, link or build. Only source takes options and names.
+typedef struct oxsycl_build_desc {
+  size_t struct_size;
+  // Null: those that the bundles have in common.
+  const struct oxsycl_device *const *devices;
+  size_t device_count;
+  // One argument of the compiler each.
+  const char *const *options;
+  size_t option_count;
+  // C++ expressions, such as `ns::scale<float>`, by which kernels in SYCL source will be found.
+  const char *const *names;
+  size_t name_count;
+} oxsycl_build_desc;
+
 // Runs a chunk of a kernel. `arguments` is the kernel object, or for a kernel with a parameter
 // list an array of pointers to the arguments' values. It must not throw.
 typedef void (*oxsycl_kernel_fn)(const void *arguments, const struct oxsycl_chunk *chunk);
 
-typedef struct oxsycl_work_items { size_t struct_size, local_id[3], count, group_id[3], local_size[3], group_count[3]; void *scratch; } oxsycl_work_items;
-typedef size_t (*oxsycl_work_items_fn)(const void *arguments, const oxsycl_work_items *items);
-#ifdef __cplusplus
-extern "C" {
-#endif
-void oxsycl_chunk_run_groups(const oxsycl_chunk *chunk, const void *arguments, oxsycl_work_items_fn function, uint32_t sub_group_size);
-void oxsycl_work_items_barrier(const oxsycl_work_items *items, size_t linear_local_id);
-void oxsycl_work_items_sub_group_barrier(const oxsycl_work_items *items, size_t linear_local_id);
-const oxsycl_work_items *oxsycl_work_items_get_current(void);
-#ifdef __cplusplus
-}
-#endif
+// One parameter of a kernel that takes a list of them.
+typedef struct oxsycl_parameter {
+  // An `oxsycl_argument_kind`: `VALUE`, `POINTER` or `LOCAL`.
+  uint32_t kind;
+  // Of a `VALUE`, in bytes.
+  size_t size;
+} oxsycl_parameter;
 
-// ---- The rest of the API. Names and shapes are final; cbindgen will generate the same.
-typedef struct oxsycl_error oxsycl_error; typedef struct oxsycl_platform oxsycl_platform;
-typedef struct oxsycl_device oxsycl_device; typedef struct oxsycl_context oxsycl_context;
-typedef struct oxsycl_queue oxsycl_queue; typedef struct oxsycl_event oxsycl_event;
-typedef struct oxsycl_handler oxsycl_handler; typedef struct oxsycl_buffer oxsycl_buffer;
-typedef struct oxsycl_accessor oxsycl_accessor; typedef struct oxsycl_kernel oxsycl_kernel;
-typedef struct oxsycl_kernel_id oxsycl_kernel_id; typedef struct oxsycl_bundle oxsycl_bundle;
-typedef void (*oxsycl_destroy_fn)(void *data);
-// A caller's object that the library owns from the call on, even if the call fails.
-typedef struct oxsycl_owned { void *data; oxsycl_destroy_fn destroy; } oxsycl_owned;
-// Given a queue's errors (borrowed). What it returns is returned by the call that ran it.
-typedef oxsycl_error *(*oxsycl_async_handler_fn)(void *data, oxsycl_error *const *errors, size_t count);
-typedef struct oxsycl_context_desc { size_t struct_size; const oxsycl_device *const *devices; size_t device_count;
-  oxsycl_async_handler_fn handler; oxsycl_owned handler_data; } oxsycl_context_desc;
-typedef struct oxsycl_queue_desc { size_t struct_size;
-  const oxsycl_device *device;    // null: the default device
-  const oxsycl_context *context;  // null: the default context of the device's platform
-  oxsycl_async_handler_fn handler; oxsycl_owned handler_data;
-  oxsycl_async_handler_fn default_handler; // used, with null data, when neither queue nor context has one
-  uint64_t flags; } oxsycl_queue_desc;
-enum { OXSYCL_QUEUE_FLAG_IN_ORDER = 1, OXSYCL_QUEUE_FLAG_PROFILING = 2 };
-typedef struct oxsycl_buffer_desc { size_t struct_size; size_t size; size_t alignment;
-  void *host_memory;   // null: the library allocates, lazily. Else the buffer's host copy, for its life
-  oxsycl_owned owner;  // destroyed after the last use of host_memory; shared state of a C++ buffer can live here
-  uint64_t flags; } oxsycl_buffer_desc;
-// INITIALIZED: host_memory holds the contents (and gets them back at the end, unless READ_ONLY or write-back is changed).
-// READ_ONLY: never write host_memory. COPY: copy host_memory now and forget it.
-// USE_HOST_MEMORY: never move the host copy elsewhere (else it moves on first write when write-back is off or redirected).
-enum { OXSYCL_BUFFER_FLAG_INITIALIZED = 1, OXSYCL_BUFFER_FLAG_READ_ONLY = 2, OXSYCL_BUFFER_FLAG_COPY = 4, OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY = 8 };
-typedef oxsycl_error *(*oxsycl_write_back_fn)(void *data, const void *contents, size_t size);
-// `slices` of `rows` of `width` bytes, starting `offset` bytes into the accessor's buffer, or after `pointer`
-// when accessor is null. rows and slices of 0 mean 1; a pitch of 0 means tightly packed.
-typedef struct oxsycl_region { size_t struct_size; const oxsycl_accessor *accessor; const void *pointer; size_t offset;
-  size_t width; size_t rows; size_t row_pitch; size_t slices; size_t slice_pitch; } oxsycl_region;
-typedef struct oxsycl_argument { uint32_t kind; /* oxsycl_argument_kind */ size_t size; size_t offset; } oxsycl_argument;
-typedef void (*oxsycl_describe_argument_fn)(const void *object, size_t index, oxsycl_argument *argument);
-// Builds the library's copy at `destination` from `source`, by copy or by move. Accessors that are
-// copied OR MOVED into it call oxsycl_accessor_report, which is how their offsets are found.
-typedef oxsycl_error *(*oxsycl_construct_fn)(void *destination, void *source);
-typedef struct oxsycl_host_kernel { size_t struct_size; void *source; size_t size; size_t alignment;
-  oxsycl_construct_fn construct;  // null: copy the bytes; objects up to 128 bytes then need no allocation
-  oxsycl_destroy_fn destroy;
-  size_t argument_count; oxsycl_describe_argument_fn describe; /* called with the library's copy */ } oxsycl_host_kernel;
-// `queue` is borrowed. `run` gets the library's copy of `object`.
-typedef oxsycl_error *(*oxsycl_host_task_fn)(void *object, const oxsycl_queue *queue);
-typedef struct oxsycl_host_task { size_t struct_size; const oxsycl_host_kernel *object; oxsycl_host_task_fn run;
-  const void *module; /* &__dso_handle */ uint64_t flags; } oxsycl_host_task;
-// INTEROP: accessors not made with OXSYCL_ACCESSOR_FLAG_HOST_TASK stay on the device. Without it all come to the host.
-enum { OXSYCL_HOST_TASK_FLAG_INTEROP = 1 };
-enum { OXSYCL_ACCESSOR_FLAG_HOST_TASK = 1 };
+// A kernel's code, what it takes and what it needs. The library copies all of it.
+typedef struct oxsycl_kernel_desc {
+  size_t struct_size;
+  // For messages, and for `oxsycl_kernel_id_find`.
+  const char *name;
+  // The `&__dso_handle` of the library that holds the code. Null is the executable.
+  const void *module;
+  // The code, if it is a function of the host.
+  oxsycl_kernel_fn function;
+  // Otherwise the kernel's name in the module's images.
+  const char *image_name;
+  // The translation unit, which tells equal names of internal linkage apart. May be null.
+  const char *unit;
+  // Any address. Kernels that are registered with the same one share an id. May be null.
+  const void *key;
+  // Not 0 if the kernel takes one object, from `oxsycl_handler_set_kernel_info_v1` or `_v2`.
+  size_t object_size;
+  size_t object_alignment;
+  // Otherwise it takes these, from `oxsycl_handler_set_argument`.
+  const struct oxsycl_parameter *parameters;
+  size_t parameter_count;
+  // The `oxsycl_aspect`s that a device must have.
+  const uint32_t *aspects;
+  size_t aspect_count;
+  // In SYCL's order, followed by zeros. All zeros allow any size.
+  size_t required_group_size[3];
+  // 0 allows any size.
+  uint64_t required_sub_group_size;
+} oxsycl_kernel_desc;
+
+typedef struct oxsycl_queue_desc {
+  size_t struct_size;
+  // Null: the context's first device, or with no context the default device.
+  const struct oxsycl_device *device;
+  // Null: the default context of the device's platform.
+  const struct oxsycl_context *context;
+  // Null: the context's.
+  oxsycl_async_handler_fn handler;
+  struct oxsycl_owned handler_data;
+  // Is called, with null data, when neither the queue nor its context has a handler.
+  oxsycl_async_handler_fn default_handler;
+  // `OXSYCL_QUEUE_FLAG_` bits.
+  uint64_t flags;
+} oxsycl_queue_desc;
+
 #ifdef __cplusplus
 extern "C" {
-#endif
-// Any handle but a handler; null is ignored. These two only count: bad handles are reported on stderr.
+#endif // __cplusplus
+
+// For commands to use the whole (sub-)buffer; `mode` is an `oxsycl_access_mode`. It does nothing
+// until a handler requires it, and any number may.
+struct oxsycl_error *oxsycl_accessor_create(const struct oxsycl_buffer *buffer,
+                                            uint32_t mode,
+                                            uint64_t flags,
+                                            struct oxsycl_accessor **accessor);
+
+// Waits until the host can use the data. Commands that conflict with it then wait until its last
+// handle is released. One thread's host accessors do not wait for each other.
+struct oxsycl_error *oxsycl_accessor_create_host(const struct oxsycl_buffer *buffer,
+                                                 uint32_t mode,
+                                                 struct oxsycl_accessor **accessor);
+
+// The (sub-)buffer's first byte: for a host accessor, or inside a host task that requires it.
+struct oxsycl_error *oxsycl_accessor_get_address(const struct oxsycl_accessor *accessor,
+                                                 void **address);
+
+// For an accessor's copy and move constructors. It returns true if `slot` lies in the object that
+// an `oxsycl_construct_fn` is building on this thread. The library then writes the address of the
+// (sub-)buffer's first byte there before the command runs, and keeps the accessor alive until the
+// object has been destroyed. The handler must require the accessor.
+bool oxsycl_accessor_report(const struct oxsycl_accessor *accessor, void *slot);
+
+// A buffer ends when its last handle, sub-buffer and host accessor are released. If it has host
+// memory or final data, that release waits for its commands and writes back.
+struct oxsycl_error *oxsycl_buffer_create(const struct oxsycl_buffer_desc *desc,
+                                          struct oxsycl_buffer **buffer);
+
+// Commands on sub-buffers that do not overlap are independent. For a device to use one, `offset`
+// must be a multiple of its `MEM_BASE_ADDR_ALIGN`.
+struct oxsycl_error *oxsycl_buffer_create_sub(const struct oxsycl_buffer *parent,
+                                              size_t offset,
+                                              size_t size,
+                                              struct oxsycl_buffer **buffer);
+
+// Replaces where the contents go at the end; a null `write` is nowhere. It is called only if an
+// accessor that can write was ever made.
+struct oxsycl_error *oxsycl_buffer_set_final_data(const struct oxsycl_buffer *buffer,
+                                                  oxsycl_write_back_fn write,
+                                                  struct oxsycl_owned data);
+
+// Turns write-back off or on, wherever it goes.
+struct oxsycl_error *oxsycl_buffer_set_write_back(const struct oxsycl_buffer *buffer, bool enabled);
+
+// A new context, which shares no allocation or built code with any other.
+struct oxsycl_error *oxsycl_context_create(const struct oxsycl_context_desc *desc,
+                                           struct oxsycl_context **context);
+
+// In the order in which they were given, each once.
+struct oxsycl_error *oxsycl_context_get_devices(const struct oxsycl_context *context,
+                                                struct oxsycl_device **items,
+                                                size_t capacity,
+                                                size_t *count);
+
+// The devices that `ONEAPI_DEVICE_SELECTOR` allows. It loads every driver.
+struct oxsycl_error *oxsycl_device_list(struct oxsycl_device **items,
+                                        size_t capacity,
+                                        size_t *count);
+
+// The device with the highest default score. It loads only the drivers that it has to.
+struct oxsycl_error *oxsycl_device_select_default(struct oxsycl_device **device);
+
+// Never negative. A device that the program has code for scores above all others, and with no
+// kernels registered every device counts as one.
+struct oxsycl_error *oxsycl_device_get_default_score(const struct oxsycl_device *device,
+                                                     int32_t *score);
+
+// The first device with the highest score. If all are refused, the error is `RUNTIME` and says why
+// each backend has no other; `wanted`, such as "a GPU", goes into it and may be null.
+struct oxsycl_error *oxsycl_device_select(oxsycl_score_fn score,
+                                          void *data,
+                                          const char *wanted,
+                                          struct oxsycl_device **device);
+
+// The platform that lists it.
+struct oxsycl_error *oxsycl_device_get_platform(const struct oxsycl_device *device,
+                                                struct oxsycl_platform **platform);
+
+// How `ONEAPI_DEVICE_SELECTOR` names it, such as "opencl:0". The text lives for ever.
+struct oxsycl_error *oxsycl_device_get_label(const struct oxsycl_device *device,
+                                             const char **label);
+
+// `key` is an `oxsycl_device_info` below 100. The text lives for ever.
+struct oxsycl_error *oxsycl_device_get_text(const struct oxsycl_device *device,
+                                            uint32_t key,
+                                            const char **text);
+
+// `key` is an `oxsycl_device_info` from 100 to 199.
+struct oxsycl_error *oxsycl_device_get_list(const struct oxsycl_device *device,
+                                            uint32_t key,
+                                            uint64_t *items,
+                                            size_t capacity,
+                                            size_t *count);
+
+// `key` is an `oxsycl_device_info` from 200 up.
+struct oxsycl_error *oxsycl_device_get_number(const struct oxsycl_device *device,
+                                              uint32_t key,
+                                              uint64_t *number);
+
+// `aspect` is an `oxsycl_aspect`.
+struct oxsycl_error *oxsycl_device_has_aspect(const struct oxsycl_device *device,
+                                              uint32_t aspect,
+                                              bool *has);
+
+// An error for a callback to return. `payload_kind` is a number other than 0 by which the maker
+// knows its payload again, such as a C++ exception, or 0 for none. With an unknown `code` or a
+// null `message`, the error that comes back says so instead.
+struct oxsycl_error *oxsycl_error_create(uint32_t code,
+                                         const char *message,
+                                         uint32_t payload_kind,
+                                         struct oxsycl_owned payload);
+
+// An `oxsycl_errc`: `SUCCESS` for null, and `INVALID` for a handle that is no error.
+uint32_t oxsycl_error_get_code(const struct oxsycl_error *error);
+
+// Never null. It lives as long as the error.
+const char *oxsycl_error_get_message(const struct oxsycl_error *error);
+
+// The payload's `data`, or null unless the error has one of this kind.
+void *oxsycl_error_get_payload(const struct oxsycl_error *error, uint32_t payload_kind);
+
+// An event that is complete from the start.
+struct oxsycl_error *oxsycl_event_create(struct oxsycl_event **event);
+
+// A fault on the device comes back from here.
+struct oxsycl_error *oxsycl_event_wait(const struct oxsycl_event *event);
+
+// `oxsycl_queue_throw_asynchronous` on its queue, even if that has been released.
+struct oxsycl_error *oxsycl_event_throw_asynchronous(const struct oxsycl_event *event);
+
+// An `oxsycl_event_status`. A command counts as running once its device has it.
+struct oxsycl_error *oxsycl_event_get_status(const struct oxsycl_event *event, uint32_t *status);
+
+// `which` is an `oxsycl_event_time`; all but `SUBMIT` wait for the command. All devices' times are
+// on one clock. It fails with `PROFILING` unless the queue has that flag.
+struct oxsycl_error *oxsycl_event_get_time(const struct oxsycl_event *event,
+                                           uint32_t which,
+                                           uint64_t *nanoseconds);
+
+// The `oxsycl_backend` of its queue, or if it has none of the default device.
+struct oxsycl_error *oxsycl_event_get_backend(const struct oxsycl_event *event, uint32_t *backend);
+
+// The events that its command was told to depend on. Those with no handle left may be missing.
+struct oxsycl_error *oxsycl_event_get_wait_list(const struct oxsycl_event *event,
+                                                struct oxsycl_event **items,
+                                                size_t capacity,
+                                                size_t *count);
+
+// Adds a count to any handle but a handler. Null is ignored; a bad handle is reported on
+// standard error.
 void oxsycl_handle_retain(const void *handle);
+
+// Gives up a count of any handle but a handler. Null is ignored; a bad handle is reported on
+// standard error.
 void oxsycl_handle_release(const void *handle);
-// payload_kind is the maker's own non-zero tag (C++: which standard library's exception_ptr it is), or 0 for none.
-oxsycl_error *oxsycl_error_create(uint32_t code, const char *message, uint32_t payload_kind, oxsycl_owned payload);
-uint32_t oxsycl_error_get_code(const oxsycl_error *error);           // null gives OXSYCL_ERRC_SUCCESS
-const char *oxsycl_error_get_message(const oxsycl_error *error);
-void *oxsycl_error_get_payload(const oxsycl_error *error, uint32_t payload_kind); // null unless the kind matches
-// Once per executable or library, from a priority constructor and destructor. The second waits for its work in flight.
+
+// Begins a command group. Exactly one of `oxsycl_handler_submit` and `oxsycl_handler_discard`
+// ends it.
+struct oxsycl_error *oxsycl_handler_create(const struct oxsycl_queue *queue,
+                                           struct oxsycl_handler **handler);
+
+// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command.
+// `event` may be null.
+struct oxsycl_error *oxsycl_handler_submit(struct oxsycl_handler *handler,
+                                           struct oxsycl_event **event);
+
+// Ends the handler and submits nothing. Null is ignored.
+void oxsycl_handler_discard(struct oxsycl_handler *handler);
+
+// The command waits for the event, which may be of any queue, context or backend.
+struct oxsycl_error *oxsycl_handler_depend_on(struct oxsycl_handler *handler,
+                                              const struct oxsycl_event *event);
+
+// The command uses the accessor's buffer, so it waits for those that conflict, and gets the data.
+struct oxsycl_error *oxsycl_handler_require(struct oxsycl_handler *handler,
+                                            const struct oxsycl_accessor *accessor);
+
+// A command that all later ones of the queue wait for. It waits for the events that the handler
+// depends on, or if there are none for all the queue's earlier commands.
+struct oxsycl_error *oxsycl_handler_set_barrier(struct oxsycl_handler *handler);
+
+// It runs on one of the library's threads, with no lock held, so it may block and may submit.
+struct oxsycl_error *oxsycl_handler_set_host_task(struct oxsycl_handler *handler,
+                                                  const struct oxsycl_host_task *task);
+
+// A host task that runs after the group's command and before its event completes. It requires the
+// accessors in its object. A group may have any number, which run in order.
+struct oxsycl_error *oxsycl_handler_add_epilogue(struct oxsycl_handler *handler,
+                                                 const struct oxsycl_host_task *task);
+
+// Before or after the kernel, which is otherwise a single task. `shape` is an `oxsycl_shape`. The
+// arrays hold `dimensions` values, the last of which varies fastest. `local` is read only for
+// `ND_RANGE`, and `offset` may be null.
+struct oxsycl_error *oxsycl_handler_set_range(struct oxsycl_handler *handler,
+                                              uint32_t shape,
+                                              uint32_t dimensions,
+                                              const size_t *global,
+                                              const size_t *local,
+                                              const size_t *offset);
+
+// Gives each work-group `size` more bytes of local memory, at `*offset` from its start.
+struct oxsycl_error *oxsycl_handler_add_local_memory(struct oxsycl_handler *handler,
+                                                     size_t size,
+                                                     size_t alignment,
+                                                     size_t *offset);
+
+// The work-groups that suit a kernel which strides over `items` items, and takes `local_bytes` of
+// local memory for each work-item. Neither answer is 0, and the size is a power of two. A size of
+// 1 asks that each group take one contiguous block.
+struct oxsycl_error *oxsycl_handler_advise_groups(const struct oxsycl_handler *handler,
+                                                  size_t items,
+                                                  size_t local_bytes,
+                                                  size_t *groups,
+                                                  size_t *group_size);
+
+// Sets the kernel and its object, which must be trivially copyable. It copies the bytes and reads
+// the descriptions before it returns. See `oxsycl_host_kernel` for the parameters.
+struct oxsycl_error *oxsycl_handler_set_kernel_info_v1(struct oxsycl_handler *handler,
+                                                       const struct oxsycl_kernel *kernel,
+                                                       const void *functor,
+                                                       size_t size,
+                                                       size_t alignment,
+                                                       size_t argument_count,
+                                                       oxsycl_describe_argument_fn describe);
+
+// Sets the kernel and its object, which may have its own copy, move and destruction.
+struct oxsycl_error *oxsycl_handler_set_kernel_info_v2(struct oxsycl_handler *handler,
+                                                       const struct oxsycl_kernel *kernel,
+                                                       const struct oxsycl_host_kernel *object);
+
+// Sets a kernel with a parameter list. Its arguments come from `oxsycl_handler_set_argument`,
+// before or after.
+struct oxsycl_error *oxsycl_handler_set_kernel(struct oxsycl_handler *handler,
+                                               const struct oxsycl_kernel *kernel);
+
+// `kind` is an `oxsycl_argument_kind`:
+// - `VALUE`: the `size` bytes at `value` are copied. Eight of them may stand for a pointer.
+// - `POINTER`: `value` is the pointer.
+// - `ACCESSOR`: `value` is the accessor, which is now required, and `size` an offset in bytes.
+// - `LOCAL`: `size` bytes of local memory.
+struct oxsycl_error *oxsycl_handler_set_argument(struct oxsycl_handler *handler,
+                                                 size_t index,
+                                                 uint32_t kind,
+                                                 const void *value,
+                                                 size_t size);
+
+// The kernel's code and specialization constants come from this executable bundle.
+struct oxsycl_error *oxsycl_handler_use_bundle(struct oxsycl_handler *handler,
+                                               const struct oxsycl_bundle *bundle);
+
+// For this command alone. It fails if the handler uses a bundle.
+struct oxsycl_error *oxsycl_handler_set_specialization_constant(struct oxsycl_handler *handler,
+                                                                uint64_t key,
+                                                                const void *value,
+                                                                size_t size);
+
+// Leaves `value` alone if the constant has not been set. It fails if the handler uses a bundle.
+struct oxsycl_error *oxsycl_handler_get_specialization_constant(const struct oxsycl_handler *handler,
+                                                                uint64_t key,
+                                                                void *value,
+                                                                size_t size);
+
+// Each side is ordinary host memory or USM of the queue's context, and they do not overlap.
+struct oxsycl_error *oxsycl_handler_memcpy(struct oxsycl_handler *handler,
+                                           void *destination,
+                                           const void *source,
+                                           size_t size);
+
+// Copies all of `source`, in order, into `destination`, which may be larger or shaped differently.
+struct oxsycl_error *oxsycl_handler_copy(struct oxsycl_handler *handler,
+                                         const struct oxsycl_region *destination,
+                                         const struct oxsycl_region *source);
+
+// The pattern is copied during the call. It may have any size that divides the width.
+struct oxsycl_error *oxsycl_handler_fill(struct oxsycl_handler *handler,
+                                         const struct oxsycl_region *destination,
+                                         const void *pattern,
+                                         size_t pattern_size);
+
+// Brings the buffer's host memory up to date.
+struct oxsycl_error *oxsycl_handler_update_host(struct oxsycl_handler *handler,
+                                                const struct oxsycl_accessor *accessor);
+
+// A hint that shared memory will be used on the queue's device.
+struct oxsycl_error *oxsycl_handler_prefetch(struct oxsycl_handler *handler,
+                                             const void *pointer,
+                                             size_t size);
+
+// A hint about shared memory, whose meaning is the backend's. 0 is none.
+struct oxsycl_error *oxsycl_handler_advise(struct oxsycl_handler *handler,
+                                           const void *pointer,
+                                           size_t size,
+                                           int32_t advice);
+
+// `module` is `&__dso_handle`. Call it before the module's static objects are made.
 void oxsycl_module_register(const void *module);
+
+// Call it as a shared library unloads. It waits for the commands that run the library's code, and
+// then forgets its kernels.
 void oxsycl_module_unregister(const void *module);
-oxsycl_error *oxsycl_platform_list(oxsycl_platform **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_platform_get_backend(const oxsycl_platform *platform, uint32_t *backend);
-oxsycl_error *oxsycl_platform_get_text(const oxsycl_platform *platform, uint32_t key, const char **text); // lives for ever
-oxsycl_error *oxsycl_platform_get_devices(const oxsycl_platform *platform, oxsycl_device **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_platform_get_default_context(const oxsycl_platform *platform, oxsycl_context **context);
-oxsycl_error *oxsycl_device_list(oxsycl_device **items, size_t capacity, size_t *count);
-// The default selector. Loads only the drivers that it has to.
-oxsycl_error *oxsycl_device_select_default(oxsycl_device **device);
-oxsycl_error *oxsycl_device_get_default_score(const oxsycl_device *device, int32_t *score); // never negative
-// Highest score wins; all negative gives OXSYCL_ERRC_RUNTIME with each backend's reason. `wanted` (may be null) describes it, as in "a GPU".
-typedef oxsycl_error *(*oxsycl_score_fn)(void *data, const oxsycl_device *device, int32_t *score);
-oxsycl_error *oxsycl_device_select(oxsycl_score_fn score, void *data, const char *wanted, oxsycl_device **device);
-oxsycl_error *oxsycl_device_get_platform(const oxsycl_device *device, oxsycl_platform **platform);
-oxsycl_error *oxsycl_device_get_text(const oxsycl_device *device, uint32_t key, const char **text); // lives for ever
-oxsycl_error *oxsycl_device_get_list(const oxsycl_device *device, uint32_t key, uint64_t *items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_device_get_number(const oxsycl_device *device, uint32_t key, uint64_t *number);
-oxsycl_error *oxsycl_device_has_aspect(const oxsycl_device *device, uint32_t aspect, bool *has);
-oxsycl_error *oxsycl_context_create(const oxsycl_context_desc *desc, oxsycl_context **context);
-oxsycl_error *oxsycl_context_get_devices(const oxsycl_context *context, oxsycl_device **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_queue_create(const oxsycl_queue_desc *desc /* may be null */, oxsycl_queue **queue);
-oxsycl_error *oxsycl_queue_get_device(const oxsycl_queue *queue, oxsycl_device **device);
-oxsycl_error *oxsycl_queue_get_context(const oxsycl_queue *queue, oxsycl_context **context);
-oxsycl_error *oxsycl_queue_get_flags(const oxsycl_queue *queue, uint64_t *flags);
-oxsycl_error *oxsycl_queue_is_empty(const oxsycl_queue *queue, bool *empty);
-oxsycl_error *oxsycl_queue_wait(const oxsycl_queue *queue); // a device fault comes back here
-// With no handler at all it returns the oldest error, and keeps the rest for the next call.
-oxsycl_error *oxsycl_queue_throw_asynchronous(const oxsycl_queue *queue);
-oxsycl_error *oxsycl_event_create(oxsycl_event **event); // complete from the start
-oxsycl_error *oxsycl_event_wait(const oxsycl_event *event);
-oxsycl_error *oxsycl_event_throw_asynchronous(const oxsycl_event *event);
-oxsycl_error *oxsycl_event_get_status(const oxsycl_event *event, uint32_t *status);
-oxsycl_error *oxsycl_event_get_time(const oxsycl_event *event, uint32_t which, uint64_t *nanoseconds);
-oxsycl_error *oxsycl_event_get_backend(const oxsycl_event *event, uint32_t *backend);
-oxsycl_error *oxsycl_event_get_wait_list(const oxsycl_event *event, oxsycl_event **items, size_t capacity, size_t *count);
-// Size 0 gives a null pointer; no memory gives OXSYCL_ERRC_MEMORY_ALLOCATION (C++ returns null). device may be null for host memory. alignment may be 0.
-oxsycl_error *oxsycl_usm_allocate(const oxsycl_context *context, const oxsycl_device *device, uint32_t kind, size_t size, size_t alignment, void **pointer);
-oxsycl_error *oxsycl_usm_free(const oxsycl_context *context, void *pointer);
-oxsycl_error *oxsycl_usm_get_kind(const oxsycl_context *context, const void *pointer, uint32_t *kind);
-oxsycl_error *oxsycl_usm_get_device(const oxsycl_context *context, const void *pointer, oxsycl_device **device);
-// Releasing the last handle waits and writes back, when there is host memory or a destination.
-oxsycl_error *oxsycl_buffer_create(const oxsycl_buffer_desc *desc, oxsycl_buffer **buffer);
-oxsycl_error *oxsycl_buffer_create_sub(const oxsycl_buffer *parent, size_t offset, size_t size, oxsycl_buffer **buffer);
-// `write` (null: nowhere) replaces the destination; it runs at the end if a writing accessor was ever made.
-oxsycl_error *oxsycl_buffer_set_final_data(const oxsycl_buffer *buffer, oxsycl_write_back_fn write, oxsycl_owned data);
-oxsycl_error *oxsycl_buffer_set_write_back(const oxsycl_buffer *buffer, bool enabled);
-// An accessor covers its whole (sub-)buffer; ranges and offsets are the header's business. It is a placeholder until required.
-oxsycl_error *oxsycl_accessor_create(const oxsycl_buffer *buffer, uint32_t mode, uint64_t flags, oxsycl_accessor **accessor);
-// Blocks. Commands that conflict wait until the last handle is released.
-oxsycl_error *oxsycl_accessor_create_host(const oxsycl_buffer *buffer, uint32_t mode, oxsycl_accessor **accessor);
-// The address of the (sub-)buffer's first byte for a host accessor, or for the latest host task that required this one.
-oxsycl_error *oxsycl_accessor_get_address(const oxsycl_accessor *accessor, void **address);
-// Call from copy and move constructors. If `slot` lies in a kernel object that this thread is building, the library
-// later writes the address of the (sub-)buffer's first byte there. Cheap otherwise. Does not retain.
-bool oxsycl_accessor_report(const oxsycl_accessor *accessor, void *slot);
-// One command group. Exactly one of submit (even when it fails) and discard ends a handler.
-oxsycl_error *oxsycl_handler_create(const oxsycl_queue *queue, oxsycl_handler **handler);
-oxsycl_error *oxsycl_handler_submit(oxsycl_handler *handler, oxsycl_event **event /* may be null */);
-void oxsycl_handler_discard(oxsycl_handler *handler);
-oxsycl_error *oxsycl_handler_depend_on(oxsycl_handler *handler, const oxsycl_event *event);
-oxsycl_error *oxsycl_handler_require(oxsycl_handler *handler, const oxsycl_accessor *accessor);
-// Before or after the kernel. Without it the kernel is a single task. local (ND_RANGE only) and offset may be null.
-oxsycl_error *oxsycl_handler_set_range(oxsycl_handler *handler, uint32_t shape, uint32_t dimensions, const size_t *global, const size_t *local, const size_t *offset);
-oxsycl_error *oxsycl_handler_add_local_memory(oxsycl_handler *handler, size_t size, size_t alignment, size_t *offset);
-// The 1-D nd_range that the library advises for striding over `items` items, with `local_bytes` of local memory an item.
-// A group_size of 1 asks for contiguous blocks. Never zero, and group_size is a power of two.
-oxsycl_error *oxsycl_handler_advise_groups(const oxsycl_handler *handler, size_t items, size_t local_bytes, size_t *groups, size_t *group_size);
-oxsycl_error *oxsycl_handler_set_kernel_info_v1(oxsycl_handler *handler, const oxsycl_kernel *kernel, const void *functor, size_t size, size_t alignment, size_t argument_count, oxsycl_describe_argument_fn describe);
-oxsycl_error *oxsycl_handler_set_kernel_info_v2(oxsycl_handler *handler, const oxsycl_kernel *kernel, const oxsycl_host_kernel *object);
-// A kernel with a parameter list, whose arguments come from set_argument, before or after.
-oxsycl_error *oxsycl_handler_set_kernel(oxsycl_handler *handler, const oxsycl_kernel *kernel);
-// VALUE: `size` bytes at `value`. POINTER: `value` is the pointer. ACCESSOR: `value` is the accessor (now required)
-// and `size` a byte offset into its buffer. LOCAL: `size` bytes. An 8-byte VALUE may stand for a pointer parameter.
-oxsycl_error *oxsycl_handler_set_argument(oxsycl_handler *handler, size_t index, uint32_t kind, const void *value, size_t size);
-oxsycl_error *oxsycl_handler_use_bundle(oxsycl_handler *handler, const oxsycl_bundle *bundle);
-oxsycl_error *oxsycl_handler_set_specialization_constant(oxsycl_handler *handler, uint64_t key, const void *value, size_t size);
-oxsycl_error *oxsycl_handler_get_specialization_constant(const oxsycl_handler *handler, uint64_t key, void *value, size_t size); // leaves `value` alone if unset
-oxsycl_error *oxsycl_handler_set_host_task(oxsycl_handler *handler, const oxsycl_host_task *task);
-// Runs on the host after the command and before its event completes, with its own accessors as a host task has them
-// (streams print here). Any number of them.
-oxsycl_error *oxsycl_handler_add_epilogue(oxsycl_handler *handler, const oxsycl_host_task *task);
-oxsycl_error *oxsycl_handler_memcpy(oxsycl_handler *handler, void *destination, const void *source, size_t size);
-// Copies all of `source`, in order, into `destination`, which may be larger or shaped differently. Requires their accessors.
-oxsycl_error *oxsycl_handler_copy(oxsycl_handler *handler, const oxsycl_region *destination, const oxsycl_region *source);
-oxsycl_error *oxsycl_handler_fill(oxsycl_handler *handler, const oxsycl_region *destination, const void *pattern, size_t pattern_size);
-oxsycl_error *oxsycl_handler_update_host(oxsycl_handler *handler, const oxsycl_accessor *accessor);
-oxsycl_error *oxsycl_handler_set_barrier(oxsycl_handler *handler);
-oxsycl_error *oxsycl_handler_prefetch(oxsycl_handler *handler, const void *pointer, size_t size);
-oxsycl_error *oxsycl_handler_advise(oxsycl_handler *handler, const void *pointer, size_t size, int32_t advice);
-// ---- Kernels, ids and bundles.
-typedef struct oxsycl_device_image oxsycl_device_image;
-enum { OXSYCL_BUNDLE_STATE_INPUT = 0, OXSYCL_BUNDLE_STATE_OBJECT = 1, OXSYCL_BUNDLE_STATE_EXECUTABLE = 2, OXSYCL_BUNDLE_STATE_SOURCE = 3 };
-enum { OXSYCL_LANGUAGE_SYCL = 0, OXSYCL_LANGUAGE_OPENCL_C = 1, OXSYCL_LANGUAGE_SPIRV = 2, OXSYCL_LANGUAGE_PTX = 3 };
-enum { OXSYCL_KERNEL_QUERY_WORK_GROUP_SIZE = 0, OXSYCL_KERNEL_QUERY_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = 1, OXSYCL_KERNEL_QUERY_PRIVATE_MEM_SIZE = 2,
-  OXSYCL_KERNEL_QUERY_LOCAL_MEM_SIZE = 3, OXSYCL_KERNEL_QUERY_MAX_NUM_SUB_GROUPS = 4, OXSYCL_KERNEL_QUERY_COMPILE_NUM_SUB_GROUPS = 5,
-  OXSYCL_KERNEL_QUERY_MAX_SUB_GROUP_SIZE = 6, OXSYCL_KERNEL_QUERY_COMPILE_SUB_GROUP_SIZE = 7 };
-typedef struct oxsycl_parameter { uint32_t kind; /* VALUE, POINTER or LOCAL */ size_t size; } oxsycl_parameter;
-typedef struct oxsycl_kernel_desc { size_t struct_size; const char *name;
-  const void *module;         // &__dso_handle of the code's library; null: the executable
-  oxsycl_kernel_fn function;  // host code, or else the kernel's name and unit in the module's images:
-  const char *image_name; const char *unit;
-  const void *key;            // kernels registered with one key share an id
-  size_t object_size; size_t object_alignment;  // not 0: it takes an object (set_kernel_info_v1, _v2)
-  const oxsycl_parameter *parameters; size_t parameter_count; // else a list (set_kernel, set_argument)
-  const uint32_t *aspects; size_t aspect_count; size_t required_group_size[3]; uint64_t required_sub_group_size; } oxsycl_kernel_desc;
-typedef oxsycl_error *(*oxsycl_image_filter_fn)(void *data, const oxsycl_device_image *image, bool *keep);
-// devices null: all of the context's. ids null: every kernel that one of the devices can run.
-typedef struct oxsycl_bundle_desc { size_t struct_size; const oxsycl_context *context; const oxsycl_device *const *devices; size_t device_count;
-  const oxsycl_kernel_id *const *ids; size_t id_count; oxsycl_image_filter_fn filter; void *filter_data; } oxsycl_bundle_desc;
-typedef struct oxsycl_include_file { const char *name; const char *contents; } oxsycl_include_file;
-// size 0: `source` is text that ends with a NUL.
-typedef struct oxsycl_source_desc { size_t struct_size; const void *source; size_t size; const oxsycl_include_file *includes; size_t include_count; } oxsycl_source_desc;
-// devices null: those that the bundles have in common. names: SYCL source's registered names.
-typedef struct oxsycl_build_desc { size_t struct_size; const oxsycl_device *const *devices; size_t device_count;
-  const char *const *options; size_t option_count; const char *const *names; size_t name_count; } oxsycl_build_desc;
-// Both only take note. `images` and `addresses` stay valid until oxsycl_module_unregister.
-void oxsycl_image_register(const void *module, const void *images, size_t size, const void *const *addresses, size_t count);
+
+// Runs the work-groups of an `nd_range` kernel's chunk by calling `function(arguments, ...)`, which
+// may use barriers. Sub-groups are runs of `sub_group_size` linear local ids.
+//
+// # Safety
+// Only an `oxsycl_kernel_fn` that the library is running may call it.
+void oxsycl_chunk_run_groups(const struct oxsycl_chunk *chunk,
+                             const void *arguments,
+                             oxsycl_work_items_fn function,
+                             uint32_t sub_group_size);
+
+// Waits for the rest of the work-group. Work-items leave in the order of their linear local ids.
+// If only some arrive, they go on and the launch fails with `OXSYCL_ERRC_KERNEL`.
+//
+// # Safety
+// Only an `oxsycl_work_items_fn` may call it, with the items that it was given and not a copy.
+void oxsycl_work_items_barrier(const struct oxsycl_work_items *items, size_t linear_local_id);
+
+// Like `oxsycl_work_items_barrier`, for the caller's sub-group.
+//
+// # Safety
+// As for `oxsycl_work_items_barrier`.
+void oxsycl_work_items_sub_group_barrier(const struct oxsycl_work_items *items,
+                                         size_t linear_local_id);
+
+// What the calling `oxsycl_work_items_fn` was given, or null outside one.
+const struct oxsycl_work_items *oxsycl_work_items_get_current(void);
+
+// For an `oxsycl_kernel_fn` that implements barriers itself, and finds that only some work-items
+// reached one: fails its launch with `OXSYCL_ERRC_KERNEL`. The function should then return.
+void oxsycl_chunk_report_divergence(const struct oxsycl_chunk *_chunk);
+
+// The platforms that have a device which `ONEAPI_DEVICE_SELECTOR` allows.
+struct oxsycl_error *oxsycl_platform_list(struct oxsycl_platform **items,
+                                          size_t capacity,
+                                          size_t *count);
+
+// Why backends have no device or left one out, a line for each reason. The texts live for ever.
+struct oxsycl_error *oxsycl_platform_list_notes(const char **items, size_t capacity, size_t *count);
+
+// An `oxsycl_backend`.
+struct oxsycl_error *oxsycl_platform_get_backend(const struct oxsycl_platform *platform,
+                                                 uint32_t *backend);
+
+// `key` is an `oxsycl_platform_info`. The text lives for ever.
+struct oxsycl_error *oxsycl_platform_get_text(const struct oxsycl_platform *platform,
+                                              uint32_t key,
+                                              const char **text);
+
+// At least one.
+struct oxsycl_error *oxsycl_platform_get_devices(const struct oxsycl_platform *platform,
+                                                 struct oxsycl_device **items,
+                                                 size_t capacity,
+                                                 size_t *count);
+
+// The context of all its devices, which queues share unless they are given another.
+struct oxsycl_error *oxsycl_platform_get_default_context(const struct oxsycl_platform *platform,
+                                                         struct oxsycl_context **context);
+
+// A bundle of the application's kernels. `state` is an `oxsycl_bundle_state` other than `SOURCE`.
+// An executable bundle's kernels are built before this returns.
+struct oxsycl_error *oxsycl_bundle_create(const struct oxsycl_bundle_desc *desc,
+                                          uint32_t state,
+                                          struct oxsycl_bundle **bundle);
+
+// Whether a bundle can hold all of `ids`, or without those any kernel. The filter is not asked.
+struct oxsycl_error *oxsycl_bundle_exists(const struct oxsycl_bundle_desc *desc,
+                                          uint32_t state,
+                                          bool *exists);
+
+// Whether the device takes the `oxsycl_language`, and a compiler for it is installed.
+struct oxsycl_error *oxsycl_device_can_build(const struct oxsycl_device *device,
+                                             uint32_t language,
+                                             bool *can);
+
+// A bundle for `oxsycl_bundle_build`, for the context's devices that take the `oxsycl_language`.
+struct oxsycl_error *oxsycl_bundle_create_from_source(const struct oxsycl_context *context,
+                                                      uint32_t language,
+                                                      const struct oxsycl_source_desc *desc,
+                                                      struct oxsycl_bundle **bundle);
+
+// The union of bundles that have one state, one context and the same devices.
+struct oxsycl_error *oxsycl_bundle_join(const struct oxsycl_bundle *const *bundles,
+                                        size_t count,
+                                        struct oxsycl_bundle **bundle);
+
+// From the input state to the object state. `desc` may be null.
+struct oxsycl_error *oxsycl_bundle_compile(const struct oxsycl_bundle *input,
+                                           const struct oxsycl_build_desc *desc,
+                                           struct oxsycl_bundle **bundle);
+
+// From the object state to one executable bundle. `desc` may be null.
+struct oxsycl_error *oxsycl_bundle_link(const struct oxsycl_bundle *const *objects,
+                                        size_t count,
+                                        const struct oxsycl_build_desc *desc,
+                                        struct oxsycl_bundle **bundle);
+
+// From the source or the input state to an executable bundle. `desc` may be null. Bad source
+// gives `OXSYCL_ERRC_BUILD`, with the compiler's log in the message.
+struct oxsycl_error *oxsycl_bundle_build(const struct oxsycl_bundle *input,
+                                         const struct oxsycl_build_desc *desc,
+                                         struct oxsycl_bundle **bundle);
+
+// Whether the two have the same state, context, devices and images.
+struct oxsycl_error *oxsycl_bundle_equals(const struct oxsycl_bundle *bundle,
+                                          const struct oxsycl_bundle *other,
+                                          bool *equal);
+
+struct oxsycl_error *oxsycl_bundle_get_context(const struct oxsycl_bundle *bundle,
+                                               struct oxsycl_context **context);
+
+struct oxsycl_error *oxsycl_bundle_get_devices(const struct oxsycl_bundle *bundle,
+                                               struct oxsycl_device **items,
+                                               size_t capacity,
+                                               size_t *count);
+
+// The array and the handles in it are borrowed, and live as long as the bundle.
+struct oxsycl_error *oxsycl_bundle_get_images(const struct oxsycl_bundle *bundle,
+                                              const struct oxsycl_device_image *const **images,
+                                              size_t *count);
+
+// The compiler's warnings about the source that the bundle was built from. The text lives as long
+// as the bundle.
+struct oxsycl_error *oxsycl_bundle_get_log(const struct oxsycl_bundle *bundle, const char **log);
+
+// Kernels that were built from source have no id, and so are not listed.
+struct oxsycl_error *oxsycl_bundle_get_kernel_ids(const struct oxsycl_bundle *bundle,
+                                                  struct oxsycl_kernel_id **items,
+                                                  size_t capacity,
+                                                  size_t *count);
+
+// Unless `device` is null, the kernel must also be compatible with it.
+struct oxsycl_error *oxsycl_bundle_has_kernel_id(const struct oxsycl_bundle *bundle,
+                                                 const struct oxsycl_kernel_id *id,
+                                                 const struct oxsycl_device *device,
+                                                 bool *has);
+
+// The bundle must be executable.
+struct oxsycl_error *oxsycl_bundle_get_kernel_by_id(const struct oxsycl_bundle *bundle,
+                                                    const struct oxsycl_kernel_id *id,
+                                                    struct oxsycl_kernel **kernel);
+
+// The names that `oxsycl_bundle_get_kernel` takes. They live as long as the bundle.
+struct oxsycl_error *oxsycl_bundle_get_kernel_names(const struct oxsycl_bundle *bundle,
+                                                    const char **items,
+                                                    size_t capacity,
+                                                    size_t *count);
+
+// Whether the bundle was built from source that has a kernel of exactly this name. A device
+// function is not a kernel.
+struct oxsycl_error *oxsycl_bundle_has_kernel(const struct oxsycl_bundle *bundle,
+                                              const char *name,
+                                              bool *has);
+
+// A kernel that was built from source. It keeps its program alive.
+struct oxsycl_error *oxsycl_bundle_get_kernel(const struct oxsycl_bundle *bundle,
+                                              const char *name,
+                                              struct oxsycl_kernel **kernel);
+
+// The name that the compiler gave a source-built kernel. It lives as long as the bundle.
+struct oxsycl_error *oxsycl_bundle_get_kernel_symbol(const struct oxsycl_bundle *bundle,
+                                                     const char *name,
+                                                     const char **symbol);
+
+// The address by which the bundle's kernels can call a device function, or 0 if it has none of
+// that name. A kernel is not a device function. Gives `OXSYCL_ERRC_FEATURE_NOT_SUPPORTED` where
+// the device has no such addresses.
+struct oxsycl_error *oxsycl_bundle_get_function(const struct oxsycl_bundle *bundle,
+                                                const struct oxsycl_device *device,
+                                                const char *name,
+                                                uint64_t *address);
+
+// The keys of the specialization constants that the bundle's kernels read.
+struct oxsycl_error *oxsycl_bundle_get_constant_keys(const struct oxsycl_bundle *bundle,
+                                                     uint64_t *items,
+                                                     size_t capacity,
+                                                     size_t *count);
+
+// The bundle must be in the input state. Those that are made from it later keep the value.
+struct oxsycl_error *oxsycl_bundle_set_specialization_constant(const struct oxsycl_bundle *bundle,
+                                                               uint64_t key,
+                                                               const void *value,
+                                                               size_t size);
+
+// Leaves `value` alone if the constant has not been set.
+struct oxsycl_error *oxsycl_bundle_get_specialization_constant(const struct oxsycl_bundle *bundle,
+                                                               uint64_t key,
+                                                               void *value,
+                                                               size_t size);
+
+// The name lives as long as the kernel.
+struct oxsycl_error *oxsycl_kernel_get_name(const struct oxsycl_kernel *kernel, const char **name);
+
+// The bundle that the kernel came from, which it keeps alive.
+struct oxsycl_error *oxsycl_kernel_get_bundle(const struct oxsycl_kernel *kernel,
+                                              struct oxsycl_bundle **bundle);
+
+// Such as `reqd_work_group_size(4,2) device_has(fp64)`. The text lives as long as the kernel.
+struct oxsycl_error *oxsycl_kernel_get_attributes(const struct oxsycl_kernel *kernel,
+                                                  const char **attributes);
+
+// Fails for a kernel that takes an object.
+struct oxsycl_error *oxsycl_kernel_get_argument_count(const struct oxsycl_kernel *kernel,
+                                                      size_t *count);
+
+// `query` is an `oxsycl_kernel_query`.
+struct oxsycl_error *oxsycl_kernel_get_number(const struct oxsycl_kernel *kernel,
+                                              const struct oxsycl_device *device,
+                                              uint32_t query,
+                                              uint64_t *number);
+
+// Up to three sizes in SYCL's order, or none if the kernel takes work-groups of any size.
+struct oxsycl_error *oxsycl_kernel_get_required_group_size(const struct oxsycl_kernel *kernel,
+                                                           const struct oxsycl_device *device,
+                                                           size_t *items,
+                                                           size_t capacity,
+                                                           size_t *count);
+
+// The ids of the application's kernels, in all the libraries that are loaded.
+struct oxsycl_error *oxsycl_kernel_id_list(struct oxsycl_kernel_id **items,
+                                           size_t capacity,
+                                           size_t *count);
+
+// The id that `module` registered with `key`, or else one of another module with this name.
+// With a null `key` it goes by name alone, and `module` may be null too.
+struct oxsycl_error *oxsycl_kernel_id_find(const void *module,
+                                           const void *key,
+                                           const char *name,
+                                           struct oxsycl_kernel_id **id);
+
+// The name lives as long as the id.
+struct oxsycl_error *oxsycl_kernel_id_get_name(const struct oxsycl_kernel_id *id,
+                                               const char **name);
+
+// Whether the kernel has code for the device, and the device all that the kernel needs.
+struct oxsycl_error *oxsycl_kernel_id_is_compatible(const struct oxsycl_kernel_id *id,
+                                                    const struct oxsycl_device *device,
+                                                    bool *compatible);
+
+// Unless `device` is null, the kernel must also be compatible with it.
+struct oxsycl_error *oxsycl_device_image_has_kernel(const struct oxsycl_device_image *image,
+                                                    const struct oxsycl_kernel_id *id,
+                                                    const struct oxsycl_device *device,
+                                                    bool *has);
+
+// Makes a kernel from a C function, for the context's devices that run host code. It has no id.
+struct oxsycl_error *oxsycl_kernel_create(const struct oxsycl_context *context,
+                                          const struct oxsycl_kernel_desc *desc,
+                                          struct oxsycl_kernel **kernel);
+
+// Adds a kernel to the application, which gives it an id. It serves every context. The handle is
+// borrowed, until `oxsycl_module_unregister`.
+struct oxsycl_error *oxsycl_kernel_register(const struct oxsycl_kernel_desc *desc,
+                                            const struct oxsycl_kernel **kernel);
+
+// Adds device images, which lie back to back, and the `count` addresses that their host symbols
+// stand for. Both stay valid until `oxsycl_module_unregister`: they are read when first needed.
+void oxsycl_image_register(const void *module,
+                           const void *images,
+                           size_t size,
+                           const void *const *addresses,
+                           size_t count);
+
+// Says that the module's kernels which are functions of the host may read this specialization
+// constant. An image lists its own.
 void oxsycl_constant_register(const void *module, uint64_t key);
-// An application kernel, which has an id. The handle is borrowed until oxsycl_module_unregister.
-oxsycl_error *oxsycl_kernel_register(const oxsycl_kernel_desc *desc, const oxsycl_kernel **kernel);
-// A kernel from a C function, with no id.
-oxsycl_error *oxsycl_kernel_create(const oxsycl_context *context, const oxsycl_kernel_desc *desc, oxsycl_kernel **kernel);
-oxsycl_error *oxsycl_kernel_get_name(const oxsycl_kernel *kernel, const char **name);
-oxsycl_error *oxsycl_kernel_get_bundle(const oxsycl_kernel *kernel, oxsycl_bundle **bundle);
-oxsycl_error *oxsycl_kernel_get_attributes(const oxsycl_kernel *kernel, const char **text);
-oxsycl_error *oxsycl_kernel_get_argument_count(const oxsycl_kernel *kernel, size_t *count);
-oxsycl_error *oxsycl_kernel_get_number(const oxsycl_kernel *kernel, const oxsycl_device *device, uint32_t query, uint64_t *number);
-oxsycl_error *oxsycl_kernel_get_required_group_size(const oxsycl_kernel *kernel, const oxsycl_device *device, size_t *items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_kernel_id_list(oxsycl_kernel_id **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_kernel_id_find(const void *module, const void *key /* may be null */, const char *name, oxsycl_kernel_id **id);
-oxsycl_error *oxsycl_kernel_id_get_name(const oxsycl_kernel_id *id, const char **name);
-oxsycl_error *oxsycl_kernel_id_is_compatible(const oxsycl_kernel_id *id, const oxsycl_device *device, bool *compatible);
-oxsycl_error *oxsycl_device_image_has_kernel(const oxsycl_device_image *image, const oxsycl_kernel_id *id, const oxsycl_device *device /* may be null */, bool *has);
-oxsycl_error *oxsycl_device_can_build(const oxsycl_device *device, uint32_t language, bool *can);
-oxsycl_error *oxsycl_bundle_create(const oxsycl_bundle_desc *desc, uint32_t state, oxsycl_bundle **bundle);
-oxsycl_error *oxsycl_bundle_exists(const oxsycl_bundle_desc *desc, uint32_t state, bool *exists);
-oxsycl_error *oxsycl_bundle_create_from_source(const oxsycl_context *context, uint32_t language, const oxsycl_source_desc *desc, oxsycl_bundle **bundle);
-oxsycl_error *oxsycl_bundle_join(const oxsycl_bundle *const *bundles, size_t count, oxsycl_bundle **bundle);
-oxsycl_error *oxsycl_bundle_compile(const oxsycl_bundle *input, const oxsycl_build_desc *desc /* may be null */, oxsycl_bundle **bundle);
-oxsycl_error *oxsycl_bundle_link(const oxsycl_bundle *const *objects, size_t count, const oxsycl_build_desc *desc /* may be null */, oxsycl_bundle **bundle);
-oxsycl_error *oxsycl_bundle_build(const oxsycl_bundle *input, const oxsycl_build_desc *desc /* may be null */, oxsycl_bundle **bundle);
-oxsycl_error *oxsycl_bundle_equals(const oxsycl_bundle *bundle, const oxsycl_bundle *other, bool *equal);
-oxsycl_error *oxsycl_bundle_get_context(const oxsycl_bundle *bundle, oxsycl_context **context);
-oxsycl_error *oxsycl_bundle_get_devices(const oxsycl_bundle *bundle, oxsycl_device **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_bundle_get_images(const oxsycl_bundle *bundle, const oxsycl_device_image *const **images, size_t *count);
-oxsycl_error *oxsycl_bundle_get_log(const oxsycl_bundle *bundle, const char **log);
-oxsycl_error *oxsycl_bundle_get_kernel_ids(const oxsycl_bundle *bundle, oxsycl_kernel_id **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_bundle_has_kernel_id(const oxsycl_bundle *bundle, const oxsycl_kernel_id *id, const oxsycl_device *device /* may be null */, bool *has);
-oxsycl_error *oxsycl_bundle_get_kernel_by_id(const oxsycl_bundle *bundle, const oxsycl_kernel_id *id, oxsycl_kernel **kernel);
-oxsycl_error *oxsycl_bundle_get_kernel_names(const oxsycl_bundle *bundle, const char **items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_bundle_has_kernel(const oxsycl_bundle *bundle, const char *name, bool *has);
-oxsycl_error *oxsycl_bundle_get_kernel(const oxsycl_bundle *bundle, const char *name, oxsycl_kernel **kernel);
-oxsycl_error *oxsycl_bundle_get_kernel_symbol(const oxsycl_bundle *bundle, const char *name, const char **symbol);
-// 0 when there is no such device function.
-oxsycl_error *oxsycl_bundle_get_function(const oxsycl_bundle *bundle, const oxsycl_device *device, const char *name, uint64_t *address);
-oxsycl_error *oxsycl_bundle_get_constant_keys(const oxsycl_bundle *bundle, uint64_t *items, size_t capacity, size_t *count);
-oxsycl_error *oxsycl_bundle_set_specialization_constant(const oxsycl_bundle *bundle, uint64_t key, const void *value, size_t size);
-oxsycl_error *oxsycl_bundle_get_specialization_constant(const oxsycl_bundle *bundle, uint64_t key, void *value, size_t size); // leaves `value` alone if unset
+
+// `desc` may be null. Releasing a queue never waits: its commands still run.
+struct oxsycl_error *oxsycl_queue_create(const struct oxsycl_queue_desc *desc,
+                                         struct oxsycl_queue **queue);
+
+// The device that runs its commands.
+struct oxsycl_error *oxsycl_queue_get_device(const struct oxsycl_queue *queue,
+                                             struct oxsycl_device **device);
+
+// The context whose allocations and kernels it can use.
+struct oxsycl_error *oxsycl_queue_get_context(const struct oxsycl_queue *queue,
+                                              struct oxsycl_context **context);
+
+// The `OXSYCL_QUEUE_FLAG_` bits that it was made with.
+struct oxsycl_error *oxsycl_queue_get_flags(const struct oxsycl_queue *queue, uint64_t *flags);
+
+// Whether all the commands submitted so far have completed. It does not wait.
+struct oxsycl_error *oxsycl_queue_is_empty(const struct oxsycl_queue *queue, bool *empty);
+
+// Waits for the commands submitted before the call. A fault on the device comes back from here;
+// the errors of host tasks wait for `oxsycl_queue_throw_asynchronous`.
+struct oxsycl_error *oxsycl_queue_wait(const struct oxsycl_queue *queue);
+
+// Gives the errors that have gathered to the handler, each once. With no handler at all it returns
+// the oldest, and keeps the rest for later calls.
+struct oxsycl_error *oxsycl_queue_throw_asynchronous(const struct oxsycl_queue *queue);
+
+// `kind` is an `oxsycl_usm_kind`. `device` may be null for host memory, and `alignment` may be 0.
+// A size of 0 gives a null pointer, and too little memory the error `MEMORY_ALLOCATION`.
+struct oxsycl_error *oxsycl_usm_allocate(const struct oxsycl_context *context,
+                                         const struct oxsycl_device *device,
+                                         uint32_t kind,
+                                         size_t size,
+                                         size_t alignment,
+                                         void **pointer);
+
+// It does not wait for commands that use the memory. A null pointer is ignored.
+struct oxsycl_error *oxsycl_usm_free(const struct oxsycl_context *context, void *pointer);
+
+// The `oxsycl_usm_kind` of the allocation that `pointer`, which may be anything, lies in.
+struct oxsycl_error *oxsycl_usm_get_kind(const struct oxsycl_context *context,
+                                         const void *pointer,
+                                         uint32_t *kind);
+
+// The device of the allocation that `pointer` lies in; for host memory, the context's first.
+struct oxsycl_error *oxsycl_usm_get_device(const struct oxsycl_context *context,
+                                           const void *pointer,
+                                           struct oxsycl_device **device);
+
 #ifdef __cplusplus
-}
-#endif
-#endif
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* OXSYCL_OXSYCL_H */

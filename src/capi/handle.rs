@@ -3,7 +3,8 @@
 //! A handle is the pointer inside an `Arc`. Rust cannot make one of the types below, so a reference
 //! to one came from a C caller, who vouches that it points at something.
 
-use super::entry::reporting;
+use super::args::required;
+use super::entry::{entry, reporting};
 use crate::error::{Error, Failure, Result};
 use crate::tag::{Kind, Tag};
 use crate::{ensure, error, program, runtime};
@@ -23,6 +24,16 @@ pub struct oxsycl_platform(Opaque);
 pub struct oxsycl_device(Opaque);
 /// Devices of one platform that share allocations and built code.
 pub struct oxsycl_context(Opaque);
+/// Takes commands for one device.
+pub struct oxsycl_queue(Opaque);
+/// How far a command has got.
+pub struct oxsycl_event(Opaque);
+/// A command group that is being put together. It is not counted.
+pub struct oxsycl_handler(Opaque);
+/// Memory that the library moves to where commands need it.
+pub struct oxsycl_buffer(Opaque);
+/// A use of a buffer, by commands or by the host.
+pub struct oxsycl_accessor(Opaque);
 /// Code that a command group can launch.
 pub struct oxsycl_kernel(Opaque);
 /// Names one of the application's kernels. Two ids are equal when their handles are.
@@ -72,6 +83,10 @@ handles! {
     oxsycl_platform: Platform => runtime::Platform,
     oxsycl_device: Device => runtime::Device,
     oxsycl_context: Context => runtime::Context,
+    oxsycl_queue: Queue => runtime::Queue,
+    oxsycl_event: Event => runtime::Event,
+    oxsycl_buffer: Buffer => runtime::Buffer,
+    oxsycl_accessor: Accessor => runtime::Accessor,
     oxsycl_kernel: Kernel => program::Kernel,
     oxsycl_kernel_id: KernelId => program::KernelId,
     oxsycl_bundle: Bundle => program::Bundle,
@@ -98,6 +113,15 @@ pub fn share_optional<H: Handle>(handle: Option<&H>) -> Result<Option<Arc<H::Obj
     handle.map(|handle| share(Some(handle))).transpose()
 }
 
+/// For a field of a struct, which may be null.
+///
+/// # Safety
+/// `handle` is null or a handle.
+pub unsafe fn share_raw<H: Handle>(handle: *const H) -> Result<Option<Arc<H::Object>>> {
+    // SAFETY: the caller's promise.
+    share_optional(unsafe { handle.as_ref() })
+}
+
 /// # Safety
 /// `handles` points at `count` handles, unless `count` is 0.
 pub unsafe fn share_all<H: Handle>(
@@ -114,6 +138,58 @@ pub unsafe fn share_all<H: Handle>(
 #[inline]
 pub fn give<H: Handle>(object: Arc<H::Object>) -> *mut H {
     Arc::into_raw(object).cast_mut().cast()
+}
+
+/// Gives what `make` makes to the output called `name`, once that is known not to be null.
+#[inline]
+pub fn put<H: Handle>(
+    output: Option<&mut *mut H>,
+    name: &str,
+    make: impl FnOnce() -> Result<Arc<H::Object>>,
+) -> Result<()> {
+    let output = required(output, name)?;
+    *output = give(make()?);
+    Ok(())
+}
+
+#[inline]
+pub(super) fn give_handler(handler: Box<runtime::Handler>) -> *mut oxsycl_handler {
+    Box::into_raw(handler).cast()
+}
+
+/// A handler that has not ended. One that has belongs to its queue again.
+#[inline]
+fn open_handler(handler: Option<&oxsycl_handler>) -> Result<*mut runtime::Handler> {
+    let handler = checked(handler, Kind::Handler)?.cast::<runtime::Handler>();
+    // SAFETY: the tag shows that `give_handler` made it.
+    unsafe { &*handler }.queue()?;
+    Ok(handler.cast_mut())
+}
+
+/// # Safety
+/// `handler` is null or a handle, which the caller gives up.
+#[inline]
+pub(super) unsafe fn take_handler(handler: *mut oxsycl_handler) -> Result<Box<runtime::Handler>> {
+    // SAFETY: the caller's promise.
+    unsafe { Ok(Box::from_raw(open_handler(handler.as_ref())?)) }
+}
+
+/// The whole of an entry point that changes a handler.
+#[inline]
+pub(super) fn with_handler(
+    handler: Option<&mut oxsycl_handler>,
+    body: impl FnOnce(&mut runtime::Handler) -> Result<()>,
+) -> *mut oxsycl_error {
+    // SAFETY: a handler serves one call at a time.
+    entry(|| body(unsafe { &mut *open_handler(handler.as_deref())? }))
+}
+
+pub(super) fn read_handler(
+    handler: Option<&oxsycl_handler>,
+    body: impl FnOnce(&runtime::Handler) -> Result<()>,
+) -> *mut oxsycl_error {
+    // SAFETY: a handler serves one call at a time.
+    entry(|| body(unsafe { &*open_handler(handler)? }))
 }
 
 /// A handle for a callback to borrow.
@@ -135,7 +211,7 @@ pub unsafe fn outcome(error: *mut oxsycl_error) -> Result<()> {
 
 /// The address of the object, once its tag is known to be of this kind.
 #[inline]
-pub(super) fn checked<H>(handle: Option<&H>, kind: Kind) -> Result<*const c_void> {
+fn checked<H>(handle: Option<&H>, kind: Kind) -> Result<*const c_void> {
     ensure!(
         handle.is_some(),
         Invalid,

@@ -5,8 +5,19 @@
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
-pub mod args;
-pub mod entry;
-pub mod handle;
+mod accessor;
+mod args;
+mod buffer;
+mod context;
+mod device;
+mod entry;
+mod error;
+mod event;
+mod handle;
+mod handler;
+mod module;
 mod native;
+mod platform;
 mod program;
+mod queue;
+mod usm;

@@ -4,13 +4,16 @@ use super::filter::{Filter, VARIABLE};
 use super::{Device, Platform, process};
 use crate::abi::{DeviceType, Errc};
 use crate::backend::{self, Backend, Format};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, c_string};
+use crate::program;
+use std::ffi::CString;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 pub struct Catalog {
     shelves: Vec<(Box<dyn Backend>, OnceLock<Found>)>,
     setting: String,
     filter: Filter,
+    notes: OnceLock<Vec<CString>>,
 }
 
 #[derive(Default)]
@@ -36,6 +39,7 @@ impl Catalog {
         Ok(Self {
             filter: Filter::parse(setting, &names)?,
             setting: setting.to_owned(),
+            notes: OnceLock::new(),
             shelves: backends
                 .into_iter()
                 .map(|backend| (backend, OnceLock::new()))
@@ -52,15 +56,16 @@ impl Catalog {
     }
 
     /// Why a backend has no device, or left one out: a line for each reason.
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> &[CString] {
         let of = |(backend, found): &(Box<dyn Backend>, OnceLock<Found>)| -> Vec<_> {
             let notes = &found.get_or_init(|| self.load(&**backend)).notes;
             notes
                 .iter()
-                .map(|note| format!("{}: {note}", backend.name()))
+                .map(|note| c_string(&format!("{}: {note}", backend.name())))
                 .collect()
         };
-        self.shelves.iter().flat_map(of).collect()
+        self.notes
+            .get_or_init(|| self.shelves.iter().flat_map(of).collect())
     }
 
     /// The first device with the highest score that is not negative.
@@ -74,7 +79,13 @@ impl Catalog {
 
     pub fn select_default(&self) -> Result<Arc<Device>> {
         // A device with code outscores all without, so other drivers load only if there is none.
-        let likely = self.devices();
+        let mut likely = self.devices_of(|backend| {
+            backend
+                .formats()
+                .iter()
+                .any(|format| program::might_use(*format))
+        });
+        likely.retain(|device| program::has_code_for(device));
         let score = |device: &Arc<Device>| Ok(default_score(device));
         best(likely, score)?.map_or_else(|| self.select("available", score), Ok)
     }
@@ -137,7 +148,13 @@ impl Catalog {
     fn nothing_is(&self, wanted: &str) -> Error {
         let devices = self.devices();
         let present = devices.iter().map(|device| format!("{device} is present"));
-        let lines: Vec<_> = present.chain(self.notes()).collect();
+        let lines: Vec<_> = present
+            .chain(
+                self.notes()
+                    .iter()
+                    .map(|note| note.to_string_lossy().into_owned()),
+            )
+            .collect();
         Error::new(
             Errc::Runtime,
             format!("no device is {wanted}:\n  {}", lines.join("\n  ")),
@@ -155,7 +172,7 @@ pub fn default_score(device: &Device) -> i32 {
         DeviceType::Accelerator => 100,
         DeviceType::Custom => 0,
     };
-    kind
+    kind + 1000 * i32::from(program::has_code_for(device))
 }
 
 fn best(

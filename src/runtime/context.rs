@@ -1,18 +1,22 @@
 //! Devices of one platform that share allocations and built code.
 
 use super::Device;
-use crate::error::{Error, Result};
+use super::async_errors::{AsyncErrors, AsyncHandler};
+use super::lane::{Lane, OpenLane};
+use super::usm::Allocations;
+use crate::error::Result;
 use crate::tag::{Kind, Tag};
 use crate::{backend, ensure, program};
+use parking_lot::Mutex;
 use std::sync::Arc;
-
-/// Is given asynchronous errors. What it returns goes to whoever asked for them.
-pub type AsyncHandler = Arc<dyn Fn(&[Error]) -> Result<()> + Send + Sync>;
 
 #[repr(C)]
 pub struct Context {
     tag: Tag,
     pub programs: program::Built,
+    /// For each device, the lane that moves buffers to and from it.
+    transfer_lanes: Vec<Mutex<Option<OpenLane>>>,
+    pub(super) allocations: Allocations,
     pub devices: Vec<Arc<Device>>,
     pub handler: Option<AsyncHandler>,
     /// Last, since it outlives what was made in it.
@@ -43,8 +47,23 @@ impl Context {
             tag: Tag::new(Kind::Context),
             programs: program::Built::default(),
             backend: devices[0].platform.backend.create_context(&natives)?,
+            transfer_lanes: devices.iter().map(|_| Mutex::new(None)).collect(),
+            allocations: Allocations::default(),
             devices,
             handler,
+        }))
+    }
+
+    pub(super) fn transfer_lane(&self, device: &Arc<Device>) -> Result<Arc<Lane>> {
+        let mut slot = self.transfer_lanes[self.position(device)?].lock();
+        Ok(Arc::clone(match &mut *slot {
+            Some(lane) => lane,
+            None => slot.insert(OpenLane::new(
+                &self.backend,
+                device,
+                false,
+                AsyncErrors::UNCLAIMED,
+            )?),
         }))
     }
 

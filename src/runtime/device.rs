@@ -22,6 +22,7 @@ pub struct Device {
     pub kind: DeviceType,
     /// As `ONEAPI_DEVICE_SELECTOR` would choose it.
     pub label: String,
+    pub c_label: CString,
     pub(super) limits: Limits,
     aspects: Vec<u64>,
     answers: Mutex<HashMap<DeviceInfo, &'static Answer>>,
@@ -66,6 +67,7 @@ impl Device {
             behavior: backend.behavior(),
             kind: DeviceType::try_from(number(DeviceInfo::Type)? as u32)
                 .unwrap_or(DeviceType::Custom),
+            c_label: c_string(&label),
             label,
             limits: Limits {
                 group_size: number(DeviceInfo::MaxWorkGroupSize)?,

@@ -1,0 +1,119 @@
+//! Buffers.
+
+use super::args::{flags, oxsycl_owned, sized};
+use super::entry::entry;
+use super::handle::{borrow, outcome, oxsycl_buffer, oxsycl_error, put};
+use crate::runtime::{Buffer, HostMemory, WriteBack};
+use std::ffi::c_void;
+
+/// `host_memory` holds the first contents, and gets the last unless it is read-only.
+pub const OXSYCL_BUFFER_FLAG_INITIALIZED: u64 = 1;
+/// `host_memory` is never written.
+pub const OXSYCL_BUFFER_FLAG_READ_ONLY: u64 = 2;
+/// `host_memory` is copied during the call, and never used again.
+pub const OXSYCL_BUFFER_FLAG_COPY: u64 = 4;
+/// The host works in `host_memory` even when write-back is off or goes elsewhere. Otherwise that
+/// memory then keeps its contents.
+pub const OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY: u64 = 8;
+
+#[repr(C)]
+pub struct oxsycl_buffer_desc {
+    pub struct_size: usize,
+    pub size: usize,
+    /// Of the memory that the library allocates; at least 128 is given.
+    pub alignment: usize,
+    /// The buffer's until it ends. Null: the library allocates, when it has to.
+    pub host_memory: *mut c_void,
+    /// Destroyed as the buffer ends, after the last use of `host_memory`.
+    pub owner: oxsycl_owned,
+    /// `OXSYCL_BUFFER_FLAG_` bits.
+    pub flags: u64,
+}
+
+/// Is given a buffer's last contents.
+pub type oxsycl_write_back_fn = Option<
+    unsafe extern "C" fn(
+        data: *mut c_void,
+        contents: *const c_void,
+        size: usize,
+    ) -> *mut oxsycl_error,
+>;
+
+/// A buffer ends when its last handle, sub-buffer and host accessor are released. If it has host
+/// memory or final data, that release waits for its commands and writes back.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_buffer_create(
+    desc: *const oxsycl_buffer_desc,
+    buffer: Option<&mut *mut oxsycl_buffer>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        // SAFETY: the caller's promise.
+        let desc = unsafe { sized(desc, "desc")? };
+        let owner = desc.owner.adopt();
+        let flags = flags(
+            desc.flags,
+            2 * OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY - 1,
+            "buffer",
+        )?;
+        let memory = (!desc.host_memory.is_null()).then_some(HostMemory {
+            address: desc.host_memory as usize,
+            initialized: flags & OXSYCL_BUFFER_FLAG_INITIALIZED != 0,
+            read_only: flags & OXSYCL_BUFFER_FLAG_READ_ONLY != 0,
+            copy: flags & OXSYCL_BUFFER_FLAG_COPY != 0,
+            pinned: flags & OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY != 0,
+        });
+        // SAFETY: the caller's promise.
+        put(buffer, "buffer", || unsafe {
+            Buffer::new(desc.size, desc.alignment, memory, owner)
+        })
+    })
+}
+
+/// Commands on sub-buffers that do not overlap are independent. For a device to use one, `offset`
+/// must be a multiple of its `MEM_BASE_ADDR_ALIGN`.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_buffer_create_sub(
+    parent: Option<&oxsycl_buffer>,
+    offset: usize,
+    size: usize,
+    buffer: Option<&mut *mut oxsycl_buffer>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        put(buffer, "buffer", || {
+            borrow(parent)?.sub_buffer(offset, size)
+        })
+    })
+}
+
+/// Replaces where the contents go at the end; a null `write` is nowhere. It is called only if an
+/// accessor that can write was ever made.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_buffer_set_final_data(
+    buffer: Option<&oxsycl_buffer>,
+    write: oxsycl_write_back_fn,
+    data: oxsycl_owned,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let data = data.adopt();
+        let write = write.map(|write| -> WriteBack {
+            // SAFETY: the caller's promise.
+            Box::new(move |contents, size| unsafe {
+                outcome(write(data.data(), contents as _, size))
+            })
+        });
+        borrow(buffer)?.set_final_data(write);
+        Ok(())
+    })
+}
+
+/// Turns write-back off or on, wherever it goes.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_buffer_set_write_back(
+    buffer: Option<&oxsycl_buffer>,
+    enabled: bool,
+) -> *mut oxsycl_error {
+    entry(|| {
+        borrow(buffer)?.set_write_back(enabled);
+        Ok(())
+    })
+}

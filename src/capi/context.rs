@@ -1,0 +1,85 @@
+//! Contexts, and handlers of asynchronous errors.
+
+use super::args::{oxsycl_owned, put_list, sized};
+use super::entry::entry;
+use super::handle::{
+    borrow, give, lend, outcome, oxsycl_context, oxsycl_device, oxsycl_error, put, share_all,
+};
+use crate::error::Error;
+use crate::foreign::Foreign;
+use crate::runtime::{AsyncHandler, Context};
+use std::ffi::c_void;
+use std::sync::Arc;
+
+/// Is given a queue's errors, which are borrowed. What it returns comes back from the call that
+/// asked for them.
+pub type oxsycl_async_handler_fn = Option<
+    unsafe extern "C" fn(
+        data: *mut c_void,
+        errors: *const *mut oxsycl_error,
+        count: usize,
+    ) -> *mut oxsycl_error,
+>;
+
+#[repr(C)]
+pub struct oxsycl_context_desc {
+    pub struct_size: usize,
+    /// At least one, and all of one platform.
+    pub devices: *const *const oxsycl_device,
+    pub device_count: usize,
+    /// Serves the queues that have none. May be null.
+    pub handler: oxsycl_async_handler_fn,
+    pub handler_data: oxsycl_owned,
+}
+
+pub(super) fn async_handler(
+    handler: oxsycl_async_handler_fn,
+    data: Option<Foreign>,
+) -> Option<AsyncHandler> {
+    let handler = handler?;
+    Some(Arc::new(move |errors: &[Error]| {
+        let handles: Vec<*mut oxsycl_error> = errors
+            .iter()
+            .map(|error| lend::<oxsycl_error>(&error.0).cast_mut())
+            .collect();
+        let data = data.as_ref().map_or(std::ptr::null_mut(), Foreign::data);
+        // SAFETY: the promise of whoever gave the handler.
+        unsafe { outcome(handler(data, handles.as_ptr(), handles.len())) }
+    }))
+}
+
+/// A new context, which shares no allocation or built code with any other.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_context_create(
+    desc: *const oxsycl_context_desc,
+    context: Option<&mut *mut oxsycl_context>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        // SAFETY: the caller's promise.
+        let desc = unsafe { sized(desc, "desc")? };
+        let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
+        // SAFETY: the caller's promise.
+        let devices = unsafe { share_all(desc.devices, desc.device_count, "devices")? };
+        put(context, "context", || Context::new(devices, handler))
+    })
+}
+
+/// In the order in which they were given, each once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_context_get_devices(
+    context: Option<&oxsycl_context>,
+    items: *mut *mut oxsycl_device,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe {
+        put_list(
+            borrow(context)?.devices.iter().cloned(),
+            give,
+            items,
+            capacity,
+            count,
+        )
+    })
+}

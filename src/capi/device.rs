@@ -1,0 +1,155 @@
+//! Devices, and choosing one.
+
+use super::args::{choice, put_list, required, text};
+use super::entry::entry;
+use super::handle::{
+    borrow, give, lend, outcome, oxsycl_device, oxsycl_error, oxsycl_platform, put,
+};
+use crate::runtime::catalog;
+use std::ffi::{c_char, c_void};
+
+/// Scores a device, which is borrowed. A negative score refuses it.
+pub type oxsycl_score_fn = Option<
+    unsafe extern "C" fn(
+        data: *mut c_void,
+        device: *const oxsycl_device,
+        score: *mut i32,
+    ) -> *mut oxsycl_error,
+>;
+
+/// The devices that `ONEAPI_DEVICE_SELECTOR` allows. It loads every driver.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_device_list(
+    items: *mut *mut oxsycl_device,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe { put_list(catalog::get()?.devices(), give, items, capacity, count) })
+}
+
+/// The device with the highest default score. It loads only the drivers that it has to.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_select_default(
+    device: Option<&mut *mut oxsycl_device>,
+) -> *mut oxsycl_error {
+    entry(|| put(device, "device", || catalog::get()?.select_default()))
+}
+
+/// Never negative. A device that the program has code for scores above all others, and with no
+/// kernels registered every device counts as one.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_get_default_score(
+    device: Option<&oxsycl_device>,
+    score: Option<&mut i32>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(score, "score")? = catalog::default_score(&*borrow(device)?);
+        Ok(())
+    })
+}
+
+/// The first device with the highest score. If all are refused, the error is `RUNTIME` and says why
+/// each backend has no other; `wanted`, such as "a GPU", goes into it and may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_device_select(
+    score: oxsycl_score_fn,
+    data: *mut c_void,
+    wanted: *const c_char,
+    device: Option<&mut *mut oxsycl_device>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let score = required(score, "score")?;
+        // SAFETY: the caller's promise.
+        let wanted = unsafe { text(wanted, "wanted") }.unwrap_or("accepted by the selector".into());
+        let ask = |device: &_| {
+            let mut value = -1;
+            // SAFETY: the caller's promise.
+            unsafe { outcome(score(data, lend(device), &mut value)) }.map(|()| value)
+        };
+        put(device, "device", || catalog::get()?.select(&wanted, ask))
+    })
+}
+
+/// The platform that lists it.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_get_platform(
+    device: Option<&oxsycl_device>,
+    platform: Option<&mut *mut oxsycl_platform>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        put(platform, "platform", || {
+            Ok(borrow(device)?.platform.clone())
+        })
+    })
+}
+
+/// How `ONEAPI_DEVICE_SELECTOR` names it, such as "opencl:0". The text lives for ever.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_get_label(
+    device: Option<&oxsycl_device>,
+    label: Option<&mut *const c_char>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(label, "label")? = borrow(device)?.c_label.as_ptr();
+        Ok(())
+    })
+}
+
+/// `key` is an `oxsycl_device_info` below 100. The text lives for ever.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_get_text(
+    device: Option<&oxsycl_device>,
+    key: u32,
+    text: Option<&mut *const c_char>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(text, "text")? = borrow(device)?
+            .text(choice(key, "oxsycl_device_info")?)?
+            .as_ptr();
+        Ok(())
+    })
+}
+
+/// `key` is an `oxsycl_device_info` from 100 to 199.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_device_get_list(
+    device: Option<&oxsycl_device>,
+    key: u32,
+    items: *mut u64,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let list = borrow(device)?.list(choice(key, "oxsycl_device_info")?)?;
+        // SAFETY: the caller's promise.
+        unsafe { put_list(list, |item| *item, items, capacity, count) }
+    })
+}
+
+/// `key` is an `oxsycl_device_info` from 200 up.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_get_number(
+    device: Option<&oxsycl_device>,
+    key: u32,
+    number: Option<&mut u64>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(number, "number")? =
+            borrow(device)?.number(choice(key, "oxsycl_device_info")?)?;
+        Ok(())
+    })
+}
+
+/// `aspect` is an `oxsycl_aspect`.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_has_aspect(
+    device: Option<&oxsycl_device>,
+    aspect: u32,
+    has: Option<&mut bool>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(has, "has")? = borrow(device)?.has(choice(aspect, "oxsycl_aspect")?);
+        Ok(())
+    })
+}

@@ -1,0 +1,57 @@
+//! Errors.
+
+use super::args::{choice, oxsycl_owned, text};
+use super::handle::{borrow, give, oxsycl_error};
+use crate::abi::Errc;
+use crate::error::Error;
+use std::ffi::{c_char, c_void};
+
+/// An error for a callback to return. `payload_kind` is a number other than 0 by which the maker
+/// knows its payload again, such as a C++ exception, or 0 for none. With an unknown `code` or a
+/// null `message`, the error that comes back says so instead.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_error_create(
+    code: u32,
+    message: *const c_char,
+    payload_kind: u32,
+    payload: oxsycl_owned,
+) -> *mut oxsycl_error {
+    let payload = Some((payload_kind, payload.adopt())).filter(|_| payload_kind != 0);
+    // SAFETY: the caller's promise.
+    let message = unsafe { text(message, "message") };
+    let made = choice(code, "oxsycl_errc")
+        .and_then(|code| Ok(Error::with_payload(code, &message?, payload)));
+    give(made.unwrap_or_else(|error| error).0)
+}
+
+/// An `oxsycl_errc`: `SUCCESS` for null, and `INVALID` for a handle that is no error.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_error_get_code(error: Option<&oxsycl_error>) -> u32 {
+    match error {
+        None => Errc::Success as u32,
+        error => borrow(error).map_or(Errc::Invalid, |error| error.code) as u32,
+    }
+}
+
+/// Never null. It lives as long as the error.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_error_get_message(error: Option<&oxsycl_error>) -> *const c_char {
+    match error {
+        None => c"no error".as_ptr(),
+        error => borrow(error).map_or(c"the handle is not an error".as_ptr(), |error| {
+            error.message.as_ptr()
+        }),
+    }
+}
+
+/// The payload's `data`, or null unless the error has one of this kind.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_error_get_payload(
+    error: Option<&oxsycl_error>,
+    payload_kind: u32,
+) -> *mut c_void {
+    match borrow(error).as_ref().map(|error| &error.payload) {
+        Ok(Some((kind, payload))) if *kind == payload_kind => payload.data(),
+        _ => std::ptr::null_mut(),
+    }
+}

@@ -1,0 +1,81 @@
+//! Events.
+
+use super::args::{choice, put_list, required};
+use super::entry::entry;
+use super::handle::{borrow, give, oxsycl_error, oxsycl_event, put};
+use crate::runtime::{Event, catalog};
+
+/// An event that is complete from the start.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_event_create(event: Option<&mut *mut oxsycl_event>) -> *mut oxsycl_error {
+    entry(|| put(event, "event", || Ok(Event::completed())))
+}
+
+/// A fault on the device comes back from here.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_event_wait(event: Option<&oxsycl_event>) -> *mut oxsycl_error {
+    entry(|| borrow(event)?.wait())
+}
+
+/// `oxsycl_queue_throw_asynchronous` on its queue, even if that has been released.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_event_throw_asynchronous(
+    event: Option<&oxsycl_event>,
+) -> *mut oxsycl_error {
+    entry(|| borrow(event)?.throw_asynchronous())
+}
+
+/// An `oxsycl_event_status`. A command counts as running once its device has it.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_event_get_status(
+    event: Option<&oxsycl_event>,
+    status: Option<&mut u32>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(status, "status")? = borrow(event)?.status() as u32;
+        Ok(())
+    })
+}
+
+/// `which` is an `oxsycl_event_time`; all but `SUBMIT` wait for the command. All devices' times are
+/// on one clock. It fails with `PROFILING` unless the queue has that flag.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_event_get_time(
+    event: Option<&oxsycl_event>,
+    which: u32,
+    nanoseconds: Option<&mut u64>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(nanoseconds, "nanoseconds")? =
+            borrow(event)?.time(choice(which, "oxsycl_event_time")?)?;
+        Ok(())
+    })
+}
+
+/// The `oxsycl_backend` of its queue, or if it has none of the default device.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_event_get_backend(
+    event: Option<&oxsycl_event>,
+    backend: Option<&mut u32>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let device = borrow(event)?
+            .device()
+            .cloned()
+            .map_or_else(|| catalog::get()?.select_default(), Ok)?;
+        *required(backend, "backend")? = device.platform.kind as u32;
+        Ok(())
+    })
+}
+
+/// The events that its command was told to depend on. Those with no handle left may be missing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_event_get_wait_list(
+    event: Option<&oxsycl_event>,
+    items: *mut *mut oxsycl_event,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe { put_list(borrow(event)?.wait_list(), give, items, capacity, count) })
+}

@@ -1,0 +1,77 @@
+//! Running functions on the host, in order with other commands.
+
+use super::object::{self, oxsycl_host_kernel};
+use crate::capi::args::{flags, required, sized};
+use crate::capi::handle::{
+    lend, outcome, oxsycl_error, oxsycl_handler, oxsycl_queue, with_handler,
+};
+use crate::error::Result;
+use crate::module::Module;
+use crate::runtime::HostTask;
+use std::ffi::c_void;
+
+/// Accessors made without `OXSYCL_ACCESSOR_FLAG_HOST_TASK` keep their data on the queue's device.
+/// Otherwise all come to the host.
+pub const OXSYCL_HOST_TASK_FLAG_INTEROP: u64 = 1;
+
+/// `object` is the library's copy, and `queue` is borrowed. An error that it returns becomes one of
+/// the queue's asynchronous errors.
+pub type oxsycl_host_task_fn = Option<
+    unsafe extern "C" fn(object: *mut c_void, queue: *const oxsycl_queue) -> *mut oxsycl_error,
+>;
+
+#[repr(C)]
+pub struct oxsycl_host_task {
+    pub struct_size: usize,
+    pub object: *const oxsycl_host_kernel,
+    pub run: oxsycl_host_task_fn,
+    /// `&__dso_handle` of the library that holds the code, or null for the executable.
+    pub module: *const c_void,
+    /// `OXSYCL_HOST_TASK_FLAG_` bits.
+    pub flags: u64,
+}
+
+/// # Safety
+/// `task` is null or as the C API asks.
+unsafe fn read(task: *const oxsycl_host_task) -> Result<HostTask> {
+    // SAFETY: the caller's promise.
+    let task = unsafe { sized(task, "task")? };
+    let run = required(task.run, "run")?;
+    let interop = flags(task.flags, OXSYCL_HOST_TASK_FLAG_INTEROP, "host task")? != 0;
+    // SAFETY: the caller's promise.
+    let mut object = unsafe { object::read(task.object)? };
+    object.kernel.lease = Module::get(task.module.addr()).lease();
+    Ok(HostTask {
+        object,
+        // SAFETY: the caller's promise.
+        run: Box::new(move |object, queue| unsafe {
+            outcome(run(object.as_mut_ptr().cast(), lend(queue)))
+        }),
+        interop,
+    })
+}
+
+/// It runs on one of the library's threads, with no lock held, so it may block and may submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handler_set_host_task(
+    handler: Option<&mut oxsycl_handler>,
+    task: *const oxsycl_host_task,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    with_handler(handler, |handler| {
+        handler.set_host_task(unsafe { read(task)? })
+    })
+}
+
+/// A host task that runs after the group's command and before its event completes. It requires the
+/// accessors in its object. A group may have any number, which run in order.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handler_add_epilogue(
+    handler: Option<&mut oxsycl_handler>,
+    task: *const oxsycl_host_task,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    with_handler(handler, |handler| {
+        handler.add_epilogue(unsafe { read(task)? })
+    })
+}

@@ -1,0 +1,88 @@
+//! Command groups.
+
+mod host_task;
+mod kernel;
+mod memory;
+mod object;
+
+use super::args::required;
+use super::entry::{entry, reporting};
+use super::handle::{
+    borrow, give, give_handler, oxsycl_accessor, oxsycl_error, oxsycl_event, oxsycl_handler,
+    oxsycl_queue, share, take_handler, with_handler,
+};
+use crate::runtime::Handler;
+
+/// Begins a command group. Exactly one of `oxsycl_handler_submit` and `oxsycl_handler_discard`
+/// ends it.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_handler_create(
+    queue: Option<&oxsycl_queue>,
+    handler: Option<&mut *mut oxsycl_handler>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let handler = required(handler, "handler")?;
+        *handler = give_handler(Handler::new(share(queue)?));
+        Ok(())
+    })
+}
+
+/// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command.
+/// `event` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handler_submit(
+    handler: *mut oxsycl_handler,
+    event: Option<&mut *mut oxsycl_event>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        // SAFETY: the caller's promise.
+        let submitted = unsafe { take_handler(handler)? }.submit()?;
+        if let Some(event) = event {
+            *event = give(submitted);
+        }
+        Ok(())
+    })
+}
+
+/// Ends the handler and submits nothing. Null is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handler_discard(handler: *mut oxsycl_handler) {
+    if !handler.is_null() {
+        // SAFETY: the caller's promise.
+        reporting("oxsycl_handler_discard", || {
+            unsafe { take_handler(handler) }.map(Handler::discard)
+        })
+    }
+}
+
+/// The command waits for the event, which may be of any queue, context or backend.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_handler_depend_on(
+    handler: Option<&mut oxsycl_handler>,
+    event: Option<&oxsycl_event>,
+) -> *mut oxsycl_error {
+    with_handler(handler, |handler| {
+        handler.depend_on(share(event)?);
+        Ok(())
+    })
+}
+
+/// The command uses the accessor's buffer, so it waits for those that conflict, and gets the data.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_handler_require(
+    handler: Option<&mut oxsycl_handler>,
+    accessor: Option<&oxsycl_accessor>,
+) -> *mut oxsycl_error {
+    with_handler(handler, |handler| {
+        handler.require(&*borrow(accessor)?).map(drop)
+    })
+}
+
+/// A command that all later ones of the queue wait for. It waits for the events that the handler
+/// depends on, or if there are none for all the queue's earlier commands.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_handler_set_barrier(
+    handler: Option<&mut oxsycl_handler>,
+) -> *mut oxsycl_error {
+    with_handler(handler, Handler::set_barrier)
+}

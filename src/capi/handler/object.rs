@@ -1,0 +1,119 @@
+//! Copying a caller's kernel or host task object into the library.
+
+use crate::abi::ArgumentKind;
+use crate::capi::args::{choice, required, sized};
+use crate::capi::handle::{outcome, oxsycl_accessor, oxsycl_error, share};
+use crate::error;
+use crate::error::Result;
+use crate::foreign::DestroyFn;
+use crate::host_kernel::{Argument, HostKernel};
+use crate::runtime::Object;
+use std::alloc::Layout;
+use std::ffi::c_void;
+
+/// A stretch of a kernel object.
+#[repr(C)]
+pub struct oxsycl_argument {
+    /// An `oxsycl_argument_kind`, which says what `size` means.
+    pub kind: u32,
+    pub size: usize,
+    pub offset: usize,
+}
+
+/// Fills in argument `index`. `object` is the library's copy.
+pub type oxsycl_describe_argument_fn = Option<
+    unsafe extern "C" fn(object: *const c_void, index: usize, argument: *mut oxsycl_argument),
+>;
+
+/// Builds the library's copy at `destination`, by copy or by move. If it fails, nothing is there.
+pub type oxsycl_construct_fn = Option<
+    unsafe extern "C" fn(destination: *mut c_void, source: *mut c_void) -> *mut oxsycl_error,
+>;
+
+/// How the library makes its own copy of an object. It does so before the call returns, and keeps
+/// no pointer to `source` or to this struct.
+#[repr(C)]
+pub struct oxsycl_host_kernel {
+    pub struct_size: usize,
+    pub source: *mut c_void,
+    pub size: usize,
+    /// A power of two.
+    pub alignment: usize,
+    /// Null: the bytes are copied.
+    pub construct: oxsycl_construct_fn,
+    /// Called once on the copy, before a wait for the command returns. May be null.
+    pub destroy: DestroyFn,
+    /// A kernel that takes the object whole needs descriptions only of what the library fills in.
+    /// One with a parameter list gets each described argument in turn.
+    pub argument_count: usize,
+    pub describe: oxsycl_describe_argument_fn,
+}
+
+/// # Safety
+/// `desc` is null or as the C API asks.
+#[inline]
+pub(super) unsafe fn read(desc: *const oxsycl_host_kernel) -> Result<Object> {
+    // SAFETY: the caller's promise.
+    unsafe { copy(&sized(desc, "object")?) }
+}
+
+/// # Safety
+/// `desc` is as the C API asks.
+#[inline]
+pub(super) unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
+    let &oxsycl_host_kernel {
+        source,
+        size,
+        alignment,
+        construct,
+        destroy,
+        ..
+    } = desc;
+    let layout = Layout::from_size_align(size, alignment).map_err(|_| {
+        error!(Invalid, "no object has {size} bytes and an alignment of {alignment}; give its sizeof and alignof")
+    })?;
+    let source = match size {
+        0 if source.is_null() => std::ptr::dangling_mut(),
+        _ => required(std::ptr::NonNull::new(source), "the object")?.as_ptr(),
+    };
+    // SAFETY: the caller's promises about the source and the two functions.
+    let mut object = unsafe {
+        let build = |destination: *mut u8| match construct {
+            Some(construct) => outcome(construct(destination.cast(), source)),
+            None => {
+                destination.copy_from_nonoverlapping(source.cast(), size);
+                Ok(())
+            }
+        };
+        match (construct, destroy) {
+            (None, None) => Object::plain(HostKernel::copied(source.cast(), layout)?),
+            _ => Object::constructed(layout, build, destroy)?,
+        }
+    };
+    for index in 0..desc.argument_count {
+        let mut argument = oxsycl_argument {
+            kind: ArgumentKind::Value as u32,
+            size: 0,
+            offset: 0,
+        };
+        // SAFETY: the caller's promise.
+        unsafe {
+            required(desc.describe, "describe")?(
+                object.kernel.as_ptr().cast(),
+                index,
+                &mut argument,
+            )
+        };
+        let oxsycl_argument { kind, size, offset } = argument;
+        let argument = Argument {
+            kind: choice(kind, "oxsycl_argument_kind")?,
+            size,
+            offset,
+        };
+        // SAFETY: the caller has said that this word is a handle.
+        object.describe(argument, |word| {
+            share(unsafe { (word as *const oxsycl_accessor).as_ref() })
+        })?;
+    }
+    Ok(object)
+}

@@ -1,0 +1,140 @@
+//! Queues.
+
+use super::args::{flags, oxsycl_owned, required, sized};
+use super::context::{async_handler, oxsycl_async_handler_fn};
+use super::entry::entry;
+use super::handle::{
+    borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_raw,
+};
+use crate::error::Result;
+use crate::runtime::{Queue, QueueOptions, catalog};
+use std::sync::Arc;
+
+/// Each command waits for the one before it.
+pub const OXSYCL_QUEUE_FLAG_IN_ORDER: u64 = 1;
+/// Events have times.
+pub const OXSYCL_QUEUE_FLAG_PROFILING: u64 = 2;
+
+#[repr(C)]
+pub struct oxsycl_queue_desc {
+    pub struct_size: usize,
+    /// Null: the context's first device, or with no context the default device.
+    pub device: *const oxsycl_device,
+    /// Null: the default context of the device's platform.
+    pub context: *const oxsycl_context,
+    /// Null: the context's.
+    pub handler: oxsycl_async_handler_fn,
+    pub handler_data: oxsycl_owned,
+    /// Is called, with null data, when neither the queue nor its context has a handler.
+    pub default_handler: oxsycl_async_handler_fn,
+    /// `OXSYCL_QUEUE_FLAG_` bits.
+    pub flags: u64,
+}
+
+/// `desc` may be null. Releasing a queue never waits: its commands still run.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_queue_create(
+    desc: *const oxsycl_queue_desc,
+    queue: Option<&mut *mut oxsycl_queue>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        // SAFETY: the caller's promise; all zeros are the defaults.
+        let made = unsafe {
+            create(if desc.is_null() {
+                std::mem::zeroed()
+            } else {
+                sized(desc, "desc")?
+            })
+        };
+        put(queue, "queue", || made)
+    })
+}
+
+/// # Safety
+/// The handles in `desc` are null or valid.
+unsafe fn create(desc: oxsycl_queue_desc) -> Result<Arc<Queue>> {
+    let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
+    let flags = flags(
+        desc.flags,
+        OXSYCL_QUEUE_FLAG_IN_ORDER | OXSYCL_QUEUE_FLAG_PROFILING,
+        "queue",
+    )?;
+    // SAFETY: the caller's promise.
+    let (device, context) = unsafe { (share_raw(desc.device)?, share_raw(desc.context)?) };
+    let device = match (device, &context) {
+        (Some(device), _) => device,
+        (None, Some(context)) => context.devices[0].clone(),
+        (None, None) => catalog::get()?.select_default()?,
+    };
+    let options = QueueOptions {
+        in_order: flags & OXSYCL_QUEUE_FLAG_IN_ORDER != 0,
+        profiling: flags & OXSYCL_QUEUE_FLAG_PROFILING != 0,
+        handler,
+        default_handler: async_handler(desc.default_handler, None),
+    };
+    Queue::new(
+        context.map_or_else(|| device.platform.default_context(), Ok)?,
+        &device,
+        options,
+    )
+}
+
+/// The device that runs its commands.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_queue_get_device(
+    queue: Option<&oxsycl_queue>,
+    device: Option<&mut *mut oxsycl_device>,
+) -> *mut oxsycl_error {
+    entry(|| put(device, "device", || Ok(borrow(queue)?.device().clone())))
+}
+
+/// The context whose allocations and kernels it can use.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_queue_get_context(
+    queue: Option<&oxsycl_queue>,
+    context: Option<&mut *mut oxsycl_context>,
+) -> *mut oxsycl_error {
+    entry(|| put(context, "context", || Ok(borrow(queue)?.context.clone())))
+}
+
+/// The `OXSYCL_QUEUE_FLAG_` bits that it was made with.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_queue_get_flags(
+    queue: Option<&oxsycl_queue>,
+    flags: Option<&mut u64>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let queue = borrow(queue)?;
+        *required(flags, "flags")? = (u64::from(queue.in_order) * OXSYCL_QUEUE_FLAG_IN_ORDER)
+            | (u64::from(queue.is_profiling()) * OXSYCL_QUEUE_FLAG_PROFILING);
+        Ok(())
+    })
+}
+
+/// Whether all the commands submitted so far have completed. It does not wait.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_queue_is_empty(
+    queue: Option<&oxsycl_queue>,
+    empty: Option<&mut bool>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(empty, "empty")? = borrow(queue)?.is_empty();
+        Ok(())
+    })
+}
+
+/// Waits for the commands submitted before the call. A fault on the device comes back from here;
+/// the errors of host tasks wait for `oxsycl_queue_throw_asynchronous`.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_queue_wait(queue: Option<&oxsycl_queue>) -> *mut oxsycl_error {
+    entry(|| borrow(queue)?.wait())
+}
+
+/// Gives the errors that have gathered to the handler, each once. With no handler at all it returns
+/// the oldest, and keeps the rest for later calls.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_queue_throw_asynchronous(
+    queue: Option<&oxsycl_queue>,
+) -> *mut oxsycl_error {
+    entry(|| borrow(queue)?.throw_asynchronous())
+}

@@ -1,0 +1,66 @@
+//! Unified shared memory.
+
+use super::args::{choice, required};
+use super::entry::entry;
+use super::handle::{borrow, oxsycl_context, oxsycl_device, oxsycl_error, put, share_optional};
+use std::ffi::c_void;
+
+/// `kind` is an `oxsycl_usm_kind`. `device` may be null for host memory, and `alignment` may be 0.
+/// A size of 0 gives a null pointer, and too little memory the error `MEMORY_ALLOCATION`.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_usm_allocate(
+    context: Option<&oxsycl_context>,
+    device: Option<&oxsycl_device>,
+    kind: u32,
+    size: usize,
+    alignment: usize,
+    pointer: Option<&mut *mut c_void>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let (pointer, kind) = (
+            required(pointer, "pointer")?,
+            choice(kind, "oxsycl_usm_kind")?,
+        );
+        *pointer = borrow(context)?
+            .allocate(share_optional(device)?, kind, size, alignment)?
+            .cast();
+        Ok(())
+    })
+}
+
+/// It does not wait for commands that use the memory. A null pointer is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_usm_free(
+    context: Option<&oxsycl_context>,
+    pointer: *mut c_void,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe { borrow(context)?.free(pointer.cast()) })
+}
+
+/// The `oxsycl_usm_kind` of the allocation that `pointer`, which may be anything, lies in.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_usm_get_kind(
+    context: Option<&oxsycl_context>,
+    pointer: *const c_void,
+    kind: Option<&mut u32>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(kind, "kind")? = borrow(context)?.kind_of(pointer.addr()) as u32;
+        Ok(())
+    })
+}
+
+/// The device of the allocation that `pointer` lies in; for host memory, the context's first.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_usm_get_device(
+    context: Option<&oxsycl_context>,
+    pointer: *const c_void,
+    device: Option<&mut *mut oxsycl_device>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        put(device, "device", || {
+            borrow(context)?.device_of(pointer.addr())
+        })
+    })
+}

@@ -1,0 +1,131 @@
+//! A use of a buffer: by commands, or by the host for as long as the accessor lives.
+
+use super::Buffer;
+use super::event::{self, Event, Events, Holder, Stage};
+use super::graph::{self, Node};
+use super::storage::{self, Claimant, Request, Storage};
+use crate::abi::AccessMode;
+use crate::ensure;
+use crate::error::Result;
+use crate::tag::{Kind, Tag};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+#[repr(C)]
+pub struct Accessor {
+    tag: Tag,
+    pub(super) storage: Arc<Storage>,
+    pub(super) range: Range<usize>,
+    pub(super) mode: AccessMode,
+    /// It is on the host even in a host task that works on the device's memory.
+    pub(super) for_host_task: bool,
+    pub(super) address: AtomicUsize,
+    /// A host accessor keeps its buffer, whose end would wait for it.
+    host: Option<Box<(HostHold, Arc<Buffer>)>>,
+}
+
+impl Accessor {
+    #[inline]
+    pub fn new(buffer: &Buffer, mode: AccessMode, for_host_task: bool) -> Self {
+        if mode != AccessMode::Read {
+            buffer.storage.written.store(true, Ordering::Relaxed);
+        }
+        Self {
+            tag: Tag::new(Kind::Accessor),
+            storage: buffer.storage.clone(),
+            range: buffer.range.clone(),
+            mode,
+            for_host_task,
+            address: AtomicUsize::new(0),
+            host: None,
+        }
+    }
+
+    pub fn on_host(buffer: &Arc<Buffer>, mode: AccessMode) -> Result<Self> {
+        let hold = HostHold::acquire(&buffer.storage, buffer.range.clone(), mode)?;
+        Ok(Self {
+            address: AtomicUsize::new(hold.address),
+            host: Some(Box::new((hold, buffer.clone()))),
+            ..Self::new(buffer, mode, false)
+        })
+    }
+
+    pub(super) fn is_on_host(&self) -> bool {
+        self.host.is_some()
+    }
+
+    pub fn address(&self) -> Result<usize> {
+        let address = self.address.load(Ordering::Acquire);
+        ensure!(
+            address != 0,
+            Accessor,
+            "the accessor has no address here; use it in the kernel or host task of the command \
+             group that requires it, or make a host_accessor"
+        );
+        Ok(address)
+    }
+}
+
+/// The host's access to a buffer. Commands that conflict with it wait until it is dropped.
+pub(super) struct HostHold {
+    pub address: usize,
+    event: Arc<Event>,
+    /// What later commands must still wait for, though this hold did not.
+    inherited: Events,
+}
+
+impl HostHold {
+    pub fn acquire(storage: &Storage, range: Range<usize>, mode: AccessMode) -> Result<Self> {
+        let thread = event::this_thread();
+        let event = Event::held(None);
+        event.detail.lock().holder = Holder::Thread(thread);
+        let (mut waits, mut transfers) = (Events::new(), Vec::new());
+        let claimant = Claimant {
+            event: &event,
+            on_lane: false,
+            waits: &mut waits,
+            transfers: &mut transfers,
+        };
+        let claimed = storage::claim(
+            &[Request {
+                storage,
+                range,
+                mode,
+                device: None,
+            }],
+            claimant,
+        );
+        graph::start(transfers);
+        let hold = Self {
+            address: claimed?[0],
+            event,
+            inherited: Events::new(),
+        };
+        hold.wait_for(waits, thread)
+    }
+
+    fn wait_for(mut self, waits: Events, thread: libc::pthread_t) -> Result<Self> {
+        let mut outcome = Ok(());
+        for wait in waits {
+            // The thread's own host accessors share its memory, and it orders its uses of them.
+            let own =
+                matches!(wait.detail.lock().holder, Holder::Thread(holder) if holder == thread);
+            if own && wait.stage() == Stage::Held {
+                self.inherited.push(wait);
+            } else {
+                outcome = outcome.and(wait.wait());
+            }
+        }
+        outcome.map(|()| self)
+    }
+}
+
+impl Drop for HostHold {
+    fn drop(&mut self) {
+        graph::start([Node::join(
+            self.event.clone(),
+            std::mem::take(&mut self.inherited),
+        )]);
+    }
+}

@@ -1,0 +1,188 @@
+//! A buffer or sub-buffer as its user holds it, and what happens when it ends.
+
+use super::accessor::HostHold;
+use super::memory::Block;
+use super::storage::{Contents, Storage};
+use crate::abi::AccessMode;
+use crate::error::Result;
+use crate::foreign::Foreign;
+use crate::tag::{Kind, Tag};
+use crate::{ensure, trace};
+use parking_lot::Mutex;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Is given the address and size of the final contents.
+pub type WriteBack = Box<dyn FnOnce(usize, usize) -> Result<()> + Send>;
+
+#[derive(Clone, Copy, Default)]
+pub struct HostMemory {
+    pub address: usize,
+    pub initialized: bool,
+    pub read_only: bool,
+    /// Copy it now, and never use it again.
+    pub copy: bool,
+    /// Work in it even when the results are not wanted there.
+    pub pinned: bool,
+}
+
+#[repr(C)]
+pub struct Buffer {
+    tag: Tag,
+    pub(super) storage: Arc<Storage>,
+    pub(super) range: Range<usize>,
+    given: Option<HostMemory>,
+    ending: Mutex<Ending>,
+    pub(super) parent: Option<Arc<Buffer>>,
+    _owner: Option<Foreign>,
+}
+
+struct Ending {
+    enabled: bool,
+    destination: Destination,
+}
+
+enum Destination {
+    Nowhere,
+    Given,
+    Elsewhere(WriteBack),
+}
+
+impl Buffer {
+    /// # Safety
+    /// The memory holds `size` bytes, and stays valid until the buffer ends unless it is copied.
+    pub unsafe fn new(
+        size: usize,
+        alignment: usize,
+        memory: Option<HostMemory>,
+        owner: Foreign,
+    ) -> Result<Arc<Self>> {
+        ensure!(
+            alignment == 0 || alignment.is_power_of_two(),
+            Invalid,
+            "a buffer's alignment must be a power of two, not {alignment}"
+        );
+        ensure!(
+            isize::try_from(size).is_ok(),
+            MemoryAllocation,
+            "a buffer of {size} bytes is more than any memory can hold"
+        );
+        let contents = match memory {
+            None => Contents::None,
+            Some(memory) if memory.copy => {
+                let block = Block::on_host(size, alignment)?;
+                // SAFETY: the caller's promise, and a new block.
+                unsafe {
+                    (block.address as *mut u8).copy_from_nonoverlapping(memory.address as _, size)
+                };
+                Contents::Own(block)
+            }
+            Some(HostMemory {
+                address,
+                initialized,
+                ..
+            }) => Contents::Given {
+                address,
+                initialized,
+            },
+        };
+        let given = memory.filter(|memory| !memory.copy);
+        let returns = given.is_some_and(|memory| memory.initialized && !memory.read_only);
+        let destination = if returns {
+            Destination::Given
+        } else {
+            Destination::Nowhere
+        };
+        let buffer = Arc::new(Self {
+            tag: Tag::new(Kind::Buffer),
+            storage: Arc::new(Storage::new(size, alignment, contents)),
+            range: 0..size,
+            given,
+            ending: Mutex::new(Ending {
+                enabled: true,
+                destination,
+            }),
+            parent: None,
+            _owner: Some(owner),
+        });
+        buffer.change_ending(|_| ());
+        Ok(buffer)
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, offset: usize, size: usize) -> Result<Arc<Self>> {
+        ensure!(
+            self.parent.is_none(),
+            Invalid,
+            "a sub-buffer cannot have sub-buffers; make it from the first buffer"
+        );
+        let whole = self.range.end;
+        ensure!(
+            offset.checked_add(size).is_some_and(|end| end <= whole),
+            Invalid,
+            "a sub-buffer of {size} bytes at offset {offset} does not fit in a buffer of {whole} bytes"
+        );
+        Ok(Arc::new(Self {
+            tag: Tag::new(Kind::Buffer),
+            storage: self.storage.clone(),
+            range: offset..offset + size,
+            given: None,
+            ending: Mutex::new(Ending {
+                enabled: true,
+                destination: Destination::Nowhere,
+            }),
+            parent: Some(self.clone()),
+            _owner: None,
+        }))
+    }
+
+    pub fn set_final_data(&self, write: Option<WriteBack>) {
+        let destination = write.map_or(Destination::Nowhere, Destination::Elsewhere);
+        // The old one is the user's, so it is dropped after the lock.
+        self.change_ending(|ending| std::mem::replace(&mut ending.destination, destination));
+    }
+
+    pub fn set_write_back(&self, enabled: bool) {
+        self.change_ending(|ending| ending.enabled = enabled);
+    }
+
+    fn change_ending<T>(&self, change: impl FnOnce(&mut Ending) -> T) -> T {
+        let mut ending = self.ending.lock();
+        let result = change(&mut ending);
+        if let Some(given) = self.given {
+            let returns = ending.enabled && matches!(ending.destination, Destination::Given);
+            self.storage
+                .protect_given(given.read_only || (given.initialized && !returns && !given.pinned));
+        }
+        result
+    }
+
+    fn write_back(&self, destination: Destination) -> Result<()> {
+        if let Destination::Given = destination {
+            self.storage.return_to_given();
+        }
+        let hold = HostHold::acquire(&self.storage, self.range.clone(), AccessMode::Read)?;
+        match destination {
+            Destination::Elsewhere(write) => write(hold.address, self.range.len()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let ending = self.ending.get_mut();
+        let destination = std::mem::replace(&mut ending.destination, Destination::Nowhere);
+        let writes = ending.enabled
+            && self.storage.is_written()
+            && !matches!(destination, Destination::Nowhere);
+        if writes && let Err(error) = self.write_back(destination) {
+            trace::report(format_args!("a buffer could not be written back: {error}"));
+        }
+        if self.given.is_some() || (writes && self.parent.is_none()) {
+            let users = self.storage.users(self.given.is_some());
+            for error in users.iter().filter_map(|user| user.wait().err()) {
+                trace::report(format_args!("a command that used a buffer failed: {error}"));
+            }
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! How far a command has got, and who waits for it.
+
+use super::graph::{self, Node};
+use super::lane::Lane;
+use crate::abi::{EventStatus, EventTime};
+use crate::backend::Marker;
+use crate::error::{Error, Result};
+use crate::tag::{Kind, Tag};
+use crate::{clock, error, trace};
+use parking_lot::{Condvar, Mutex};
+use smallvec::SmallVec;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+/// Any other value of `Event::stage` is a ticket.
+const HELD: u64 = 0;
+const FAILED: u64 = u64::MAX - 1;
+const COMPLETE: u64 = u64::MAX;
+
+/// How long a wait lasts before it looks for the waiting thread's own host accessor.
+const SUSPICIOUS: Duration = Duration::from_secs(1);
+
+pub(super) type Events = SmallVec<[Arc<Event>; 2]>;
+pub(super) type Parked = SmallVec<[Box<Node>; 1]>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stage {
+    /// In the graph, or running on the host.
+    Held,
+    /// On its lane, with this ticket, and not known to have finished.
+    Issued(u64),
+    Complete,
+}
+
+pub(super) enum Outcome {
+    Issued(u64),
+    Complete,
+    /// For a transfer, which has no queue to report to: whoever depends on it does.
+    Failed(Error),
+}
+
+#[repr(C)]
+pub struct Event {
+    tag: Tag,
+    /// The lane of the command's queue. What no queue submitted may have none.
+    pub(super) lane: Option<Arc<Lane>>,
+    stage: AtomicU64,
+    pub(super) detail: Mutex<Detail>,
+    left_the_graph: Condvar,
+}
+
+#[derive(Default)]
+pub(super) struct Detail {
+    parked: Parked,
+    /// Made only if something needs to know when this very command ends.
+    pub marker: Option<Arc<dyn Marker>>,
+    pub holder: Holder,
+    pub wait_list: Vec<Weak<Event>>,
+    pub times: Option<Box<Times>>,
+    failure: Option<Error>,
+}
+
+/// What keeps an event in `Stage::Held`.
+#[derive(Clone, Default)]
+pub(super) enum Holder {
+    #[default]
+    Scheduler,
+    Dependency(Weak<Event>),
+    HostTask,
+    /// A host accessor that this thread made.
+    Thread(libc::pthread_t),
+}
+
+#[derive(Clone)]
+pub(super) enum Times {
+    Own {
+        submit: u64,
+        span: Option<[Moment; 2]>,
+    },
+    /// An epilogue's event stands for the command before it.
+    Of(Arc<Event>),
+}
+
+#[derive(Clone)]
+pub(super) enum Moment {
+    At(u64),
+    Marked(Arc<dyn Marker>),
+}
+
+impl Event {
+    pub(super) fn held(lane: Option<Arc<Lane>>) -> Arc<Self> {
+        Arc::new(Self {
+            tag: Tag::new(Kind::Event),
+            lane,
+            stage: AtomicU64::new(HELD),
+            detail: Mutex::default(),
+            left_the_graph: Condvar::new(),
+        })
+    }
+
+    pub fn completed() -> Arc<Self> {
+        let event = Self::held(None);
+        event.stage.store(COMPLETE, Ordering::Relaxed);
+        event
+    }
+
+    /// Makes an event that nobody else holds as good as new.
+    #[inline]
+    pub(super) fn recycle(mut self: Arc<Self>) -> Option<Arc<Self>> {
+        let event = Arc::get_mut(&mut self)?;
+        *event.stage.get_mut() = HELD;
+        *event.detail.get_mut() = Detail::default();
+        Some(self)
+    }
+
+    #[inline]
+    pub(super) fn stage(&self) -> Stage {
+        match (self.stage.load(Ordering::Acquire), &self.lane) {
+            (HELD, _) => Stage::Held,
+            (ticket, Some(lane)) if ticket < FAILED && ticket > lane.completed() => {
+                Stage::Issued(ticket)
+            }
+            _ => Stage::Complete,
+        }
+    }
+
+    /// Whether it has a ticket on this lane, so that later work there comes after it.
+    #[inline]
+    pub(super) fn is_issued_on(&self, lane: &Lane) -> bool {
+        self.lane
+            .as_deref()
+            .is_some_and(|own| std::ptr::eq(own, lane))
+            && (HELD + 1..FAILED).contains(&self.stage.load(Ordering::Acquire))
+    }
+
+    /// Stands in for `release` if nobody else can have seen the event held.
+    pub(super) fn set_ticket(&self, ticket: u64) {
+        self.stage.store(ticket, Ordering::Release);
+    }
+
+    /// Ends `Stage::Held`, and returns the commands that waited for that.
+    #[must_use]
+    pub(super) fn release(&self, outcome: Outcome) -> Parked {
+        let stage = match outcome {
+            Outcome::Issued(ticket) => ticket,
+            Outcome::Complete => COMPLETE,
+            Outcome::Failed(error) => {
+                self.detail.lock().failure = Some(error);
+                FAILED
+            }
+        };
+        self.stage.store(stage, Ordering::Release);
+        let parked = std::mem::take(&mut self.detail.lock().parked);
+        self.left_the_graph.notify_all();
+        parked
+    }
+
+    #[inline]
+    pub(super) fn failure(&self) -> Option<Error> {
+        (self.stage.load(Ordering::Acquire) == FAILED)
+            .then(|| self.detail.lock().failure.clone())?
+    }
+
+    /// Keeps the node until `release`, or gives it back if the event is no longer held.
+    pub(super) fn park(&self, node: Box<Node>) -> Option<Box<Node>> {
+        let mut detail = self.detail.lock();
+        if self.stage() != Stage::Held {
+            return Some(node);
+        }
+        detail.parked.push(node);
+        None
+    }
+
+    pub(super) fn wait_while_held(self: &Arc<Self>) {
+        let mut warned = false;
+        while self.stage() == Stage::Held {
+            graph::before_blocking();
+            let mut detail = self.detail.lock();
+            let held = |_: &mut Detail| self.stage() == Stage::Held;
+            let slow = self
+                .left_the_graph
+                .wait_while_for(&mut detail, held, SUSPICIOUS)
+                .timed_out();
+            drop(detail);
+            // Not an error, because the accessor may have been moved to another thread.
+            if slow && !warned && self.is_behind_own_host_accessor() {
+                warned = true;
+                trace::report(format_args!(
+                    "this thread is waiting for a command that its own host_accessor blocks; the \
+                     wait ends only when that accessor is destroyed, so end its scope before waiting"
+                ));
+            }
+        }
+    }
+
+    fn is_behind_own_host_accessor(self: &Arc<Self>) -> bool {
+        let mut next = Some(self.clone());
+        while let Some(event) = next.filter(|event| event.stage() == Stage::Held) {
+            let holder = event.detail.lock().holder.clone();
+            next = match holder {
+                Holder::Dependency(dependency) => dependency.upgrade(),
+                Holder::Thread(thread) => return thread == this_thread(),
+                Holder::Scheduler | Holder::HostTask => None,
+            };
+        }
+        false
+    }
+
+    /// Fails if the device reports a fault in the work up to this command.
+    pub fn wait(self: &Arc<Self>) -> Result<()> {
+        self.wait_while_held();
+        match (self.stage(), &self.lane) {
+            (Stage::Issued(ticket), Some(lane)) => lane.wait_for(self, ticket),
+            _ => self.failure().map_or(Ok(()), Err),
+        }
+    }
+
+    /// Asks the device, where `stage` tells only what is known already. No lock may be held.
+    pub(super) fn poll(&self) -> Stage {
+        if let (Stage::Issued(ticket), Some(lane)) = (self.stage(), &self.lane) {
+            lane.poll(self, ticket);
+        }
+        self.stage()
+    }
+
+    pub fn status(&self) -> EventStatus {
+        match self.poll() {
+            Stage::Held if !matches!(self.detail.lock().holder, Holder::HostTask) => {
+                EventStatus::Submitted
+            }
+            Stage::Held | Stage::Issued(_) => EventStatus::Running,
+            Stage::Complete => EventStatus::Complete,
+        }
+    }
+
+    pub fn throw_asynchronous(&self) -> Result<()> {
+        self.lane
+            .as_ref()
+            .map_or(Ok(()), |lane| lane.errors.deliver())
+    }
+
+    pub fn device(&self) -> Option<&Arc<super::Device>> {
+        self.lane.as_ref().map(|lane| &lane.device)
+    }
+
+    /// The events that it was told to depend on. Those that nobody holds any more are left out.
+    pub fn wait_list(&self) -> Vec<Arc<Self>> {
+        self.detail
+            .lock()
+            .wait_list
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect()
+    }
+
+    pub(super) fn start_profiling(&self) {
+        self.detail.lock().times = Some(Box::new(Times::Own {
+            submit: clock::now(),
+            span: None,
+        }));
+    }
+
+    pub(super) fn set_span(&self, start: Moment, end: Moment) {
+        if let Some(Times::Own { span, .. }) = self.detail.lock().times.as_deref_mut() {
+            *span = Some([start, end]);
+        }
+    }
+
+    /// Waits for the command, unless asked when it was submitted.
+    pub fn time(self: &Arc<Self>, which: EventTime) -> Result<u64> {
+        let times = self
+            .detail
+            .lock()
+            .times
+            .as_deref()
+            .cloned()
+            .ok_or_else(|| {
+                error!(
+                    Profiling,
+                    "the event has no times; make its queue with property::queue::enable_profiling"
+                )
+            })?;
+        match (times, which) {
+            (Times::Of(command), _) => command.time(which),
+            (Times::Own { submit, .. }, EventTime::Submit) => Ok(submit),
+            (Times::Own { submit, .. }, _) => {
+                self.wait()?;
+                let Some(Times::Own {
+                    span: Some(span), ..
+                }) = self.detail.lock().times.as_deref().cloned()
+                else {
+                    return Err(error!(Profiling, "the command failed, so it has no times"));
+                };
+                // A device's clock is only calibrated against ours, and the order must hold.
+                let start = span[0].read()?.max(submit);
+                if which == EventTime::Start {
+                    Ok(start)
+                } else {
+                    Ok(span[1].read()?.max(start))
+                }
+            }
+        }
+    }
+}
+
+impl Moment {
+    fn read(&self) -> Result<u64> {
+        match self {
+            Self::At(time) => Ok(*time),
+            Self::Marked(marker) => marker.wait().and_then(|()| marker.time()),
+        }
+    }
+}
+
+/// `std::thread::current` would not do: static destructors run after it is gone.
+pub(super) fn this_thread() -> libc::pthread_t {
+    // SAFETY: always sound.
+    unsafe { libc::pthread_self() }
+}

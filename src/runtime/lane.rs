@@ -1,0 +1,216 @@
+//! A backend's stream, with a ticket for each command on it.
+//!
+//! Markers cost a driver call, so a command gets one only if something still holds its event when
+//! the next command is issued, or asks about it before then.
+
+use super::async_errors::AsyncErrors;
+use super::event::{Event, Events, Moment, Stage};
+use super::graph::{self, Node};
+use super::operation::Operation;
+use super::scratch::Scratch;
+use super::watch::Watch;
+use super::{Device, process};
+use crate::backend::{self, Marker, Stream};
+use crate::error::Result;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub(super) struct Lane {
+    stream: Box<dyn Stream>,
+    front: Mutex<Front>,
+    issued: AtomicU64,
+    /// Every ticket up to this one is known to have finished.
+    completed: AtomicU64,
+    pub watch: Mutex<Watch>,
+    pub timed: bool,
+    pub errors: AsyncErrors,
+    pub device: Arc<Device>,
+    context: Arc<dyn backend::Context>,
+}
+
+/// Locked while work is added.
+struct Front {
+    last: Option<Arc<Event>>,
+    scratch: Scratch,
+}
+
+/// Whoever issues to a lane keeps this. Dropping it never waits: the lane lives until its work ends.
+pub(super) struct OpenLane(Arc<Lane>);
+
+impl OpenLane {
+    pub fn new(
+        context: &Arc<dyn backend::Context>,
+        device: &Arc<Device>,
+        timed: bool,
+        errors: AsyncErrors,
+    ) -> Result<Self> {
+        let lane = Arc::new(Lane {
+            stream: context.create_stream(&*device.backend, timed)?,
+            front: Mutex::new(Front {
+                last: None,
+                scratch: Scratch::new(context, device),
+            }),
+            issued: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            watch: Mutex::default(),
+            timed,
+            errors,
+            device: device.clone(),
+            context: context.clone(),
+        });
+        process::finish_at_exit(&lane);
+        Ok(Self(lane))
+    }
+}
+
+impl Deref for OpenLane {
+    type Target = Arc<Lane>;
+    fn deref(&self) -> &Arc<Lane> {
+        &self.0
+    }
+}
+
+impl Drop for OpenLane {
+    fn drop(&mut self) {
+        let last = self.front.lock().last.take();
+        if let Some(last) = last.filter(|last| last.stage() != Stage::Complete) {
+            graph::start([Node::join(Event::held(None), Events::from_iter([last]))]);
+        }
+    }
+}
+
+impl Lane {
+    #[inline]
+    pub fn completed(&self) -> u64 {
+        self.completed.load(Ordering::Acquire)
+    }
+
+    /// The latest command, unless it is known to have finished.
+    pub fn unfinished(&self) -> Option<Arc<Event>> {
+        let busy = self.completed() < self.issued.load(Ordering::Acquire);
+        busy.then(|| self.front.lock().last.clone())?
+    }
+
+    /// Whether the device itself can order new work here after an issued event.
+    pub fn can_follow(&self, event: &Event) -> bool {
+        event.lane.as_deref().is_some_and(|other| {
+            std::ptr::eq(self, other)
+                || (self.device.behavior.follows_markers
+                    && Arc::ptr_eq(&self.context, &other.context))
+        })
+    }
+
+    /// Adds a command after `waits`, which are complete or can be followed. It gets a ticket even
+    /// on failure, so that what depends on it stays in order. An event that nobody holds any more is
+    /// left in `unused`.
+    #[inline]
+    pub fn issue(
+        &self,
+        event: &Arc<Event>,
+        operation: &mut Operation,
+        waits: &mut Events,
+        unused: &mut Option<Arc<Event>>,
+    ) -> (u64, Result<()>) {
+        waits.retain(|wait| !wait.is_issued_on(self));
+        let mut markers = SmallVec::<[_; 2]>::new();
+        for wait in waits.iter() {
+            if let (Stage::Issued(_), Some(lane)) = (wait.stage(), &wait.lane) {
+                markers.push(lane.marker(wait));
+            }
+        }
+        let mut front = self.front.lock();
+        match front.last.replace(event.clone()) {
+            Some(previous) if Arc::strong_count(&previous) == 1 => *unused = previous.recycle(),
+            // Without its marker, a wait for it would only last longer than it has to.
+            Some(previous) if previous.stage() != Stage::Complete => drop(self.mark(&previous)),
+            _ => {}
+        }
+        let added = markers
+            .into_iter()
+            .try_for_each(|marker| self.stream.follow(&marker?))
+            .and_then(|()| self.add(event, operation, &mut front.scratch));
+        let ticket = self.issued.load(Ordering::Relaxed) + 1;
+        self.issued.store(ticket, Ordering::Release);
+        (ticket, added)
+    }
+
+    #[inline]
+    fn add(&self, event: &Event, operation: &mut Operation, scratch: &mut Scratch) -> Result<()> {
+        if !self.timed {
+            return operation.add_to(&*self.stream, scratch);
+        }
+        let start = self.stream.mark(true)?;
+        operation.add_to(&*self.stream, scratch)?;
+        let end = self.stream.mark(true)?;
+        event.detail.lock().marker = Some(end.clone());
+        event.set_span(Moment::Marked(start), Moment::Marked(end));
+        Ok(())
+    }
+
+    fn marker(&self, event: &Event) -> Result<Arc<dyn Marker>> {
+        let known = event.detail.lock().marker.clone();
+        known.map_or_else(
+            || {
+                let _front = self.front.lock();
+                self.mark(event)
+            },
+            Ok,
+        )
+    }
+
+    /// `front` is locked.
+    fn mark(&self, event: &Event) -> Result<Arc<dyn Marker>> {
+        let mut detail = event.detail.lock();
+        match &detail.marker {
+            Some(marker) => Ok(marker.clone()),
+            None => Ok(detail.marker.insert(self.stream.mark(false)?).clone()),
+        }
+    }
+
+    fn block_on(&self, event: &Event) -> Result<()> {
+        match self.marker(event) {
+            Ok(marker) => marker.wait(),
+            // Waiting for more is better than returning while the device still uses memory.
+            Err(_) => self.stream.finish(),
+        }
+    }
+
+    /// Work that failed counts as finished, here and in `finish`.
+    pub fn wait_for(&self, event: &Event, ticket: u64) -> Result<()> {
+        let waited = self.block_on(event);
+        self.completed.fetch_max(ticket, Ordering::AcqRel);
+        waited
+    }
+
+    pub fn poll(&self, event: &Event, ticket: u64) {
+        // Only a wait collects a failure, so one follows even when it has nothing to wait for.
+        if self
+            .marker(event)
+            .is_ok_and(|marker| marker.is_complete().unwrap_or(true))
+        {
+            self.wait_on_behalf(event, ticket);
+        }
+    }
+
+    /// For a wait that no user asked for. Whoever sees the ticket finished also sees its error.
+    pub fn wait_on_behalf(&self, event: &Event, ticket: u64) {
+        if let Err(error) = self.block_on(event) {
+            self.errors.push(error);
+        }
+        self.completed.fetch_max(ticket, Ordering::AcqRel);
+    }
+
+    #[inline]
+    pub fn finish(&self) -> Result<()> {
+        let ticket = self.issued.load(Ordering::Acquire);
+        if ticket <= self.completed() {
+            return Ok(());
+        }
+        let waited = self.stream.finish();
+        self.completed.fetch_max(ticket, Ordering::AcqRel);
+        waited
+    }
+}

@@ -1,0 +1,230 @@
+//! Orders commands, and issues them on the calling thread whenever their dependencies allow.
+//!
+//! Both kinds of queue have one lane. An out-of-order queue differs in that a command which waits
+//! on the host does not hold back later ones.
+//!
+//! Locks are taken in this order: queue, buffers by address, lane, event.
+
+use super::async_errors::{AsyncErrors, AsyncHandler};
+use super::event::{Event, Events, Outcome, Stage};
+use super::graph::{self, Node, Work};
+use super::lane::OpenLane;
+use super::storage::{self, Claimant, Request};
+use super::{Context, Device, Handler};
+use crate::abi::Aspect;
+use crate::error::Result;
+use crate::tag::{Kind, Tag};
+use crate::{ensure, trace};
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+#[repr(C)]
+pub struct Queue {
+    tag: Tag,
+    order: Mutex<Order>,
+    pub(super) lane: OpenLane,
+    pub context: Arc<Context>,
+    pub in_order: bool,
+    /// The last command group's handler, so that the next one allocates nothing.
+    pub(super) spare_handler: Mutex<Option<Box<Handler>>>,
+}
+
+#[derive(Default)]
+struct Order {
+    /// What every later command waits for.
+    gate: Option<Arc<Event>>,
+    /// Commands since the gate that entered the graph.
+    held: Vec<Arc<Event>>,
+    spare_event: Option<Arc<Event>>,
+}
+
+#[derive(Default)]
+pub struct QueueOptions {
+    pub in_order: bool,
+    pub profiling: bool,
+    pub handler: Option<AsyncHandler>,
+    /// Serves if neither the queue nor its context has a handler.
+    pub default_handler: Option<AsyncHandler>,
+}
+
+pub(super) struct Command<'a> {
+    pub work: &'a mut Work,
+    pub waits: &'a mut Events,
+    pub requests: &'a [Request<'a>],
+    pub barrier: bool,
+}
+
+impl Queue {
+    pub fn new(
+        context: Arc<Context>,
+        device: &Arc<Device>,
+        options: QueueOptions,
+    ) -> Result<Arc<Self>> {
+        context.position(device)?;
+        ensure!(
+            !options.profiling || device.has(Aspect::QueueProfiling),
+            FeatureNotSupported,
+            "{device} cannot time commands; check aspect::queue_profiling first"
+        );
+        let handler = options
+            .handler
+            .or(context.handler.clone())
+            .or(options.default_handler);
+        let lane = OpenLane::new(
+            &context.backend,
+            device,
+            options.profiling,
+            AsyncErrors::new(handler),
+        )?;
+        trace!(Queue, "created on {device}");
+        Ok(Arc::new(Self {
+            tag: Tag::new(Kind::Queue),
+            order: Mutex::default(),
+            lane,
+            context,
+            in_order: options.in_order,
+            spare_handler: Mutex::new(None),
+        }))
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.lane.device
+    }
+
+    pub fn is_profiling(&self) -> bool {
+        self.lane.timed
+    }
+
+    /// `bind` tells the work where the requests are. The caller drops what is left of `command`,
+    /// which may be the user's objects, after the locks are gone.
+    #[inline]
+    pub(super) fn submit(
+        self: &Arc<Self>,
+        command: Command<'_>,
+        bind: impl FnOnce(&mut Work, &[usize]),
+    ) -> Result<Arc<Event>> {
+        let mut nodes = Vec::new();
+        let submitted = self.place(&mut self.order.lock(), command, bind, &mut nodes);
+        if !nodes.is_empty() {
+            graph::start(nodes);
+        }
+        submitted
+    }
+
+    #[inline]
+    fn place(
+        self: &Arc<Self>,
+        order: &mut Order,
+        Command {
+            work,
+            waits,
+            requests,
+            barrier,
+        }: Command<'_>,
+        bind: impl FnOnce(&mut Work, &[usize]),
+        nodes: &mut Vec<Box<Node>>,
+    ) -> Result<Arc<Event>> {
+        let event = order
+            .spare_event
+            .take()
+            .unwrap_or_else(|| Event::held(Some(self.lane.clone())));
+        if self.lane.timed {
+            event.start_profiling();
+        }
+        let waits_for_all = barrier && waits.is_empty();
+        if !waits.is_empty() {
+            event.detail.lock().wait_list = waits.iter().map(Arc::downgrade).collect();
+        }
+        if !requests.is_empty() {
+            let on_lane = matches!(work, Work::Device { .. });
+            let claimant = Claimant {
+                event: &event,
+                on_lane,
+                waits,
+                transfers: nodes,
+            };
+            bind(work, &storage::claim(requests, claimant)?);
+        }
+        order.gate.take_if(|gate| gate.stage() == Stage::Complete);
+        waits.extend(order.gate.clone());
+        if waits_for_all {
+            waits.extend(order.held.drain(..));
+        }
+        let needs_idle_lane = match work {
+            Work::Device { patient, .. } => *patient,
+            _ => self.in_order,
+        };
+        if needs_idle_lane {
+            waits.extend(self.lane.unfinished());
+        }
+        if self.in_order || barrier {
+            order.gate = None;
+        }
+
+        let ready = waits
+            .iter()
+            .all(|wait| work.may_pass(&event, wait) && wait.failure().is_none());
+        if let (true, Work::Device { operation, .. }) = (ready, &mut *work) {
+            let (ticket, issued) =
+                self.lane
+                    .issue(&event, operation, waits, &mut order.spare_event);
+            if requests.is_empty() {
+                event.set_ticket(ticket);
+            } else {
+                nodes.extend(event.release(Outcome::Issued(ticket)));
+            }
+            if barrier && !self.in_order {
+                order.gate = Some(event.clone());
+            }
+            return issued.map(|()| event);
+        }
+
+        if self.in_order || barrier {
+            order.gate = Some(event.clone());
+        } else {
+            order.hold(event.clone());
+        }
+        let work = std::mem::replace(work, Work::Join);
+        nodes.push(Node::new(
+            event.clone(),
+            std::mem::take(waits),
+            work,
+            Some(self.clone()),
+        ));
+        Ok(event)
+    }
+
+    /// The commands submitted so far that are not on the lane yet.
+    fn held(&self) -> Events {
+        let mut order = self.order.lock();
+        order.held.retain(|event| event.stage() == Stage::Held);
+        order.held.iter().chain(&order.gate).cloned().collect()
+    }
+
+    /// Waits for the commands submitted before the call. Fails if the device reports a fault.
+    pub fn wait(&self) -> Result<()> {
+        // The latest first: by the time it ends, the others usually have.
+        self.held().iter().rev().for_each(Event::wait_while_held);
+        self.lane.finish()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let done = |event: Arc<Event>| event.poll() == Stage::Complete;
+        self.held().into_iter().all(done) && self.lane.unfinished().is_none_or(done)
+    }
+
+    pub fn throw_asynchronous(&self) -> Result<()> {
+        self.lane.errors.deliver()
+    }
+}
+
+impl Order {
+    /// Prunes only when the list is full, so that the cost of each command stays constant.
+    fn hold(&mut self, event: Arc<Event>) {
+        if self.held.len() == self.held.capacity() {
+            self.held.retain(|event| event.stage() == Stage::Held);
+            self.held.reserve(self.held.len());
+        }
+        self.held.push(event);
+    }
+}

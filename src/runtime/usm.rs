@@ -1,0 +1,151 @@
+//! Unified shared memory: a context's allocations, by address.
+
+use super::{Context, Device};
+use crate::abi::{Aspect, DeviceInfo, UsmKind};
+use crate::error::Result;
+use crate::{ensure, error};
+use parking_lot::RwLock;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Enough for any vector type.
+const ALIGNMENT: usize = 128;
+
+pub(super) type Allocations = RwLock<BTreeMap<usize, Allocation>>;
+
+pub(super) struct Allocation {
+    size: usize,
+    kind: UsmKind,
+    device: Option<Arc<Device>>,
+}
+
+impl Context {
+    /// Null for a size of 0.
+    pub fn allocate(
+        &self,
+        device: Option<Arc<Device>>,
+        kind: UsmKind,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut u8> {
+        let (aspect, name) = match kind {
+            UsmKind::Host => (Aspect::UsmHostAllocations, "host"),
+            UsmKind::Device => (Aspect::UsmDeviceAllocations, "device"),
+            UsmKind::Shared => (Aspect::UsmSharedAllocations, "shared"),
+            UsmKind::Unknown => {
+                return Err(error!(Invalid, "ask for host, device or shared memory"));
+            }
+        };
+        let device = device.filter(|_| kind != UsmKind::Host);
+        let devices = match &device {
+            Some(device) => std::slice::from_ref(&self.devices[self.position(device)?]),
+            None if kind == UsmKind::Host => &self.devices,
+            None => return Err(error!(Invalid, "{name} memory needs a device")),
+        };
+        ensure!(
+            devices.iter().any(|device| device.has(aspect)),
+            FeatureNotSupported,
+            "{} has no {name} memory; check aspect::usm_{name}_allocations first",
+            devices[0]
+        );
+        ensure!(
+            alignment == 0 || alignment.is_power_of_two(),
+            MemoryAllocation,
+            "an alignment must be a power of two, not {alignment}"
+        );
+        if size == 0 {
+            return Ok(std::ptr::null_mut());
+        }
+        if let Some(device) = device.as_ref().filter(|_| kind == UsmKind::Device) {
+            let memory = device.number(DeviceInfo::GlobalMemSize)?;
+            ensure!(
+                size as u64 <= memory,
+                MemoryAllocation,
+                "{size} bytes are more than the {memory} that {device} has"
+            );
+        }
+        let alignment = alignment.max(ALIGNMENT);
+        ensure!(
+            std::alloc::Layout::from_size_align(size, alignment).is_ok(),
+            MemoryAllocation,
+            "{size} bytes are more than any memory can hold"
+        );
+        let pointer = self.backend.allocate(
+            device.as_ref().map(|device| &*device.backend),
+            kind,
+            size,
+            alignment,
+        )?;
+        self.allocations
+            .write()
+            .insert(pointer as usize, Allocation { size, kind, device });
+        Ok(pointer)
+    }
+
+    /// # Safety
+    /// No command uses the allocation any more.
+    pub unsafe fn free(&self, pointer: *mut u8) -> Result<()> {
+        if pointer.is_null() {
+            return Ok(());
+        }
+        let Allocation { size, kind, device } = self
+            .allocations
+            .write()
+            .remove(&(pointer as usize))
+            .ok_or_else(|| {
+                error!(
+                    Invalid,
+                    "{pointer:p} is not the start of an allocation of this context; it was freed \
+                 already, or belongs to another context"
+                )
+            })?;
+        // SAFETY: allocated with these arguments, and the caller's promise.
+        unsafe {
+            self.backend.free(
+                device.as_ref().map(|device| &*device.backend),
+                kind,
+                pointer,
+                size,
+            )
+        }
+    }
+
+    fn find<T>(&self, address: usize, read: impl FnOnce(usize, &Allocation) -> T) -> Option<T> {
+        let allocations = self.allocations.read();
+        let (start, allocation) = allocations.range(..=address).next_back()?;
+        (address - start < allocation.size).then(|| read(address - start, allocation))
+    }
+
+    pub fn kind_of(&self, address: usize) -> UsmKind {
+        self.find(address, |_, allocation| allocation.kind)
+            .unwrap_or(UsmKind::Unknown)
+    }
+
+    /// For host memory, the context's first device.
+    pub fn device_of(&self, address: usize) -> Result<Arc<Device>> {
+        let device = self.find(address, |_, allocation| allocation.device.clone());
+        let device = device.ok_or_else(|| {
+            error!(
+                Invalid,
+                "{address:#x} is not in an allocation of this context"
+            )
+        })?;
+        Ok(device.unwrap_or_else(|| self.devices[0].clone()))
+    }
+
+    /// Refuses a stretch that starts in an allocation and runs past its end.
+    pub(super) fn check_extent(&self, address: usize, size: usize, what: &str) -> Result<UsmKind> {
+        let found = self.find(address, |offset, allocation| {
+            (offset, allocation.size, allocation.kind)
+        });
+        let Some((offset, whole, kind)) = found else {
+            return Ok(UsmKind::Unknown);
+        };
+        ensure!(
+            size <= whole - offset,
+            Invalid,
+            "the {what} is {size} bytes at offset {offset} of an allocation that has only {whole}"
+        );
+        Ok(kind)
+    }
+}
