@@ -90,6 +90,13 @@ template <class T> T lgamma(T x) {
   int sign = 0;
   return static_cast<T>(__oxsycl_lgamma_r(x, &sign));
 }
+
+/// The C library's can be 4 units in the last place out, and SYCL allows 2: one Newton step.
+inline double cbrt(double x) {
+  const double root = __builtin_cbrt(x);
+  return math::isnormal(root) ? root + (x / (root * root) - root) / 3 : root;
+}
+
 template <class T> T exp10(T x) { return math::pow(T(10), x); }
 template <class T> T rsqrt(T x) { return 1 / math::sqrt(wide_t<T>(x)); }
 
