@@ -11,7 +11,7 @@ use std::process::Command;
 
 /// Options that start like this are about the host's code, or about files that only it writes.
 const HOST_ONLY: &str = "-c -S -E -P -C -d -M -O -g -v -### -Wp,-M -Wa, -Wl, -Xlinker -Xassembler -R \
-    -p -emit- -include-pch -mllvm -mcmodel -save- --save- --coverage --serialize-diagnostics \
+    -p -emit- -mllvm -mcmodel -save- --save- --coverage --serialize-diagnostics \
     -fsyntax-only -fsanitize -fno-sanitize -fprofile -fcs-profile -fcoverage -ftest-coverage -flto \
     -fwhole-program -fopenmp -fstack- -fsplit- -fcf-protection -finstrument -fxray -fplugin \
     -fpass-plugin -ftime- -fsave-optimization -fpch -fpic -fPIC -fpie -fPIE -fno-pic -fno-pie \
@@ -42,17 +42,10 @@ fn common_flags(toolchain: &Toolchain, unit: &str) -> Vec<String> {
 
 /// The user's flags that bear on what the source means.
 fn language_flags(options: &Options) -> Vec<String> {
-    let mut flags = Vec::new();
-    let mut groups = options.flag_groups();
-    while let Some(words) = groups.next() {
-        match words {
-            // A precompiled header serves one target. CMake also includes its source.
-            [first, second] if first == "-Xclang" && second == "-include-pch" => _ = groups.next(),
-            _ if is_host_only(&words[0]) => {}
-            _ => flags.extend_from_slice(words),
-        }
-    }
-    flags
+    let groups = options
+        .flag_groups()
+        .filter(|words| !is_host_only(&words[0]));
+    groups.flatten().cloned().collect()
 }
 
 /// Tells apart the units of a program, the same way in every build.
@@ -171,9 +164,7 @@ impl<'a> DevicePass<'a> {
         let mut flags = self.flags.iter().map(String::as_str).peekable();
         while let Some(flag) = flags.next() {
             match flag {
-                "-D" | "-U" | "-include" | "--include" | "-imacros" | "-Xpreprocessor" => {
-                    _ = flags.next()
-                }
+                "-D" | "-U" | "--include" | "-imacros" | "-Xpreprocessor" => _ = flags.next(),
                 "-Xclang" if flags.peek() == Some(&"-include") => _ = flags.nth(2),
                 "-Xclang" => kept.extend([flag].into_iter().chain(flags.next())),
                 _ if ["-D", "-U", "-include", "--include=", "-imacros", "-Wp,"]

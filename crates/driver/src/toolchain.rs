@@ -116,7 +116,18 @@ pub fn run_quietly(command: &mut Command) -> Result<String> {
     match output.status.code() {
         Some(0) => Ok(text),
         Some(_) if !text.is_empty() => Err(Diagnostics(text).into()),
-        _ => bail!("{program:?} ended with {}\n{text}", output.status),
+        _ => {
+            // What follows is LLVM's stack.
+            let cause = text
+                .split("PLEASE submit a bug report")
+                .next()
+                .unwrap_or_default();
+            bail!(
+                "{program:?} ended with {}\n{}",
+                output.status,
+                cause.trim_end()
+            )
+        }
     }
 }
 

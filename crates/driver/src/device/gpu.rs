@@ -115,6 +115,7 @@ fn optimise(program: &Program, gpu: NvidiaGpu) -> Result<()> {
     module.run_passes(simplify, Some(&machine))?;
     local_memory::lower(program)?;
     if program.target == Target::Spirv {
+        super::printf::lower(module)?;
         // Without this, the device may not fuse a multiplication with an addition.
         module.add_named_metadata(
             "opencl.enable.FP_CONTRACT",

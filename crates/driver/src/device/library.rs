@@ -5,11 +5,11 @@ use crate::pass::DevicePass;
 use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
-use oxsycl_ir::{Builder, Linkage, Module, Place, TypeKind, Value};
+use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, TypeKind, Value};
 
 /// Intrinsics that GPUs have no exact instruction for. Each is named as in C.
-const LIBRARY_INTRINSICS: &str =
-    "acos asin atan atan2 cos cosh exp exp10 exp2 ldexp log log10 log2 pow sin sinh tan tanh";
+const LIBRARY_INTRINSICS: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 frexp ldexp llrint \
+    llround log log10 log2 lrint lround modf pow sin sinh tan tanh";
 
 pub fn define_as_trap(function: Value) {
     function.set_linkage(Linkage::Internal);
@@ -66,28 +66,67 @@ pub fn supply(build: &Build, program: &Program, gpu: NvidiaGpu) -> Result<()> {
     Ok(())
 }
 
+/// The C function for values of type `ty`, if there is one.
+fn c_name(name: &str, ty: Type) -> Option<String> {
+    match ty.kind() {
+        TypeKind::Float => Some(format!("{name}f")),
+        TypeKind::Double => Some(name.to_owned()),
+        _ => None,
+    }
+}
+
 fn call_library_for_intrinsics(module: &Module) {
-    for intrinsic in module.functions() {
-        let Some(name) = intrinsic.intrinsic_name() else {
+    let call_c = |builder: &Builder, name: &str, result: Type, arguments: &[Value]| {
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
+        let function = module.declare(name, result.function(&types));
+        if module.triple().starts_with("spir") {
+            function.set_calling_convention(super::wrapper::SPIR_FUNCTION);
+        }
+        builder.call(function, arguments)
+    };
+    let generic = module
+        .context()
+        .pointer(if module.triple().starts_with("spir") {
+            4
+        } else {
+            0
+        });
+    for instruction in module.functions().into_iter().flat_map(Value::instructions) {
+        let Some((name, mut arguments)) = library_operation(instruction) else {
             continue;
         };
-        let name = name.trim_start_matches("llvm.");
-        let suffix = match intrinsic.value_type().parts()[0].kind() {
-            TypeKind::Float => "f",
-            TypeKind::Double => "",
-            _ => continue,
+        let (builder, ty) = (Builder::before(instruction), instruction.ty());
+        let result = if let (TypeKind::Struct, &[first, second]) = (ty.kind(), &ty.parts()[..]) {
+            // C returns the second result through a pointer.
+            let slot = Builder::at_start(instruction.block().function().blocks()[0]).alloca(second);
+            arguments.push(builder.cast(Opcode::AddrSpaceCast, slot, generic));
+            let pair =
+                builder.insert_value(ty.poison(), call_c(&builder, &name, first, &arguments), 0);
+            builder.insert_value(pair, builder.load(second, slot), 1)
+        } else {
+            call_c(&builder, &name, ty, &arguments)
         };
-        if LIBRARY_INTRINSICS.split(' ').any(|known| known == name) {
-            let function = module.declare(&format!("{name}{suffix}"), intrinsic.value_type());
-            if module.triple().starts_with("spir") {
-                function.set_calling_convention(super::wrapper::SPIR_FUNCTION);
-            }
-            for call in intrinsic.users() {
-                call.replace_uses_with(Builder::before(call).call(function, &call.arguments()));
-                call.erase();
-            }
-        }
+        instruction.replace_uses_with(result);
+        instruction.erase();
     }
+}
+
+/// The C function and the arguments that do the work of an instruction that GPUs lack.
+fn library_operation(instruction: Value) -> Option<(String, Vec<Value>)> {
+    if instruction.is(Opcode::FRem) {
+        return Some((c_name("fmod", instruction.ty())?, instruction.operands()));
+    }
+    let intrinsic = instruction
+        .is_call()
+        .then(|| instruction.callee())??
+        .intrinsic_name()?;
+    let name = LIBRARY_INTRINSICS
+        .split_whitespace()
+        .find(|&name| intrinsic.strip_prefix("llvm.") == Some(name))?;
+    Some((
+        c_name(name, instruction.operand(0).ty())?,
+        instruction.arguments(),
+    ))
 }
 
 fn link_needed(module: &Module, bitcode: &[u8]) -> Result<()> {

@@ -12,6 +12,7 @@ mod library;
 mod local_memory;
 mod marks;
 mod prepare;
+mod printf;
 mod raw;
 mod registration;
 mod vtables;

@@ -1,7 +1,7 @@
 //! The few LLVM calls that only the driver makes.
 
 use oxsycl_ir::llvm_sys::{core, debuginfo, prelude::LLVMValueRef};
-use oxsycl_ir::{Linkage, Module, Value};
+use oxsycl_ir::{Linkage, Module, Type, Value};
 
 pub fn append_assembly(module: &Module, text: &str) {
     // SAFETY: the module is live, and LLVM copies the text.
@@ -15,6 +15,19 @@ pub fn undefine(variable: Value) {
     variable.set_linkage(Linkage::External);
     // SAFETY: it is a live variable, and a null initialiser means none.
     unsafe { core::LLVMSetInitializer(variable.as_raw(), std::ptr::null_mut()) }
+}
+
+/// The type of a function that takes `first` and then anything.
+pub fn variadic(result: Type, first: Type) -> Type {
+    // SAFETY: both types are live, and LLVM copies the list.
+    unsafe {
+        Type::from_raw(core::LLVMFunctionType(
+            result.as_raw(),
+            &mut first.as_raw(),
+            1,
+            1,
+        ))
+    }
 }
 
 /// A flag of a function's parameter, such as `"nvvm.grid_constant"`.

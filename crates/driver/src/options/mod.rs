@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 /// Clang's options whose value is the next word.
 const TAKE_A_VALUE: &str = "-A -B -D -F -I -L -MF -MJ -MQ -MT -T -U -Xanalyzer -Xassembler \
-    -Xclang -Xlinker -Xpreprocessor -arch -cxx-isystem -e -idirafter -imacros -imultilib -include \
-    -include-pch -iprefix -iquote -isysroot -isystem -isystem-after -ivfsoverlay -iwithprefix \
+    -Xlinker -Xpreprocessor -arch -cxx-isystem -e -idirafter -imacros -imultilib \
+    -iprefix -iquote -isysroot -isystem -isystem-after -ivfsoverlay -iwithprefix \
     -iwithprefixbefore -l -mllvm -resource-dir -rpath -target -u -z --config --include --param \
     --serialize-diagnostics --sysroot";
 
@@ -76,6 +76,22 @@ impl Options {
                     language = Some(value()?);
                     continue;
                 }
+                // A precompiled header serves one pass of one unit, so its source is read instead.
+                "-include-pch" => {
+                    bail!("-include-pch is not supported: use -include with the header")
+                }
+                "-include" => Argument::Flag(
+                    ["-Xclang", word, "-Xclang", value()?]
+                        .map(str::to_owned)
+                        .into(),
+                ),
+                "-Xclang" => match value()? {
+                    "-include-pch" => {
+                        words.nth(1);
+                        continue;
+                    }
+                    flag => Argument::Flag(vec![word.to_owned(), flag.to_owned()]),
+                },
                 _ if word.starts_with("-x") => {
                     language = Some(&word[2..]);
                     continue;

@@ -1,0 +1,66 @@
+//! `printf` and failed assertions in SPIR-V.
+
+use anyhow::{Result, bail};
+use oxsycl_ir::{Builder, Linkage, Module, Opcode, Value};
+
+/// What the headers call, with generic pointers, and what OpenCL has.
+const GENERIC_PRINTF: &str = "_Z18__spirv_ocl_printfPKcz";
+const CONSTANT_PRINTF: &str = "_Z18__spirv_ocl_printfPU3AS2Kcz";
+const CONSTANT_SPACE: u32 = 2;
+
+/// Moves the strings of each call into the constant address space, as OpenCL requires. Runs after
+/// inlining, when literals have reached their calls.
+pub fn lower(module: &Module) -> Result<()> {
+    let Some(generic) = module.function(GENERIC_PRINTF) else {
+        return Ok(());
+    };
+    let printf = module.declare(
+        CONSTANT_PRINTF,
+        super::raw::variadic(
+            module.context().int(32),
+            module.context().pointer(CONSTANT_SPACE),
+        ),
+    );
+    printf.set_calling_convention(generic.calling_convention());
+    for call in generic.users() {
+        let mut arguments = call.arguments();
+        for (index, argument) in arguments.iter_mut().enumerate() {
+            match literal(*argument) {
+                Some(text) => *argument = constant_copy(module, text),
+                None if index == 0 => bail!(
+                    "in SPIR-V, the format of printf must be a string literal, and in {} it is not",
+                    crate::names::demangle(&call.block().function().name())
+                ),
+                None => {}
+            }
+        }
+        let block = call.block();
+        call.replace_uses_with(Builder::before(call).call(printf, &arguments));
+        call.erase();
+        if let Some(end) = block.terminator().filter(|end| end.is(Opcode::Unreachable)) {
+            return_instead(end);
+        }
+    }
+    Ok(())
+}
+
+fn literal(pointer: Value) -> Option<Value> {
+    let variable = pointer.strip_casts();
+    let is_constant = variable.is_variable() && variable.is_read_only();
+    is_constant.then(|| variable.initializer()).flatten()
+}
+
+fn constant_copy(module: &Module, text: Value) -> Value {
+    let copy = module.add_variable("text", text.ty(), CONSTANT_SPACE);
+    copy.set_initializer(text);
+    copy.set_read_only(true);
+    copy.set_linkage(Linkage::Internal);
+    copy
+}
+
+/// A kernel cannot abort, so the work-item that reported a failed assertion returns.
+fn return_instead(unreachable: Value) {
+    let result = unreachable.block().function().value_type().parts()[0];
+    Builder::before(unreachable).ret((!result.is_void()).then(|| result.zero()));
+    unreachable.erase();
+}

@@ -1,0 +1,174 @@
+"""oxsycl-c++ behaves as build tools expect of a compiler."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from toolkit import run
+
+# A kernel from the entry point's header alone, which compiles in a fraction of the time.
+KERNEL = """
+    #include <sycl/detail/kernel_entry.hpp>
+    #ifdef __SYCL_DEVICE_ONLY__
+    #include "device only.hpp"
+    #else
+    constexpr int answer = 0;
+    #endif
+    SYCL_EXTERNAL int elsewhere(int);
+    template <class T> struct Body {
+      static constexpr oxsycl_shape shape = OXSYCL_SHAPE_SINGLE_TASK;
+      static constexpr int dimensions = 1;
+      using functor = T *;
+      T *f;
+      void operator()() const { *f = *f * *f + elsewhere(answer); }
+    };
+    int main() {
+      using sycl::detail::image_name;
+      return !image_name<class Single, Body<float>>() || !image_name<class Double, Body<double>>();
+    }
+    """
+ELSEWHERE = """
+    #include <sycl/detail/config.hpp>
+    SYCL_EXTERNAL int elsewhere(int x) { return x; }
+    """
+
+
+@pytest.fixture
+def cxx(toolkit, tmp_path, write):
+    """Runs the driver beside kernel.cpp and elsewhere.cpp."""
+    write("kernel.cpp", KERNEL)
+    write("device only.hpp", "constexpr int answer = 42;")
+    write("elsewhere.cpp", ELSEWHERE)
+    return lambda *words, **options: run(toolkit.driver, *words, cwd=tmp_path, **options)
+
+
+@pytest.fixture
+def tables(cxx, tmp_path):
+    """Links, and returns the images' tables."""
+
+    def tables(*words):
+        shutil.rmtree(tmp_path / "code", ignore_errors=True)
+        cxx(*words, "-fsycl-dump-device-code=code")
+        return [json.loads(file.read_text()) for file in sorted(tmp_path.glob("code/*.json"))]
+
+    return tables
+
+
+def test_images_are_split_by_aspect_and_valid(tables, tmp_path):
+    targets = "-fsycl-targets=native_cpu,spir64,nvptx64-nvidia-cuda"
+    images = tables("-O0", targets, "--offload-arch=sm_80", "kernel.cpp", "elsewhere.cpp")
+    fp64 = 7
+    assert [(t["target"], sorted(k["aspects"] for k in t["kernels"])) for t in images] == [
+        ("host_symbols", [[], [fp64]]),
+        ("spirv", [[]]),
+        ("spirv", [[fp64]]),
+        ("ptx", [[]]),
+        ("ptx", [[fp64]]),
+    ]
+    for file in tmp_path.glob("code/*.spv"):
+        run("spirv-val", file)
+    for file in tmp_path.glob("code/*.ptx"):
+        ptx = file.read_text()
+        assert ".target sm_80" in ptx and "ld.global" in ptx and "st.global" in ptx
+        assert ".local" not in ptx and "call" not in ptx
+    run(tmp_path / "a.out")
+
+
+@pytest.mark.parametrize("route", ["assembly", "lto"])
+def test_device_code_survives(cxx, tables, route):
+    if route == "assembly":
+        cxx("-S", "kernel.cpp", "elsewhere.cpp")
+        cxx("-c", "kernel.s", "elsewhere.s")
+    else:
+        cxx("-c", "-O2", "-flto", "kernel.cpp", "elsewhere.cpp")
+    assert len(tables("-flto", "kernel.o", "elsewhere.o")) == 3
+
+
+def test_dependency_files_list_what_only_devices_include(cxx, tmp_path):
+    cxx("-c", "-MMD", "-MP", "kernel.cpp", "-o", "out.o")
+    rule, *phony = (tmp_path / "out.d").read_text().replace("\\\n", "").splitlines()
+    assert rule.split() == ["out.o:", "kernel.cpp", "device\\", "only.hpp"]
+    assert "device\\ only.hpp:" in phony
+
+
+@pytest.mark.skipif(not shutil.which("ccache"), reason="needs ccache")
+@pytest.mark.parametrize("mode", ["CCACHE_DIRECT", "CCACHE_NODIRECT"])
+def test_ccache_sees_device_only_changes(toolkit, cxx, write, tmp_path, mode):
+    settings = {"CCACHE_DIR": str(tmp_path / "cache"), mode: "1"}
+
+    def compile_with(answer):
+        header = write("device only.hpp", f"constexpr int answer = {answer};")
+        os.utime(header, (1e9, 1e9))
+        env = {**settings, "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime"}
+        run("ccache", toolkit.driver, "-c", "kernel.cpp", "-o", "k.o", cwd=tmp_path, env=env)
+        return (tmp_path / "k.o").read_bytes()
+
+    first, second, third = compile_with(1), compile_with(2), compile_with(1)
+    assert first == third != second
+    assert "cache_miss\t2\n" in run("ccache", "--print-stats", env=settings).stdout
+
+
+def test_a_device_error_leaves_no_object(cxx, write, tmp_path):
+    write("device only.hpp", "constexpr int answer = mistake;")
+    for stop in ["-c", "-fsyntax-only"]:
+        done = cxx(stop, "kernel.cpp", check=False)
+        assert done.returncode == 1 and done.stderr.count("undeclared identifier 'mistake'") == 1
+        assert "kernel.cpp does not compile for native_cpu" in done.stderr
+    assert not (tmp_path / "kernel.o").exists()
+
+
+def test_c_and_plain_cpp_build_from_a_response_file(cxx, write, tmp_path):
+    write("a b.c", "int new(void) { return VALUE; } int get(void) { return new(); }")
+    write("main.cpp", 'extern "C" int get(); int main() { return get() - 7; }')
+    write("flags", "-fsycl -std=c++20 -DVALUE='3 + 4' -Wall -Werror \"a b.c\" main.cpp -o 'my app'")
+    assert cxx("@flags").stderr == ""
+    run(tmp_path / "my app")
+    assert "liboxsycl" not in run("readelf", "-d", tmp_path / "my app").stdout
+
+
+def test_queries_and_refusals(cxx):
+    assert "clang version 22" in cxx("--version").stdout
+    assert "int elsewhere(int x)" in cxx("-E", "elsewhere.cpp").stdout
+    for words, cure in [
+        (["-fsycl-targets=spir32", "kernel.cpp"], "choose from native_cpu"),
+        (["-qmkl", "kernel.cpp"], "-qmkl: Intel's libraries are not bundled"),
+        (["-c", "missing.cpp"], "missing.cpp"),
+        ([], "no input files"),
+    ]:
+        done = cxx(*words, check=False)
+        assert done.returncode == 1 and cure in done.stderr
+    assert "clang-22" in cxx("kernel.cpp", env={"OXSYCL_LLVM": "/none"}, check=False).stderr
+
+
+def test_the_launcher_takes_only_sycl_commands(cxx, tables, tmp_path):
+    cxx("--launch", "g++", "-fsycl", "-c", "kernel.cpp", "elsewhere.cpp")
+    assert len(tables("--launch", "g++", "-fsycl", "kernel.o", "elsewhere.o")) == 3
+    assert "__clang__" not in cxx("--launch", "g++", "-dM", "-E", "-xc++", "/dev/null").stdout
+
+
+def test_cmake_takes_it_as_the_compiler(toolkit, cxx, write, tmp_path):
+    write(
+        "CMakeLists.txt",
+        """
+        cmake_minimum_required(VERSION 3.20)
+        project(app CXX)
+        add_library(parts STATIC elsewhere.cpp)
+        add_executable(app kernel.cpp)
+        target_precompile_headers(app PRIVATE <cstddef>)
+        target_link_libraries(app parts)
+        """,
+    )
+    run("cmake", "-GNinja", "-Bbuild", f"-DCMAKE_CXX_COMPILER={toolkit.driver}", cwd=tmp_path)
+    run("ninja", "-Cbuild", cwd=tmp_path)
+    run(tmp_path / "build/app")
+    assert b"Single" in (tmp_path / "build/app").read_bytes()
+    assert "no work to do" in run("ninja", "-Cbuild", cwd=tmp_path).stdout
+
+
+def test_a_source_build_of_another_version_is_refused(toolkit):
+    command = [toolkit.driver, "--source-build"]
+    done = subprocess.run(command, input=b'{"version": 2}', capture_output=True, check=False)
+    assert done.returncode == 1 and "version 2" in json.loads(done.stdout)["log"]
