@@ -103,6 +103,7 @@ pub fn describe_host(
 
 pub struct DevicePass<'a> {
     toolchain: &'a Toolchain,
+    target: Target,
     flags: Vec<String>,
     pub has_debug_info: bool,
 }
@@ -124,11 +125,7 @@ impl<'a> DevicePass<'a> {
                 .chain(&["-O2"])
                 .map(|&flag| flag.to_owned()),
         );
-        Self {
-            toolchain,
-            flags,
-            has_debug_info: false,
-        }
+        Self { toolchain, target, flags, has_debug_info: false }
     }
 
     pub fn new(toolchain: &'a Toolchain, options: &Options, target: Target, unit: &str) -> Self {
@@ -183,15 +180,17 @@ impl<'a> DevicePass<'a> {
         toolchain::read(output)
     }
 
-    /// Turns preprocessed text into bitcode, by way of `file`.
+    /// Turns preprocessed text into LLVM IR, by way of `file`.
     pub fn compile(&self, text: &[u8], file: &Path) -> Result<Vec<u8>> {
-        let output = file.with_extension("bc");
+        let output = file.with_extension("ir");
         toolchain::write(file, text)?;
         let mut command = self.toolchain.clang();
-        command
-            .args(self.second_stage_flags())
-            .args(TO_BITCODE)
-            .arg(&output);
+        command.args(self.second_stage_flags()).args(TO_BITCODE).arg(&output);
+        if self.target == Target::Spirv {
+            // In host-only virtual functions, Clang mixes address spaces in calls. Bitcode cannot
+            // hold such a call, but text can.
+            command.arg("-S");
+        }
         toolchain::run(command.arg("-xc++").arg(file))?;
         toolchain::read(&output)
     }

@@ -46,15 +46,7 @@ fn kernel_at(tokens: &Tokens, at: usize) -> Option<Declaration> {
     if !is_kernel || is_template {
         return None;
     }
-    let mut open = close;
-    while tokens.get(open) != b"(" || tokens.before(open) == b"__attribute__" {
-        open = match tokens.get(open) {
-            b"(" | b"[" => tokens.partner(open)? + 1,
-            b"" | b";" => return None,
-            _ => open + 1,
-        };
-    }
-    let mut name = open - 1;
+let open = tokens.next_parameter_list(close)?;    let mut name = open - 1;
     while tokens.before(name) == b":" {
         name = name.checked_sub(3)?;
     }

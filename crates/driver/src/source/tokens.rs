@@ -100,6 +100,18 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// Where the parameters start, in the function declaration that goes on at `at`.
+    pub fn next_parameter_list(&self, mut at: usize) -> Option<usize> {
+        loop {
+            at = match (self.before(at), self.get(at)) {
+                (b"__attribute__" | b"decltype" | b"operator", b"(") | (_, b"[") => self.partner(at)? + 1,
+                (_, b"(") => return Some(at),
+                (_, b"" | b";") => return None,
+                _ => at + 1,
+            };
+        }
+    }
+
     /// The tokens as one line.
     pub fn spelling(&self, tokens: Range<usize>) -> Vec<u8> {
         let mut line = Vec::new();
