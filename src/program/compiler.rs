@@ -10,7 +10,7 @@ use crate::{ensure, error, trace};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::ffi::{CStr, OsStr};
+use std::ffi::{CStr, OsStr, OsString};
 use std::io::{self, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -24,7 +24,7 @@ const NAME: &str = "oxsycl-c++";
 const VARIABLES: [&str; 4] = [
     "CPATH",
     "CPLUS_INCLUDE_PATH",
-    "OXSYCL_CLANG",
+    "OXSYCL_LLVM",
     "OXSYCL_LIBDEVICE",
 ];
 /// The compiler's exit status for an option that it does not take.
@@ -104,6 +104,33 @@ impl Stamp {
     }
 }
 
+/// The files on disk that a build read, which are known only after it and so are not in its key.
+#[derive(Serialize, Deserialize)]
+struct Inputs {
+    files: Vec<Stamp>,
+    /// The current folder, if one of them is in it: from another, its name means another file.
+    folder: Option<OsString>,
+}
+
+impl Inputs {
+    fn of(reply: &Reply) -> Option<Self> {
+        let files = &reply.dependencies;
+        let folder = std::env::current_dir().ok()?;
+        let is_used = files
+            .iter()
+            .any(|file| Path::new(file).starts_with(&folder));
+        Some(Self {
+            files: files.iter().map(Stamp::of).collect::<Option<_>>()?,
+            folder: is_used.then(|| folder.into_os_string()),
+        })
+    }
+
+    /// A file that changed during the build may have been read before or after the change.
+    fn older_than(&self, start: SystemTime) -> bool {
+        self.files.iter().all(|file| file.modified < start)
+    }
+}
+
 type Compiled = (Reply, Vec<Arc<Image>>);
 
 pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Result<Compiled> {
@@ -136,13 +163,11 @@ pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Resu
         .then(|| decode(&output.stdout))
         .flatten();
     let compiled = decoded.ok_or_else(|| failure(&compiler, &output))?;
-    // A file that changed during the build may have been read before or after the change.
-    let settled = |path| Stamp::of(path).filter(|stamp| stamp.modified < started);
-    let stamps: Option<Vec<_>> = compiled.0.dependencies.iter().map(settled).collect();
     if let Some((cache, key)) = cache
-        && let Some(Ok(stamps)) = stamps.as_ref().map(serde_json::to_vec)
+        && let Some(inputs) = Inputs::of(&compiled.0).filter(|inputs| inputs.older_than(started))
+        && let Ok(inputs) = serde_json::to_vec(&inputs)
     {
-        cache.store(&key, &[&stamps, b"\n".as_slice(), &output.stdout].concat());
+        cache.store(&key, &[&inputs, b"\n".as_slice(), &output.stdout].concat());
     }
     Ok(compiled)
 }
@@ -167,17 +192,15 @@ fn key(compiler: &Path, device: &Device, request: &Request) -> Key {
     )
 }
 
-/// An entry is a line with the stamps of the files that were included, then the compiler's output.
+/// An entry is a line of [`Inputs`], then the compiler's output.
 fn still_valid(entry: &[u8]) -> Option<Compiled> {
-    let (stamps, output) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')?);
-    let stamps: Vec<Option<Stamp>> = serde_json::from_slice(stamps).ok()?;
+    let (inputs, output) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')?);
     let compiled = decode(&output[1..])?;
-    compiled
-        .0
-        .dependencies
-        .iter()
-        .map(Stamp::of)
-        .eq(stamps)
+    let (then, now) = (
+        serde_json::from_slice::<Inputs>(inputs).ok()?,
+        Inputs::of(&compiled.0)?,
+    );
+    (then.files == now.files && (then.folder.is_none() || then.folder == now.folder))
         .then_some(compiled)
 }
 

@@ -1,8 +1,8 @@
 // sycl_ext_oneapi_free_function_kernels.
 #pragma once
 
+#include <sycl/ext/oneapi/enqueue_functions.hpp>
 #include <sycl/kernel_bundle_functions.hpp>
-#include <sycl/queue.hpp>
 
 #define SYCL_EXT_ONEAPI_FREE_FUNCTION_KERNELS 1
 
@@ -47,28 +47,34 @@ template <auto *Func, typename Param> typename Param::return_type get_kernel_inf
   return get_kernel_info<Func, Param>(q.get_context(), q.get_device());
 }
 
-template <auto *Func, typename... Args>
-void single_task(handler &h, kernel_function_s<Func>, Args &&...args) {
-  sycl::detail::free_function<Func>::set_args(h, std::forward<Args>(args)...);
-  sycl::detail::check(oxsycl_handler_set_kernel(sycl::detail::access::raw(h),
-                                                sycl::detail::registered_function<Func>()));
+// In these, `target` is a queue or a handler.
+
+template <auto *Func, typename Target, sycl::detail::if_queue_or_handler<Target> = 0,
+          typename... Args>
+void single_task(Target &&target, const kernel_function_s<Func> &, Args &&...args) {
+  sycl::detail::enqueue(target, [&](handler &h) {
+    sycl::detail::free_function<Func>::set_args(h, std::forward<Args>(args)...);
+    sycl::detail::check(oxsycl_handler_set_kernel(sycl::detail::access::raw(h),
+                                                  sycl::detail::registered_function<Func>()));
+  });
 }
 
-template <auto *Func, typename... Args>
-void single_task(queue q, kernel_function_s<Func> k, Args &&...args) {
-  q.submit([&](handler &h) { single_task(h, k, std::forward<Args>(args)...); });
+template <auto *Func, typename Target, sycl::detail::if_queue_or_handler<Target> = 0,
+          int Dimensions, typename... Args>
+void nd_launch(Target &&target, nd_range<Dimensions> r, const kernel_function_s<Func> &k,
+               Args &&...args) {
+  sycl::detail::enqueue(target, [&](handler &h) {
+    sycl::detail::set_nd_range(sycl::detail::access::raw(h), r.get_global_range(),
+                               r.get_local_range());
+    single_task(h, k, std::forward<Args>(args)...);
+  });
 }
 
-template <auto *Func, int Dimensions, typename... Args>
-void nd_launch(handler &h, nd_range<Dimensions> r, kernel_function_s<Func> k, Args &&...args) {
-  sycl::detail::set_nd_range(sycl::detail::access::raw(h), r.get_global_range(),
-                             r.get_local_range());
-  single_task(h, k, std::forward<Args>(args)...);
-}
-
-template <auto *Func, int Dimensions, typename... Args>
-void nd_launch(queue q, nd_range<Dimensions> r, kernel_function_s<Func> k, Args &&...args) {
-  q.submit([&](handler &h) { nd_launch(h, r, k, std::forward<Args>(args)...); });
+template <auto *Func, typename Target, sycl::detail::if_queue_or_handler<Target> = 0,
+          int Dimensions, typename Properties, typename... Args>
+void nd_launch(Target &&target, launch_config<nd_range<Dimensions>, Properties> config,
+               const kernel_function_s<Func> &k, Args &&...args) {
+  nd_launch(target, config.get_range(), k, std::forward<Args>(args)...);
 }
 
 } // namespace sycl::ext::oneapi::experimental

@@ -1,0 +1,147 @@
+"""Source builds across processes: the persistent cache, releases, and a missing compiler."""
+
+import re
+import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from toolkit import describe
+
+SOURCES = Path(__file__).parent / "program"
+
+# Far quicker to compile than with <sycl/sycl.hpp>.
+SOURCE = """
+#include <sycl/detail/kernel_entry.hpp>
+#include <sycl/ext/oneapi/kernel_properties.hpp>
+#include "given.h"
+#ifndef EXTRA
+#define EXTRA 0
+#endif
+extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(sycl::ext::oneapi::experimental::single_task_kernel)
+void answer(int *cell) { *cell = GIVEN + EXTRA; }
+"""
+GIVEN = "#define GIVEN 42"
+
+
+@pytest.fixture(scope="module")
+def program(toolkit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("build_source")
+    # So that LD_LIBRARY_PATH can choose another copy of the library.
+    flags = ["-Wl,--enable-new-dtags"]
+    return toolkit.build("gcc", [SOURCES / "build_source.c"], folder / "build_source", flags)
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "a cache, très près"
+
+
+@pytest.fixture
+def build(toolkit, program, cache):
+    def build(given=GIVEN, *option, on="native_cpu", rounds=1, check=True, **env):
+        env = {"SYCL_CACHE_DIR": str(cache), "OXSYCL_TRACE": "cache,program", **env}
+        return toolkit.run_on(on, program, str(rounds), SOURCE, given, *option, env=env, check=check)
+
+    return build
+
+
+def outcome(done):
+    """The kernel's result, and whether the compiler had to run."""
+    compiled = "program: running" in done.stderr
+    assert compiled != ("cache: hit for SYCL source" in done.stderr), describe(done)
+    return int(done.stdout), "compiled" if compiled else "cached"
+
+
+def entries(cache):
+    return list(cache.glob("oxsycl/*.entry"))
+
+
+def test_damaged_entries_are_replaced(build, cache, backend):
+    assert outcome(build(on=backend)) == (42, "compiled")
+    second = build(on=backend)
+    assert outcome(second) == (42, "cached")
+    assert second.stderr.count("cache: hit") == len(entries(cache))
+    for damage in (lambda b: b[: len(b) // 2], lambda b: b[:-9] + bytes([b[-9] ^ 4]) + b[-8:]):
+        for entry in entries(cache):
+            entry.write_bytes(damage(entry.read_bytes()))
+        again = build(on=backend)
+        assert outcome(again) == (42, "compiled") and "the entry is damaged" in again.stderr
+    assert outcome(build(on=backend)) == (42, "cached")
+
+
+def test_a_changed_include_or_option_misses(build, write):
+    assert outcome(build()) == (42, "compiled")
+    assert outcome(build("#define GIVEN 43")) == (43, "compiled")
+    assert outcome(build(GIVEN, "-DEXTRA=2")) == (44, "compiled")
+    assert outcome(build()) == (42, "cached")
+
+    on_disk = ('#include "disk.h"', f"-I{write('some folder/disk.h', '#define GIVEN 7').parent}")
+    assert outcome(build(*on_disk)) == (7, "compiled")
+    assert outcome(build(*on_disk)) == (7, "cached")
+    write("some folder/disk.h", "#define GIVEN 8")
+    assert outcome(build(*on_disk)) == (8, "compiled")
+
+
+def test_a_file_of_another_current_folder_misses(build, write, monkeypatch):
+    for value in (1, 2):
+        monkeypatch.chdir(write(f"{value}/near.h", f"#define GIVEN {value}").parent)
+        assert outcome(build('#include "near.h"')) == (value, "compiled")
+
+
+def test_it_can_be_turned_off_or_have_no_folder(build, cache):
+    assert outcome(build(SYCL_CACHE_PERSISTENT="0")) == (42, "compiled")
+    assert not cache.exists()
+    cache.write_text("a file where the folder should be")
+    assert outcome(build()) == (42, "compiled")
+
+
+def test_a_failing_disk_or_writer_loses_nothing(toolkit, build, cache, tmp_path):
+    shim = toolkit.build("gcc", [SOURCES / "bad_disk.c"], tmp_path / "bad.so", ["-shared", "-fPIC"])
+    for disk, reason in [("read-only", "Read-only"), ("full", "No space")]:
+        done = build(LD_PRELOAD=str(shim), BAD_DISK=disk)
+        assert outcome(done) == (42, "compiled") and reason in done.stderr
+        assert not list(cache.glob("oxsycl/*"))
+
+    killed = build(LD_PRELOAD=str(shim), BAD_DISK="fatal", check=False)
+    assert killed.returncode == -signal.SIGKILL
+    assert [file.suffix for file in cache.glob("oxsycl/*")] == [".partial"]
+    assert outcome(build()) == (42, "compiled")
+    assert outcome(build(LD_PRELOAD=str(shim), BAD_DISK="read-only")) == (42, "cached")
+
+
+def test_eight_processes_race(build, cache):
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda _: build().stdout, range(8))) == ["42\n"] * 8
+    assert [file.suffix for file in cache.glob("oxsycl/*")] == [".entry"]
+    assert outcome(build()) == (42, "cached")
+
+
+def test_the_last_owner_releases_a_program_once(build, backend):
+    done = build(on=backend, rounds=4)
+    assert done.stdout == "42\n" * 4
+    events = re.findall(r"built #\d+|released #\d+|\w+ owner", done.stderr)
+    rounds = [(f"built #{n}", "one owner", f"released #{n}", "no owner") for n in range(1, 5)]
+    assert events == [event for round in rounds for event in round]
+    assert done.stderr.count('created kernel "answer"') == 4
+
+
+def test_without_the_compiler_it_says_what_to_install(toolkit, build, tmp_path):
+    (tmp_path / "runtime/lib").mkdir(parents=True)
+    shutil.copy(toolkit.library, tmp_path / "runtime/lib")
+    alone = {"LD_LIBRARY_PATH": str(tmp_path / "runtime/lib"), "PATH": str(tmp_path)}
+    assert build(rounds=0).stdout == "can build\n"
+    assert build(rounds=0, **alone).stdout == "cannot build\n"
+    refusal = build(check=False, **alone).stdout
+    assert refusal.startswith("error 8:") and "oxsycl-c++" in refusal and "install" in refusal
+
+    on_path = {**alone, "PATH": f"{toolkit.driver.parent}:/usr/bin:/bin"}
+    assert outcome(build(**on_path)) == (42, "compiled")
+
+
+def test_without_clang_it_says_what_to_install(build, tmp_path):
+    assert build(rounds=0, OXSYCL_LLVM=str(tmp_path)).stdout == "cannot build\n"
+    refusal = build(check=False, OXSYCL_LLVM=str(tmp_path)).stdout
+    assert refusal.startswith("error 8:") and "install Clang 22" in refusal
