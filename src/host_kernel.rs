@@ -84,6 +84,30 @@ impl HostKernel {
         Ok(kernel)
     }
 
+    /// A copy of the bytes for one launch, as a device would get. It keeps the original alive if
+    /// they can refer to something that the original owns.
+    #[inline]
+    pub fn replica(original: &Arc<Self>) -> Result<Self> {
+        let mut replica = match original.storage {
+            Storage::Inline(_) => Self::unfilled(
+                Storage::Inline(Inline([MaybeUninit::uninit(); INLINE_SIZE])),
+                original.size,
+            ),
+            Storage::Heap(_, layout) => Self::unfilled(Storage::allocate(layout)?, original.size),
+        };
+        // SAFETY: both hold `size` bytes, and the replica's are new.
+        unsafe {
+            replica
+                .as_mut_ptr()
+                .copy_from_nonoverlapping(original.as_ptr(), original.size)
+        };
+        replica.arguments = original.arguments.clone();
+        if original.destroy.is_some() || original.lease.is_some() || !original.borrowed.is_empty() {
+            replica.borrowed.push(original.clone());
+        }
+        Ok(replica)
+    }
+
     fn unfilled(storage: Storage, size: usize) -> Self {
         Self {
             storage,

@@ -2,6 +2,9 @@
 //!
 //! Imports point one way: `capi` → `runtime` and `program` → `backend` → the modules beside this file.
 
+// Events, commands and kernels refer to each other, so proving them `Send` goes deep.
+#![recursion_limit = "256"]
+
 pub mod abi;
 pub mod backend;
 pub mod capi;
@@ -13,4 +16,5 @@ pub mod module;
 pub mod program;
 pub mod runtime;
 pub mod tag;
+pub mod timeline;
 pub mod trace;

@@ -18,6 +18,8 @@ pub enum Kind {
     KernelId,
     Bundle,
     DeviceImage,
+    Graph,
+    ExecutableGraph,
 }
 
 impl Kind {
@@ -36,6 +38,8 @@ impl Kind {
             Self::Kernel => "a kernel",
             Self::KernelId => "a kernel id",
             Self::Bundle => "a bundle",
+            Self::Graph => "a graph",
+            Self::ExecutableGraph => "an executable graph",
             Self::DeviceImage => "a device image",
         }
     }

@@ -1,7 +1,10 @@
 //! `OXSYCL_TRACE`: a line on standard error for each thing that happens in the chosen topics.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::io::Write;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy)]
@@ -27,9 +30,26 @@ macro_rules! trace {
 
 #[inline]
 pub fn enabled(topic: Topic) -> bool {
-    static TOPICS: LazyLock<u32> =
-        LazyLock::new(|| parse(&std::env::var("OXSYCL_TRACE").unwrap_or_default()));
+    static TOPICS: LazyLock<u32> = LazyLock::new(|| parse(&setting().0));
     *TOPICS & (1 << topic as u32) != 0
+}
+
+/// The topics, and the path after `timeline=`, which comes last so that it may hold commas.
+fn setting() -> (String, Option<PathBuf>) {
+    const KEY: &[u8] = b"timeline=";
+    let setting = std::env::var_os("OXSYCL_TRACE")
+        .unwrap_or_default()
+        .into_vec();
+    let at = setting.windows(KEY.len()).position(|word| word == KEY);
+    let path = at.map(|at| OsStr::from_bytes(&setting[at + KEY.len()..]).into());
+    (
+        String::from_utf8_lossy(&setting[..at.unwrap_or(setting.len())]).into_owned(),
+        path,
+    )
+}
+
+pub fn timeline_path() -> Option<PathBuf> {
+    setting().1
 }
 
 #[cold]
@@ -51,7 +71,7 @@ fn parse(setting: &str) -> u32 {
             None => {
                 let known = NAMES.join(", ");
                 report(format_args!(
-                    "OXSYCL_TRACE has no topic \"{word}\"; use all, or any of {known}"
+                    "OXSYCL_TRACE has no topic \"{word}\"; use all, any of {known}, or timeline=FILE"
                 ));
                 0
             }

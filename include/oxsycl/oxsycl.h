@@ -119,6 +119,8 @@ enum oxsycl_aspect
   OXSYCL_ASPECT_USM_SYSTEM_ALLOCATIONS = 18,
   // The device can make indirect calls.
   OXSYCL_ASPECT_EXT_ONEAPI_VIRTUAL_FUNCTIONS = 1000,
+  // Graphs can be recorded and replayed, though not updated.
+  OXSYCL_ASPECT_EXT_ONEAPI_LIMITED_GRAPH = 1001,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -367,6 +369,30 @@ typedef uint32_t oxsycl_language;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What a node of a graph does.
+enum oxsycl_node_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  OXSYCL_NODE_KIND_EMPTY = 0,
+  OXSYCL_NODE_KIND_GRAPH = 1,
+  OXSYCL_NODE_KIND_KERNEL = 2,
+  OXSYCL_NODE_KIND_COPY = 3,
+  OXSYCL_NODE_KIND_FILL = 4,
+  OXSYCL_NODE_KIND_PREFETCH = 5,
+  OXSYCL_NODE_KIND_ADVISE = 6,
+  OXSYCL_NODE_KIND_BARRIER = 7,
+  OXSYCL_NODE_KIND_HOST_TASK = 8,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum oxsycl_node_kind oxsycl_node_kind;
+#else
+typedef uint32_t oxsycl_node_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // Every answer is a text.
 enum oxsycl_platform_info
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -454,6 +480,12 @@ typedef struct oxsycl_error oxsycl_error;
 
 // How far a command has got.
 typedef struct oxsycl_event oxsycl_event;
+
+// A graph that can be replayed.
+typedef struct oxsycl_executable_graph oxsycl_executable_graph;
+
+// Commands and the edges between them, which can still be added to.
+typedef struct oxsycl_graph oxsycl_graph;
 
 // A command group that is being put together. It is not counted.
 typedef struct oxsycl_handler oxsycl_handler;
@@ -865,7 +897,7 @@ struct oxsycl_error *oxsycl_event_throw_asynchronous(const struct oxsycl_event *
 struct oxsycl_error *oxsycl_event_get_status(const struct oxsycl_event *event, uint32_t *status);
 
 // `which` is an `oxsycl_event_time`; all but `SUBMIT` wait for the command. All devices' times are
-// on one clock. It fails with `PROFILING` unless the queue has that flag.
+// on one clock. It fails with `INVALID` unless the queue has the profiling flag.
 struct oxsycl_error *oxsycl_event_get_time(const struct oxsycl_event *event,
                                            uint32_t which,
                                            uint64_t *nanoseconds);
@@ -878,6 +910,73 @@ struct oxsycl_error *oxsycl_event_get_wait_list(const struct oxsycl_event *event
                                                 struct oxsycl_event **items,
                                                 size_t capacity,
                                                 size_t *count);
+
+// An empty graph. It owns the kernel objects of its commands; the memory and the buffers that they
+// use must outlive its replays. No `flags` are defined, so pass 0.
+struct oxsycl_error *oxsycl_graph_create(const struct oxsycl_context *context,
+                                         const struct oxsycl_device *device,
+                                         uint64_t flags,
+                                         struct oxsycl_graph **graph);
+
+// An out-of-order queue that always records into the graph: submit to it to add a node.
+struct oxsycl_error *oxsycl_graph_get_queue(const struct oxsycl_graph *graph,
+                                            struct oxsycl_queue **queue);
+
+// The queue's commands become nodes and do not run, until recording or the graph ends. Edges come
+// from events, buffers and the queue's order. The events only name nodes: a wait for one fails, and
+// a queue whose command depends on one begins to record too.
+struct oxsycl_error *oxsycl_graph_begin_recording(const struct oxsycl_graph *graph,
+                                                  const struct oxsycl_queue *queue);
+
+// A null `queue` ends it for every queue that records into the graph.
+struct oxsycl_error *oxsycl_graph_end_recording(const struct oxsycl_graph *graph,
+                                                const struct oxsycl_queue *queue);
+
+// The graph that the queue records into, or null.
+struct oxsycl_error *oxsycl_queue_get_recording(const struct oxsycl_queue *queue,
+                                                struct oxsycl_graph **graph);
+
+// The node that a recorded command's event names.
+struct oxsycl_error *oxsycl_event_get_node(const struct oxsycl_event *event,
+                                           struct oxsycl_graph **graph,
+                                           size_t *node);
+
+// Node `to` runs after node `from`. An edge that would make a cycle is refused.
+struct oxsycl_error *oxsycl_graph_add_edge(const struct oxsycl_graph *graph,
+                                           size_t from,
+                                           size_t to);
+
+// How many nodes it has.
+struct oxsycl_error *oxsycl_graph_get_node_count(const struct oxsycl_graph *graph, size_t *count);
+
+// An `oxsycl_node_kind`.
+struct oxsycl_error *oxsycl_graph_get_node_kind(const struct oxsycl_graph *graph,
+                                                size_t node,
+                                                uint32_t *kind);
+
+// The nodes with an edge to this one.
+struct oxsycl_error *oxsycl_graph_get_predecessors(const struct oxsycl_graph *graph,
+                                                   size_t node,
+                                                   size_t *items,
+                                                   size_t capacity,
+                                                   size_t *count);
+
+// The nodes with an edge from this one.
+struct oxsycl_error *oxsycl_graph_get_successors(const struct oxsycl_graph *graph,
+                                                 size_t node,
+                                                 size_t *items,
+                                                 size_t capacity,
+                                                 size_t *count);
+
+// What can be run. It may outlive the graph, whose later changes do not reach it. No `flags` are
+// defined, so pass 0.
+struct oxsycl_error *oxsycl_graph_finalize(const struct oxsycl_graph *graph,
+                                           uint64_t flags,
+                                           struct oxsycl_executable_graph **executable);
+
+// The command replays the graph, after its earlier replays.
+struct oxsycl_error *oxsycl_handler_set_graph(struct oxsycl_handler *handler,
+                                              const struct oxsycl_executable_graph *graph);
 
 // Adds a count to any handle but a handler. Null is ignored; a bad handle is reported on
 // standard error.

@@ -66,6 +66,8 @@ pub enum Aspect {
     UsmSystemAllocations = 18,
     /// The device can make indirect calls.
     ExtOneapiVirtualFunctions = 1000,
+    /// Graphs can be recorded and replayed, though not updated.
+    ExtOneapiLimitedGraph = 1001,
 }
 
 /// The values are those of `sycl::usm::alloc`.
@@ -136,4 +138,19 @@ pub enum EventTime {
     Submit = 0,
     Start = 1,
     End = 2,
+}
+
+/// What a node of a graph does.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum NodeKind {
+    Empty = 0,
+    Graph = 1,
+    Kernel = 2,
+    Copy = 3,
+    Fill = 4,
+    Prefetch = 5,
+    Advise = 6,
+    Barrier = 7,
+    HostTask = 8,
 }

@@ -31,6 +31,18 @@ pub trait Stream: Any + Send + Sync {
     fn advise(&self, _address: usize, _size: usize, _advice: i32) -> Result<()> {
         Ok(())
     }
+    /// The driver's own graph of the launches, copies, fills and hints that `work` adds to the stream
+    /// that it is given; none of them runs. `None` if the driver has no graphs, or none for this work.
+    unsafe fn capture(
+        &self,
+        _work: &mut dyn FnMut(&dyn Stream) -> Result<()>,
+    ) -> Result<Option<Arc<dyn Replay>>> {
+        Ok(None)
+    }
+    /// Adds what `capture` gave, on any stream of the same context and device.
+    unsafe fn replay(&self, _graph: &Arc<dyn Replay>) -> Result<()> {
+        unreachable!("a backend that captures also replays")
+    }
     /// A marker that completes with all the work added so far.
     fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>>;
     /// Makes later work wait for another stream's marker. See `Behavior::follows_markers`.
@@ -38,6 +50,9 @@ pub trait Stream: Any + Send + Sync {
     /// Waits for the work added before the call. Fails if some of it failed.
     fn finish(&self) -> Result<()>;
 }
+
+/// May outlive its stream, and may be dropped while it runs. Its replays never overlap.
+pub trait Replay: Any + Send + Sync {}
 
 /// May outlive its stream.
 pub trait Marker: Any + Send + Sync {

@@ -38,7 +38,7 @@ pub extern "C" fn oxsycl_event_get_status(
 }
 
 /// `which` is an `oxsycl_event_time`; all but `SUBMIT` wait for the command. All devices' times are
-/// on one clock. It fails with `PROFILING` unless the queue has that flag.
+/// on one clock. It fails with `INVALID` unless the queue has the profiling flag.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_event_get_time(
     event: Option<&oxsycl_event>,

@@ -34,6 +34,10 @@ pub struct oxsycl_handler(Opaque);
 pub struct oxsycl_buffer(Opaque);
 /// A use of a buffer, by commands or by the host.
 pub struct oxsycl_accessor(Opaque);
+/// Commands and the edges between them, which can still be added to.
+pub struct oxsycl_graph(Opaque);
+/// A graph that can be replayed.
+pub struct oxsycl_executable_graph(Opaque);
 /// Code that a command group can launch.
 pub struct oxsycl_kernel(Opaque);
 /// Names one of the application's kernels. Two ids are equal when their handles are.
@@ -87,6 +91,8 @@ handles! {
     oxsycl_event: Event => runtime::Event,
     oxsycl_buffer: Buffer => runtime::Buffer,
     oxsycl_accessor: Accessor => runtime::Accessor,
+    oxsycl_graph: Graph => runtime::Graph,
+    oxsycl_executable_graph: ExecutableGraph => runtime::ExecutableGraph,
     oxsycl_kernel: Kernel => program::Kernel,
     oxsycl_kernel_id: KernelId => program::KernelId,
     oxsycl_bundle: Bundle => program::Bundle,

@@ -13,6 +13,7 @@ mod device;
 mod entry;
 mod error;
 mod event;
+mod graph;
 mod handle;
 mod handler;
 mod module;

@@ -76,7 +76,12 @@ impl Device {
                 local_memory: number(DeviceInfo::LocalMemSize)?,
                 compute_units: number(DeviceInfo::MaxComputeUnits)?,
             },
-            aspects: list(DeviceInfo::Aspects)?,
+            // The runtime replays graphs itself where a driver cannot.
+            aspects: [
+                list(DeviceInfo::Aspects)?,
+                vec![Aspect::ExtOneapiLimitedGraph as u64],
+            ]
+            .concat(),
             answers: Mutex::default(),
             backend,
         })
@@ -119,6 +124,7 @@ impl Device {
         }
         let answer = Box::leak(Box::new(match self.backend.info(key)? {
             Value::Text(text) => Answer::Text(c_string(&text)),
+            Value::List(_) if key == DeviceInfo::Aspects => Answer::List(self.aspects.clone()),
             Value::List(list) => Answer::List(list),
             Value::Number(number) => Answer::Number(number),
         }));

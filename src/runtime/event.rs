@@ -1,12 +1,13 @@
 //! How far a command has got, and who waits for it.
 
+use super::Graph;
 use super::graph::{self, Node};
 use super::lane::Lane;
 use crate::abi::{EventStatus, EventTime};
 use crate::backend::Marker;
 use crate::error::{Error, Result};
 use crate::tag::{Kind, Tag};
-use crate::{clock, error, trace};
+use crate::{clock, ensure, error, trace};
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -59,6 +60,8 @@ pub(super) struct Detail {
     pub wait_list: Vec<Weak<Event>>,
     pub times: Option<Box<Times>>,
     failure: Option<Error>,
+    /// For a recorded command, which never runs: its graph and its node there.
+    node: Option<(Weak<Graph>, usize)>,
 }
 
 /// What keeps an event in `Stage::Held`.
@@ -73,13 +76,11 @@ pub(super) enum Holder {
 }
 
 #[derive(Clone)]
-pub(super) enum Times {
-    Own {
-        submit: u64,
-        span: Option<[Moment; 2]>,
-    },
-    /// An epilogue's event stands for the command before it.
-    Of(Arc<Event>),
+pub(super) struct Times {
+    submit: u64,
+    span: Option<[Moment; 2]>,
+    /// When the event ends a series of commands, the first of them.
+    first: Option<Arc<Event>>,
 }
 
 #[derive(Clone)]
@@ -103,6 +104,26 @@ impl Event {
         let event = Self::held(None);
         event.stage.store(COMPLETE, Ordering::Relaxed);
         event
+    }
+
+    pub(super) fn of_node(graph: Weak<Graph>, node: usize) -> Arc<Self> {
+        let event = Self::completed();
+        event.detail.lock().node = Some((graph, node));
+        event
+    }
+
+    #[inline]
+    pub fn node(&self) -> Option<(Arc<Graph>, usize)> {
+        let (graph, node) = self
+            .lane
+            .is_none()
+            .then(|| self.detail.lock().node.clone())??;
+        Some((graph.upgrade()?, node))
+    }
+
+    /// As an event that was made complete does.
+    pub(super) fn stands_for_nothing(&self) -> bool {
+        self.lane.is_none() && self.detail.lock().node.is_none()
     }
 
     /// Makes an event that nobody else holds as good as new.
@@ -209,6 +230,11 @@ impl Event {
 
     /// Fails if the device reports a fault in the work up to this command.
     pub fn wait(self: &Arc<Self>) -> Result<()> {
+        ensure!(
+            self.node().is_none(),
+            Invalid,
+            "the event names a node of a graph, and never completes; wait for the event of the graph's submission"
+        );
         self.wait_while_held();
         match (self.stage(), &self.lane) {
             (Stage::Issued(ticket), Some(lane)) => lane.wait_for(self, ticket),
@@ -255,51 +281,58 @@ impl Event {
     }
 
     pub(super) fn start_profiling(&self) {
-        self.detail.lock().times = Some(Box::new(Times::Own {
+        self.detail.lock().times = Some(Box::new(Times {
             submit: clock::now(),
             span: None,
+            first: None,
         }));
     }
 
     pub(super) fn set_span(&self, start: Moment, end: Moment) {
-        if let Some(Times::Own { span, .. }) = self.detail.lock().times.as_deref_mut() {
-            *span = Some([start, end]);
+        if let Some(times) = &mut self.detail.lock().times {
+            times.span = Some([start, end]);
+        }
+    }
+
+    /// Lets it stand for a series of commands that began with `first` and ends with its own.
+    pub(super) fn start_with(&self, first: Arc<Self>) {
+        if std::ptr::eq(self, &*first) {
+            return;
+        }
+        let wait_list = first.detail.lock().wait_list.clone();
+        let mut detail = self.detail.lock();
+        detail.wait_list = wait_list;
+        if let Some(times) = &mut detail.times {
+            times.first = Some(first);
         }
     }
 
     /// Waits for the command, unless asked when it was submitted.
     pub fn time(self: &Arc<Self>, which: EventTime) -> Result<u64> {
-        let times = self
-            .detail
-            .lock()
-            .times
-            .as_deref()
-            .cloned()
-            .ok_or_else(|| {
+        let times = || {
+            let times = self.detail.lock().times.clone();
+            times.ok_or_else(|| {
                 error!(
-                    Profiling,
+                    Invalid,
                     "the event has no times; make its queue with property::queue::enable_profiling"
                 )
-            })?;
-        match (times, which) {
-            (Times::Of(command), _) => command.time(which),
-            (Times::Own { submit, .. }, EventTime::Submit) => Ok(submit),
-            (Times::Own { submit, .. }, _) => {
-                self.wait()?;
-                let Some(Times::Own {
-                    span: Some(span), ..
-                }) = self.detail.lock().times.as_deref().cloned()
-                else {
-                    return Err(error!(Profiling, "the command failed, so it has no times"));
-                };
-                // A device's clock is only calibrated against ours, and the order must hold.
-                let start = span[0].read()?.max(submit);
-                if which == EventTime::Start {
-                    Ok(start)
-                } else {
-                    Ok(span[1].read()?.max(start))
-                }
-            }
+            })
+        };
+        let Times { submit, first, .. } = *times()?;
+        match (first, which) {
+            (Some(first), EventTime::Submit | EventTime::Start) => return first.time(which),
+            (None, EventTime::Submit) => return Ok(submit),
+            _ => self.wait()?,
+        }
+        let [start, end] = times()?
+            .span
+            .ok_or_else(|| error!(Profiling, "the command failed, so it has no times"))?;
+        // A device's clock is only calibrated against ours, and the order must hold.
+        let start = start.read()?.max(submit);
+        if which == EventTime::Start {
+            Ok(start)
+        } else {
+            Ok(end.read()?.max(start))
         }
     }
 }

@@ -102,6 +102,18 @@ pub(super) fn start(nodes: impl IntoIterator<Item = Box<Node>>) {
     agenda.advance_all();
 }
 
+/// Drops `kept` once the events have completed, which may be now. No lock may be held.
+pub(super) fn keep_until(mut events: Events, kept: impl Send + 'static) {
+    events.retain(|event| event.poll() != Stage::Complete);
+    if !events.is_empty() {
+        let work = Work::host(move |_| {
+            let _ = &kept;
+            Ok(())
+        });
+        start([Node::new(Event::held(None), events, work, None)]);
+    }
+}
+
 impl Job {
     /// Goes on with a job that this one frees, so that a chain stays on one thread.
     pub fn run(self) {
@@ -195,7 +207,10 @@ impl Agenda {
         }
         let outcome = match work {
             Work::Host { .. } => return self.assign(Job::Host(node)),
-            Work::Join => Outcome::Complete,
+            Work::Join => {
+                event.set_span(Moment::At(clock::now()), Moment::At(clock::now()));
+                Outcome::Complete
+            }
             Work::Device { operation, .. } => {
                 match lane.issue(event, operation, waits, &mut None) {
                     (ticket, Ok(())) => Outcome::Issued(ticket),
@@ -217,7 +232,7 @@ impl Agenda {
         let start = event
             .lane
             .as_ref()
-            .is_some_and(|lane| lane.timed)
+            .is_some_and(|lane| lane.profiling)
             .then(clock::now);
         if let Work::Host { run, addresses } = &mut node.work
             && let Err(error) = run(addresses)

@@ -6,12 +6,14 @@
 use super::async_errors::AsyncErrors;
 use super::event::{Event, Events, Moment, Stage};
 use super::graph::{self, Node};
+use super::lane_timeline::LaneTimeline;
 use super::operation::Operation;
 use super::scratch::Scratch;
 use super::watch::Watch;
 use super::{Device, process};
 use crate::backend::{self, Marker, Stream};
 use crate::error::Result;
+use crate::timeline;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Deref;
@@ -25,7 +27,9 @@ pub(super) struct Lane {
     /// Every ticket up to this one is known to have finished.
     completed: AtomicU64,
     pub watch: Mutex<Watch>,
-    pub timed: bool,
+    /// Its events have times.
+    pub profiling: bool,
+    timeline: Option<LaneTimeline>,
     pub errors: AsyncErrors,
     pub device: Arc<Device>,
     context: Arc<dyn backend::Context>,
@@ -44,11 +48,17 @@ impl OpenLane {
     pub fn new(
         context: &Arc<dyn backend::Context>,
         device: &Arc<Device>,
-        timed: bool,
+        profiling: bool,
         errors: AsyncErrors,
     ) -> Result<Self> {
+        let purpose = if errors.are_claimed() {
+            "queue"
+        } else {
+            "buffer transfers"
+        };
+        let timeline = timeline::enabled().then(|| LaneTimeline::new(device, purpose));
         let lane = Arc::new(Lane {
-            stream: context.create_stream(&*device.backend, timed)?,
+            stream: context.create_stream(&*device.backend, profiling || timeline.is_some())?,
             front: Mutex::new(Front {
                 last: None,
                 scratch: Scratch::new(context, device),
@@ -56,7 +66,8 @@ impl OpenLane {
             issued: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             watch: Mutex::default(),
-            timed,
+            profiling,
+            timeline,
             errors,
             device: device.clone(),
             context: context.clone(),
@@ -139,13 +150,20 @@ impl Lane {
 
     #[inline]
     fn add(&self, event: &Event, operation: &mut Operation, scratch: &mut Scratch) -> Result<()> {
-        if !self.timed {
+        if !self.profiling && self.timeline.is_none() {
             return operation.add_to(&*self.stream, scratch);
         }
         let start = self.stream.mark(true)?;
         operation.add_to(&*self.stream, scratch)?;
         let end = self.stream.mark(true)?;
         event.detail.lock().marker = Some(end.clone());
+        if let Some(timeline) = &self.timeline {
+            timeline.add(
+                self.issued.load(Ordering::Relaxed) + 1,
+                operation,
+                [start.clone(), end.clone()],
+            );
+        }
         event.set_span(Moment::Marked(start), Moment::Marked(end));
         Ok(())
     }
@@ -178,10 +196,18 @@ impl Lane {
         }
     }
 
+    #[inline]
+    fn note_finished(&self, ticket: u64) {
+        self.completed.fetch_max(ticket, Ordering::AcqRel);
+        if let Some(timeline) = &self.timeline {
+            timeline.write_up_to(ticket);
+        }
+    }
+
     /// Work that failed counts as finished, here and in `finish`.
     pub fn wait_for(&self, event: &Event, ticket: u64) -> Result<()> {
         let waited = self.block_on(event);
-        self.completed.fetch_max(ticket, Ordering::AcqRel);
+        self.note_finished(ticket);
         waited
     }
 
@@ -200,7 +226,7 @@ impl Lane {
         if let Err(error) = self.block_on(event) {
             self.errors.push(error);
         }
-        self.completed.fetch_max(ticket, Ordering::AcqRel);
+        self.note_finished(ticket);
     }
 
     #[inline]
@@ -210,7 +236,7 @@ impl Lane {
             return Ok(());
         }
         let waited = self.stream.finish();
-        self.completed.fetch_max(ticket, Ordering::AcqRel);
+        self.note_finished(ticket);
         waited
     }
 }

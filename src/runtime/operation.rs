@@ -1,8 +1,10 @@
 //! Work for a device, with every address known.
 
+use super::recording::Run;
 use super::scratch::Scratch;
 use crate::backend::{Copy2d, Launch, Stream};
 use crate::error::Result;
+use crate::host_kernel::HostKernel;
 use crate::program::Executable;
 use crate::trace;
 use smallvec::SmallVec;
@@ -37,13 +39,70 @@ pub(super) enum Operation {
         size: usize,
         advice: i32,
     },
+    /// Part of a graph, and the addresses of its accessors.
+    Replay {
+        run: Arc<Run>,
+        addresses: Vec<usize>,
+    },
 }
 
 impl Operation {
+    /// Its category and name in the timeline.
+    pub fn describe(&self) -> (&'static str, String) {
+        let bytes = |runs: &Copies| runs.iter().map(|run| run.width * run.rows).sum::<usize>();
+        match self {
+            Self::Launch { executable, .. } => ("kernel", executable.name.clone()),
+            Self::Copy(runs) => ("copy", format!("copy {} bytes", bytes(runs))),
+            Self::Fill { runs, .. } => ("fill", format!("fill {} bytes", bytes(runs))),
+            Self::Replay { .. } => ("graph", "graph".into()),
+            Self::Prefetch { .. } | Self::Advise { .. } => ("hint", "memory hint".into()),
+            Self::Nothing => ("empty", "empty command".into()),
+        }
+    }
+
+    /// The same work again. A launch gets a replica of `object`.
+    pub fn replica(&self, object: Option<&Arc<HostKernel>>) -> Result<Self> {
+        Ok(match self {
+            Self::Nothing => Self::Nothing,
+            Self::Launch {
+                executable,
+                launch,
+                constants,
+            } => Self::Launch {
+                executable: executable.clone(),
+                launch: Launch {
+                    object: object.map(HostKernel::replica).transpose()?,
+                    ..*launch
+                },
+                constants: constants.clone(),
+            },
+            Self::Copy(copies) => Self::Copy(copies.clone()),
+            Self::Fill { runs, pattern } => Self::Fill {
+                runs: runs.clone(),
+                pattern: pattern.clone(),
+            },
+            &Self::Prefetch { address, size } => Self::Prefetch { address, size },
+            &Self::Advise {
+                address,
+                size,
+                advice,
+            } => Self::Advise {
+                address,
+                size,
+                advice,
+            },
+            Self::Replay { run, addresses } => Self::Replay {
+                run: run.clone(),
+                addresses: addresses.clone(),
+            },
+        })
+    }
+
     #[inline]
     pub fn add_to(&mut self, stream: &dyn Stream, scratch: &mut Scratch) -> Result<()> {
         match self {
-            Self::Nothing => Ok(()),
+            Self::Nothing | Self::Prefetch { size: 0, .. } | Self::Advise { size: 0, .. } => Ok(()),
+            Self::Replay { run, addresses } => run.add_to(stream, addresses),
             Self::Launch {
                 executable,
                 launch,

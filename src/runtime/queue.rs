@@ -6,9 +6,11 @@
 //! Locks are taken in this order: queue, buffers by address, lane, event.
 
 use super::async_errors::{AsyncErrors, AsyncHandler};
+use super::command::Binding;
 use super::event::{Event, Events, Outcome, Stage};
 use super::graph::{self, Node, Work};
 use super::lane::OpenLane;
+use super::recording::Recorder;
 use super::storage::{self, Claimant, Request};
 use super::{Context, Device, Handler};
 use crate::abi::Aspect;
@@ -17,6 +19,7 @@ use crate::tag::{Kind, Tag};
 use crate::{ensure, trace};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[repr(C)]
 pub struct Queue {
@@ -27,6 +30,9 @@ pub struct Queue {
     pub in_order: bool,
     /// The last command group's handler, so that the next one allocates nothing.
     pub(super) spare_handler: Mutex<Option<Box<Handler>>>,
+    pub(super) recorder: Mutex<Option<Recorder>>,
+    /// Spares every submission that lock.
+    has_recorder: AtomicBool,
 }
 
 #[derive(Default)]
@@ -47,8 +53,9 @@ pub struct QueueOptions {
     pub default_handler: Option<AsyncHandler>,
 }
 
-pub(super) struct Command<'a> {
+pub(super) struct Submission<'a> {
     pub work: &'a mut Work,
+    pub binding: &'a Binding,
     pub waits: &'a mut Events,
     pub requests: &'a [Request<'a>],
     pub barrier: bool,
@@ -84,6 +91,8 @@ impl Queue {
             context,
             in_order: options.in_order,
             spare_handler: Mutex::new(None),
+            recorder: Mutex::new(None),
+            has_recorder: AtomicBool::new(false),
         }))
     }
 
@@ -92,19 +101,27 @@ impl Queue {
     }
 
     pub fn is_profiling(&self) -> bool {
-        self.lane.timed
+        self.lane.profiling
     }
 
-    /// `bind` tells the work where the requests are. The caller drops what is left of `command`,
-    /// which may be the user's objects, after the locks are gone.
     #[inline]
-    pub(super) fn submit(
-        self: &Arc<Self>,
-        command: Command<'_>,
-        bind: impl FnOnce(&mut Work, &[usize]),
-    ) -> Result<Arc<Event>> {
+    pub(super) fn may_record(&self) -> bool {
+        self.has_recorder.load(Ordering::Acquire)
+    }
+
+    pub(super) fn set_recorder(&self, recorder: Option<Recorder>) {
+        let mut slot = self.recorder.lock();
+        self.has_recorder
+            .store(recorder.is_some(), Ordering::Release);
+        *slot = recorder;
+    }
+
+    /// The caller drops what is left of the submission, which may be the user's objects, after the
+    /// locks are gone.
+    #[inline]
+    pub(super) fn submit(self: &Arc<Self>, submission: Submission<'_>) -> Result<Arc<Event>> {
         let mut nodes = Vec::new();
-        let submitted = self.place(&mut self.order.lock(), command, bind, &mut nodes);
+        let submitted = self.place(&mut self.order.lock(), submission, &mut nodes);
         if !nodes.is_empty() {
             graph::start(nodes);
         }
@@ -115,20 +132,20 @@ impl Queue {
     fn place(
         self: &Arc<Self>,
         order: &mut Order,
-        Command {
+        Submission {
+            binding,
             work,
             waits,
             requests,
             barrier,
-        }: Command<'_>,
-        bind: impl FnOnce(&mut Work, &[usize]),
+        }: Submission<'_>,
         nodes: &mut Vec<Box<Node>>,
     ) -> Result<Arc<Event>> {
         let event = order
             .spare_event
             .take()
             .unwrap_or_else(|| Event::held(Some(self.lane.clone())));
-        if self.lane.timed {
+        if self.lane.profiling {
             event.start_profiling();
         }
         let waits_for_all = barrier && waits.is_empty();
@@ -143,7 +160,12 @@ impl Queue {
                 waits,
                 transfers: nodes,
             };
-            bind(work, &storage::claim(requests, claimant)?);
+            let found = storage::claim(requests, claimant)?;
+            match work {
+                Work::Device { operation, .. } => binding.apply(operation, &found),
+                Work::Host { addresses, .. } => *addresses = found.to_vec(),
+                Work::Join => {}
+            }
         }
         order.gate.take_if(|gate| gate.stage() == Stage::Complete);
         waits.extend(order.gate.clone());
@@ -203,6 +225,11 @@ impl Queue {
 
     /// Waits for the commands submitted before the call. Fails if the device reports a fault.
     pub fn wait(&self) -> Result<()> {
+        ensure!(
+            self.recording().is_none(),
+            Invalid,
+            "a queue that is recording runs nothing, so it cannot be waited for; call end_recording first"
+        );
         // The latest first: by the time it ends, the others usually have.
         self.held().iter().rev().for_each(Event::wait_while_held);
         self.lane.finish()

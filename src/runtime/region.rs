@@ -77,6 +77,13 @@ impl Region {
         self
     }
 
+    pub fn moved_by(self, bytes: usize) -> Self {
+        Self {
+            offset: self.offset + bytes,
+            ..self
+        }
+    }
+
     pub fn size(&self) -> usize {
         self.width * self.rows * self.slices
     }

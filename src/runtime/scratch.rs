@@ -31,6 +31,17 @@ impl Scratch {
         }
     }
 
+    /// Makes the blocks that `supply` will need for the object's scratch arguments.
+    pub fn prepare(&mut self, stream: &dyn Stream, object: &HostKernel) -> Result<()> {
+        let arguments = object
+            .arguments
+            .iter()
+            .filter(|argument| argument.kind == ArgumentKind::Scratch);
+        arguments
+            .zip(1..)
+            .try_for_each(|(argument, slot)| self.reserve(stream, slot, argument.size).map(drop))
+    }
+
     /// Fills in the object's scratch and constants arguments.
     pub fn supply(
         &mut self,

@@ -141,15 +141,7 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         let state = self.state.get_mut();
-        let users = state.users();
-        if !users.is_empty() {
-            let places = std::mem::take(&mut state.places);
-            let keep = Work::host(move |_| {
-                let _ = &places;
-                Ok(())
-            });
-            graph::start([Node::new(Event::held(None), users, keep, None)]);
-        }
+        graph::keep_until(state.users(), std::mem::take(&mut state.places));
     }
 }
 

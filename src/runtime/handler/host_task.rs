@@ -1,15 +1,12 @@
 //! Host tasks and epilogues.
 
 use super::object::{self, Object};
-use super::{Action, Handler, Side};
+use super::{Action, Handler};
 use crate::error::Result;
-use crate::host_kernel::HostKernel;
-use crate::runtime::graph::Work;
-use crate::runtime::{Accessor, Event, Queue};
+use crate::runtime::Accessor;
+use crate::runtime::command::{Command, HostCall, HostTaskFn};
+use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-
-pub type HostTaskFn = Box<dyn Fn(&mut HostKernel, &Arc<Queue>) -> Result<()> + Send>;
 
 pub struct HostTask {
     pub object: Object,
@@ -19,6 +16,21 @@ pub struct HostTask {
 }
 
 impl HostTask {
+    pub(super) fn command(self, required: &[Arc<Accessor>]) -> Result<Command> {
+        let Self {
+            object,
+            run,
+            interop,
+        } = self;
+        let slots = object::resolve(&object.slots, required, "the host task")?;
+        Ok(Command::Host(Arc::new(HostCall {
+            object: Mutex::new(object.kernel),
+            slots,
+            run,
+            interop,
+        })))
+    }
+
     pub(super) fn accessors(&self) -> Vec<Arc<Accessor>> {
         self.object
             .slots
@@ -38,34 +50,5 @@ impl Handler {
         self.read_arguments(&mut task.object)?;
         self.epilogues.push(task);
         Ok(())
-    }
-
-    pub(super) fn submit_host_task(&mut self, task: HostTask) -> Result<Arc<Event>> {
-        let HostTask {
-            object: Object { mut kernel, slots },
-            run,
-            interop,
-        } = task;
-        let bindings = self.bindings(&slots, "the host task")?;
-        let (queue, required) = (self.queue()?.clone(), self.required.clone());
-        let mut work = Work::host(move |addresses| {
-            object::bind(&mut kernel, &bindings, addresses);
-            for (accessor, address) in required.iter().zip(addresses) {
-                accessor.address.store(*address, Ordering::Release);
-            }
-            run(&mut kernel, &queue)
-        });
-        let side = |_, accessor: &Accessor| {
-            if interop && !accessor.for_host_task {
-                Side::Device
-            } else {
-                Side::Host
-            }
-        };
-        self.send(&mut work, false, side, |work, found| {
-            if let Work::Host { addresses, .. } = work {
-                *addresses = found.to_vec();
-            }
-        })
     }
 }

@@ -1,13 +1,12 @@
 //! Kernel launches. The handler owns the kernel's object from the moment that it is set.
 
 use super::object::{self, Object};
-use super::{Action, ArgumentValue, Handler, Side, arguments, grid};
+use super::{Action, ArgumentValue, Handler, arguments, grid};
 use crate::abi::ArgumentKind;
 use crate::backend::{Grid, Launch};
 use crate::error::Result;
 use crate::program::{Bundle, Constants, Kernel};
-use crate::runtime::Event;
-use crate::runtime::graph::Work;
+use crate::runtime::command::{Binding, Command};
 use crate::runtime::operation::Operation;
 use crate::{ensure, error};
 use std::sync::Arc;
@@ -128,7 +127,7 @@ impl Handler {
     }
 
     #[inline]
-    pub(super) fn submit_kernel(&mut self) -> Result<Arc<Event>> {
+    pub(super) fn launch_command(&mut self) -> Result<Command> {
         let (queue, settings) = (self.queue()?, &self.launch);
         let Some(kernel) = &settings.kernel else {
             unreachable!("set with the action")
@@ -156,7 +155,7 @@ impl Handler {
         );
         let items = grid::check(&grid, local_memory, &executable, self.queue()?.device())?;
         arguments::check(&object, &executable)?;
-        let bindings = self.bindings(&slots, &executable.name)?;
+        let binding = Binding::Object(object::resolve(&slots, &self.required, &executable.name)?);
         let takes_constants = object
             .arguments
             .iter()
@@ -182,25 +181,11 @@ impl Handler {
                 }
             }
         };
-        let mut work = Work::Device {
+        Ok(Command::Device {
             operation,
+            binding,
             patient: false,
-        };
-        self.send(
-            &mut work,
-            false,
-            |_, _| Side::Device,
-            |work, addresses| {
-                if let Work::Device {
-                    operation: Operation::Launch { launch, .. },
-                    ..
-                } = work
-                    && let Some(object) = &mut launch.object
-                {
-                    object::bind(object, &bindings, addresses);
-                }
-            },
-        )
+        })
     }
 
     fn constants_table(&mut self) -> Vec<u8> {

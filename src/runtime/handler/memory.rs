@@ -1,12 +1,12 @@
 //! Copies, fills and memory hints.
 
-use super::{Action, Handler, Side};
+use super::{Action, Handler};
 use crate::abi::{AccessMode, UsmKind};
 use crate::ensure;
 use crate::error::Result;
-use crate::runtime::graph::Work;
-use crate::runtime::operation::{Copies, Operation, Pattern};
-use crate::runtime::{Accessor, Event, Region};
+use crate::runtime::command::{Binding, Command};
+use crate::runtime::operation::Operation;
+use crate::runtime::{Accessor, Region};
 use std::sync::Arc;
 
 /// What a region's offsets count from.
@@ -15,25 +15,13 @@ pub enum Location {
     Accessor(Arc<Accessor>),
 }
 
-#[derive(Clone, Copy)]
-enum Base {
-    Address(usize),
-    Required(usize),
-}
-
-/// Offsets in the operation's copies still lack their bases.
-pub(super) struct Pending {
-    kind: PendingKind,
-    destination: Base,
-    source: Base,
+/// A region that has been checked. In USM or host memory it starts at its address, and in a buffer
+/// at its offset from the required accessor at `position`.
+struct Side {
+    region: Region,
+    position: Option<usize>,
+    /// It is ordinary host memory.
     pageable: bool,
-}
-
-enum PendingKind {
-    Copy(Copies),
-    Fill(Copies, Pattern),
-    Prefetch(usize),
-    Advise(usize, i32),
 }
 
 impl Handler {
@@ -44,14 +32,17 @@ impl Handler {
             Invalid,
             "the copy's source has {size} bytes and its destination only {room}"
         );
-        let (destination, pageable_destination) = self.locate(&to, true, "copy's destination")?;
-        let (source, pageable_source) = self.locate(&from, false, "copy's source")?;
-        self.set_action(Action::Memory(Pending {
-            kind: PendingKind::Copy(from.1.copies_to(&to.1)),
-            destination,
-            source,
-            pageable: pageable_destination || pageable_source,
-        }))
+        let to = self.locate(to, true, "copy's destination")?;
+        let from = self.locate(from, false, "copy's source")?;
+        let binding = Binding::Runs {
+            destination: to.position,
+            source: from.position,
+        };
+        self.set_memory(
+            Operation::Copy(from.region.copies_to(&to.region)),
+            binding,
+            to.pageable || from.pageable,
+        )
     }
 
     pub fn fill(&mut self, to: (Location, Region), pattern: &[u8]) -> Result<()> {
@@ -61,14 +52,23 @@ impl Handler {
             Invalid,
             "a pattern of {length} bytes cannot fill rows of {width} bytes"
         );
-        let (destination, pageable) = self.locate(&to, true, "fill's destination")?;
-        let kind = PendingKind::Fill(to.1.copies_to(&to.1), pattern.into());
-        self.set_action(Action::Memory(Pending {
-            kind,
-            destination,
-            source: Base::Address(0),
+        let Side {
+            region,
+            position,
             pageable,
-        }))
+        } = self.locate(to, true, "fill's destination")?;
+        let operation = Operation::Fill {
+            runs: region.copies_to(&region),
+            pattern: pattern.into(),
+        };
+        self.set_memory(
+            operation,
+            Binding::Runs {
+                destination: position,
+                source: None,
+            },
+            pageable,
+        )
     }
 
     /// A prefetch, or else advice. Only shared memory can move, so for the rest it does nothing.
@@ -78,28 +78,36 @@ impl Handler {
             .context
             .check_extent(address, size, "hint's range")?;
         let size = if kind == UsmKind::Shared { size } else { 0 };
-        self.set_action(Action::Memory(Pending {
-            kind: advice.map_or(PendingKind::Prefetch(size), |advice| {
-                PendingKind::Advise(size, advice)
-            }),
-            destination: Base::Address(address),
-            source: Base::Address(0),
-            pageable: false,
-        }))
+        let operation = advice.map_or(Operation::Prefetch { address, size }, |advice| {
+            Operation::Advise {
+                address,
+                size,
+                advice,
+            }
+        });
+        self.set_memory(operation, Binding::None, false)
     }
 
-    /// Also tells whether it is ordinary host memory.
+    fn set_memory(&mut self, operation: Operation, binding: Binding, pageable: bool) -> Result<()> {
+        let patient = pageable && self.queue()?.device().behavior.pageable_copies_block;
+        self.set_action(Action::Memory(Box::new(Command::Device {
+            operation,
+            binding,
+            patient,
+        })))
+    }
+
     fn locate(
         &mut self,
-        (location, region): &(Location, Region),
+        (location, region): (Location, Region),
         writes: bool,
         what: &str,
-    ) -> Result<(Base, bool)> {
+    ) -> Result<Side> {
         let end = region.end();
         match location {
             Location::Pointer(address) => {
                 ensure!(
-                    *address != 0 || end == 0,
+                    address != 0 || end == 0,
                     Invalid,
                     "the {what} is a null pointer; check that its allocation succeeded"
                 );
@@ -108,8 +116,12 @@ impl Handler {
                     Invalid,
                     "the {what} of {end} bytes is larger than any memory"
                 );
-                let kind = self.queue()?.context.check_extent(*address, end, what)?;
-                Ok((Base::Address(*address), kind == UsmKind::Unknown))
+                let kind = self.queue()?.context.check_extent(address, end, what)?;
+                Ok(Side {
+                    region: region.moved_by(address),
+                    position: None,
+                    pageable: kind == UsmKind::Unknown,
+                })
             }
             Location::Accessor(accessor) => {
                 let size = accessor.range.len();
@@ -123,55 +135,12 @@ impl Handler {
                     Invalid,
                     "the {what} is a read-only accessor"
                 );
-                Ok((Base::Required(self.require(accessor)?), false))
+                Ok(Side {
+                    region,
+                    position: Some(self.require(&accessor)?),
+                    pageable: false,
+                })
             }
         }
-    }
-
-    pub(super) fn submit_memory(&mut self, pending: Pending) -> Result<Arc<Event>> {
-        let Pending {
-            kind,
-            destination,
-            source,
-            pageable,
-        } = pending;
-        let address = if let Base::Address(address) = destination {
-            address
-        } else {
-            0
-        };
-        let operation = match kind {
-            PendingKind::Copy(copies) => Operation::Copy(copies),
-            PendingKind::Fill(runs, pattern) => Operation::Fill { runs, pattern },
-            PendingKind::Prefetch(0) | PendingKind::Advise(0, _) => Operation::Nothing,
-            PendingKind::Prefetch(size) => Operation::Prefetch { address, size },
-            PendingKind::Advise(size, advice) => Operation::Advise {
-                address,
-                size,
-                advice,
-            },
-        };
-        let patient = pageable && self.queue()?.device().behavior.pageable_copies_block;
-        let mut work = Work::Device { operation, patient };
-        let rebase = |work: &mut Work, addresses: &[usize]| {
-            let base = |base| match base {
-                Base::Address(address) => address,
-                Base::Required(position) => addresses[position],
-            };
-            if let Work::Device {
-                operation: Operation::Copy(runs) | Operation::Fill { runs, .. },
-                ..
-            } = work
-            {
-                for run in runs {
-                    run.destination += base(destination);
-                    run.source += base(source);
-                }
-            }
-        };
-        if self.required.is_empty() {
-            rebase(&mut work, &[]);
-        }
-        self.send(&mut work, false, |_, _| Side::Device, rebase)
     }
 }

@@ -12,17 +12,15 @@ pub use host_task::HostTask;
 pub use memory::Location;
 pub use object::{Object, report_accessor};
 
-use super::event::{Event, Events, Times};
-use super::graph::Work;
-use super::operation::Operation;
-use super::queue::Command;
-use super::storage::Request;
-use super::{Accessor, Queue};
-use crate::abi::{AccessMode, DeviceInfo};
+use super::command::Command;
+use super::event::{Event, Events};
+use super::recording::Step;
+use super::{Accessor, ExecutableGraph, Queue};
+use crate::abi::DeviceInfo;
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
-use crate::{ensure, error};
-use smallvec::{SmallVec, smallvec};
+use crate::{ensure, error, timeline};
+use smallvec::smallvec;
 use std::sync::Arc;
 
 #[repr(C)]
@@ -42,10 +40,11 @@ enum Action {
     Barrier,
     /// The rest is in `Handler::launch`.
     Kernel,
-    Memory(memory::Pending),
+    Memory(Box<Command>),
     HostTask(Box<HostTask>),
-    /// Of this required accessor.
+    /// Of the required accessor at this position.
     UpdateHost(usize),
+    Graph(Arc<ExecutableGraph>),
 }
 
 impl Handler {
@@ -127,6 +126,10 @@ impl Handler {
         self.set_action(Action::Barrier)
     }
 
+    pub fn set_graph(&mut self, graph: Arc<ExecutableGraph>) -> Result<()> {
+        self.set_action(Action::Graph(graph))
+    }
+
     pub fn update_host(&mut self, accessor: &Arc<Accessor>) -> Result<()> {
         let position = self.require(accessor)?;
         self.set_action(Action::UpdateHost(position))
@@ -154,98 +157,42 @@ impl Handler {
 
     #[inline]
     fn submit_all(&mut self) -> Result<Arc<Event>> {
-        let command = self.submit_action()?;
-        if self.epilogues.is_empty() {
-            return Ok(command);
+        let _span = timeline::span("submit", || "submit");
+        let command = match std::mem::replace(&mut self.action, Action::None) {
+            Action::None => Command::NOTHING,
+            Action::Barrier => Command::Barrier,
+            Action::Kernel => self.launch_command()?,
+            Action::Memory(command) => *command,
+            Action::HostTask(task) => task.command(&self.required)?,
+            Action::UpdateHost(position) => Command::UpdateHost(position),
+            Action::Graph(graph) => Command::Graph(graph),
+        };
+        let mut epilogues = Vec::new();
+        for epilogue in self.epilogues.drain(..) {
+            let required = epilogue.accessors();
+            epilogues.push((epilogue.command(&required)?, required));
         }
-        let mut last = command.clone();
-        for epilogue in std::mem::take(&mut self.epilogues) {
-            self.required = epilogue.accessors();
-            self.waits = smallvec![last];
-            last = self.submit_host_task(epilogue)?;
+        let Some(queue) = &self.queue else {
+            unreachable!("only open handlers are submitted")
+        };
+        if let Some(graph) = queue.recording_for(&self.waits)? {
+            let all = std::iter::once((command, self.required.clone())).chain(epilogues);
+            return graph.add(
+                queue,
+                all.map(|(command, required)| Step::new(command, required))
+                    .collect(),
+                &self.waits,
+            );
         }
-        let wait_list = command.detail.lock().wait_list.clone();
-        let mut detail = last.detail.lock();
-        (detail.wait_list, detail.times) = (wait_list, Some(Box::new(Times::Of(command))));
-        drop(detail);
+        let event = command.submit(queue, &self.required, &mut self.waits)?;
+        if epilogues.is_empty() {
+            return Ok(event);
+        }
+        let mut last = event.clone();
+        for (epilogue, required) in epilogues {
+            last = epilogue.submit(queue, &required, &mut smallvec![last])?;
+        }
+        last.start_with(event);
         Ok(last)
     }
-
-    #[inline]
-    fn submit_action(&mut self) -> Result<Arc<Event>> {
-        let nothing = || Work::Device {
-            operation: Operation::Nothing,
-            patient: false,
-        };
-        match std::mem::replace(&mut self.action, Action::None) {
-            Action::Kernel => self.submit_kernel(),
-            Action::Memory(pending) => self.submit_memory(pending),
-            Action::HostTask(task) => self.submit_host_task(*task),
-            Action::None => self.send(&mut nothing(), false, |_, _| Side::Device, |_, _| ()),
-            Action::Barrier => self.send(&mut nothing(), true, |_, _| Side::Device, |_, _| ()),
-            Action::UpdateHost(target) => {
-                let side = |position, _: &Accessor| {
-                    if position == target {
-                        Side::Refresh
-                    } else {
-                        Side::Device
-                    }
-                };
-                self.send(&mut Work::Join, false, side, |_, _| ())
-            }
-        }
-    }
-
-    /// `bind` is given the address of each required accessor, if there are any.
-    #[inline]
-    fn send(
-        &mut self,
-        work: &mut Work,
-        barrier: bool,
-        side: impl Fn(usize, &Accessor) -> Side,
-        bind: impl FnOnce(&mut Work, &[usize]),
-    ) -> Result<Arc<Event>> {
-        self.queue()?;
-        let Self {
-            queue: Some(queue),
-            waits,
-            required,
-            ..
-        } = self
-        else {
-            unreachable!()
-        };
-        let mut requests = SmallVec::<[_; 4]>::new();
-        for (position, accessor) in required.iter().enumerate() {
-            let side = side(position, accessor);
-            requests.push(Request {
-                storage: &accessor.storage,
-                range: accessor.range.clone(),
-                mode: if side == Side::Refresh {
-                    AccessMode::Read
-                } else {
-                    accessor.mode
-                },
-                device: (side == Side::Device).then(|| (&queue.context, queue.device())),
-            });
-        }
-        queue.submit(
-            Command {
-                work,
-                waits,
-                requests: &requests,
-                barrier,
-            },
-            bind,
-        )
-    }
-}
-
-/// Where a command needs an accessor's data.
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    Device,
-    Host,
-    /// On the host, and only to read, whatever the accessor's mode.
-    Refresh,
 }

@@ -1,12 +1,11 @@
 //! The library's copy of a kernel's or host task's object, and where its accessors are.
 
-use super::Handler;
 use crate::error;
 use crate::error::Result;
 use crate::foreign::DestroyFn;
 use crate::host_kernel::HostKernel;
 use crate::runtime::Accessor;
-use smallvec::SmallVec;
+use crate::runtime::command::Slots;
 use std::alloc::Layout;
 use std::cell::Cell;
 use std::ops::Range;
@@ -23,9 +22,6 @@ pub(super) struct Slot {
     pub addend: usize,
     pub accessor: Arc<Accessor>,
 }
-
-/// A slot's offset, its addend, and its accessor's position among those required.
-pub(super) type Bindings = SmallVec<[(usize, usize, usize); 4]>;
 
 struct Building {
     bytes: Range<usize>,
@@ -93,27 +89,22 @@ impl Object {
     }
 }
 
-impl Handler {
-    /// `owner` names the kernel or host task, for the error.
-    #[inline]
-    pub(super) fn bindings(&self, slots: &[Slot], owner: &str) -> Result<Bindings> {
-        let mut bindings = Bindings::new();
-        for slot in slots {
-            let position = self.position(&slot.accessor).ok_or_else(|| {
-                error!(
-                    KernelArgument,
-                    "{owner} holds an accessor that its command group does not require; pass the \
-                     handler to the accessor's constructor, or call handler::require"
-                )
-            })?;
-            bindings.push((slot.offset, slot.addend, position));
-        }
-        Ok(bindings)
+/// Finds each slot's accessor among those required. `owner` names the kernel or host task.
+#[inline]
+pub(super) fn resolve(slots: &[Slot], required: &[Arc<Accessor>], owner: &str) -> Result<Slots> {
+    let mut resolved = Slots::new();
+    for slot in slots {
+        let position = required
+            .iter()
+            .position(|accessor| Arc::ptr_eq(accessor, &slot.accessor));
+        let position = position.ok_or_else(|| {
+            error!(
+                KernelArgument,
+                "{owner} holds an accessor that its command group does not require; pass the \
+                 handler to the accessor's constructor, or call handler::require"
+            )
+        })?;
+        resolved.push((slot.offset, slot.addend, position));
     }
-}
-
-pub(super) fn bind(object: &mut HostKernel, bindings: &Bindings, addresses: &[usize]) {
-    for (offset, addend, position) in bindings {
-        object.set_word(*offset, addresses[*position] + addend);
-    }
+    Ok(resolved)
 }

@@ -1,0 +1,192 @@
+//! Command graphs. Nodes are numbered from 0, in the order in which they were added.
+
+use super::args::{self, put_list, required};
+use super::entry::entry;
+use super::handle::{
+    borrow, give, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_event,
+    oxsycl_executable_graph, oxsycl_graph, oxsycl_handler, oxsycl_queue, put, share,
+    share_optional, with_handler,
+};
+use crate::error;
+use crate::runtime::Graph;
+
+/// An empty graph. It owns the kernel objects of its commands; the memory and the buffers that they
+/// use must outlive its replays. No `flags` are defined, so pass 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_graph_create(
+    context: Option<&oxsycl_context>,
+    device: Option<&oxsycl_device>,
+    flags: u64,
+    graph: Option<&mut *mut oxsycl_graph>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        args::flags(flags, 0, "graph")?;
+        put(graph, "graph", || {
+            Graph::new(share(context)?, &*borrow(device)?)
+        })
+    })
+}
+
+/// An out-of-order queue that always records into the graph: submit to it to add a node.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_graph_get_queue(
+    graph: Option<&oxsycl_graph>,
+    queue: Option<&mut *mut oxsycl_queue>,
+) -> *mut oxsycl_error {
+    entry(|| put(queue, "queue", || Ok(borrow(graph)?.queue.clone())))
+}
+
+/// The queue's commands become nodes and do not run, until recording or the graph ends. Edges come
+/// from events, buffers and the queue's order. The events only name nodes: a wait for one fails, and
+/// a queue whose command depends on one begins to record too.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_graph_begin_recording(
+    graph: Option<&oxsycl_graph>,
+    queue: Option<&oxsycl_queue>,
+) -> *mut oxsycl_error {
+    entry(|| borrow(graph)?.begin_recording(&*borrow(queue)?))
+}
+
+/// A null `queue` ends it for every queue that records into the graph.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_graph_end_recording(
+    graph: Option<&oxsycl_graph>,
+    queue: Option<&oxsycl_queue>,
+) -> *mut oxsycl_error {
+    entry(|| borrow(graph)?.end_recording(share_optional(queue)?.as_ref()))
+}
+
+/// The graph that the queue records into, or null.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_queue_get_recording(
+    queue: Option<&oxsycl_queue>,
+    graph: Option<&mut *mut oxsycl_graph>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let graph = required(graph, "graph")?;
+        *graph = borrow(queue)?
+            .recording()
+            .map_or(std::ptr::null_mut(), give);
+        Ok(())
+    })
+}
+
+/// The node that a recorded command's event names.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_event_get_node(
+    event: Option<&oxsycl_event>,
+    graph: Option<&mut *mut oxsycl_graph>,
+    node: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let outputs = (required(graph, "graph")?, required(node, "node")?);
+        let (graph, node) = borrow(event)?.node().ok_or_else(|| {
+            error!(
+                Invalid,
+                "the event is not that of a recorded command, or its graph has ended"
+            )
+        })?;
+        (*outputs.0, *outputs.1) = (give(graph), node);
+        Ok(())
+    })
+}
+
+/// Node `to` runs after node `from`. An edge that would make a cycle is refused.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_graph_add_edge(
+    graph: Option<&oxsycl_graph>,
+    from: usize,
+    to: usize,
+) -> *mut oxsycl_error {
+    entry(|| borrow(graph)?.add_edge(from, to))
+}
+
+/// How many nodes it has.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_graph_get_node_count(
+    graph: Option<&oxsycl_graph>,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(count, "count")? = borrow(graph)?.node_count();
+        Ok(())
+    })
+}
+
+/// An `oxsycl_node_kind`.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_graph_get_node_kind(
+    graph: Option<&oxsycl_graph>,
+    node: usize,
+    kind: Option<&mut u32>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        *required(kind, "kind")? = borrow(graph)?.kind(node)? as u32;
+        Ok(())
+    })
+}
+
+/// The nodes with an edge to this one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_graph_get_predecessors(
+    graph: Option<&oxsycl_graph>,
+    node: usize,
+    items: *mut usize,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe {
+        put_list(
+            borrow(graph)?.predecessors(node)?,
+            |node| node,
+            items,
+            capacity,
+            count,
+        )
+    })
+}
+
+/// The nodes with an edge from this one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_graph_get_successors(
+    graph: Option<&oxsycl_graph>,
+    node: usize,
+    items: *mut usize,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe {
+        put_list(
+            borrow(graph)?.successors(node)?,
+            |node| node,
+            items,
+            capacity,
+            count,
+        )
+    })
+}
+
+/// What can be run. It may outlive the graph, whose later changes do not reach it. No `flags` are
+/// defined, so pass 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_graph_finalize(
+    graph: Option<&oxsycl_graph>,
+    flags: u64,
+    executable: Option<&mut *mut oxsycl_executable_graph>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        args::flags(flags, 0, "finalizing")?;
+        put(executable, "executable", || Ok(borrow(graph)?.finalize()))
+    })
+}
+
+/// The command replays the graph, after its earlier replays.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_handler_set_graph(
+    handler: Option<&mut oxsycl_handler>,
+    graph: Option<&oxsycl_executable_graph>,
+) -> *mut oxsycl_error {
+    with_handler(handler, |handler| handler.set_graph(share(graph)?))
+}
