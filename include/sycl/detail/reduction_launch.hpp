@@ -91,7 +91,9 @@ private:
       count -= end - x;
       if constexpr (lanes > 1) {
         for (; end - x >= lanes; x += lanes) {
-#ifndef __clang__
+#ifdef __clang__
+#pragma clang loop unroll(disable)
+#else
 #pragma GCC ivdep
 #pragma GCC unroll 1
 #endif
