@@ -1,16 +1,15 @@
 //! Runs work-groups whose kernels were not split at their barriers.
 //!
 //! Work-items run as a plain loop on the thread's own stack. The first to meet a barrier becomes the
-//! *anchor*: from inside its barrier calls it resumes the others, each on a fiber, until its own
-//! turn comes round. Between two barriers work-items always run in linear order.
+//! *anchor* and stays there. Those after it get a fiber each, and all take turns.
 
 use super::fiber::{Depot, Fiber, GroupMemory};
-use super::info::MAX_GROUP_SIZE;
 use super::program::Function;
+pub use super::schedule::Stop;
+use super::schedule::{self, Schedule};
+use super::switch::{self, Context, Relay};
 use crate::abi::{Chunk, WorkItems};
-use crate::error;
 use crate::error::{Error, Result};
-use corosensei::Yielder;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -18,15 +17,6 @@ use std::ops::Range;
 use std::ptr;
 
 pub type ItemsFunction = unsafe extern "C" fn(*const c_void, *const WorkItems) -> usize;
-
-/// Why a work-item is not running.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stop {
-    NotStarted,
-    GroupBarrier,
-    SubGroupBarrier,
-    Done,
-}
 
 /// One thread's part in a launch.
 pub struct Task {
@@ -42,38 +32,39 @@ pub struct Task {
 #[repr(C)]
 pub struct Frame {
     items: WorkItems,
-    /// Null on the thread's own stack.
-    yielder: *const Yielder<*const Frame, Stop>,
-    group: *mut Group,
+    /// The first field of its `Group`.
+    pub(super) relay: *mut Relay,
 }
 
+#[repr(C)]
 struct Group {
+    /// Null pointers unless it is taking turns.
+    relay: Relay,
     task: *mut Task,
     function: ItemsFunction,
     arguments: *const c_void,
     size: usize,
     sub_group_size: usize,
-    /// How many take turns before the next ones do. Sub-groups of one never wait for themselves,
-    /// so there it is the whole group.
-    width: usize,
-    /// The running work-item's.
-    current: *const Frame,
-    schedule: Option<Schedule>,
+    /// The one on the thread's own stack.
+    frame: *const Frame,
+    turns: Option<Turns>,
 }
 
-/// Whose turn it is, in a group that has met a barrier.
-struct Schedule {
+/// The state of a group that has met a barrier.
+struct Turns {
+    schedule: Schedule,
+    /// One for each work-item. The anchor's holds its context.
+    fibers: *mut Fiber,
     anchor: usize,
-    /// The sub-group that is running.
-    sub_group: Range<usize>,
-    /// Whether it is leaving a barrier of its own, which those at the group's must not.
-    repeating: bool,
-    at_sub_group_barrier: usize,
-    at_group_barrier: usize,
-    stops: [Stop; MAX_GROUP_SIZE],
-    /// For the next work-item to start.
-    template: Frame,
+    /// What the anchor's fiber held before.
+    displaced: Context,
 }
+
+const NO_RELAY: Relay = Relay {
+    running: ptr::null_mut(),
+    last: ptr::null_mut(),
+    why: Stop::Done,
+};
 
 thread_local! {
     static TASK: Cell<*mut Task> = const { Cell::new(ptr::null_mut()) };
@@ -95,6 +86,13 @@ impl Task {
     pub(super) fn provide_local_memory(&mut self) {
         // SAFETY: only the field's address is taken.
         self.chunk.local_memory = unsafe { &raw mut (*self.memory()).local }.cast();
+    }
+
+    #[inline]
+    fn give_back_fibers(&mut self) {
+        if !self.fibers.is_empty() {
+            self.depot.give_back(std::mem::take(&mut self.fibers));
+        }
     }
 
     fn scratch(&mut self) -> *mut c_void {
@@ -138,9 +136,7 @@ impl Drop for Task {
         if let Some(memory) = self.memory.take() {
             self.depot.memory.lock().push(memory);
         }
-        if !self.fibers.is_empty() {
-            self.depot.give_back(std::mem::take(&mut self.fibers));
-        }
+        self.give_back_fibers();
     }
 }
 
@@ -162,20 +158,15 @@ pub unsafe fn run_groups(
         local_size[to] = chunk.local[from];
         group_count[to] = chunk.global[from] / chunk.local[from];
     }
-    let size = local_size.iter().product();
     let mut state = Group {
+        relay: NO_RELAY,
         task,
         function,
         arguments,
-        size,
+        size: local_size.iter().product(),
         sub_group_size,
-        width: if sub_group_size > 1 {
-            sub_group_size
-        } else {
-            size
-        },
-        current: ptr::null(),
-        schedule: None,
+        frame: ptr::null(),
+        turns: None,
     };
     let group = &raw mut state;
     let mut frame = Frame {
@@ -188,8 +179,7 @@ pub unsafe fn run_groups(
             group_count,
             scratch,
         },
-        yielder: ptr::null(),
-        group,
+        relay: group.cast(),
     };
     let outer = GROUP.replace(group);
     for _ in chunk.begin..chunk.end {
@@ -206,20 +196,20 @@ pub unsafe fn run_groups(
 }
 
 /// # Safety
-/// The frame's group must be valid, and have no schedule.
+/// The frame's group must be valid, and not be taking turns.
 unsafe fn run_group(frame: &mut Frame) {
-    let group = frame.group;
+    let group = frame.relay.cast::<Group>();
     frame.items.local_id = [0; 3];
     // SAFETY: the caller's promise. No reference to the group is held while the kernel runs.
     unsafe {
         let mut left = (*group).size;
         while left > 0 {
             frame.items.count = frame.items.local_size[0] - frame.items.local_id[0];
-            (*group).current = frame;
-            let ran = ((*group).function)((*group).arguments, (*group).current.cast());
-            if (*group).schedule.is_some() {
-                take_turns(group, Stop::Done);
-                (*group).schedule = None;
+            (*group).frame = frame;
+            let ran = ((*group).function)((*group).arguments, (*group).frame.cast());
+            if (*group).turns.is_some() {
+                switch::stop((*group).frame, 0, Stop::Done);
+                (*group).end_turns();
                 return;
             }
             let ran = ran.clamp(1, frame.items.count);
@@ -235,194 +225,126 @@ unsafe fn run_group(frame: &mut Frame) {
 /// `items` must be what the running work-item's function was given.
 #[inline(always)]
 pub unsafe fn barrier(items: *const WorkItems, item: usize, kind: Stop) {
-    let frame = items.cast::<Frame>();
-    // SAFETY: the items are the first field of a frame, which lives as long as the call does.
-    unsafe {
-        if kind == Stop::SubGroupBarrier && (*(*frame).group).sub_group_size <= 1 {
-            return;
-        }
-        match (*frame).yielder.as_ref() {
-            Some(yielder) => _ = yielder.suspend(kind),
-            None => anchor_barrier(frame, item, kind),
-        }
-        (*(*frame).group).current = frame;
-    }
+    // SAFETY: the items are the first field of the running work-item's frame.
+    unsafe { switch::stop(items.cast(), item, kind) }
 }
 
 /// The work-items that this thread is running, or null.
 pub fn current() -> *const WorkItems {
     // SAFETY: `run_groups` points this at its local only while that lives.
-    let group = unsafe { GROUP.get().as_ref() };
-    group.map_or(ptr::null(), |group| group.current.cast())
-}
-
-/// # Safety
-/// The frame must be the running one, on the thread's own stack.
-#[inline(never)]
-unsafe fn anchor_barrier(frame: *const Frame, item: usize, kind: Stop) {
-    // SAFETY: the caller's promise. The references end before any other work-item runs.
-    unsafe {
-        let group = (*frame).group;
-        if (*group).size == 1 {
-            return;
-        }
-        if (*group).schedule.is_none() {
-            (*group).begin_schedule(&*frame, item);
-        }
-        take_turns(group, kind);
-    }
-}
-
-/// Runs the other work-items, after the anchor has stopped, until it may go on or all are done.
-///
-/// # Safety
-/// The group must be valid and have a schedule.
-unsafe fn take_turns(group: *mut Group, mut stop: Stop) {
-    // SAFETY: the caller's promise. Fibers touch neither the schedule, apart from reading the
-    // template, nor the task's list of fibers.
-    let (Some(schedule), fibers, size) = (unsafe {
-        let task = (*group).task;
-        (&mut (*group).schedule, &mut (*task).fibers, (*group).size)
-    }) else {
-        return;
+    let Some(group) = (unsafe { GROUP.get().as_ref() }) else {
+        return ptr::null();
     };
-    if fibers.is_empty() {
-        return;
-    }
-    let mut item = schedule.anchor;
-    loop {
-        schedule.stops[item] = stop;
-        schedule.at_group_barrier += usize::from(stop == Stop::GroupBarrier);
-        schedule.at_sub_group_barrier += usize::from(stop == Stop::SubGroupBarrier);
-        loop {
-            item += 1;
-            if item == schedule.sub_group.end {
-                // SAFETY: as above.
-                let (width, failure) = unsafe { ((*group).width, &mut (*(*group).task).failure) };
-                if !schedule.next_sub_group(size, width, failure) {
-                    return;
-                }
-                item = schedule.sub_group.start;
-            }
-            match schedule.stops[item] {
-                Stop::Done => {}
-                Stop::GroupBarrier if schedule.repeating => {}
-                Stop::NotStarted => {
-                    let items = &mut schedule.template.items;
-                    break step(&mut items.local_id, 1, &items.local_size);
-                }
-                _ => break,
-            }
+    match &group.turns {
+        Some(turns) if group.relay.running != turns.fibers.wrapping_add(turns.anchor) => {
+            // SAFETY: one of the group's fibers.
+            unsafe { (*group.relay.running).frame.cast() }
         }
-        if item == schedule.anchor {
-            return;
-        }
-        // SAFETY: work-items start in linear order, so the template has just stepped to this one.
-        stop = unsafe { fibers[item].resume(&raw const schedule.template) };
+        _ => group.frame.cast(),
     }
-}
-
-impl Group {
-    fn begin_schedule(&mut self, frame: &Frame, anchor: usize) {
-        // SAFETY: the task outlives its groups.
-        let (depot, fibers, failure) = unsafe {
-            let task = self.task;
-            ((*task).depot, &mut (*task).fibers, &mut (*task).failure)
-        };
-        if fibers.len() < self.size {
-            if !fibers.is_empty() {
-                depot.give_back(std::mem::take(fibers));
-            }
-            match depot.borrow(self.size) {
-                Ok(borrowed) => *fibers = borrowed,
-                Err(error) => *failure = Some(error),
-            }
-        }
-        let anchor = anchor.min(self.size - 1);
-        let mut template = *frame;
-        template.items.local_id = position(anchor, &frame.items.local_size);
-        template.items.count = 1;
-        let first = anchor - anchor % self.width;
-        let sub_group = first..self.size.min(first + self.width);
-        let schedule = self.schedule.insert(Schedule {
-            anchor,
-            sub_group,
-            repeating: false,
-            at_sub_group_barrier: 0,
-            at_group_barrier: 0,
-            stops: [Stop::NotStarted; MAX_GROUP_SIZE],
-            template,
-        });
-        schedule.stops[..anchor].fill(Stop::Done);
-    }
-}
-
-impl Schedule {
-    /// Picks the sub-group to run once all of the present one have stopped, if any is left.
-    ///
-    /// A barrier that only some reach is opened for them, since their stacks cannot be unwound.
-    fn next_sub_group(&mut self, size: usize, width: usize, failure: &mut Option<Error>) -> bool {
-        let waiting = std::mem::take(&mut self.at_sub_group_barrier);
-        self.repeating = waiting > 0;
-        if self.repeating {
-            check_arrivals(waiting, self.sub_group.len(), "sub-group", failure);
-            return true;
-        }
-        let mut first = self.sub_group.end;
-        if first == size {
-            let waiting = std::mem::take(&mut self.at_group_barrier);
-            if waiting == 0 {
-                return false;
-            }
-            check_arrivals(waiting, size, "work-group", failure);
-            first = 0;
-        }
-        self.sub_group = first..size.min(first + width);
-        true
-    }
-}
-
-#[inline]
-fn check_arrivals(arrived: usize, all: usize, of: &str, failure: &mut Option<Error>) {
-    if arrived != all {
-        failure.get_or_insert_with(|| {
-            divergence(format_args!("{arrived} of the {all} work-items of a {of}"))
-        });
-    }
-}
-
-#[cold]
-fn divergence(who: std::fmt::Arguments<'_>) -> Error {
-    error!(
-        Kernel,
-        "only {who} reached a barrier or a group algorithm; all must reach it, so move it out of \
-         code that only some of them run"
-    )
 }
 
 /// Fails the launch that this thread is running, for a kernel that handles its own barriers.
 pub fn report_divergence() {
     // SAFETY: `Task::run` points this at its task only while it leaves that alone.
     if let Some(task) = unsafe { TASK.get().as_mut() } {
-        task.failure = Some(divergence(format_args!("some work-items of a group")));
+        task.failure = Some(schedule::divergence("some work-items of a group"));
     }
 }
 
-impl Frame {
-    /// # Safety
-    /// `template` must describe one work-item of the group that this thread is running.
-    #[inline(always)]
-    pub(super) unsafe fn run_on_fiber(template: *const Self, yielder: &Yielder<*const Self, Stop>) {
+/// # Safety
+/// The frame must describe a work-item whenever the fiber is resumed between two.
+pub(super) unsafe extern "C" fn run_fiber(frame: *const Frame) -> ! {
+    loop {
         // SAFETY: the caller's promise.
         unsafe {
-            let frame = Self {
-                yielder,
-                ..*template
-            };
-            let group = frame.group;
-            (*group).current = &frame;
-            ((*group).function)((*group).arguments, (&raw const frame).cast());
+            let group = (*frame).relay.cast::<Group>();
+            ((*group).function)((*group).arguments, frame.cast());
+            switch::stop(frame, 0, Stop::Done);
         }
+    }
+}
+
+/// Puts the running work-item's context away, and returns the one to go on with.
+///
+/// # Safety
+/// `frame` must be the running work-item's. `item`, its linear id, matters only at the first barrier.
+pub(super) unsafe extern "C" fn next_turn(
+    frame: *const Frame,
+    item: usize,
+    why: Stop,
+    context: Context,
+) -> Context {
+    // SAFETY: the caller's promise. Nothing else holds a reference while a work-item runs.
+    let group = unsafe { &mut *(*frame).relay.cast::<Group>() };
+    if why == Stop::SubGroupBarrier && group.sub_group_size <= 1 {
+        return context;
+    }
+    if group.turns.is_none() && group.size > 1 {
+        group.begin_turns(item);
+    }
+    let Some(turns) = &mut group.turns else {
+        return context;
+    };
+    let (relay, schedule) = (&mut group.relay, &mut turns.schedule);
+    // SAFETY: the relay and the schedule stay among the group's work-items, and each has a fiber.
+    unsafe {
+        (*relay.running).context = context;
+        schedule.catch_up(relay.running.offset_from_unsigned(turns.fibers), relay.why);
+        // The anchor is the one that leaves the group.
+        let next = schedule.next(why).unwrap_or(turns.anchor);
+        *relay = Relay {
+            running: turns.fibers.add(next),
+            last: turns.fibers.add(schedule.last_in_line()),
+            why,
+        };
+        (*relay.running).context
+    }
+}
+
+impl Group {
+    /// Without stacks the launch fails, and barriers let everything through.
+    #[inline(never)]
+    fn begin_turns(&mut self, anchor: usize) {
+        // SAFETY: the task and the frame outlive the group's work-items, which only read the frame.
+        let (task, mut template) = unsafe { (&mut *self.task, *self.frame) };
+        if task.fibers.len() < self.size + switch::LOOKAHEAD {
+            task.give_back_fibers();
+            match task.depot.borrow(self.size + switch::LOOKAHEAD) {
+                Ok(fibers) => task.fibers = fibers,
+                Err(error) => return task.failure = Some(error),
+            }
+        }
+        let anchor = anchor.min(self.size - 1);
+        template.items.count = 1;
+        let mut id = position(anchor, &template.items.local_size);
+        for fiber in &task.fibers[anchor + 1..self.size] {
+            step(&mut id, 1, &template.items.local_size);
+            // SAFETY: a fiber between work-items does not use its frame.
+            unsafe {
+                fiber.frame.write(template);
+                (*fiber.frame).items.local_id = id;
+            }
+        }
+        let displaced = task.fibers[anchor].context;
+        let fibers = task.fibers.as_mut_ptr();
+        self.relay.running = fibers.wrapping_add(anchor);
+        self.turns = Some(Turns {
+            schedule: Schedule::new(self.size, self.sub_group_size, anchor),
+            fibers,
+            anchor,
+            displaced,
+        });
+    }
+
+    fn end_turns(&mut self) {
+        if let Some(turns) = &mut self.turns {
+            // SAFETY: the task outlives its groups.
+            let task = unsafe { &mut *self.task };
+            task.fibers[turns.anchor].context = turns.displaced;
+            task.failure = task.failure.take().or(turns.schedule.failure.take());
+        }
+        (self.relay, self.turns) = (NO_RELAY, None);
     }
 }
 

@@ -13,7 +13,9 @@ mod job;
 mod memory;
 mod pool;
 mod program;
+mod schedule;
 mod stream;
+mod switch;
 #[cfg(test)]
 mod tests;
 mod thread;

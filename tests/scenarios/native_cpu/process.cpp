@@ -31,7 +31,7 @@ __attribute__((noinline)) int recurse(size_t kib) {
 // One frame that reaches past the guard, to the middle of the next stack, and is written only
 // there.
 __attribute__((noinline)) int leap() {
-  volatile char frame[1200 << 10];
+  volatile char frame[2240 << 10];
   frame[0] = 1;
   return frame[0];
 }

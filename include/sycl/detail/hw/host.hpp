@@ -16,6 +16,10 @@ extern "C" {
 __attribute__((weak, visibility("default"))) __thread char *oxsycl_cxx_local_memory;
 // Exists only in programs that contain a call of current_work_item.
 extern __attribute__((weak, visibility("default"))) const char oxsycl_cxx_asks_for_work_item;
+#ifndef __clang__
+// Saves a jump at each barrier.
+__attribute__((noplt)) void oxsycl_work_items_barrier(const oxsycl_work_items *, size_t);
+#endif
 }
 
 namespace sycl::detail::hw {
