@@ -21,7 +21,6 @@ use std::sync::{Arc, OnceLock};
 /// Fewer bytes than this are moved faster than another core can be told about them.
 const MEMORY_GRAIN: usize = 128 << 10;
 
-#[expect(clippy::large_enum_variant, reason = "a launch must not allocate")]
 pub enum Command {
     Run(Run),
     Copy(Copy2d),

@@ -12,9 +12,9 @@ use crate::error;
 use crate::error::Result;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Once};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, LazyLock};
 use std::thread::Thread;
 use std::time::Duration;
 
@@ -30,8 +30,6 @@ pub struct Pool {
     /// Owners asleep until their jobs' guests have left.
     owners_asleep: AtomicUsize,
     guest_left: Condvar,
-    /// Set in the child of a `fork`, which has none of the threads and makes a new pool.
-    orphaned: AtomicBool,
     pub depot: Depot,
 }
 
@@ -68,28 +66,11 @@ struct Offer {
     seats: usize,
 }
 
-static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
-
-extern "C" fn orphan() {
-    // SAFETY: pools are never freed.
-    if let Some(pool) = unsafe { POOL.swap(std::ptr::null_mut(), AcqRel).as_ref() } {
-        pool.orphaned.store(true, Relaxed);
-    }
-}
-
 impl Pool {
     /// The process's pool, with at least one worker.
     pub fn get() -> Result<&'static Self> {
-        static AT_FORK: Once = Once::new();
-        // SAFETY: the library is never unloaded, and `orphan` only stores to atomics.
-        AT_FORK.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(orphan)) });
-        if POOL.load(Acquire).is_null() {
-            // The loser of a race leaks a pool that has no thread yet.
-            let new = Box::into_raw(Box::default());
-            _ = POOL.compare_exchange(std::ptr::null_mut(), new, AcqRel, Acquire);
-        }
-        // SAFETY: not null since the lines above, and pools are never freed.
-        let pool = unsafe { &*POOL.load(Acquire) };
+        static POOL: LazyLock<Pool> = LazyLock::new(Pool::default);
+        let pool = &*POOL;
         let mut state = pool.state.0.lock();
         if state.workers.is_empty() {
             state.ready.reserve(16);
@@ -98,10 +79,6 @@ impl Pool {
                 .map_err(|cause| error!(Runtime, "cannot start a thread for kernels: {cause}"))?;
         }
         Ok(pool)
-    }
-
-    pub fn is_orphaned(&self) -> bool {
-        self.orphaned.load(Relaxed)
     }
 
     pub fn has_ready_streams(&self) -> bool {

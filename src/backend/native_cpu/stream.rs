@@ -7,8 +7,8 @@ use super::job::Cursor;
 use super::pool::Pool;
 use super::thread::{self, Padded, Spinner};
 use super::timeline::Timeline;
+use crate::error;
 use crate::error::Result;
-use crate::{ensure, error};
 use parking_lot::{Mutex, MutexGuard};
 use std::any::Any;
 use std::cell::Cell;
@@ -87,15 +87,13 @@ impl CpuStream {
     }
 
     #[inline]
-    fn push(&self, command: Command) -> Result<()> {
+    fn push(&self, command: Command) {
         let line = &self.0;
-        line.check_process()?;
         let mut inbox = line.entrance.0.inbox.lock();
         inbox.backlog.push(command);
         let submitted = &line.entrance.0.submitted;
         submitted.store(submitted.load(Relaxed) + 1, Release);
         line.offer(inbox);
-        Ok(())
     }
 
     fn submitted(&self) -> u64 {
@@ -105,13 +103,13 @@ impl CpuStream {
 
 impl Stream for CpuStream {
     unsafe fn launch(&self, kernel: &Arc<dyn Kernel>, launch: &mut Launch) -> Result<()> {
-        // A refused object must stay with the caller, who destroys it outside its locks.
-        self.0.check_process()?;
-        self.push(Command::Run(Run::new(kernel, launch)?))
+        self.push(Command::Run(Run::new(kernel, launch)?));
+        Ok(())
     }
 
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
-        self.push(Command::Copy(*copy))
+        self.push(Command::Copy(*copy));
+        Ok(())
     }
 
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
@@ -119,7 +117,8 @@ impl Stream for CpuStream {
             destination,
             pattern: pattern.into(),
             count,
-        })
+        });
+        Ok(())
     }
 
     fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>> {
@@ -129,7 +128,7 @@ impl Stream for CpuStream {
             time: AtomicU64::new(0),
         });
         if timed {
-            self.push(Command::Stamp(point.clone()))?;
+            self.push(Command::Stamp(point.clone()));
         }
         Ok(point)
     }
@@ -139,11 +138,10 @@ impl Stream for CpuStream {
         let point = marker
             .downcast::<Point>()
             .map_err(|_| error!(BackendMismatch, "the marker is not the native CPU's"))?;
-        if point.is_reached() {
-            return Ok(());
+        if !point.is_reached() {
+            self.push(Command::Follow(point));
         }
-        point.line.check_process()?;
-        self.push(Command::Follow(point))
+        Ok(())
     }
 
     fn finish(&self) -> Result<()> {
@@ -163,10 +161,7 @@ impl Point {
 
 impl Marker for Point {
     fn is_complete(&self) -> Result<bool> {
-        if self.is_reached() {
-            return Ok(true);
-        }
-        self.line.check_process().map(|()| false)
+        Ok(self.is_reached())
     }
 
     fn wait(&self) -> Result<()> {
@@ -179,16 +174,6 @@ impl Marker for Point {
 }
 
 impl Line {
-    fn check_process(&self) -> Result<()> {
-        ensure!(
-            !self.pool.is_orphaned(),
-            Runtime,
-            "this queue was made before fork(), and its threads stayed with the parent; \
-             make a new queue in the child"
-        );
-        Ok(())
-    }
-
     /// Lists the stream with the pool if it has just become ready.
     #[inline]
     fn offer(self: &Arc<Self>, inbox: MutexGuard<'_, Inbox>) {
@@ -296,7 +281,6 @@ impl Line {
 
     fn wait(self: &Arc<Self>, number: u64) -> Result<()> {
         if !self.timeline.0.has_reached(number) {
-            self.check_process()?;
             // A destructor that waits may be waiting for its own command, or for one behind it.
             // SAFETY: `dispose` points this at its local only while that lives.
             if let Some(disposal) = unsafe { DISPOSAL.get().as_ref() }

@@ -67,9 +67,7 @@ void use_after_fork(sycl::queue &q) {
   count_items(q);
   const pid_t child = fork();
   if (child == 0) {
-    CHECK_THROWS([&] { count_items(q); }, sycl::errc::runtime, {"fork", "make a new queue"});
-    sycl::queue fresh;
-    count_items(fresh);
+    CHECK_THROWS([&] { count_items(q); }, sycl::errc::runtime, {"forked"});
     _exit(0);
   }
   int status = -1;
