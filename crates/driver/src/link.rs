@@ -163,9 +163,7 @@ impl Linker<'_> {
         if images.is_empty() {
             return Ok(Vec::new());
         }
-        if let Some(folder) = &options.sycl.dump {
-            dump(&images, folder)?;
-        }
+        dump(&build, &images)?;
         let mut objects = vec![device::registration(&images)?];
         objects.extend(
             images
@@ -197,19 +195,17 @@ fn missing_symbols(units: &[Unit]) -> BTreeSet<String> {
         .collect()
 }
 
-fn dump(images: &[Image], folder: &Path) -> Result<()> {
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+fn dump(build: &Build, images: &[Image]) -> Result<()> {
     for (index, image) in images.iter().enumerate() {
         let extension = match image.table.target {
             oxsycl_image::Target::Spirv => "spv",
             oxsycl_image::Target::Ptx => "ptx",
             _ => "o",
         };
-        let file = folder.join(format!("image-{index}"));
-        toolchain::write(&file.with_extension(extension), &image.code)?;
-        toolchain::write(
-            &file.with_extension("json"),
-            serde_json::to_vec_pretty(&image.table)?,
+        build.dump(&format!("image-{index}.{extension}"), &image.code)?;
+        build.dump(
+            &format!("image-{index}.json"),
+            &serde_json::to_vec_pretty(&image.table)?,
         )?;
     }
     Ok(())

@@ -125,7 +125,12 @@ impl<'a> DevicePass<'a> {
                 .chain(&["-O2"])
                 .map(|&flag| flag.to_owned()),
         );
-        Self { toolchain, target, flags, has_debug_info: false }
+        Self {
+            toolchain,
+            target,
+            flags,
+            has_debug_info: false,
+        }
     }
 
     pub fn new(toolchain: &'a Toolchain, options: &Options, target: Target, unit: &str) -> Self {
@@ -185,7 +190,10 @@ impl<'a> DevicePass<'a> {
         let output = file.with_extension("ir");
         toolchain::write(file, text)?;
         let mut command = self.toolchain.clang();
-        command.args(self.second_stage_flags()).args(TO_BITCODE).arg(&output);
+        command
+            .args(self.second_stage_flags())
+            .args(TO_BITCODE)
+            .arg(&output);
         if self.target == Target::Spirv {
             // In host-only virtual functions, Clang mixes address spaces in calls. Bitcode cannot
             // hold such a call, but text can.

@@ -77,12 +77,14 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
     pass.add([
         "-ivfsoverlay",
         &overlay,
+        "-iquote",
+        ".",
         "-idirafter",
         ".",
         "-fno-color-diagnostics",
     ]);
     let text = pass
-        .preprocess(Path::new(SOURCE), &file)
+        .preprocess(&write_source(&request, scratch.path())?, &file)
         .map_err(blame_options)?;
     reply.dependencies = files_on_disk(&request, &text)?;
     let bitcode = pass.compile(&free_kernels::request_all(&source::rewrite(text)), &file)?;
@@ -155,29 +157,31 @@ fn blame_options(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
-/// Makes the source and its includes appear in the current folder, whatever their names are.
-fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
-    let mut source = request.source.clone() + "\n";
+fn write_source(request: &Request, scratch: &Path) -> Result<PathBuf> {
+    let text = request.source.trim_start_matches('\u{feff}');
+    let mut source = format!("#line 1 \"{SOURCE}\"\n{text}\n");
     for (index, name) in request.registered_names.iter().enumerate() {
         source += &format!(
             "#line 1 \"registered name\"\n\
              template void sycl::detail::register_name<{index}, ({name})>();\n"
         );
     }
-    let includes = request
-        .includes
-        .iter()
-        .map(|(name, text)| (name.as_str(), text));
+    let file = scratch.join(SOURCE);
+    toolchain::write(&file, source).map(|()| file)
+}
+
+/// Makes the includes appear relative to the current folder, with no name ever used on disk.
+fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
     let mut roots = Vec::new();
-    for (index, (name, text)) in [(SOURCE, &source)].into_iter().chain(includes).enumerate() {
-        let file = scratch.join(format!("input-{index}"));
+    for (index, (name, text)) in request.includes.iter().enumerate() {
+        let file = scratch.join(format!(".include-{index}"));
         toolchain::write(&file, text)?;
         let name = std::path::absolute(name).context("an include file has no name")?;
         roots.push(
             json!({"type": "file", "name": name.to_string_lossy(), "external-contents": file}),
         );
     }
-    let file = scratch.join("overlay.json");
+    let file = scratch.join(".overlay");
     let overlay = json!({"version": 0, "use-external-names": false, "roots": roots});
     toolchain::write(&file, overlay.to_string())?;
     Ok(file)

@@ -66,8 +66,10 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
         for name in &table.functions {
             function(&module, name).set_string_attribute("referenced-indirectly", "");
         }
-        let file = build.scratch.join(format!("{target}-{index}.bc"));
-        toolchain::write(&file, module.to_bitcode())?;
+        let name = format!("{target}-{index}.bc");
+        let (file, bitcode) = (build.scratch.join(&name), module.to_bitcode());
+        toolchain::write(&file, &bitcode)?;
+        build.dump(&name, &bitcode)?;
         pending.push((table, file));
     }
     let mut images = Vec::new();
@@ -123,7 +125,11 @@ fn optimise(program: &Program, gpu: NvidiaGpu) -> Result<()> {
         );
     }
     let pipeline = format!("function(infer-address-spaces),default<O{level}>,strip");
-    Ok(module.run_passes(&pipeline, Some(&machine))?)
+    module.run_passes(&pipeline, Some(&machine))?;
+    if program.target == Target::Spirv {
+        super::integers::legalise(module)?;
+    }
+    Ok(())
 }
 
 /// A call hides which address space a pointer is in, and a GPU has no cheap stack.

@@ -3,7 +3,7 @@
 //! LLVM keeps annotations in one list that holds on to every function in it. Those that matter
 //! after linking become string attributes, which travel with their function.
 
-use oxsycl_ir::{Module, Value};
+use oxsycl_ir::{Module, TypeKind, Value};
 
 pub const ADDRESSABLE: &str = "oxsycl-addressable";
 pub const CALLABLE: &str = "oxsycl-indirectly-callable";
@@ -47,15 +47,19 @@ fn read(entry: Value) -> Option<(Value, Mark)> {
         .and_then(Value::initializer)
         .map(Value::items)
         .unwrap_or_default();
-    let numbers: Vec<_> = arguments
-        .iter()
-        .filter_map(|value| value.as_uint())
-        .collect();
+    let numbers = match arguments[..] {
+        // A rewritten attribute has a struct that holds an array, which starts with a count.
+        [list] if list.ty().kind() == TypeKind::Struct => {
+            list.items().first()?.items().split_off(1)
+        }
+        _ => arguments.clone(),
+    };
+    let numbers: Vec<_> = numbers.into_iter().filter_map(Value::as_uint).collect();
     let mark = match name.as_string()?.strip_prefix("oxsycl.")? {
         "kernel" => Mark::Kernel(arguments),
         "free_entry" => Mark::FreeEntry(arguments),
         "registered" => Mark::Registered(arguments),
-        "addressable" => Mark::Addressable,
+
         "reqd_work_group_size" => Mark::GroupSize(numbers),
         "work_group_size_hint" => Mark::GroupSizeHint(numbers),
         "reqd_sub_group_size" => Mark::SubGroupSize(*numbers.first()?),

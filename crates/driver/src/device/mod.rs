@@ -7,6 +7,7 @@ mod checks;
 mod cpu;
 mod gpu;
 mod graph;
+mod integers;
 mod layouts;
 mod library;
 mod local_memory;
@@ -76,6 +77,16 @@ struct Program<'a> {
 }
 
 impl Build<'_> {
+    /// Writes a file for `-fsycl-dump-device-code`, if that was given.
+    pub fn dump(&self, name: &str, contents: &[u8]) -> Result<()> {
+        let Some(folder) = &self.options.dump else {
+            return Ok(());
+        };
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot make {}", folder.display()))?;
+        crate::toolchain::write(&folder.join(name), contents)
+    }
+
     pub fn images(&self, units: &[Unit], target: Target) -> Result<Vec<Image>> {
         let Some(mut program) = Program::link(units, target)? else {
             return Ok(Vec::new());

@@ -1,7 +1,7 @@
 //! The few LLVM calls that only the driver makes.
 
 use oxsycl_ir::llvm_sys::{core, debuginfo, prelude::LLVMValueRef};
-use oxsycl_ir::{Linkage, Module, Type, Value};
+use oxsycl_ir::{Linkage, Module, Opcode, Type, Value};
 
 pub fn append_assembly(module: &Module, text: &str) {
     // SAFETY: the module is live, and LLVM copies the text.
@@ -28,6 +28,17 @@ pub fn variadic(result: Type, first: Type) -> Type {
             1,
         ))
     }
+}
+
+/// The values of a switch's cases, zero-extended.
+pub fn case_values(switch: Value) -> impl Iterator<Item = i64> {
+    assert!(switch.is(Opcode::Switch));
+    (1..switch.block().successors().len() as u32).map(move |index| {
+        // SAFETY: it is a live switch, and each successor but the first has a case.
+        let value =
+            unsafe { Value::from_raw(core::LLVMGetSwitchCaseValue(switch.as_raw(), index)) };
+        value.as_uint().unwrap_or_default() as i64
+    })
 }
 
 /// A flag of a function's parameter, such as `"nvvm.grid_constant"`.

@@ -11,6 +11,12 @@ const NAMES: [&str; 4] = [
     "device_has",
 ];
 
+/// Takes the arguments by value, so that a lambda need not capture a local constant. The list's
+/// first number is its length.
+const LIST: &[u8] = b"template <class... T> constexpr auto __oxsycl_list(T... values) { \
+    struct list { unsigned long numbers[sizeof...(T) + 1]; }; \
+    return list{{sizeof...(T), static_cast<unsigned long>(values)...}}; }\n";
+
 /// The text with its attributes rewritten, or `None` if it has none.
 pub fn rewrite(text: &[u8]) -> Option<Vec<u8>> {
     // Most sources have none, and searching is far cheaper than lexing.
@@ -26,7 +32,7 @@ pub fn rewrite(text: &[u8]) -> Option<Vec<u8>> {
             rewrite_list(&mut tokens, open);
         }
     }
-    Some(tokens.finish())
+    Some([LIST, &tokens.finish()].concat())
 }
 
 /// Rewrites the `[[...]]` that starts at `open`.
@@ -58,15 +64,13 @@ fn rewrite_list(tokens: &mut Tokens, open: usize) -> Option<()> {
 }
 
 fn annotation(tokens: &Tokens, name: usize, arguments: Range<usize>) -> Vec<u8> {
-    let comma: &[u8] = if arguments.is_empty() { b"" } else { b", " };
-    let arguments = tokens.spelling(arguments);
+    let (name, arguments) = (tokens.get(name), tokens.spelling(arguments));
     [
         b"[[clang::annotate(\"oxsycl.",
-        tokens.get(name),
-        b"\"",
-        comma,
+        name,
+        b"\", __oxsycl_list(",
         &arguments,
-        b")]]",
+        b"))]]",
     ]
     .concat()
 }
@@ -94,19 +98,25 @@ fn parameters_before(tokens: &Tokens, mut open: usize) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     fn rewrite(text: &str) -> String {
-        String::from_utf8(super::rewrite(text.as_bytes()).unwrap()).unwrap()
+        String::from_utf8(
+            super::rewrite(text.as_bytes())
+                .unwrap()
+                .split_off(super::LIST.len()),
+        )
+        .unwrap()
     }
 
     #[test]
     fn trailing_attributes_move_before_the_parameters() {
         assert_eq!(
             rewrite("[=](I i) noexcept(true) [[sycl::reqd_work_group_size(N>>1,\n1'0)]] {}"),
-            "[=][[clang::annotate(\"oxsycl.reqd_work_group_size\", N>>1, 1'0)]](I i) \
-             noexcept(true) [[\n]] {}"
+            "[=][[clang::annotate(\"oxsycl.reqd_work_group_size\", __oxsycl_list(N>>1, 1'0))]]\
+             (I i) noexcept(true) [[\n]] {}"
         );
         assert_eq!(
             rewrite("void operator()() const [[a]] [[b(1), sycl::device_has()]];"),
-            "void operator()[[clang::annotate(\"oxsycl.device_has\")]]() const [[a]] [[b(1), ]];"
+            "void operator()[[clang::annotate(\"oxsycl.device_has\", __oxsycl_list())]]\
+             () const [[a]] [[b(1), ]];"
         );
     }
 
@@ -114,7 +124,8 @@ mod tests {
     fn leading_attributes_stay() {
         assert_eq!(
             rewrite("f(); [[using sycl: reqd_sub_group_size(8)]] void g();"),
-            "f(); [[clang::annotate(\"oxsycl.reqd_sub_group_size\", 8)]][[using sycl: ]] void g();"
+            "f(); [[clang::annotate(\"oxsycl.reqd_sub_group_size\", __oxsycl_list(8))]]\
+             [[using sycl: ]] void g();"
         );
     }
 

@@ -46,7 +46,8 @@ fn kernel_at(tokens: &Tokens, at: usize) -> Option<Declaration> {
     if !is_kernel || is_template {
         return None;
     }
-let open = tokens.next_parameter_list(close)?;    let mut name = open - 1;
+    let open = tokens.next_parameter_list(close)?;
+    let mut name = open - 1;
     while tokens.before(name) == b":" {
         name = name.checked_sub(3)?;
     }

@@ -13,5 +13,5 @@ pub fn contains(text: &[u8], word: &str) -> bool {
 /// Says in Clang's terms what Clang would otherwise ignore.
 pub fn rewrite(text: Vec<u8>) -> Vec<u8> {
     let text = attributes::rewrite(&text).unwrap_or(text);
- virtual_functions::export(&text).unwrap_or(text)
+    virtual_functions::export(&text).unwrap_or(text)
 }

@@ -104,7 +104,9 @@ impl<'a> Tokens<'a> {
     pub fn next_parameter_list(&self, mut at: usize) -> Option<usize> {
         loop {
             at = match (self.before(at), self.get(at)) {
-                (b"__attribute__" | b"decltype" | b"operator", b"(") | (_, b"[") => self.partner(at)? + 1,
+                (b"__attribute__" | b"decltype" | b"operator", b"(") | (_, b"[") => {
+                    self.partner(at)? + 1
+                }
                 (_, b"(") => return Some(at),
                 (_, b"" | b";") => return None,
                 _ => at + 1,

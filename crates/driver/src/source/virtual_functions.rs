@@ -18,9 +18,10 @@ pub fn export(text: &[u8]) -> Option<Vec<u8>> {
     while at < tokens.count() {
         if tokens.get(at) == b"{" && tokens.before(at) == b"namespace" {
             at = tokens.partner(at)?;
-        } else if tokens.get(at) == b"\"oxsycl.property\"" && is_callable_declaration(&tokens, at)? {
-let parameters = tokens.next_parameter_list(tokens.partner(at - 1)?)?;
-tokens.insert_before(parameters, b"[[clang::sycl_external]]".to_vec());
+        } else if tokens.get(at) == b"\"oxsycl.property\"" && is_callable_declaration(&tokens, at)?
+        {
+            let parameters = tokens.next_parameter_list(tokens.partner(at - 1)?)?;
+            tokens.insert_before(parameters, b"[[clang::sycl_external]]".to_vec());
         }
         at += 1;
     }
@@ -43,7 +44,9 @@ mod tests {
         let text = "struct A { @ virtual void a(); @ virtual void b() {} @ virtual void c() = 0; };\n\
                     namespace { struct B { @ virtual void d(); }; }";
         let edited = super::export(text.replace('@', mark).as_bytes()).unwrap();
-let expected = text.replace("a()", "a[[clang::sycl_external]]()").replace('@', mark);
+        let expected = text
+            .replace("a()", "a[[clang::sycl_external]]()")
+            .replace('@', mark);
         assert_eq!(String::from_utf8(edited).unwrap(), expected);
     }
 }
