@@ -1,6 +1,11 @@
 //! Shorthand for the control flow and variables that the lowering builds.
 
-use oxsycl_ir::{Block, Builder, Linkage, Module, Place, Predicate, Type, Value};
+use oxsycl_ir::{
+    Block, Builder, CloneMap, Linkage, Module, Place, Predicate, Type, Value, clone_blocks,
+};
+
+/// Cheap passes that tidy a function after it was rewritten.
+pub const SIMPLIFY: &str = "sroa<preserve-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm<no-allowspeculation>),adce";
 
 pub trait Emit {
     /// A 64-bit constant.
@@ -113,4 +118,32 @@ pub fn function_like(module: &Module, model: Value, name: &str, signature: Type)
     }
     function.remove_string_attribute("min-legal-vector-width");
     function
+}
+
+/// Gives `function` the attributes of `model`'s parameters, and maps those to its own.
+pub fn adopt_parameters(function: Value, model: Value) -> CloneMap {
+    let mut map = CloneMap::default();
+    for (index, (old, new)) in (0..).zip(model.parameters().into_iter().zip(function.parameters()))
+    {
+        function.copy_attributes(Place::Parameter(index), model, Place::Parameter(index));
+        map.values.insert(old, new);
+    }
+    map
+}
+
+pub fn copy_function(module: &Module, original: Value) -> Value {
+    let copy = function_like(module, original, &original.name(), original.value_type());
+    clone_blocks(
+        &original.blocks(),
+        copy,
+        &mut adopt_parameters(copy, original),
+    );
+    copy
+}
+
+/// Keeps LLVM from unrolling or vectorising the loop that `latch` closes.
+pub fn keep_rolled(latch: Value) {
+    let context = latch.context();
+    let hint = context.metadata_node(&[context.metadata_string("llvm.loop.disable_nonforced")]);
+    latch.set_metadata("llvm.loop", Some(context.metadata_identity(&[hint])));
 }

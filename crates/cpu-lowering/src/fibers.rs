@@ -11,17 +11,21 @@ use oxsycl_ir::{Builder, Linkage, Module, Type, Value};
 const ADDRESSES: usize = query::COUNT;
 const ITEMS: usize = ADDRESSES + memory::COUNT;
 
+const NO_ITEM: &str = "oxsycl.no_item";
+
 fn word(b: &Builder, state: Value, index: usize) -> Value {
     b.offset(state, 8 * index as i64)
 }
 
-/// The address of this thread's pointer to the state of the running work-item.
+/// The address of this thread's pointer to the state of the running work-item. Outside an
+/// `nd_range` kernel, that is all zeros.
 fn current(module: &Module, b: &Builder) -> Value {
     const NAME: &str = "oxsycl.current_item";
     let pointer = b.context().pointer(0);
     let variable = module.variable(NAME).unwrap_or_else(|| {
         let variable = module.add_variable(NAME, pointer, 0);
-        variable.set_initializer(pointer.zero());
+        variable
+            .set_initializer(module.add_constant(NO_ITEM, pointer.array(ITEMS as u64 + 1).zero()));
         variable.set_linkage(Linkage::Internal);
         variable.set_thread_local();
         variable
@@ -117,6 +121,10 @@ fn work_item(module: &Module, launch: &Launch) -> Value {
     b.call(
         launch.item(module),
         &[body, b.size(0), b.size(0), b.size(0)],
+    );
+    b.store(
+        module.variable(NO_ITEM).expect("`current` made it"),
+        current(module, &b),
     );
     b.ret(Some(b.size(1)));
     function

@@ -4,16 +4,20 @@
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod builtins;
 mod chunk;
 mod emit;
 mod fibers;
+mod groups;
 mod launch;
 mod prepare;
 mod range;
+mod split;
 mod version;
+mod widen;
 
-use launch::{Launch, LaunchShape};
+use launch::LaunchShape;
 use oxsycl_ir::{Error, Linkage, Module, Result, TargetMachine};
 
 /// What a kernel may require. The runtime reports the same sizes.
@@ -46,30 +50,26 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     let machine = TargetMachine::new(&module.triple(), "x86-64", "", level)?;
     let mut launches = launch::take_all(module, kernels)?;
     prepare::inline_and_simplify(module, &mut launches, level, &machine)?;
+    let stragglers = groups::Stragglers::find(module, &launches);
     for (kernel, launch) in kernels.iter_mut().zip(&launches) {
         let path = match launch.shape {
             LaunchShape::Groups => {
                 kernel.sub_group_size = Some(launch.sub_group_size);
-                lower_groups(module, launch)
+                groups::lower(module, launch, &stragglers, level)?
             }
-            _ => range::lower(module, launch, level),
+            _ => range::lower(module, launch, level)?,
         };
         kernel.remark = format!("kernel '{}' {path}", kernel.display_name);
     }
-    fibers::define_builtins(module);
     for launch in &launches {
         launch.item(module).set_linkage(Linkage::Internal);
     }
+    fibers::define_builtins(module);
     module
         .verify()
         .map_err(|e| Error(format!("lowering for native_cpu made invalid code: {e}")))?;
     match level {
         0 => module.run_passes("always-inline,globaldce", Some(&machine)),
-        _ => module.run_vectorising_passes(&format!("default<O{level}>"), &machine),
+        _ => module.run_vectorising_passes(&format!("globaldce,default<O{level}>"), &machine),
     }
-}
-
-fn lower_groups(module: &Module, launch: &Launch) -> String {
-    version::dispatch(module, launch, &[], Some(fibers::runner(module, launch)));
-    "runs on fibers".into()
 }

@@ -1,47 +1,116 @@
 //! Single tasks, and the loops of `range` kernels.
 
+use crate::analysis::{Cfg, Shape};
+use crate::builtins;
 use crate::chunk::Chunk;
-use crate::emit::Emit;
+use crate::emit::{Emit, copy_function, keep_rolled};
 use crate::launch::{Launch, LaunchShape};
-use crate::version::{self, Level, Version};
-use oxsycl_ir::{Builder, Module, Opcode, Predicate, Value};
+use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
+use crate::widen;
+use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value};
+
+/// The parameter of `hw::run_item` that varies fastest.
+const X: usize = 1;
 
 /// Builds the kernel's entry point, and says how it runs.
-pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> String {
+pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> {
     let (entry, item) = (launch.entry(module), launch.item(module));
     let is_task = launch.shape == LaunchShape::SingleTask;
-    let levels = if opt_level < 2 || is_task && item.blocks().len() == 1 {
+    let one_version = opt_level < 2 || is_task && item.blocks().len() == 1;
+    let levels = if one_version {
         vec![Level::promised(entry)]
     } else {
         Level::wanted(entry)
     };
-    let versions = levels.iter().map(|&level| {
+    let source = if is_task || one_version {
+        None
+    } else {
+        wide_source(module, item)?
+    };
+    let (mut versions, mut widened) = (Vec::new(), Vec::new());
+    for &level in &levels {
+        let target = widen::Target {
+            level,
+            width: level.lanes(),
+            seeds: &[(X, Shape::CONSECUTIVE)],
+            small_areas: &[],
+            shuffle_area: None,
+        };
+        let plan = source
+            .filter(|_| level > Level::Base)
+            .and_then(|source| widen::Plan::new(module, source, target).ok());
+        let wide = plan
+            .filter(|plan| plan.estimate().pays())
+            .map(|plan| plan.build())
+            .transpose()?;
+        widened.extend(wide.map(|_| level));
         let version = Version::new(module, launch, level);
         let (b, body, chunk, _) = version.start();
-        let run = |x, y, z| match opt_level {
-            0 => b.call(item, &[body, x, y, z]),
-            _ => b.call_inline(item, &[body, x, y, z]),
+        let run = |function, [x, y, z]: [Value; 3]| match opt_level {
+            0 => b.call(function, &[body, x, y, z]),
+            _ => b.call_inline(function, &[body, x, y, z]),
         };
         if is_task {
-            run(b.size(0), b.size(0), b.size(0));
+            run(item, [b.size(0); 3]);
         } else {
-            for_each_row(&b, chunk, launch.dimensions, |begin, end, y, z| {
-                b.repeat(begin, end, 1, |x| {
-                    run(x, y, z);
-                    None
-                });
+            for_each_row(&b, chunk, launch.dimensions, |mut begin, end, y, z| {
+                let stretch = |function, from, to, step| {
+                    b.when(b.compare(Predicate::Ult, from, to), || {
+                        let latch = b.repeat(from, to, step, |x| {
+                            run(function, [x, y, z]);
+                            None
+                        });
+                        if wide.is_some() {
+                            keep_rolled(latch);
+                        }
+                    });
+                };
+                if let Some(wide) = wide {
+                    let (lanes, limit) = (
+                        u64::from(level.lanes()),
+                        b.min(end, b.size(NARROW_INDEX_LIMIT)),
+                    );
+                    let length = b.sub(limit, b.min(begin, limit));
+                    let middle = b.add(begin, b.and(length, b.size(!(lanes - 1))));
+                    stretch(wide, begin, middle, lanes);
+                    begin = middle;
+                }
+                stretch(item, begin, end, 1);
             });
         }
         b.ret(None);
-        version
-    });
-    version::dispatch(module, launch, &versions.collect::<Vec<_>>(), None);
-    let names: Vec<_> = levels.iter().map(|level| level.name()).collect();
-    format!(
-        "is a {} ({})",
-        if is_task { "single task" } else { "plain loop" },
-        names.join(", ")
-    )
+        versions.push(version);
+    }
+    version::dispatch(module, launch, &versions, None);
+    let kind = if is_task {
+        "single task"
+    } else {
+        "loop over its range"
+    };
+    let mut remark = format!("is a {kind}, compiled for {}", Level::names(&levels));
+    if !widened.is_empty() {
+        remark += &format!(
+            "; vectorised around its inner loops for {}",
+            Level::names(&widened)
+        );
+    }
+    Ok(remark)
+}
+
+/// A copy to widen, if the kernel has loops. LLVM vectorises only innermost ones, so it does well
+/// on any other kernel.
+fn wide_source(module: &Module, item: Value) -> Result<Option<Value>> {
+    // A stream asks which work-item writes to it, and here they would all give one answer.
+    if item.blocks().len() == 1 || !builtins::calls_in(item, builtins::QUERY).is_empty() {
+        return Ok(None);
+    }
+    let source = copy_function(module, item);
+    source.add_range_attribute(Place::Parameter(X as u32), 0..NARROW_INDEX_LIMIT);
+    source.add_attribute(Place::Parameter(0), "noalias", 0);
+    widen::prepare(module, source)?;
+    Ok(Cfg::new(source)
+        .is_some_and(|cfg| !cfg.loops.is_empty())
+        .then_some(source))
 }
 
 /// Calls `row` with the bounds of the chunk's part of each row, never empty, and the row's place.

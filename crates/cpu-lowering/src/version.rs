@@ -5,6 +5,9 @@ use crate::emit::{Emit, function_like};
 use crate::launch::Launch;
 use oxsycl_ir::{Builder, Module, Place, Predicate, Value};
 
+/// Vectorised code takes indices to be below this, so that those held in an `int` stay linear.
+pub const NARROW_INDEX_LIMIT: u64 = 1 << 31;
+
 /// What a version needs of the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -39,6 +42,23 @@ impl Level {
         let all = [Level::Avx512, Level::Avx2, Level::Base].into_iter();
         all.filter(|&level| level >= Level::promised(entry))
             .collect()
+    }
+
+    /// How many 32-bit values a vector holds.
+    pub fn lanes(self) -> u32 {
+        match self {
+            Level::Base => 4,
+            Level::Avx2 => 8,
+            Level::Avx512 => 16,
+        }
+    }
+
+    pub fn names(levels: &[Level]) -> String {
+        levels
+            .iter()
+            .map(|level| level.name())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn name(self) -> &'static str {

@@ -24,18 +24,20 @@ template <class Peers, class F> OXSYCL_INLINE auto shared(Peers peers, F compute
 /// Combines `at(0)` to `at(n - 1)`, for n > 0. The lanes let it vectorise without -ffast-math.
 template <class T, class At, class Op> OXSYCL_INLINE T fold_all(std::size_t n, At at, Op op) {
   constexpr std::size_t width = 16;
-  T total = at(0);
-  std::size_t i = 1;
-  if (n >= width) {
-    T lanes[width];
-    for (std::size_t l = 0; l < width; ++l) lanes[l] = at(l);
-    for (i = width; i + width <= n; i += width)
-      for (std::size_t l = 0; l < width; ++l) lanes[l] = combine(op, lanes[l], at(i + l));
-    for (std::size_t l = 0; l < 4; ++l)
-      lanes[l] = combine(op, combine(op, lanes[l], lanes[l + 8]),
-                         combine(op, lanes[l + 4], lanes[l + 12]));
-    total = combine(op, combine(op, lanes[0], lanes[2]), combine(op, lanes[1], lanes[3]));
+  if (n < width) {
+    T total = at(0);
+    for (std::size_t i = 1; i < n; ++i) total = combine(op, total, at(i));
+    return total;
   }
+  T lanes[width];
+  for (std::size_t l = 0; l < width; ++l) lanes[l] = at(l);
+  std::size_t i = width;
+  for (; i + width <= n; i += width)
+    for (std::size_t l = 0; l < width; ++l) lanes[l] = combine(op, lanes[l], at(i + l));
+  for (std::size_t l = 0; l < 4; ++l)
+    lanes[l] =
+        combine(op, combine(op, lanes[l], lanes[l + 8]), combine(op, lanes[l + 4], lanes[l + 12]));
+  T total = combine(op, combine(op, lanes[0], lanes[2]), combine(op, lanes[1], lanes[3]));
   for (; i < n; ++i) total = combine(op, total, at(i));
   return total;
 }

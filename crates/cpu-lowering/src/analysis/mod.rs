@@ -1,0 +1,164 @@
+//! Which values and branches are the same for all the work-items that run together.
+//!
+//! Shapes start optimistic and only rise. A branch that may go both ways opens a *divergent
+//! region*, which lasts until the block where all its paths have met again.
+
+mod cfg;
+mod shape;
+
+pub use cfg::{Cfg, normalise};
+pub use shape::{Shape, gep_scales, private_size};
+
+use oxsycl_ir::{Module, Opcode, Value};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// What follows a branch that may go both ways.
+pub struct Divergence {
+    /// The blocks that only some work-items may reach.
+    pub blocks: BTreeSet<usize>,
+    /// Where they are all together again.
+    pub meet: usize,
+}
+
+pub struct Analysis {
+    pub cfg: Cfg,
+    shapes: HashMap<Value, Shape>,
+    /// For each block with a divergent branch.
+    pub regions: BTreeMap<usize, Divergence>,
+    /// Headers of the loops that work-items may leave at different times.
+    pub divergent_loops: BTreeSet<usize>,
+    /// Blocks that work-items may enter by different edges, or from different iterations.
+    joins: BTreeSet<usize>,
+}
+
+impl Analysis {
+    /// `seeds` gives the parameters that are not uniform. `width` is the number of neighbouring
+    /// work-items that linear shapes speak of. The function must have been normalised.
+    pub fn new(
+        module: &Module,
+        function: Value,
+        seeds: &[(usize, Shape)],
+        width: u32,
+    ) -> Option<Self> {
+        let parameters = function.parameters();
+        let mut this = Analysis {
+            cfg: Cfg::new(function)?,
+            shapes: seeds
+                .iter()
+                .map(|&(index, shape)| (parameters[index], shape))
+                .collect(),
+            regions: BTreeMap::new(),
+            divergent_loops: BTreeSet::new(),
+            joins: BTreeSet::new(),
+        };
+        let code: Vec<_> = this
+            .cfg
+            .blocks
+            .iter()
+            .map(|block| block.instructions())
+            .collect();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (index, instructions) in code.iter().enumerate() {
+                for &instruction in instructions {
+                    let shape = if instruction.is(Opcode::Phi) {
+                        this.phi_shape(index, instruction)
+                    } else {
+                        shape::of_instruction(module, instruction, width, &|v| this.shape(v))
+                    };
+                    let old = this.shapes.get(&instruction).copied();
+                    let new = old.map_or(shape, |old| old.join(shape));
+                    this.shapes.insert(instruction, new);
+                    changed |= old != Some(new);
+                }
+                let condition = instructions.last()?.condition();
+                if condition.is_some_and(|c| !this.is_uniform(c))
+                    && !this.regions.contains_key(&index)
+                {
+                    this.diverge(index);
+                    changed = true;
+                }
+            }
+        }
+        Some(this)
+    }
+
+    /// Instructions made since the analysis count as varying.
+    pub fn shape(&self, value: Value) -> Shape {
+        let unknown = if value.is_instruction() {
+            Shape::Varying
+        } else {
+            Shape::Uniform
+        };
+        self.shapes.get(&value).copied().unwrap_or(unknown)
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.shape(value) == Shape::Uniform
+    }
+
+    pub fn is_masked(&self, block: usize) -> bool {
+        self.regions
+            .values()
+            .any(|region| region.blocks.contains(&block))
+    }
+
+    fn phi_shape(&self, block: usize, phi: Value) -> Shape {
+        if self.joins.contains(&block) {
+            return Shape::Varying;
+        }
+        let known = |value: &Value| {
+            !value.is_undefined() && (!value.is_instruction() || self.shapes.contains_key(value))
+        };
+        let inputs = phi
+            .incoming()
+            .into_iter()
+            .map(|(value, _)| value)
+            .filter(known);
+        inputs
+            .map(|value| self.shape(value))
+            .reduce(Shape::join)
+            .unwrap_or(Shape::Uniform)
+    }
+
+    fn diverge(&mut self, branch: usize) {
+        let cfg = &self.cfg;
+        let mut meet = cfg.post_dominator[branch];
+        let region = loop {
+            let region = cfg.reachable(&cfg.successors[branch], |block| block != meet);
+            // Work-items that take the back edge apart can only meet again after the loop.
+            let escaped = cfg
+                .loops_around(branch)
+                .find(|l| region.contains(&l.start) && l.contains(&meet) || l.start == meet);
+            match escaped {
+                Some(_) => meet = cfg.post_dominator[meet],
+                None => break region,
+            }
+        };
+        for blocks in cfg
+            .loops_around(branch)
+            .filter(|l| region.contains(&l.start))
+        {
+            self.divergent_loops.insert(blocks.start);
+            let targets = blocks.clone().flat_map(|block| &cfg.successors[block]);
+            self.joins
+                .extend(targets.filter(|target| !blocks.contains(target)));
+        }
+        // If a block's dominator comes after the branch, all paths from the branch met there first.
+        let is_join = |&block: &usize| {
+            block > branch
+                && cfg.predecessors[block].len() > 1
+                && !cfg.is_header(block)
+                && cfg.dominates(cfg.dominator[block], branch)
+        };
+        self.joins
+            .extend(region.iter().copied().chain([meet]).filter(is_join));
+        self.regions.insert(
+            branch,
+            Divergence {
+                blocks: region,
+                meet,
+            },
+        );
+    }
+}

@@ -1,0 +1,279 @@
+//! How a value differs between neighbouring work-items, and how instructions pass that on.
+
+use oxsycl_ir::{Module, Opcode, Place, Predicate, TypeKind, Value};
+
+/// It holds for the lanes that compute the value. Others may be masked off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Uniform,
+    Linear(Linear),
+    Varying,
+}
+
+/// Lane `i` holds lane 0's value plus `i * stride`, wrapping. A pointer's stride is in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Linear {
+    pub stride: i64,
+    /// No wrap between lanes, read as signed numbers.
+    pub signed: bool,
+    /// No wrap between lanes, read as unsigned numbers.
+    pub unsigned: bool,
+    /// The stride is 1, and lane 0 holds a multiple of the width.
+    pub aligned: bool,
+}
+
+const METADATA: &str = "oxsycl.shape";
+
+impl Shape {
+    pub const ALIGNED: Shape = Shape::Linear(Linear {
+        stride: 1,
+        signed: true,
+        unsigned: true,
+        aligned: true,
+    });
+    pub const CONSECUTIVE: Shape = Shape::linear(1, true, true);
+
+    const fn linear(stride: i64, signed: bool, unsigned: bool) -> Shape {
+        match stride {
+            0 => Shape::Uniform,
+            _ => Shape::Linear(Linear {
+                stride,
+                signed,
+                unsigned,
+                aligned: false,
+            }),
+        }
+    }
+
+    /// A uniform value is linear too.
+    fn as_linear(self) -> Option<Linear> {
+        match self {
+            Shape::Uniform => Some(Linear {
+                stride: 0,
+                signed: true,
+                unsigned: true,
+                aligned: false,
+            }),
+            Shape::Linear(linear) => Some(linear),
+            Shape::Varying => None,
+        }
+    }
+
+    pub fn stride(self) -> Option<i64> {
+        self.as_linear().map(|linear| linear.stride)
+    }
+
+    pub fn join(self, other: Shape) -> Shape {
+        match (self, other) {
+            (Shape::Uniform, Shape::Uniform) => Shape::Uniform,
+            (Shape::Linear(a), Shape::Linear(b)) if a.stride == b.stride => Shape::Linear(Linear {
+                stride: a.stride,
+                signed: a.signed && b.signed,
+                unsigned: a.unsigned && b.unsigned,
+                aligned: a.aligned && b.aligned,
+            }),
+            _ => Shape::Varying,
+        }
+    }
+
+    /// Records on a load that it reads back a value of this shape.
+    pub fn promise(self, load: Value) {
+        let Some(linear) = self.as_linear() else {
+            return;
+        };
+        let context = load.context();
+        let fields = [
+            linear.stride,
+            linear.signed.into(),
+            linear.unsigned.into(),
+            linear.aligned.into(),
+        ];
+        load.set_metadata(
+            METADATA,
+            Some(context.metadata_node(&fields.map(|f| context.int(64).const_int(f)))),
+        );
+    }
+
+    fn promised(load: Value) -> Option<Shape> {
+        let fields = load.metadata(METADATA)?.operands();
+        let flag = |index: usize| !fields[index].is_zero();
+        Some(if flag(3) {
+            Shape::ALIGNED
+        } else {
+            Shape::linear(fields[0].as_int()?, flag(1), flag(2))
+        })
+    }
+}
+
+/// The distance between two work-items' copies of a private variable, if it is fixed.
+pub fn private_size(module: &Module, alloca: Value) -> Option<u64> {
+    let size = module.size_of(alloca.allocated_type()) * alloca.operand(0).as_uint()?;
+    let is_static = alloca.block() == alloca.block().function().entry_block();
+    is_static.then(|| size.max(1).next_multiple_of(alloca.alignment().into()))
+}
+
+/// By how many bytes each operand of a `getelementptr` moves the address when it grows by one.
+pub fn gep_scales(module: &Module, gep: Value) -> Vec<i64> {
+    let mut ty = gep.gep_source_type();
+    let mut scales = vec![1, module.size_of(ty) as i64];
+    for index in gep.operands().into_iter().skip(2) {
+        ty = match ty.kind() {
+            TypeKind::Struct => ty.parts()[index.as_uint().unwrap_or(0) as usize],
+            _ => ty.element(),
+        };
+        scales.push(module.size_of(ty) as i64);
+    }
+    scales
+}
+
+pub fn of_instruction(
+    module: &Module,
+    instruction: Value,
+    width: u32,
+    shape: &dyn Fn(Value) -> Shape,
+) -> Shape {
+    let uniform_operands = || {
+        instruction
+            .operands()
+            .into_iter()
+            .all(|v| shape(v) == Shape::Uniform)
+    };
+    let uniform_if = |condition: bool| {
+        if condition {
+            Shape::Uniform
+        } else {
+            Shape::Varying
+        }
+    };
+    match instruction.opcode() {
+        Some(Opcode::Alloca) => private_size(module, instruction).map_or(Shape::Varying, |size| {
+            Shape::linear(size as i64, false, false)
+        }),
+        // Another work-item's store to what they all read would be a data race.
+        Some(Opcode::Load | Opcode::Store)
+            if instruction.is_plain_access() && uniform_operands() =>
+        {
+            Shape::Uniform
+        }
+        Some(Opcode::Load) => Shape::promised(instruction).unwrap_or(Shape::Varying),
+        Some(Opcode::Call) => uniform_if(uniform_operands() && gives_one_result(instruction)),
+        Some(Opcode::Store | Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::Invoke) | None => {
+            Shape::Varying
+        }
+        Some(_) if uniform_operands() => Shape::Uniform,
+        Some(_) => {
+            linear_result(module, instruction, width.into(), shape).unwrap_or(Shape::Varying)
+        }
+    }
+}
+
+/// Whether one call does what several with the same arguments would.
+fn gives_one_result(call: Value) -> bool {
+    call.callee().is_some_and(|callee| {
+        let copies = matches!(
+            callee.intrinsic_name().as_deref(),
+            Some("llvm.memcpy" | "llvm.memset")
+        );
+        copies || callee.attribute(Place::Function, "memory") == Some(0) && !call.ty().is_void()
+    })
+}
+
+fn linear_result(
+    module: &Module,
+    instruction: Value,
+    width: i64,
+    shape: &dyn Fn(Value) -> Shape,
+) -> Option<Shape> {
+    let operand = |index| shape(instruction.operand(index)).as_linear();
+    let constant = || instruction.operand(1).as_int();
+    let disjoint = instruction.is_disjoint_or();
+    let (signed, unsigned) = (
+        disjoint || instruction.has_no_signed_wrap(),
+        disjoint || instruction.has_no_unsigned_wrap(),
+    );
+    let bits = if instruction.ty().is_pointer() {
+        64
+    } else {
+        instruction.ty().int_bits().filter(|&bits| bits <= 64)?
+    };
+    // A vector of lanes must span well under the type's range.
+    let checked = |stride: i64, signed, unsigned| {
+        let span = stride.checked_mul(64)?.unsigned_abs();
+        (span < 1 << (bits - 1)).then(|| Shape::linear(stride, signed, unsigned))
+    };
+    let a = operand(0)?;
+    match instruction.opcode()? {
+        opcode @ (Opcode::Add | Opcode::Sub | Opcode::Or) if opcode != Opcode::Or || disjoint => {
+            let b = operand(1)?;
+            if a.aligned && constant().is_some_and(|c| c % width == 0) {
+                return Some(Shape::ALIGNED);
+            }
+            let stride = if opcode == Opcode::Sub {
+                a.stride - b.stride
+            } else {
+                a.stride + b.stride
+            };
+            checked(
+                stride,
+                signed && a.signed && b.signed,
+                unsigned && a.unsigned && b.unsigned,
+            )
+        }
+        opcode @ (Opcode::Mul | Opcode::Shl) => {
+            let factor = if opcode == Opcode::Mul {
+                constant()?
+            } else {
+                1 << constant().filter(|c| (0..62).contains(c))?
+            };
+            checked(
+                a.stride.checked_mul(factor)?,
+                signed && a.signed,
+                unsigned && a.unsigned && factor > 0,
+            )
+        }
+        Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Freeze if a.aligned && bits >= 8 => {
+            Some(Shape::ALIGNED)
+        }
+        Opcode::Trunc => checked(a.stride, signed && a.signed, unsigned && a.unsigned),
+        Opcode::SExt if a.signed => checked(a.stride, true, false),
+        Opcode::ZExt if a.unsigned || a.signed && instruction.extends_non_negative() => {
+            checked(a.stride, true, true)
+        }
+        Opcode::And if a.aligned => match constant()? & (width - 1) {
+            0 => Some(Shape::Uniform),
+            low => (low == width - 1).then_some(Shape::ALIGNED),
+        },
+        Opcode::LShr | Opcode::AShr if a.aligned => {
+            (constant()? >= width.ilog2().into()).then_some(Shape::Uniform)
+        }
+        Opcode::ICmp if a.aligned => {
+            let boundary = match instruction.predicate() {
+                Predicate::Ult | Predicate::Slt => constant()?,
+                Predicate::Ugt | Predicate::Sgt => constant()?.wrapping_add(1),
+                _ => return None,
+            };
+            (boundary % width == 0).then_some(Shape::Uniform)
+        }
+        Opcode::Select if a.stride == 0 => {
+            Some(shape(instruction.operand(1)).join(shape(instruction.operand(2))))
+        }
+        Opcode::PtrToInt | Opcode::IntToPtr if module.size_of(instruction.operand(0).ty()) == 8 => {
+            checked(a.stride, false, false)
+        }
+        Opcode::Gep => {
+            let mut stride = 0i64;
+            for (value, scale) in instruction
+                .operands()
+                .into_iter()
+                .zip(gep_scales(module, instruction))
+            {
+                let step = shape(value)
+                    .stride()
+                    .filter(|&step| step == 0 || module.size_of(value.ty()) == 8)?;
+                stride = stride.checked_add(step.checked_mul(scale)?)?;
+            }
+            checked(stride, false, false)
+        }
+        _ => None,
+    }
+}

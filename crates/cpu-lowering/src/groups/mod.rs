@@ -1,0 +1,324 @@
+//! `nd_range` kernels: which versions each gets, and when it must run on fibers.
+
+mod runner;
+
+use crate::builtins::{self, GROUP_BARRIER, MAX_GROUP_SIZE, SUB_GROUP_BARRIER, memory, query};
+use crate::chunk::{Chunk, product};
+use crate::emit::{Emit, copy_function};
+use crate::launch::Launch;
+use crate::split::{self, Split, needs_lockstep, parameter};
+use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
+use crate::{fibers, widen};
+use oxsycl_ir::{Builder, Module, Place, Predicate, Result, Value};
+use runner::Schedule;
+use std::collections::HashSet;
+
+/// The functions that ask which work-item runs them, but that could not be inlined.
+pub struct Stragglers {
+    functions: HashSet<Value>,
+    any_addressable: bool,
+}
+
+impl Stragglers {
+    pub fn find(module: &Module, launches: &[Launch]) -> Self {
+        let mut functions = builtins::reaching(module, &builtins::PER_ITEM);
+        launches
+            .iter()
+            .for_each(|launch| _ = functions.remove(&launch.item(module)));
+        Stragglers {
+            any_addressable: functions.iter().any(|&f| builtins::is_addressable(f)),
+            functions,
+        }
+    }
+
+    fn may_be_called_by(&self, function: Value, seen: &mut HashSet<Value>) -> bool {
+        function
+            .instructions()
+            .into_iter()
+            .filter(|i| i.is_call())
+            .any(|call| match call.callee() {
+                Some(callee) => {
+                    self.functions.contains(&callee)
+                        || seen.insert(callee) && self.may_be_called_by(callee, seen)
+                }
+                None => self.any_addressable,
+            })
+    }
+}
+
+/// Builds the kernel's entry point, and says how it runs.
+pub fn lower(
+    module: &Module,
+    launch: &Launch,
+    stragglers: &Stragglers,
+    opt_level: u8,
+) -> Result<String> {
+    let on_fibers = |why: &str| {
+        version::dispatch(module, launch, &[], Some(fibers::runner(module, launch)));
+        Ok(format!("runs on fibers: {why}"))
+    };
+    if opt_level == 0 {
+        return on_fibers("-O0 keeps it as written, for debuggers and to check its barriers");
+    }
+    if stragglers.may_be_called_by(launch.item(module), &mut HashSet::new()) {
+        return on_fibers(
+            "a recursive or virtual function uses a barrier, local memory or the work-item's ids",
+        );
+    }
+    let work = split::work_function(module, launch)?;
+    let barriers = builtins::calls_in(work, GROUP_BARRIER).len();
+    split::separate_prologues(module, work)?;
+    let lockstep = needs_lockstep(work);
+    let widest = if lockstep {
+        launch.sub_group_size
+    } else {
+        Level::Avx512.lanes()
+    };
+    let rows = split::split(module, work, &[GROUP_BARRIER], widest)?;
+    let sub_groups = if lockstep {
+        split::split(module, work, &[GROUP_BARRIER, SUB_GROUP_BARRIER], widest)?
+    } else {
+        None
+    };
+    let Some(rows) = rows.filter(|_| sub_groups.is_some() == lockstep) else {
+        return on_fibers("it has an endless loop, a computed jump or an array of variable size");
+    };
+
+    let mut kernel = Versions {
+        module,
+        launch,
+        rows: &rows,
+        lockstep,
+        versions: Vec::new(),
+        notes: Vec::new(),
+    };
+    let promised = Level::promised(launch.entry(module));
+    let mut plain_levels = vec![promised];
+    if opt_level >= 2 && !kernel.add_wide()? && !lockstep {
+        plain_levels = Level::wanted(launch.entry(module));
+    }
+    let is_rare = !kernel.versions.is_empty();
+    let plain = sub_groups.as_ref().unwrap_or(&rows);
+    for &level in &plain_levels {
+        kernel.add(
+            level,
+            plain,
+            if lockstep {
+                Schedule::SubGroups
+            } else {
+                Schedule::Rows {
+                    width: 1,
+                    wide: &[],
+                }
+            },
+        );
+    }
+    if let Some(version) = kernel.versions.last().filter(|_| is_rare) {
+        // Few launches on few machines come here, so it should cost little to compile.
+        version
+            .function
+            .add_attribute(Place::Function, "optsize", 0);
+    }
+    let mut remark = kernel.describe(barriers, &plain_levels);
+    let overflows = plain.capacity
+        < launch
+            .group_size
+            .map_or(MAX_GROUP_SIZE, |size| size.iter().product());
+    if overflows {
+        remark += &format!(
+            "; groups of over {} work-items run on fibers, for their private memory",
+            plain.capacity
+        );
+    }
+    version::dispatch(
+        module,
+        launch,
+        &kernel.versions,
+        overflows.then(|| fibers::runner(module, launch)),
+    );
+    Ok(remark)
+}
+
+struct Versions<'a> {
+    module: &'a Module,
+    launch: &'a Launch,
+    rows: &'a Split,
+    /// Whether the kernel has sub-group barriers, so that a vector must be a sub-group.
+    lockstep: bool,
+    versions: Vec<Version<'a>>,
+    notes: Vec<String>,
+}
+
+impl Versions<'_> {
+    fn add(&mut self, level: Level, split: &Split, schedule: Schedule) {
+        let mut version = Version::new(self.module, self.launch, level);
+        runner::build(self.module, self.launch, &version, split, schedule);
+        if matches!(schedule, Schedule::Rows { width: 2.., .. }) {
+            // A row is a few vectors long, too short to be worth a call.
+            version
+                .function
+                .set_string_attribute("no-builtin-memcpy", "");
+            version
+                .function
+                .set_string_attribute("no-builtin-memset", "");
+        }
+        let (dimensions, capacity) = (self.launch.dimensions, split.capacity);
+        let width = if let Schedule::Rows { width, .. } = schedule {
+            u64::from(width)
+        } else {
+            1
+        };
+        version.condition = Some(Box::new(move |b: &Builder, chunk: Chunk| {
+            let size = chunk.local_size(b, dimensions);
+            let mut suits = b.compare(Predicate::Eq, b.and(size[0], b.size(width - 1)), b.size(0));
+            if width > 1 {
+                suits = b.and(
+                    suits,
+                    b.compare(
+                        Predicate::Ule,
+                        chunk.global_size(b, dimensions)[0],
+                        b.size(NARROW_INDEX_LIMIT),
+                    ),
+                );
+            }
+            if capacity < MAX_GROUP_SIZE {
+                suits = b.and(
+                    suits,
+                    b.compare(Predicate::Ule, product(b, size), b.size(capacity)),
+                );
+            }
+            suits
+        }));
+        self.versions.push(version);
+    }
+
+    /// The levels and widths worth a version, best first.
+    fn widths(&self) -> Vec<(Level, u32)> {
+        let promised = Level::promised(self.launch.entry(self.module));
+        let width = |level: Level| {
+            if self.lockstep {
+                self.launch.sub_group_size
+            } else {
+                level.lanes()
+            }
+        };
+        let mut all = [Level::Avx512, Level::Avx2]
+            .map(|level| (level.max(promised), width(level)))
+            .to_vec();
+        all.dedup();
+        // Lanes would share the scratch of a sub-group of one.
+        let divides = |width: u32| {
+            self.launch
+                .group_size
+                .is_none_or(|size| size[0].is_multiple_of(width.into()))
+        };
+        all.retain(|&(_, width)| divides(width) && self.launch.sub_group_size > 1);
+        all
+    }
+
+    /// Adds the vectorised versions. Returns whether there are any.
+    fn add_wide(&mut self) -> Result<bool> {
+        let widths = self.widths();
+        if widths.is_empty() {
+            return Ok(false);
+        }
+        let sources = self.rows.regions.iter().map(|region| {
+            (!region.runs_once)
+                .then(|| self.wide_source(region.function))
+                .transpose()
+        });
+        let sources: Vec<_> = sources.collect::<Result<_>>()?;
+        for (level, width) in widths {
+            let built = self.widen_regions(&sources, level, width)?;
+            let count = built.iter().flatten().count();
+            if count > 0 {
+                self.add(
+                    level,
+                    self.rows,
+                    Schedule::Rows {
+                        width,
+                        wide: &built,
+                    },
+                );
+                self.notes.push(format!(
+                    "{count} vectorised by {width} for {}",
+                    level.name()
+                ));
+            }
+        }
+        Ok(!self.versions.is_empty())
+    }
+
+    /// A copy of a region that knows what the conditions of the vectorised versions promise.
+    fn wide_source(&self, region: Value) -> Result<Value> {
+        let source = copy_function(self.module, region);
+        let index = |query: usize| parameter::QUERIES + query;
+        source.add_range_attribute(
+            Place::Parameter(index(query::GLOBAL_ID) as u32),
+            0..NARROW_INDEX_LIMIT,
+        );
+        if self.lockstep {
+            let size = source.parameters()[index(query::SUB_GROUP_SIZE)];
+            size.replace_uses_with(size.ty().const_int(self.launch.sub_group_size.into()));
+        }
+        widen::prepare(self.module, source)?;
+        Ok(source)
+    }
+
+    /// The wide form of each region that should have one. Empty if a region that must has none.
+    fn widen_regions(
+        &mut self,
+        sources: &[Option<Value>],
+        level: Level,
+        width: u32,
+    ) -> Result<Vec<Option<Value>>> {
+        let target = widen::Target {
+            level,
+            width,
+            seeds: &split::row_seeds(),
+            small_areas: &Vec::from_iter(parameter::MEMORY..=parameter::FRAME),
+            shuffle_area: self
+                .lockstep
+                .then_some(parameter::MEMORY + memory::SUB_GROUP_SCRATCH),
+        };
+        let mut built = Vec::new();
+        for source in sources {
+            let plan = source.map(|source| widen::Plan::new(self.module, source, target));
+            let required = source.is_some_and(needs_lockstep);
+            built.push(match plan {
+                Some(Ok(plan)) if required || plan.estimate().pays() => Some(plan.build()?),
+                Some(Err(why)) => {
+                    self.notes
+                        .push(format!("one not vectorised by {width}, as {why}"));
+                    if required {
+                        return Ok(Vec::new());
+                    }
+                    None
+                }
+                _ => None,
+            });
+        }
+        Ok(built)
+    }
+
+    fn describe(&self, barriers: usize, plain_levels: &[Level]) -> String {
+        let split = self.rows;
+        let loops = split
+            .regions
+            .iter()
+            .filter(|region| !region.runs_once)
+            .count();
+        let mut text = match barriers {
+            0 => "has no work-group barrier and is 1 loop over work-items".to_owned(),
+            _ => format!(
+                "is split at {barriers} barrier(s) into {loops} loop(s) over work-items, keeping {} value(s) for each item and {} for the group",
+                split.per_item_values,
+                split.shared_values.len()
+            ),
+        };
+        for note in &self.notes {
+            text += &format!("; {note}");
+        }
+        text + &format!("; one item at a time for {}", Level::names(plain_levels))
+    }
+}

@@ -1,0 +1,302 @@
+//! The body of a version: for each work-group, a state machine that runs the kernel's regions.
+
+use crate::builtins::{MAX_GROUP_SIZE, SCRATCH_PER_ITEM, memory};
+use crate::chunk::{Chunk, Group, product};
+use crate::emit::{Emit, keep_rolled};
+use crate::launch::Launch;
+use crate::split::{FIRST_REGION, Region, STOP_FLAG, Split, exit_flag, parameter};
+use crate::version::Version;
+use oxsycl_ir::{Block, Builder, Module, Opcode, Predicate, Value};
+
+#[derive(Clone, Copy)]
+pub enum Schedule<'a> {
+    /// Each region runs over the whole group, row by row. It does so `width` work-items at a time
+    /// if `wide` has a function for it.
+    Rows {
+        width: u32,
+        wide: &'a [Option<Value>],
+    },
+    /// Regions also end at sub-group barriers. Each sub-group in turn runs up to a group barrier.
+    SubGroups,
+}
+
+struct Runner<'a> {
+    module: &'a Module,
+    b: &'a Builder,
+    split: &'a Split,
+    chunk: Chunk,
+    dimensions: usize,
+    group: Group,
+    pointers: [Value; parameter::QUERIES],
+    /// Where each region starts.
+    labels: Vec<Block>,
+}
+
+pub fn build(
+    module: &Module,
+    launch: &Launch,
+    version: &Version,
+    split: &Split,
+    schedule: Schedule,
+) {
+    let (b, body, chunk, local_memory) = version.start();
+    let mut pointers = [body; parameter::QUERIES];
+    pointers[parameter::MEMORY + memory::LOCAL] = local_memory;
+    pointers[parameter::MEMORY + memory::GROUP_SCRATCH] =
+        b.bytes(MAX_GROUP_SIZE * SCRATCH_PER_ITEM, 64);
+    pointers[parameter::MEMORY + memory::SUB_GROUP_SCRATCH] =
+        b.bytes(u64::from(launch.sub_group_size) * SCRATCH_PER_ITEM, 64);
+    pointers[parameter::MEMORY + memory::STATICS] =
+        b.bytes(launch.statics.0, launch.statics.1.max(64));
+    pointers[parameter::FRAME] = b.bytes(split.frame_size, split.frame_alignment);
+    pointers[parameter::PREVIOUS] = b.bytes(split.shared_size, 64);
+    pointers[parameter::SHARED] = b.bytes(split.shared_size, 64);
+
+    let dimensions = launch.dimensions;
+    let size = launch.group_size.map_or_else(
+        || chunk.local_size(&b, dimensions),
+        |size| size.map(|s| b.size(s)),
+    );
+    let global = chunk.global_size(&b, dimensions);
+    let count = [0, 1, 2].map(|d| b.binary(Opcode::UDiv, global[d], size[d]));
+    let latch = b.repeat(chunk.begin(&b), chunk.end(&b), 1, |linear| {
+        let group = Group {
+            id: delinearise(&b, linear, count, dimensions),
+            count,
+            size,
+            sub_group_max_size: b.size(launch.sub_group_size.into()),
+        };
+        let labels = split
+            .regions
+            .iter()
+            .map(|_| b.new_block("region"))
+            .collect();
+        let runner = Runner {
+            module,
+            b: &b,
+            split,
+            chunk,
+            dimensions,
+            group,
+            pointers,
+            labels,
+        };
+        let done = b.new_block("group_done");
+        match schedule {
+            Schedule::Rows { width, wide } => runner.by_rows(width, wide, done),
+            Schedule::SubGroups => runner.by_sub_groups(done),
+        }
+        b.move_to_end(done);
+        None
+    });
+    keep_rolled(latch);
+    b.ret(None);
+}
+
+fn delinearise(b: &Builder, linear: Value, size: [Value; 3], dimensions: usize) -> [Value; 3] {
+    let (mut id, mut rest) = ([b.size(0); 3], linear);
+    for d in 0..dimensions - 1 {
+        id[d] = b.binary(Opcode::URem, rest, size[d]);
+        rest = b.binary(Opcode::UDiv, rest, size[d]);
+    }
+    id[dimensions - 1] = rest;
+    id
+}
+
+impl Runner<'_> {
+    fn by_rows(&self, width: u32, wide: &[Option<Value>], done: Block) {
+        let (b, size) = (self.b, self.group.size);
+        b.branch(self.labels[FIRST_REGION]);
+        for (index, region) in self.split.regions.iter().enumerate() {
+            self.enter(index);
+            if region.runs_once {
+                self.run(region.function, [b.size(0); 3]);
+            } else {
+                let wide = wide.get(index).copied().flatten();
+                self.each(2, |z| {
+                    self.each(1, |y| {
+                        let latch = b.repeat(
+                            b.size(0),
+                            size[0],
+                            if wide.is_some() { width.into() } else { 1 },
+                            |x| {
+                                self.clear(STOP_FLAG);
+                                self.run(wide.unwrap_or(region.function), [x, y, z]);
+                                Some(self.is_set(STOP_FLAG))
+                            },
+                        );
+                        if wide.is_some() {
+                            keep_rolled(latch);
+                        }
+                    })
+                });
+            }
+            self.leave(region, |next| {
+                if next == FIRST_REGION {
+                    done
+                } else {
+                    self.labels[next]
+                }
+            });
+        }
+    }
+
+    fn each(&self, dimension: usize, body: impl FnOnce(Value)) {
+        if dimension >= self.dimensions {
+            return body(self.b.size(0));
+        }
+        keep_rolled(
+            self.b
+                .repeat(self.b.size(0), self.group.size[dimension], 1, |id| {
+                    body(id);
+                    None
+                }),
+        );
+    }
+
+    fn by_sub_groups(&self, done: Block) {
+        let (b, regions, shared) = (
+            self.b,
+            &self.split.regions,
+            self.pointers[parameter::SHARED],
+        );
+        let items = product(b, self.group.size);
+        let [first, phase, reached] = [(); 3].map(|()| b.variable(items.ty()));
+        let at_barrier = b.bytes(self.split.shared_size, 64);
+        let [next_phase, next_sub_group, arrived] =
+            ["phase", "sub_group", "arrived"].map(|name| b.new_block(name));
+        b.store(b.size(FIRST_REGION as u64), phase);
+        b.branch(next_phase);
+
+        // Every sub-group starts a phase with the values that the group had at its barrier.
+        b.move_to_end(next_phase);
+        self.copy_values(at_barrier, shared);
+        b.store(b.size(0), first);
+        b.branch(next_sub_group);
+        b.move_to_end(next_sub_group);
+        self.copy_values(shared, at_barrier);
+        let phases = (0..regions.len()).filter(|&index| !regions[index].follows_sub_group_barrier);
+        let cases: Vec<_> = phases
+            .map(|index| (index as i64, self.labels[index]))
+            .collect();
+        b.switch(b.get(phase), self.labels[FIRST_REGION], &cases[1..]);
+
+        let this_one = b.variable(items.ty());
+        for (index, region) in regions.iter().enumerate() {
+            self.enter(index);
+            let end = b.min(b.add(b.get(first), self.group.sub_group_max_size), items);
+            keep_rolled(b.repeat(b.get(first), end, 1, |linear| {
+                self.run(
+                    region.function,
+                    delinearise(b, linear, self.group.size, self.dimensions),
+                );
+                None
+            }));
+            self.leave(region, |next| {
+                if regions[next].follows_sub_group_barrier {
+                    return self.labels[next];
+                }
+                let edge = Builder::at_end(b.new_block("edge"));
+                edge.store(b.size(next as u64), this_one);
+                edge.branch(arrived);
+                edge.block()
+            });
+        }
+
+        b.move_to_end(arrived);
+        let differs = b.compare(Predicate::Ne, b.get(this_one), b.get(reached));
+        let is_first = b.compare(Predicate::Eq, b.get(first), b.size(0));
+        self.fail_if(b.select(is_first, is_first.ty().zero(), differs));
+        b.store(b.get(this_one), reached);
+        b.store(b.add(b.get(first), self.group.sub_group_max_size), first);
+        b.when(b.compare(Predicate::Ult, b.get(first), items), || {
+            _ = b.branch(next_sub_group)
+        });
+        b.store(b.get(reached), phase);
+        b.branch_if(
+            b.compare(Predicate::Eq, b.get(reached), b.size(FIRST_REGION as u64)),
+            done,
+            next_phase,
+        );
+    }
+
+    fn copy_values(&self, to: Value, from: Value) {
+        for &(offset, ty) in &self.split.shared_values {
+            self.b.store(
+                self.b.load(ty, self.b.offset(from, offset)),
+                self.b.offset(to, offset),
+            );
+        }
+    }
+
+    fn flag(&self, offset: i64) -> Value {
+        self.b.offset(self.pointers[parameter::SHARED], offset)
+    }
+
+    fn clear(&self, flag: i64) {
+        self.b
+            .store(self.b.context().int(8).zero(), self.flag(flag));
+    }
+
+    fn is_set(&self, flag: i64) -> Value {
+        let byte = self.b.context().int(8);
+        self.b.compare(
+            Predicate::Ne,
+            self.b.load(byte, self.flag(flag)),
+            byte.zero(),
+        )
+    }
+
+    fn enter(&self, index: usize) {
+        self.b.move_to_end(self.labels[index]);
+        self.copy_values(
+            self.pointers[parameter::PREVIOUS],
+            self.pointers[parameter::SHARED],
+        );
+        self.split.regions[index]
+            .exits
+            .iter()
+            .for_each(|&next| self.clear(exit_flag(next)));
+    }
+
+    fn run(&self, function: Value, local_id: [Value; 3]) {
+        self.b.call_inline(
+            function,
+            &[&self.pointers[..], &self.group.answers(self.b, local_id)].concat(),
+        );
+    }
+
+    /// Goes where the work-items went, which must be one place.
+    fn leave(&self, region: &Region, label: impl Fn(usize) -> Block) {
+        let b = self.b;
+        let (&last, others) = region.exits.split_last().expect("no loop is endless");
+        if !others.is_empty() {
+            let taken = region
+                .exits
+                .iter()
+                .map(|&next| b.resize(self.is_set(exit_flag(next)), b.size(0).ty()));
+            self.fail_if(b.compare(
+                Predicate::Ugt,
+                taken.fold(b.size(0), |sum, one| b.add(sum, one)),
+                b.size(1),
+            ));
+        }
+        for &next in others {
+            b.when(self.is_set(exit_flag(next)), || _ = b.branch(label(next)));
+        }
+        b.branch(label(last));
+    }
+
+    fn fail_if(&self, diverged: Value) {
+        let context = self.b.context();
+        let report = self.module.declare(
+            "oxsycl_chunk_report_divergence",
+            context.void().function(&[context.pointer(0)]),
+        );
+        report.add_attribute(oxsycl_ir::Place::Function, "cold", 0);
+        self.b.when(diverged, || {
+            self.b.call(report, &[self.chunk.0]);
+            self.b.ret(None);
+        });
+    }
+}

@@ -1,0 +1,132 @@
+//! Whether a function can be widened, and whether that pays.
+
+use super::memory::Layout;
+use super::operations::{Treatment, treatment};
+use super::{Plan, fits_lane};
+use crate::analysis::{Shape, private_size};
+use oxsycl_ir::{FAST_MATH_REASSOC, Opcode, Value};
+
+/// A guess at a loop's number of iterations.
+const LOOP_WEIGHT: f64 = 16.0;
+/// What LLVM gains by vectorising a simple loop of one work-item.
+const INNER_LOOP_GAIN: f64 = 4.0;
+/// Each lane gets its own copy of private memory, on the stack.
+const MAX_PRIVATE_BYTES: u64 = 512 << 10;
+
+/// Rough instruction counts for one vector's worth of work-items.
+#[derive(Clone, Copy)]
+pub struct Estimate {
+    pub wide: f64,
+    pub one_by_one: f64,
+}
+
+impl Estimate {
+    pub fn pays(self) -> bool {
+        self.wide < self.one_by_one
+    }
+}
+
+impl Plan<'_> {
+    pub(super) fn obstacle(&self) -> Option<&'static str> {
+        let mut private = 0;
+        for instruction in self.source.instructions() {
+            if instruction.is(Opcode::Phi)
+                && self.analysis.shape(instruction) == Shape::Varying
+                && !fits_lane(instruction.ty())
+            {
+                return Some("it uses a type that vectors cannot hold");
+            }
+            if instruction.is(Opcode::Alloca) {
+                private += private_size(self.module, instruction).unwrap_or(MAX_PRIVATE_BYTES);
+            }
+        }
+        (private * u64::from(self.width) > MAX_PRIVATE_BYTES)
+            .then_some("it has too much private memory")
+    }
+
+    pub fn estimate(&self) -> Estimate {
+        let (cfg, width) = (&self.analysis.cfg, f64::from(self.width));
+        let mut total = Estimate {
+            wide: 0.0,
+            one_by_one: 0.0,
+        };
+        for (index, block) in cfg.blocks.iter().enumerate() {
+            let instructions = block.instructions();
+            let in_divergent_loop = cfg
+                .loops_around(index)
+                .any(|l| self.analysis.divergent_loops.contains(&l.start));
+            if in_divergent_loop && instructions.iter().any(|&i| may_spin(i)) {
+                // In lockstep, a lane that holds a lock would wait for those that spin on it.
+                total.wide = f64::INFINITY;
+            }
+            if instructions
+                .iter()
+                .flat_map(|i| i.operands())
+                .any(Value::is_inline_assembly)
+            {
+                // `hw::take_turns` relies on this.
+                total.wide = f64::INFINITY;
+            }
+            let weight = LOOP_WEIGHT.powi(cfg.loops_around(index).count().min(8) as i32);
+            let work = || instructions.iter().copied().filter(|i| !i.is(Opcode::Phi));
+            let wide: f64 = work().map(|i| self.cost(i)).sum();
+            // In scalar code these fold into the instructions around them.
+            let is_free = |i: &Value| {
+                [Opcode::Gep, Opcode::ZExt, Opcode::Trunc, Opcode::ICmp]
+                    .iter()
+                    .any(|&opcode| i.is(opcode))
+            };
+            let count = work().filter(|i| !is_free(i)).count() as f64;
+            let is_simple_loop = cfg.loop_at(index).is_some_and(|l| l.len() == 1)
+                && instructions.iter().all(|&i| self.allows_inner_vectors(i));
+            total.one_by_one +=
+                weight * width * count / if is_simple_loop { INNER_LOOP_GAIN } else { 1.0 };
+            total.wide += weight
+                * (wide
+                    + if self.analysis.is_masked(index) {
+                        4.0
+                    } else {
+                        0.0
+                    });
+        }
+        total
+    }
+
+    fn cost(&self, instruction: Value) -> f64 {
+        let width = f64::from(self.width);
+        if instruction.is(Opcode::Br) || instruction.is(Opcode::Ret) {
+            return 1.0;
+        }
+        match treatment(instruction, self.analysis.shape(instruction)) {
+            Treatment::Dropped | Treatment::Scalar => 1.0,
+            Treatment::Serial => 6.0 * width,
+            Treatment::Vector if instruction.is(Opcode::Load) || instruction.is(Opcode::Store) => {
+                match self.layout(instruction) {
+                    Layout::Spaced(spacing) => 1.0 + 2.0 * (spacing - 1).abs() as f64,
+                    Layout::ProbablySpaced(spacing) => 4.0 + 2.0 * (spacing - 1).abs() as f64,
+                    Layout::Butterfly(_) | Layout::Shuffle(_) => 6.0,
+                    Layout::Scattered => 2.5 * width,
+                }
+            }
+            Treatment::Vector => 1.5,
+        }
+    }
+
+    /// A sum whose order is fixed, or a call, keeps LLVM from vectorising a loop.
+    fn allows_inner_vectors(&self, instruction: Value) -> bool {
+        if instruction.is(Opcode::Phi) {
+            let reorderable = |(value, _): &(Value, _)| value.fast_math() & FAST_MATH_REASSOC != 0;
+            return !instruction.ty().is_floating()
+                || instruction.incoming().iter().any(reorderable);
+        }
+        instruction.is(Opcode::Br)
+            || treatment(instruction, self.analysis.shape(instruction)) != Treatment::Serial
+    }
+}
+
+fn may_spin(instruction: Value) -> bool {
+    let atomic_load = instruction.is(Opcode::Load) && !instruction.is_plain_access();
+    let polls = instruction.is(Opcode::AtomicRmw)
+        || instruction.callee().is_some_and(|f| !f.is_declaration());
+    atomic_load || instruction.is(Opcode::CmpXchg) || polls && !instruction.users().is_empty()
+}

@@ -1,0 +1,336 @@
+//! Loads and stores of varying values.
+
+use super::{Plan, Widener};
+use crate::analysis::gep_scales;
+use crate::emit::Emit;
+use oxsycl_ir::{Opcode, Place, Predicate, Type, TypeKind, Value};
+
+/// Up to here, moving the whole span and shuffling beats a gather.
+const MAX_SPACING: i64 = 4;
+
+/// Where the lanes' elements lie.
+#[derive(Clone, Copy)]
+pub(super) enum Layout {
+    /// This many elements apart.
+    Spaced(i64),
+    /// The same, if a test at run time agrees.
+    ProbablySpaced(i64),
+    /// Next to each other in the order that this `xor` gives, if a test at run time agrees.
+    Butterfly(Value),
+    /// Probably among the first elements of the shuffle area, at this index.
+    Shuffle(Value),
+    Scattered,
+}
+
+/// The address and the type that a load or store accesses.
+fn accessed(access: Value) -> (Value, Type) {
+    if access.is(Opcode::Load) {
+        (access.operand(0), access.ty())
+    } else {
+        (access.operand(1), access.operand(0).ty())
+    }
+}
+
+impl Plan<'_> {
+    pub(super) fn layout(&self, access: Value) -> Layout {
+        let (address, ty) = accessed(access);
+        let size = self.module.size_of(ty) as i64;
+        let spacing = self
+            .probable_stride(address)
+            .filter(|stride| stride % size == 0)
+            .map(|stride| stride / size);
+        let permutes = self.can_permute(ty);
+        let shuffle = self
+            .shuffle_index(address, ty)
+            .filter(|_| permutes && access.is(Opcode::Load));
+        match (
+            spacing.filter(|spacing| (-1..=MAX_SPACING).contains(spacing)),
+            shuffle,
+        ) {
+            (Some(spacing), _) if self.analysis.shape(address).stride().is_some() => {
+                Layout::Spaced(spacing)
+            }
+            (_, Some(index)) => Layout::Shuffle(index),
+            (Some(1), _) if permutes => self
+                .butterfly(address)
+                .map_or(Layout::ProbablySpaced(1), Layout::Butterfly),
+            (Some(spacing), _) => Layout::ProbablySpaced(spacing),
+            (None, _) => Layout::Scattered,
+        }
+    }
+}
+
+impl Widener<'_> {
+    pub(super) fn load(&self, load: Value) -> Value {
+        let (b, address, ty) = (&self.b, load.operand(0), self.wide_type(load.ty()));
+        let gather = || {
+            let addresses = self.addresses(address);
+            Some(describe(
+                b.intrinsic(
+                    "llvm.masked.gather",
+                    &[ty, addresses.ty()],
+                    &[addresses, self.mask, ty.poison()],
+                ),
+                0,
+                load,
+            ))
+        };
+        let loaded =
+            match self.plan.layout(load) {
+                Layout::Spaced(spacing) => {
+                    Some(self.load_spaced(load, self.get(address), spacing, self.mask))
+                }
+                Layout::ProbablySpaced(spacing) => {
+                    let (first, holds) = self.test_stride(address, None);
+                    self.usually(
+                        holds,
+                        || Some(self.load_spaced(load, first, spacing, self.mask)),
+                        gather,
+                    )
+                }
+                Layout::Butterfly(xor) => {
+                    let ((first, holds), partners) =
+                        (self.test_stride(address, Some(xor)), self.partners(xor));
+                    let mask = self.permute(self.mask, partners);
+                    self.usually(
+                        holds,
+                        || Some(self.permute(self.load_spaced(load, first, 1, mask), partners)),
+                        gather,
+                    )
+                }
+                Layout::Shuffle(index) => {
+                    let indices = b.resize(self.vector(index), self.wide_type(b.context().int(32)));
+                    let beyond = b.compare(
+                        Predicate::Uge,
+                        indices,
+                        indices.ty().const_int(self.plan.width.into()),
+                    );
+                    let holds = b.not(self.any(b.select(self.mask, beyond, beyond.ty().zero())));
+                    let area = self.get(address.operand(0));
+                    self.usually(
+                        holds,
+                        || {
+                            Some(self.permute(
+                                self.load_spaced(load, area, 1, self.all),
+                                b.freeze(indices),
+                            ))
+                        },
+                        gather,
+                    )
+                }
+                Layout::Scattered => gather(),
+            };
+        loaded.expect("every way gives a value")
+    }
+
+    pub(super) fn store(&self, store: Value) {
+        let (address, value) = (store.operand(1), self.vector(store.operand(0)));
+        let scatter = || {
+            let addresses = self.addresses(address);
+            describe(
+                self.b.intrinsic(
+                    "llvm.masked.scatter",
+                    &[value.ty(), addresses.ty()],
+                    &[value, addresses, self.mask],
+                ),
+                1,
+                store,
+            );
+            None
+        };
+        let spaced = |value, first, spacing, mask| {
+            self.store_spaced(store, value, first, spacing, mask);
+            None
+        };
+        match self.plan.layout(store) {
+            Layout::Spaced(spacing) => spaced(value, self.get(address), spacing, self.mask),
+            Layout::ProbablySpaced(spacing) => {
+                let (first, holds) = self.test_stride(address, None);
+                self.usually(holds, || spaced(value, first, spacing, self.mask), scatter)
+            }
+            Layout::Butterfly(xor) => {
+                let ((first, holds), partners) =
+                    (self.test_stride(address, Some(xor)), self.partners(xor));
+                self.usually(
+                    holds,
+                    || {
+                        spaced(
+                            self.permute(value, partners),
+                            first,
+                            1,
+                            self.permute(self.mask, partners),
+                        )
+                    },
+                    scatter,
+                )
+            }
+            Layout::Shuffle(_) | Layout::Scattered => scatter(),
+        };
+    }
+
+    /// Builds both ways, and gives the value of the one that runs.
+    fn usually(
+        &self,
+        holds: Value,
+        usual: impl FnOnce() -> Option<Value>,
+        rare: impl FnOnce() -> Option<Value>,
+    ) -> Option<Value> {
+        let (b, context) = (&self.b, self.b.context());
+        let [first, second, after] = ["usual", "rare", "accessed"].map(|name| b.new_block(name));
+        let weight = |w| context.int(32).const_int(w);
+        let weights = context.metadata_node(&[
+            context.metadata_string("branch_weights"),
+            weight(15),
+            weight(1),
+        ]);
+        b.branch_if(holds, first, second)
+            .set_metadata("prof", Some(weights));
+        b.move_to_end(first);
+        let usual = usual();
+        b.branch(after);
+        b.move_to_end(second);
+        let rare = rare();
+        b.branch(after);
+        b.move_to_end(after);
+        let phi = b.phi(usual?.ty());
+        phi.add_incoming(usual?, first);
+        phi.add_incoming(rare?, second);
+        Some(phi)
+    }
+
+    /// All lanes' addresses. With 32-bit offsets, one gather takes twice as many lanes.
+    fn addresses(&self, address: Value) -> Value {
+        let (b, int) = (&self.b, self.b.context().int(32));
+        let is_step = |v: &Value| {
+            v.is(Opcode::Gep) && v.operand_count() == 2 && v.ty().kind() == TypeKind::Pointer(0)
+        };
+        let steps: Vec<_> = std::iter::successors(Some(address).filter(is_step), |v| {
+            Some(v.operand(0)).filter(is_step)
+        })
+        .collect();
+        let (root, parameters) = (
+            steps.last().map_or(address, |step| step.operand(0)),
+            self.plan.source.parameters(),
+        );
+        let is_small = self
+            .plan
+            .target
+            .small_areas
+            .iter()
+            .any(|&area| parameters[area] == root);
+        if !is_small
+            || steps
+                .iter()
+                .any(|step| step.operand(1).ty().int_bits() != Some(64))
+        {
+            return self.vector(address);
+        }
+        let ty = self.wide_type(int);
+        let offset = |step: &Value| {
+            b.mul(
+                b.resize(self.vector(step.operand(1)), ty),
+                ty.const_int(gep_scales(self.plan.module, *step)[1]),
+            )
+        };
+        b.gep(
+            b.context().int(8),
+            self.get(root),
+            &[steps
+                .iter()
+                .map(offset)
+                .fold(ty.zero(), |sum, part| b.add(sum, part))],
+        )
+    }
+
+    /// The lowest address of the span that the lanes touch, and the lane of each element there.
+    /// The gaps have the lane `width`.
+    fn span(&self, ty: Type, first: Value, spacing: i64) -> (Value, Vec<u32>) {
+        let width = self.plan.width;
+        if spacing < 0 {
+            let lowest = self.b.gep(
+                ty,
+                first,
+                &[self.b.context().int(64).const_int(1 - i64::from(width))],
+            );
+            return (lowest, (0..width).rev().collect());
+        }
+        let spacing = spacing as u32;
+        (
+            first,
+            (0..width * spacing)
+                .map(|at| {
+                    if at % spacing == 0 {
+                        at / spacing
+                    } else {
+                        width
+                    }
+                })
+                .collect(),
+        )
+    }
+
+    fn load_spaced(&self, load: Value, first: Value, spacing: i64, mask: Value) -> Value {
+        let b = &self.b;
+        if spacing == 0 {
+            return self.splat(describe(b.load(load.ty(), first), 0, load));
+        }
+        let (start, lanes) = self.span(load.ty(), first, spacing);
+        let ty = load.ty().vector(lanes.len() as u32);
+        let whole = if mask == self.all && spacing.abs() == 1 {
+            b.load(ty, start)
+        } else {
+            let mask = b.shuffle(mask, mask.ty().zero(), lanes.iter().copied());
+            b.intrinsic(
+                "llvm.masked.load",
+                &[ty, start.ty()],
+                &[start, mask, ty.poison()],
+            )
+        };
+        let places = (0..self.plan.width).filter_map(|lane| lanes.iter().position(|&l| l == lane));
+        b.shuffle(
+            describe(whole, 0, load),
+            ty.poison(),
+            places.map(|place| place as u32),
+        )
+    }
+
+    fn store_spaced(&self, store: Value, value: Value, first: Value, spacing: i64, mask: Value) {
+        let b = &self.b;
+        if spacing == 0 {
+            describe(
+                b.store(b.extract_element(value, self.last_active()), first),
+                1,
+                store,
+            );
+            return;
+        }
+        let (start, lanes) = self.span(value.ty().element(), first, spacing);
+        let whole = b.shuffle(value, value.ty().poison(), lanes.iter().copied());
+        let access = if mask == self.all && spacing.abs() == 1 {
+            b.store(whole, start)
+        } else {
+            let mask = b.shuffle(mask, mask.ty().zero(), lanes);
+            b.intrinsic(
+                "llvm.masked.store",
+                &[whole.ty(), start.ty()],
+                &[whole, start, mask],
+            )
+        };
+        describe(access, 1, store);
+    }
+}
+
+/// Gives `access`, whose address is operand `index`, the alignment and type of `original`.
+fn describe(access: Value, index: u32, original: Value) -> Value {
+    if access.is_call() {
+        access.add_attribute(
+            Place::Parameter(index),
+            "align",
+            original.alignment().into(),
+        );
+    } else {
+        access.set_alignment(original.alignment());
+    }
+    access.set_metadata("tbaa", original.metadata("tbaa"));
+    access
+}

@@ -1,0 +1,255 @@
+//! Vectorises a function across work-items: the result runs `width` of them in lockstep.
+//!
+//! It has the same parameters, which now describe lane 0. A uniform or linear value stays one
+//! scalar, lane 0's; a varying one becomes a vector. Code runs only while some lane is active, so
+//! uniform instructions need no mask. Values and masks pass between blocks in stack variables,
+//! which later passes turn back into registers.
+
+mod affine;
+mod control;
+mod cost;
+mod memory;
+mod operations;
+mod permute;
+
+use crate::analysis::{Analysis, Shape, normalise};
+use crate::emit::{Emit, SIMPLIFY, function_like};
+use crate::version::Level;
+use oxsycl_ir::{Builder, Module, Opcode, Predicate, Result, Type, TypeKind, Value};
+use std::collections::HashMap;
+
+/// Puts a function into the form that [`Plan::new`] takes.
+pub fn prepare(module: &Module, function: Value) -> Result<()> {
+    module.run_function_passes(
+        function,
+        &format!("{SIMPLIFY},scalarizer<load-store>,dce"),
+        None,
+    )?;
+    normalise(module, function)
+}
+
+/// What a function is widened for. Numbers are those of its parameters.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub level: Level,
+    pub width: u32,
+    /// The linear ones.
+    pub seeds: &'a [(usize, Shape)],
+    /// Pointers to memory so small that 32 bits hold any offset in it.
+    pub small_areas: &'a [usize],
+    /// A pointer to memory with room for a vector, which sub-groups shuffle through.
+    pub shuffle_area: Option<usize>,
+}
+
+/// A function that can be widened.
+pub struct Plan<'a> {
+    module: &'a Module,
+    source: Value,
+    analysis: Analysis,
+    target: Target<'a>,
+    width: u32,
+}
+
+impl<'a> Plan<'a> {
+    /// An error is the reason, in words for a remark.
+    pub fn new(
+        module: &'a Module,
+        source: Value,
+        target: Target<'a>,
+    ) -> std::result::Result<Self, &'static str> {
+        let analysis = Analysis::new(module, source, target.seeds, target.width)
+            .ok_or("it has an endless loop or a computed jump")?;
+        let plan = Plan {
+            module,
+            source,
+            analysis,
+            target,
+            width: target.width,
+        };
+        plan.obstacle().map_or(Ok(plan), Err)
+    }
+
+    pub fn build(&self) -> Result<Value> {
+        let name = format!("{}.x{}", self.source.name(), self.width);
+        let function = function_like(self.module, self.source, &name, self.source.value_type());
+        let b = Builder::at_end(function.append_block(""));
+        let all = b.context().int(1).vector(self.width).const_int(1);
+        let parameters = self
+            .source
+            .parameters()
+            .into_iter()
+            .zip(function.parameters())
+            .collect();
+        Widener {
+            plan: self,
+            b,
+            parameters,
+            here: HashMap::new(),
+            homes: HashMap::new(),
+            arrivals: HashMap::new(),
+            all,
+            mask: all,
+        }
+        .function();
+        self.module
+            .run_function_passes(function, "mem2reg,instsimplify,simplifycfg", None)?;
+        Ok(function)
+    }
+}
+
+/// Whether a vector of this type is laid out as an array of it, or is a mask.
+fn fits_lane(ty: Type) -> bool {
+    matches!(
+        ty.kind(),
+        TypeKind::Int(1 | 8 | 16 | 32 | 64)
+            | TypeKind::Half
+            | TypeKind::Float
+            | TypeKind::Double
+            | TypeKind::Pointer(0)
+    )
+}
+
+struct Widener<'a> {
+    plan: &'a Plan<'a>,
+    b: Builder,
+    parameters: HashMap<Value, Value>,
+    /// What the instructions of the current block have become.
+    here: HashMap<Value, Value>,
+    /// The variables that other blocks find values in.
+    homes: HashMap<Value, Value>,
+    /// The variables that edges leave a phi's value in.
+    arrivals: HashMap<Value, Value>,
+    all: Value,
+    /// The lanes that run the current block.
+    mask: Value,
+}
+
+impl Widener<'_> {
+    fn shape(&self, value: Value) -> Shape {
+        self.plan.analysis.shape(value)
+    }
+
+    fn wide_type(&self, ty: Type) -> Type {
+        if fits_lane(ty) {
+            ty.vector(self.plan.width)
+        } else {
+            ty.array(self.plan.width.into())
+        }
+    }
+
+    /// The type of what `value` becomes.
+    fn held_type(&self, value: Value) -> Type {
+        if self.shape(value) == Shape::Varying {
+            self.wide_type(value.ty())
+        } else {
+            value.ty()
+        }
+    }
+
+    /// What `value` has become: a vector if it is varying, and otherwise lane 0's scalar.
+    fn get(&self, value: Value) -> Value {
+        if !value.is_instruction() {
+            return self.parameters.get(&value).copied().unwrap_or(value);
+        }
+        self.here
+            .get(&value)
+            .copied()
+            .unwrap_or_else(|| self.b.get(self.homes[&value]))
+    }
+
+    /// All lanes of `value`.
+    fn vector(&self, value: Value) -> Value {
+        match self.shape(value).stride() {
+            None => self.get(value),
+            Some(0) => self.splat(self.get(value)),
+            Some(stride) => {
+                let step = if value.ty().is_pointer() {
+                    self.b.size(0).ty()
+                } else {
+                    value.ty()
+                };
+                let steps: Vec<_> = (0..self.plan.width)
+                    .map(|lane| step.const_int(i64::from(lane) * stride))
+                    .collect();
+                let base = self.get(value);
+                self.advance(
+                    if base.ty().is_pointer() {
+                        base
+                    } else {
+                        self.splat(base)
+                    },
+                    Value::const_vector(&steps),
+                )
+            }
+        }
+    }
+
+    /// A uniform value's scalar, or else all lanes.
+    fn scalar_or_vector(&self, value: Value) -> Value {
+        if self.shape(value) == Shape::Uniform {
+            self.get(value)
+        } else {
+            self.vector(value)
+        }
+    }
+
+    fn splat(&self, scalar: Value) -> Value {
+        let empty = self.wide_type(scalar.ty()).poison();
+        let first = self.b.insert_element(empty, scalar, self.b.size(0));
+        self.b
+            .shuffle(first, empty, (0..self.plan.width).map(|_| 0))
+    }
+
+    /// An integer plus `distance`, or a pointer plus that many bytes.
+    fn advance(&self, base: Value, distance: Value) -> Value {
+        if base.ty().is_pointer() {
+            self.b.gep(self.b.context().int(8), base, &[distance])
+        } else {
+            self.b.add(base, self.b.resize(distance, base.ty()))
+        }
+    }
+
+    /// A linear value's element in `lane`, from lane 0's.
+    fn at_lane(&self, base: Value, stride: i64, lane: Value) -> Value {
+        self.advance(base, self.b.mul(lane, lane.ty().const_int(stride)))
+    }
+
+    /// A mask as a 64-bit integer.
+    fn bits(&self, mask: Value) -> Value {
+        let packed = self
+            .b
+            .cast(Opcode::BitCast, mask, self.b.context().int(self.plan.width));
+        self.b.resize(packed, self.b.context().int(64))
+    }
+
+    fn any(&self, mask: Value) -> Value {
+        self.b
+            .compare(Predicate::Ne, self.bits(mask), self.b.size(0))
+    }
+
+    fn count_zeros(&self, intrinsic: &str, bits: Value) -> Value {
+        self.b.intrinsic(
+            intrinsic,
+            &[bits.ty()],
+            &[bits, self.b.context().int(1).const_int(1)],
+        )
+    }
+
+    fn first_active(&self) -> Value {
+        if self.mask == self.all {
+            self.b.size(0)
+        } else {
+            self.count_zeros("llvm.cttz", self.bits(self.mask))
+        }
+    }
+
+    fn last_active(&self) -> Value {
+        if self.mask == self.all {
+            return self.b.size(u64::from(self.plan.width) - 1);
+        }
+        self.b.sub(
+            self.b.size(63),
+            self.count_zeros("llvm.ctlz", self.bits(self.mask)),
+        )
+    }
+}

@@ -1,0 +1,55 @@
+"""How oxsycl-c++ runs kernels with barriers on the native CPU."""
+
+import re
+
+import pytest
+
+import barrier_kernels
+from toolkit import ROOT, run
+
+PATHS = ROOT / "tests/scenarios/barrier_paths.cpp"
+
+
+@pytest.fixture(scope="module", params=["-O0", "-O2"])
+def paths(request, toolkit, tmp_path_factory):
+    """The level, the program built with it, and the remark for each of its kernels."""
+    program = tmp_path_factory.mktemp("paths") / "paths"
+    flags = [request.param, "-Rpass=oxsycl", "-fsycl-targets=native_cpu", f"-I{ROOT / 'tests'}"]
+    remarks = run(toolkit.driver, *flags, PATHS, "-o", program).stderr
+    return request.param, program, dict(re.findall(r"remark: kernel '(\w+)' (.*)", remarks))
+
+
+def test_generated_kernels_agree_on_all_paths(toolkit, tmp_path):
+    assert "compiled" in barrier_kernels.compare(toolkit, range(12), tmp_path)
+
+
+@pytest.mark.parametrize("vector_level", ["1", "3", "4"])
+def test_each_path_gives_right_results_or_names_the_divergent_kernel(toolkit, paths, vector_level):
+    done = toolkit.run_on("native_cpu", paths[1], env={"OXSYCL_VECTOR_LEVEL": vector_level})
+    assert done.stdout == "ok\n"
+
+
+def test_remarks_say_which_path_and_why(paths):
+    level, _, remarks = paths
+    if level == "-O0":
+        assert remarks["tree_sum"].startswith("runs on fibers: -O0")
+        return
+    # Ids, addresses and the loop's counter cross the barriers, and none is stored for each item.
+    assert re.search(r"split at 2 barrier.*0 value\(s\) for each item", remarks["tree_sum"])
+    assert "vectorised by 16 for AVX-512" in remarks["tree_sum"]
+    assert "vectorised by 8 for AVX2" in remarks["tree_sum"]
+    assert "vectorised by 32" in remarks["warp_sum"]
+    assert "vectorised around its inner loops" in remarks["escape_time"]
+    assert remarks["recursive"].startswith("runs on fibers: a recursive")
+    assert re.search(r"groups of over \d+ work-items run on fibers", remarks["large_private"])
+
+
+def test_only_the_wide_versions_hold_wide_instructions(paths):
+    level, program, _ = paths
+    listing = run("objdump", "-d", "--no-show-raw-insn", program).stdout
+    functions = re.findall(r"^\w+ <(.*)>:\n((?:.+\n)*)", listing, re.MULTILINE)
+    avx = {name for name, code in functions if re.search(r":\tv[a-z]+\w* .*%[xyz]mm", code)}
+    avx512 = {name for name, code in functions if re.search(r"%zmm|%k\d", code)}
+    assert all(re.search(r"\.v[34]\b", name) for name in avx)
+    assert all(re.search(r"\.v4\b", name) for name in avx512)
+    assert bool(avx512) == (level == "-O2")
