@@ -6,7 +6,7 @@ use super::loaded::identity;
 use super::{BuildOptions, Source};
 use crate::error::{Error, Result};
 use crate::runtime::Device;
-use crate::{ensure, error, trace};
+use crate::{ensure, error, timeline, trace};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -33,15 +33,18 @@ const BAD_OPTION: i32 = 2;
 /// The compiler that was installed with this library, or else the first on `PATH`.
 pub fn find() -> Result<PathBuf> {
     // The library is in `lib`, or in a folder of `lib` that is named after the processor.
-    let beside = library_path().into_iter().flat_map(|library| {
-        let prefixes = library.ancestors().skip(2).take(2);
-        prefixes
-            .map(|prefix| prefix.join("bin"))
-            .collect::<Vec<_>>()
+    let beside = library_path().and_then(|library| {
+        let is_lib = |name: &OsStr| name.as_bytes().starts_with(b"lib");
+        let mut folders = library.ancestors().skip(1).take(2);
+        let lib = folders.find(|folder| folder.file_name().is_some_and(is_lib))?;
+        Some(lib.with_file_name("bin"))
     });
     let path = std::env::var_os("PATH").unwrap_or_default();
     let searched = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    let mut candidates = beside.chain(searched).map(|folder| folder.join(NAME));
+    let mut candidates = beside
+        .into_iter()
+        .chain(searched)
+        .map(|folder| folder.join(NAME));
     candidates.find(|file| file.is_file()).ok_or_else(|| {
         error!(
             Invalid,
@@ -152,6 +155,7 @@ pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Resu
     }
 
     trace!(Program, "running {} for {device}", compiler.display());
+    let _span = timeline::span("build", || NAME.to_owned());
     let started = SystemTime::now();
     let output = run(&compiler, &request).map_err(|cause| {
         let failure = error!(Build, "cannot run {}: {cause}", compiler.display());

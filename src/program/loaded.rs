@@ -5,7 +5,7 @@ use crate::abi::{DeviceInfo, PlatformInfo};
 use crate::backend::{self, Code, Format};
 use crate::error::Result;
 use crate::runtime::{Context, Device};
-use crate::trace;
+use crate::{timeline, trace};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -28,6 +28,7 @@ impl Loaded {
         origin: &str,
     ) -> Result<Arc<Self>> {
         static NEXT: AtomicU64 = AtomicU64::new(1);
+        let _span = timeline::span("build", || format!("{:?} from {origin}", code.format));
         let build = |code: &Code<'_>| context.backend.build(&*device.backend, code);
         let cache = is_cacheable(code).then(Cache::from_environment).flatten();
         let cache = cache.map(|cache| (cache, key(device, code)));

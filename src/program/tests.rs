@@ -7,8 +7,8 @@ use crate::abi::{Aspect, BackendKind, Chunk, DeviceInfo, Errc, PlatformInfo};
 use crate::backend::{self, Behavior, Discovery, Entry, Format, Signature, Value, native_cpu};
 use crate::error::Result;
 use crate::module::Module;
-use crate::runtime::Context;
 use crate::runtime::catalog::Catalog;
+use crate::runtime::{Context, Handler, Queue};
 use oxsycl_image::{Table, Target, aspect};
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -99,6 +99,10 @@ fn image(change: impl FnOnce(&mut Table)) -> Vec<u8> {
 
 /// The kernel `k` of unit `a.cpp`, in a library with these images.
 fn kernel_in(images: Vec<u8>) -> (Arc<Kernel>, Arc<Library>) {
+    kernel_taking(OBJECT, images)
+}
+
+fn kernel_taking(signature: Signature, images: Vec<u8>) -> (Arc<Kernel>, Arc<Library>) {
     let library = Library::new(Module::get(0));
     library.add_images(images.leak(), vec![nothing as *const () as usize].leak());
     let description = Description {
@@ -107,7 +111,7 @@ fn kernel_in(images: Vec<u8>) -> (Arc<Kernel>, Arc<Library>) {
             name: "k".into(),
             unit: Some("a.cpp".into()),
         },
-        signature: OBJECT,
+        signature,
         needs: Needs::default(),
     };
     let definition = Definition::new(description, library.clone());
@@ -117,6 +121,14 @@ fn kernel_in(images: Vec<u8>) -> (Arc<Kernel>, Arc<Library>) {
 
 fn prepare(kernel: &Kernel, context: &Arc<Context>) -> Result<Arc<Executable>> {
     kernel.executable(context, &context.devices[0], None)
+}
+
+fn launch(kernel: &Arc<Kernel>, context: &Arc<Context>) -> Result<()> {
+    let queue = Queue::new(context.clone(), &context.devices[0], Default::default())?;
+    let mut handler = Handler::new(queue.clone());
+    handler.set_kernel(kernel.clone(), None)?;
+    handler.submit()?;
+    queue.wait()
 }
 
 #[track_caller]
@@ -135,8 +147,14 @@ fn assert_refused(images: Vec<u8>, code: Errc, word: &str) {
 
 #[test]
 fn indirect_calls_follow_the_backends_answer_and_not_its_name() {
-    let needing = image(|table| table.kernels[0].aspects = vec![aspect::VIRTUAL_FUNCTIONS]);
-    let (kernel, _) = kernel_in(needing);
+    let needing = |aspects: &[u32]| {
+        let image = image(|table| {
+            table.kernels[0].aspects = aspects.to_vec();
+            table.kernels[0].entry.signature = Signature::List(Vec::new());
+        });
+        kernel_taking(Signature::List(Vec::new()), image).0
+    };
+    let kernel = needing(&[aspect::VIRTUAL_FUNCTIONS]);
     let allowing = context_of(native_cpu::backend());
     let denying = context_of(Box::new(Denying(native_cpu::backend())));
     let device = &denying.devices[0];
@@ -144,13 +162,13 @@ fn indirect_calls_follow_the_backends_answer_and_not_its_name() {
     assert!(allowing.devices[0].has(Aspect::ExtOneapiVirtualFunctions));
     assert!(!device.has(Aspect::ExtOneapiVirtualFunctions));
 
-    assert!(prepare(&kernel, &allowing).is_ok());
+    launch(&kernel, &allowing).unwrap();
     assert_fails(
-        prepare(&kernel, &denying),
+        launch(&kernel, &denying),
         Errc::KernelNotSupported,
         &["ns::sum<int>", "aspect::ext_oneapi_virtual_functions"],
     );
-    assert!(prepare(&kernel_in(image(|_| {})).0, &denying).is_ok());
+    launch(&needing(&[]), &denying).unwrap();
 
     let description = Description {
         name: "plain".into(),
