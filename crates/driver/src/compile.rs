@@ -206,7 +206,7 @@ impl Job<'_> {
         if compares_layouts {
             pass.describe_types();
         }
-        let bitcode = pass.compile(&source::rewrite(text), &file)?;
+        let bitcode = pass.compile(&source::rewrite(text, false), &file)?;
         let prepared = device::prepare(
             &bitcode,
             &device::Preparation {

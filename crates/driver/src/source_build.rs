@@ -4,7 +4,7 @@ use crate::device::{self, Build};
 use crate::log::{self, Diagnostics};
 use crate::options::{Argument, Mode, Options, Split, SyclOptions};
 use crate::pass::DevicePass;
-use crate::source::{self, dependencies, free_kernels};
+use crate::source::{self, dependencies};
 use crate::target::Target;
 use crate::toolchain::{self, Toolchain};
 use crate::unit::Unit;
@@ -87,7 +87,7 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         .preprocess(&write_source(&request, scratch.path())?, &file)
         .map_err(blame_options)?;
     reply.dependencies = files_on_disk(&request, &text)?;
-    let bitcode = pass.compile(&free_kernels::request_all(&source::rewrite(text)), &file)?;
+    let bitcode = pass.compile(&source::rewrite(text, true), &file)?;
     let preparation = device::Preparation {
         target,
         unit: None,

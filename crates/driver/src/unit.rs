@@ -41,8 +41,7 @@ pub struct Kernel {
     /// The name for messages.
     pub shown: String,
     pub nd_range: bool,
-    /// Of a free function kernel: the function's symbol, and its parameters' alignments.
-    pub function: Option<String>,
+/// Of a free function kernel's parameters.
     pub alignments: Vec<usize>,
 }
 

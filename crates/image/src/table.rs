@@ -28,10 +28,12 @@ pub struct Table {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Kernel {
-    /// What the host asks for: an entry point's stable name, or a free function's symbol.
+    /// What the host asks for: an entry point's stable name, or in a source build a free function's symbol.
     pub name: String,
     /// Set when `name` has internal linkage: the translation unit that it belongs to.
     pub unit: Option<String>,
+    /// Of a free function kernel: the function's own symbol.
+    pub function: Option<String>,
     pub entry: Entry,
     /// Numbers of the `sycl::aspect`s that a device must have.
     pub aspects: Vec<u32>,

@@ -134,19 +134,20 @@ fn free_kernel(values: &[Value]) -> Option<Kernel> {
     let mut kernel = Kernel {
         shown: names::demangle(&function),
         nd_range: true,
-        function: Some(function),
+        
         alignments: alignments.to_vec(),
         ..Default::default()
     };
     kernel.record.name = name.as_string()?;
-    kernel.record.entry.signature = Signature::List(parameters.collect());
+    kernel.record.function = Some(function);
+kernel.record.entry.signature = Signature::List(parameters.collect());
     Some(kernel)
 }
 
 /// Gives the entry point a symbol that other units share exactly if they share the kernel.
 fn name_entry(kernel: &mut Kernel, entry: Value, unit: Option<&str>) {
     let record = &mut kernel.record;
-    match (unit, &kernel.function) {
+    match (unit, &record.function) {
         (Some(unit), _) if entry.linkage() == Linkage::Internal => record.unit = Some(unit.into()),
         (None, Some(function)) => record.name.clone_from(function),
         _ => {}

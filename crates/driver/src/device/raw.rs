@@ -41,6 +41,20 @@ pub fn case_values(switch: Value) -> impl Iterator<Item = i64> {
     })
 }
 
+/// Attaches a list of numbers. As a `Value`, a list of one would decay into its item.
+pub fn set_numbers(function: Value, kind: &str, numbers: &[usize]) {
+    assert!(function.is_function());
+    let (context, int) = (function.context().as_raw(), function.context().int(32));
+    // SAFETY: all handles are live, and LLVM copies the name and the list.
+    unsafe {
+        let item = |&number: &usize| core::LLVMValueAsMetadata(int.const_int(number as i64).as_raw());
+        let mut items: Vec<_> = numbers.iter().map(item).collect();
+        let node = core::LLVMMDNodeInContext2(context, items.as_mut_ptr(), items.len());
+        let kind = core::LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32);
+        core::LLVMGlobalSetMetadata(function.as_raw(), kind, node);
+    }
+}
+
 /// A flag of a function's parameter, such as `"nvvm.grid_constant"`.
 pub fn add_parameter_flag(function: Value, index: u32, key: &str) {
     assert!(function.is_function());

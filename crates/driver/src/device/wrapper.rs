@@ -142,14 +142,6 @@ fn declare(module: &Module, target: Target, symbol: &str, slots: &[Slot]) -> Val
 
 /// Lets the device's compiler rely on the sizes that the runtime enforces.
 fn require_sizes(wrapper: Value, target: Target, kernel: &Kernel) {
-    let context = wrapper.context();
-    let set = |kind, numbers: &[usize]| {
-        let numbers: Vec<_> = numbers
-            .iter()
-            .map(|&n| context.int(32).const_int(n as i64))
-            .collect();
-        wrapper.set_metadata(kind, Some(context.metadata_node(&numbers)));
-    };
     if let Some(sizes) = kernel
         .record
         .required_group_size
@@ -159,10 +151,10 @@ fn require_sizes(wrapper: Value, target: Target, kernel: &Kernel) {
         let [x, y, z] = std::array::from_fn(|d| sizes.iter().rev().nth(d).copied().unwrap_or(1));
         match target {
             Target::Ptx => wrapper.set_string_attribute("nvvm.reqntid", &format!("{x},{y},{z}")),
-            _ => set("reqd_work_group_size", &[x, y, z]),
+            _ => raw::set_numbers(wrapper, "reqd_work_group_size", &[x, y, z]),
         }
     }
     if let (Target::Spirv, Some(size)) = (target, kernel.record.required_sub_group_size) {
-        set("intel_reqd_sub_group_size", &[size as usize]);
+        raw::set_numbers(wrapper, "intel_reqd_sub_group_size", &[size as usize]);
     }
 }

@@ -1,41 +1,32 @@
-//! Makes a source build's free function kernels exist, though no host code names them.
+//! Makes free function kernels exist, though no host code may name them.
 //!
-//! Templates and overloads have no one address, so they need a registered name.
+//! A template has no one address, so its instances exist only where they are named.
 
 use super::tokens::Tokens;
+use super::{PROPERTY, has_property};
 
-struct Declaration {
-    name: Vec<u8>,
-    parameters: Vec<u8>,
-    /// The token after its body or semicolon.
-    end: usize,
-}
-
-pub fn request_all(text: &[u8]) -> Vec<u8> {
+/// The text with a request after each kernel, or `None` if it has none. A declaration counts only
+/// if the text is the `whole_program`.
+pub fn request_all(text: &[u8], whole_program: bool) -> Option<Vec<u8>> {
+    has_property(text, "_kernel").then_some(())?;
     let mut tokens = Tokens::new(text);
-    let declarations: Vec<_> = (0..tokens.count())
-        .filter(|&at| tokens.get(at) == b"\"oxsycl.property\"")
-        .filter_map(|at| kernel_at(&tokens, at))
-        .collect();
-    for (index, kernel) in declarations.iter().enumerate() {
-        let overloads = |other: &Declaration| {
-            other.name == kernel.name && other.parameters != kernel.parameters
-        };
-        if !declarations.iter().any(overloads) {
+    for at in 0..tokens.count() {
+        if let Some((address, last)) = kernel_at(&tokens, at)
+            && (whole_program || tokens.get(last) == b"}")
+        {
             let start = format!(
-                "static inline void __oxsycl_request_{index}() {{ ::sycl::detail::free_image_name<&"
+                "static inline void __oxsycl_request_{at}() {{ ::sycl::detail::free_image_name<"
             );
-            tokens.insert_before(
-                kernel.end,
-                [start.as_bytes(), &kernel.name, b">(); }"].concat(),
-            );
+            tokens.insert_before(last + 1, [start.as_bytes(), &address, b">(); }"].concat());
         }
     }
-    tokens.finish()
+    Some(tokens.finish())
 }
 
-/// The function that the annotation, whose first argument is at `at`, makes a kernel.
-fn kernel_at(tokens: &Tokens, at: usize) -> Option<Declaration> {
+/// If `at` is the first argument of a kernel's annotation: an expression for the function's
+/// address, and the last token of its declaration.
+fn kernel_at(tokens: &Tokens, at: usize) -> Option<(Vec<u8>, usize)> {
+    (tokens.get(at) == PROPERTY).then_some(())?;
     let close = tokens.partner(at.checked_sub(1)?)?;
     let is_kernel = (at..close).any(|i| tokens.get(i).ends_with(b"_kernel"));
     let is_template = (0..at)
@@ -43,46 +34,42 @@ fn kernel_at(tokens: &Tokens, at: usize) -> Option<Declaration> {
         .map(|i| tokens.get(i))
         .take_while(|token| !matches!(*token, b";" | b"{" | b"}"))
         .any(|token| token == b"template");
-    if !is_kernel || is_template {
+    let open = tokens.next_parameter_list(close)?;
+    if !is_kernel || is_template || !tokens.is_word(open - 1) {
         return None;
     }
-    let open = tokens.next_parameter_list(close)?;
     let mut name = open - 1;
     while tokens.before(name) == b":" {
         name = name.checked_sub(3)?;
     }
-    let parameters_end = tokens.partner(open)?;
-    let body = (parameters_end..tokens.count()).find(|&i| matches!(tokens.get(i), b";" | b"{"))?;
-    tokens.is_word(open - 1).then_some(Declaration {
-        name: tokens.spelling(name..open),
-        parameters: tokens.spelling(open..parameters_end),
-        end: tokens.partner(body)? + 1,
-    })
+    let end = tokens.partner(open)? + 1;
+    let body = (end..tokens.count()).find(|&i| matches!(tokens.get(i), b";" | b"{"))?;
+    let mut address = [b"&".as_slice(), &tokens.spelling(name..open)].concat();
+    // The cast chooses among overloads, where the parameters mean the same outside the function.
+    if name + 1 == open && end == body && (open..end).all(|i| tokens.get(i) != b"=") {
+        let parameters = tokens.spelling(open..end);
+        address = [b"static_cast<void(*)".as_slice(), &parameters, b">(", &address, b")"].concat();
+    }
+    Some((address, tokens.partner(body)?))
 }
 
 #[cfg(test)]
 mod tests {
-    const KERNEL: &str =
-        "__attribute__((annotate(\"oxsycl.property\", (nd_range_kernel<1>).kind)))";
+    const KERNEL: &str = "__attribute__((annotate(\"oxsycl.property\", (nd_range_kernel<1>).kind)))";
 
-    fn requests(text: &str) -> Vec<String> {
-        let edited = super::request_all(text.replace('@', KERNEL).as_bytes());
-        let edited = String::from_utf8(edited).unwrap();
-        let names = edited.split("free_image_name<&").skip(1);
-        names
-            .map(|rest| rest.split('>').next().unwrap().to_owned())
-            .collect()
+    fn requests(text: &str, whole_program: bool) -> Vec<String> {
+        let edited = super::request_all(text.replace('@', KERNEL).as_bytes(), whole_program);
+        let edited = String::from_utf8(edited.unwrap()).unwrap();
+        let names = edited.split("free_image_name<").skip(1);
+        names.map(|rest| rest.split(">(); }").next().unwrap().to_owned()).collect()
     }
 
     #[test]
-    fn plain_functions_are_requested() {
-        let text = "extern \"C\" @ void a(int *p) { {} } void b(); @ [[x(1)]] void n::c();";
-        assert_eq!(requests(text), ["a", "n::c"]);
-    }
-
-    #[test]
-    fn templates_and_overloads_are_not() {
-        let text = "template <class T> @ void a(T) {} @ void b(int) {} @ void b(float) {}";
-        assert_eq!(requests(text), [""; 0]);
+    fn functions_are_requested_but_not_templates() {
+        let text = "extern \"C\" @ void a(int *p) { {} } void b(); @ [[x(1)]] void n::c();\n\
+                    template <class T> @ void d(T) {}";
+        let a = "static_cast<void(*)(int *p)>(&a)";
+        assert_eq!(requests(text, true), [a, "&n::c"]);
+        assert_eq!(requests(text, false), [a]);
     }
 }

@@ -3,22 +3,18 @@
 //! The headers cannot say so themselves, since Clang refuses `sycl_external` on a function with
 //! internal linkage. One that is defined inside its class is emitted wherever it is needed.
 
-use super::contains;
+use super::{PROPERTY, has_property};
 use super::tokens::Tokens;
 
 /// The text with the attribute added, or `None` if no function is indirectly callable.
 pub fn export(text: &[u8]) -> Option<Vec<u8>> {
-    // A macro expands to one line.
-    memchr::memmem::find_iter(text, b"\"oxsycl.property\"").find(|&start| {
-        let length = memchr::memchr(b'\n', &text[start..]).unwrap_or(0);
-        contains(&text[start..start + length], "indirectly_callable")
-    })?;
+    has_property(text, "indirectly_callable").then_some(())?;
     let mut tokens = Tokens::new(text);
     let mut at = 0;
     while at < tokens.count() {
         if tokens.get(at) == b"{" && tokens.before(at) == b"namespace" {
             at = tokens.partner(at)?;
-        } else if tokens.get(at) == b"\"oxsycl.property\"" && is_callable_declaration(&tokens, at)?
+        } else if tokens.get(at) == PROPERTY && is_callable_declaration(&tokens, at)?
         {
             let parameters = tokens.next_parameter_list(tokens.partner(at - 1)?)?;
             tokens.insert_before(parameters, b"[[clang::sycl_external]]".to_vec());
