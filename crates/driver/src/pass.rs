@@ -194,6 +194,7 @@ impl<'a> DevicePass<'a> {
             .args(self.second_stage_flags())
             .args(TO_BITCODE)
             .arg(&output);
+        command.arg(format!("-fdebug-prefix-map={}=device-pass", file.display()));
         if self.target == Target::Spirv {
             // In host-only virtual functions, Clang mixes address spaces in calls. Bitcode cannot
             // hold such a call, but text can.

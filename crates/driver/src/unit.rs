@@ -41,7 +41,7 @@ pub struct Kernel {
     /// The name for messages.
     pub shown: String,
     pub nd_range: bool,
-/// Of a free function kernel's parameters.
+    /// Of a free function kernel's parameters.
     pub alignments: Vec<usize>,
 }
 

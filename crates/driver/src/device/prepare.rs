@@ -134,13 +134,13 @@ fn free_kernel(values: &[Value]) -> Option<Kernel> {
     let mut kernel = Kernel {
         shown: names::demangle(&function),
         nd_range: true,
-        
+
         alignments: alignments.to_vec(),
         ..Default::default()
     };
     kernel.record.name = name.as_string()?;
     kernel.record.function = Some(function);
-kernel.record.entry.signature = Signature::List(parameters.collect());
+    kernel.record.entry.signature = Signature::List(parameters.collect());
     Some(kernel)
 }
 
@@ -191,11 +191,9 @@ fn add_attributes(
                 .instructions()
                 .into_iter()
                 .filter(|value| value.is_call());
-            pending.extend(
-                calls
-                    .filter_map(Value::callee)
-                    .filter(|&callee| seen.insert(callee)),
-            );
+            // On the CPU, the work-item's function is an argument of the launch.
+            let named = calls.flat_map(Value::operands).map(Value::strip_casts);
+            pending.extend(named.filter(|&named| named.is_function() && seen.insert(named)));
         }
     }
     Ok(())
@@ -226,6 +224,7 @@ fn remove_host_parts(module: &Module) {
         .filter(is_kernel)
         .for_each(Value::erase);
     module.set_assembly("");
+    super::raw::forget_source_name(module);
 }
 
 fn mark_c_functions_addressable(module: &Module, marks: &HashMap<Value, Vec<&Mark>>) {

@@ -8,6 +8,12 @@ pub fn append_assembly(module: &Module, text: &str) {
     unsafe { core::LLVMAppendModuleInlineAsm(module.as_raw(), text.as_ptr().cast(), text.len()) }
 }
 
+/// Clang recorded a temporary file's name, which would make each object differ from the last.
+pub fn forget_source_name(module: &Module) {
+    // SAFETY: the module is live, and the name is empty.
+    unsafe { core::LLVMSetSourceFileName(module.as_raw(), c"".as_ptr(), 0) }
+}
+
 /// Turns a variable into a declaration.
 pub fn undefine(variable: Value) {
     assert!(variable.is_variable());
@@ -47,7 +53,8 @@ pub fn set_numbers(function: Value, kind: &str, numbers: &[usize]) {
     let (context, int) = (function.context().as_raw(), function.context().int(32));
     // SAFETY: all handles are live, and LLVM copies the name and the list.
     unsafe {
-        let item = |&number: &usize| core::LLVMValueAsMetadata(int.const_int(number as i64).as_raw());
+        let item =
+            |&number: &usize| core::LLVMValueAsMetadata(int.const_int(number as i64).as_raw());
         let mut items: Vec<_> = numbers.iter().map(item).collect();
         let node = core::LLVMMDNodeInContext2(context, items.as_mut_ptr(), items.len());
         let kind = core::LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32);

@@ -48,20 +48,30 @@ fn kernel_at(tokens: &Tokens, at: usize) -> Option<(Vec<u8>, usize)> {
     // The cast chooses among overloads, where the parameters mean the same outside the function.
     if name + 1 == open && end == body && (open..end).all(|i| tokens.get(i) != b"=") {
         let parameters = tokens.spelling(open..end);
-        address = [b"static_cast<void(*)".as_slice(), &parameters, b">(", &address, b")"].concat();
+        address = [
+            b"static_cast<void(*)".as_slice(),
+            &parameters,
+            b">(",
+            &address,
+            b")",
+        ]
+        .concat();
     }
     Some((address, tokens.partner(body)?))
 }
 
 #[cfg(test)]
 mod tests {
-    const KERNEL: &str = "__attribute__((annotate(\"oxsycl.property\", (nd_range_kernel<1>).kind)))";
+    const KERNEL: &str =
+        "__attribute__((annotate(\"oxsycl.property\", (nd_range_kernel<1>).kind)))";
 
     fn requests(text: &str, whole_program: bool) -> Vec<String> {
         let edited = super::request_all(text.replace('@', KERNEL).as_bytes(), whole_program);
         let edited = String::from_utf8(edited.unwrap()).unwrap();
         let names = edited.split("free_image_name<").skip(1);
-        names.map(|rest| rest.split(">(); }").next().unwrap().to_owned()).collect()
+        names
+            .map(|rest| rest.split(">(); }").next().unwrap().to_owned())
+            .collect()
     }
 
     #[test]

@@ -3,8 +3,8 @@
 //! The headers cannot say so themselves, since Clang refuses `sycl_external` on a function with
 //! internal linkage. One that is defined inside its class is emitted wherever it is needed.
 
-use super::{PROPERTY, has_property};
 use super::tokens::Tokens;
+use super::{PROPERTY, has_property};
 
 /// The text with the attribute added, or `None` if no function is indirectly callable.
 pub fn export(text: &[u8]) -> Option<Vec<u8>> {
@@ -14,8 +14,7 @@ pub fn export(text: &[u8]) -> Option<Vec<u8>> {
     while at < tokens.count() {
         if tokens.get(at) == b"{" && tokens.before(at) == b"namespace" {
             at = tokens.partner(at)?;
-        } else if tokens.get(at) == PROPERTY && is_callable_declaration(&tokens, at)?
-        {
+        } else if tokens.get(at) == PROPERTY && is_callable_declaration(&tokens, at)? {
             let parameters = tokens.next_parameter_list(tokens.partner(at - 1)?)?;
             tokens.insert_before(parameters, b"[[clang::sycl_external]]".to_vec());
         }
