@@ -39,6 +39,10 @@
 // Otherwise all come to the host.
 #define OXSYCL_HOST_TASK_FLAG_INTEROP 1
 
+// The kernel is launched with one work-item in each group, which does the work of the whole group.
+// Its required work-group size is then checked by `oxsycl_handler_check_group_size` alone.
+#define OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS 1
+
 // Each command waits for the one before it.
 #define OXSYCL_QUEUE_FLAG_IN_ORDER 1
 
@@ -742,6 +746,8 @@ typedef struct oxsycl_kernel_desc {
   size_t required_group_size[3];
   // 0 allows any size.
   uint64_t required_sub_group_size;
+  // `OXSYCL_KERNEL_FLAG_` values.
+  uint64_t flags;
 } oxsycl_kernel_desc;
 
 typedef struct oxsycl_queue_desc {
@@ -1347,6 +1353,13 @@ struct oxsycl_error *oxsycl_kernel_get_required_group_size(const struct oxsycl_k
                                                            size_t *items,
                                                            size_t capacity,
                                                            size_t *count);
+
+// For a kernel with `OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS`: fails unless the handler's device can run
+// it, with work-groups that stand for `dimensions` sizes in SYCL's order.
+struct oxsycl_error *oxsycl_handler_check_group_size(const struct oxsycl_handler *handler,
+                                                     const struct oxsycl_kernel *kernel,
+                                                     uint32_t dimensions,
+                                                     const size_t *sizes);
 
 // The ids of the application's kernels, in all the libraries that are loaded.
 struct oxsycl_error *oxsycl_kernel_id_list(struct oxsycl_kernel_id **items,

@@ -66,6 +66,12 @@ impl Definition {
         &self.description.name
     }
 
+    /// Whether this row of an image's table is its code.
+    pub fn is(&self, kernel: &oxsycl_image::Kernel) -> bool {
+        matches!(&self.description.code, Code::Image { name, unit }
+            if *name == kernel.name && (kernel.unit.is_none() || kernel.unit == *unit))
+    }
+
     #[inline]
     pub fn executable(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<Executable>> {
         let place = (context.programs.serial(), Arc::as_ptr(device).addr());

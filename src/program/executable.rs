@@ -15,7 +15,6 @@ pub struct Executable {
     /// The executable or library that its host code lives in.
     pub module: Arc<Module>,
     pub(super) needs: Needs,
-    /// Fastest dimension first, padded with ones.
     required_extents: Option<[usize; 3]>,
     pub(super) program: Arc<Loaded>,
 }
@@ -45,11 +44,10 @@ impl Executable {
                 .group_size
                 .extend(info.required_group_size.iter().flatten().rev());
         }
-        let extent = |d| needs.group_size.iter().rev().nth(d).copied().unwrap_or(1);
         trace!(Program, "created kernel \"{name}\" in #{}", program.number);
         Ok(Arc::new(Self {
             name: name.to_owned(),
-            required_extents: (!needs.group_size.is_empty()).then(|| std::array::from_fn(extent)),
+            required_extents: (!needs.group_size.is_empty()).then(|| extents(&needs.group_size)),
             code,
             module,
             needs,
@@ -60,15 +58,22 @@ impl Executable {
     /// Refuses an `nd_range` whose work-groups are not of the size that the kernel requires.
     #[inline]
     pub fn check_group_size(&self, grid: &Grid) -> Result<()> {
+        match grid.shape == Shape::NdRange && !self.needs.one_item_groups {
+            true => self.check_sizes(&grid.local[..grid.dimensions as usize]),
+            false => Ok(()),
+        }
+    }
+
+    /// The same for the sizes of a work-group, in SYCL's order.
+    #[inline]
+    pub fn check_sizes(&self, sizes: &[usize]) -> Result<()> {
         ensure!(
-            self.required_extents.is_none_or(|required| {
-                grid.shape != Shape::NdRange || required == grid.fastest_first(grid.local)
-            }),
+            self.required_extents
+                .is_none_or(|required| required == extents(sizes)),
             NdRange,
-            "kernel \"{}\" requires work-groups of {:?}, but the nd_range has {:?}; launch it with the required size",
+            "kernel \"{}\" requires work-groups of {:?}, but the launch has {sizes:?}; launch it with the required size",
             self.name,
-            self.needs.group_size,
-            &grid.local[..grid.dimensions as usize]
+            self.needs.group_size
         );
         Ok(())
     }
@@ -102,4 +107,9 @@ impl Executable {
             KernelQuery::CompileSubGroupSize => self.needs.sub_group_size.unwrap_or(0).into(),
         })
     }
+}
+
+/// Fastest dimension first, and padded with ones: OpenCL C does not say how many dimensions count.
+fn extents(sizes: &[usize]) -> [usize; 3] {
+    std::array::from_fn(|d| sizes.iter().rev().nth(d).copied().unwrap_or(1))
 }

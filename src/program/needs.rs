@@ -13,6 +13,8 @@ pub struct Needs {
     pub group_size: Vec<usize>,
     pub group_size_hint: Vec<usize>,
     pub sub_group_size: Option<u32>,
+    /// It is launched with one work-item in each group, which loops over those of `group_size`.
+    pub one_item_groups: bool,
 }
 
 impl Needs {
@@ -35,6 +37,7 @@ impl Needs {
             group_size: either(&kernel.required_group_size, &self.group_size),
             group_size_hint: either(&kernel.group_size_hint, &self.group_size_hint),
             sub_group_size: kernel.required_sub_group_size.or(self.sub_group_size),
+            one_item_groups: self.one_item_groups,
         }
     }
 

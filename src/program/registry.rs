@@ -2,13 +2,13 @@
 
 use super::definition::{Code, Definition, Description};
 use super::library::Library;
-use super::{DeviceImage, Kernel, KernelId, names};
+use super::{DeviceImage, Kernel, KernelId, Needs, names};
 use crate::backend::Format;
 use crate::error;
 use crate::error::Result;
 use crate::module::Module;
 use crate::runtime::Device;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -21,6 +21,47 @@ struct Record {
     /// What the library's own code has borrowed.
     kernels: Vec<Arc<Kernel>>,
     has_functions: bool,
+    /// Whether its images have been searched for free function kernels.
+    is_complete: bool,
+}
+
+impl Record {
+    fn add_id(&mut self, definition: Arc<Definition>) -> Arc<KernelId> {
+        let id = KernelId::new(definition);
+        self.images.push(DeviceImage::of_application(id.clone()));
+        self.ids.push(id.clone());
+        id
+    }
+
+    /// Gives ids to the free function kernels that no host code names, and so none registered.
+    fn complete(&mut self) {
+        if std::mem::replace(&mut self.is_complete, true) {
+            return;
+        }
+        let images = self.library.images().unwrap_or_default();
+        let kernels = images.iter().flat_map(|image| &image.table.kernels);
+        for (kernel, symbol) in kernels.filter_map(|k| Some((k, k.function.as_ref()?))) {
+            if !self.ids.iter().any(|id| id.first.is(kernel)) {
+                let description = Description {
+                    name: names::demangled(symbol),
+                    code: Code::Image {
+                        name: kernel.name.clone(),
+                        unit: kernel.unit.clone(),
+                    },
+                    signature: kernel.entry.signature.clone(),
+                    needs: Needs::default(),
+                };
+                self.add_id(Definition::new(description, self.library.clone()));
+            }
+        }
+    }
+}
+
+/// The records, with every id in them.
+fn completed() -> MutexGuard<'static, Vec<Record>> {
+    let mut records = RECORDS.lock();
+    records.iter_mut().for_each(Record::complete);
+    records
 }
 
 static RECORDS: Mutex<Vec<Record>> = Mutex::new(Vec::new());
@@ -38,6 +79,7 @@ fn with_record<T>(module: usize, change: impl FnOnce(&mut Record) -> T) -> T {
             keys: BTreeMap::new(),
             kernels: Vec::new(),
             has_functions: false,
+            is_complete: true,
         });
         records.len() - 1
     });
@@ -46,7 +88,10 @@ fn with_record<T>(module: usize, change: impl FnOnce(&mut Record) -> T) -> T {
 
 /// The slices need only last until [`unregister`].
 pub fn add_images(module: usize, bytes: &'static [u8], addresses: &'static [usize]) {
-    with_record(module, |record| record.library.add_images(bytes, addresses));
+    with_record(module, |record| {
+        record.library.add_images(bytes, addresses);
+        record.is_complete = false;
+    });
 }
 
 pub fn add_constant(module: usize, key: u64) {
@@ -65,10 +110,8 @@ pub fn add_kernel(module: usize, key: Option<usize>, mut description: Descriptio
                 id.clone()
             }
             None => {
-                let id = KernelId::new(definition.clone());
+                let id = record.add_id(definition.clone());
                 record.keys.extend(key.map(|key| (key, id.clone())));
-                record.images.push(DeviceImage::of_application(id.clone()));
-                record.ids.push(id.clone());
                 id
             }
         };
@@ -90,7 +133,7 @@ pub fn unregister(module: &Module) {
 }
 
 pub fn ids() -> Vec<Arc<KernelId>> {
-    let records = RECORDS.lock();
+    let records = completed();
     records
         .iter()
         .flat_map(|record| record.ids.clone())
@@ -98,7 +141,7 @@ pub fn ids() -> Vec<Arc<KernelId>> {
 }
 
 pub(super) fn images() -> Vec<Arc<DeviceImage>> {
-    let records = RECORDS.lock();
+    let records = completed();
     records
         .iter()
         .flat_map(|record| record.images.clone())

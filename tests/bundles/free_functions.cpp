@@ -32,6 +32,10 @@ void reverse_groups(T *values) noexcept {
 SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(syclexp::single_task_kernel)
 static void store(int *out, char small, float real) { *out = small + static_cast<int>(real); }
 
+// No host code names this one.
+SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(syclexp::single_task_kernel)
+void unnamed(int *out) { *out = 77; }
+
 } // namespace kernels
 
 int main() {
@@ -44,7 +48,15 @@ int main() {
     return values;
   };
 
-  CHECK(sycl::get_kernel_ids().size() == 3);
+  const auto ids = sycl::get_kernel_ids();
+#ifdef OXSYCL_COMPILER
+  CHECK(ids.size() == 4 && ids[3].get_name() == std::string("kernels::unnamed(int*)"));
+  const auto last = sycl::get_kernel_bundle<executable>(q.get_context(), {ids[3]});
+  syclexp::single_task(q, last.get_kernel(ids[3]), out);
+  CHECK(results()[0] == 77);
+#else
+  CHECK(ids.size() == 3);
+#endif
   CHECK(syclexp::get_kernel_id<draw>() == syclexp::get_kernel_id<&draw>());
   CHECK(syclexp::get_kernel_id<draw>().get_name() == std::string("draw"));
   CHECK(syclexp::is_compatible<draw>(q.get_device()));

@@ -9,6 +9,7 @@ constexpr auto executable = sycl::bundle_state::executable;
 
 class tiled;
 class hinted;
+class layered;
 class huge;
 class odd;
 
@@ -72,6 +73,21 @@ int main() {
   CHECK(kernel_of<tiled>(q).get_info<sycl::info::kernel::attributes>() ==
         "reqd_work_group_size(2,4)");
 
+  auto *out = sycl::malloc_device<unsigned>(1, q);
+  const auto run_layered = [&](std::size_t size) {
+    q.submit([&](sycl::handler &h) {
+       h.parallel_for_work_group<layered>(sycl::range(1), sycl::range(size),
+                                          [=](sycl::group<1> g) [[sycl::reqd_work_group_size(4)]] {
+                                            *out = g.get_local_range(0);
+                                          });
+     }).wait();
+  };
+  unsigned size = 0;
+  run_layered(4);
+  q.copy(out, &size, 1).wait();
+  CHECK(size == 4);
+  CHECK_THROWS([&] { run_layered(2); }, errc::nd_range, {"layered", "[4]", "[2]"});
+
   q.parallel_for<hinted>(sycl::nd_range<1>(8, 8),
                          [](sycl::nd_item<1>) [[sycl::work_group_size_hint(2)]] {});
   CHECK(kernel_of<hinted>(q).get_info<sycl::info::kernel::attributes>() ==
@@ -95,7 +111,6 @@ int main() {
   check_refused<needs_custom_device>(
       q, [&] { q.single_task(needs_custom_device{}); }, "aspect::custom");
 
-  auto *out = sycl::malloc_device<unsigned>(1, q);
   const bool narrow = check_sub_groups<8>(q, out), wide = check_sub_groups<32>(q, out);
   CHECK(narrow || wide);
   q.wait();

@@ -76,6 +76,11 @@ template <class Name, class Kernel> struct OXSYCL_HIDDEN registration {
   }
 };
 
+template <class Body, class = void> inline constexpr std::uint64_t body_flags = 0;
+template <class Body>
+inline constexpr std::uint64_t body_flags<Body, std::enable_if_t<Body::one_item_groups>> =
+    OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS;
+
 template <class Name, class Body> struct OXSYCL_HIDDEN object_kernel {
   using properties = typename properties_of<typename Body::functor>::type;
 
@@ -88,6 +93,7 @@ template <class Name, class Body> struct OXSYCL_HIDDEN object_kernel {
 #endif
     desc.object_size = sizeof(Body);
     desc.object_alignment = alignof(Body);
+    desc.flags = body_flags<Body>;
   }
 };
 

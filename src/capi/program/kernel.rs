@@ -1,11 +1,11 @@
 //! Questions about kernels and their ids. A text lives as long as the handle that gave it.
 
 use super::answer;
-use crate::capi::args::{choice, put_list, text};
+use crate::capi::args::{choice, put_list, slice, text};
 use crate::capi::entry::entry;
 use crate::capi::handle::{
-    borrow, give, oxsycl_bundle, oxsycl_device, oxsycl_device_image, oxsycl_error, oxsycl_kernel,
-    oxsycl_kernel_id, share, share_optional,
+    borrow, give, oxsycl_bundle, oxsycl_device, oxsycl_device_image, oxsycl_error, oxsycl_handler,
+    oxsycl_kernel, oxsycl_kernel_id, read_handler, share, share_optional,
 };
 use crate::program::registry;
 use std::ffi::{c_char, c_void};
@@ -85,6 +85,25 @@ pub unsafe extern "C" fn oxsycl_kernel_get_required_group_size(
                 count,
             )
         }
+    })
+}
+
+/// For a kernel with `OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS`: fails unless the handler's device can run
+/// it, with work-groups that stand for `dimensions` sizes in SYCL's order.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handler_check_group_size(
+    handler: Option<&oxsycl_handler>,
+    kernel: Option<&oxsycl_kernel>,
+    dimensions: u32,
+    sizes: *const usize,
+) -> *mut oxsycl_error {
+    read_handler(handler, |handler| {
+        // SAFETY: the caller's promise.
+        let sizes = unsafe { slice(sizes, dimensions as usize, "sizes")? };
+        let queue = handler.queue()?;
+        borrow(kernel)?
+            .executable(&queue.context, queue.device(), None)?
+            .check_sizes(sizes)
     })
 }
 

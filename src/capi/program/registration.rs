@@ -3,13 +3,17 @@
 use super::answer;
 use crate::abi::{ArgumentKind, KernelFn};
 use crate::backend::{Parameter, Signature};
-use crate::capi::args::{choice, sized, slice, text};
+use crate::capi::args::{choice, flags, sized, slice, text};
 use crate::capi::entry::reporting;
 use crate::capi::handle::{give, lend, oxsycl_context, oxsycl_error, oxsycl_kernel, share};
 use crate::error::Result;
 use crate::program::{Code, Description, Kernel, Needs, registry};
 use crate::{ensure, error};
 use std::ffi::{c_char, c_void};
+
+/// The kernel is launched with one work-item in each group, which does the work of the whole group.
+/// Its required work-group size is then checked by `oxsycl_handler_check_group_size` alone.
+pub const OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS: u64 = 1;
 
 /// One parameter of a kernel that takes a list of them.
 #[repr(C)]
@@ -49,6 +53,8 @@ pub struct oxsycl_kernel_desc {
     pub required_group_size: [usize; 3],
     /// 0 allows any size.
     pub required_sub_group_size: u64,
+    /// `OXSYCL_KERNEL_FLAG_` values.
+    pub flags: u64,
 }
 
 /// # Safety
@@ -95,6 +101,7 @@ unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
             .take_while(|&size| size != 0)
             .collect(),
         sub_group_size: (sub_group_size != 0).then_some(sub_group_size),
+        one_item_groups: flags(desc.flags, OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS, "kernel")? != 0,
         ..Needs::default()
     };
     Ok(Description {
