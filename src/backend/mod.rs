@@ -4,6 +4,7 @@
 //! only objects that the same backend made. A backend's error names the native call that failed.
 
 mod cuda;
+mod level_zero;
 pub mod native_cpu;
 mod opencl;
 mod program;
@@ -21,7 +22,7 @@ use std::sync::Arc;
 
 /// In the order in which their devices are listed.
 pub fn all() -> Vec<Box<dyn Backend>> {
-    vec![native_cpu::backend(), opencl::backend(), cuda::backend()]
+    vec![native_cpu::backend(), opencl::backend(), level_zero::backend(),  cuda::backend()]
 }
 
 /// Making one loads nothing.

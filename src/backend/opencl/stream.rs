@@ -5,7 +5,7 @@ use super::context::{Context, LARGEST_TYPE, Memory};
 use super::device::Device;
 use super::kernel::Kernel;
 use crate::backend::shared::fill::{self, Step};
-use crate::backend::shared::{handle::Owned, own};
+use crate::backend::shared::{handle::Owned, lingering::Lingering, own};
 use crate::backend::{self, Copy2d, Launch};
 use crate::clock;
 use crate::error::Result;
@@ -41,23 +41,13 @@ struct Timing {
     time: OnceLock<Result<u64>>,
 }
 
-/// The queues of all streams, and those of dropped streams until their work is done.
-static QUEUES: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
+/// Releasing a busy queue would block on some drivers, and hide its work from `drain`.
+static QUEUES: Lingering<Queue> = Lingering::new();
 
 pub fn drain() {
-    let queues = QUEUES.lock().clone();
-    for queue in queues {
+    for queue in QUEUES.all() {
         let _ = call!(clFinish(queue.handle.get()));
     }
-}
-
-/// Releases the idle queues that have no stream, or whose stream is `dropped`. Releasing a busy
-/// one would block on some drivers.
-fn sweep(dropped: &Arc<Queue>) {
-    let unused = |queue: &Arc<Queue>| Arc::ptr_eq(queue, dropped) || Arc::strong_count(queue) == 1;
-    let busy = |last: &Owned| matches!(is_complete(last), Ok(false));
-    let keep = |queue: &Arc<Queue>| !unused(queue) || queue.last.lock().as_ref().is_some_and(busy);
-    QUEUES.lock().retain(keep);
 }
 
 fn is_complete(event: &Owned) -> Result<bool> {
@@ -83,10 +73,8 @@ impl Stream {
             clReleaseCommandQueue
         )?;
         let last = Mutex::new(None);
-        let queue = Arc::new(Queue { last, handle });
-        QUEUES.lock().push(queue.clone());
         Ok(Self {
-            queue,
+            queue: QUEUES.add(Queue { last, handle }),
             memory: context.memory.clone(),
             skew: Arc::default(),
         })
@@ -167,7 +155,9 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         if LIFELINE.check().is_ok() {
-            sweep(&self.queue);
+            let pending = |last: &Owned| matches!(is_complete(last), Ok(false));
+            let is_busy = |queue: &Queue| queue.last.lock().as_ref().is_some_and(pending);
+            QUEUES.sweep(Some(&self.queue), is_busy);
         }
     }
 }

@@ -4,6 +4,7 @@ pub mod arguments;
 pub mod exit;
 pub mod fill;
 pub mod handle;
+pub mod lingering;
 pub mod memory;
 pub mod spirv;
 pub mod symbols;

@@ -60,6 +60,64 @@ fn read(bytes: &[u8]) -> std::result::Result<Symbols, &'static str> {
     module.symbols().ok_or(cut_short)
 }
 
+/// A module whose kernel calls a function through a pointer, by `SPV_INTEL_function_pointers`.
+pub fn indirect_call() -> Vec<u8> {
+    let words = |text: &[u8]| {
+        let padded = [text, &[0; 4]].concat();
+        Vec::from_iter(padded.as_chunks().0.iter().copied().map(u32::from_le_bytes))
+    };
+    let [
+        void,
+        signature,
+        pointer,
+        address,
+        callee,
+        kernel,
+        first,
+        second,
+        call,
+        bound,
+    ] = std::array::from_fn(|index| index as u32 + 1);
+    let code_section = 5605;
+    assemble(
+        bound,
+        &[
+            (17, &[4]),                                   // OpCapability Addresses
+            (17, &[6]),                                   // OpCapability Kernel
+            (17, &[5603]),                                // OpCapability FunctionPointersINTEL
+            (10, &words(b"SPV_INTEL_function_pointers")), // OpExtension
+            (14, &[2, 2]),                                // OpMemoryModel Physical64 OpenCL
+            (
+                OP_ENTRY_POINT,
+                &[vec![KERNEL, kernel], words(b"call")].concat(),
+            ),
+            (19, &[void]),            // OpTypeVoid
+            (33, &[signature, void]), // OpTypeFunction
+            (OP_TYPE_POINTER, &[pointer, code_section, signature]),
+            (5600, &[pointer, address, callee]), // OpConstantFunctionPointerINTEL
+            (OP_FUNCTION, &[void, callee, 0, signature]),
+            (248, &[first]), // OpLabel
+            (253, &[]),      // OpReturn
+            (OP_FUNCTION_END, &[]),
+            (OP_FUNCTION, &[void, kernel, 0, signature]),
+            (248, &[second]),
+            (5601, &[void, call, address]), // OpFunctionPointerCallINTEL
+            (253, &[]),
+            (OP_FUNCTION_END, &[]),
+        ],
+    )
+}
+
+/// `bound` is above every id.
+fn assemble(bound: u32, instructions: &[(u32, &[u32])]) -> Vec<u8> {
+    let mut words = vec![MAGIC, 0x10000, 0, bound, 0];
+    for (opcode, operands) in instructions {
+        words.push((operands.len() as u32 + 1) << 16 | opcode);
+        words.extend(*operands);
+    }
+    words.iter().flat_map(|word| word.to_ne_bytes()).collect()
+}
+
 /// Keys are result ids.
 #[derive(Default)]
 struct Module {
@@ -163,12 +221,7 @@ mod tests {
             (OP_FUNCTION_PARAMETER, &[4, 13]),
             (OP_FUNCTION_END, &[]),
         ];
-        let mut words = vec![MAGIC, 0x10000, 0, 14, 0];
-        for (opcode, operands) in instructions {
-            words.push((operands.len() as u32 + 1) << 16 | opcode);
-            words.extend(*operands);
-        }
-        words.iter().flat_map(|word| word.to_ne_bytes()).collect()
+        assemble(14, instructions)
     }
 
     #[test]

@@ -1,0 +1,88 @@
+//! The part of Level Zero that oxSYCL uses. After changing the list below, run `generate.sh`.
+
+#![allow(non_camel_case_types, non_snake_case)]
+
+mod flags;
+mod functions;
+#[allow(clippy::undocumented_unsafe_blocks)]
+mod types;
+
+pub use flags::*;
+pub use functions::*;
+pub use types::*;
+
+macro_rules! loader {
+    ($($name:ident: $pointer:ty,)*) => {
+        /// The Level Zero loader. A function that is newer than the loader is `None`.
+        pub struct Loader {
+            $(pub $name: $pointer,)*
+            _library: libloading::Library,
+        }
+
+        impl Loader {
+            pub fn open() -> Result<Self, libloading::Error> {
+                // SAFETY: the loader's initialisers are sound, and the types are its header's.
+                unsafe {
+                    let library = libloading::Library::new("libze_loader.so.1")?;
+                    Ok(Self {
+                        $($name: library.get(stringify!($name).as_bytes()).ok().map(|f| *f),)*
+                        _library: library,
+                    })
+                }
+            }
+        }
+    };
+}
+
+loader! {
+    zeInit: ze_pfnInit_t,
+    zeDriverGet: ze_pfnDriverGet_t,
+    zeDriverGetApiVersion: ze_pfnDriverGetApiVersion_t,
+    zeDriverGetProperties: ze_pfnDriverGetProperties_t,
+    zeDriverGetExtensionProperties: ze_pfnDriverGetExtensionProperties_t,
+    zeDeviceGet: ze_pfnDeviceGet_t,
+    zeDeviceGetProperties: ze_pfnDeviceGetProperties_t,
+    zeDeviceGetComputeProperties: ze_pfnDeviceGetComputeProperties_t,
+    zeDeviceGetModuleProperties: ze_pfnDeviceGetModuleProperties_t,
+    zeDeviceGetMemoryProperties: ze_pfnDeviceGetMemoryProperties_t,
+    zeDeviceGetMemoryAccessProperties: ze_pfnDeviceGetMemoryAccessProperties_t,
+    zeDeviceGetCacheProperties: ze_pfnDeviceGetCacheProperties_t,
+    zeDeviceGetCommandQueueGroupProperties: ze_pfnDeviceGetCommandQueueGroupProperties_t,
+    zeDeviceGetGlobalTimestamps: ze_pfnDeviceGetGlobalTimestamps_t,
+    zeContextCreate: ze_pfnContextCreate_t,
+    zeContextDestroy: ze_pfnContextDestroy_t,
+    zeMemAllocDevice: ze_pfnMemAllocDevice_t,
+    zeMemAllocHost: ze_pfnMemAllocHost_t,
+    zeMemAllocShared: ze_pfnMemAllocShared_t,
+    zeMemFree: ze_pfnMemFree_t,
+    zeCommandListCreateImmediate: ze_pfnCommandListCreateImmediate_t,
+    zeCommandListDestroy: ze_pfnCommandListDestroy_t,
+    zeCommandListAppendBarrier: ze_pfnCommandListAppendBarrier_t,
+    zeCommandListAppendLaunchKernel: ze_pfnCommandListAppendLaunchKernel_t,
+    zeCommandListAppendMemoryCopy: ze_pfnCommandListAppendMemoryCopy_t,
+    zeCommandListAppendMemoryFill: ze_pfnCommandListAppendMemoryFill_t,
+    zeCommandListAppendMemoryPrefetch: ze_pfnCommandListAppendMemoryPrefetch_t,
+    zeCommandListAppendMemAdvise: ze_pfnCommandListAppendMemAdvise_t,
+    zeCommandListAppendWriteGlobalTimestamp: ze_pfnCommandListAppendWriteGlobalTimestamp_t,
+    zeEventPoolCreate: ze_pfnEventPoolCreate_t,
+    zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
+    zeEventCreate: ze_pfnEventCreate_t,
+    zeEventDestroy: ze_pfnEventDestroy_t,
+    zeEventHostReset: ze_pfnEventHostReset_t,
+    zeEventHostSynchronize: ze_pfnEventHostSynchronize_t,
+    zeEventQueryStatus: ze_pfnEventQueryStatus_t,
+    zeModuleCreate: ze_pfnModuleCreate_t,
+    zeModuleDestroy: ze_pfnModuleDestroy_t,
+    zeModuleGetFunctionPointer: ze_pfnModuleGetFunctionPointer_t,
+    zeModuleGetKernelNames: ze_pfnModuleGetKernelNames_t,
+    zeModuleGetNativeBinary: ze_pfnModuleGetNativeBinary_t,
+    zeModuleBuildLogDestroy: ze_pfnModuleBuildLogDestroy_t,
+    zeModuleBuildLogGetString: ze_pfnModuleBuildLogGetString_t,
+    zeKernelCreate: ze_pfnKernelCreate_t,
+    zeKernelDestroy: ze_pfnKernelDestroy_t,
+    zeKernelGetProperties: ze_pfnKernelGetProperties_t,
+    zeKernelSetArgumentValue: ze_pfnKernelSetArgumentValue_t,
+    zeKernelSetGlobalOffsetExp: ze_pfnKernelSetGlobalOffsetExp_t,
+    zeKernelSetGroupSize: ze_pfnKernelSetGroupSize_t,
+    zeKernelSetIndirectAccess: ze_pfnKernelSetIndirectAccess_t,
+}

@@ -1,0 +1,156 @@
+//! A Level Zero context and its memory.
+
+use super::api::*;
+use super::device::Device;
+use super::event::Events;
+use super::program::Program;
+use super::stream::{self, Stream};
+use crate::abi::UsmKind;
+use crate::backend::shared::handle::{Owned, Raw};
+use crate::backend::shared::{memory::Aligner, own};
+use crate::backend::{self, Code};
+use crate::error;
+use crate::error::Result;
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+/// What every allocation asks the driver for.
+pub const ALIGNMENT: usize = 128;
+
+pub struct Context {
+    native: Arc<Native>,
+    aligner: Aligner,
+}
+
+/// Level Zero counts no references, so each object holds its context through one of these.
+pub struct Native {
+    pub events: Events,
+    handle: Owned,
+}
+
+impl Native {
+    pub fn new(driver: Raw) -> Result<Arc<Self>> {
+        let description = blank(ZE_STRUCTURE_TYPE_CONTEXT_DESC);
+        // SAFETY: the description is valid, and the context's children hold it.
+        let handle = unsafe {
+            create!(
+                zeContextCreate(driver.0.cast(), &description),
+                zeContextDestroy
+            )
+        }?;
+        let events = Events::default();
+        Ok(Arc::new(Self { events, handle }))
+    }
+
+    pub fn raw(&self) -> ze_context_handle_t {
+        self.handle.get().cast()
+    }
+
+    pub fn allocate(
+        &self,
+        device: ze_device_handle_t,
+        kind: UsmKind,
+        size: usize,
+    ) -> Result<usize> {
+        let on_host = blank(ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+        let on_device = blank(ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
+        let (context, mut block) = (self.raw(), null_mut());
+        // SAFETY: the descriptions and the output are valid.
+        let allocated = unsafe {
+            match kind {
+                UsmKind::Host => call!(zeMemAllocHost(
+                    context, &on_host, size, ALIGNMENT, &mut block
+                )),
+                UsmKind::Shared => call!(zeMemAllocShared(
+                    context, &on_device, &on_host, size, ALIGNMENT, device, &mut block
+                )),
+                _ => call!(zeMemAllocDevice(
+                    context, &on_device, size, ALIGNMENT, device, &mut block
+                )),
+            }
+        };
+        let explain = |cause: error::Error| {
+            error::Error::new(
+                cause.code(),
+                format!("cannot allocate {size} bytes: {cause}"),
+            )
+        };
+        allocated.map(|()| block as usize).map_err(explain)
+    }
+
+    /// # Safety
+    /// `allocate` returned the block, and nothing uses it.
+    pub unsafe fn free(&self, block: usize) -> Result<()> {
+        if LIFELINE.has_ended() {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { call!(zeMemFree(self.raw(), block as *mut c_void)) }
+    }
+}
+
+impl Drop for Native {
+    fn drop(&mut self) {
+        for block in self.events.timestamp_blocks() {
+            // SAFETY: a pending event would still hold the context.
+            let _ = unsafe { self.free(block) };
+        }
+    }
+}
+
+impl Context {
+    pub fn new(driver: Raw) -> Result<Self> {
+        Ok(Self {
+            native: Native::new(driver)?,
+            aligner: Aligner::default(),
+        })
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        stream::sweep(None);
+    }
+}
+
+impl backend::Context for Context {
+    fn allocate(
+        &self,
+        device: Option<&dyn backend::Device>,
+        kind: UsmKind,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut u8> {
+        let device = device.map_or(null_mut(), |device| own::<Device>(device).raw());
+        let allocate = |size| self.native.allocate(device, kind, size);
+        self.aligner.allocate(size, alignment, ALIGNMENT, allocate)
+    }
+
+    unsafe fn free(
+        &self,
+        _: Option<&dyn backend::Device>,
+        _: UsmKind,
+        pointer: *mut u8,
+        _: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.native.free(self.aligner.remove(pointer)) }
+    }
+
+    fn create_stream(
+        &self,
+        device: &dyn backend::Device,
+        _timed: bool,
+    ) -> Result<Box<dyn backend::Stream>> {
+        Ok(Box::new(Stream::new(&self.native, own(device))?))
+    }
+
+    fn build(
+        &self,
+        device: &dyn backend::Device,
+        code: &Code<'_>,
+    ) -> Result<Arc<dyn backend::Program>> {
+        Ok(Arc::new(Program::build(&self.native, own(device), code)?))
+    }
+}

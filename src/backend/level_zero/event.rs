@@ -1,0 +1,258 @@
+//! Pooled events, and markers with their times.
+
+use super::api::*;
+use super::context::Native;
+use super::device::Device;
+use crate::abi::UsmKind;
+use crate::backend::shared::handle::{Owned, Raw};
+use crate::error::Result;
+use crate::{backend, clock, error};
+use parking_lot::Mutex;
+use std::ptr::null_mut;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+const POOL_SIZE: usize = 256;
+
+/// A context's events. They are made when first needed, and last as long as it does.
+#[derive(Default)]
+pub struct Events(Mutex<Stock>);
+
+#[derive(Default)]
+struct Stock {
+    free: Vec<Slot>,
+    pools: Vec<Pool>,
+}
+
+struct Pool {
+    events: Vec<Owned>,
+    handle: Owned,
+    /// Host memory with a timestamp for each event.
+    timestamps: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    event: Raw,
+    timestamp: usize,
+}
+
+/// Must be held until it is signalled, and until the commands that wait for it are done.
+pub struct Event {
+    slot: Slot,
+    context: Arc<Native>,
+}
+
+pub struct Marker {
+    pub event: Arc<Event>,
+    pub timing: Option<Timing>,
+}
+
+pub struct Timing {
+    clock: Arc<DeviceClock>,
+    /// The host's clock when the marker was added.
+    added: u64,
+    time: OnceLock<Result<u64>>,
+}
+
+/// Places a device's timestamps on the host's clock.
+pub struct DeviceClock {
+    device: Device,
+    /// Both clocks at one instant. Markers share a reading, which keeps their intervals exact.
+    reading: Mutex<Option<(u64, u64)>>,
+}
+
+impl Events {
+    pub fn timestamp_blocks(&self) -> Vec<usize> {
+        self.0
+            .lock()
+            .pools
+            .iter()
+            .map(|pool| pool.timestamps)
+            .collect()
+    }
+}
+
+impl Pool {
+    fn new(context: &Native) -> Result<Self> {
+        let description = ze_event_pool_desc_t {
+            flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
+            count: POOL_SIZE as u32,
+            ..blank(ZE_STRUCTURE_TYPE_EVENT_POOL_DESC)
+        };
+        // SAFETY: with no devices named it serves them all, and its events are dropped first.
+        let handle = unsafe {
+            create!(
+                zeEventPoolCreate(context.raw(), &description, 0, null_mut()),
+                zeEventPoolDestroy
+            )
+        }?;
+        Ok(Self {
+            events: Vec::with_capacity(POOL_SIZE),
+            handle,
+            timestamps: context.allocate(
+                null_mut(),
+                UsmKind::Host,
+                POOL_SIZE * size_of::<u64>(),
+            )?,
+        })
+    }
+
+    fn add_event(&mut self) -> Result<Slot> {
+        let index = self.events.len();
+        let description = ze_event_desc_t {
+            index: index as u32,
+            signal: ZE_EVENT_SCOPE_FLAG_HOST,
+            wait: ZE_EVENT_SCOPE_FLAG_HOST,
+            ..blank(ZE_STRUCTURE_TYPE_EVENT_DESC)
+        };
+        // SAFETY: the index is free, and the pool outlives every use of the event.
+        let event = unsafe {
+            create!(
+                zeEventCreate(self.handle.get().cast(), &description),
+                zeEventDestroy
+            )
+        }?;
+        let slot = Slot {
+            event: Raw(event.get()),
+            timestamp: self.timestamps + index * size_of::<u64>(),
+        };
+        self.events.push(event);
+        Ok(slot)
+    }
+}
+
+impl Event {
+    pub fn new(context: &Arc<Native>) -> Result<Arc<Self>> {
+        let Stock { free, pools } = &mut *context.events.0.lock();
+        let slot = match (free.pop(), pools.last_mut()) {
+            (Some(slot), _) => slot,
+            (None, Some(pool)) if pool.events.len() < POOL_SIZE => pool.add_event()?,
+            (None, _) => pools.push_mut(Pool::new(context)?).add_event()?,
+        };
+        let context = context.clone();
+        Ok(Arc::new(Self { slot, context }))
+    }
+
+    pub fn raw(&self) -> ze_event_handle_t {
+        self.slot.event.0.cast()
+    }
+
+    pub fn timestamp(&self) -> *mut u64 {
+        self.slot.timestamp as *mut u64
+    }
+
+    fn status(&self) -> Result<ze_result_t> {
+        if LIFELINE.has_ended() {
+            return Ok(ZE_RESULT_SUCCESS);
+        }
+        // SAFETY: the event is alive.
+        unsafe { status!(zeEventQueryStatus(self.raw())) }
+    }
+
+    /// Whether the device is done with the event's command, as a lost device is.
+    pub fn is_over(&self) -> bool {
+        matches!(
+            self.status(),
+            Ok(ZE_RESULT_SUCCESS | ZE_RESULT_ERROR_DEVICE_LOST)
+        )
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        if LIFELINE.has_ended() {
+            return Ok(());
+        }
+        // SAFETY: the event is alive.
+        let waited = unsafe { call!(zeEventHostSynchronize(self.raw(), u64::MAX)) };
+        // A failed wait stops nothing, and the caller is about to free what the work uses.
+        while waited.is_err() && matches!(self.status(), Ok(ZE_RESULT_NOT_READY)) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        waited
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: no command refers to the event any more.
+        if unsafe { call!(zeEventHostReset(self.raw())) }.is_ok() {
+            self.context.events.0.lock().free.push(self.slot);
+        }
+    }
+}
+
+impl DeviceClock {
+    pub fn new(device: &Device) -> Arc<Self> {
+        Arc::new(Self {
+            device: device.clone(),
+            reading: Mutex::new(None),
+        })
+    }
+
+    pub fn start(self: &Arc<Self>) -> Timing {
+        Timing {
+            clock: self.clone(),
+            added: clock::now(),
+            time: OnceLock::new(),
+        }
+    }
+
+    fn place(&self, ticks: u64) -> Result<u64> {
+        // Well inside the period of the narrowest counters, which is some minutes.
+        const READING_NANOSECONDS: u64 = 1_000_000_000;
+        let (now, mut reading) = (clock::now(), self.reading.lock());
+        let (host, device) = match *reading {
+            Some((host, device)) if now.saturating_sub(host) < READING_NANOSECONDS => {
+                (host, device)
+            }
+            _ => {
+                let (mut drivers_own, mut device) = (0, 0);
+                // SAFETY: the outputs are valid.
+                unsafe {
+                    call!(zeDeviceGetGlobalTimestamps(
+                        self.device.raw(),
+                        &mut drivers_own,
+                        &mut device
+                    ))
+                }?;
+                *reading.insert((now, device))
+            }
+        };
+        let general = &self.device.0.general;
+        let unused = 64 - general.timestampValidBits.clamp(1, 64);
+        let later = (ticks.wrapping_sub(device) << unused) as i64 >> unused;
+        let later = i128::from(later) * 1_000_000_000 / i128::from(general.timerResolution.max(1));
+        Ok(host.saturating_add_signed(later as i64))
+    }
+}
+
+impl backend::Marker for Marker {
+    fn is_complete(&self) -> Result<bool> {
+        match self.event.status()? {
+            ZE_RESULT_SUCCESS => Ok(true),
+            ZE_RESULT_NOT_READY => Ok(false),
+            // An error tells the caller that the work is over.
+            status => self
+                .event
+                .wait()
+                .and(check("zeEventQueryStatus", status))
+                .map(|()| true),
+        }
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.event.wait()
+    }
+
+    fn time(&self) -> Result<u64> {
+        let untimed = || error!(Profiling, "the marker was added without a time");
+        let timing = self.timing.as_ref().ok_or_else(untimed)?;
+        let place = || {
+            LIFELINE.check()?;
+            // SAFETY: the slot is the event's, and the device wrote it before it signalled.
+            let ticks = unsafe { self.event.timestamp().read_volatile() };
+            Ok(timing.clock.place(ticks)?.max(timing.added))
+        };
+        timing.time.get_or_init(place).clone()
+    }
+}

@@ -1,0 +1,148 @@
+//! A Level Zero kernel, and how a launch becomes its state.
+
+use super::api::*;
+use super::program::Program;
+use crate::backend::shared::arguments::{self, Argument};
+use crate::backend::shared::{handle::Owned, tiles};
+use crate::backend::{self, Entry, KernelInfo, Launch};
+use crate::error;
+use crate::error::{Result, c_string};
+use parking_lot::Mutex;
+use std::ptr::null;
+use std::sync::Arc;
+
+pub struct Kernel {
+    /// A handle holds its arguments and group size, so each launching thread takes one for itself.
+    spare: Mutex<Vec<Instance>>,
+    program: Arc<Program>,
+    entry: Entry,
+    info: KernelInfo,
+}
+
+struct Instance {
+    handle: Owned,
+    /// Setting one needs an extension, so it is set only when it changes.
+    offset: [usize; 3],
+}
+
+impl Instance {
+    fn new(program: &Program, entry: &Entry) -> Result<Self> {
+        let name = c_string(&entry.symbol);
+        let description = ze_kernel_desc_t {
+            pKernelName: name.as_ptr(),
+            ..blank(ZE_STRUCTURE_TYPE_KERNEL_DESC)
+        };
+        // Drivers cannot see the pointers inside a function object, so it may reach all USM.
+        let access = ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
+            | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
+            | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
+        // SAFETY: the description is valid, and streams hold the kernels that they run.
+        unsafe {
+            let handle = create!(zeKernelCreate(program.raw(), &description), zeKernelDestroy)?;
+            call!(zeKernelSetIndirectAccess(handle.get().cast(), access))?;
+            let offset = [0; 3];
+            Ok(Self { handle, offset })
+        }
+    }
+
+    fn raw(&self) -> ze_kernel_handle_t {
+        self.handle.get().cast()
+    }
+
+    fn set_offset(&mut self, offset: [usize; 3]) -> Result<()> {
+        if offset != self.offset {
+            let [Ok(x), Ok(y), Ok(z)] = offset.map(u32::try_from) else {
+                return Err(error!(
+                    NdRange,
+                    "Level Zero takes global offsets below 2^32, not {offset:?}; pass it as an argument"
+                ));
+            };
+            // SAFETY: the kernel is this thread's for now.
+            unsafe { call!(zeKernelSetGlobalOffsetExp(self.raw(), x, y, z)) }?;
+            self.offset = offset;
+        }
+        Ok(())
+    }
+
+    fn set_argument(&self, index: u32, argument: Argument) -> Result<()> {
+        let (size, value) = match argument {
+            Argument::Value(at, size) => (size, at),
+            Argument::Pointer(at, _) => (size_of::<usize>(), at),
+            Argument::Local(_, size) => (size, null()),
+        };
+        // SAFETY: the kernel is this thread's for now, and the value has that size.
+        unsafe { call!(zeKernelSetArgumentValue(self.raw(), index, size, value)) }
+    }
+}
+
+impl Kernel {
+    pub fn new(program: Arc<Program>, entry: &Entry) -> Result<Self> {
+        let (symbol, entry) = program.symbols.resolve(entry)?;
+        let instance = Instance::new(&program, &entry)?;
+        let properties: ze_kernel_properties_t = properties!(
+            zeKernelGetProperties(instance.raw()),
+            ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES
+        );
+        let devices_own = program.device.0.compute.maxTotalGroupSize;
+        let max_group_size = match properties
+            .maxNumSubgroups
+            .saturating_mul(properties.maxSubgroupSize)
+        {
+            0 => devices_own,
+            kernels_own => kernels_own.min(devices_own),
+        };
+        let info = KernelInfo {
+            signature: entry.signature.clone(),
+            max_group_size: max_group_size as usize,
+            preferred_group_multiple: properties.maxSubgroupSize.max(1) as usize,
+            required_group_size: symbol.required_group_size,
+            sub_group_size: properties.maxSubgroupSize,
+            private_memory: properties.privateMemSize as usize,
+            local_memory: properties.localMemSize as usize,
+        };
+        Ok(Self {
+            spare: Mutex::new(vec![instance]),
+            program,
+            entry,
+            info,
+        })
+    }
+
+    /// Prepares the kernel for each piece of the launch, and calls `append` with it.
+    pub fn launch(
+        &self,
+        launch: &Launch,
+        append: impl Fn(ze_kernel_handle_t, &ze_group_count_t) -> Result<()>,
+    ) -> Result<()> {
+        let spare = self.spare.lock().pop();
+        let mut instance = spare.map_or_else(|| Instance::new(&self.program, &self.entry), Ok)?;
+        let (grid, entry, limits) = (&launch.grid, &self.entry, &self.program.device.0.limits);
+        let group = tiles::group_size(grid, entry, &self.info, limits);
+        let outcome = tiles::for_each(grid, entry, group, limits.groups, |bounds, groups| {
+            let ([x, y, z], groups) = (group.map(|n| n as u32), groups.map(|n| n as u32));
+            // SAFETY: the kernel is this thread's for now.
+            unsafe { call!(zeKernelSetGroupSize(instance.raw(), x, y, z)) }?;
+            instance.set_offset(if entry.takes_bounds {
+                [0; 3]
+            } else {
+                bounds.begin
+            })?;
+            let set = |index, argument| instance.set_argument(index, argument);
+            arguments::for_each(entry, launch, bounds, set)?;
+            let count = ze_group_count_t {
+                groupCountX: groups[0],
+                groupCountY: groups[1],
+                groupCountZ: groups[2],
+            };
+            append(instance.raw(), &count)
+        });
+        self.spare.lock().push(instance);
+        outcome
+    }
+}
+
+impl backend::Kernel for Kernel {
+    fn info(&self) -> &KernelInfo {
+        &self.info
+    }
+}

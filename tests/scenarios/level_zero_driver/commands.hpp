@@ -1,0 +1,190 @@
+// Events and immediate command lists. Only events order a list's commands.
+#pragma once
+
+#include "modules.hpp"
+
+namespace driver {
+
+struct EventPool : Object {
+  std::vector<bool> taken;
+};
+
+struct Event : Object {
+  uint32_t index = 0;
+  // The command that signals it, if one was appended since it was last reset.
+  Command signaller;
+  ~Event() override { static_cast<EventPool *>(parent)->taken[index] = false; }
+};
+
+struct List : Object {
+  cl_command_queue queue = nullptr;
+  bool computes = false;
+  ~List() override { clReleaseCommandQueue(queue); }
+};
+
+inline ze_result_t EventPoolCreate(ze_context_handle_t context, const ze_event_pool_desc_t *desc,
+                                   uint32_t, ze_device_handle_t *, ze_event_pool_handle_t *handle) {
+  expect(desc, ZE_STRUCTURE_TYPE_EVENT_POOL_DESC);
+  require((desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE) != 0, "the host cannot see its events");
+  create<EventPool>(&get<Context>(context), handle).taken.resize(desc->count);
+  return ZE_RESULT_SUCCESS;
+}
+
+inline ze_result_t EventPoolDestroy(ze_event_pool_handle_t pool) {
+  return destroy<EventPool>(pool);
+}
+
+inline ze_result_t EventCreate(ze_event_pool_handle_t pool, const ze_event_desc_t *desc,
+                               ze_event_handle_t *handle) {
+  expect(desc, ZE_STRUCTURE_TYPE_EVENT_DESC);
+  auto &taken = get<EventPool>(pool).taken;
+  require(desc->index < taken.size() && !taken[desc->index], "the index is not a free one");
+  taken[desc->index] = true;
+  create<Event>(&get<EventPool>(pool), handle).index = desc->index;
+  return ZE_RESULT_SUCCESS;
+}
+
+inline ze_result_t EventDestroy(ze_event_handle_t event) { return destroy<Event>(event); }
+
+inline ze_result_t EventHostReset(ze_event_handle_t handle) {
+  auto &event = get<Event>(handle);
+  require(!event.in_use(), "a command has yet to signal the event, or to wait for it");
+  event.signaller = nullptr;
+  return ZE_RESULT_SUCCESS;
+}
+
+inline ze_result_t EventQueryStatus(ze_event_handle_t event) {
+  const Command &signaller = get<Event>(event).signaller;
+  return signaller && is_done(signaller) ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
+}
+
+inline ze_result_t EventHostSynchronize(ze_event_handle_t event, uint64_t timeout) {
+  if (timeout != UINT64_MAX) return EventQueryStatus(event);
+  const Command signaller = get<Event>(event).signaller;
+  require(signaller != nullptr, "nothing will signal the event");
+  cl_event native = signaller.get();
+  state.lock.unlock();
+  clWaitForEvents(1, &native);
+  state.lock.lock();
+  return ZE_RESULT_SUCCESS;
+}
+
+inline ze_result_t CommandListCreateImmediate(ze_context_handle_t context, ze_device_handle_t,
+                                              const ze_command_queue_desc_t *desc,
+                                              ze_command_list_handle_t *handle) {
+  expect(desc, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
+  require(desc->ordinal <= compute_ordinal && desc->index == 0, "there is no such queue");
+  const cl_queue_properties any_order[] = {CL_QUEUE_PROPERTIES,
+                                           CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+  auto &list = create<List>(&get<Context>(context), handle);
+  list.queue = clCreateCommandQueueWithProperties(state.context, state.device, any_order, nullptr);
+  list.computes = desc->ordinal == compute_ordinal;
+  return ZE_RESULT_SUCCESS;
+}
+
+inline ze_result_t CommandListDestroy(ze_command_list_handle_t list) { return destroy<List>(list); }
+
+// Calls an OpenCL enqueue function with `arguments`, and notes what the command refers to.
+template <class Enqueue, class... Arguments>
+ze_result_t append(ze_command_list_handle_t handle, std::vector<Object *> used,
+                   ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits,
+                   Enqueue enqueue, Arguments... arguments) {
+  auto &list = get<List>(handle);
+  require((count == 0) == (waits == nullptr), "the wait list disagrees with its length");
+  std::vector<cl_event> before;
+  for (uint32_t i = 0; i < count; ++i) {
+    auto &event = get<Event>(waits[i]);
+    require(event.signaller != nullptr, "nothing will signal an event of the wait list");
+    before.push_back(event.signaller.get());
+    used.push_back(&event);
+  }
+  cl_event native = nullptr;
+  forward(enqueue(list.queue, arguments..., count, count ? before.data() : nullptr, &native));
+  forward(clFlush(list.queue));
+  const Command command(native, clReleaseEvent);
+  if (signal) {
+    auto &event = get<Event>(signal);
+    require(event.signaller == nullptr, "the event to signal was not reset");
+    event.signaller = command;
+    used.push_back(&event);
+  }
+  used.push_back(&list);
+  for (Object *object : used) {
+    if (object == nullptr) continue;
+    require(context_of(*object) == list.parent, "the command uses another context's object");
+    object->used_by(command);
+  }
+  return ZE_RESULT_SUCCESS;
+}
+
+inline ze_result_t CommandListAppendBarrier(ze_command_list_handle_t list, ze_event_handle_t signal,
+                                            uint32_t count, ze_event_handle_t *waits) {
+  return append(list, {}, signal, count, waits, clEnqueueBarrierWithWaitList);
+}
+
+inline ze_result_t CommandListAppendMemoryCopy(ze_command_list_handle_t list, void *to,
+                                               const void *from, size_t size,
+                                               ze_event_handle_t signal, uint32_t count,
+                                               ze_event_handle_t *waits) {
+  return append(list, {allocation_at(to, size), allocation_at(from, size)}, signal, count, waits,
+                clEnqueueSVMMemcpy, CL_FALSE, to, from, size);
+}
+
+inline ze_result_t CommandListAppendMemoryFill(ze_command_list_handle_t list, void *to,
+                                               const void *pattern, size_t width, size_t size,
+                                               ze_event_handle_t signal, uint32_t count,
+                                               ze_event_handle_t *waits) {
+  require(width <= widest_fill && (width & (width - 1)) == 0, "the pattern has a bad size");
+  require(allocation_at(to, size) != nullptr, "the device cannot reach the memory");
+  return append(list, {allocation_at(to, size)}, signal, count, waits, clEnqueueSVMMemFill, to,
+                pattern, width, size);
+}
+
+inline ze_result_t CommandListAppendMemoryPrefetch(ze_command_list_handle_t list, const void *at,
+                                                   size_t size) {
+  get<List>(list);
+  return allocation_at(at, size) ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
+}
+
+inline ze_result_t CommandListAppendMemAdvise(ze_command_list_handle_t list, ze_device_handle_t,
+                                              const void *at, size_t size, ze_memory_advice_t) {
+  return CommandListAppendMemoryPrefetch(list, at, size);
+}
+
+inline ze_result_t CommandListAppendWriteGlobalTimestamp(ze_command_list_handle_t list,
+                                                         uint64_t *to, ze_event_handle_t signal,
+                                                         uint32_t count, ze_event_handle_t *waits) {
+  require(allocation_at(to, sizeof *to) != nullptr, "the device cannot reach the memory");
+  void (*write)(void *) = [](void *place) { **static_cast<uint64_t **>(place) = ticks(); };
+  return append(list, {allocation_at(to, sizeof *to)}, signal, count, waits, clEnqueueNativeKernel,
+                write, static_cast<void *>(&to), sizeof to, 0, nullptr, nullptr);
+}
+
+inline ze_result_t CommandListAppendLaunchKernel(ze_command_list_handle_t list,
+                                                 ze_kernel_handle_t handle,
+                                                 const ze_group_count_t *groups,
+                                                 ze_event_handle_t signal, uint32_t count,
+                                                 ze_event_handle_t *waits) {
+  auto &kernel = get<Kernel>(handle);
+  require(get<List>(list).computes, "the list's queue group runs no kernels");
+  require(kernel.group[0] != 0, "the kernel has no group size");
+  require(kernel.reaches_all_memory, "pointers inside its arguments need indirect access");
+  require(groups->groupCountY <= max_groups.groupCountY &&
+              groups->groupCountZ <= max_groups.groupCountZ,
+          "there are too many groups");
+  std::vector<Object *> used = {&kernel};
+  size_t local_size = 0;
+  for (const Kernel::Argument &argument : kernel.arguments) {
+    require(argument.is_set, "an argument is not set");
+    used.push_back(allocation_at(argument.pointer, 0));
+    local_size += argument.local_size;
+  }
+  require(local_size <= local_memory_size, "the kernel takes too much local memory");
+  const size_t global[] = {kernel.group[0] * groups->groupCountX,
+                           kernel.group[1] * groups->groupCountY,
+                           kernel.group[2] * groups->groupCountZ};
+  return append(list, used, signal, count, waits, clEnqueueNDRangeKernel, kernel.kernel, 3,
+                kernel.offset.data(), &global[0], kernel.group.data());
+}
+
+} // namespace driver

@@ -1,0 +1,238 @@
+// A Level Zero driver for tests, which runs SPIR-V on an OpenCL CPU device. It is never installed.
+//
+// It aborts on any use that the specification forbids. Name it in ZE_ENABLE_ALT_DRIVERS.
+//   ZE_TEST_FAIL="zeMemAllocDevice 2 0x70000003"  the second such call returns that result. The
+//                                                 name * counts every call but those that destroy
+//   ZE_TEST_COUNT_LIVE=1                          prints how many objects are alive at exit
+#include "commands.hpp"
+
+#include <optional>
+#include <string_view>
+#include <tuple>
+
+namespace driver {
+namespace {
+
+bool contains(std::string_view name, std::string_view part) { return name.find(part) != name.npos; }
+
+// A lost device has stopped, so it refers to nothing any more.
+void lose_device() {
+  for (Object *object : state.live)
+    if (auto *list = dynamic_cast<List *>(object)) clFinish(list->queue);
+  state.lost = true;
+}
+
+std::optional<ze_result_t> injected_failure(const char *name) {
+  static auto *const planned = [] {
+    const char *setting = std::getenv("ZE_TEST_FAIL");
+    auto *plan = new std::tuple<std::string, long, uint32_t>;
+    std::istringstream(setting ? setting : "") >> std::get<0>(*plan) >> std::get<1>(*plan) >>
+        std::hex >> std::get<2>(*plan);
+    return plan;
+  }();
+  auto &[target, countdown, result] = *planned;
+  if (contains(name, "Destroy") || contains(name, "Free")) return std::nullopt;
+  if ((target == name || target == "*") && --countdown == 0) {
+    std::fprintf(stderr, "injected a failure into %s\n", name);
+    if (result == ZE_RESULT_ERROR_DEVICE_LOST) lose_device();
+    return static_cast<ze_result_t>(result);
+  }
+  if (state.lost) return ZE_RESULT_ERROR_DEVICE_LOST;
+  return std::nullopt;
+}
+
+// Marks a list or kernel as being in a call that no other thread may make at the same time.
+class Exclusive {
+public:
+  explicit Exclusive(const void *handle) : handle_(handle) {
+    const std::lock_guard guard(lock_);
+    require(!handle || in_call_.insert(handle).second, "another thread is using the handle");
+  }
+  Exclusive(const Exclusive &) = delete;
+  ~Exclusive() {
+    const std::lock_guard guard(lock_);
+    in_call_.erase(handle_);
+  }
+
+private:
+  const void *handle_;
+  static inline std::mutex lock_;
+  static inline std::set<const void *> &in_call_ = *new std::set<const void *>;
+};
+
+const void *exclusive_handle(ze_command_list_handle_t list) { return list; }
+const void *exclusive_handle(ze_kernel_handle_t kernel) { return kernel; }
+template <class Other> const void *exclusive_handle(Other) { return nullptr; }
+
+template <auto Function> struct Entry;
+
+template <class First, class... Rest, ze_result_t (*Function)(First, Rest...)>
+struct Entry<Function> {
+  static inline const char *name = nullptr;
+
+  static ze_result_t call(First first, Rest... rest) {
+    current_call = name;
+    const Exclusive exclusive(exclusive_handle(first));
+    const std::lock_guard guard(state.lock);
+    if (const auto failure = injected_failure(name)) return *failure;
+    return Function(first, rest...);
+  }
+};
+
+} // namespace
+} // namespace driver
+
+#define SERVE(Table, Verb)                                                                         \
+  driver::Entry<driver::Table##Verb>::name = "ze" #Table #Verb;                                    \
+  table->pfn##Verb = driver::Entry<driver::Table##Verb>::call
+
+// The loader asks for every table. The validation layer refuses a function that is left out.
+#define EMPTY(getter, Table)                                                                       \
+  ze_result_t getter##ProcAddrTable(ze_api_version_t, std::add_pointer_t<Table>) {                 \
+    return ZE_RESULT_SUCCESS;                                                                      \
+  }                                                                                                \
+  static_assert(true)
+
+extern "C" {
+
+ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t, ze_global_dditable_t *table) {
+  SERVE(, Init);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetDriverProcAddrTable(ze_api_version_t, ze_driver_dditable_t *table) {
+  SERVE(Driver, Get);
+  SERVE(Driver, GetApiVersion);
+  SERVE(Driver, GetProperties);
+  SERVE(Driver, GetExtensionProperties);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t, ze_device_dditable_t *table) {
+  SERVE(Device, Get);
+  SERVE(Device, GetProperties);
+  SERVE(Device, GetComputeProperties);
+  SERVE(Device, GetModuleProperties);
+  SERVE(Device, GetMemoryProperties);
+  SERVE(Device, GetMemoryAccessProperties);
+  SERVE(Device, GetCacheProperties);
+  SERVE(Device, GetCommandQueueGroupProperties);
+  SERVE(Device, GetGlobalTimestamps);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetContextProcAddrTable(ze_api_version_t, ze_context_dditable_t *table) {
+  SERVE(Context, Create);
+  SERVE(Context, Destroy);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetMemProcAddrTable(ze_api_version_t, ze_mem_dditable_t *table) {
+  SERVE(Mem, AllocDevice);
+  SERVE(Mem, AllocHost);
+  SERVE(Mem, AllocShared);
+  SERVE(Mem, Free);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t, ze_command_list_dditable_t *table) {
+  SERVE(CommandList, CreateImmediate);
+  SERVE(CommandList, Destroy);
+  SERVE(CommandList, AppendBarrier);
+  SERVE(CommandList, AppendLaunchKernel);
+  SERVE(CommandList, AppendMemoryCopy);
+  SERVE(CommandList, AppendMemoryFill);
+  SERVE(CommandList, AppendMemoryPrefetch);
+  SERVE(CommandList, AppendMemAdvise);
+  SERVE(CommandList, AppendWriteGlobalTimestamp);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetEventPoolProcAddrTable(ze_api_version_t, ze_event_pool_dditable_t *table) {
+  SERVE(EventPool, Create);
+  SERVE(EventPool, Destroy);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetEventProcAddrTable(ze_api_version_t, ze_event_dditable_t *table) {
+  SERVE(Event, Create);
+  SERVE(Event, Destroy);
+  SERVE(Event, HostReset);
+  SERVE(Event, HostSynchronize);
+  SERVE(Event, QueryStatus);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetModuleBuildLogProcAddrTable(ze_api_version_t,
+                                             ze_module_build_log_dditable_t *table) {
+  SERVE(ModuleBuildLog, Destroy);
+  SERVE(ModuleBuildLog, GetString);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetModuleProcAddrTable(ze_api_version_t, ze_module_dditable_t *table) {
+  SERVE(Module, Create);
+  SERVE(Module, Destroy);
+  SERVE(Module, GetFunctionPointer);
+  SERVE(Module, GetKernelNames);
+  SERVE(Module, GetNativeBinary);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetKernelProcAddrTable(ze_api_version_t, ze_kernel_dditable_t *table) {
+  SERVE(Kernel, Create);
+  SERVE(Kernel, Destroy);
+  SERVE(Kernel, GetProperties);
+  SERVE(Kernel, SetArgumentValue);
+  SERVE(Kernel, SetGroupSize);
+  SERVE(Kernel, SetIndirectAccess);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zeGetKernelExpProcAddrTable(ze_api_version_t, ze_kernel_exp_dditable_t *table) {
+  SERVE(Kernel, SetGlobalOffsetExp);
+  return ZE_RESULT_SUCCESS;
+}
+
+EMPTY(zeGetDeviceExp, ze_device_exp_dditable_t);
+EMPTY(zeGetCommandQueue, ze_command_queue_dditable_t);
+EMPTY(zeGetImage, ze_image_dditable_t);
+EMPTY(zeGetImageExp, ze_image_exp_dditable_t);
+EMPTY(zeGetFence, ze_fence_dditable_t);
+EMPTY(zeGetEventExp, ze_event_exp_dditable_t);
+EMPTY(zeGetSampler, ze_sampler_dditable_t);
+EMPTY(zeGetPhysicalMem, ze_physical_mem_dditable_t);
+EMPTY(zeGetVirtualMem, ze_virtual_mem_dditable_t);
+EMPTY(zeGetFabricVertexExp, ze_fabric_vertex_exp_dditable_t);
+EMPTY(zeGetFabricEdgeExp, ze_fabric_edge_exp_dditable_t);
+EMPTY(zetGetDevice, void);
+EMPTY(zetGetContext, void);
+EMPTY(zetGetCommandList, void);
+EMPTY(zetGetModule, void);
+EMPTY(zetGetKernel, void);
+EMPTY(zetGetMetricGroup, void);
+EMPTY(zetGetMetricGroupExp, void);
+EMPTY(zetGetMetric, void);
+EMPTY(zetGetMetricStreamer, void);
+EMPTY(zetGetMetricQueryPool, void);
+EMPTY(zetGetMetricQuery, void);
+EMPTY(zetGetTracerExp, void);
+EMPTY(zetGetDebug, void);
+EMPTY(zesGetDriver, void);
+EMPTY(zesGetDevice, void);
+EMPTY(zesGetScheduler, void);
+EMPTY(zesGetPerformanceFactor, void);
+EMPTY(zesGetPower, void);
+EMPTY(zesGetFrequency, void);
+EMPTY(zesGetEngine, void);
+EMPTY(zesGetStandby, void);
+EMPTY(zesGetFirmware, void);
+EMPTY(zesGetMemory, void);
+EMPTY(zesGetFabricPort, void);
+EMPTY(zesGetTemperature, void);
+EMPTY(zesGetPsu, void);
+EMPTY(zesGetFan, void);
+EMPTY(zesGetLed, void);
+EMPTY(zesGetRas, void);
+EMPTY(zesGetDiagnostics, void);
+}

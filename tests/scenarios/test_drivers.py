@@ -1,0 +1,83 @@
+"""The backends that sit on a driver: its absence, the end of the process, and the C examples."""
+
+import pytest
+
+from toolkit import ROOT, run
+
+EXAMPLES = ROOT / "examples-c"
+
+
+def need(toolkit, backend):
+    if not toolkit.has(backend):
+        pytest.skip(f"no {backend} device")
+
+
+@pytest.fixture(scope="module")
+def example(toolkit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    flags = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    return lambda name: toolkit.build("gcc", [EXAMPLES / name], folder / name[:-2], flags)
+
+
+@pytest.fixture(scope="module")
+def saxpy_spirv(tmp_path_factory):
+    """Built by the command that the file itself gives."""
+    folder = tmp_path_factory.mktemp("spirv")
+    source = (EXAMPLES / "spirv/saxpy.cl").read_text()
+    (folder / "saxpy.cl").write_text(source)
+    run(*source.splitlines()[0].split()[1:], cwd=folder)
+    return folder / "saxpy.spv"
+
+
+@pytest.mark.parametrize(
+    "name,backend", [("c_function.c", "native_cpu"), ("opencl_c.c", "opencl"), ("ptx.c", "cuda")]
+)
+def test_example_runs_its_kernel(toolkit, example, name, backend):
+    program = example(name)
+    need(toolkit, backend)
+    assert toolkit.run_on(backend, program).stdout == "ok\n"
+
+
+def test_example_reads_an_error(toolkit, example, backend):
+    printed = toolkit.run_on(backend, example("devices_and_errors.c")).stdout
+    assert "compute units" in printed and "refused: " in printed
+
+
+@pytest.mark.parametrize("backend", ["opencl", "level_zero"])
+def test_spirv_runs_whole_and_is_refused_when_cut(toolkit, example, saxpy_spirv, tmp_path, backend):
+    need(toolkit, backend)
+    program = example("spirv/spirv.c")
+    # The second run loads the driver's binary from the cache.
+    for outcome in ("miss", "hit"):
+        done = toolkit.run_on(backend, program, saxpy_spirv, env={"OXSYCL_TRACE": "cache"})
+        assert done.stdout == "ok\n" and outcome in done.stderr
+    cut = tmp_path / "cut.spv"
+    cut.write_bytes(saxpy_spirv.read_bytes()[:-8])
+    done = toolkit.run_on(backend, program, cut, check=False)
+    assert done.returncode == 1 and "error 7: " in done.stderr and "cut short" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "backend,cure",
+    [("opencl", "install an OpenCL driver"), ("level_zero", "Intel GPU"), ("cuda", "GPU")],
+)
+def test_missing_driver_is_explained(toolkit, example, tmp_path, backend, cure):
+    hidden = {
+        "OCL_ICD_VENDORS": str(tmp_path),
+        "ZE_ENABLE_ALT_DRIVERS": str(tmp_path / "absent.so"),
+        "CUDA_VISIBLE_DEVICES": "",
+    }
+    done = toolkit.run_on(backend, example("opencl_c.c"), env=hidden, check=False)
+    assert done.returncode == 77 and cure in done.stdout
+
+
+@pytest.fixture(scope="module")
+def ends_of_a_process(toolkit, tmp_path_factory):
+    source = ROOT / "tests/scenarios/drivers/ends_of_a_process.cpp"
+    return toolkit.build("oxsycl-c++", [source], tmp_path_factory.mktemp("ends") / "ends")
+
+
+def test_fork_and_exit_are_clean(toolkit, ends_of_a_process, backend):
+    for cached in "0011":
+        done = toolkit.run_on(backend, ends_of_a_process, env={"SYCL_CACHE_PERSISTENT": cached})
+        assert done.stdout == "ok\n"
