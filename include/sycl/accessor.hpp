@@ -35,6 +35,9 @@ class accessor : public detail::command_view<
                      Dimensions, AccessMode, AccessTarget> {
   static_assert(AccessMode == access_mode::read || !std::is_const_v<DataT>,
                 "an accessor to const data must have access_mode::read");
+  static_assert(
+      AccessTarget < target::image,
+      "SYCL 2020 has no such target: use unsampled_image_accessor or sampled_image_accessor");
 
   static constexpr int D = detail::rank_of(Dimensions);
   static constexpr auto space = AccessTarget == target::constant_buffer
