@@ -153,6 +153,13 @@ public:
     ext_oneapi_barrier();
   }
 
+  template <ext::oneapi::experimental::graph_state State>
+  void ext_oneapi_graph(const ext::oneapi::experimental::command_graph<State> &graph) {
+    static_assert(State == ext::oneapi::experimental::graph_state::executable,
+                  "submit what the graph's finalize() returns");
+    detail::check(oxsycl_handler_set_graph(handle_.raw, detail::access::raw(graph)));
+  }
+
   // These are defined beside kernel_bundle and specialization_id.
   inline void use_kernel_bundle(const kernel_bundle<bundle_state::executable> &execBundle);
   template <auto &SpecName>

@@ -159,6 +159,13 @@ public:
       : base(std::in_place, imageRef, propList) {}
 };
 
+template <typename T, int D, access_mode Mode, image_target Target>
+struct is_property_of<property::no_init, unsampled_image_accessor<T, D, Mode, Target>>
+    : std::true_type {};
+template <typename T, int D, access_mode Mode>
+struct is_property_of<property::no_init, host_unsampled_image_accessor<T, D, Mode>>
+    : std::true_type {};
+
 } // namespace sycl
 
 template <typename T, int D, sycl::access_mode Mode, sycl::image_target Target>

@@ -19,7 +19,8 @@ enum class property_key : unsigned {
   buffer_context_bound,
   image_use_host_ptr,
   image_use_mutex,
-  image_context_bound
+  image_context_bound,
+  graph_hint
 };
 
 /// What the properties with a value have to store. A list needs no allocation for them.

@@ -202,6 +202,25 @@ public:
     return group.submit();
   }
 
+  template <class Graph> event ext_oneapi_graph(const Graph &graph, events depEvents = {}) {
+    handler group(handle_.get());
+    group.ext_oneapi_graph(graph);
+    return submit_after(group, depEvents);
+  }
+  ext::oneapi::experimental::queue_state ext_oneapi_get_state() const {
+    using state = ext::oneapi::experimental::queue_state;
+    return recording() ? state::recording : state::executing;
+  }
+  template <class Graph = ext::oneapi::experimental::command_graph<>>
+  Graph ext_oneapi_get_graph() const {
+    auto graph = recording();
+    if (!graph)
+      detail::fail(
+          errc::invalid,
+          "ext_oneapi_get_graph: the queue is not recording; ask ext_oneapi_get_state first");
+    return detail::access::make<Graph>(std::move(graph));
+  }
+
 private:
   friend struct detail::access;
   explicit queue(detail::handle<oxsycl_queue> owner) noexcept : reference(std::move(owner)) {}
@@ -222,6 +241,11 @@ private:
 
   bool has_flag(std::uint64_t flag) const {
     return (detail::ask<std::uint64_t>(oxsycl_queue_get_flags, handle_.get()) & flag) != 0;
+  }
+
+  detail::handle<oxsycl_graph> recording() const {
+    return detail::handle<oxsycl_graph>(
+        detail::ask<oxsycl_graph *>(oxsycl_queue_get_recording, handle_.get()));
   }
 
   static event submit_after(handler &group, events depEvents) {

@@ -21,6 +21,7 @@
 #include <sycl/usm_allocator.hpp>
 
 #include <sycl/ext/oneapi/enqueue_functions.hpp>
+#include <sycl/ext/oneapi/graph.hpp>
 
 #include <sycl/detail/all_kernels.hpp>
 #include <sycl/detail/all_math.hpp>

@@ -61,6 +61,17 @@ int main() {
                           }),
                   64));
 
+  // Each replay of a graph prints once.
+  sycl::ext::oneapi::experimental::command_graph graph(q);
+  graph.add([](sycl::handler &h) {
+    sycl::stream out(16, 16, h);
+    h.single_task([=] { out << "again"; });
+  });
+  const auto replay = [executable = graph.finalize()](sycl::handler &h) {
+    h.ext_oneapi_graph(executable);
+  };
+  CHECK(printed(q, replay) == "again" && printed(q, replay) == "again");
+
   // Too much output is cut short.
   const std::string cut = printed(q, [](sycl::handler &h) {
     sycl::stream out(16, 16, h);

@@ -23,7 +23,10 @@ template <bundle_state State> class kernel_bundle;
 
 namespace ext::oneapi::experimental {
 enum class source_language : std::uint32_t;
-}
+enum class queue_state { executing, recording };
+enum class graph_state { modifiable, executable };
+template <graph_state State = graph_state::modifiable> class command_graph;
+} // namespace ext::oneapi::experimental
 
 template <typename T> class buffer_allocator;
 template <typename T, int Dimensions = 1,

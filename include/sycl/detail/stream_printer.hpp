@@ -165,7 +165,8 @@ struct stream_log {
 };
 
 template <class String> void print_stream(const stream_log &log) {
-  const std::size_t count = *static_cast<const std::uint32_t *>(log.count.address());
+  // A graph's next replay starts from nothing.
+  const std::size_t count = std::exchange(*static_cast<std::uint32_t *>(log.count.address()), 0);
   const std::size_t kept = count < log.capacity ? count : log.capacity;
   const auto *records = static_cast<const stream_record *>(log.records.address());
   std::unordered_map<std::uint64_t, stream_line<String>> open;

@@ -1,0 +1,250 @@
+// sycl_ext_oneapi_graph: commands recorded once and replayed. Graphs cannot be updated.
+#pragma once
+
+#include <sycl/ext/oneapi/enqueue_functions.hpp>
+
+#include <cerrno>
+#include <cstdio>
+
+#define SYCL_EXT_ONEAPI_GRAPH 1
+
+namespace sycl::ext::oneapi::experimental {
+
+enum class node_type : std::uint32_t {
+  empty = OXSYCL_NODE_KIND_EMPTY,
+  subgraph = OXSYCL_NODE_KIND_GRAPH,
+  kernel = OXSYCL_NODE_KIND_KERNEL,
+  memcpy = OXSYCL_NODE_KIND_COPY,
+  memfill = OXSYCL_NODE_KIND_FILL,
+  prefetch = OXSYCL_NODE_KIND_PREFETCH,
+  memadvise = OXSYCL_NODE_KIND_ADVISE,
+  ext_oneapi_barrier = OXSYCL_NODE_KIND_BARRIER,
+  host_task = OXSYCL_NODE_KIND_HOST_TASK,
+  /// Never reported: a memset is a fill of bytes.
+  memset = 1000
+};
+
+class node {
+public:
+  node() = delete;
+
+  node_type get_type() const {
+    return static_cast<node_type>(
+        sycl::detail::ask<std::uint32_t>(oxsycl_graph_get_node_kind, handle_.get(), state_));
+  }
+  template <class Node = node> std::vector<Node> get_predecessors() const {
+    return neighbours<Node>(oxsycl_graph_get_predecessors);
+  }
+  template <class Node = node> std::vector<Node> get_successors() const {
+    return neighbours<Node>(oxsycl_graph_get_successors);
+  }
+
+  static node get_node_from_event(const event &nodeEvent) {
+    node found({}, 0);
+    sycl::detail::check(oxsycl_event_get_node(sycl::detail::access::raw(nodeEvent),
+                                              found.handle_.out(), &found.state_));
+    return found;
+  }
+
+  friend bool operator==(const node &lhs, const node &rhs) {
+    return lhs.handle_.get() == rhs.handle_.get() && lhs.state_ == rhs.state_;
+  }
+  friend bool operator!=(const node &lhs, const node &rhs) { return !(lhs == rhs); }
+
+private:
+  friend struct sycl::detail::access;
+  node(sycl::detail::handle<oxsycl_graph> graph, std::size_t index)
+      : handle_(std::move(graph)), state_(index) {}
+
+  template <class Node, class Query> std::vector<Node> neighbours(Query query) const {
+    std::vector<Node> nodes;
+    for (std::size_t index : sycl::detail::ask_list<std::size_t>(query, handle_.get(), state_))
+      nodes.push_back(node(handle_, index));
+    return nodes;
+  }
+
+  sycl::detail::handle<oxsycl_graph> handle_;
+  std::size_t state_;
+};
+
+// These ask for checks to be skipped, or promise what is always required, so they change nothing.
+namespace property::graph {
+struct no_cycle_check : sycl::detail::property_base<sycl::detail::property_key::graph_hint> {};
+struct assume_buffer_outlives_graph
+    : sycl::detail::property_base<sycl::detail::property_key::graph_hint> {};
+struct enable_profiling : sycl::detail::property_base<sycl::detail::property_key::graph_hint> {};
+} // namespace property::graph
+
+namespace property::node {
+template <class... Nodes> struct depends_on {
+  depends_on(Nodes... predecessors) : nodes{predecessors...} {}
+  std::vector<sycl::detail::late<experimental::node, void(Nodes...)>> nodes;
+};
+struct depends_on_all_leaves {};
+} // namespace property::node
+
+} // namespace sycl::ext::oneapi::experimental
+
+namespace sycl::detail {
+
+/// The property list of a new node.
+template <class Node> struct node_properties {
+  std::vector<Node> predecessors;
+  bool after_all_leaves = false;
+
+  template <class... Properties> node_properties(const Properties &...properties) {
+    (add(properties), ...);
+  }
+
+private:
+  void add(ext::oneapi::experimental::property::node::depends_on_all_leaves) {
+    after_all_leaves = true;
+  }
+  template <class... Nodes>
+  void add(const ext::oneapi::experimental::property::node::depends_on<Nodes...> &more) {
+    predecessors.insert(predecessors.end(), more.nodes.begin(), more.nodes.end());
+  }
+};
+
+template <ext::oneapi::experimental::graph_state State>
+using raw_graph = std::conditional_t<State == ext::oneapi::experimental::graph_state::modifiable,
+                                     oxsycl_graph, oxsycl_executable_graph>;
+
+} // namespace sycl::detail
+
+namespace sycl::ext::oneapi::experimental {
+
+/// An executable graph can only be copied and submitted.
+template <graph_state State>
+class command_graph
+    : public sycl::detail::reference<command_graph<State>, sycl::detail::raw_graph<State>> {
+  using access = sycl::detail::access;
+  using base = sycl::detail::reference<command_graph, sycl::detail::raw_graph<State>>;
+  using nodes = std::vector<sycl::detail::late<node, command_graph>>;
+  using properties = sycl::detail::node_properties<typename nodes::value_type>;
+
+public:
+  command_graph(const context &syclContext, const device &syclDevice, const property_list & = {}) {
+    sycl::detail::check(oxsycl_graph_create(access::raw(syclContext), access::raw(syclDevice), 0,
+                                            this->handle_.out()));
+  }
+  explicit command_graph(const queue &syclQueue, const property_list & = {})
+      : command_graph(syclQueue.get_context(), syclQueue.get_device()) {}
+  explicit command_graph(const device &syclDevice, const property_list & = {})
+      : command_graph(syclDevice.get_platform().khr_get_default_context(), syclDevice) {}
+
+  auto finalize(const property_list & = {}) const {
+    using executable = sycl::detail::late<command_graph<graph_state::executable>, command_graph>;
+    return sycl::detail::ask_object<executable, oxsycl_executable_graph>(oxsycl_graph_finalize,
+                                                                         raw(), std::uint64_t{0});
+  }
+
+  void begin_recording(const queue &recordingQueue, const property_list & = {}) {
+    sycl::detail::check(oxsycl_graph_begin_recording(raw(), access::raw(recordingQueue)));
+  }
+  template <class Queue = queue>
+  void begin_recording(const std::vector<Queue> &recordingQueues, const property_list & = {}) {
+    for (const queue &q : recordingQueues) begin_recording(q);
+  }
+  void end_recording() { sycl::detail::check(oxsycl_graph_end_recording(raw(), nullptr)); }
+  void end_recording(const queue &recordingQueue) {
+    sycl::detail::check(oxsycl_graph_end_recording(raw(), access::raw(recordingQueue)));
+  }
+  template <class Queue = queue> void end_recording(const std::vector<Queue> &recordingQueues) {
+    for (const queue &q : recordingQueues) end_recording(q);
+  }
+
+  node add(properties propList = {}) {
+    return add([](handler &) {}, std::move(propList));
+  }
+  template <typename T, sycl::detail::when<std::is_invocable_v<T &, handler &>> = 0>
+  node add(T cgf, properties propList = {}) {
+    for (const node &before : propList.predecessors) index_of(before);
+    if (propList.after_all_leaves)
+      for (const node &n : get_nodes())
+        if (n.get_successors<typename nodes::value_type>().empty())
+          propList.predecessors.push_back(n);
+    auto recorder = sycl::detail::ask_object<queue, oxsycl_queue>(oxsycl_graph_get_queue, raw());
+    node added = node::get_node_from_event(recorder.submit(cgf));
+    for (const node &before : propList.predecessors) make_edge(before, added);
+    return added;
+  }
+  void make_edge(const node &src, const node &dest) {
+    sycl::detail::check(oxsycl_graph_add_edge(raw(), index_of(src), index_of(dest)));
+  }
+
+  nodes get_nodes() const {
+    nodes all;
+    const auto count = sycl::detail::ask<std::size_t>(oxsycl_graph_get_node_count, raw());
+    for (std::size_t i = 0; i < count; ++i) all.push_back(access::make<node>(this->handle_, i));
+    return all;
+  }
+  nodes get_root_nodes() const {
+    nodes roots;
+    for (const auto &n : get_nodes())
+      if (n.get_predecessors().empty()) roots.push_back(n);
+    return roots;
+  }
+
+  /// Writes the graph in Graphviz's DOT language.
+  void print_graph(const std::string &path, bool /*verbose*/ = false) const {
+    if (path.size() < 4 || path.compare(path.size() - 4, 4, ".dot") != 0)
+      sycl::detail::fail(errc::invalid, "print_graph: the path must end in .dot");
+    const char *const kinds[] = {"empty",    "graph",  "kernel",  "copy",     "fill",
+                                 "prefetch", "advise", "barrier", "host task"};
+    std::string text = "digraph {\n";
+    for (const auto &n : get_nodes()) {
+      const std::string name = std::to_string(access::state(n));
+      const auto kind = static_cast<std::size_t>(n.get_type());
+      text.append("  ").append(name).append(" [label=\"").append(name).append(": ");
+      text.append(kind < std::size(kinds) ? kinds[kind] : "command").append("\"]\n");
+      for (const node &next : n.get_successors())
+        text.append("  ")
+            .append(name)
+            .append(" -> ")
+            .append(std::to_string(access::state(next)))
+            .append("\n");
+    }
+    std::FILE *file = std::fopen(path.c_str(), "w");
+    const bool written = file && std::fprintf(file, "%s}\n", text.c_str()) >= 0;
+    if (!file || std::fclose(file) != 0 || !written)
+      throw exception(errc::invalid, "print_graph: cannot write " + path + ": " +
+                                         std::generic_category().message(errno));
+  }
+
+private:
+  friend struct sycl::detail::access;
+  explicit command_graph(sycl::detail::handle<sycl::detail::raw_graph<State>> owner)
+      : base(std::move(owner)) {}
+
+  auto *raw() const {
+    static_assert(State == graph_state::modifiable, "call this on the graph that was finalized");
+    return this->handle_.get();
+  }
+
+  std::size_t index_of(const node &n) const {
+    if (access::raw(n) != raw())
+      sycl::detail::fail(
+          errc::invalid,
+          "command_graph: the node is another graph's; add that graph as a sub-graph instead");
+    return access::state(n);
+  }
+};
+
+template <class Target, graph_state State, sycl::detail::if_queue_or_handler<Target> = 0>
+void execute_graph(Target &&target, const command_graph<State> &graph) {
+  sycl::detail::enqueue(target, [&](handler &group) { group.ext_oneapi_graph(graph); });
+}
+
+} // namespace sycl::ext::oneapi::experimental
+
+template <sycl::ext::oneapi::experimental::graph_state State>
+struct std::hash<sycl::ext::oneapi::experimental::command_graph<State>>
+    : sycl::detail::reference_hash<sycl::ext::oneapi::experimental::command_graph<State>> {};
+
+template <> struct std::hash<sycl::ext::oneapi::experimental::node> {
+  std::size_t operator()(const sycl::ext::oneapi::experimental::node &n) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(sycl::detail::access::raw(n)) +
+           sycl::detail::access::state(n);
+  }
+};
