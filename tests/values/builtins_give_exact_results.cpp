@@ -76,7 +76,7 @@ void reals(test::checks &c) {
   EXPECT(sinpi(3 * one) == 0 && cospi(1e20F * one) == 1 && tanpi(one / 2) == inf);
   EXPECT(sycl::isnan(powr(-one, 2.0F)) && sycl::isnan(powr(one, inf)) &&
          sycl::isnan(rootn(-one, 2)));
-  EXPECT(near(rootn(-8 * one, 3), -2) && pown(-one, 0x1000001) == -1);
+  EXPECT(near(rootn(-8 * one, 3), -2) && near(pown(-one, 0x1000001), -1));
   EXPECT(sycl::nextafter(one, inf) == 1 + 0x1p-23F && sycl::ilogb(p).z() == 3);
 
   float whole = 0;

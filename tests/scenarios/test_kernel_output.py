@@ -1,0 +1,40 @@
+"""printf and assert in kernels."""
+
+PRINTF = r"""
+#include <sycl/sycl.hpp>
+int main() {
+  sycl::queue q;
+  q.parallel_for(2, [](sycl::id<1> i) {
+     sycl::ext::oneapi::experimental::printf("%s %d %.2f %c %lu\n", "item", int(i[0]),
+                                             0.25F + float(i[0]), 'x', i[0] << 40);
+   }).wait();
+  q.single_task([] { sycl::ext::oneapi::experimental::printf("100%% done\n"); }).wait();
+}
+"""
+
+ASSERT = r"""
+#include <sycl/sycl.hpp>
+#include <cassert>
+int main(int count, char **) {
+  sycl::queue q;
+  q.parallel_for(4, [=](sycl::id<1> i) { assert(i[0] + count < 5); }).wait_and_throw();
+}
+"""
+
+
+def test_printf_formats_its_arguments(toolkit, write, tmp_path, compiler, backend):
+    program = toolkit.build(compiler, [write("a.cpp", PRINTF)], tmp_path / "a", backends=[backend])
+    lines = toolkit.run_on(backend, program).stdout.splitlines()
+    assert sorted(lines) == ["100% done", "item 0 0.25 x 0", f"item 1 1.25 x {1 << 40}"]
+
+
+def test_failed_assertion_is_reported(toolkit, write, tmp_path, compiler, backend):
+    program = toolkit.build(compiler, [write("a.cpp", ASSERT)], tmp_path / "a", backends=[backend])
+    passed = toolkit.run_on(backend, program)
+    assert "Assertion" not in passed.stdout + passed.stderr
+
+    failed = toolkit.run_on(backend, program, "one more argument", check=False)
+    assert "a.cpp:6" in failed.stdout + failed.stderr
+    assert "Assertion `i[0] + count < 5" in failed.stdout + failed.stderr
+    # OpenCL has no way to stop a kernel.
+    assert (failed.returncode == 0) == (backend == "opencl")
