@@ -122,22 +122,27 @@ void launch_nd_range(oxsycl_handler *h, nd_range<D> space, F &&f, Rest &&...rest
 }
 
 template <class Name, int D, class F>
-void launch_work_groups(oxsycl_handler *h, range<D> groups, range<D> size, F &&f) {
-  for (std::size_t d = 0, room = max_hierarchical_group; d < D && groups.size() != 0; ++d) {
-    const std::size_t length = size[static_cast<int>(d)];
-    if (length == 0 || length > room)
-      fail(errc::nd_range, "parallel_for_work_group: the work-group size must be 1 to 1024 "
-                           "work-items; give parallel_for_work_item a range to run more");
-    room /= length;
-  }
+void set_work_groups(oxsycl_handler *h, range<D> groups, range<D> size, F &&f) {
   set_nd_range(h, groups, unit_range<D>());
   set_kernel<Name>(
       h, [&] { return work_groups_body<std::decay_t<F>, D>{std::forward<F>(f), {}, size}; });
 }
 
 template <class Name, int D, class F>
+void launch_work_groups(oxsycl_handler *h, range<D> groups, range<D> size, F &&f) {
+  const oxsycl_kernel *kernel = registered_kernel<Name, work_groups_body<std::decay_t<F>, D>>();
+  check(oxsycl_handler_check_group_size(h, kernel, D, &size[0]));
+  std::size_t room = max_hierarchical_group;
+  for (int d = 0; d < D && groups.size() != 0; room /= size[d++])
+    if (size[d] == 0 || size[d] > room)
+      fail(errc::nd_range, "parallel_for_work_group: the work-group size must be 1 to 1024 "
+                           "work-items; give parallel_for_work_item a range to run more");
+  set_work_groups<Name>(h, groups, size, std::forward<F>(f));
+}
+
+template <class Name, int D, class F>
 void launch_work_groups(oxsycl_handler *h, range<D> groups, F &&f) {
-  launch_work_groups<Name>(h, groups, unit_range<D>(), std::forward<F>(f));
+  set_work_groups<Name>(h, groups, unit_range<D>(), std::forward<F>(f));
 }
 
 } // namespace sycl::detail
