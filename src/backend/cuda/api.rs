@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
-/// A context, stream, event, module or function.
+/// A context, stream, event, module, function or graph.
 pub type Handle = *mut c_void;
 pub type Status = c_int;
 
@@ -18,6 +18,7 @@ pub const ERROR_NOT_READY: Status = 600;
 const ERROR_LAUNCH_OUT_OF_RESOURCES: Status = 701;
 
 pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const CAPTURE_MODE_RELAXED: c_int = 2;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const MEM_ATTACH_GLOBAL: c_uint = 1;
 pub const MEMHOSTALLOC_PORTABLE: c_uint = 1;
@@ -148,6 +149,12 @@ functions! {
     cuStreamDestroy_v2(Handle);
     cuStreamSynchronize(Handle);
     cuStreamWaitEvent(Handle, Handle, c_uint);
+    cuStreamBeginCapture_v2(Handle, c_int);
+    cuStreamEndCapture(Handle, *mut Handle);
+    cuGraphInstantiateWithFlags(*mut Handle, Handle, u64);
+    cuGraphLaunch(Handle, Handle);
+    cuGraphDestroy(Handle);
+    cuGraphExecDestroy(Handle);
     cuEventCreate(*mut Handle, c_uint);
     cuEventDestroy_v2(Handle);
     cuEventRecord(Handle, Handle);
@@ -171,7 +178,7 @@ pub fn load() -> Result<()> {
     let api = Api::open().map_err(|cause| {
         error!(
             Platform,
-            "the CUDA driver did not load ({cause}); to use an NVIDIA GPU, install its driver, \
+            "the CUDA driver did not load ({cause}); to use an NVIDIA GPU, install its driver (470 or later), \
              or add the folder with libcuda.so.1 to LD_LIBRARY_PATH"
         )
     })?;

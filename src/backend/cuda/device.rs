@@ -7,7 +7,7 @@ use crate::backend::shared::{handle::Raw, text, those, tiles::Limits};
 use crate::backend::{self, Behavior, Format, Value};
 use crate::ensure;
 use crate::error::Result;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
@@ -30,6 +30,8 @@ pub struct Gpu {
     /// Modules that were dropped, and whose kernels may still run.
     pub dropped_modules: Mutex<Vec<Raw>>,
     pub filler: OnceLock<Filler>,
+    /// Read during a capture, which waiting for the whole context would break.
+    pub capturing: RwLock<()>,
 }
 
 /// Keeps a GPU's context current on this thread, and then restores the application's, if any.
@@ -59,7 +61,7 @@ impl Gpu {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        let _current = self.enter()?;
+        let (_current, _no_capture) = (self.enter()?, self.capturing.write());
         // SAFETY: a context is current.
         unsafe { call!(cuCtxSynchronize()) }
     }
@@ -104,6 +106,7 @@ impl Device {
             events: Default::default(),
             dropped_modules: Mutex::default(),
             filler: OnceLock::new(),
+            capturing: RwLock::new(()),
         }));
         gpus.push(gpu);
         Ok(gpu)

@@ -6,6 +6,7 @@ mod api;
 mod context;
 mod device;
 mod fill;
+mod graph;
 mod marker;
 mod program;
 mod ptx;

@@ -2,10 +2,11 @@
 
 use super::api::*;
 use super::device::Gpu;
+use super::graph::Graph;
 use super::marker::{Epoch, Marker};
 use super::program::Kernel;
 use crate::backend::shared::{fill::runs, handle::Raw, own};
-use crate::backend::{self, Copy2d, Launch};
+use crate::backend::{self, Copy2d, Launch, Replay};
 use crate::error::Result;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -14,6 +15,8 @@ pub struct Stream {
     gpu: &'static Gpu,
     pub handle: Raw,
     epoch: Mutex<Option<Arc<Epoch>>>,
+    /// A hint would spoil a capture.
+    takes_hints: bool,
 }
 
 impl Stream {
@@ -21,8 +24,18 @@ impl Stream {
         let (_current, mut handle) = (gpu.enter()?, Raw::default());
         // SAFETY: the output is valid.
         unsafe { call!(cuStreamCreate(&mut handle.0, STREAM_NON_BLOCKING)) }?;
-        let epoch = Mutex::new(None);
-        Ok(Self { gpu, handle, epoch })
+        Ok(Self {
+            gpu,
+            handle,
+            epoch: Mutex::new(None),
+            takes_hints: true,
+        })
+    }
+
+    pub fn for_capture(gpu: &'static Gpu) -> Result<Self> {
+        let mut stream = Self::new(gpu)?;
+        stream.takes_hints = false;
+        Ok(stream)
     }
 }
 
@@ -76,16 +89,20 @@ impl backend::Stream for Stream {
 
     fn prefetch(&self, address: usize, size: usize) -> Result<()> {
         let (_current, device) = (self.gpu.enter()?, self.gpu.device.id);
-        // SAFETY: the driver checks the range. It refuses memory that cannot move, which is fine.
-        let _ = unsafe { call!(cuMemPrefetchAsync(address, size, device, self.handle.0)) };
+        if self.takes_hints {
+            // SAFETY: the driver checks the range. It refuses memory that cannot move, which is fine.
+            let _ = unsafe { call!(cuMemPrefetchAsync(address, size, device, self.handle.0)) };
+        }
         Ok(())
     }
 
     /// The advice is a `CUmem_advise`.
     fn advise(&self, address: usize, size: usize, advice: i32) -> Result<()> {
         let _current = self.gpu.enter()?;
-        // SAFETY: as for `prefetch`.
-        let _ = unsafe { call!(cuMemAdvise(address, size, advice, self.gpu.device.id)) };
+        if self.takes_hints {
+            // SAFETY: as for `prefetch`.
+            let _ = unsafe { call!(cuMemAdvise(address, size, advice, self.gpu.device.id)) };
+        }
         Ok(())
     }
 
@@ -100,6 +117,19 @@ impl backend::Stream for Stream {
         let (_current, event) = (self.gpu.enter()?, &own::<Marker>(&**marker).event);
         // SAFETY: both are alive, and the driver captures the event's state now.
         unsafe { call!(cuStreamWaitEvent(self.handle.0, event.handle.0, 0)) }
+    }
+
+    unsafe fn capture(
+        &self,
+        add: &mut dyn FnMut(&dyn backend::Stream) -> Result<()>,
+    ) -> Result<Option<Arc<dyn Replay>>> {
+        Ok(Graph::capture(self.gpu, add)?.map(|graph| Arc::new(graph) as _))
+    }
+
+    unsafe fn replay(&self, graph: &Arc<dyn Replay>) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the caller vouches for the memory.
+        unsafe { own::<Graph>(&**graph).launch(self.handle) }
     }
 
     fn finish(&self) -> Result<()> {

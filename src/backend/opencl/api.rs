@@ -93,6 +93,7 @@ pub fn failure(function: &str, status: cl_int) -> Error {
         }
         CL_INVALID_ARG_INDEX | CL_INVALID_ARG_VALUE | CL_INVALID_ARG_SIZE => Errc::KernelArgument,
         CL_INVALID_KERNEL_ARGS => Errc::KernelArgument,
+        CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS => Errc::Invalid,
         CL_PROFILING_INFO_NOT_AVAILABLE => Errc::Profiling,
         _ => Errc::Runtime,
     };

@@ -4,6 +4,7 @@ use super::api::*;
 use super::context::{Context, Memory};
 use super::device::Device;
 use super::kernel::{self, Kernel};
+use crate::abi::Errc;
 use crate::backend::shared::{handle::Owned, spirv, symbols::Symbols, text};
 use crate::backend::{self, Code, Entry, Format};
 use crate::error;
@@ -173,7 +174,11 @@ impl Build {
     }
 
     fn failure(&self, cause: &Error) -> Error {
-        error!(Build, "{cause}\n{}", self.log)
+        let code = match cause.code() {
+            code @ (Errc::Invalid | Errc::MemoryAllocation) => code,
+            _ => Errc::Build,
+        };
+        Error::new(code, format!("{cause}\n{}", self.log))
     }
 }
 
