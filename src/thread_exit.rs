@@ -1,0 +1,54 @@
+//! Destructors of the library's thread-local values, registered without the dynamic loader's lock.
+//!
+//! The C library takes that lock, to keep the destructor's code loaded. But `dlclose` holds it while
+//! a library waits for its commands, so a new thread of ours could never start on them. This library
+//! is never unloaded, and the version script keeps the replacement to itself.
+
+use std::ffi::{c_int, c_void};
+use std::sync::LazyLock;
+
+type Destructor = unsafe extern "C" fn(*mut c_void);
+
+struct Entry {
+    destructor: Destructor,
+    object: *mut c_void,
+    earlier: *mut Entry,
+}
+
+/// Each thread's value is its latest entry. With no key to be had, destructors do not run.
+static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+    let mut key = 0;
+    // SAFETY: `run` takes what `__cxa_thread_atexit_impl` stores.
+    (unsafe { libc::pthread_key_create(&mut key, Some(run)) } == 0).then_some(key)
+});
+
+unsafe extern "C" fn run(latest: *mut c_void) {
+    let mut next = latest.cast::<Entry>();
+    while !next.is_null() {
+        // SAFETY: boxed below, and reached once; the destructor is the one for its object.
+        unsafe {
+            let entry = Box::from_raw(next);
+            (entry.destructor)(entry.object);
+            next = entry.earlier;
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cxa_thread_atexit_impl(
+    destructor: Destructor,
+    object: *mut c_void,
+    _module: *mut c_void,
+) -> c_int {
+    let Some(key) = *KEY else { return -1 };
+    // SAFETY: the key exists.
+    unsafe {
+        let earlier = libc::pthread_getspecific(key).cast();
+        let entry = Box::into_raw(Box::new(Entry {
+            destructor,
+            object,
+            earlier,
+        }));
+        libc::pthread_setspecific(key, entry.cast())
+    }
+}
