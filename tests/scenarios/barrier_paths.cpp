@@ -7,6 +7,7 @@ class escape_time;
 class recursive;
 class large_private;
 class lock_in_loop;
+template <class T> class math;
 class half_arrive;
 class half_of_sub_groups;
 
@@ -96,14 +97,31 @@ void falls_back_to_fibers(sycl::queue &q, int *out, int depth) {
 // SYCL does not promise that this ends, but code that was written for CPUs expects it to.
 void spins_without_deadlock(sycl::queue &q, int *out) {
   out[0] = out[1] = 0;
-  run<lock_in_loop>(q, 64, [=](sycl::nd_item<1>, int *) {
+  run<lock_in_loop>(q, 64, [=](sycl::nd_item<1> it, int *) {
     const sycl::atomic_ref<int, sycl::memory_order::acq_rel, sycl::memory_scope::device> lock(
         out[0]);
     while (lock.exchange(1) != 0) continue;
-    ++out[1];
+    const int ticket = out[1]++; // One address, and yet another value for each work-item.
     lock.store(0);
+    sycl::group_barrier(it.get_group());
+    if (ticket >= 2) out[ticket] = -ticket;
   });
   CHECK(out[1] == items);
+  for (int i = 2; i < items; ++i) CHECK(out[i] == -i);
+}
+
+template <class T> void vectorises_math(sycl::queue &q) {
+  constexpr int n = 100;
+  T *values = sycl::malloc_shared<T>(n, q);
+  const auto formula = [](T x) {
+    return x < 3 ? sycl::sin(x) + sycl::cos(x + 1) : sycl::pow(sycl::log(x), sycl::exp(1 / x));
+  };
+  for (int i = 0; i < n; ++i) values[i] = T(i) / 8;
+  q.parallel_for<math<T>>(sycl::range<1>(n),
+                          [=](sycl::id<1> i) { values[i] = formula(values[i]); });
+  q.wait_and_throw();
+  for (int i = 0; i < n; ++i) CHECK(sycl::fabs(values[i] - formula(T(i) / 8)) < T(1e-5));
+  sycl::free(values, q);
 }
 
 void names_a_divergent_kernel(sycl::queue &q, int *out) {
@@ -135,6 +153,8 @@ int main() {
   widens_a_divergent_loop(q, out);
   falls_back_to_fibers(q, out, 3);
   spins_without_deadlock(q, out);
+  vectorises_math<float>(q);
+  vectorises_math<double>(q);
   sycl::free(out, q);
   std::puts("ok");
 }

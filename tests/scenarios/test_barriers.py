@@ -14,7 +14,8 @@ PATHS = ROOT / "tests/scenarios/barrier_paths.cpp"
 def paths(request, toolkit, tmp_path_factory):
     """The level, the program built with it, and the remark for each of its kernels."""
     program = tmp_path_factory.mktemp("paths") / "paths"
-    flags = [request.param, "-Rpass=oxsycl", "-fsycl-targets=native_cpu", f"-I{ROOT / 'tests'}"]
+    flags = [request.param, "-ffast-math", "-Rpass=oxsycl", "-fsycl-targets=native_cpu"]
+    flags.append(f"-I{ROOT / 'tests'}")
     remarks = run(toolkit.driver, *flags, PATHS, "-o", program).stderr
     return request.param, program, dict(re.findall(r"remark: kernel '(\w+)' (.*)", remarks))
 
@@ -39,7 +40,7 @@ def test_remarks_say_which_path_and_why(paths):
     assert "vectorised by 16 for AVX-512" in remarks["tree_sum"]
     assert "vectorised by 8 for AVX2" in remarks["tree_sum"]
     assert "vectorised by 32" in remarks["warp_sum"]
-    assert "vectorised around its inner loops" in remarks["escape_time"]
+    assert "vectorised with its inner loops" in remarks["escape_time"]
     assert remarks["recursive"].startswith("runs on fibers: a recursive")
     assert re.search(r"groups of over \d+ work-items run on fibers", remarks["large_private"])
 
@@ -52,4 +53,4 @@ def test_only_the_wide_versions_hold_wide_instructions(paths):
     avx512 = {name for name, code in functions if re.search(r"%zmm|%k\d", code)}
     assert all(re.search(r"\.v[34]\b", name) for name in avx)
     assert all(re.search(r"\.v4\b", name) for name in avx512)
-    assert bool(avx512) == (level == "-O2")
+    assert bool(avx512) == ("_ZGVeN16v_sinf" in listing) == (level == "-O2")

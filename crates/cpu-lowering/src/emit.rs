@@ -1,7 +1,7 @@
 //! Shorthand for the control flow and variables that the lowering builds.
 
 use oxsycl_ir::{
-    Block, Builder, CloneMap, Linkage, Module, Place, Predicate, Type, Value, clone_blocks,
+    Block, Builder, CloneMap, Linkage, Module, Opcode, Place, Predicate, Type, Value, clone_blocks,
 };
 
 /// Cheap passes that tidy a function after it was rewritten.
@@ -139,6 +139,29 @@ pub fn copy_function(module: &Module, original: Value) -> Value {
         &mut adopt_parameters(copy, original),
     );
     copy
+}
+
+/// Tells LLVM that the work-items of a loop do not depend on each other, so that it vectorises
+/// without proving it. `call` runs `function` for one of them.
+pub fn mark_independent(latch: Value, call: Value, function: Value) {
+    // They would share private variables, and what atomics and unknown calls guard is ordered.
+    let is_ordered = |i: Value| match i.opcode() {
+        Some(Opcode::Load | Opcode::Store) => !i.is_plain_access(),
+        Some(Opcode::Call) => i.callee().is_none_or(|callee| !callee.is_intrinsic()),
+        Some(Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::Fence) => true,
+        _ => false,
+    };
+    if function.instructions().into_iter().any(is_ordered) {
+        return;
+    }
+    let context = latch.context();
+    let group = context.metadata_distinct();
+    call.set_metadata("llvm.access.group", Some(group));
+    let hint = context.metadata_node(&[
+        context.metadata_string("llvm.loop.parallel_accesses"),
+        group,
+    ]);
+    latch.set_metadata("llvm.loop", Some(context.metadata_identity(&[hint])));
 }
 
 /// Keeps LLVM from unrolling or vectorising the loop that `latch` closes.

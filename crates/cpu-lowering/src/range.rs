@@ -3,7 +3,7 @@
 use crate::analysis::{Cfg, Shape};
 use crate::builtins;
 use crate::chunk::Chunk;
-use crate::emit::{Emit, copy_function, keep_rolled};
+use crate::emit::{Emit, copy_function, keep_rolled, mark_independent};
 use crate::launch::{Launch, LaunchShape};
 use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
 use crate::widen;
@@ -56,12 +56,15 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
             for_each_row(&b, chunk, launch.dimensions, |mut begin, end, y, z| {
                 let stretch = |function, from, to, step| {
                     b.when(b.compare(Predicate::Ult, from, to), || {
+                        let mut call = None;
                         let latch = b.repeat(from, to, step, |x| {
-                            run(function, [x, y, z]);
+                            call = Some(run(function, [x, y, z]));
                             None
                         });
                         if wide.is_some() {
                             keep_rolled(latch);
+                        } else if let Some(call) = call.filter(|_| opt_level > 0) {
+                            mark_independent(latch, call, item);
                         }
                     });
                 };
@@ -90,18 +93,24 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
     let mut remark = format!("is a {kind}, compiled for {}", Level::names(&levels));
     if !widened.is_empty() {
         remark += &format!(
-            "; vectorised around its inner loops for {}",
+            "; vectorised with its inner loops and calls for {}",
             Level::names(&widened)
         );
     }
     Ok(remark)
 }
 
-/// A copy to widen, if the kernel has loops. LLVM vectorises only innermost ones, so it does well
-/// on any other kernel.
+/// A copy to widen, if the kernel has loops or calls math functions. LLVM vectorises only innermost
+/// loops, and does well on any other kernel.
 fn wide_source(module: &Module, item: Value) -> Result<Option<Value>> {
+    let has_math = item
+        .instructions()
+        .into_iter()
+        .any(|i| widen::vector_function(i).is_some());
     // A stream asks which work-item writes to it, and here they would all give one answer.
-    if item.blocks().len() == 1 || !builtins::calls_in(item, builtins::QUERY).is_empty() {
+    if item.blocks().len() == 1 && !has_math
+        || !builtins::calls_in(item, builtins::QUERY).is_empty()
+    {
         return Ok(None);
     }
     let source = copy_function(module, item);
@@ -109,7 +118,7 @@ fn wide_source(module: &Module, item: Value) -> Result<Option<Value>> {
     source.add_attribute(Place::Parameter(0), "noalias", 0);
     widen::prepare(module, source)?;
     Ok(Cfg::new(source)
-        .is_some_and(|cfg| !cfg.loops.is_empty())
+        .is_some_and(|cfg| has_math || !cfg.loops.is_empty())
         .then_some(source))
 }
 

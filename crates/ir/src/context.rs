@@ -144,6 +144,13 @@ impl Context {
         node
     }
 
+    /// An empty node that is unlike any other, as access groups are.
+    pub fn metadata_distinct(self) -> Value {
+        // The C API cannot make one, but the parser can, and nodes belong to the context.
+        let module = crate::Module::parse(self, b"!node = !{!0}\n!0 = distinct !{}");
+        module.expect("the text is valid").named_metadata("node")[0]
+    }
+
     pub(crate) fn metadata_kind(self, name: &str) -> u32 {
         llvm!(LLVMGetMDKindIDInContext(
             self.0,

@@ -45,6 +45,7 @@ mirror! { Predicate LLVMIntPredicate {
 }}
 
 pub const FAST_MATH_REASSOC: u32 = 1;
+pub const FAST_MATH_APPROXIMATE: u32 = 0x40;
 pub const FAST_MATH_ALL: u32 = 0x7f;
 
 impl Value {

@@ -9,7 +9,8 @@ mod shape;
 pub use cfg::{Cfg, normalise};
 pub use shape::{Shape, gep_scales, private_size};
 
-use oxsycl_ir::{Module, Opcode, Value};
+use crate::builtins::{self, GROUP_BARRIER, SUB_GROUP_BARRIER};
+use oxsycl_ir::{Module, Opcode, Place, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// What follows a branch that may go both ways.
@@ -40,6 +41,29 @@ impl Analysis {
         seeds: &[(usize, Shape)],
         width: u32,
     ) -> Option<Self> {
+        Self::solve(module, function, seeds, width, |_| Vec::new())
+    }
+
+    /// The same for work-items that may run one after another. Each barrier must have a block of
+    /// its own, and the first parameter must be the kernel object.
+    pub fn in_any_order(
+        module: &Module,
+        function: Value,
+        seeds: &[(usize, Shape)],
+        width: u32,
+    ) -> Option<Self> {
+        Self::solve(module, function, seeds, width, |cfg| {
+            guarded_loads(cfg, function.parameters()[0])
+        })
+    }
+
+    fn solve(
+        module: &Module,
+        function: Value,
+        seeds: &[(usize, Shape)],
+        width: u32,
+        varying: impl Fn(&Cfg) -> Vec<Value>,
+    ) -> Option<Self> {
         let parameters = function.parameters();
         let mut this = Analysis {
             cfg: Cfg::new(function)?,
@@ -51,6 +75,11 @@ impl Analysis {
             divergent_loops: BTreeSet::new(),
             joins: BTreeSet::new(),
         };
+        this.shapes.extend(
+            varying(&this.cfg)
+                .into_iter()
+                .map(|value| (value, Shape::Varying)),
+        );
         let code: Vec<_> = this
             .cfg
             .blocks
@@ -160,5 +189,48 @@ impl Analysis {
                 meet,
             },
         );
+    }
+}
+
+/// The loads that may follow the taking of a lock with no barrier between. Each work-item may then
+/// read something else at one address, without a race. `body` points to what nobody changes.
+fn guarded_loads(cfg: &Cfg, body: Value) -> Vec<Value> {
+    let is_barrier =
+        |i| builtins::is_call_of(i, GROUP_BARRIER) || builtins::is_call_of(i, SUB_GROUP_BARRIER);
+    let acquires = |i: Value| match i.opcode() {
+        Some(Opcode::Load) => !i.is_plain_access(),
+        Some(Opcode::AtomicRmw | Opcode::CmpXchg) => !i.users().is_empty(),
+        Some(Opcode::Call) => {
+            !is_barrier(i)
+                && i.callee().is_none_or(|f| {
+                    !f.is_intrinsic() && f.attribute(Place::Function, "nosync").is_none()
+                })
+        }
+        _ => false,
+    };
+    let has = |block: usize, test: &dyn Fn(Value) -> bool| {
+        cfg.blocks[block].instructions().into_iter().any(test)
+    };
+    let starts: Vec<_> = (0..cfg.blocks.len())
+        .filter(|&block| has(block, &acquires))
+        .collect();
+    let after = cfg.reachable(&starts, |block| {
+        !builtins::is_call_of(cfg.blocks[block].instructions()[0], GROUP_BARRIER)
+    });
+    let loads = after
+        .into_iter()
+        .flat_map(|block| cfg.blocks[block].instructions())
+        .filter(|i| i.is(Opcode::Load));
+    loads
+        .filter(|load| base_of(load.operand(0)) != body)
+        .collect()
+}
+
+/// The pointer that an address is an offset from.
+pub fn base_of(address: Value) -> Value {
+    if address.is(Opcode::Gep) {
+        base_of(address.operand(0))
+    } else {
+        address
     }
 }

@@ -1,7 +1,7 @@
 //! Turns `if (local_id < bound)` around all of a region's work into an end of the loop over a row.
 
 use super::{STOP_FLAG, group_seeds, parameter, row_seeds};
-use crate::analysis::{Analysis, normalise};
+use crate::analysis::{Analysis, base_of, normalise};
 use crate::builtins::query;
 use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value};
 
@@ -74,15 +74,7 @@ pub fn add(module: &Module, region: Value) -> Result<bool> {
 /// Writing the group's values does not count: every work-item writes the same ones.
 pub fn has_effect(instruction: Value, shared: Option<Value>) -> bool {
     match instruction.opcode() {
-        Some(Opcode::Store) => {
-            let address = instruction.operand(1);
-            shared
-                != Some(if address.is(Opcode::Gep) {
-                    address.operand(0)
-                } else {
-                    address
-                })
-        }
+        Some(Opcode::Store) => shared != Some(base_of(instruction.operand(1))),
         Some(Opcode::Load) => !instruction.is_plain_access(),
         Some(Opcode::Call) => instruction
             .callee()

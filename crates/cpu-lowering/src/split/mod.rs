@@ -99,7 +99,7 @@ fn split_in_place(
         .filter(|i| i.is(Opcode::Alloca) && i.operand(0).is_constant())
         .for_each(|alloca| b.insert(alloca));
 
-    let analyse = |seeds: &[_]| Analysis::new(module, function, seeds, width);
+    let analyse = |seeds: &[_]| Analysis::in_any_order(module, function, seeds, width);
     let Some((group, row)) = analyse(&group_seeds()).zip(analyse(&row_seeds())) else {
         return Ok(None);
     };

@@ -18,7 +18,7 @@ pub fn separate(module: &Module, work: Value) -> Result<()> {
     normalise(module, work)?;
     let calls = builtins::calls_in(work, GROUP_BARRIER);
     calls.iter().for_each(|&call| super::isolate(call));
-    let Some(group) = Analysis::new(module, work, &group_seeds(), 1) else {
+    let Some(group) = Analysis::in_any_order(module, work, &group_seeds(), 1) else {
         return Ok(());
     };
     let cfg = &group.cfg;

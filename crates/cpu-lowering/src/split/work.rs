@@ -1,5 +1,6 @@
 //! A work-item's code as a function of everything that it may ask about.
 
+use crate::analysis::base_of;
 use crate::builtins::{self, MAX_GROUP_SIZE, memory, query};
 use crate::emit::{Emit, SIMPLIFY, function_like};
 use crate::launch::Launch;
@@ -168,10 +169,7 @@ fn drop_local_locks(module: &Module, function: Value) -> Result<()> {
         .filter(|i| i.is(Opcode::AtomicRmw) || i.is(Opcode::CmpXchg))
     {
         let operands = atomic.operands();
-        let bases = std::iter::successors(Some(operands[0]), |v| {
-            v.is(Opcode::Gep).then(|| v.operand(0))
-        });
-        if !bases.last().is_some_and(|base| local.contains(&base)) {
+        if !local.contains(&base_of(operands[0])) {
             continue;
         }
         let types: Vec<_> = operands.iter().map(|v| v.ty()).collect();

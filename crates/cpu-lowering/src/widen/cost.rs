@@ -2,7 +2,7 @@
 
 use super::memory::Layout;
 use super::operations::{Treatment, treatment};
-use super::{Plan, fits_lane};
+use super::{Plan, fits_lane, vector_function};
 use crate::analysis::{Shape, private_size};
 use oxsycl_ir::{FAST_MATH_REASSOC, Opcode, Value};
 
@@ -76,7 +76,10 @@ impl Plan<'_> {
                     .iter()
                     .any(|&opcode| i.is(opcode))
             };
-            let count = work().filter(|i| !is_free(i)).count() as f64;
+            let count: f64 = work()
+                .filter(|i| !is_free(i))
+                .map(|i| 1.0 + call_cost(i))
+                .sum();
             let is_simple_loop = cfg.loop_at(index).is_some_and(|l| l.len() == 1)
                 && instructions.iter().all(|&i| self.allows_inner_vectors(i));
             total.one_by_one +=
@@ -99,7 +102,7 @@ impl Plan<'_> {
         }
         match treatment(instruction, self.analysis.shape(instruction)) {
             Treatment::Dropped | Treatment::Scalar => 1.0,
-            Treatment::Serial => 6.0 * width,
+            Treatment::Serial => (6.0 + call_cost(instruction)) * width,
             Treatment::Vector if instruction.is(Opcode::Load) || instruction.is(Opcode::Store) => {
                 match self.layout(instruction) {
                     Layout::Spaced(spacing) => 1.0 + 2.0 * (spacing - 1).abs() as f64,
@@ -108,7 +111,7 @@ impl Plan<'_> {
                     Layout::Scattered => 2.5 * width,
                 }
             }
-            Treatment::Vector => 1.5,
+            Treatment::Vector => 1.5 + call_cost(instruction),
         }
     }
 
@@ -119,8 +122,18 @@ impl Plan<'_> {
             return !instruction.ty().is_floating()
                 || instruction.incoming().iter().any(reorderable);
         }
-        instruction.is(Opcode::Br)
-            || treatment(instruction, self.analysis.shape(instruction)) != Treatment::Serial
+        let is_serial =
+            || treatment(instruction, self.analysis.shape(instruction)) == Treatment::Serial;
+        instruction.is(Opcode::Br) || !is_serial() && vector_function(instruction).is_none()
+    }
+}
+
+/// What a math function costs beyond one instruction.
+fn call_cost(instruction: Value) -> f64 {
+    if vector_function(instruction).is_some() {
+        30.0
+    } else {
+        0.0
     }
 }
 

@@ -8,9 +8,12 @@
 mod affine;
 mod control;
 mod cost;
+mod math;
 mod memory;
 mod operations;
 mod permute;
+
+pub use math::vector_function;
 
 use crate::analysis::{Analysis, Shape, normalise};
 use crate::emit::{Emit, SIMPLIFY, function_like};

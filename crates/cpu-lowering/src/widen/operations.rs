@@ -1,6 +1,6 @@
 //! Widening one instruction.
 
-use super::{Widener, fits_lane};
+use super::{Widener, fits_lane, vector_function};
 use crate::analysis::{Shape, private_size};
 use crate::builtins::{self, SUB_GROUP_BARRIER};
 use crate::emit::Emit;
@@ -59,7 +59,9 @@ pub(super) fn treatment(instruction: Value, shape: Shape) -> Treatment {
         Some(Opcode::Store) => {
             instruction.is_plain_access() && instruction.operand(0).ty().int_bits() != Some(1)
         }
-        Some(Opcode::Call) => lanewise_arguments(&intrinsic).is_some(),
+        Some(Opcode::Call) => {
+            lanewise_arguments(&intrinsic).is_some() || vector_function(instruction).is_some()
+        }
         Some(Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::FRem) | None => false,
         Some(_) => true,
     };
@@ -162,6 +164,9 @@ impl Widener<'_> {
             Opcode::FNeg => b.negate_float(all(0)),
             Opcode::Freeze => b.freeze(all(0)),
             Opcode::Call => {
+                if let Some(name) = vector_function(instruction) {
+                    return self.math(instruction, &name);
+                }
                 let name = instruction
                     .callee()
                     .and_then(Value::intrinsic_name)
