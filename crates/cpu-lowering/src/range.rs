@@ -45,6 +45,9 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
             .transpose()?;
         widened.extend(wide.map(|_| level));
         let version = Version::new(module, launch, level);
+        if wide.is_some() {
+            version.use_gathers();
+        }
         let (b, body, chunk, _) = version.start();
         let run = |function, [x, y, z]: [Value; 3]| match opt_level {
             0 => b.call(function, &[body, x, y, z]),

@@ -110,6 +110,17 @@ impl Version<'_> {
         }
     }
 
+    /// Keeps LLVM from turning a masked AVX2 gather into a branch for each lane.
+    pub fn use_gathers(&self) {
+        let features = self
+            .function
+            .string_attribute("target-features")
+            .into_iter()
+            .chain(["+fast-gather".to_owned()]);
+        self.function
+            .set_string_attribute("target-features", &features.collect::<Vec<_>>().join(","));
+    }
+
     /// A builder in the version's body, where the chunk is not empty, and the parameters.
     pub fn start(&self) -> (Builder, Value, Chunk, Value) {
         let [body, chunk, local_memory] = self.function.parameters()[..] else {

@@ -215,3 +215,27 @@ fn loop_order(edges: &[Vec<usize>]) -> Option<Vec<usize>> {
     order.sort_by_key(|&node| &keys[node]);
     Some(order)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loops_are_ranges_even_when_an_exit_comes_first() {
+        // 1 heads a loop of 1, 3, 4 and 5; 3 heads one of 3 and 4; 2 is the exit.
+        let edges = [vec![1], vec![2, 3], vec![], vec![4], vec![5, 3], vec![1]];
+        assert_eq!(loop_order(&edges), Some(vec![0, 1, 3, 4, 5, 2]));
+    }
+
+    #[test]
+    fn a_loop_with_two_entries_is_refused() {
+        assert_eq!(loop_order(&[vec![1, 2], vec![2], vec![1, 3], vec![]]), None);
+    }
+
+    #[test]
+    fn a_diamond_is_dominated_by_its_top() {
+        let edges = [vec![1, 2], vec![3], vec![3], vec![4], vec![], vec![3]];
+        let expected = [Some(0), Some(0), Some(0), Some(0), Some(3), None];
+        assert_eq!(dominators(&edges, 0), expected);
+    }
+}

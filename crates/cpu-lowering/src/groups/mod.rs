@@ -2,6 +2,7 @@
 
 mod runner;
 
+use crate::analysis::Cfg;
 use crate::builtins::{self, GROUP_BARRIER, MAX_GROUP_SIZE, SUB_GROUP_BARRIER, memory, query};
 use crate::chunk::{Chunk, product};
 use crate::emit::{Emit, copy_function};
@@ -92,12 +93,17 @@ pub fn lower(
         versions: Vec::new(),
         notes: Vec::new(),
     };
-    let promised = Level::promised(launch.entry(module));
-    let mut plain_levels = vec![promised];
-    if opt_level >= 2 && !kernel.add_wide()? && !lockstep {
-        plain_levels = Level::wanted(launch.entry(module));
+    let has_wide = opt_level >= 2 && kernel.add_wide()?;
+    let mut plain_levels = Level::wanted(launch.entry(module));
+    let last = plain_levels.len() - 1;
+    // Beside vectorised versions these serve only odd group sizes. Without barriers, that includes
+    // groups of one work-item with long loops, which LLVM can vectorise.
+    let has_long_items = barriers == 0 && Cfg::new(work).is_some_and(|cfg| !cfg.loops.is_empty());
+    if opt_level < 2 || lockstep || has_wide && !has_long_items {
+        plain_levels.drain(..last);
+    } else if has_wide {
+        plain_levels.drain(..last.saturating_sub(1));
     }
-    let is_rare = !kernel.versions.is_empty();
     let plain = sub_groups.as_ref().unwrap_or(&rows);
     for &level in &plain_levels {
         kernel.add(
@@ -112,12 +118,6 @@ pub fn lower(
                 }
             },
         );
-    }
-    if let Some(version) = kernel.versions.last().filter(|_| is_rare) {
-        // Few launches on few machines come here, so it should cost little to compile.
-        version
-            .function
-            .add_attribute(Place::Function, "optsize", 0);
     }
     let mut remark = kernel.describe(barriers, &plain_levels);
     let overflows = plain.capacity
@@ -154,6 +154,7 @@ impl Versions<'_> {
         let mut version = Version::new(self.module, self.launch, level);
         runner::build(self.module, self.launch, &version, split, schedule);
         if matches!(schedule, Schedule::Rows { width: 2.., .. }) {
+            version.use_gathers();
             // A row is a few vectors long, too short to be worth a call.
             version
                 .function

@@ -12,10 +12,10 @@ use oxsycl_ir::{Builder, Module, Opcode, Result, Value};
 use std::collections::BTreeSet;
 
 pub fn separate(module: &Module, work: Value) -> Result<()> {
+    normalise(module, work)?;
     let Some(barrier) = module.function(GROUP_BARRIER) else {
         return Ok(());
     };
-    normalise(module, work)?;
     let calls = builtins::calls_in(work, GROUP_BARRIER);
     calls.iter().for_each(|&call| super::isolate(call));
     let Some(group) = Analysis::in_any_order(module, work, &group_seeds(), 1) else {

@@ -3,6 +3,7 @@
 use super::{Plan, Widener};
 use crate::analysis::gep_scales;
 use crate::emit::Emit;
+use crate::version::Level;
 use oxsycl_ir::{Opcode, Place, Predicate, Type, TypeKind, Value};
 
 /// Up to here, moving the whole span and shuffling beats a gather.
@@ -64,6 +65,9 @@ impl Widener<'_> {
     pub(super) fn load(&self, load: Value) -> Value {
         let (b, address, ty) = (&self.b, load.operand(0), self.wide_type(load.ty()));
         let gather = || {
+            if self.mask != self.all && self.plan.module.size_of(load.ty()) < 4 {
+                return self.serial(load);
+            }
             let addresses = self.addresses(address);
             Some(describe(
                 b.intrinsic(
@@ -126,6 +130,12 @@ impl Widener<'_> {
     pub(super) fn store(&self, store: Value) {
         let (address, value) = (store.operand(1), self.vector(store.operand(0)));
         let scatter = || {
+            // Where the processor has no such instruction, LLVM would branch for each lane.
+            let has_scatter = self.plan.target.level == Level::Avx512
+                && self.plan.module.size_of(value.ty().element()) >= 4;
+            if self.mask != self.all && !has_scatter {
+                return self.serial(store);
+            }
             let addresses = self.addresses(address);
             describe(
                 self.b.intrinsic(
@@ -186,10 +196,10 @@ impl Widener<'_> {
         b.branch_if(holds, first, second)
             .set_metadata("prof", Some(weights));
         b.move_to_end(first);
-        let usual = usual();
+        let (usual, first) = (usual(), b.block());
         b.branch(after);
         b.move_to_end(second);
-        let rare = rare();
+        let (rare, second) = (rare(), b.block());
         b.branch(after);
         b.move_to_end(after);
         let phi = b.phi(usual?.ty());

@@ -218,7 +218,7 @@ impl Widener<'_> {
         }
     }
 
-    fn serial(&self, instruction: Value) -> Option<Value> {
+    pub(super) fn serial(&self, instruction: Value) -> Option<Value> {
         let (b, ty, sources) = (&self.b, instruction.ty(), instruction.operands());
         // Lanes are picked from memory, where a mask needs a byte for each.
         let stored = |ty: oxsycl_ir::Type| {
