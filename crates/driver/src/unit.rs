@@ -35,12 +35,15 @@ pub struct Part {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Kernel {
     /// What the image will say, as far as one unit can tell.
     pub record: oxsycl_image::Kernel,
     /// The name for messages.
     pub shown: String,
     pub nd_range: bool,
+    /// Its required work-group size is not that of its launches.
+    pub has_logical_size: bool,
     /// Of a free function kernel's parameters.
     pub alignments: Vec<usize>,
 }

@@ -1,7 +1,7 @@
 // The entry points that oxsycl-c++ builds kernels from, and the names that the host asks for.
 //
 // A device pass emits one annotated function for each kernel. The driver reads the annotation and
-// wraps the function in what the target launches (crates/driver/src/device/marks.rs).
+// wraps the function in what the target launches (crates/driver/src/device/prepare.rs).
 #pragma once
 
 #include <oxsycl/oxsycl.h>
@@ -57,12 +57,17 @@ OXSYCL_INLINE void run_body([[maybe_unused]] const Body &body,
 #endif
 }
 
+/// A hierarchical kernel is launched with groups of one work-item, whatever size it requires.
+template <typename Body, typename = void> inline constexpr bool has_logical_size = false;
+template <typename Body>
+inline constexpr bool has_logical_size<Body, std::enable_if_t<Body::one_item_groups>> = true;
+
 template <typename Name, typename Body,
           typename Shown =
               std::conditional_t<std::is_same_v<Name, unnamed>, typename Body::functor, Name>>
 [[clang::annotate("oxsycl.kernel", __builtin_sycl_unique_stable_name(entry_key<Name, Body>),
                   __builtin_sycl_unique_stable_name(Shown), Body::shape == OXSYCL_SHAPE_RANGE,
-                  Body::shape == OXSYCL_SHAPE_ND_RANGE, Body::dimensions, sizeof(Body),
+                  Body::shape == OXSYCL_SHAPE_ND_RANGE, has_logical_size<Body>, sizeof(Body),
                   alignof(Body))]] void
 object_entry(const Body *body, const entry_launch *launch) {
   run_body(*body, *launch);

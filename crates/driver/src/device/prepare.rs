@@ -94,7 +94,7 @@ fn object_kernel(values: &[Value]) -> Option<Kernel> {
         shown,
         is_range,
         is_nd_range,
-        _dimensions,
+        has_logical_size,
         size,
         alignment,
     ] = values
@@ -104,6 +104,7 @@ fn object_kernel(values: &[Value]) -> Option<Kernel> {
     let mut kernel = Kernel {
         shown: names::demangle(&shown.as_string()?),
         nd_range: !is_nd_range.is_zero(),
+        has_logical_size: !has_logical_size.is_zero(),
         ..Default::default()
     };
     kernel.record.name = name.as_string()?;

@@ -146,7 +146,7 @@ fn require_sizes(wrapper: Value, target: Target, kernel: &Kernel) {
         .record
         .required_group_size
         .as_ref()
-        .filter(|_| kernel.nd_range)
+        .filter(|_| kernel.nd_range && !kernel.has_logical_size)
     {
         let [x, y, z] = std::array::from_fn(|d| sizes.iter().rev().nth(d).copied().unwrap_or(1));
         match target {
