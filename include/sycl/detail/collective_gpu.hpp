@@ -51,7 +51,8 @@ OXSYCL_INLINE T fold_by_shuffles(Peers peers, T x, Op op) {
   if constexpr (!Peers::is_sub_group) {
     mine = hw::sub_group_id(peers.w);
     const std::uint32_t count = hw::sub_group_count(peers.w);
-    for (std::uint32_t base = 0; base < count; base += hw::scratch_slots) {
+    std::uint32_t base = 0;
+    do {
       peers.barrier();
       if (lane == lanes.size() - 1 && mine - base < hw::scratch_slots)
         put(peers.scratch(), mine - base, inclusive);
@@ -61,7 +62,8 @@ OXSYCL_INLINE T fold_by_shuffles(Peers peers, T x, Op op) {
         const T next = take<T>(peers.scratch(), s - base);
         total = s == 0 ? next : combine(op, total, next);
       }
-    }
+      base += hw::scratch_slots;
+    } while (base < count);
   } else if constexpr (Kind == fold_kind::reduce) {
     total = select(lanes, inclusive, lanes.size() - 1);
   }

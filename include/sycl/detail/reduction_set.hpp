@@ -51,6 +51,37 @@ template <std::size_t I, class T> OXSYCL_INLINE const T &get(const nth<I, T> &pa
   return part.value;
 }
 
+/// What a work-item does between two barriers, as a group combines one total in local memory. The
+/// work-items fill the slots, `used` at a time; the slots are halved; the first work-item reads.
+struct tree_step {
+  std::uint32_t rank, size, used;
+  std::uint32_t filled, left;
+
+  template <class How, class Total>
+  OXSYCL_INLINE void take(const How &how, Total &sum, Total *slots) const {
+    if (filled == 0) {
+      if (rank < used) slots[rank] = sum;
+    } else if (filled < size) {
+      if (rank - filled < used) how.merge(slots[rank - filled], sum);
+    } else if (left > 1) {
+      if (rank < left / 2) how.merge(slots[rank], slots[rank + (left + 1) / 2]);
+    } else if (rank == 0) {
+      sum = slots[0];
+    }
+  }
+
+  /// False after the last step.
+  OXSYCL_INLINE bool advance() {
+    if (filled < size)
+      filled += used;
+    else if (left > 1)
+      left = (left + 1) / 2;
+    else
+      return false;
+    return true;
+  }
+};
+
 template <class Indices, class... Variables> struct reduction_set;
 
 template <std::size_t... I, class... V> struct reduction_set<std::index_sequence<I...>, V...> {
@@ -110,8 +141,9 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
   template <int D>
   OXSYCL_INLINE void finish(group_peers<D> peers, totals &sums, std::size_t group,
                             std::size_t groups) const {
-    gather(peers, sums);
-    if (groups > 1) {
+    for (bool whole = groups == 1;; whole = true) {
+      gather(peers, sums);
+      if (whole) break;
       if (peers.rank() == 0) {
         group_totals()[group] = sums;
         *local_word() = is_last(groups);
@@ -121,7 +153,6 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
       clear(sums);
       for (std::size_t g = peers.rank(); g < groups; g += peers.size())
         merge(sums, group_totals()[g]);
-      gather(peers, sums);
     }
     if (peers.rank() == 0) commit(sums);
   }
@@ -195,50 +226,60 @@ private:
   }
 
 #ifdef OXSYCL_TARGET_GPU
-  /// Leaves the whole group's totals with its first work-item.
-  template <int D> OXSYCL_INLINE void gather(group_peers<D> peers, totals &sums) const {
-    (for_each<V::count>([&](std::size_t k) {
-       gather_one(peers, detail::get<I>(variables).how, detail::get<I>(sums)[k]);
-     }),
-     ...);
+  template <class Total> OXSYCL_INLINE Total *slots_for(const Total &) const {
+    return reinterpret_cast<Total *>(hw::local_memory() + local_offset + slots_offset);
   }
 
-  template <int D, class How, class Total>
-  OXSYCL_INLINE void gather_one(group_peers<D> peers, const How &how, Total &sum) const {
-    auto *shared = reinterpret_cast<Total *>(hw::local_memory() + local_offset + slots_offset);
+  /// Leaves the whole group's totals with its first work-item.
+  template <int D> OXSYCL_INLINE void gather(group_peers<D> peers, totals &sums) const {
     const std::uint32_t rank = peers.rank(), size = peers.size();
 #ifdef OXSYCL_TARGET_PTX
     if (size % hw::warp_size == 0 && size / hw::warp_size <= slots) {
-      const std::uint32_t lane = rank % hw::warp_size;
-      const auto over_warp = [&] {
-#pragma unroll
-        for (std::uint32_t mask = hw::warp_size / 2; mask != 0; mask /= 2)
-          how.merge(sum, collective::select_xor(sub_group_peers{peers.w}, sum, mask));
-      };
-      over_warp();
-      if (lane == 0) shared[rank / hw::warp_size] = sum;
-      peers.barrier();
-      if (rank < hw::warp_size) {
-        sum = lane < size / hw::warp_size ? shared[lane] : how.empty;
-        over_warp();
-      }
-      peers.barrier();
+      (for_each<V::count>([&](std::size_t k) {
+         gather_warps(peers, detail::get<I>(variables).how, detail::get<I>(sums)[k]);
+       }),
+       ...);
       return;
     }
 #endif
+    // One loop with one barrier serves every variable: the time that a CPU driver takes to compile
+    // a kernel can double with each barrier that might be skipped.
     const std::uint32_t used = size < slots ? size : slots;
-    if (rank < used) shared[rank] = sum;
-    for (std::uint32_t base = used; base < size; base += used) {
+    const tree_step first{rank, size, used, 0, used};
+    tree_step step = first;
+    std::size_t element = 0;
+    do {
+      std::size_t k = element;
+      ((k < V::count
+            ? step.take(detail::get<I>(variables).how, detail::get<I>(sums)[V::count > 1 ? k : 0],
+                        slots_for(*detail::get<I>(sums)))
+            : void(),
+        k -= V::count),
+       ...);
       peers.barrier();
-      if (rank - base < used) how.merge(shared[rank - base], sum);
+      if (!step.advance()) step = first, ++element;
+    } while (element < (V::count + ...));
+  }
+
+#ifdef OXSYCL_TARGET_PTX
+  template <int D, class How, class Total>
+  OXSYCL_INLINE void gather_warps(group_peers<D> peers, const How &how, Total &sum) const {
+    const std::uint32_t rank = peers.rank(), size = peers.size(), lane = rank % hw::warp_size;
+    const auto over_warp = [&] {
+#pragma unroll
+      for (std::uint32_t mask = hw::warp_size / 2; mask != 0; mask /= 2)
+        how.merge(sum, collective::select_xor(sub_group_peers{peers.w}, sum, mask));
+    };
+    over_warp();
+    if (lane == 0) slots_for(sum)[rank / hw::warp_size] = sum;
+    peers.barrier();
+    if (rank < hw::warp_size) {
+      sum = lane < size / hw::warp_size ? slots_for(sum)[lane] : how.empty;
+      over_warp();
     }
-    for (std::uint32_t left = used; left > 1; left = (left + 1) / 2) {
-      peers.barrier();
-      if (rank < left / 2) how.merge(shared[rank], shared[rank + (left + 1) / 2]);
-    }
-    if (rank == 0) sum = shared[0];
     peers.barrier();
   }
+#endif
 #else
   OXSYCL_INLINE auto finished_items() const {
     return atomic_step<std::uint32_t, true>(local_word(), memory_order::relaxed,
