@@ -215,9 +215,10 @@ pub unsafe extern "C" fn oxsycl_bundle_join(
     count: usize,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     answer(bundle, "bundle", || {
-        Bundle::join(&unsafe { share_all(bundles, count, "bundles")? }).map(give)
+        // SAFETY: the caller's promise.
+        let bundles = unsafe { share_all(bundles, count, "bundles")? };
+        Bundle::join(&bundles).map(give)
     })
 }
 
@@ -228,9 +229,10 @@ pub unsafe extern "C" fn oxsycl_bundle_compile(
     desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     answer(bundle, "bundle", || {
-        share(input)?.compile(unsafe { options(desc)? }).map(give)
+        // SAFETY: the caller's promise.
+        let options = unsafe { options(desc)? };
+        share(input)?.compile(options).map(give)
     })
 }
 
@@ -256,8 +258,9 @@ pub unsafe extern "C" fn oxsycl_bundle_build(
     desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     answer(bundle, "bundle", || {
-        share(input)?.build(unsafe { options(desc)? }).map(give)
+        // SAFETY: the caller's promise.
+        let options = unsafe { options(desc)? };
+        share(input)?.build(options).map(give)
     })
 }

@@ -141,9 +141,10 @@ pub unsafe extern "C" fn oxsycl_bundle_has_kernel(
     name: *const c_char,
     has: Option<&mut bool>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     answer(has, "has", || {
-        Ok(borrow(bundle)?.has_kernel_named(&unsafe { text(name, "name")? }))
+        // SAFETY: the caller's promise.
+        let name = unsafe { text(name, "name")? };
+        Ok(borrow(bundle)?.has_kernel_named(&name))
     })
 }
 
@@ -154,11 +155,10 @@ pub unsafe extern "C" fn oxsycl_bundle_get_kernel(
     name: *const c_char,
     kernel: Option<&mut *mut oxsycl_kernel>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     answer(kernel, "kernel", || {
-        share(bundle)?
-            .kernel_named(&unsafe { text(name, "name")? })
-            .map(give)
+        // SAFETY: the caller's promise.
+        let name = unsafe { text(name, "name")? };
+        share(bundle)?.kernel_named(&name).map(give)
     })
 }
 
@@ -169,11 +169,10 @@ pub unsafe extern "C" fn oxsycl_bundle_get_kernel_symbol(
     name: *const c_char,
     symbol: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     answer(symbol, "symbol", || {
-        Ok(borrow(bundle)?
-            .symbol(&unsafe { text(name, "name")? })?
-            .as_ptr())
+        // SAFETY: the caller's promise.
+        let name = unsafe { text(name, "name")? };
+        Ok(borrow(bundle)?.symbol(&name)?.as_ptr())
     })
 }
 
