@@ -30,16 +30,15 @@ template <class T, class Op> constexpr T identity() {
   }
 }
 
-// Scratch memory holds one type after another, so it is only ever copied as bytes.
-template <class T> OXSYCL_INLINE void put(char *slots, std::size_t index, const T &value) {
-  __builtin_memcpy(__builtin_assume_aligned(slots + index * sizeof(T), alignof(T)), &value,
-                   sizeof(T));
+/// Scratch memory holds one type after another.
+template <class T> struct __attribute__((may_alias)) cell {
+  T value;
+};
+template <class T> OXSYCL_INLINE void put(char *slots, std::size_t index, T value) {
+  reinterpret_cast<cell<T> *>(slots)[index].value = value;
 }
 template <class T> OXSYCL_INLINE T take(const char *slots, std::size_t index) {
-  T value;
-  __builtin_memcpy(static_cast<void *>(&value),
-                   __builtin_assume_aligned(slots + index * sizeof(T), alignof(T)), sizeof(T));
-  return value;
+  return reinterpret_cast<const cell<T> *>(slots)[index].value;
 }
 
 /// Passes an object of any size through `exchange`, a word at a time.

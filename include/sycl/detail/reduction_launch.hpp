@@ -32,10 +32,12 @@ template <class F, int D, class... V> struct range_reduction_body {
     reductions.clear(sums);
     const std::size_t group = hw::group_id(w, 0), groups = hw::group_count(w, 0);
 #ifdef OXSYCL_TARGET_GPU
+#ifdef OXSYCL_TARGET_SPIRV
     if (hw::local_size(w, 0) == 1)
       run_block(group, sums);
     else
-      run_strided(hw::global_id(w, 0), hw::global_size(w, 0), sums);
+#endif
+      run_strided(w, sums);
     reductions.finish(group_peers<1>{w}, sums, group, groups);
 #else
     run_block(group, sums);
@@ -50,14 +52,24 @@ private:
   }
 
 #ifdef OXSYCL_TARGET_GPU
-  OXSYCL_INLINE void run_strided(std::size_t i, std::size_t stride,
-                                 typename set::totals &sums) const {
-    const std::size_t items = extent.size();
-    // Several loads are in flight at once only when the loop is unrolled.
-    const std::size_t turns = i < items ? (items - i - 1) / stride + 1 : 0;
-#pragma unroll 4
-    for (std::size_t turn = 0; turn < turns; ++turn)
-      run(delinearize(i + turn * stride, extent), sums);
+  OXSYCL_INLINE void run_strided(hw::work_item w, typename set::totals &sums) const {
+    // Within a tile of the usual group size, a work-item's loads differ by constants. So several
+    // are in flight at once, at no cost in registers.
+    constexpr std::size_t usual = 256, depth = 4;
+    const std::size_t items = extent.size(), stride = hw::global_size(w, 0);
+    std::size_t done = 0;
+    if (hw::local_size(w, 0) == usual) {
+      const std::size_t mine = hw::group_id(w, 0) * (usual * depth) + hw::local_id(w, 0);
+#pragma nounroll
+      for (; items - done >= stride * depth; done += stride * depth) {
+#pragma unroll
+        for (std::size_t k = 0; k < depth; ++k)
+          run(delinearize(done + mine + k * usual, extent), sums);
+      }
+    }
+#pragma nounroll
+    for (std::size_t i = done + hw::global_id(w, 0); i < items; i += stride)
+      run(delinearize(i, extent), sums);
   }
   static constexpr std::size_t lanes = 1;
 #else

@@ -151,8 +151,7 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
       peers.barrier();
       if (!*local_word()) return;
       clear(sums);
-      for (std::size_t g = peers.rank(); g < groups; g += peers.size())
-        merge(sums, group_totals()[g]);
+      merge_groups(sums, peers.rank(), peers.size(), groups);
     }
     if (peers.rank() == 0) commit(sums);
   }
@@ -230,6 +229,14 @@ private:
     return reinterpret_cast<Total *>(hw::local_memory() + local_offset + slots_offset);
   }
 
+  OXSYCL_INLINE void merge_groups(totals &sums, std::uint32_t rank, std::uint32_t size,
+                                  std::uint32_t groups) const {
+    const std::uint32_t turns = rank < groups ? (groups - rank - 1) / size + 1 : 0;
+#pragma unroll 4
+    for (std::uint32_t turn = 0; turn < turns; ++turn)
+      merge(sums, group_totals()[rank + turn * size]);
+  }
+
   /// Leaves the whole group's totals with its first work-item.
   template <int D> OXSYCL_INLINE void gather(group_peers<D> peers, totals &sums) const {
     const std::uint32_t rank = peers.rank(), size = peers.size();
@@ -274,7 +281,8 @@ private:
     if (lane == 0) slots_for(sum)[rank / hw::warp_size] = sum;
     peers.barrier();
     if (rank < hw::warp_size) {
-      sum = lane < size / hw::warp_size ? slots_for(sum)[lane] : how.empty;
+      sum = how.empty;
+      if (lane < size / hw::warp_size) sum = slots_for(sum)[lane];
       over_warp();
     }
     peers.barrier();
