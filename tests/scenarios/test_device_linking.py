@@ -212,17 +212,25 @@ def layouts(toolkit, tmp_path_factory):
           attempt<class Swapped>(q, [=] { *out = PICK(first, second); });
           attempt<class Agrees>(q, [=] { *out = first + PICK(1, 2); });
           std::printf("%ld\\n", *out);
+        #ifndef __SYCL_DEVICE_ONLY__
+          [] {}();
+        #endif
+          attempt<class Renamed>(q, [=] { *out = 4; });
+          attempt<class Renamed>(q, [=] { *out = 5; });
         }
         """
     )
     program = source.with_suffix("")
-    return program, run(*toolkit.command("oxsycl-c++", [source], program)).stderr
+    return program, run(*toolkit.command("oxsycl-c++", [source], program, backends=["cuda"])).stderr
 
 
 def test_differing_layouts_are_errors_that_name_the_kernel(toolkit, layouts, backend):
     program, warnings = layouts
-    assert "main::Swapped" in warnings and "Agrees" not in warnings
+    for target in ["native_cpu", "spir64", "nvptx64-nvidia-cuda"]:
+        assert f"kernel 'main::Swapped' cannot be launched on {target}" in warnings
+    assert "Agrees" not in warnings
     larger, swapped, *rest = toolkit.run_on(backend, program).stdout.splitlines()
     assert "Larger" in larger
     assert "Swapped" in swapped and "'first'" in swapped and "'second'" in swapped
-    assert rest == ["ran", "3"]
+    assert rest[:2] == ["ran", "3"]
+    assert "the lambda of line" in rest[2] and "Renamed" in rest[3]

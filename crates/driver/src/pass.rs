@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// Options that start like this are about the host's code, or about files that only it writes.
-const HOST_ONLY: &str = "-c -S -E -P -C -d -M -O -g -v -### -Wp,-M -Wa, -Wl, -Xlinker -Xassembler -R \
+const HOST_ONLY: &str = "-S -E -P -C -d -M -O -g -v -### -Wp,-M -Wa, -Wl, -Xlinker -Xassembler -R \
     -p -emit- -mllvm -mcmodel -save- --save- --coverage --serialize-diagnostics \
     -fsyntax-only -fsanitize -fno-sanitize -fprofile -fcs-profile -fcoverage -ftest-coverage -flto \
     -fwhole-program -fopenmp -fstack- -fsplit- -fcf-protection -finstrument -fxray -fplugin \
@@ -18,10 +18,8 @@ const HOST_ONLY: &str = "-c -S -E -P -C -d -M -O -g -v -### -Wp,-M -Wa, -Wl, -Xl
     -fvisibility -frewrite- -fdirectives-only -fveclib -static -shared";
 
 fn is_host_only(flag: &str) -> bool {
-    flag != "-pthread"
-        && HOST_ONLY
-            .split_whitespace()
-            .any(|start| flag.starts_with(start))
+    let mut starts = HOST_ONLY.split_whitespace();
+flag == "-c" || flag != "-pthread" && starts.any(|start| flag.starts_with(start))
 }
 
 /// What both kinds of pass need besides the user's flags, which come later and so win.
@@ -45,7 +43,9 @@ fn language_flags(options: &Options) -> Vec<String> {
     let groups = options
         .flag_groups()
         .filter(|words| !is_host_only(&words[0]));
-    groups.flatten().cloned().collect()
+// The source must read the same in every pass, though kernels get no OpenMP.
+let openmp = (options.has("-fopenmp") || options.value("-fopenmp=").is_some()).then(|| "-D_OPENMP=202011".to_owned());
+groups.flatten().cloned().chain(openmp).collect()
 }
 
 /// Tells apart the units of a program, the same way in every build.
@@ -77,7 +77,13 @@ pub fn host<'a>(
 
 /// Unoptimised bitcode, but with all that the optimiser wants to know.
 const TO_BITCODE: [&str; 5] = ["-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o"];
-const DESCRIBE_TYPES: [&str; 2] = ["-g", "-fstandalone-debug"];
+/// For optimised PTX, `-g` would give only line numbers.
+const DESCRIBE_TYPES: [&str; 4] = [
+    "-Xclang",
+    "-debug-info-kind=standalone",
+    "-Xclang",
+    "-dwarf-version=5",
+];
 
 /// The host's view of each kernel's function object, as debug information.
 pub fn describe_host(

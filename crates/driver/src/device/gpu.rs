@@ -76,7 +76,7 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
     for batch in pending.chunks(std::thread::available_parallelism()?.get()) {
         images.extend(toolchain::in_parallel(batch, |(table, file)| {
             let code = generate(build, target, gpu, file)
-                .with_context(|| failure(&program_names(table), target))?;
+                .with_context(|| failure(table, target))?;
             Ok(Image {
                 table: table.clone(),
                 code,
@@ -86,19 +86,13 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
     Ok(images)
 }
 
-fn program_names(table: &Table) -> String {
-    let symbols: Vec<_> = table
-        .kernels
-        .iter()
-        .map(|kernel| kernel.entry.symbol.as_str())
-        .collect();
-    symbols.join(", ")
-}
-
-fn failure(kernels: &str, target: Target) -> String {
+fn failure(table: &Table, target: Target) -> String {
+    let symbols: Vec<_> = table.kernels.iter().map(|kernel| kernel.entry.symbol.as_str()).collect();
     format!(
-        "LLVM cannot generate {target} code for the image of {kernels:.400}; \
-         -fsycl-device-code-split=per_kernel tells which kernel it is"
+        "LLVM cannot generate {target} code for the image of {:.400}. Link with \
+         -fsycl-device-code-split=per_kernel to find the kernel, or leave the target out of \
+         -fsycl-targets",
+        symbols.join(", ")
     )
 }
 

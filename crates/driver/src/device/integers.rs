@@ -3,7 +3,7 @@
 //! narrow one, the work on the high half is dead and goes away.
 
 use super::raw;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use oxsycl_ir::{Builder, Module, Opcode, Predicate, Type, Value};
 use pair::{Pair, Pairs};
 use std::collections::HashMap;
@@ -39,7 +39,8 @@ pub fn legalise(module: &Module) -> Result<()> {
             .filter(touches_odd)
             .collect();
         if expanded > 0 || !old.is_empty() {
-            Rewriter::default().rewrite(&old)?;
+            let failed = || format!("cannot generate spir64 code for {}", function.name());
+Rewriter::default().rewrite(&old).with_context(failed)?;
             module.run_function_passes(function, "instsimplify,adce", None)?;
         }
     }

@@ -8,7 +8,7 @@ use crate::target::Target;
 use crate::unit::{Kernel, Part};
 use anyhow::{Context as _, Result, ensure};
 use oxsycl_image::{Parameter, Signature};
-use oxsycl_ir::{Context, Linkage, Module, Value};
+use oxsycl_ir::{Context, Linkage, Module, Place, Value};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub struct Preparation<'a> {
@@ -224,6 +224,8 @@ fn remove_host_parts(module: &Module) {
         .into_iter()
         .filter(is_kernel)
         .for_each(Value::erase);
+// Clang takes SYCL's word that nothing recurses, but the CPU and CUDA can do it.
+    for function in module.functions() { function.remove_attribute(Place::Function, "norecurse"); }
     module.set_assembly("");
     super::raw::forget_source_name(module);
 }

@@ -110,6 +110,13 @@ impl DebugNode {
         self.0.as_string()
     }
 
+    /// Where a type is defined.
+    pub fn line(self) -> Option<u32> {
+        self.as_type()?;
+        // SAFETY: it is a live node that describes a type.
+        Some(unsafe { debuginfo::LLVMDITypeGetLine(core::LLVMValueAsMetadata(self.0.as_raw())) })
+    }
+
     /// Its DWARF tag, size in bits and offset in bits, if it describes a type or an instance member.
     pub fn as_type(self) -> Option<(u16, u64, u64)> {
         use debuginfo::LLVMMetadataKind as Kind;
