@@ -19,7 +19,7 @@ const HOST_ONLY: &str = "-S -E -P -C -d -M -O -g -v -### -Wp,-M -Wa, -Wl, -Xlink
 
 fn is_host_only(flag: &str) -> bool {
     let mut starts = HOST_ONLY.split_whitespace();
-flag == "-c" || flag != "-pthread" && starts.any(|start| flag.starts_with(start))
+    flag == "-c" || flag != "-pthread" && starts.any(|start| flag.starts_with(start))
 }
 
 /// What both kinds of pass need besides the user's flags, which come later and so win.
@@ -43,9 +43,10 @@ fn language_flags(options: &Options) -> Vec<String> {
     let groups = options
         .flag_groups()
         .filter(|words| !is_host_only(&words[0]));
-// The source must read the same in every pass, though kernels get no OpenMP.
-let openmp = (options.has("-fopenmp") || options.value("-fopenmp=").is_some()).then(|| "-D_OPENMP=202011".to_owned());
-groups.flatten().cloned().chain(openmp).collect()
+    // The source must read the same in every pass, though kernels get no OpenMP.
+    let openmp = (options.has("-fopenmp") || options.value("-fopenmp=").is_some())
+        .then(|| "-D_OPENMP=202011".to_owned());
+    groups.flatten().cloned().chain(openmp).collect()
 }
 
 /// Tells apart the units of a program, the same way in every build.

@@ -75,8 +75,8 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
     let mut images = Vec::new();
     for batch in pending.chunks(std::thread::available_parallelism()?.get()) {
         images.extend(toolchain::in_parallel(batch, |(table, file)| {
-            let code = generate(build, target, gpu, file)
-                .with_context(|| failure(table, target))?;
+            let code =
+                generate(build, target, gpu, file).with_context(|| failure(table, target))?;
             Ok(Image {
                 table: table.clone(),
                 code,
@@ -87,7 +87,11 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
 }
 
 fn failure(table: &Table, target: Target) -> String {
-    let symbols: Vec<_> = table.kernels.iter().map(|kernel| kernel.entry.symbol.as_str()).collect();
+    let symbols: Vec<_> = table
+        .kernels
+        .iter()
+        .map(|kernel| kernel.entry.symbol.as_str())
+        .collect();
     format!(
         "LLVM cannot generate {target} code for the image of {:.400}. Link with \
          -fsycl-device-code-split=per_kernel to find the kernel, or leave the target out of \

@@ -40,7 +40,7 @@ pub fn legalise(module: &Module) -> Result<()> {
             .collect();
         if expanded > 0 || !old.is_empty() {
             let failed = || format!("cannot generate spir64 code for {}", function.name());
-Rewriter::default().rewrite(&old).with_context(failed)?;
+            Rewriter::default().rewrite(&old).with_context(failed)?;
             module.run_function_passes(function, "instsimplify,adce", None)?;
         }
     }

@@ -40,12 +40,12 @@ impl Layouts {
             let Mark::Kernel(values) = mark else {
                 return None;
             };
-let functor = unqualified(functor_of(*entry)?)?;
-// Lambdas are known by number, so one that only the host sees renames those after it.
-let is_lambda = name(functor).is_empty();
-let place = functor.line().filter(|_| is_lambda);
-let mut lines = Vec::from_iter(place.map(|line| format!("the lambda of line {line}")));
-describe(functor, "", 0, &mut lines);
+            let functor = unqualified(functor_of(*entry)?)?;
+            // Lambdas are known by number, so one that only the host sees renames those after it.
+            let is_lambda = name(functor).is_empty();
+            let place = functor.line().filter(|_| is_lambda);
+            let mut lines = Vec::from_iter(place.map(|line| format!("the lambda of line {line}")));
+            describe(functor, "", 0, &mut lines);
             Some((values.first()?.as_string()?, lines))
         });
         Self(layouts.collect())
@@ -56,7 +56,7 @@ describe(functor, "", 0, &mut lines);
     }
 
     pub fn difference(&self, host: &Self, kernel: &str) -> Option<String> {
-let (device, host) = (self.0.get(kernel)?, host.0.get(kernel)?);
+        let (device, host) = (self.0.get(kernel)?, host.0.get(kernel)?);
         let at = (0..device.len().max(host.len())).find(|&at| device.get(at) != host.get(at))?;
         let [host, device] =
             [host, device].map(|lines| lines.get(at).map_or("nothing", String::as_str));

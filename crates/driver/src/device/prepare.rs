@@ -224,8 +224,10 @@ fn remove_host_parts(module: &Module) {
         .into_iter()
         .filter(is_kernel)
         .for_each(Value::erase);
-// Clang takes SYCL's word that nothing recurses, but the CPU and CUDA can do it.
-    for function in module.functions() { function.remove_attribute(Place::Function, "norecurse"); }
+    // Clang takes SYCL's word that nothing recurses, but the CPU and CUDA can do it.
+    for function in module.functions() {
+        function.remove_attribute(Place::Function, "norecurse");
+    }
     module.set_assembly("");
     super::raw::forget_source_name(module);
 }
