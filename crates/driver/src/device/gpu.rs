@@ -7,7 +7,7 @@ use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
 use oxsycl_image::{Kernel, Table, aspect};
-use oxsycl_ir::{Builder, Module, Place, TargetMachine};
+use oxsycl_ir::{Module, Place, TargetMachine};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An image declares one of these only if its code needs it.
@@ -125,8 +125,7 @@ fn optimise(program: &Program, gpu: NvidiaGpu) -> Result<()> {
     let pipeline = format!("function(infer-address-spaces),default<O{level}>,strip");
     module.run_passes(&pipeline, Some(&machine))?;
     if program.target == Target::Spirv {
-        super::integers::legalise(module)?;
-        copy_struct_arguments(module);
+        super::spirv::legalise(module)?;
     }
     Ok(())
 }
@@ -141,42 +140,6 @@ fn inline_calls(module: &Module, target: Target) {
         function.remove_string_attribute("frame-pointer");
         if target == Target::Spirv && function.attribute(Place::Function, "noinline").is_none() {
             function.set_string_attribute("function-inline-threshold", "100000");
-        }
-    }
-}
-
-/// Has functions copy their by-value structs themselves. Intel's CPU driver computes wrong
-/// results when a call has to.
-fn copy_struct_arguments(module: &Module) {
-    for function in module.functions() {
-        for call in function
-            .instructions()
-            .into_iter()
-            .filter(|value| value.is_call())
-        {
-            (0..call.arguments().len() as u32)
-                .for_each(|index| call.remove_attribute(Place::Parameter(index), "byval"));
-        }
-        if function.is_declaration() || function.calling_convention() == wrapper::SPIR_KERNEL {
-            continue;
-        }
-        for (index, parameter) in (0..).zip(function.parameters()) {
-            let place = Place::Parameter(index);
-            let Some(ty) = function.type_attribute(place, "byval") else {
-                continue;
-            };
-            function.remove_attribute(place, "byval");
-            let alignment = function.attribute(place, "align").unwrap_or(1) as u32;
-            let builder = Builder::at_start(function.blocks()[0]);
-            let copy = builder
-                .alloca(ty)
-                .set_alignment(alignment.max(module.align_of(ty)));
-            parameter.replace_uses_with(copy);
-            let size = module
-                .context()
-                .int(64)
-                .const_int(module.size_of(ty) as i64);
-            builder.memcpy(copy, parameter, alignment, size);
         }
     }
 }

@@ -16,6 +16,7 @@ mod prepare;
 mod printf;
 mod raw;
 mod registration;
+mod spirv;
 mod vtables;
 mod wrapper;
 

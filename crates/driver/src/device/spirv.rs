@@ -1,0 +1,47 @@
+//! The last changes to optimised code, for LLVM's SPIR-V generator and for drivers.
+
+use super::{integers, wrapper};
+use anyhow::Result;
+use oxsycl_ir::{Builder, Module, Place};
+
+pub fn legalise(module: &Module) -> Result<()> {
+    integers::legalise(module)?;
+    copy_struct_arguments(module);
+    Ok(())
+}
+
+/// Has functions copy their by-value structs themselves. Intel's CPU driver computes wrong
+/// results when a call has to.
+fn copy_struct_arguments(module: &Module) {
+    for function in module.functions() {
+        for call in function
+            .instructions()
+            .into_iter()
+            .filter(|value| value.is_call())
+        {
+            (0..call.arguments().len() as u32)
+                .for_each(|index| call.remove_attribute(Place::Parameter(index), "byval"));
+        }
+        if function.is_declaration() || function.calling_convention() == wrapper::SPIR_KERNEL {
+            continue;
+        }
+        for (index, parameter) in (0..).zip(function.parameters()) {
+            let place = Place::Parameter(index);
+            let Some(ty) = function.type_attribute(place, "byval") else {
+                continue;
+            };
+            function.remove_attribute(place, "byval");
+            let alignment = function.attribute(place, "align").unwrap_or(1) as u32;
+            let builder = Builder::at_start(function.blocks()[0]);
+            let copy = builder
+                .alloca(ty)
+                .set_alignment(alignment.max(module.align_of(ty)));
+            parameter.replace_uses_with(copy);
+            let size = module
+                .context()
+                .int(64)
+                .const_int(module.size_of(ty) as i64);
+            builder.memcpy(copy, parameter, alignment, size);
+        }
+    }
+}
