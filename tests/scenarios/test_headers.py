@@ -1,0 +1,51 @@
+"""The headers are clean under every supported compiler, and each stands alone."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from toolkit import CORES, ROOT, run
+
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+TOOLCHAINS = [["g++"], ["clang++-22"], ["clang++-22", "-stdlib=libc++"]]
+# Between them, these instantiate accessors, reductions, collectives and math.
+PROGRAMS = ["tests/api/accessors_of_every_kind.cpp", "bench/probe.cpp"]
+
+
+def parse(toolkit, toolchain, standard, *arguments):
+    include = f"-I{toolkit.prefix / 'include'}"
+    options = [f"-std=c++{standard}", *STRICT, include, "-fsyntax-only"]
+    return run(*toolchain, *options, *arguments, check=False)
+
+
+@pytest.mark.parametrize("standard", [17, 20])
+@pytest.mark.parametrize("toolchain", TOOLCHAINS, ids=" ".join)
+def test_programs_compile_without_warnings(toolkit, toolchain, standard):
+    done = parse(toolkit, toolchain, standard, *(ROOT / program for program in PROGRAMS))
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_each_header_compiles_alone(toolkit):
+    headers = sorted((toolkit.prefix / "include").resolve().rglob("*.hpp"))
+    assert any(header.name == "sycl.hpp" for header in headers)
+
+    def alone(header):
+        return parse(toolkit, ["g++"], 17, "-include", header, "-xc++", "/dev/null")
+
+    with ThreadPoolExecutor(CORES) as pool:
+        results = dict(zip(headers, pool.map(alone, headers)))
+    assert {h.name: done.stderr[:600] for h, done in results.items() if done.returncode} == {}
+
+
+def test_the_library_serves_libcxx(toolkit, tmp_path):
+    """Exceptions and strings are what differ between standard libraries."""
+    source = ROOT / "tests/api/events_errors_and_queries.cpp"
+    program = toolkit.build("clang++-22", [source], tmp_path / "a", ["-stdlib=libc++", "-O0"])
+    assert toolkit.run_on("native_cpu", program).stdout == "ok\n"
+
+
+def test_functors_are_owned_cleanly(toolkit, tmp_path):
+    source = ROOT / "tests/api/functor_is_owned_by_the_runtime.cpp"
+    flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O0"]
+    program = toolkit.build("g++", [source], tmp_path / "a", flags)
+    assert toolkit.run_on("native_cpu", program).stdout == "ok\n"
