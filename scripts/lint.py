@@ -43,6 +43,8 @@ def tidy_program(source: Path) -> Check:
     standard = "-std=c99" if source.suffix == ".c" else "-std=c++17"
     own = [flag for program in read_programs(source)[:1] for flag in program.flags]
     language = [flag for flag in own if flag.startswith(("-std", "-D", "-I"))]
+    if "<mpi.h>" in source.read_text():
+        language += run("pkg-config", "--cflags", "ompi-c").stdout.split()
     return tidy(source, standard, "-isystem", "include", "-Wno-unknown-attributes", *language)
 
 
