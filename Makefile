@@ -3,6 +3,7 @@
 # make test       installs what the checks need, and runs them all
 # make bench      measures against the peers that are present; BENCH=--help lists the options
 # make install    PREFIX=dir, and DESTDIR for packagers
+# make package    a relocatable archive and Debian packages, in build/packages
 # make lint       the formatters and linters alone
 # make header     regenerates include/oxsycl/oxsycl.h
 
@@ -21,7 +22,7 @@ WITH_TOOLS := . build/tools/env &&
 # Only oxsycl-c++ needs LLVM. This is looked up late, because `make test` may have just installed it.
 LLVM_SYS_221_PREFIX ?= $(shell llvm-config-22 --prefix 2>/dev/null)
 
-.PHONY: all runtime ls compiler demo tools test lint bench header install clean FORCE
+.PHONY: all runtime ls compiler demo tools test lint bench header install package clean FORCE
 
 all: runtime ls compiler
 
@@ -69,7 +70,11 @@ demo: runtime
 tools:
 	@PYTHON="$(PYTHON)" bash scripts/install_tools.sh
 
-test: tools
+# Stands in for an Intel GPU's driver, in tests only.
+build/tools/libze_test.so: $(wildcard tests/scenarios/level_zero_driver/*) | tools
+	$(CXX) -std=c++17 -O1 -shared -fPIC $(filter %.cpp,$^) -l:libOpenCL.so.1 -o $@
+
+test: tools build/tools/libze_test.so
 	@$(MAKE) --no-print-directory all
 	@$(WITH_TOOLS) python scripts/suite.py
 
@@ -77,7 +82,8 @@ lint: tools
 	@$(WITH_TOOLS) python scripts/lint.py
 
 bench: all
-	@[ ! -e build/tools/env ] || . build/tools/env; $(PYTHON) scripts/bench.py $(BENCH)
+	@[ ! -e build/tools/env ] || { . build/tools/env; unset ZE_ENABLE_ALT_DRIVERS; }; \
+	  $(PYTHON) scripts/bench.py $(BENCH)
 
 header: tools
 	$(WITH_TOOLS) python scripts/lint.py --write-header
@@ -86,8 +92,12 @@ header: tools
 install: export DESTINATION = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 install: all
 	mkdir -p "$$DESTINATION"
-	cp -RH --remove-destination $(STAGE)/bin $(STAGE)/lib "$$DESTINATION"
+	cp -R --remove-destination $(STAGE)/bin $(STAGE)/lib "$$DESTINATION"
 	cp -R --remove-destination include "$$DESTINATION"
+	install -Dm644 -t "$$DESTINATION/share/doc/oxsycl" LICENSE
+
+package: all
+	$(PYTHON) scripts/package.py build/packages
 
 clean:
 	rm -rf build

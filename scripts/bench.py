@@ -87,9 +87,12 @@ def contestants(toolkit: Toolkit, options: Options) -> Iterator[Contestant]:
             yield Contestant("OpenCL", "oxsycl-c++", NATIVE, "opencl")
     home = os.environ.get("DPCPP")
     if icpx := shutil.which("icpx", path=f"{home}/bin" if home else None):
-        search = [str(Path(icpx).parent.parent / "lib"), os.environ.get("LD_LIBRARY_PATH", "")]
+        prefix = Path(icpx).parent.parent
+        search = [str(prefix / "lib"), os.environ.get("LD_LIBRARY_PATH", "")]
         libraries = ":".join(filter(None, search))
         env = {"ONEAPI_DEVICE_SELECTOR": "opencl:cpu", "LD_LIBRARY_PATH": libraries}
+        if (vendors := prefix / "etc/OpenCL/vendors").is_dir():
+            env["OCL_ICD_VENDORS"] = str(vendors)
         yield Contestant("DPC++", icpx, ["-O3"], None, env)
 
 

@@ -8,7 +8,8 @@ cbindgen_version=0.29.4
 packages=(
   clang-22 llvm-22 llvm-22-dev lld-22 clang-format-22 clang-tidy-22 libclang-rt-22-dev
   libc++-22-dev libc++abi-22-dev spirv-tools cmake ninja-build pkg-config ccache valgrind
-  ocl-icd-libopencl1 opencl-headers libze1 libze-dev python3-venv
+  ocl-icd-libopencl1 opencl-headers libze1 libze-dev python3-venv dpkg-dev
+  libopenmpi-dev openmpi-bin
 )
 
 if command -v dpkg-query >/dev/null; then
@@ -48,5 +49,7 @@ cat >"$tools/env" <<END
 export PATH=$(quoted "$tools/bin:${nvcc[0]}/bin"):"\$PATH"
 export OCL_ICD_VENDORS=$(quoted "$tools/vendors")
 export OXSYCL_LIBDEVICE=$(quoted "${nvcc[0]}/nvvm/libdevice/libdevice.10.bc")
+export ZE_ENABLE_ALT_DRIVERS=$(quoted "$tools/libze_test.so")
+export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
 export LLVM_SYS_221_PREFIX=$(quoted "${LLVM_SYS_221_PREFIX:-$(llvm-config-22 --prefix)}")
 END

@@ -13,7 +13,7 @@ import run_tests
 from toolkit import CORES, ROOT, Tally, Toolkit, describe, run
 
 # `make test` installs these, so a run without one has gone wrong.
-REQUIRED_BACKENDS = ["native_cpu", "opencl"]
+REQUIRED_BACKENDS = ["native_cpu", "opencl", "level_zero"]
 
 
 def rust_tests() -> Tally:

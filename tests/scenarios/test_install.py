@@ -1,8 +1,11 @@
-"""What `make install` leaves behind, used as an outside project would use it."""
+"""What `make install`, `make package` and FetchContent give, used as an outside project would use it."""
 
+import os
 import re
 import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -34,10 +37,17 @@ def moved(tmp_path_factory):
     return (folder / "first place").rename(folder / "zweiter Ort ü")
 
 
-def cmake_build(source, prefix, *options):
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    run(sys.executable, ROOT / "scripts/package.py", folder)
+    return folder
+
+
+def cmake_build(source, prefix, *options, env=None):
     build = source / "build"
-    run("cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}", *options)
-    run("cmake", "--build", build)
+    run("cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}", *options, env=env)
+    run("cmake", "--build", build, env=env)
     return build
 
 
@@ -119,3 +129,63 @@ def test_pkg_config(toolkit, moved, tmp_path, write):
     run("g++", "-std=c++17", "-O2", write("app.cpp", SQUARES + MAIN), *flags, "-o", app)
     assert_uses(app, prefix)
     toolkit.run_on("native_cpu", app)
+
+
+def write_project(write, find):
+    write("app.cpp", SQUARES + MAIN)
+    write("CMakeLists.txt", f"""
+        cmake_minimum_required(VERSION 3.21)
+        project(outside CXX)
+        {find}
+        add_executable(app app.cpp)
+        add_sycl_to_target(TARGET app)
+    """)
+
+
+def check_without_rust(toolkit, prefix, source, *options):
+    folders = os.environ["PATH"].split(":")
+    path = ":".join(f for f in folders if not any(Path(f, n).exists() for n in ("cargo", "rustc")))
+    app = cmake_build(source, prefix, *options, env={"PATH": path}) / "app"
+    assert_uses(app, prefix)
+    toolkit.run_on("native_cpu", app)
+    return app
+
+
+def test_archive(toolkit, packages, tmp_path, write):
+    run("tar", "-xf", *packages.glob("*.tar.gz"), cwd=tmp_path)
+    (prefix,) = tmp_path.glob("oxsycl-*")
+    assert "LLVM Exceptions" in (prefix / "share/doc/oxsycl/LICENSE").read_text()
+    assert re.search(r"^parking_lot .*MIT", (prefix / "share/doc/oxsycl/NOTICES").read_text(), re.M)
+    write_project(write, "find_package(OxSYCL REQUIRED)")
+    toolkit.run_on("opencl", check_without_rust(toolkit, prefix, tmp_path))
+
+
+def test_debian_packages(toolkit, packages, tmp_path, write):
+    """They go into a root of their own, which starts with this machine's list of packages."""
+    root = tmp_path / "root"
+    (root / "var/lib/dpkg").mkdir(parents=True)
+    status = run("dpkg-query", "--status", "libc6", "libgcc-s1").stdout
+    (root / "var/lib/dpkg/status").write_text(re.sub(r"Conffiles:\n( .*\n)*", "", status))
+    dpkg = ("dpkg", f"--root={root}", "--force-not-root", "--force-bad-path", "--log=/dev/null")
+    run(*dpkg, "--install", *packages.glob("liboxsycl1_*.deb"))
+    assert "native_cpu" in run(root / "usr/bin/oxsycl-ls").stdout
+    run(*dpkg, "--install", *packages.glob("liboxsycl-dev_*.deb"))
+    write_project(write, "find_package(OxSYCL REQUIRED)")
+    check_without_rust(toolkit, root / "usr", tmp_path, "-DOXSYCL_TARGETS=")
+
+
+def test_fetch_content(toolkit, tmp_path, write):
+    commit = run("git", "rev-parse", "HEAD", cwd=ROOT).stdout.strip()
+    write_project(write, f"""
+        include(FetchContent)
+        FetchContent_Declare(OxSYCL GIT_REPOSITORY "{ROOT.as_uri()}" GIT_TAG {commit})
+        FetchContent_MakeAvailable(OxSYCL)
+    """)
+    # What is built already saves compiling the dependencies again.
+    built = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"), "release")
+    (tmp_path / "target").mkdir()
+    run("cp", "-a", built, tmp_path / "target")
+    env = {"CARGO_TARGET_DIR": str(tmp_path / "target")}
+    build = cmake_build(tmp_path, "", "-DOXSYCL_TARGETS=", env=env)
+    assert_uses(build / "app", build / "_deps/oxsycl-src/build/prefix")
+    toolkit.run_on("native_cpu", build / "app")
