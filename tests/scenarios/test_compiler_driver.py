@@ -120,6 +120,18 @@ def test_a_device_error_leaves_no_object(cxx, write, tmp_path):
     assert not (tmp_path / "kernel.o").exists()
 
 
+def test_swapped_input_and_output_lose_nothing(cxx, tmp_path):
+    assert cxx("-c", "absent.cpp", "-o", "kernel.cpp", check=False).returncode == 1
+    assert "image_name" in (tmp_path / "kernel.cpp").read_text()
+
+
+def test_objects_are_reproducible_and_remarks_reach_the_link(cxx, tmp_path):
+    for name in ["a.o", "b.o"]:
+        cxx("-c", "-g", "-O2", "-Rpass=oxsycl", "kernel.cpp", "-o", name)
+    assert (tmp_path / "a.o").read_bytes() == (tmp_path / "b.o").read_bytes()
+    assert "kernel.cpp: remark: kernel 'main::Single'" in cxx("a.o", "elsewhere.cpp").stderr
+
+
 def test_c_and_plain_cpp_build_from_a_response_file(cxx, write, tmp_path):
     write("a b.c", "int new(void) { return VALUE; } int get(void) { return new(); }")
     write("main.cpp", 'extern "C" int get(); int main() { return get() - 7; }')

@@ -12,6 +12,7 @@ use crate::{embed, log, names};
 use anyhow::{Result, bail};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Code that holds one of these may lay out a function object differently in each pass.
 const PASS_MACROS: [&str; 6] = [
@@ -93,8 +94,12 @@ pub fn compile(
     {
         return job.host();
     }
-    let result = job.all_passes();
-    if let (Err(_), Some(output)) = (&result, output.filter(|path| path.is_file())) {
+    let host_wrote = AtomicBool::new(false);
+    let result = job.all_passes(&host_wrote);
+    if let (Err(_), Some(output)) = (
+        &result,
+        output.filter(|path| path.is_file() && host_wrote.into_inner()),
+    ) {
         // A build tool would take a host-only object for a finished one.
         _ = std::fs::remove_file(output);
     }
@@ -118,13 +123,17 @@ struct DeviceResult {
 }
 
 impl Job<'_> {
-    fn all_passes(&self) -> Result<()> {
+    fn all_passes(&self, host_wrote: &AtomicBool) -> Result<()> {
         // The host comes first, so that a mistake common to all passes is reported once.
         let passes = [None]
             .into_iter()
             .chain(self.options.sycl.targets().into_iter().map(Some));
         let results = toolchain::in_parallel(passes, |target| match target {
-            None => self.host().map(|()| DeviceResult::default()),
+            None => {
+                self.host()?;
+                host_wrote.store(self.options.mode != Mode::SyntaxOnly, Ordering::Relaxed);
+                Ok(DeviceResult::default())
+            }
             Some(target) => self.device(target).map_err(|error| {
                 error.context(format!(
                     "{} does not compile for {target}",
@@ -225,11 +234,9 @@ impl Job<'_> {
         let ours = self.toolchain.include().join("sycl");
         let others = files.iter().filter(|(path, _)| !path.starts_with(&ours));
         let others = others.map(|(path, file)| (path, file.is_system));
-        let flags_differ = self
-            .options
+        self.options
             .flags()
-            .any(|flag| flag.contains("long double"));
-        flags_differ
+            .any(|flag| flag.contains("long double"))
             || [(&self.source.path, false)]
                 .into_iter()
                 .chain(others)

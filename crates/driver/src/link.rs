@@ -110,7 +110,8 @@ impl Linker<'_> {
     }
 
     fn trial_link(&self, wanted: &BTreeSet<String>) -> Result<Vec<Unit>> {
-        let lenient = "-Wl,--no-gc-sections,--warn-unresolved-symbols,--no-fatal-warnings,-S";
+        let lenient =
+            "-Wl,--no-gc-sections,--warn-unresolved-symbols,--no-fatal-warnings,-z,muldefs,-S";
         let mut additions = vec![lenient.to_owned()];
         additions.extend(
             wanted
