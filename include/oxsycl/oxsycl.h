@@ -39,6 +39,9 @@
 // Otherwise all come to the host.
 #define OXSYCL_HOST_TASK_FLAG_INTEROP 1
 
+// Adds a reference for the caller to each handle, where the native API counts them.
+#define OXSYCL_NATIVE_FLAG_RETAIN 1
+
 // The kernel is launched with one work-item in each group, which does the work of the whole group.
 // Its required work-group size is then checked by `oxsycl_handler_check_group_size` alone.
 #define OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS 1
@@ -617,6 +620,21 @@ typedef struct oxsycl_region {
   size_t slice_pitch;
 } oxsycl_region;
 
+typedef struct oxsycl_queue_desc {
+  size_t struct_size;
+  // Null: the context's first device, or with no context the default device.
+  const struct oxsycl_device *device;
+  // Null: the default context of the device's platform.
+  const struct oxsycl_context *context;
+  // Null: the context's.
+  oxsycl_async_handler_fn handler;
+  struct oxsycl_owned handler_data;
+  // Is called, with null data, when neither the queue nor its context has a handler.
+  oxsycl_async_handler_fn default_handler;
+  // `OXSYCL_QUEUE_FLAG_` bits.
+  uint64_t flags;
+} oxsycl_queue_desc;
+
 // The part of a launch that one call of an `oxsycl_kernel_fn` runs. The library fills it in.
 //
 // Arrays are in SYCL's order and hold `dimensions` values; the last one varies fastest.
@@ -749,21 +767,6 @@ typedef struct oxsycl_kernel_desc {
   // `OXSYCL_KERNEL_FLAG_` values.
   uint64_t flags;
 } oxsycl_kernel_desc;
-
-typedef struct oxsycl_queue_desc {
-  size_t struct_size;
-  // Null: the context's first device, or with no context the default device.
-  const struct oxsycl_device *device;
-  // Null: the default context of the device's platform.
-  const struct oxsycl_context *context;
-  // Null: the context's.
-  oxsycl_async_handler_fn handler;
-  struct oxsycl_owned handler_data;
-  // Is called, with null data, when neither the queue nor its context has a handler.
-  oxsycl_async_handler_fn default_handler;
-  // `OXSYCL_QUEUE_FLAG_` bits.
-  uint64_t flags;
-} oxsycl_queue_desc;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1129,6 +1132,80 @@ struct oxsycl_error *oxsycl_handler_advise(struct oxsycl_handler *handler,
                                            const void *pointer,
                                            size_t size,
                                            int32_t advice);
+
+// The native handles of a platform, device, context, queue, event, buffer, bundle or kernel. They
+// live as long as the object. `flags` are `OXSYCL_NATIVE_FLAG_` bits.
+//
+// A CUDA context has one for each device, and a buffer has one only if it was made from one. For
+// an event, the call waits while its command is held back on the host.
+struct oxsycl_error *oxsycl_handle_get_native(const void *handle,
+                                              uint32_t backend,
+                                              uint64_t flags,
+                                              size_t *items,
+                                              size_t capacity,
+                                              size_t *count);
+
+// In a host task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`: the `cl_mem` or the device
+// address of an accessor's whole (sub-)buffer. It is valid until the task returns.
+struct oxsycl_error *oxsycl_accessor_get_native(const struct oxsycl_accessor *accessor,
+                                                const struct oxsycl_queue *queue,
+                                                uint32_t backend,
+                                                size_t *native);
+
+// The platform with this native handle.
+struct oxsycl_error *oxsycl_platform_import(uint32_t backend,
+                                            size_t native,
+                                            struct oxsycl_platform **platform);
+
+// The device with this native handle.
+struct oxsycl_error *oxsycl_device_import(uint32_t backend,
+                                          size_t native,
+                                          struct oxsycl_device **device);
+
+// A context over a native one. Only Level Zero needs the devices in `desc`, and CUDA takes only
+// a primary context. An OpenCL object is retained; any other must live until `owner` is destroyed.
+struct oxsycl_error *oxsycl_context_import(uint32_t backend,
+                                           size_t native,
+                                           struct oxsycl_owned owner,
+                                           const struct oxsycl_context_desc *desc,
+                                           struct oxsycl_context **context);
+
+// A queue over a `cl_command_queue`, a `CUstream` or an immediate command list. `desc` needs a
+// context; what the native queue says of itself overrides its device and flags.
+struct oxsycl_error *oxsycl_queue_import(uint32_t backend,
+                                         size_t native,
+                                         struct oxsycl_owned owner,
+                                         const struct oxsycl_queue_desc *desc,
+                                         struct oxsycl_queue **queue);
+
+// An event that completes when all the native ones have.
+struct oxsycl_error *oxsycl_event_import(uint32_t backend,
+                                         const struct oxsycl_context *context,
+                                         const size_t *natives,
+                                         size_t count,
+                                         struct oxsycl_owned owner,
+                                         struct oxsycl_event **event);
+
+// Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem`.
+// They go back to it when the buffer ends. `size` gets its size in bytes.
+struct oxsycl_error *oxsycl_buffer_import(uint32_t backend,
+                                          const struct oxsycl_context *context,
+                                          size_t native,
+                                          const struct oxsycl_event *available,
+                                          size_t *size,
+                                          struct oxsycl_buffer **buffer);
+
+// An executable bundle over a `cl_program`, which is built or linked first if it has not been.
+struct oxsycl_error *oxsycl_bundle_import(uint32_t backend,
+                                          const struct oxsycl_context *context,
+                                          size_t native,
+                                          struct oxsycl_bundle **bundle);
+
+// A kernel over a `cl_kernel`. Launches take their arguments from the command group alone.
+struct oxsycl_error *oxsycl_kernel_import(uint32_t backend,
+                                          const struct oxsycl_context *context,
+                                          size_t native,
+                                          struct oxsycl_kernel **kernel);
 
 // `module` is `&__dso_handle`. Call it before the module's static objects are made.
 void oxsycl_module_register(const void *module);

@@ -4,6 +4,7 @@
 //! only objects that the same backend made. A backend's error names the native call that failed.
 
 mod cuda;
+mod interop;
 mod level_zero;
 pub mod native_cpu;
 mod opencl;
@@ -11,6 +12,7 @@ mod program;
 mod shared;
 mod stream;
 
+pub use interop::*;
 pub use program::*;
 pub use shared::exit::on_exit;
 pub use stream::*;
@@ -22,7 +24,12 @@ use std::sync::Arc;
 
 /// In the order in which their devices are listed.
 pub fn all() -> Vec<Box<dyn Backend>> {
-    vec![native_cpu::backend(), opencl::backend(), level_zero::backend(),  cuda::backend()]
+    vec![
+        native_cpu::backend(),
+        opencl::backend(),
+        level_zero::backend(),
+        cuda::backend(),
+    ]
 }
 
 /// Making one loads nothing.
@@ -49,6 +56,9 @@ pub trait Platform: Send + Sync {
     /// At least one.
     fn devices(&self) -> Vec<Arc<dyn Device>>;
     fn create_context(&self, devices: &[&dyn Device]) -> Result<Arc<dyn Context>>;
+    fn interop(&self) -> Option<&dyn Interop> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -17,6 +17,10 @@ pub enum Format {
     OpenClC,
     /// What [`Program::binary`] returned for the same device and driver.
     DeviceBinary,
+    /// The bytes of the application's handle of a program in the same context.
+    NativeProgram,
+    /// The same for a kernel. The result is its program, with no other kernel.
+    NativeKernel,
 }
 
 pub struct Code<'a> {

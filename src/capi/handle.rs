@@ -235,7 +235,7 @@ fn checked<H>(handle: Option<&H>, kind: Kind) -> Result<*const c_void> {
 /// # Safety
 /// Eight bytes at `object` are readable.
 #[inline]
-unsafe fn kind_of(object: *const c_void) -> Option<Kind> {
+pub(super) unsafe fn kind_of(object: *const c_void) -> Option<Kind> {
     // SAFETY: the caller's promise.
     Tag::kind_of(unsafe { object.cast::<u64>().read_unaligned() })
 }

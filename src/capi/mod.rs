@@ -16,6 +16,7 @@ mod event;
 mod graph;
 mod handle;
 mod handler;
+mod interop;
 mod module;
 mod native;
 mod platform;

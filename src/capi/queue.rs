@@ -7,7 +7,7 @@ use super::handle::{
     borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_raw,
 };
 use crate::error::Result;
-use crate::runtime::{Queue, QueueOptions, catalog};
+use crate::runtime::{Context, Device, Queue, QueueOptions, catalog};
 use std::sync::Arc;
 
 /// Each command waits for the one before it.
@@ -53,6 +53,17 @@ pub unsafe extern "C" fn oxsycl_queue_create(
 /// # Safety
 /// The handles in `desc` are null or valid.
 unsafe fn create(desc: oxsycl_queue_desc) -> Result<Arc<Queue>> {
+    // SAFETY: the caller's promise.
+    let (context, device, options) = unsafe { read(desc) }?;
+    let context = context.map_or_else(|| device.platform.default_context(), Ok)?;
+    Queue::new(context, &device, options)
+}
+
+/// # Safety
+/// As for `create`.
+pub(super) unsafe fn read(
+    desc: oxsycl_queue_desc,
+) -> Result<(Option<Arc<Context>>, Arc<Device>, QueueOptions)> {
     let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
     let flags = flags(
         desc.flags,
@@ -71,12 +82,9 @@ unsafe fn create(desc: oxsycl_queue_desc) -> Result<Arc<Queue>> {
         profiling: flags & OXSYCL_QUEUE_FLAG_PROFILING != 0,
         handler,
         default_handler: async_handler(desc.default_handler, None),
+        stream: None,
     };
-    Queue::new(
-        context.map_or_else(|| device.platform.default_context(), Ok)?,
-        &device,
-        options,
-    )
+    Ok((context, device, options))
 }
 
 /// The device that runs its commands.

@@ -108,6 +108,7 @@ fn is_cacheable(code: &Code<'_>) -> bool {
         Format::Spirv | Format::Ptx => true,
         Format::OpenClC => is_self_contained(code),
         Format::HostSymbols | Format::HostLibrary | Format::DeviceBinary => false,
+        Format::NativeProgram | Format::NativeKernel => false,
     }
 }
 

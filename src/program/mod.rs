@@ -20,6 +20,7 @@ mod kernel;
 mod library;
 mod loaded;
 mod names;
+mod native;
 mod needs;
 pub mod registry;
 mod source;

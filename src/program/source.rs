@@ -196,6 +196,22 @@ impl Product {
         Ok(builder.finish())
     }
 
+    /// What the application's native handle holds. `format` says what kind it is.
+    pub fn of_native(context: &Context, format: Format, native: usize) -> Result<Self> {
+        let code = backend::Code {
+            format,
+            bytes: &native.to_ne_bytes(),
+            symbols: &[],
+            options: &[],
+            includes: &[],
+        };
+        let mut builder = Builder::new(context, 0);
+        for device in &context.devices {
+            builder.add_driver_code(device, &code, "a native handle")?;
+        }
+        Ok(builder.finish())
+    }
+
     /// One host function, and the devices that can call it.
     pub fn of_function(
         context: &Context,
@@ -262,7 +278,16 @@ impl<'a> Builder<'a> {
             options: &options.options,
             includes: &source.includes,
         };
-        let program = self.load(device, &code, None, name_of(source.language))?;
+        self.add_driver_code(device, &code, name_of(source.language))
+    }
+
+    fn add_driver_code(
+        &mut self,
+        device: &Arc<Device>,
+        code: &backend::Code<'_>,
+        origin: &str,
+    ) -> Result<()> {
+        let program = self.load(device, code, None, origin)?;
         for symbol in program.program.kernel_names()?.unwrap_or_default() {
             let entry = Entry {
                 symbol: symbol.clone(),

@@ -1,6 +1,7 @@
 //! A buffer or sub-buffer as its user holds it, and what happens when it ends.
 
 use super::accessor::HostHold;
+use super::interop::Kept;
 use super::memory::Block;
 use super::storage::{Contents, Storage};
 use crate::abi::AccessMode;
@@ -10,7 +11,7 @@ use crate::tag::{Kind, Tag};
 use crate::{ensure, trace};
 use parking_lot::Mutex;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Is given the address and size of the final contents.
 pub type WriteBack = Box<dyn FnOnce(usize, usize) -> Result<()> + Send>;
@@ -34,6 +35,7 @@ pub struct Buffer {
     given: Option<HostMemory>,
     ending: Mutex<Ending>,
     pub(super) parent: Option<Arc<Buffer>>,
+    pub(super) imported: OnceLock<Arc<Kept>>,
     _owner: Option<Foreign>,
 }
 
@@ -103,6 +105,7 @@ impl Buffer {
                 destination,
             }),
             parent: None,
+            imported: OnceLock::new(),
             _owner: Some(owner),
         });
         buffer.change_ending(|_| ());
@@ -131,6 +134,7 @@ impl Buffer {
                 destination: Destination::Nowhere,
             }),
             parent: Some(self.clone()),
+            imported: OnceLock::new(),
             _owner: None,
         }))
     }

@@ -90,7 +90,7 @@ impl Catalog {
         best(likely, score)?.map_or_else(|| self.select("available", score), Ok)
     }
 
-    fn platforms_of(
+    pub(super) fn platforms_of(
         &self,
         wanted: impl Fn(&dyn Backend) -> bool,
     ) -> impl Iterator<Item = &Arc<Platform>> {

@@ -100,7 +100,11 @@ impl HostCall {
             for (accessor, address) in required.iter().zip(addresses) {
                 accessor.address.store(*address, Ordering::Release);
             }
-            (self.run)(&mut object, &queue)
+            let ran = (self.run)(&mut object, &queue);
+            match self.interop {
+                true => ran.and(queue.lane.end_interop_task(&required)),
+                false => ran,
+            }
         })
     }
 }

@@ -1,9 +1,9 @@
 //! Devices of one platform that share allocations and built code.
 
-use super::Device;
 use super::async_errors::{AsyncErrors, AsyncHandler};
 use super::lane::{Lane, OpenLane};
 use super::usm::Allocations;
+use super::{Device, Platform};
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
 use crate::{backend, ensure, program};
@@ -25,6 +25,16 @@ pub struct Context {
 
 impl Context {
     pub fn new(given: Vec<Arc<Device>>, handler: Option<AsyncHandler>) -> Result<Arc<Self>> {
+        Self::made_by(given, handler, |platform, devices| {
+            platform.backend.create_context(devices)
+        })
+    }
+
+    pub(super) fn made_by(
+        given: Vec<Arc<Device>>,
+        handler: Option<AsyncHandler>,
+        make: impl FnOnce(&Platform, &[&dyn backend::Device]) -> Result<Arc<dyn backend::Context>>,
+    ) -> Result<Arc<Self>> {
         ensure!(
             !given.is_empty(),
             Invalid,
@@ -46,7 +56,7 @@ impl Context {
         Ok(Arc::new(Self {
             tag: Tag::new(Kind::Context),
             programs: program::Built::default(),
-            backend: devices[0].platform.backend.create_context(&natives)?,
+            backend: make(&devices[0].platform, &natives)?,
             transfer_lanes: devices.iter().map(|_| Mutex::new(None)).collect(),
             allocations: Allocations::default(),
             devices,
@@ -63,6 +73,7 @@ impl Context {
                 device,
                 false,
                 AsyncErrors::UNCLAIMED,
+                None,
             )?),
         }))
     }

@@ -2,6 +2,7 @@
 
 use super::Graph;
 use super::graph::{self, Node};
+use super::interop::ImportedEvents;
 use super::lane::Lane;
 use crate::abi::{EventStatus, EventTime};
 use crate::backend::Marker;
@@ -59,6 +60,7 @@ pub(super) struct Detail {
     pub holder: Holder,
     pub wait_list: Vec<Weak<Event>>,
     pub times: Option<Box<Times>>,
+    pub imported: Option<Arc<ImportedEvents>>,
     failure: Option<Error>,
     /// For a recorded command, which never runs: its graph and its node there.
     node: Option<(Weak<Graph>, usize)>,

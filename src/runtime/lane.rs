@@ -6,6 +6,7 @@
 use super::async_errors::AsyncErrors;
 use super::event::{Event, Events, Moment, Stage};
 use super::graph::{self, Node};
+use super::interop::Loans;
 use super::lane_timeline::LaneTimeline;
 use super::operation::Operation;
 use super::scratch::Scratch;
@@ -21,7 +22,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(super) struct Lane {
-    stream: Box<dyn Stream>,
+    pub stream: Box<dyn Stream>,
+    pub loans: Loans,
     front: Mutex<Front>,
     issued: AtomicU64,
     /// Every ticket up to this one is known to have finished.
@@ -50,15 +52,19 @@ impl OpenLane {
         device: &Arc<Device>,
         profiling: bool,
         errors: AsyncErrors,
+        given: Option<Box<dyn Stream>>,
     ) -> Result<Self> {
         let purpose = if errors.are_claimed() {
             "queue"
         } else {
             "buffer transfers"
         };
-        let timeline = timeline::enabled().then(|| LaneTimeline::new(device, purpose));
+        let timeline =
+            (timeline::enabled() && given.is_none()).then(|| LaneTimeline::new(device, purpose));
+        let create = || context.create_stream(&*device.backend, profiling || timeline.is_some());
         let lane = Arc::new(Lane {
-            stream: context.create_stream(&*device.backend, profiling || timeline.is_some())?,
+            stream: given.map_or_else(create, Ok)?,
+            loans: Loans::default(),
             front: Mutex::new(Front {
                 last: None,
                 scratch: Scratch::new(context, device),
@@ -168,7 +174,7 @@ impl Lane {
         Ok(())
     }
 
-    fn marker(&self, event: &Event) -> Result<Arc<dyn Marker>> {
+    pub fn marker(&self, event: &Event) -> Result<Arc<dyn Marker>> {
         let known = event.detail.lock().marker.clone();
         known.map_or_else(
             || {
@@ -232,7 +238,7 @@ impl Lane {
     #[inline]
     pub fn finish(&self) -> Result<()> {
         let ticket = self.issued.load(Ordering::Acquire);
-        if ticket <= self.completed() {
+        if ticket <= self.completed() && !self.loans.has_lent_queue() {
             return Ok(());
         }
         let waited = self.stream.finish();

@@ -18,6 +18,7 @@ mod event;
 mod filter;
 mod graph;
 mod handler;
+mod interop;
 mod lane;
 mod lane_timeline;
 mod memory;

@@ -14,6 +14,7 @@ use super::recording::Recorder;
 use super::storage::{self, Claimant, Request};
 use super::{Context, Device, Handler};
 use crate::abi::Aspect;
+use crate::backend::Stream;
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
 use crate::{ensure, trace};
@@ -51,6 +52,8 @@ pub struct QueueOptions {
     pub handler: Option<AsyncHandler>,
     /// Serves if neither the queue nor its context has a handler.
     pub default_handler: Option<AsyncHandler>,
+    /// One over a queue of the application's, to use in place of a new one.
+    pub stream: Option<Box<dyn Stream>>,
 }
 
 pub(super) struct Submission<'a> {
@@ -82,6 +85,7 @@ impl Queue {
             device,
             options.profiling,
             AsyncErrors::new(handler),
+            options.stream,
         )?;
         trace!(Queue, "created on {device}");
         Ok(Arc::new(Self {

@@ -123,6 +123,9 @@ functions! {
     cuDevicePrimaryCtxRetain(*mut Handle, c_int);
     cuCtxGetCurrent(*mut Handle);
     cuCtxSetCurrent(Handle);
+    cuCtxPushCurrent_v2(Handle);
+    cuCtxPopCurrent_v2(*mut Handle);
+    cuCtxGetDevice(*mut c_int);
     cuCtxSynchronize();
     cuMemAlloc_v2(*mut usize, usize);
     cuMemAllocManaged(*mut usize, usize, c_uint);
@@ -147,6 +150,7 @@ functions! {
         *const *const c_void, *mut *mut c_void);
     cuStreamCreate(*mut Handle, c_uint);
     cuStreamDestroy_v2(Handle);
+    cuStreamGetCtx(Handle, *mut Handle);
     cuStreamSynchronize(Handle);
     cuStreamWaitEvent(Handle, Handle, c_uint);
     cuStreamBeginCapture_v2(Handle, c_int);

@@ -15,21 +15,21 @@ use std::sync::Arc;
 pub const ALIGNMENT: usize = 256;
 
 pub struct Context {
-    /// Host memory is allocated through it, and serves all devices.
-    first: Device,
+    /// Host memory is allocated through the first, and serves them all.
+    pub devices: Vec<Device>,
     aligner: Aligner,
 }
 
 impl Context {
     pub fn new(devices: &[&dyn backend::Device]) -> Self {
         Self {
-            first: *own(devices[0]),
+            devices: devices.iter().map(|&device| *own(device)).collect(),
             aligner: Aligner::default(),
         }
     }
 
     fn gpu(&self, device: Option<&dyn backend::Device>) -> Result<&'static Gpu> {
-        device.map_or(self.first, |device| *own(device)).open()
+        device.map_or(self.devices[0], |device| *own(device)).open()
     }
 }
 

@@ -7,6 +7,7 @@ mod context;
 mod device;
 mod fill;
 mod graph;
+mod interop;
 mod marker;
 mod program;
 mod ptx;
@@ -91,6 +92,10 @@ impl backend::Platform for Platform {
 
     fn devices(&self) -> Vec<Arc<dyn backend::Device>> {
         self.devices.iter().map(|each| each.clone() as _).collect()
+    }
+
+    fn interop(&self) -> Option<&dyn backend::Interop> {
+        Some(self)
     }
 
     fn create_context(

@@ -20,14 +20,14 @@ const ADDRESS_OF: &str = "__oxsycl_address_of_";
 
 pub struct Program {
     gpu: &'static Gpu,
-    module: Raw,
+    pub module: Raw,
     symbols: Symbols,
     log: String,
 }
 
 pub struct Kernel {
     program: Arc<Program>,
-    function: Raw,
+    pub function: Raw,
     entry: Entry,
     info: KernelInfo,
 }

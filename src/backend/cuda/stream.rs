@@ -8,6 +8,7 @@ use super::program::Kernel;
 use crate::backend::shared::{fill::runs, handle::Raw, own};
 use crate::backend::{self, Copy2d, Launch, Replay};
 use crate::error::Result;
+use crate::foreign::Foreign;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ pub struct Stream {
     epoch: Mutex<Option<Arc<Epoch>>>,
     /// A hint would spoil a capture.
     takes_hints: bool,
+    /// For a stream that is the application's to destroy.
+    owner: Option<Foreign>,
 }
 
 impl Stream {
@@ -24,12 +27,22 @@ impl Stream {
         let (_current, mut handle) = (gpu.enter()?, Raw::default());
         // SAFETY: the output is valid.
         unsafe { call!(cuStreamCreate(&mut handle.0, STREAM_NON_BLOCKING)) }?;
-        Ok(Self {
+        Ok(Self::around(gpu, handle, None))
+    }
+
+    pub fn around(gpu: &'static Gpu, handle: Raw, owner: Option<Foreign>) -> Self {
+        Self {
             gpu,
             handle,
             epoch: Mutex::new(None),
             takes_hints: true,
-        })
+            owner,
+        }
+    }
+
+    /// Native calls on a stream need its context, which a host task's thread may never have had.
+    pub fn lend(&self) -> Result<Raw> {
+        self.gpu.enter().map(|_| self.handle)
     }
 
     pub fn for_capture(gpu: &'static Gpu) -> Result<Self> {
@@ -41,7 +54,9 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Ok(_current) = self.gpu.enter() {
+        if self.owner.is_none()
+            && let Ok(_current) = self.gpu.enter()
+        {
             // SAFETY: nothing refers to the stream, and the driver lets its work finish.
             let _ = unsafe { call!(cuStreamDestroy_v2(self.handle.0)) };
         }

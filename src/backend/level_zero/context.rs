@@ -11,6 +11,7 @@ use crate::backend::shared::{memory::Aligner, own};
 use crate::backend::{self, Code};
 use crate::error;
 use crate::error::Result;
+use crate::foreign::Foreign;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 pub const ALIGNMENT: usize = 128;
 
 pub struct Context {
-    native: Arc<Native>,
+    pub native: Arc<Native>,
     aligner: Aligner,
 }
 
@@ -27,6 +28,8 @@ pub struct Context {
 pub struct Native {
     pub events: Events,
     handle: Owned,
+    /// For a context that is the application's to destroy.
+    _owner: Option<Foreign>,
 }
 
 impl Native {
@@ -39,8 +42,15 @@ impl Native {
                 zeContextDestroy
             )
         }?;
-        let events = Events::default();
-        Ok(Arc::new(Self { events, handle }))
+        Ok(Self::around(handle, None))
+    }
+
+    pub fn around(handle: Owned, owner: Option<Foreign>) -> Arc<Self> {
+        Arc::new(Self {
+            events: Events::default(),
+            handle,
+            _owner: owner,
+        })
     }
 
     pub fn raw(&self) -> ze_context_handle_t {
@@ -100,11 +110,9 @@ impl Drop for Native {
 }
 
 impl Context {
-    pub fn new(driver: Raw) -> Result<Self> {
-        Ok(Self {
-            native: Native::new(driver)?,
-            aligner: Aligner::default(),
-        })
+    pub fn new(native: Arc<Native>) -> Self {
+        let aligner = Aligner::default();
+        Self { native, aligner }
     }
 }
 

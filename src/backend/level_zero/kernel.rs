@@ -9,11 +9,13 @@ use crate::error;
 use crate::error::{Result, c_string};
 use parking_lot::Mutex;
 use std::ptr::null;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub struct Kernel {
     /// A handle holds its arguments and group size, so each launching thread takes one for itself.
     spare: Mutex<Vec<Instance>>,
+    /// The application's, whose arguments no launch touches.
+    lent: OnceLock<Result<Instance>>,
     program: Arc<Program>,
     entry: Entry,
     info: KernelInfo,
@@ -102,10 +104,18 @@ impl Kernel {
         };
         Ok(Self {
             spare: Mutex::new(vec![instance]),
+            lent: OnceLock::new(),
             program,
             entry,
             info,
         })
+    }
+
+    pub fn lent(&self) -> Result<ze_kernel_handle_t> {
+        let lent = self
+            .lent
+            .get_or_init(|| Instance::new(&self.program, &self.entry));
+        lent.as_ref().map(Instance::raw).map_err(Clone::clone)
     }
 
     /// Prepares the kernel for each piece of the launch, and calls `append` with it.

@@ -5,6 +5,7 @@ mod api;
 mod context;
 mod device;
 mod event;
+mod interop;
 mod kernel;
 mod program;
 mod stream;
@@ -154,7 +155,13 @@ impl backend::Platform for Platform {
         self.devices.iter().map(|each| each.clone() as _).collect()
     }
 
+    fn interop(&self) -> Option<&dyn backend::Interop> {
+        Some(self)
+    }
+
     fn create_context(&self, _: &[&dyn backend::Device]) -> Result<Arc<dyn backend::Context>> {
-        Ok(Arc::new(context::Context::new(self.identity.handle)?))
+        Ok(Arc::new(context::Context::new(context::Native::new(
+            self.identity.handle,
+        )?)))
     }
 }

@@ -11,11 +11,13 @@ use crate::backend::shared::fill::{self, Step};
 use crate::backend::shared::{handle::Owned, lingering::Lingering, own};
 use crate::backend::{self, Copy2d, Launch};
 use crate::error::Result;
+use crate::foreign::Foreign;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub struct Stream {
     queue: Arc<Queue>,
@@ -26,7 +28,11 @@ pub struct Stream {
 pub struct Queue {
     /// Its lock also keeps the list to one thread at a time.
     pending: Mutex<VecDeque<Command>>,
+    /// The application has the list too, and its commands are not in the chain of events.
+    lent: AtomicBool,
     list: Owned,
+    /// For a list that is the application's to destroy.
+    _owner: Option<Foreign>,
     context: Arc<Native>,
 }
 
@@ -85,6 +91,9 @@ impl Queue {
     }
 
     fn finish(&self) -> Result<()> {
+        if self.lent.load(Relaxed) && !LIFELINE.has_ended() {
+            self.add_barrier(None)?;
+        }
         let Some(last) = self.last() else {
             return Ok(());
         };
@@ -103,6 +112,17 @@ impl Queue {
         let mut pending = self.pending.lock();
         // Two for each one added keeps up with the device, at a cost that no backlog raises.
         retire(&mut pending, 2);
+        if self.lent.load(Relaxed) {
+            // SAFETY: the list is locked. With no events, a barrier waits for all before it.
+            unsafe {
+                call!(zeCommandListAppendBarrier(
+                    self.raw(),
+                    null_mut(),
+                    0,
+                    null_mut()
+                ))
+            }?;
+        }
         let signal = Event::new(&self.context)?;
         let waits = [
             pending.back().map(|last| last.signal.clone()),
@@ -149,16 +169,32 @@ impl Stream {
                 zeCommandListDestroy
             )
         }?;
+        Ok(Self::around(context, device, list, None))
+    }
+
+    pub fn around(
+        context: &Arc<Native>,
+        device: &Device,
+        list: Owned,
+        owner: Option<Foreign>,
+    ) -> Self {
         let queue = QUEUES.add(Queue {
             pending: Mutex::default(),
+            lent: AtomicBool::new(false),
             list,
+            _owner: owner,
             context: context.clone(),
         });
-        Ok(Self {
+        Self {
             queue,
             device: device.clone(),
             clock: DeviceClock::new(device),
-        })
+        }
+    }
+
+    pub fn lend(&self) -> ze_command_list_handle_t {
+        self.queue.lent.store(true, Relaxed);
+        self.queue.raw()
     }
 
     /// Adds a command that needs nothing kept alive.

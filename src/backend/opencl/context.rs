@@ -45,21 +45,28 @@ impl Memory {
 
 impl Context {
     pub fn new(platform: Raw, devices: &[&dyn backend::Device]) -> Result<Self> {
-        let devices: Vec<&Device> = devices.iter().map(|&device| own(device)).collect();
-        let ids: Vec<_> = devices.iter().map(|device| device.id.0).collect();
+        let ids: Vec<_> = devices
+            .iter()
+            .map(|&device| own::<Device>(device).id.0)
+            .collect();
         let properties = [CL_CONTEXT_PLATFORM, platform.0 as cl_context_properties, 0];
         let (properties, count) = (properties.as_ptr(), ids.len() as cl_uint);
         let handle = create!(
             clCreateContext(properties, count, ids.as_ptr(), None, null_mut()),
             clReleaseContext
         )?;
+        Ok(Self::around(handle, devices))
+    }
+
+    pub fn around(handle: Owned, devices: &[&dyn backend::Device]) -> Self {
+        let devices: Vec<&Device> = devices.iter().map(|&device| own(device)).collect();
         let usm = devices.iter().map(|device| device.usm).reduce(Option::and);
         let memory = Memory {
             usm: usm.flatten(),
             blocks: RwLock::default(),
         };
         let atomics = |device: &&Device| device.has_svm(CL_DEVICE_SVM_ATOMICS);
-        Ok(Self {
+        Self {
             handle,
             memory: Arc::new(memory),
             aligner: Aligner::default(),
@@ -67,7 +74,7 @@ impl Context {
                 true => CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS,
                 false => CL_MEM_SVM_FINE_GRAIN_BUFFER,
             },
-        })
+        }
     }
 
     fn allocate_usm(

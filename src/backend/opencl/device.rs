@@ -293,7 +293,10 @@ impl backend::Device for Device {
         match format {
             Format::Spirv => self.text(CL_DEVICE_IL_VERSION).contains("SPIR-V"),
             Format::OpenClC => self.number(CL_DEVICE_COMPILER_AVAILABLE) != 0,
-            _ => format == Format::DeviceBinary,
+            _ => matches!(
+                format,
+                Format::DeviceBinary | Format::NativeProgram | Format::NativeKernel
+            ),
         }
     }
 

@@ -14,11 +14,13 @@ use parking_lot::Mutex;
 use std::array::from_fn;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub struct Kernel {
     /// A `cl_kernel` holds its arguments, so each thread that is launching takes one for itself.
     spare: Mutex<Vec<Owned>>,
+    /// The application's, whose arguments no launch touches.
+    lent: OnceLock<Result<Owned>>,
     program: Arc<Program>,
     entry: Entry,
     info: KernelInfo,
@@ -123,10 +125,21 @@ impl Kernel {
         };
         Ok(Self {
             spare: Mutex::new(vec![handle]),
+            lent: OnceLock::new(),
             program,
             entry,
             info,
         })
+    }
+
+    pub fn lent(&self) -> Result<cl_kernel> {
+        if let Some(imported) = &self.program.imported_kernel {
+            return Ok(imported.get());
+        }
+        let lent = self
+            .lent
+            .get_or_init(|| instance(&self.program, &self.entry));
+        lent.as_ref().map(Owned::get).map_err(Error::clone)
     }
 
     /// Sets the arguments for each piece of the launch, and calls `enqueue` with it.

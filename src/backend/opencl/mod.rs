@@ -4,6 +4,7 @@
 mod api;
 mod context;
 mod device;
+mod interop;
 mod kernel;
 mod program;
 mod stream;
@@ -120,6 +121,10 @@ impl backend::Platform for Platform {
 
     fn devices(&self) -> Vec<Arc<dyn backend::Device>> {
         self.devices.iter().map(|each| each.clone() as _).collect()
+    }
+
+    fn interop(&self) -> Option<&dyn backend::Interop> {
+        Some(self)
     }
 
     fn create_context(

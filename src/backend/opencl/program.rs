@@ -7,14 +7,20 @@ use super::kernel::{self, Kernel};
 use crate::abi::Errc;
 use crate::backend::shared::{handle::Owned, spirv, symbols::Symbols, text};
 use crate::backend::{self, Code, Entry, Format};
-use crate::error;
 use crate::error::{Error, Result, c_string};
+use crate::{ensure, error};
+use opencl3::kernel::get_kernel_data;
 use opencl3::program::{get_program_build_data, get_program_data};
-use std::ffi::CString;
+use std::ffi::{CStr, CString, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
+/// Makes the driver remember which parameters are pointers.
+const ARGUMENT_INFO: &CStr = c"-cl-kernel-arg-info";
+
 pub struct Program {
+    /// The application's kernel that it was made from, which is then its only one.
+    pub imported_kernel: Option<Owned>,
     pub handle: Owned,
     pub device: Device,
     pub memory: Arc<Memory>,
@@ -38,7 +44,7 @@ impl Program {
         };
         let mut options: Vec<_> = code.options.iter().map(quote).collect();
         if code.format == Format::OpenClC {
-            options.push("-cl-kernel-arg-info".into());
+            options.push(text(ARGUMENT_INFO.to_bytes()));
         }
         let mut build = Build {
             context: context.handle.get(),
@@ -46,13 +52,24 @@ impl Program {
             options: c_string(&options.join(" ")),
             log: String::new(),
         };
+        let native = number(code.bytes) as *mut c_void;
+        let mut imported_kernel = None;
         let (handle, symbols) = match code.format {
+            Format::NativeProgram => build.import(native, None),
+            Format::NativeKernel => {
+                call!(clRetainKernel(native))?;
+                imported_kernel = Some(owned!(native, clReleaseKernel));
+                let ask = |name| query("clGetKernelInfo", || get_kernel_data(native, name));
+                let name = text(&ask(CL_KERNEL_FUNCTION_NAME)?);
+                build.import(number(&ask(CL_KERNEL_PROGRAM)?) as cl_program, Some(name))
+            }
             Format::Spirv => build.spirv(code.bytes),
             Format::OpenClC => build.source(code),
             Format::DeviceBinary => build.binary(code.bytes),
             other => Err(error!(Build, "OpenCL cannot build {other:?}")),
         }?;
         Ok(Self {
+            imported_kernel,
             handle,
             device: device.clone(),
             memory: context.memory.clone(),
@@ -91,13 +108,40 @@ impl Build {
             [] => self.finish(program)?,
             includes => self.compile_and_link(&program?, includes)?,
         };
-        let symbols = Symbols {
-            kernels: (kernel_names(&program)?.iter())
-                .map(|name| kernel::describe(&program, name))
-                .collect::<Result<_>>()?,
-            functions: Vec::new(),
+        let names = kernel_names(&program)?;
+        described(program, &names)
+    }
+
+    /// Takes the application's program as far as an executable.
+    fn import(&mut self, native: cl_program, only: Option<String>) -> Result<(Owned, Symbols)> {
+        call!(clRetainProgram(native))?;
+        let program = owned!(native, clReleaseProgram);
+        ensure!(
+            number(&data(&program, CL_PROGRAM_CONTEXT)?) == self.context as u64,
+            Invalid,
+            "the cl_program belongs to another context; pass make_context of its own"
+        );
+        let state = query("clGetProgramBuildInfo", || {
+            get_program_build_data(native, self.device, CL_PROGRAM_BINARY_TYPE)
+        })?;
+        let program = match number(&state) as cl_uint {
+            CL_PROGRAM_BINARY_TYPE_EXECUTABLE => program,
+            CL_PROGRAM_BINARY_TYPE_NONE => {
+                // For all its devices, since a program with kernels cannot be built again.
+                let built = call!(clBuildProgram(
+                    native,
+                    0,
+                    null(),
+                    ARGUMENT_INFO.as_ptr(),
+                    None,
+                    null_mut()
+                ));
+                self.conclude(&program, built).map(|()| program)?
+            }
+            _ => self.link(&program)?,
         };
-        Ok((program, symbols))
+        let names = only.map_or_else(|| kernel_names(&program), |name| Ok(vec![name]))?;
+        described(program, &names)
     }
 
     fn text(&self, source: &str) -> Result<Owned> {
@@ -146,6 +190,10 @@ impl Build {
             null_mut()
         ));
         self.conclude(program, compiled)?;
+        self.link(program)
+    }
+
+    fn link(&mut self, program: &Owned) -> Result<Owned> {
         // A failed link may still return a program, which holds the log.
         let mut status = CL_SUCCESS;
         let linked = raw!(clLinkProgram(
@@ -182,6 +230,15 @@ impl Build {
     }
 }
 
+fn described(program: Owned, names: &[String]) -> Result<(Owned, Symbols)> {
+    let kernels = names.iter().map(|name| kernel::describe(&program, name));
+    let symbols = Symbols {
+        kernels: kernels.collect::<Result<_>>()?,
+        functions: Vec::new(),
+    };
+    Ok((program, symbols))
+}
+
 fn data(program: &Owned, name: cl_program_info) -> Result<Vec<u8>> {
     query("clGetProgramInfo", || get_program_data(program.get(), name))
 }
@@ -193,7 +250,10 @@ fn kernel_names(program: &Owned) -> Result<Vec<String>> {
 
 impl backend::Program for Program {
     fn kernel_names(&self) -> Result<Option<Vec<String>>> {
-        kernel_names(&self.handle).map(Some)
+        match self.imported_kernel {
+            Some(_) => Ok(Some(self.symbols.kernel_names())),
+            None => kernel_names(&self.handle).map(Some),
+        }
     }
 
     fn kernel(self: Arc<Self>, entry: &Entry) -> Result<Arc<dyn backend::Kernel>> {

@@ -18,7 +18,9 @@ use std::sync::{Arc, OnceLock};
 
 pub struct Stream {
     queue: Arc<Queue>,
-    memory: Arc<Memory>,
+    pub memory: Arc<Memory>,
+    /// A queue from the application may not be, and then needs a barrier before each command.
+    in_order: bool,
     /// The host's clock less the device's, as last known.
     skew: Arc<AtomicI64>,
 }
@@ -29,8 +31,8 @@ struct Queue {
     handle: Owned,
 }
 
-struct Marker {
-    event: Owned,
+pub struct Marker {
+    pub event: Owned,
     timing: Option<Timing>,
 }
 
@@ -72,12 +74,21 @@ impl Stream {
             clCreateCommandQueueWithProperties(raw, device.id.0, properties),
             clReleaseCommandQueue
         )?;
+        Ok(Self::around(context, handle, true))
+    }
+
+    pub fn around(context: &Context, handle: Owned, in_order: bool) -> Self {
         let last = Mutex::new(None);
-        Ok(Self {
+        Self {
             queue: QUEUES.add(Queue { last, handle }),
             memory: context.memory.clone(),
+            in_order,
             skew: Arc::default(),
-        })
+        }
+    }
+
+    pub fn raw(&self) -> cl_command_queue {
+        self.queue.handle.get()
     }
 
     /// Adds a command, which is given the queue and the place for its event, and starts it.
@@ -87,6 +98,9 @@ impl Stream {
         command: impl FnOnce(cl_command_queue, *mut cl_event) -> Result<()>,
     ) -> Result<()> {
         let (queue, mut event) = (self.queue.handle.get(), null_mut());
+        if !self.in_order {
+            call!(clEnqueueBarrierWithWaitList(queue, 0, null(), null_mut()))?;
+        }
         command(queue, &mut event)?;
         let earlier = (self.queue.last.lock()).replace(owned!(event, clReleaseEvent));
         let flushed = call!(clFlush(queue));

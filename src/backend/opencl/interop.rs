@@ -1,0 +1,207 @@
+//! OpenCL's own handles. Each object here holds a reference to its handle.
+
+use super::Platform;
+use super::api::*;
+use super::context::Context;
+use super::device::Device;
+use super::kernel::Kernel;
+use super::program::Program;
+use super::stream::{Marker, Stream};
+use crate::backend::shared::own;
+use crate::backend::{self, Counted, HostSide, Interop, Object, QueueFacts};
+use crate::ensure;
+use crate::error::Result;
+use crate::foreign::Foreign;
+use opencl3::command_queue::get_command_queue_data;
+use opencl3::context::context::get_context_data;
+use opencl3::memory::get_mem_object_data;
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+fn queue_data(queue: usize, name: cl_command_queue_info) -> Result<u64> {
+    let run = || get_command_queue_data(queue as cl_command_queue, name);
+    query("clGetCommandQueueInfo", run).map(|bytes| number(&bytes))
+}
+
+impl Interop for Platform {
+    fn natives(&self, object: Object<'_>) -> Result<Vec<usize>> {
+        let native = match object {
+            Object::Platform => self.id.0,
+            Object::Device(device) => own::<Device>(device).id.0,
+            Object::Context(context) => own::<Context>(context).handle.get(),
+            Object::Stream(stream) => own::<Stream>(stream).raw(),
+            Object::Marker(marker) => own::<Marker>(marker).event.get(),
+            Object::Program(program) => own::<Program>(program).handle.get(),
+            Object::Kernel(kernel) => own::<Kernel>(kernel).lent()?,
+        };
+        Ok(vec![native as usize])
+    }
+
+    fn retain(&self, kind: Counted, native: usize) -> Result<()> {
+        let native = native as *mut c_void;
+        match kind {
+            Counted::Device => call!(clRetainDevice(native)),
+            Counted::Context => call!(clRetainContext(native)),
+            Counted::Queue => call!(clRetainCommandQueue(native)),
+            Counted::Event => call!(clRetainEvent(native)),
+            Counted::Program => call!(clRetainProgram(native)),
+            Counted::Kernel => call!(clRetainKernel(native)),
+            Counted::Memory => call!(clRetainMemObject(native)),
+        }
+    }
+
+    fn release(&self, kind: Counted, native: usize) {
+        let native = native as *mut c_void;
+        let _ = match kind {
+            Counted::Device => raw!(clReleaseDevice(native)),
+            Counted::Context => raw!(clReleaseContext(native)),
+            Counted::Queue => raw!(clReleaseCommandQueue(native)),
+            Counted::Event => raw!(clReleaseEvent(native)),
+            Counted::Program => raw!(clReleaseProgram(native)),
+            Counted::Kernel => raw!(clReleaseKernel(native)),
+            Counted::Memory => raw!(clReleaseMemObject(native)),
+        };
+    }
+
+    fn devices_of(&self, context: usize) -> Result<Vec<usize>> {
+        let run = || get_context_data(context as cl_context, CL_CONTEXT_DEVICES);
+        let devices = numbers(&query("clGetContextInfo", run)?, size_of::<usize>());
+        Ok(devices.into_iter().map(|id| id as usize).collect())
+    }
+
+    fn import_context(
+        &self,
+        native: usize,
+        devices: &[&dyn backend::Device],
+        _: Foreign,
+    ) -> Result<Arc<dyn backend::Context>> {
+        self.retain(Counted::Context, native)?;
+        let handle = owned!(native as cl_context, clReleaseContext);
+        Ok(Arc::new(Context::around(handle, devices)))
+    }
+
+    fn describe_queue(&self, context: &dyn backend::Context, native: usize) -> Result<QueueFacts> {
+        ensure!(
+            queue_data(native, CL_QUEUE_CONTEXT)? == own::<Context>(context).handle.get() as u64,
+            Invalid,
+            "the cl_command_queue belongs to another context; pass make_context of its own"
+        );
+        let properties = queue_data(native, CL_QUEUE_PROPERTIES)?;
+        Ok(QueueFacts {
+            device: Some(queue_data(native, CL_QUEUE_DEVICE)? as usize),
+            in_order: Some(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0),
+            timed: Some(properties & CL_QUEUE_PROFILING_ENABLE != 0),
+        })
+    }
+
+    fn import_queue(
+        &self,
+        context: &dyn backend::Context,
+        _: &dyn backend::Device,
+        native: usize,
+        _: Foreign,
+    ) -> Result<Box<dyn backend::Stream>> {
+        let in_order = self.describe_queue(context, native)?.in_order == Some(true);
+        self.retain(Counted::Queue, native)?;
+        let handle = owned!(native as cl_command_queue, clReleaseCommandQueue);
+        Ok(Box::new(Stream::around(own(context), handle, in_order)))
+    }
+
+    fn wait_for_event(&self, native: usize) -> Result<()> {
+        call!(clWaitForEvents(1, &(native as cl_event)))
+    }
+
+    fn open_view(
+        &self,
+        context: &dyn backend::Context,
+        address: usize,
+        size: usize,
+    ) -> Result<Option<usize>> {
+        let (context, mut status) = (own::<Context>(context).handle.get(), CL_SUCCESS);
+        // Given USM or SVM, the driver uses that very memory.
+        let (flags, at) = (
+            CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
+            address as *mut c_void,
+        );
+        let view = raw!(clCreateBuffer(context, flags, size, at, &mut status))?;
+        check("clCreateBuffer", status).map(|()| Some(view as usize))
+    }
+
+    fn close_view(&self, stream: &dyn backend::Stream, view: usize) -> Result<()> {
+        stream.finish()?;
+        let (stream, size) = (own::<Stream>(stream), self.memory_size(view)?);
+        let (queue, view) = (stream.raw(), view as cl_mem);
+        let address = query("clGetMemObjectInfo", || {
+            get_mem_object_data(view, CL_MEM_HOST_PTR)
+        })?;
+        if stream.memory.holds(number(&address) as usize) {
+            return Ok(());
+        }
+        // A driver may work on a copy of ordinary host memory, until it is mapped.
+        let mut status = CL_SUCCESS;
+        let mapped = raw!(clEnqueueMapBuffer(
+            queue,
+            view,
+            CL_TRUE,
+            CL_MAP_READ,
+            0,
+            size,
+            0,
+            null(),
+            null_mut(),
+            &mut status
+        ))?;
+        check("clEnqueueMapBuffer", status)?;
+        call!(clEnqueueUnmapMemObject(
+            queue,
+            view,
+            mapped,
+            0,
+            null(),
+            null_mut()
+        ))?;
+        call!(clFinish(queue))
+    }
+
+    fn memory_size(&self, native: usize) -> Result<usize> {
+        let run = || get_mem_object_data(native as cl_mem, CL_MEM_SIZE);
+        query("clGetMemObjectInfo", run).map(|bytes| number(&bytes) as usize)
+    }
+
+    unsafe fn copy_memory(
+        &self,
+        stream: &dyn backend::Stream,
+        native: usize,
+        host: HostSide,
+    ) -> Result<()> {
+        let (queue, size) = (own::<Stream>(stream).raw(), self.memory_size(native)?);
+        let memory = native as cl_mem;
+        match host {
+            HostSide::Source(from) => call!(clEnqueueWriteBuffer(
+                queue,
+                memory,
+                CL_TRUE,
+                0,
+                size,
+                from as *const _,
+                0,
+                null(),
+                null_mut()
+            )),
+            HostSide::Destination(to) => call!(clEnqueueReadBuffer(
+                queue,
+                memory,
+                CL_TRUE,
+                0,
+                size,
+                to as *mut _,
+                0,
+                null(),
+                null_mut()
+            )),
+        }?;
+        // A blocking write returns once the host's side is free, which may be before it is done.
+        call!(clFinish(queue))
+    }
+}

@@ -1,0 +1,291 @@
+//! Native handles: OpenCL's, Level Zero's and CUDA's. `backend` is an `oxsycl_backend`, and an
+//! object of another one gives `OXSYCL_ERRC_BACKEND_MISMATCH`.
+//!
+//! The library adds a reference to an OpenCL object that comes in. Any other stays the caller's, and
+//! must live until `owner` is destroyed, which happens after the library's last use of it.
+
+use super::args::{self, choice, oxsycl_owned, put_list, required, sized, slice};
+use super::context::{async_handler, oxsycl_context_desc};
+use super::entry::entry;
+use super::handle::*;
+use super::queue::{self, oxsycl_queue_desc};
+use crate::abi::BackendKind;
+use crate::backend::{Counted, Format, Object};
+use crate::error;
+use crate::error::Result;
+use crate::program::{Bundle, Kernel};
+use crate::runtime::{Buffer, Context, Device, Event, Platform, Queue};
+use crate::tag::Kind;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+/// Adds a reference for the caller to each handle, where the native API counts them.
+pub const OXSYCL_NATIVE_FLAG_RETAIN: u64 = 1;
+
+fn kind(backend: u32) -> Result<BackendKind> {
+    choice(backend, "oxsycl_backend")
+}
+
+/// Native handles, and the platform and kind to retain them as.
+type Natives = (Vec<usize>, Option<(Arc<Platform>, Counted)>);
+
+/// # Safety
+/// `handle` is a handle.
+unsafe fn natives(handle: &c_void, backend: BackendKind) -> Result<Natives> {
+    fn object<H: Handle>(handle: &c_void) -> Result<Borrowed<H::Object>> {
+        // SAFETY: all handles are opaque alike, and `borrow` checks the kind.
+        borrow(unsafe { std::ptr::from_ref(handle).cast::<H>().as_ref() })
+    }
+    let of = |context: &Context, kind| Some((context.platform().clone(), kind));
+    // SAFETY: the caller's promise.
+    Ok(match unsafe { kind_of(handle) } {
+        Some(Kind::Platform) => {
+            let platform = object::<oxsycl_platform>(handle)?;
+            (platform.interop(backend)?.natives(Object::Platform)?, None)
+        }
+        Some(Kind::Device) => {
+            let device = object::<oxsycl_device>(handle)?;
+            (
+                device.natives(backend)?,
+                Some((device.platform.clone(), Counted::Device)),
+            )
+        }
+        Some(Kind::Context) => {
+            let context = object::<oxsycl_context>(handle)?;
+            let interop = context.platform().interop(backend)?;
+            (
+                interop.natives(Object::Context(&*context.backend))?,
+                of(&context, Counted::Context),
+            )
+        }
+        Some(Kind::Queue) => {
+            let queue = object::<oxsycl_queue>(handle)?;
+            (queue.natives(backend)?, of(&queue.context, Counted::Queue))
+        }
+        Some(Kind::Event) => {
+            let event = object::<oxsycl_event>(handle)?;
+            let counted = event
+                .device()
+                .map(|device| (device.platform.clone(), Counted::Event));
+            (event.natives(backend)?, counted)
+        }
+        Some(Kind::Buffer) => match object::<oxsycl_buffer>(handle)?.origin() {
+            Some((platform, native)) => {
+                platform.interop(backend)?;
+                (vec![native], Some((platform.clone(), Counted::Memory)))
+            }
+            None => (Vec::new(), None),
+        },
+        Some(Kind::Bundle) => {
+            let bundle = object::<oxsycl_bundle>(handle)?;
+            (
+                bundle.natives(backend)?,
+                of(bundle.context(), Counted::Program),
+            )
+        }
+        Some(Kind::Kernel) => {
+            let kernel = object::<oxsycl_kernel>(handle)?;
+            (
+                kernel.natives(backend)?,
+                of(kernel.bundle()?.context(), Counted::Kernel),
+            )
+        }
+        _ => {
+            return Err(error!(
+                Invalid,
+                "only a platform, device, context, queue, event, buffer, bundle or kernel has native handles"
+            ));
+        }
+    })
+}
+
+/// The native handles of a platform, device, context, queue, event, buffer, bundle or kernel. They
+/// live as long as the object. `flags` are `OXSYCL_NATIVE_FLAG_` bits.
+///
+/// A CUDA context has one for each device, and a buffer has one only if it was made from one. For
+/// an event, the call waits while its command is held back on the host.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handle_get_native(
+    handle: *const c_void,
+    backend: u32,
+    flags: u64,
+    items: *mut usize,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let retain = args::flags(flags, OXSYCL_NATIVE_FLAG_RETAIN, "native")? != 0;
+        let backend = kind(backend)?;
+        // SAFETY: the caller's promise.
+        let (natives, counted) = unsafe { natives(required(handle.as_ref(), "handle")?, backend) }?;
+        // SAFETY: the caller's promise.
+        unsafe { put_list(&natives, |native| *native, items, capacity, count) }?;
+        let Some((platform, kind)) = counted.filter(|_| retain) else {
+            return Ok(());
+        };
+        let interop = platform.interop(backend)?;
+        natives
+            .iter()
+            .take(capacity)
+            .try_for_each(|&native| interop.retain(kind, native))
+    })
+}
+
+/// In a host task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`: the `cl_mem` or the device
+/// address of an accessor's whole (sub-)buffer. It is valid until the task returns.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_accessor_get_native(
+    accessor: Option<&oxsycl_accessor>,
+    queue: Option<&oxsycl_queue>,
+    backend: u32,
+    native: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let native = required(native, "native")?;
+        *native = borrow(queue)?.native_memory(kind(backend)?, &**borrow(accessor)?)?;
+        Ok(())
+    })
+}
+
+/// The platform with this native handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_platform_import(
+    backend: u32,
+    native: usize,
+    platform: Option<&mut *mut oxsycl_platform>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        put(platform, "platform", || {
+            Platform::import(kind(backend)?, native)
+        })
+    })
+}
+
+/// The device with this native handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_device_import(
+    backend: u32,
+    native: usize,
+    device: Option<&mut *mut oxsycl_device>,
+) -> *mut oxsycl_error {
+    entry(|| put(device, "device", || Device::import(kind(backend)?, native)))
+}
+
+/// A context over a native one. Only Level Zero needs the devices in `desc`, and CUDA takes only
+/// a primary context. An OpenCL object is retained; any other must live until `owner` is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_context_import(
+    backend: u32,
+    native: usize,
+    owner: oxsycl_owned,
+    desc: *const oxsycl_context_desc,
+    context: Option<&mut *mut oxsycl_context>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let owner = owner.adopt();
+        // SAFETY: the caller's promise.
+        let desc = unsafe { sized(desc, "desc")? };
+        let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
+        // SAFETY: the caller's promise.
+        let devices = unsafe { share_all(desc.devices, desc.device_count, "devices")? };
+        put(context, "context", || {
+            Context::import(kind(backend)?, native, owner, devices, handler)
+        })
+    })
+}
+
+/// A queue over a `cl_command_queue`, a `CUstream` or an immediate command list. `desc` needs a
+/// context; what the native queue says of itself overrides its device and flags.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_queue_import(
+    backend: u32,
+    native: usize,
+    owner: oxsycl_owned,
+    desc: *const oxsycl_queue_desc,
+    queue: Option<&mut *mut oxsycl_queue>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let owner = owner.adopt();
+        // SAFETY: the caller's promise.
+        let (context, device, options) = unsafe { queue::read(sized(desc, "desc")?) }?;
+        let context = required(context, "desc->context")?;
+        put(queue, "queue", || {
+            Queue::import(kind(backend)?, native, owner, &context, device, options)
+        })
+    })
+}
+
+/// An event that completes when all the native ones have.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_event_import(
+    backend: u32,
+    context: Option<&oxsycl_context>,
+    natives: *const usize,
+    count: usize,
+    owner: oxsycl_owned,
+    event: Option<&mut *mut oxsycl_event>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let owner = owner.adopt();
+        // SAFETY: the caller's promise.
+        let natives = unsafe { slice(natives, count, "natives")? };
+        put(event, "event", || {
+            Event::import(kind(backend)?, natives, owner, &**borrow(context)?)
+        })
+    })
+}
+
+/// Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem`.
+/// They go back to it when the buffer ends. `size` gets its size in bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_buffer_import(
+    backend: u32,
+    context: Option<&oxsycl_context>,
+    native: usize,
+    available: Option<&oxsycl_event>,
+    size: Option<&mut usize>,
+    buffer: Option<&mut *mut oxsycl_buffer>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        put(buffer, "buffer", || {
+            let (size, available) = (required(size, "size")?, share_optional(available)?);
+            let made;
+            (made, *size) = Buffer::import(kind(backend)?, native, &**borrow(context)?, available)?;
+            Ok(made)
+        })
+    })
+}
+
+/// An executable bundle over a `cl_program`, which is built or linked first if it has not been.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_bundle_import(
+    backend: u32,
+    context: Option<&oxsycl_context>,
+    native: usize,
+    bundle: Option<&mut *mut oxsycl_bundle>,
+) -> *mut oxsycl_error {
+    let import = || {
+        Bundle::import(
+            kind(backend)?,
+            Format::NativeProgram,
+            native,
+            share(context)?,
+        )
+    };
+    entry(|| put(bundle, "bundle", import))
+}
+
+/// A kernel over a `cl_kernel`. Launches take their arguments from the command group alone.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_kernel_import(
+    backend: u32,
+    context: Option<&oxsycl_context>,
+    native: usize,
+    kernel: Option<&mut *mut oxsycl_kernel>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        put(kernel, "kernel", || {
+            Kernel::import(kind(backend)?, native, share(context)?)
+        })
+    })
+}
