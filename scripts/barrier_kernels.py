@@ -18,6 +18,8 @@ from toolkit import ROOT, Failure, Toolkit, run
 
 HARNESS = ROOT / "tests/scenarios/barrier_kernels.hpp"
 KERNELS_PER_FILE = 25
+# Files take these in turn.
+FLAGS = [["-O2"], ["-O3"], ["-O2"], ["-O3", "-march=native"], ["-O1"]]
 
 
 class Together(enum.IntEnum):
@@ -85,6 +87,8 @@ class Generator:
             f"{i} / 16 * 20 + {i} % 16",
             f"{i} / ({u} % 40 + 1)",
             f"{i} >> {u} % 6",
+            f"({i} * {self.pick('2', '4')} + {self.pick('0', '3', '64')}) & {self.number(12, 255)}",
+            f"({i} + {self.pick('0', '8', '32')}) * 4 >> {self.number(1, 7)}",
             f"sycl::min(unsigned({i}), {u} % 64)",
             f"sycl::max(int({i}) - int({u} % 9), 0)",
             f"static_cast<unsigned char>({i} + {u})",
@@ -242,11 +246,15 @@ class Generator:
             statements.append(f"out[gid] += v0 + v1;\nif ({self.condition(scope)}) return;")
         size = self.sub_group if self.uses_sub_groups else 0
         attribute = f"[[sycl::reqd_sub_group_size({size})]]" if size else ""
+        row = 0 if self.is_range or self.random.random() < 0.85 else int(self.pick("16", "24", "11"))
+        if row:
+            sizes = [[row], [3, row], [2, 2, row]][self.dimensions - 1]
+            attribute += f" [[sycl::reqd_work_group_size({', '.join(map(str, sizes))})]]"
         kind, point = ("RANGE", "item") if self.is_range else ("GROUP", "nd_item")
         body = "\n".join(statements)
         return f"""
 struct kernel{self.seed} : arguments {{
-static constexpr int dimensions = {self.dimensions}, sub_group_size = {size};
+static constexpr int dimensions = {self.dimensions}, sub_group_size = {size}, row = {row};
 static constexpr bool is_range = {str(self.is_range).lower()};
 {attribute} void operator()(sycl::{point}<{self.dimensions}> it) const {{
 BEGIN_{kind}_KERNEL
@@ -271,7 +279,8 @@ def compare(toolkit: Toolkit, seeds: range, folder: Path) -> list[str]:
     has_opencl = toolkit.has("opencl")
     common = [toolkit.driver, "-w", f"-I{HARNESS.parent}", source]
     targets = "-fsycl-targets=native_cpu" + ",spir64" * has_opencl
-    remarks = run(*common, "-O2", "-Rpass=oxsycl", targets, "-o", split).stderr
+    flags = FLAGS[seeds.start // KERNELS_PER_FILE % len(FLAGS)]
+    remarks = run(*common, *flags, "-Rpass=oxsycl", targets, "-o", split).stderr
     if "runs on fibers" in remarks or remarks.count("remark:") < len(seeds):
         raise Failure(f"not every kernel of {source} took the compiled path:\n{remarks}")
     run(*common, "-O0", "-fsycl-targets=native_cpu", "-o", fibers)

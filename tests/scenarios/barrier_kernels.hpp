@@ -85,6 +85,7 @@ template <class Kernel> void check(sycl::queue &q, unsigned seed) {
   auto *out = sycl::malloc_shared<unsigned>(4 * max_items, q);
   for (unsigned i = 0; i < input_size; ++i) in[i] = (i + seed) * 2654435761U >> 7;
   for (const std::size_t row : {D == 1 ? 96 : 32, 16, 24, 11}) {
+    if (Kernel::row != 0 && Kernel::row != row) continue;
     const auto local = last_of<D>(2, D == 2 ? 3 : 2, row),
                global = local * last_of<D>(2, D == 2 ? 2 : 1, 2);
     for (std::size_t i = 0; i < 4 * max_items; ++i) out[i] = 0;

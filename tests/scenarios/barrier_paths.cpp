@@ -3,6 +3,7 @@
 
 class tree_sum;
 class warp_sum;
+class ragged;
 class escape_time;
 class recursive;
 class large_private;
@@ -51,6 +52,18 @@ void honours_the_sub_group_size(sycl::queue &q, int *out) {
         .wait_and_throw();
     for (int i = 0; i < group; ++i) CHECK(out[i] == (i < 32 ? 32 : group - 32));
   }
+}
+
+// Rows of 12 end in the middle of a vector, and vectors hold parts of two sub-groups.
+void counts_sub_groups_across_rows(sycl::queue &q, int *out) {
+  q.parallel_for<ragged>(sycl::nd_range<2>({3, 12}, {3, 12}), [=](sycl::nd_item<2> it) {
+    const sycl::sub_group lanes = it.get_sub_group();
+    out[it.get_local_linear_id()] =
+        static_cast<int>(lanes.get_group_linear_id() * 10000 +
+                         lanes.get_local_linear_range() * 100 + lanes.get_local_linear_id());
+  });
+  q.wait_and_throw();
+  for (int i = 0; i < 36; ++i) CHECK(out[i] == i / 16 * 10000 + (i < 32 ? 1600 : 400) + i % 16);
 }
 
 int collatz_steps(unsigned n) {
@@ -150,6 +163,7 @@ int main() {
   names_a_divergent_kernel(q, out);
   splits(q, out);
   honours_the_sub_group_size(q, out);
+  counts_sub_groups_across_rows(q, out);
   widens_a_divergent_loop(q, out);
   falls_back_to_fibers(q, out, 3);
   spins_without_deadlock(q, out);

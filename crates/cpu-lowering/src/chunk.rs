@@ -94,14 +94,27 @@ impl Group {
         }
         let row = scaled(local_id[2], self.size[1], local_id[1]);
         let linear = scaled(row, self.size[0], local_id[0]);
-        let left = b.sub(product(b, self.size), self.sub_group_start(b, linear));
+
         answers[query::LINEAR_ID] = linear;
-        answers[query::SUB_GROUP_SIZE] = b.min(left, answers[query::SUB_GROUP_MAX_SIZE]);
+        answers[query::SUB_GROUP_SIZE] =
+            sub_group_size(b, self.size, linear, self.sub_group_max_size);
         answers
     }
+}
 
-    /// The linear id of the first work-item in the sub-group of `linear`.
-    pub fn sub_group_start(&self, b: &Builder, linear: Value) -> Value {
-        b.and(linear, b.sub(b.size(0), self.sub_group_max_size))
-    }
+/// The linear id of the first work-item in the sub-group of `linear`.
+pub fn sub_group_start(b: &Builder, linear: Value, max_size: Value) -> Value {
+    b.and(linear, b.sub(b.size(0), max_size))
+}
+
+pub fn sub_group_size(
+    b: &Builder,
+    group_size: [Value; 3],
+    linear: Value,
+    max_size: Value,
+) -> Value {
+    b.min(
+        b.sub(product(b, group_size), sub_group_start(b, linear, max_size)),
+        max_size,
+    )
 }

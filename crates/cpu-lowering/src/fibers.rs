@@ -2,7 +2,7 @@
 //! built-in functions find the caller through a thread-local pointer.
 
 use crate::builtins::{self, MAX_GROUP_SIZE, SCRATCH_PER_ITEM, memory, query};
-use crate::chunk::{Chunk, Group, load_size};
+use crate::chunk::{Chunk, Group, load_size, sub_group_start};
 use crate::emit::{Emit, function_like};
 use crate::launch::Launch;
 use oxsycl_ir::{Builder, Linkage, Module, Type, Value};
@@ -100,7 +100,7 @@ fn work_item(module: &Module, launch: &Launch) -> Value {
     let scratch = b.load(pointer, b.offset(items, 112));
     let slot = b.add(
         b.size(MAX_GROUP_SIZE),
-        group.sub_group_start(&b, answers[query::LINEAR_ID]),
+        sub_group_start(&b, answers[query::LINEAR_ID], group.sub_group_max_size),
     );
     let mut addresses = [local; memory::COUNT];
     addresses[memory::GROUP_SCRATCH] = scratch;

@@ -42,15 +42,44 @@ template <class T, class At, class Op> OXSYCL_INLINE T fold_all(std::size_t n, A
   return total;
 }
 
+template <class T> OXSYCL_INLINE T select(sub_group_peers peers, T x, std::uint32_t lane) {
+  using Word = word_for<T>;
+  return by_words<Word>(x, [peers, lane](Word word) {
+    put(peers.scratch(), peers.rank(), word);
+    peers.barrier();
+    word = take<Word>(peers.scratch(), lane < peers.size() ? lane : peers.rank());
+    peers.barrier();
+    return word;
+  });
+}
+
+/// A sub-group is one vector, which scans in a few shuffles.
+template <fold_kind Kind, class T, class Op>
+OXSYCL_INLINE T scan_lanes(sub_group_peers peers, T x, Op op) {
+  const std::uint32_t lane = peers.rank();
+  for (std::uint32_t step = 1; step < hw::sub_group_max_size(peers.w); step *= 2) {
+    const T earlier = select(peers, x, lane - step);
+    if (lane >= step) x = combine(op, earlier, x);
+  }
+  if constexpr (Kind == fold_kind::exclusive) {
+    x = select(peers, x, lane - 1);
+    if (lane == 0) x = identity<T, Op>();
+  }
+  return x;
+}
+
 template <fold_kind Kind, class Peers, class T, class Op>
 OXSYCL_INLINE T fold(Peers peers, T x, Op op) {
-  put(peers.scratch(), peers.rank(), x);
   if constexpr (Kind == fold_kind::reduce) {
+    put(peers.scratch(), peers.rank(), x);
     return shared(peers, [peers, op] {
       const char *inputs = peers.scratch();
       return fold_all<T>(peers.size(), [inputs](std::size_t i) { return take<T>(inputs, i); }, op);
     });
+  } else if constexpr (Peers::is_sub_group) {
+    return scan_lanes<Kind>(peers, x, op);
   } else {
+    put(peers.scratch(), peers.rank(), x);
     peers.once([peers, op] {
       const char *inputs = peers.scratch();
       char *outputs = results(peers);
@@ -80,17 +109,6 @@ template <class Peers, class T> OXSYCL_INLINE T broadcast(Peers peers, T x, std:
 }
 
 /// A sub-group runs in lockstep, so its barriers cost nothing.
-template <class T> OXSYCL_INLINE T select(sub_group_peers peers, T x, std::uint32_t lane) {
-  using Word = word_for<T>;
-  return by_words<Word>(x, [peers, lane](Word word) {
-    put(peers.scratch(), peers.rank(), word);
-    peers.barrier();
-    word = take<Word>(peers.scratch(), lane < peers.size() ? lane : peers.rank());
-    peers.barrier();
-    return word;
-  });
-}
-
 template <class T> OXSYCL_INLINE T select_xor(sub_group_peers peers, T x, std::uint32_t mask) {
   return select(peers, x, peers.rank() ^ mask);
 }

@@ -18,20 +18,24 @@ pub struct Linear {
     pub signed: bool,
     /// No wrap between lanes, read as unsigned numbers.
     pub unsigned: bool,
-    /// The stride is 1, and lane 0 holds a multiple of the width.
+    /// The stride is a power of two, and lane 0 holds a multiple of the stride times the width.
     pub aligned: bool,
 }
 
 const METADATA: &str = "oxsycl.shape";
 
 impl Shape {
-    pub const ALIGNED: Shape = Shape::Linear(Linear {
-        stride: 1,
-        signed: true,
-        unsigned: true,
-        aligned: true,
-    });
+    pub const ALIGNED: Shape = Shape::aligned(1);
     pub const CONSECUTIVE: Shape = Shape::linear(1, true, true);
+
+    const fn aligned(stride: i64) -> Shape {
+        Shape::Linear(Linear {
+            stride,
+            signed: true,
+            unsigned: true,
+            aligned: true,
+        })
+    }
 
     const fn linear(stride: i64, signed: bool, unsigned: bool) -> Shape {
         match stride {
@@ -97,10 +101,11 @@ impl Shape {
     fn promised(load: Value) -> Option<Shape> {
         let fields = load.metadata(METADATA)?.operands();
         let flag = |index: usize| !fields[index].is_zero();
+        let stride = fields[0].as_int()?;
         Some(if flag(3) {
-            Shape::ALIGNED
+            Shape::aligned(stride)
         } else {
-            Shape::linear(fields[0].as_int()?, flag(1), flag(2))
+            Shape::linear(stride, flag(1), flag(2))
         })
     }
 }
@@ -198,15 +203,18 @@ fn linear_result(
     };
     // A vector of lanes must span well under the type's range.
     let checked = |stride: i64, signed, unsigned| {
-        let span = stride.checked_mul(64)?.unsigned_abs();
-        (span < 1 << (bits - 1)).then(|| Shape::linear(stride, signed, unsigned))
+        let reach = stride.checked_mul(64)?.unsigned_abs();
+        (reach < 1 << (bits - 1)).then(|| Shape::linear(stride, signed, unsigned))
     };
+    let aligned = |stride: i64| checked(stride, true, true).map(|_| Shape::aligned(stride));
     let a = operand(0)?;
+    // In an aligned value, the bits that count the lanes lie between the stride and the span.
+    let span = a.stride.checked_mul(width)?;
     match instruction.opcode()? {
         opcode @ (Opcode::Add | Opcode::Sub | Opcode::Or) if opcode != Opcode::Or || disjoint => {
             let b = operand(1)?;
-            if a.aligned && constant().is_some_and(|c| c % width == 0) {
-                return Some(Shape::ALIGNED);
+            if a.aligned && constant().is_some_and(|c| c % span == 0) {
+                return aligned(a.stride);
             }
             let stride = if opcode == Opcode::Sub {
                 a.stride - b.stride
@@ -225,26 +233,33 @@ fn linear_result(
             } else {
                 1 << constant().filter(|c| (0..62).contains(c))?
             };
+            let stride = a.stride.checked_mul(factor)?;
+            if a.aligned && factor > 0 && factor.count_ones() == 1 {
+                return aligned(stride);
+            }
             checked(
-                a.stride.checked_mul(factor)?,
+                stride,
                 signed && a.signed,
                 unsigned && a.unsigned && factor > 0,
             )
         }
-        Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Freeze if a.aligned && bits >= 8 => {
-            Some(Shape::ALIGNED)
+        Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Freeze if a.aligned => {
+            aligned(a.stride)
         }
         Opcode::Trunc => checked(a.stride, signed && a.signed, unsigned && a.unsigned),
         Opcode::SExt if a.signed => checked(a.stride, true, false),
         Opcode::ZExt if a.unsigned || a.signed && instruction.extends_non_negative() => {
             checked(a.stride, true, true)
         }
-        Opcode::And if a.aligned => match constant()? & (width - 1) {
+        Opcode::And if a.aligned => match constant()? & (span - a.stride) {
             0 => Some(Shape::Uniform),
-            low => (low == width - 1).then_some(Shape::ALIGNED),
+            kept => aligned(a.stride).filter(|_| kept == span - a.stride),
         },
         Opcode::LShr | Opcode::AShr if a.aligned => {
-            (constant()? >= width.ilog2().into()).then_some(Shape::Uniform)
+            match constant().filter(|c| (0..63).contains(c))? {
+                shift if span >> shift <= 1 => Some(Shape::Uniform),
+                shift => aligned(Some(a.stride >> shift).filter(|&stride| stride > 0)?),
+            }
         }
         Opcode::ICmp if a.aligned => {
             let boundary = match instruction.predicate() {
@@ -252,7 +267,7 @@ fn linear_result(
                 Predicate::Ugt | Predicate::Sgt => constant()?.wrapping_add(1),
                 _ => return None,
             };
-            (boundary % width == 0).then_some(Shape::Uniform)
+            (boundary % span == 0).then_some(Shape::Uniform)
         }
         Opcode::Select if a.stride == 0 => {
             Some(shape(instruction.operand(1)).join(shape(instruction.operand(2))))

@@ -2,16 +2,15 @@
 
 mod runner;
 
-use crate::analysis::Cfg;
 use crate::builtins::{self, GROUP_BARRIER, MAX_GROUP_SIZE, SUB_GROUP_BARRIER, memory, query};
-use crate::chunk::{Chunk, product};
+use crate::chunk::{Chunk, product, sub_group_size};
 use crate::emit::{Emit, copy_function};
 use crate::launch::Launch;
 use crate::split::{self, Split, needs_lockstep, parameter};
 use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
 use crate::{fibers, widen};
 use oxsycl_ir::{Builder, Module, Place, Predicate, Result, Value};
-use runner::Schedule;
+use runner::{Schedule, Vectors};
 use std::collections::HashSet;
 
 /// The functions that ask which work-item runs them, but that could not be inlined.
@@ -95,14 +94,8 @@ pub fn lower(
     };
     let has_wide = opt_level >= 2 && kernel.add_wide()?;
     let mut plain_levels = Level::wanted(launch.entry(module));
-    let last = plain_levels.len() - 1;
-    // Beside vectorised versions these serve only odd group sizes. Without barriers, that includes
-    // groups of one work-item with long loops, which LLVM can vectorise.
-    let has_long_items = barriers == 0 && Cfg::new(work).is_some_and(|cfg| !cfg.loops.is_empty());
-    if opt_level < 2 || lockstep || has_wide && !has_long_items {
-        plain_levels.drain(..last);
-    } else if has_wide {
-        plain_levels.drain(..last.saturating_sub(1));
+    if opt_level < 2 || lockstep || has_wide {
+        plain_levels = vec![Level::promised(launch.entry(module))];
     }
     let plain = sub_groups.as_ref().unwrap_or(&rows);
     for &level in &plain_levels {
@@ -112,10 +105,7 @@ pub fn lower(
             if lockstep {
                 Schedule::SubGroups
             } else {
-                Schedule::Rows {
-                    width: 1,
-                    wide: &[],
-                }
+                Schedule::Rows(None)
             },
         );
     }
@@ -151,9 +141,14 @@ struct Versions<'a> {
 
 impl Versions<'_> {
     fn add(&mut self, level: Level, split: &Split, schedule: Schedule) {
+        let vectors = if let Schedule::Rows(vectors) = schedule {
+            vectors
+        } else {
+            None
+        };
         let mut version = Version::new(self.module, self.launch, level);
         runner::build(self.module, self.launch, &version, split, schedule);
-        if matches!(schedule, Schedule::Rows { width: 2.., .. }) {
+        if vectors.is_some() {
             version.use_gathers();
             // A row is a few vectors long, too short to be worth a call.
             version
@@ -164,15 +159,18 @@ impl Versions<'_> {
                 .set_string_attribute("no-builtin-memset", "");
         }
         let (dimensions, capacity) = (self.launch.dimensions, split.capacity);
-        let width = if let Schedule::Rows { width, .. } = schedule {
-            u64::from(width)
-        } else {
-            1
-        };
+        let multiple = vectors
+            .filter(|v| v.whole)
+            .map_or(1, |v| u64::from(v.width));
+        let is_wide = vectors.is_some();
         version.condition = Some(Box::new(move |b: &Builder, chunk: Chunk| {
             let size = chunk.local_size(b, dimensions);
-            let mut suits = b.compare(Predicate::Eq, b.and(size[0], b.size(width - 1)), b.size(0));
-            if width > 1 {
+            let mut suits = b.compare(
+                Predicate::Eq,
+                b.and(size[0], b.size(multiple - 1)),
+                b.size(0),
+            );
+            if is_wide {
                 suits = b.and(
                     suits,
                     b.compare(
@@ -193,27 +191,33 @@ impl Versions<'_> {
         self.versions.push(version);
     }
 
-    /// The levels and widths worth a version, best first.
-    fn widths(&self) -> Vec<(Level, u32)> {
+    /// The versions worth building, best first: a level, a width, and whether rows must be whole
+    /// vectors.
+    fn widths(&self) -> Vec<(Level, u32, bool)> {
         let promised = Level::promised(self.launch.entry(self.module));
-        let width = |level: Level| {
-            if self.lockstep {
+        let row = self.launch.group_size.map(|size| size[0]);
+        let version = |level: Level| {
+            let width = if self.lockstep {
                 self.launch.sub_group_size
             } else {
                 level.lanes()
-            }
+            };
+            let divides = row.map(|row| row.is_multiple_of(width.into()));
+            let must_divide = self.lockstep || level == Level::Avx512;
+            let can_run = row.is_none_or(|row| row >= width.into())
+                && !(must_divide && divides == Some(false));
+            // Lanes would share the scratch of a sub-group of one.
+            (can_run && self.launch.sub_group_size > 1).then_some((
+                level.max(promised),
+                width,
+                must_divide || divides == Some(true),
+            ))
         };
-        let mut all = [Level::Avx512, Level::Avx2]
-            .map(|level| (level.max(promised), width(level)))
-            .to_vec();
+        let mut all: Vec<_> = [Level::Avx512, Level::Avx2]
+            .into_iter()
+            .filter_map(version)
+            .collect();
         all.dedup();
-        // Lanes would share the scratch of a sub-group of one.
-        let divides = |width: u32| {
-            self.launch
-                .group_size
-                .is_none_or(|size| size[0].is_multiple_of(width.into()))
-        };
-        all.retain(|&(_, width)| divides(width) && self.launch.sub_group_size > 1);
         all
     }
 
@@ -229,17 +233,18 @@ impl Versions<'_> {
                 .transpose()
         });
         let sources: Vec<_> = sources.collect::<Result<_>>()?;
-        for (level, width) in widths {
-            let built = self.widen_regions(&sources, level, width)?;
+        for (level, width, whole) in widths {
+            let built = self.widen_regions(&sources, level, width, whole)?;
             let count = built.iter().flatten().count();
             if count > 0 {
                 self.add(
                     level,
                     self.rows,
-                    Schedule::Rows {
+                    Schedule::Rows(Some(Vectors {
                         width,
-                        wide: &built,
-                    },
+                        functions: &built,
+                        whole,
+                    })),
                 );
                 self.notes.push(format!(
                     "{count} vectorised by {width} for {}",
@@ -258,10 +263,21 @@ impl Versions<'_> {
             Place::Parameter(index(query::GLOBAL_ID) as u32),
             0..NARROW_INDEX_LIMIT,
         );
-        if self.lockstep {
-            let size = source.parameters()[index(query::SUB_GROUP_SIZE)];
-            size.replace_uses_with(size.ty().const_int(self.launch.sub_group_size.into()));
+        let (b, answers) = (
+            Builder::at_start(source.entry_block()),
+            &source.parameters()[parameter::QUERIES..],
+        );
+        let mut size = b.size(self.launch.sub_group_size.into());
+        if !self.lockstep {
+            // A vector may then hold parts of two sub-groups.
+            size = sub_group_size(
+                &b,
+                [0, 1, 2].map(|d| answers[query::LOCAL_SIZE + d]),
+                answers[query::LINEAR_ID],
+                size,
+            );
         }
+        answers[query::SUB_GROUP_SIZE].replace_uses_with(size);
         widen::prepare(self.module, source)?;
         Ok(source)
     }
@@ -272,11 +288,12 @@ impl Versions<'_> {
         sources: &[Option<Value>],
         level: Level,
         width: u32,
+        whole: bool,
     ) -> Result<Vec<Option<Value>>> {
         let target = widen::Target {
             level,
             width,
-            seeds: &split::row_seeds(),
+            seeds: &split::row_seeds(whole),
             small_areas: &Vec::from_iter(parameter::MEMORY..=parameter::FRAME),
             shuffle_area: self
                 .lockstep

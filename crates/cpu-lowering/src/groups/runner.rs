@@ -9,13 +9,18 @@ use crate::version::Version;
 use oxsycl_ir::{Block, Builder, Module, Opcode, Predicate, Value};
 
 #[derive(Clone, Copy)]
+pub struct Vectors<'a> {
+    pub width: u32,
+    /// For each region, the function that runs `width` work-items, if there is one.
+    pub functions: &'a [Option<Value>],
+    /// Whether rows are a whole number of vectors long. If not, the rest runs one item at a time.
+    pub whole: bool,
+}
+
+#[derive(Clone, Copy)]
 pub enum Schedule<'a> {
-    /// Each region runs over the whole group, row by row. It does so `width` work-items at a time
-    /// if `wide` has a function for it.
-    Rows {
-        width: u32,
-        wide: &'a [Option<Value>],
-    },
+    /// Each region runs over the whole group, row by row.
+    Rows(Option<Vectors<'a>>),
     /// Regions also end at sub-group barriers. Each sub-group in turn runs up to a group barrier.
     SubGroups,
 }
@@ -83,7 +88,7 @@ pub fn build(
         };
         let done = b.new_block("group_done");
         match schedule {
-            Schedule::Rows { width, wide } => runner.by_rows(width, wide, done),
+            Schedule::Rows(vectors) => runner.by_rows(vectors, done),
             Schedule::SubGroups => runner.by_sub_groups(done),
         }
         b.move_to_end(done);
@@ -104,32 +109,15 @@ fn delinearise(b: &Builder, linear: Value, size: [Value; 3], dimensions: usize) 
 }
 
 impl Runner<'_> {
-    fn by_rows(&self, width: u32, wide: &[Option<Value>], done: Block) {
-        let (b, size) = (self.b, self.group.size);
+    fn by_rows(&self, vectors: Option<Vectors>, done: Block) {
+        let b = self.b;
         b.branch(self.labels[FIRST_REGION]);
         for (index, region) in self.split.regions.iter().enumerate() {
             self.enter(index);
             if region.runs_once {
                 self.run(region.function, [b.size(0); 3]);
             } else {
-                let wide = wide.get(index).copied().flatten();
-                self.each(2, |z| {
-                    self.each(1, |y| {
-                        let latch = b.repeat(
-                            b.size(0),
-                            size[0],
-                            if wide.is_some() { width.into() } else { 1 },
-                            |x| {
-                                self.clear(STOP_FLAG);
-                                self.run(wide.unwrap_or(region.function), [x, y, z]);
-                                Some(self.is_set(STOP_FLAG))
-                            },
-                        );
-                        if wide.is_some() {
-                            keep_rolled(latch);
-                        }
-                    })
-                });
+                self.each(2, |z| self.each(1, |y| self.row(index, vectors, y, z)));
             }
             self.leave(region, |next| {
                 if next == FIRST_REGION {
@@ -137,6 +125,38 @@ impl Runner<'_> {
                 } else {
                     self.labels[next]
                 }
+            });
+        }
+    }
+
+    fn row(&self, index: usize, vectors: Option<Vectors>, y: Value, z: Value) {
+        let (b, narrow, length) = (
+            self.b,
+            self.split.regions[index].function,
+            self.group.size[0],
+        );
+        let stretch = |function, from, to, step| {
+            b.repeat(from, to, step, |x| {
+                self.clear(STOP_FLAG);
+                self.run(function, [x, y, z]);
+                Some(self.is_set(STOP_FLAG))
+            })
+        };
+        let Some((vectors, wide)) = vectors.and_then(|v| Some((v, v.functions[index]?))) else {
+            stretch(narrow, b.size(0), length, 1);
+            return;
+        };
+        let width = u64::from(vectors.width);
+        if vectors.whole {
+            return keep_rolled(stretch(wide, b.size(0), length, width));
+        }
+        let middle = b.and(length, b.size(!(width - 1)));
+        for (function, from, to, step) in [
+            (wide, b.size(0), middle, width),
+            (narrow, middle, length, 1),
+        ] {
+            b.when(b.compare(Predicate::Ult, from, to), || {
+                keep_rolled(stretch(function, from, to, step))
             });
         }
     }

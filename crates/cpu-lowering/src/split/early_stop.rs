@@ -29,7 +29,7 @@ pub fn add(module: &Module, region: Value) -> Result<bool> {
     }
     let leader_id = parameters[parameter::QUERIES + query::LINEAR_ID];
     let trend = Trend {
-        ids: row_seeds().map(|(index, _)| parameters[index]),
+        ids: row_seeds(false).map(|(index, _)| parameters[index]),
         row: &row,
     };
     for &branch in row

@@ -53,10 +53,15 @@ pub struct Split {
     pub capacity: u64,
 }
 
-/// The parameters that differ between neighbours in a row, if it is whole vectors long.
-pub fn row_seeds() -> [(usize, Shape); 3] {
-    [query::LOCAL_ID, query::GLOBAL_ID, query::LINEAR_ID]
-        .map(|q| (parameter::QUERIES + q, Shape::ALIGNED))
+/// The parameters that differ between neighbours in a row. `whole` says that it is a whole number
+/// of vectors long.
+pub fn row_seeds(whole: bool) -> [(usize, Shape); 3] {
+    let shape = if whole {
+        Shape::ALIGNED
+    } else {
+        Shape::CONSECUTIVE
+    };
+    [query::LOCAL_ID, query::GLOBAL_ID, query::LINEAR_ID].map(|q| (parameter::QUERIES + q, shape))
 }
 
 fn group_seeds() -> Vec<(usize, Shape)> {
@@ -99,8 +104,13 @@ fn split_in_place(
         .filter(|i| i.is(Opcode::Alloca) && i.operand(0).is_constant())
         .for_each(|alloca| b.insert(alloca));
 
+    // Only a kernel in lockstep has whole vectors in all its vectorised versions.
+    let mut along_row = row_seeds(needs_lockstep(function)).to_vec();
+    if !needs_lockstep(function) {
+        along_row.push((parameter::QUERIES + query::SUB_GROUP_SIZE, Shape::Varying));
+    }
     let analyse = |seeds: &[_]| Analysis::in_any_order(module, function, seeds, width);
-    let Some((group, row)) = analyse(&group_seeds()).zip(analyse(&row_seeds())) else {
+    let Some((group, row)) = analyse(&group_seeds()).zip(analyse(&along_row)) else {
         return Ok(None);
     };
     let cfg = &group.cfg;

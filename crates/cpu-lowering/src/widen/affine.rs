@@ -20,6 +20,10 @@ enum Proof {
     AlignedEnds,
 }
 
+fn is_low_mask(bits: i64) -> bool {
+    bits.wrapping_add(1).count_ones() == 1
+}
+
 impl Plan<'_> {
     pub(super) fn probable_stride(&self, value: Value) -> Option<i64> {
         self.stride_within(value, MAX_DEPTH)
@@ -94,9 +98,10 @@ impl Plan<'_> {
             ),
             Trunc | Freeze => (a, Proof::Operands),
             ZExt | SExt => (a, Proof::Ends),
-            And if constant
-                .is_some_and(|c| c >= a * (width - 1) && c.wrapping_add(1).count_ones() == 1)
-                && a > 0 =>
+            And if a > 0
+                && constant.is_some_and(|c| {
+                    is_low_mask(c | ((1 << a.trailing_zeros()) - 1)) && c >= a * (width - 1)
+                }) =>
             {
                 (a, Proof::Ends)
             }

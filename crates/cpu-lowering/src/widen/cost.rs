@@ -107,7 +107,7 @@ impl Plan<'_> {
                 match self.layout(instruction) {
                     Layout::Spaced(spacing) => 1.0 + 2.0 * (spacing - 1).abs() as f64,
                     Layout::ProbablySpaced(spacing) => 4.0 + 2.0 * (spacing - 1).abs() as f64,
-                    Layout::Butterfly(_) | Layout::Shuffle(_) => 6.0,
+                    Layout::Butterfly(_) | Layout::Shuffle => 6.0,
                     Layout::Scattered => 2.5 * width,
                 }
             }

@@ -59,17 +59,6 @@ impl Widener<'_> {
                 ),
             )
         };
-        let (mut parts, mut length) = (
-            Vec::from_iter((0..width).step_by(lanes as usize).map(part)),
-            lanes,
-        );
-        while length < width {
-            length *= 2;
-            parts = parts
-                .chunks(2)
-                .map(|pair| b.shuffle(pair[0], pair[1], 0..length))
-                .collect();
-        }
-        parts[0]
+        self.concatenate((0..width).step_by(lanes as usize).map(part).collect())
     }
 }

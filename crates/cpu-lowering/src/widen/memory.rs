@@ -4,7 +4,7 @@ use super::{Plan, Widener};
 use crate::analysis::gep_scales;
 use crate::emit::Emit;
 use crate::version::Level;
-use oxsycl_ir::{Opcode, Place, Predicate, Type, TypeKind, Value};
+use oxsycl_ir::{Opcode, Place, Predicate, Type, Value};
 
 /// Up to here, moving the whole span and shuffling beats a gather.
 const MAX_SPACING: i64 = 4;
@@ -18,8 +18,8 @@ pub(super) enum Layout {
     ProbablySpaced(i64),
     /// Next to each other in the order that this `xor` gives, if a test at run time agrees.
     Butterfly(Value),
-    /// Probably among the first elements of the shuffle area, at this index.
-    Shuffle(Value),
+    /// Probably among the first elements of the shuffle area.
+    Shuffle,
     Scattered,
 }
 
@@ -41,9 +41,7 @@ impl Plan<'_> {
             .filter(|stride| stride % size == 0)
             .map(|stride| stride / size);
         let permutes = self.can_permute(ty);
-        let shuffle = self
-            .shuffle_index(address, ty)
-            .filter(|_| permutes && access.is(Opcode::Load));
+        let shuffle = permutes && access.is(Opcode::Load) && self.is_shuffle(address);
         match (
             spacing.filter(|spacing| (-1..=MAX_SPACING).contains(spacing)),
             shuffle,
@@ -51,7 +49,7 @@ impl Plan<'_> {
             (Some(spacing), _) if self.analysis.shape(address).stride().is_some() => {
                 Layout::Spaced(spacing)
             }
-            (_, Some(index)) => Layout::Shuffle(index),
+            (_, true) => Layout::Shuffle,
             (Some(1), _) if permutes => self
                 .butterfly(address)
                 .map_or(Layout::ProbablySpaced(1), Layout::Butterfly),
@@ -102,14 +100,12 @@ impl Widener<'_> {
                         gather,
                     )
                 }
-                Layout::Shuffle(index) => {
-                    let indices = b.resize(self.vector(index), self.wide_type(b.context().int(32)));
-                    let beyond = b.compare(
-                        Predicate::Uge,
-                        indices,
-                        indices.ty().const_int(self.plan.width.into()),
-                    );
+                Layout::Shuffle => {
+                    let offsets = self.small_offsets(address);
+                    let inside = offsets.ty().const_int(4 * (i64::from(self.plan.width) - 1));
+                    let beyond = b.compare(Predicate::Ne, b.and(offsets, inside), offsets);
                     let holds = b.not(self.any(b.select(self.mask, beyond, beyond.ty().zero())));
+                    let indices = b.binary(Opcode::LShr, offsets, offsets.ty().const_int(2));
                     let area = self.get(address.operand(0));
                     self.usually(
                         holds,
@@ -174,7 +170,7 @@ impl Widener<'_> {
                     scatter,
                 )
             }
-            Layout::Shuffle(_) | Layout::Scattered => scatter(),
+            Layout::Shuffle | Layout::Scattered => scatter(),
         };
     }
 
@@ -210,45 +206,41 @@ impl Widener<'_> {
 
     /// All lanes' addresses. With 32-bit offsets, one gather takes twice as many lanes.
     fn addresses(&self, address: Value) -> Value {
-        let (b, int) = (&self.b, self.b.context().int(32));
-        let is_step = |v: &Value| {
-            v.is(Opcode::Gep) && v.operand_count() == 2 && v.ty().kind() == TypeKind::Pointer(0)
-        };
+        let (b, parameters) = (&self.b, self.plan.source.parameters());
+        let is_step = |v: &Value| v.is(Opcode::Gep) && v.operand_count() == 2;
         let steps: Vec<_> = std::iter::successors(Some(address).filter(is_step), |v| {
             Some(v.operand(0)).filter(is_step)
         })
         .collect();
-        let (root, parameters) = (
-            steps.last().map_or(address, |step| step.operand(0)),
-            self.plan.source.parameters(),
-        );
+        let root = steps.last().map_or(address, |step| step.operand(0));
         let is_small = self
             .plan
             .target
             .small_areas
             .iter()
             .any(|&area| parameters[area] == root);
-        if !is_small
-            || steps
-                .iter()
-                .any(|step| step.operand(1).ty().int_bits() != Some(64))
-        {
-            return self.vector(address);
+        let offsets = steps
+            .iter()
+            .filter(|_| is_small)
+            .map(|&step| self.small_offsets(step));
+        match offsets.reduce(|sum, part| b.add(sum, part)) {
+            Some(offsets) => b.gep(b.context().int(8), self.get(root), &[offsets]),
+            None => self.vector(address),
         }
-        let ty = self.wide_type(int);
-        let offset = |step: &Value| {
-            b.mul(
-                b.resize(self.vector(step.operand(1)), ty),
-                ty.const_int(gep_scales(self.plan.module, *step)[1]),
-            )
+    }
+
+    /// The low 32 bits of the bytes that a `getelementptr` with one index adds.
+    fn small_offsets(&self, step: Value) -> Value {
+        let (b, index) = (&self.b, step.operand(1));
+        let ty = self.wide_type(b.context().int(32));
+        let resize = if index.ty().int_bits() < Some(32) {
+            Opcode::SExt
+        } else {
+            Opcode::Trunc
         };
-        b.gep(
-            b.context().int(8),
-            self.get(root),
-            &[steps
-                .iter()
-                .map(offset)
-                .fold(ty.zero(), |sum, part| b.add(sum, part))],
+        b.mul(
+            b.cast(resize, self.vector(index), ty),
+            ty.const_int(gep_scales(self.plan.module, step)[1]),
         )
     }
 

@@ -203,6 +203,18 @@ impl Widener<'_> {
             .shuffle(first, empty, (0..self.plan.width).map(|_| 0))
     }
 
+    /// Joins a power of two of equal vectors into one with all the lanes.
+    fn concatenate(&self, mut parts: Vec<Value>) -> Value {
+        while parts.len() > 1 {
+            let length = 2 * self.plan.width / parts.len() as u32;
+            parts = parts
+                .chunks(2)
+                .map(|pair| self.b.shuffle(pair[0], pair[1], 0..length))
+                .collect();
+        }
+        parts[0]
+    }
+
     /// An integer plus `distance`, or a pointer plus that many bytes.
     fn advance(&self, base: Value, distance: Value) -> Value {
         if base.ty().is_pointer() {

@@ -1,18 +1,14 @@
 //! Accesses whose lanes lie within one vector, in another order: butterflies and shuffles.
 
 use super::{Plan, Widener};
-use crate::version::Level;
-use oxsycl_ir::{Opcode, Type, Value};
+
+use oxsycl_ir::{Opcode, Predicate, Type, Value};
 
 impl Plan<'_> {
     /// Whether the processor can reorder a vector of this type by indices known at run time.
     pub(super) fn can_permute(&self, ty: Type) -> bool {
-        let widths: &[u32] = match self.target.level {
-            Level::Avx512 => &[8, 16, 32],
-            Level::Avx2 => &[8],
-            Level::Base => &[],
-        };
-        self.module.size_of(ty) == 4 && widths.contains(&self.width)
+        let registers = self.width / self.target.level.lanes();
+        self.module.size_of(ty) == 4 && self.width >= 8 && registers <= 4
     }
 
     /// The `index ^ uniform` that is the only way in which `value` depends on the lane.
@@ -35,13 +31,13 @@ impl Plan<'_> {
         }
     }
 
-    /// The index of `address` if it selects an element of the memory that shuffles go through.
-    pub(super) fn shuffle_index(&self, address: Value, ty: Type) -> Option<Value> {
-        let [base, index] = address.is(Opcode::Gep).then(|| address.operands())?[..] else {
-            return None;
-        };
-        let is_element = self.module.size_of(address.gep_source_type()) == self.module.size_of(ty);
-        (is_element && base == self.source.parameters()[self.target.shuffle_area?]).then_some(index)
+    /// Whether `address` is an offset from the memory that shuffles go through.
+    pub(super) fn is_shuffle(&self, address: Value) -> bool {
+        let area = self
+            .target
+            .shuffle_area
+            .map(|index| self.source.parameters()[index]);
+        address.is(Opcode::Gep) && address.operand_count() == 2 && Some(address.operand(0)) == area
     }
 }
 
@@ -77,20 +73,38 @@ impl Widener<'_> {
             value,
             indices.ty(),
         );
-        let permuted = match self.plan.width {
-            8 => b.intrinsic("llvm.x86.avx2.permd", &[], &[words, indices]),
-            16 => b.intrinsic("llvm.x86.avx512.permvar.si.512", &[], &[words, indices]),
-            _ => {
-                let halves = |v: Value| [0..16, 16..32].map(|lanes| b.shuffle(v, v, lanes));
-                let [low, high] = halves(words);
-                let [first, second] = halves(indices).map(|half| {
-                    b.intrinsic("llvm.x86.avx512.vpermi2var.d.512", &[], &[low, half, high])
-                });
-                b.shuffle(first, second, 0..32)
-            }
+        let (width, lanes) = (
+            self.plan.width,
+            self.plan.width.min(self.plan.target.level.lanes()),
+        );
+        let name = if lanes == 8 {
+            "llvm.x86.avx2.permd"
+        } else {
+            "llvm.x86.avx512.permvar.si.512"
         };
+        let (starts, part) = (
+            || (0..width).step_by(lanes as usize),
+            |v: Value, first: u32| b.shuffle(v, v, first..first + lanes),
+        );
+        // Each register of the result takes its lanes from every register of the value.
+        let registers = starts().map(|first| {
+            let indices = part(indices, first);
+            starts().fold(indices.ty().poison(), |earlier, source| {
+                let here = b.compare(
+                    Predicate::Uge,
+                    indices,
+                    indices.ty().const_int(source.into()),
+                );
+                b.select(
+                    here,
+                    b.intrinsic(name, &[], &[part(words, source), indices]),
+                    earlier,
+                )
+            })
+        });
+        let permuted = self.concatenate(registers.collect());
         if is_mask {
-            b.compare(oxsycl_ir::Predicate::Slt, permuted, permuted.ty().zero())
+            b.compare(Predicate::Slt, permuted, permuted.ty().zero())
         } else {
             b.cast(Opcode::BitCast, permuted, ty)
         }
