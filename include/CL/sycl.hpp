@@ -3,6 +3,11 @@
 
 #include <sycl/sycl.hpp>
 
+// Programs of that time expect these to come with it.
+#include <algorithm>
+#include <cassert>
+#include <iostream>
+
 namespace cl {
 namespace sycl = ::sycl;
 }

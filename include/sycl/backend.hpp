@@ -4,6 +4,11 @@
 #include <oxsycl/oxsycl.h>
 
 #include <cstdint>
+#include <type_traits>
+
+#define SYCL_BACKEND_OPENCL 1
+#define SYCL_EXT_ONEAPI_BACKEND_CUDA 1
+#define SYCL_EXT_ONEAPI_BACKEND_LEVEL_ZERO 1
 
 namespace sycl {
 
@@ -16,8 +21,28 @@ enum class backend : std::uint32_t {
   ext_oxsycl_plugin = OXSYCL_BACKEND_PLUGIN
 };
 
-/// A backend with an interoperability interface specialises this.
-template <backend Backend> class backend_traits;
+/// Every backend is built in, and looks for its driver at run time.
+template <backend Backend> struct is_backend_active : std::true_type {};
+
+namespace detail {
+
+/// What a backend calls a SYCL class. Each specialisation derives from `native_as`.
+template <backend Backend, class SyclType> struct native_type;
+
+/// `Output` is a `Handle`, a vector of them or a variant that holds one.
+template <class Handle, class Output = Handle, class Input = Handle> struct native_as {
+  using handle = Handle;
+  using output = Output;
+  using input = Input;
+};
+
+} // namespace detail
+
+template <backend Backend> class backend_traits {
+public:
+  template <class T> using input_type = typename detail::native_type<Backend, T>::input;
+  template <class T> using return_type = typename detail::native_type<Backend, T>::output;
+};
 
 template <backend Backend, typename SyclType>
 using backend_input_t = typename backend_traits<Backend>::template input_type<SyclType>;

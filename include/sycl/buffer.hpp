@@ -203,6 +203,9 @@ private:
       : base(other.handle_), state_{whole, AllocatorT(other.state_.allocator),
                                     other.state_.properties, other.state_.is_sub_buffer} {}
 
+  buffer(detail::handle<oxsycl_buffer> owner, const extent &whole)
+      : base(std::move(owner)), state_{whole, {}, {}} {}
+
   /// Over `data`, which the shared pointer in `keep`, if any, keeps alive; or over new memory.
   template <class U, class... Keep> void create(U *data, const Keep &...keep) {
     const std::size_t bytes = detail::byte_count(state_.whole, sizeof(T));

@@ -14,7 +14,13 @@ template <int D> struct local_access {
   std::uint64_t serial = 0;
   range<D> extent;
 
-  OXSYCL_INLINE window<D> shape() const noexcept { return {extent, id<D>(), extent}; }
+  /// A window that is all of the array.
+  struct all {
+    const range<D> &extent, &whole;
+    id<D> offset;
+  };
+
+  OXSYCL_INLINE all shape() const noexcept { return {extent, extent, {}}; }
   std::uintptr_t identity() const noexcept { return serial; }
   OXSYCL_INLINE void *base() const noexcept { return hw::local_memory() + offset; }
 };

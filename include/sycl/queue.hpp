@@ -25,6 +25,25 @@ struct device {
 };
 } // namespace info::queue
 
+namespace detail {
+
+inline oxsycl_queue_desc describe_queue(const context *ctx, const device *dev,
+                                        const async_handler *on_error,
+                                        const property_list &properties) {
+  auto desc = sized<oxsycl_queue_desc>();
+  if (ctx) desc.context = access::raw(*ctx);
+  if (dev) desc.device = access::raw(*dev);
+  if (on_error) set_async_handler(desc, *on_error);
+  desc.default_handler = default_async_handler;
+  if (properties.has_property<property::queue::in_order>())
+    desc.flags |= OXSYCL_QUEUE_FLAG_IN_ORDER;
+  if (properties.has_property<property::queue::enable_profiling>())
+    desc.flags |= OXSYCL_QUEUE_FLAG_PROFILING;
+  return desc;
+}
+
+} // namespace detail
+
 class queue : public detail::reference<queue, oxsycl_queue> {
   /// An event, a vector of events or a braced list of them.
   using events = detail::event_list;
@@ -227,15 +246,7 @@ private:
 
   void create(const context *ctx, const device *dev, const async_handler *on_error,
               const property_list &properties) {
-    auto desc = detail::sized<oxsycl_queue_desc>();
-    if (ctx) desc.context = detail::access::raw(*ctx);
-    if (dev) desc.device = detail::access::raw(*dev);
-    if (on_error) detail::set_async_handler(desc, *on_error);
-    desc.default_handler = detail::default_async_handler;
-    if (properties.has_property<property::queue::in_order>())
-      desc.flags |= OXSYCL_QUEUE_FLAG_IN_ORDER;
-    if (properties.has_property<property::queue::enable_profiling>())
-      desc.flags |= OXSYCL_QUEUE_FLAG_PROFILING;
+    const auto desc = detail::describe_queue(ctx, dev, on_error, properties);
     detail::check(oxsycl_queue_create(&desc, handle_.out()));
   }
 

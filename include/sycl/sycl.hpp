@@ -13,6 +13,7 @@
 #include <sycl/exception.hpp>
 #include <sycl/handler.hpp>
 #include <sycl/image.hpp>
+#include <sycl/interop.hpp>
 #include <sycl/platform.hpp>
 #include <sycl/property_list.hpp>
 #include <sycl/queue.hpp>

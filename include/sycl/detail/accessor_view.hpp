@@ -165,7 +165,8 @@ public:
     if constexpr (D == 1) {
       return Element::at(first() + index);
     } else {
-      const range<D> whole = state_.shape().whole;
+      // A copy here would keep GCC from vectorising.
+      const range<D> &whole = state_.shape().whole;
       const std::size_t stride = D == 2 ? whole[1] : whole[1] * whole[D - 1];
       return subscript<T, Element, D - 1>{first() + index * stride, whole[D - 1]};
     }
@@ -203,7 +204,10 @@ protected:
   /// The first element of the whole array, and of the window.
   OXSYCL_INLINE T *data() const noexcept { return static_cast<T *>(state_.base()); }
   OXSYCL_INLINE T *first() const noexcept {
-    return data() + linearize(state_.shape().offset, state_.shape().whole);
+    if constexpr (State::ranged)
+      return data() + linearize(state_.shape().offset, state_.shape().whole);
+    else
+      return data();
   }
 
   State state_;

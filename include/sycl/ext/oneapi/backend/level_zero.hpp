@@ -1,0 +1,83 @@
+// sycl_ext_oneapi_backend_level_zero. It needs Level Zero's header, so <sycl/sycl.hpp> leaves it
+// out.
+#pragma once
+
+#include <sycl/interop.hpp>
+
+#include <level_zero/ze_api.h>
+
+#include <variant>
+
+namespace sycl {
+
+namespace ext::oneapi::level_zero {
+/// With `transfer`, the handle is destroyed after its last use.
+enum class ownership { transfer, keep };
+} // namespace ext::oneapi::level_zero
+
+namespace detail {
+
+using ze_ownership = ext::oneapi::level_zero::ownership;
+using ze_queue = std::variant<ze_command_queue_handle_t, ze_command_list_handle_t>;
+
+/// Takes apart an input whose handle `Destroy` destroys.
+template <class Handle, ze_result_t (*Destroy)(Handle)> struct ze_input {
+  template <class Input> static Handle handle(const Input &input) {
+    if constexpr (std::is_same_v<Handle, ze_command_list_handle_t>) {
+      if (const Handle *list = std::get_if<Handle>(&input.NativeHandle)) return *list;
+      fail(errc::feature_not_supported,
+           "make_queue: a Level Zero command queue cannot be used; pass an immediate command list");
+    } else {
+      return input.NativeHandle;
+    }
+  }
+  template <class Input> static oxsycl_owned owner(const Input &input) {
+    if (input.Ownership == ze_ownership::keep) return {};
+    return {handle(input), [](void *native) { Destroy(static_cast<Handle>(native)); }};
+  }
+};
+
+struct ze_context_input {
+  ze_context_handle_t NativeHandle;
+  std::vector<device> DeviceList;
+  ze_ownership Ownership = ze_ownership::transfer;
+  using parts = ze_input<ze_context_handle_t, zeContextDestroy>;
+};
+
+struct ze_queue_input {
+  ze_queue NativeHandle;
+  device Device;
+  ze_ownership Ownership = ze_ownership::transfer;
+  property_list Properties = {};
+  using parts = ze_input<ze_command_list_handle_t, zeCommandListDestroy>;
+};
+
+struct ze_event_input {
+  ze_event_handle_t NativeHandle;
+  ze_ownership Ownership = ze_ownership::transfer;
+  using parts = ze_input<ze_event_handle_t, zeEventDestroy>;
+};
+
+template <>
+struct native_type<backend::ext_oneapi_level_zero, platform> : native_as<ze_driver_handle_t> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, device> : native_as<ze_device_handle_t> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, context>
+    : native_as<ze_context_handle_t, ze_context_handle_t, ze_context_input> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, queue>
+    : native_as<ze_command_list_handle_t, ze_queue, ze_queue_input> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, event>
+    : native_as<ze_event_handle_t, ze_event_handle_t, ze_event_input> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, kernel> : native_as<ze_kernel_handle_t> {};
+template <bundle_state State>
+struct native_type<backend::ext_oneapi_level_zero, kernel_bundle<State>>
+    : native_as<ze_module_handle_t, std::vector<ze_module_handle_t>> {};
+template <class T, int D, class A>
+struct native_type<backend::ext_oneapi_level_zero, buffer<T, D, A>> : native_as<void *> {};
+
+} // namespace detail
+} // namespace sycl
