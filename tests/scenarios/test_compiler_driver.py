@@ -132,6 +132,16 @@ def test_objects_are_reproducible_and_remarks_reach_the_link(cxx, tmp_path):
     assert "kernel.cpp: remark: kernel 'main::Single'" in cxx("a.o", "elsewhere.cpp").stderr
 
 
+@pytest.mark.parametrize("target", ["native_cpu", "spir64", "nvptx64-nvidia-cuda"])
+def test_only_the_standard_library_may_throw(cxx, write, target):
+    checked = "(x ? std::nullopt : std::optional(1)).value()"
+    for body, allowed in [(checked, True), ("x ? throw x : 0", False)]:
+        source = f"#include <optional>\n{ELSEWHERE}".replace("return x", f"return {body}")
+        write("elsewhere.cpp", source)
+        done = cxx("-O0", f"-fsycl-targets={target}", "kernel.cpp", "elsewhere.cpp", check=allowed)
+        assert allowed or "device code cannot throw an exception" in done.stderr
+
+
 def test_c_and_plain_cpp_build_from_a_response_file(cxx, write, tmp_path):
     write("a b.c", "int new(void) { return VALUE; } int get(void) { return new(); }")
     write("main.cpp", 'extern "C" int get(); int main() { return get() - 7; }')

@@ -1,6 +1,7 @@
 //! Refuses a program whose kernels need what no device has.
 
 use super::graph::Graph;
+use super::library::THROW;
 use super::{Program, function, raw};
 use crate::names::demangle;
 use anyhow::{Result, bail};
@@ -30,7 +31,7 @@ pub fn all_defined(program: &Program, is_supplied: impl Fn(&str) -> bool) -> Res
     let is_missing = |global: &Value| {
         global.is_declaration() && !global.is_intrinsic() && !global.users().is_empty() && {
             let name = global.name();
-            program.host_variables.contains(&name) || !is_supplied(&name)
+            name == THROW || program.host_variables.contains(&name) || !is_supplied(&name)
         }
     };
     let missing: Vec<_> = super::globals(module)
@@ -59,10 +60,19 @@ pub fn all_defined(program: &Program, is_supplied: impl Fn(&str) -> bool) -> Res
             users.entry(global.name()).or_default().push(user.clone());
         }
     }
+    if users.contains_key(THROW) {
+        // The rest would only be the exception's own parts.
+        users.retain(|symbol, _| symbol == THROW);
+    }
     let mut message = String::new();
     for (symbol, users) in &users {
         let name = demangle(symbol);
-        let (fault, cure) = if program.host_variables.contains(symbol) {
+        let (fault, cure) = if symbol == THROW {
+            (
+                "device code cannot throw an exception".to_owned(),
+                "report the failure through memory, or use assert".to_owned(),
+            )
+        } else if program.host_variables.contains(symbol) {
             (
                 format!("the variable '{name}' is not a constant, so device code cannot use it"),
                 "make it constexpr, or let the kernel capture a copy".to_owned(),

@@ -6,10 +6,14 @@ use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, TypeKind, Value};
+use std::collections::HashSet;
 
 /// Intrinsics that GPUs have no exact instruction for. Each is named as in C.
 const LIBRARY_INTRINSICS: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 frexp ldexp llrint \
     llround log log10 log2 lrint lround modf pow sin sinh tan tanh";
+
+/// The first call of a `throw` expression.
+pub const THROW: &str = "__cxa_allocate_exception";
 
 pub fn define_as_trap(function: Value) {
     function.set_linkage(Linkage::Internal);
@@ -18,19 +22,31 @@ pub fn define_as_trap(function: Value) {
     builder.unreachable();
 }
 
-/// The standard library's containers report misuse through functions that never return.
-pub fn trap_in_failure_handlers(module: &Module) {
-    for function in module
-        .functions()
-        .into_iter()
-        .filter(|function| function.is_declaration())
-    {
+/// The standard library reports misuse by throwing, or through functions that never return.
+pub fn trap_in_failure_handlers(module: &Module) -> Result<()> {
+    let is_standard = |function: &Value| {
         let name = function.name();
-        let is_standard = name.starts_with("_ZSt") || name.starts_with("_ZNSt");
-        if is_standard && function.attribute(Place::Function, "noreturn").is_some() {
+        ["_ZSt", "_ZNSt", "_ZNKSt", "_ZNKRSt", "_ZNRSt", "_ZNOSt"]
+            .iter()
+            .any(|start| name.starts_with(start))
+    };
+    for function in module.functions().into_iter().filter(is_standard) {
+        if function.is_declaration() && function.attribute(Place::Function, "noreturn").is_some() {
             define_as_trap(function);
         }
     }
+    let mut throwers = HashSet::new();
+    for throw in module.function(THROW).map(Value::users).unwrap_or_default() {
+        if is_standard(&throw.block().function()) {
+            Builder::before(throw).intrinsic("llvm.trap", &[], &[]);
+            throwers.insert(throw.block().function());
+        }
+    }
+    // This removes what follows the traps, even at -O0.
+    for function in throwers {
+        module.run_function_passes(function, "simplifycfg", None)?;
+    }
+    Ok(module.run_passes("globaldce", None)?)
 }
 
 /// Links in the device library and NVIDIA's, if a GPU program needs them.

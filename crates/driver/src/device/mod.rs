@@ -95,7 +95,7 @@ impl Build<'_> {
         vtables::keep_callable_slots(&program.module);
         program.drop_unused()?;
         program.host_variables = checks::undefine_host_variables(&program.module);
-        library::trap_in_failure_handlers(&program.module);
+        library::trap_in_failure_handlers(&program.module)?;
         program.add_declared_needs();
         match target {
             Target::Cpu => cpu::image(self, program).map(|image| vec![image]),
