@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from toolkit import ROOT, Failure, Toolkit, run
+from toolkit import ROOT, Failure, Toolkit, Word, run
 
 HARNESS = ROOT / "tests/scenarios/barrier_kernels.hpp"
 KERNELS_PER_FILE = 25
@@ -277,7 +277,7 @@ def compare(toolkit: Toolkit, seeds: range, folder: Path) -> list[str]:
     source.write_text(program(seeds))
     split, fibers = source.with_suffix(".split"), source.with_suffix(".fibers")
     has_opencl = toolkit.has("opencl")
-    common = [toolkit.driver, "-w", f"-I{HARNESS.parent}", source]
+    common: list[Word] = [toolkit.driver, "-w", f"-I{HARNESS.parent}", source]
     targets = "-fsycl-targets=native_cpu" + ",spir64" * has_opencl
     flags = FLAGS[seeds.start // KERNELS_PER_FILE % len(FLAGS)]
     remarks = run(*common, *flags, "-Rpass=oxsycl", targets, "-o", split).stderr

@@ -14,7 +14,7 @@ PATHS = ROOT / "tests/scenarios/barrier_paths.cpp"
 def paths(request, toolkit, tmp_path_factory):
     """The level, the program built with it, and the remark for each of its kernels."""
     program = tmp_path_factory.mktemp("paths") / "paths"
-    flags = [request.param, "-ffast-math", "-Rpass=oxsycl", "-fsycl-targets=native_cpu"]
+    flags = [request.param, "-g", "-ffast-math", "-Rpass=oxsycl", "-fsycl-targets=native_cpu"]
     flags.append(f"-I{ROOT / 'tests'}")
     remarks = run(toolkit.driver, *flags, PATHS, "-o", program).stderr
     return request.param, program, dict(re.findall(r"remark: kernel '(\w+)' (.*)", remarks))
@@ -54,3 +54,36 @@ def test_only_the_wide_versions_hold_wide_instructions(paths):
     assert all(re.search(r"\.v[34]\b", name) for name in avx)
     assert all(re.search(r"\.v4\b", name) for name in avx512)
     assert bool(avx512) == ("_ZGVeN16v_sinf" in listing) == (level == "-O2")
+
+
+def test_a_kernel_built_from_source_is_split_too(toolkit, write, tmp_path):
+    source = write(
+        "source.cpp",
+        r"""
+        #include "check.hpp"
+        namespace ext = sycl::ext::oneapi::experimental;
+        const char *text = R"(
+          #include <sycl/sycl.hpp>
+          namespace one = sycl::ext::oneapi;
+          extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((one::experimental::nd_range_kernel<1>))
+          void ranks(int *out) {
+            const auto it = one::this_work_item::get_nd_item<1>();
+            out[it.get_global_id(0)] = sycl::exclusive_scan_over_group(it.get_group(), 1, sycl::plus<>());
+          })";
+        int main() {
+          sycl::queue q;
+          std::string log;
+          const auto bundle = ext::create_kernel_bundle_from_source(q.get_context(), ext::source_language::sycl, text);
+          auto built = ext::build(bundle, ext::properties{ext::build_options{"-Rpass=oxsycl"}, ext::save_log{&log}});
+          int *out = sycl::malloc_shared<int>(96, q);
+          q.submit([&](sycl::handler &h) {
+            h.set_args(out);
+            h.parallel_for(sycl::nd_range<1>(96, 48), built.ext_oneapi_get_kernel("ranks"));
+          }).wait();
+          for (int i = 0; i < 96; ++i) CHECK(out[i] == i % 48);
+          std::puts(log.c_str());
+        }
+        """,
+    )
+    program = toolkit.build("g++", [source], tmp_path / "source", ["-O0", f"-I{ROOT / 'tests'}"])
+    assert "is split at 2 barrier(s)" in toolkit.run_on("native_cpu", program).stdout

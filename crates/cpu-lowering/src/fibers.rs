@@ -139,6 +139,7 @@ pub fn define_builtins(module: &Module) {
             continue;
         };
         function.set_linkage(Linkage::Internal);
+        function.set_metadata("dbg", None); // What describes a declaration cannot describe a body.
         let b = Builder::at_end(function.append_block(""));
         let state = b.load(pointer, current(module, &b));
         let lookup = |first: usize| {

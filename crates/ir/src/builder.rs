@@ -191,15 +191,6 @@ impl Builder {
         )))
     }
 
-    pub fn extract_value(&self, aggregate: Value, index: u32) -> Value {
-        Value(llvm!(LLVMBuildExtractValue(
-            self.0,
-            aggregate.0,
-            index,
-            UNNAMED
-        )))
-    }
-
     pub fn insert_value(&self, aggregate: Value, item: Value, index: u32) -> Value {
         Value(llvm!(LLVMBuildInsertValue(
             self.0,

@@ -133,10 +133,6 @@ impl Value {
         borrowed(llvm!(LLVMGetSection(self.global())))
     }
 
-    pub fn set_section(self, name: &str) {
-        llvm!(LLVMSetSection(self.global(), c_string(name).as_ptr()));
-    }
-
     pub fn initializer(self) -> Option<Value> {
         Value::new(llvm!(LLVMGetInitializer(self.variable())))
     }

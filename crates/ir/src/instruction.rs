@@ -113,12 +113,6 @@ impl Value {
         target.is_function().then_some(target)
     }
 
-    pub fn called_type(self) -> Type {
-        Type(llvm!(LLVMGetCalledFunctionType(
-            self.of(&[Opcode::Call, Opcode::Invoke])
-        )))
-    }
-
     pub fn arguments(self) -> Vec<Value> {
         let count = llvm!(LLVMGetNumArgOperands(
             self.of(&[Opcode::Call, Opcode::Invoke])

@@ -155,18 +155,6 @@ impl Module {
         ))
     }
 
-    pub fn offset_of(&self, structure: Type, field: u32) -> u64 {
-        assert!(
-            structure.kind() == crate::TypeKind::Struct
-                && (field as usize) < structure.parts().len()
-        );
-        llvm!(LLVMOffsetOfElement(
-            LLVMGetModuleDataLayout(self.0),
-            structure.0,
-            field
-        ))
-    }
-
     pub fn functions(&self) -> Vec<Value> {
         Value::chain(llvm!(LLVMGetFirstFunction(self.0)), LLVMGetNextFunction)
     }

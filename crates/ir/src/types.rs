@@ -115,10 +115,6 @@ impl Type {
         )))
     }
 
-    pub fn is_variadic(self) -> bool {
-        self.kind() == TypeKind::Function && llvm!(LLVMIsFunctionVarArg(self.0)) != 0
-    }
-
     /// The low bits of `value`, sign-extended if the type is wider. A vector has it in every lane.
     pub fn const_int(self, value: i64) -> Value {
         match self.kind() {
