@@ -41,7 +41,7 @@ public:
   if_copy<Dest, Src, To, From>
   async_work_group_copy(multi_ptr<Dest, To, A> dest, multi_ptr<Src, From, B> src,
                         std::size_t numElements, std::size_t stride = 1) const noexcept {
-    const group_peers<Dimensions> peers{state_};
+    group_peers<Dimensions> peers{state_};
     const std::size_t to = To == space::global_space ? stride : 1;
     const std::size_t from = From == space::global_space ? stride : 1;
     for (std::size_t i = peers.rank(); i < numElements; i += peers.size())

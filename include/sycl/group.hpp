@@ -83,7 +83,7 @@ private:
         id_(detail::make_index<id_type>([w](int d) { return detail::hw::group_id(w, axis(d)); })),
         count_(detail::make_index<range_type>(
             [w](int d) { return detail::hw::group_count(w, axis(d)); })),
-        size_(size) {}
+        size_(detail::copy_index(size)) {}
 
   template <class F> static OXSYCL_INLINE void for_each(const range_type &extent, F f) {
     for (std::size_t i = 0; i < extent[0]; ++i) {

@@ -29,7 +29,7 @@ OXSYCL_INLINE T over(const Group &g, T x, Op op) {
 /// Whether `pred` is `wanted` for any element.
 template <class Group, class Ptr, class Predicate>
 OXSYCL_INLINE bool joint_find(const Group &g, Ptr first, Ptr last, Predicate pred, bool wanted) {
-  const auto at = [first, pred, wanted](std::size_t i) {
+  auto at = [first, pred, wanted](std::size_t i) {
     auto test = pred;
     return static_cast<bool>(test(first[i])) == wanted;
   };
@@ -106,7 +106,7 @@ template <typename Group, typename Ptr, typename T, typename BinaryOperation>
 OXSYCL_INLINE detail::if_group<Group, T> joint_reduce(Group g, Ptr first, Ptr last, T init,
                                                       BinaryOperation binary_op) {
   if (first == last) return init;
-  const auto at = [first](std::size_t i) { return static_cast<T>(first[i]); };
+  auto at = [first](std::size_t i) { return static_cast<T>(first[i]); };
   return static_cast<T>(binary_op(
       init, detail::collective::joint_fold<T>(detail::peers_of(g), last - first, at, binary_op)));
 }

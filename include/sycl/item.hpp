@@ -46,7 +46,7 @@ private:
   /// `at` includes the offset.
   constexpr item(const id<Dimensions> &at, const range<Dimensions> &extent,
                  const id<Dimensions> &offset = {}) noexcept
-      : id_(at), range_(extent), offset_(offset) {}
+      : id_(at), range_(detail::copy_index(extent)), offset_(detail::copy_index(offset)) {}
 
   id<Dimensions> id_;
   range<Dimensions> range_;

@@ -76,7 +76,7 @@ public:
 private:
   friend struct detail::access;
   explicit nd_item(detail::hw::work_item w, const id<Dimensions> &offset = {}) noexcept
-      : base(w), offset_(offset) {}
+      : base(w), offset_(detail::copy_index(offset)) {}
 
   id<Dimensions> offset_;
 };

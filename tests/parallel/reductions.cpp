@@ -109,6 +109,16 @@ void nd_ranges(sycl::queue &q) {
 void mistakes(sycl::queue &q) {
   Bounds *bounds = nullptr;
   CHECK_THROWS([&] { reduction(bounds, Widen(), initialize); }, sycl::errc::invalid, {"identity"});
+  const test::device_array<int> sum(q, 1, 3);
+  const auto count = [&](auto space) {
+    q.parallel_for(space, reduction(sum.get(), sycl::plus<>()), [](auto, auto &s) { ++s; });
+  };
+  const range<2> vast(size_t{1} << 32, size_t{1} << 32);
+  CHECK_THROWS([&] { count(vast); }, sycl::errc::nd_range, {"size_t"});
+  CHECK_THROWS([&] { count(sycl::nd_range<1>(10, 4)); }, sycl::errc::nd_range, {"10", "4"});
+  count(sycl::nd_range<1>(8, 4));
+  CHECK(sum.read()[0] == 11);
+
   sycl::buffer<int> two{range<1>(2)};
   CHECK_THROWS([&] { q.submit([&](sycl::handler &h) { reduction(two, h, sycl::plus<>()); }); },
                sycl::errc::invalid, {"one element"});

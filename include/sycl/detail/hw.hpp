@@ -15,8 +15,9 @@
 //   char *local_memory();                  What local accessors' offsets start from.
 //   char *group_scratch(work_item);        Aligned to 16, shared by the group, for collectives.
 //
-// The CPU targets (OXSYCL_TARGET_HOST and _CPU) run a whole group on one thread, and start its
-// first work-item first. Their collectives are plain loops, built on:
+// The CPU targets (OXSYCL_TARGET_HOST and _CPU) run a whole group on one thread. Between
+// barriers, _HOST runs the work-items in linear order, as _CPU does after take_turns(work_item).
+// Their collectives are plain loops, built on:
 //
 //   void group_once(work_item, F f);       One barrier, at which f() runs exactly once: after all
 //                                          have arrived and before any leaves. It may be the `f` of

@@ -131,6 +131,11 @@ template <class Index, class F> constexpr Index make_index(F value) noexcept {
   return result;
 }
 
+/// GCC cannot vectorise a loop that copies a whole id or range out of the kernel object.
+template <class Index> constexpr Index copy_index(const Index &index) noexcept {
+  return make_index<Index>([&](int d) { return index[d]; });
+}
+
 #undef OXSYCL_EACH_DIMENSION
 
 } // namespace sycl::detail

@@ -95,7 +95,7 @@ private:
   template <class Totals>
   OXSYCL_INLINE void run_rows(std::size_t first, std::size_t count, Totals &sums) const {
     for (id<D> row = delinearize(first, extent); count != 0;) {
-      const auto at = [&row](std::size_t x) {
+      auto at = [&row](std::size_t x) {
         return make_index<id<D>>([&](int d) { return d == D - 1 ? x : row[d]; });
       };
       std::size_t x = row[D - 1];
@@ -137,8 +137,9 @@ template <class F, int D, class... V> struct nd_range_reduction_body {
   set reductions;
 
   OXSYCL_INLINE void operator()(hw::work_item w) const {
-    const auto point = access::make<nd_item<D>>(w, offset);
-    const group_peers<D> peers{w};
+    // Not const: GCC 12 keeps a const object of class type in memory.
+    auto point = access::make<nd_item<D>>(w, offset);
+    group_peers<D> peers{w};
     reductions.start(peers, point.get_group_linear_id());
     typename set::totals sums;
     reductions.clear(sums);
@@ -154,7 +155,7 @@ template <class Name> struct reduction_launcher {
     std::size_t items = 1, groups = 0, size = 0;
     bool overflows = false;
     for (int d = 0; d < D; ++d) overflows |= __builtin_mul_overflow(items, extent[d], &items);
-    if (overflows && items != 0)
+    if (overflows && !is_empty(extent))
       fail(errc::nd_range, "parallel_for: the range has more work-items than a size_t can count");
     check(oxsycl_handler_advise_groups(h, items, Body::set::slot_size(), &groups, &size));
     set_nd_range(h, range<1>(groups * size), range<1>(size));
@@ -173,8 +174,8 @@ template <class Name> struct reduction_launcher {
   static void launch(oxsycl_handler *h, const nd_range<D> &space, F &&f, const V &...variables) {
     using Body = nd_range_reduction_body<std::decay_t<F>, D, V...>;
     range<D> global = space.get_global_range(), local = space.get_local_range();
-    const bool idle = global.size() == 0;
-    if (idle) global = local = local.size() == 0 ? unit_range<D>() : local;
+    const bool idle = is_empty(global);
+    if (idle) global = local = is_empty(local) ? unit_range<D>() : local;
     set_nd_range(h, global, local);
     const std::size_t groups = nd_range<D>(global, local).get_group_range().size();
     const memory m = reserve<typename Body::set>(h, groups, local.size());
@@ -188,6 +189,11 @@ template <class Name> struct reduction_launcher {
   }
 
 private:
+  // Not `size() == 0`, which a product that overflows can also be.
+  template <int D> static bool is_empty(const range<D> &extent) {
+    return extent[0] == 0 || extent[D / 2] == 0 || extent[D - 1] == 0;
+  }
+
   struct memory {
     std::size_t scratch_size;
     std::size_t local_offset;
@@ -203,8 +209,8 @@ private:
     constexpr std::size_t most = 2048 / Set::slot_size() + 1;
     memory m{Set::header + groups * sizeof(typename Set::totals), 0,
              static_cast<std::uint32_t>(size < most ? size : most)};
-    check(oxsycl_handler_add_local_memory(h, Set::slots_offset + m.slots * Set::slot_size(),
-                                          Set::slots_offset, &m.local_offset));
+    check(oxsycl_handler_add_local_memory(h, Set::local_size(m.slots), Set::slots_offset,
+                                          &m.local_offset));
     return m;
   }
 };

@@ -97,13 +97,20 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
   static_assert(alignof(totals) <= header, "a reduction variable is aligned to more than 128");
 
   // Local memory has one word, then `slots` places for one total of any variable.
+  static constexpr std::size_t slots_offset = alignof(totals) > 16 ? alignof(totals) : 16;
   static constexpr std::size_t slot_size() {
     std::size_t largest = 0;
     for (std::size_t size : {sizeof(typename V::total)...})
       if (size > largest) largest = size;
     return largest;
   }
-  static constexpr std::size_t slots_offset = alignof(totals) > 16 ? alignof(totals) : 16;
+  /// On a CPU the slots hold this many totals of numbers, so that no sum waits for the one before.
+  static constexpr std::size_t turn_totals = all_simple ? 8 : 1;
+  static constexpr std::size_t local_size(std::size_t slot_count) {
+    const std::size_t gpu = slot_count * slot_size(),
+                      cpu = all_simple ? turn_totals * sizeof(totals) : 0;
+    return slots_offset + (gpu > cpu ? gpu : cpu);
+  }
 
   variable_list variables;
   char *scratch;
@@ -156,8 +163,8 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
     if (peers.rank() == 0) commit(sums);
   }
 #else
-  // One thread runs the group and starts with its first work-item, so they can take turns at the
-  // group's totals. Where a barrier is cheap, numbers are folded as vectors instead.
+  // One thread runs the group's work-items in order, so they can take turns at the group's totals.
+  // Where a barrier is cheap, numbers are folded as vectors instead.
 #ifdef OXSYCL_TARGET_CPU
   static constexpr bool folds = all_simple;
 #else
@@ -166,8 +173,7 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
 
   template <int D> OXSYCL_INLINE void start(group_peers<D> peers, std::size_t group) const {
     if (folds || peers.rank() != 0) return;
-    clear(group_totals()[group]);
-    finished_items().store(0);
+    for (std::size_t turn = 0; turn < turn_totals; ++turn) clear(shared_totals(group)[turn]);
   }
 
   template <int D>
@@ -182,9 +188,12 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
 #ifdef OXSYCL_TARGET_CPU
       hw::take_turns(peers.w);
 #endif
-      merge(group_totals()[group], sums);
-      // Being atomic, this count also keeps a compiler from running the work-items side by side.
-      if (finished_items().fetch(plus<>(), 1) + 1 == peers.size()) finish_group(groups);
+      totals *shared = shared_totals(group);
+      merge(shared[peers.rank() % turn_totals], sums);
+      fence(memory_order::acq_rel, memory_scope::work_group);
+      if (peers.rank() + 1 != peers.size()) return;
+      for (std::size_t turn = 1; turn < turn_totals; ++turn) merge(*shared, shared[turn]);
+      finish_alone(*shared, group, groups);
     }
   }
 
@@ -289,9 +298,11 @@ private:
   }
 #endif
 #else
-  OXSYCL_INLINE auto finished_items() const {
-    return atomic_step<std::uint32_t, true>(local_word(), memory_order::relaxed,
-                                            memory_scope::work_group);
+  OXSYCL_INLINE totals *shared_totals(std::size_t group) const {
+    if constexpr (all_simple)
+      return reinterpret_cast<totals *>(hw::local_memory() + local_offset + slots_offset);
+    else
+      return group_totals() + group;
   }
 
   OXSYCL_INLINE void finish_group(std::size_t groups) const {
