@@ -91,7 +91,7 @@ void local_and_legacy(sycl::queue &q) {
       sycl::group_barrier(it.get_group());
       const sycl::local_accessor<const int, 2> readable = tile;
       out[i] = readable[it.get_local_id(1)][it.get_local_id(0)] * scale + unaligned[2];
-      sum[0].fetch_add(old.get_pointer()[3 - i]);
+      sum[0].fetch_add(old.get_pointer()[3 - int(i)]);
     });
   });
   const auto got = transposed.get_access<mode::read>(sycl::range(3), sycl::id(1));
