@@ -87,3 +87,8 @@ def test_a_kernel_built_from_source_is_split_too(toolkit, write, tmp_path):
     )
     program = toolkit.build("g++", [source], tmp_path / "source", ["-O0", f"-I{ROOT / 'tests'}"])
     assert "is split at 2 barrier(s)" in toolkit.run_on("native_cpu", program).stdout
+
+
+def test_the_stack_probe_of_a_large_frame_keeps_the_chunk_bounds(toolkit, tmp_path):
+    # At -O3 this kernel had the chunk's end in the register that the probing loop uses.
+    assert "compiled baseline" in barrier_kernels.compare(toolkit, range(29, 30), tmp_path)

@@ -4,6 +4,7 @@ use crate::builtins::{self, memory};
 use crate::launch::Launch;
 use oxsycl_ir::{Builder, Error, Module, Place, Result, TargetMachine, Value};
 use std::collections::HashMap;
+use std::sync::Once;
 
 /// Four times LLVM's own. A call that stays runs one work-item at a time, and without wide vectors.
 const INLINE_THRESHOLD: &str = "1000";
@@ -22,6 +23,9 @@ pub fn inline_and_simplify(
         // A large frame must meet the guard page of a fiber's stack, not jump over it.
         function.set_string_attribute("probe-stack", "inline-asm");
     }
+    // LLVM 22 probes a large frame with r11, which may be live once a prologue has been moved down.
+    static NO_SHRINK_WRAPPING: Once = Once::new();
+    NO_SHRINK_WRAPPING.call_once(|| oxsycl_ir::set_options(&["-enable-shrink-wrap=false"]));
     if module.function(builtins::GROUP_LOCAL).is_some() {
         place_statics(module, launches)?;
     }
