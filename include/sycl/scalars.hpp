@@ -45,3 +45,11 @@ using cl_double = double;
 } // namespace opencl
 
 } // namespace sycl
+
+// Programs for the OpenCL backend use OpenCL's own scalar names without including <CL/cl.h>. These
+// agree with its definitions, so they may include it too.
+using sycl::opencl::cl_char, sycl::opencl::cl_uchar, sycl::opencl::cl_short;
+using sycl::opencl::cl_long, sycl::opencl::cl_ulong, sycl::opencl::cl_float,
+    sycl::opencl::cl_double;
+using sycl::opencl::cl_ushort, sycl::opencl::cl_int, sycl::opencl::cl_uint;
+using cl_bool = std::uint32_t;

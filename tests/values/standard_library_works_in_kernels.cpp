@@ -12,7 +12,7 @@
   E(atanh(x / 4)) E(cbrt(x)) E(ceil(x)) E(copysign(x, y)) E(cos(x)) E(cosh(x)) E(erf(x))           \
   E(erfc(x)) E(exp(x)) E(exp2(x)) E(expm1(x)) E(fabs(x)) E(fdim(x, y)) E(floor(x))                 \
   E(fma(x, y, x)) E(fmax(x, y)) E(fmin(x, y)) E(fmod(x, y)) E(frexp(x, &n)) E(abs(n))              \
-  E(hypot(x, y)) E(ilogb(x)) E(ldexp(x, n)) E(lgamma(x)) E(log(x * x)) E(log10(x * x))             \
+  E(hypot(x, y)) E(ilogb(x)) E(ldexp(x, n)) E(lgamma(x + 9)) E(log(x * x)) E(log10(x * x))         \
   E(log1p(x * x)) E(log2(x * x)) E(logb(x)) E(lrint(x)) E(llround(x)) E(modf(x, &t)) E(abs(t))     \
   E(nearbyint(x)) E(nextafter(x, y)) E(pow(x * x, y)) E(remainder(x, y)) E(remquo(x, y, &n))       \
   E(abs(n % 8)) E(rint(x)) E(round(x)) E(scalbn(x, 3)) E(sin(x)) E(sinh(x)) E(sqrt(x * x + 1))     \

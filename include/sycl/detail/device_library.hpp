@@ -114,7 +114,12 @@ OXSYCL_EXPORT __SIZE_TYPE__ strlen(const char *text) {
 }
 
 #ifdef OXSYCL_TARGET_PTX
+extern "C" int vprintf(const char *format, const void *arguments);
 extern "C" void __assertfail(const char *, const char *, unsigned, const char *, __SIZE_TYPE__);
+
+OXSYCL_EXPORT int __sycl_vprintf(const char *format, const void *arguments) {
+  return vprintf(format, arguments);
+}
 
 OXSYCL_EXPORT void __assert_fail(const char *test, const char *file, unsigned line,
                                  const char *function) {

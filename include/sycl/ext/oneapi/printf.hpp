@@ -9,8 +9,8 @@
 #ifdef OXSYCL_TARGET_SPIRV
 int __spirv_ocl_printf(const char *format, ...);
 #elif defined(OXSYCL_TARGET_PTX)
-// The C library declares vprintf with a va_list, and CUDA's takes a block of arguments.
-extern "C" int __oxsycl_vprintf(const char *format, const void *arguments) __asm__("vprintf");
+// In the device library, because here the name vprintf may already be the C library's.
+extern "C" int __sycl_vprintf(const char *format, const void *arguments);
 #endif
 
 namespace sycl {
@@ -45,7 +45,7 @@ template <class... Args> OXSYCL_INLINE int printf(const char *format, Args... ar
   alignas(8) char block[8 * sizeof...(Args) + 8];
   [[maybe_unused]] unsigned offset = 0;
   (sycl::detail::pack_argument<sycl::detail::promoted_t<Args>>(block, offset, args), ...);
-  return __oxsycl_vprintf(format, block);
+  return __sycl_vprintf(format, block);
 #else
   return __builtin_printf(format, static_cast<sycl::detail::promoted_t<Args>>(args)...);
 #endif
