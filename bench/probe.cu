@@ -107,6 +107,26 @@ double submit_threads(const Stream &s0) {
   return t / (2 * n);
 }
 
+// The twin of graph.cpp.
+double graph_replay(const Stream &s) {
+  constexpr unsigned kernels = 100, replays = 200;
+  auto x = upload<unsigned>({0});
+  cudaGraph_t graph{};
+  cudaGraphExec_t executable{};
+  check(cudaStreamBeginCapture(s.handle, cudaStreamCaptureModeRelaxed));
+  for (unsigned i = 0; i < kernels; ++i) step<<<1, 1, 0, s.handle>>>(x.get(), i);
+  check(cudaStreamEndCapture(s.handle, &graph));
+  check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+  const double t = median_time([&] {
+    for (unsigned i = 0; i < replays; ++i) check(cudaGraphLaunch(executable, s.handle));
+    s.wait();
+  });
+  unsigned expected = 0;
+  for (unsigned i = 0; i < replays; ++i) expected = chain_result(kernels, expected);
+  check(download(x.get(), 1)[0] == expected);
+  return t / replays;
+}
+
 __global__ void triad_kernel(double *a, const double *b, const double *c) {
   const size_t i = global_x();
   a[i] = b[i] + 3.0 * c[i];
@@ -262,6 +282,7 @@ int main(int argc, char **argv) {
   const std::vector<Case> all = {{"roundtrip", "us", usm_chain<2000, true>},
                                  {"submit_inorder", "us", usm_chain<20000, false>},
                                  {"submit_threads", "us", submit_threads},
+                                 {"graph_replay", "us", graph_replay},
                                  {"triad", "ms", triad},
                                  {"dot", "ms", dot},
                                  {"stencil2d", "ms", stencil2d},

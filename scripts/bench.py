@@ -53,6 +53,8 @@ class Contestant:
             return BENCH / self.twin
         if case.startswith("hello"):
             return BENCH / "hello.cpp"
+        if case == "graph_replay":
+            return BENCH / "graph.cpp"
         if case in PRESSURE_CASES:
             return BENCH / "pressure.cpp"
         return BENCH / ("groups.cpp" if case in GROUP_CASES else "probe.cpp")

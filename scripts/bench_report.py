@@ -67,6 +67,7 @@ TARGETS = [
         Target(case, "CUDA", "nvcc", 1.05)
         for case in ("roundtrip", "submit_inorder", *LOOP_CASES, *BARRIER_CASES)
     ),
+    Target("graph_replay", "CUDA", "nvcc", 1.1),
 ]
 
 

@@ -44,6 +44,11 @@ Buffer import_buffer(cl_mem memory, const context &ctx, const oxsycl_event *avai
   return access::make<Buffer>(std::move(made), whole);
 }
 
+inline void require_opencl(backend given) {
+  if (given != backend::opencl)
+    fail(errc::backend_mismatch, "opencl::has_extension: the object is of another backend");
+}
+
 } // namespace detail
 
 /// OpenCL objects are retained for the caller. Others are borrowed while `syclObject` lives.
@@ -158,10 +163,12 @@ namespace opencl {
 
 template <class Param = info::platform::extensions>
 bool has_extension(const platform &syclPlatform, const std::string &extension) {
+  detail::require_opencl(syclPlatform.get_backend());
   return detail::contains(syclPlatform.get_info<Param>(), extension);
 }
 template <class Param = info::device::extensions>
 bool has_extension(const device &syclDevice, const std::string &extension) {
+  detail::require_opencl(syclDevice.get_backend());
   return detail::contains(syclDevice.get_info<Param>(), extension);
 }
 

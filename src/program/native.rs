@@ -24,7 +24,7 @@ impl Bundle {
                 .iter()
                 .all(|device| device.backend.accepts(format)),
             FeatureNotSupported,
-            "the {backend:?} backend takes no native program or kernel; build the code with \
+            "this backend takes no native program or kernel; build the code with \
              create_kernel_bundle_from_source"
         );
         let product = Product::of_native(&context, format, native)?;

@@ -5,7 +5,7 @@ use super::graph::{self, Node, Work};
 use super::lane::Lane;
 use super::{Accessor, AsyncHandler, Buffer, Context, Device, HostMemory, Platform};
 use super::{Queue, QueueOptions, catalog};
-use crate::abi::BackendKind;
+use crate::abi::{BackendKind, PlatformInfo};
 use crate::backend::{Counted, HostSide, Interop, Object};
 use crate::error::Result;
 use crate::foreign::Foreign;
@@ -66,16 +66,16 @@ impl Loans {
 impl Platform {
     /// Fails unless it is a platform of `backend`, and that has native handles.
     pub fn interop(&self, backend: BackendKind) -> Result<&dyn Interop> {
-        let own = self.kind;
+        let own = self.text(PlatformInfo::BackendName).to_string_lossy();
         ensure!(
-            own == backend,
+            self.kind == backend,
             BackendMismatch,
-            "the object belongs to the {own:?} backend, not to {backend:?}; check get_backend() first"
+            "the object belongs to the {own} backend, not to the one asked for; check get_backend() first"
         );
         let none = || {
             error!(
                 FeatureNotSupported,
-                "the {own:?} backend has no native handles"
+                "the {own} backend has no native handles"
             )
         };
         self.backend.interop().ok_or_else(none)
@@ -87,7 +87,7 @@ impl Platform {
         ensure!(
             !platforms.is_empty(),
             Invalid,
-            "the {backend:?} backend has no device; oxsycl-ls --verbose says why"
+            "the backend asked for has no device; oxsycl-ls --verbose says why"
         );
         Ok(platforms)
     }

@@ -1,5 +1,6 @@
-// backends: cuda
 // Work put on a queue's CUDA stream runs between the kernels around it, and CUDA's objects wrap.
+
+// backends: cuda
 #include "../check.hpp"
 
 #include <dlfcn.h>
