@@ -1,6 +1,7 @@
+// backends: native_cpu
+
 // submit never runs a kernel, work starts without a wait, queues overlap, a steady stream of
-// launches allocates nothing, and the workers go to sleep afterwards. Where one of these fails, it
-// hangs. backends: native_cpu
+// launches allocates nothing, and the workers go to sleep afterwards. A fault here is often a hang.
 #include "check.hpp"
 
 #include <atomic>

@@ -7,7 +7,7 @@
 use super::fiber::Depot;
 use super::job::Job;
 use super::stream::Line;
-use super::thread::{self, Padded, Spinner};
+use super::thread::{self, Cores, Padded, Spinner};
 use crate::error;
 use crate::error::Result;
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -16,12 +16,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, LazyLock};
 use std::thread::Thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A stream is taken on its second sighting, so that a submitter who is about to wait for a short
 /// command runs it itself, and one who keeps submitting hands over batches.
 const POLL: Duration = Duration::from_micros(1);
 const SEARCH: Duration = Duration::from_micros(500);
+const MOVE_INTERVAL: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub struct Pool {
@@ -64,6 +65,7 @@ struct Offer {
     address: usize,
     origin: Origin,
     seats: usize,
+    cores: Cores,
 }
 
 impl Pool {
@@ -106,11 +108,14 @@ impl Pool {
     /// Runs the job to its end, with whatever help comes.
     pub fn share(&'static self, job: &Job<'_>, origin: Origin, home: usize) {
         let address = job as *const Job<'_> as usize;
+        let mut cores = Cores::default();
+        cores.add_own();
         let mut state = self.state.0.lock();
         state.offers.push(Offer {
             address,
             origin,
             seats: job.threads() - 1,
+            cores,
         });
         self.publish(state);
 
@@ -137,7 +142,11 @@ impl Pool {
             return false;
         }
         let mut state = self.state.0.lock();
-        let Some(job) = state.seat(|origin| origin.0 == stream && origin.1 <= last) else {
+        // On a core that the job has already, the seat is better left to a worker, which can move.
+        let suits = |offer: &Offer| {
+            offer.origin.0 == stream && offer.origin.1 <= last && !offer.cores.has_own()
+        };
+        let Some(job) = state.seat(suits) else {
             return false;
         };
         self.publish(state);
@@ -201,7 +210,16 @@ impl Pool {
         // One core is left to the thread that submits.
         let most_searching = (thread::count() - 1).max(1);
         let mut state = self.state.0.lock();
+        let mut may_move = Instant::now();
         loop {
+            if let Some(offer) = state.offers.iter().find(|offer| offer.seats > 0)
+                && offer.cores.has_own()
+                && may_move <= Instant::now()
+            {
+                let cores = offer.cores;
+                MutexGuard::unlocked(&mut state, || cores.move_away());
+                may_move = Instant::now() + MOVE_INTERVAL;
+            }
             if let Some(job) = state.seat(|_| true) {
                 state.searching -= 1;
                 self.publish(state);
@@ -253,10 +271,11 @@ impl State {
         !self.ready.is_empty() || self.offers.iter().any(|offer| offer.seats > 0)
     }
 
-    fn seat(&mut self, wanted: impl Fn(Origin) -> bool) -> Option<Seat> {
+    fn seat(&mut self, wanted: impl Fn(&Offer) -> bool) -> Option<Seat> {
         let mut offers = self.offers.iter_mut();
-        let offer = offers.find(|offer| offer.seats > 0 && wanted(offer.origin))?;
+        let offer = offers.find(|offer| offer.seats > 0 && wanted(offer))?;
         offer.seats -= 1;
+        offer.cores.add_own();
         let job = offer.address as *const Job<'static>;
         // SAFETY: the job is on offer, and its owner needs this state's lock to withdraw it.
         unsafe { (*job).guests.fetch_add(1, Relaxed) };

@@ -54,6 +54,44 @@ pub fn spawn(index: usize, run: impl FnOnce() + Send + 'static) -> io::Result<st
     Ok(worker.thread().clone())
 }
 
+/// The cores on which a job's threads were when they joined it.
+#[derive(Clone, Copy, Default)]
+pub struct Cores([u64; libc::CPU_SETSIZE as usize / 64]);
+
+impl Cores {
+    fn own() -> (usize, u64) {
+        // SAFETY: it takes no pointer.
+        let core = unsafe { libc::sched_getcpu() } as usize % libc::CPU_SETSIZE as usize;
+        (core / 64, 1 << (core % 64))
+    }
+
+    pub fn has_own(&self) -> bool {
+        let (word, bit) = Self::own();
+        self.0[word] & bit != 0
+    }
+
+    pub fn add_own(&mut self) {
+        let (word, bit) = Self::own();
+        self.0[word] |= bit;
+    }
+
+    /// Moves the calling thread to another core, if it is allowed one, without pinning it there.
+    ///
+    /// Linux often wakes a thread on its waker's core, and takes milliseconds to part them.
+    pub fn move_away(&self) {
+        let mut allowed = Self::default();
+        // SAFETY: the size is that of each set. An empty set is refused, which changes nothing.
+        unsafe {
+            if libc::sched_getaffinity(0, size_of::<Self>(), allowed.0.as_mut_ptr().cast()) == 0 {
+                let free = Self(std::array::from_fn(|word| allowed.0[word] & !self.0[word]));
+                for set in [free, allowed] {
+                    libc::sched_setaffinity(0, size_of::<Self>(), set.0.as_ptr().cast());
+                }
+            }
+        }
+    }
+}
+
 /// Whether the calling thread, which is the user's, has enough stack left to run a kernel.
 pub fn has_room_for_kernels() -> bool {
     thread_local! {
