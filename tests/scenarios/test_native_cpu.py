@@ -1,12 +1,13 @@
 """How the native CPU device behaves as a process: its threads, its stacks and fork."""
 
 import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
-from toolkit import ROOT
+from toolkit import ROOT, run
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +51,12 @@ def test_vector_level_can_be_lowered(toolkit, program):
 
     assert not fuses("2")
     assert fuses("4") == (" avx2 " in Path("/proc/cpuinfo").read_text())
+
+
+def test_gcc_vectorises_typical_kernels_at_o2(toolkit, tmp_path):
+    source = ROOT / "tests/scenarios/native_cpu/vectorised.cpp"
+    built = toolkit.build("g++", [source], tmp_path / "vectorised.o", ["-c"])
+    code = run("objdump", "--disassemble", "--demangle", built).stdout
+    loops = re.findall(r"^\w+ <[^\n]*loop_versions<[^\n]*?(\w+_kernel)\([^\n]*::avx2\((.*?)\n\n", code, re.M | re.S)
+    vectorised = {name for name, body in loops if re.search(r"v(p?add|fmadd)\w+ .*%ymm", body)}
+    assert vectorised == set(re.findall(r"void (\w+_kernel)\(", source.read_text()))

@@ -34,6 +34,7 @@ namespace sycl::detail {
 
 /// A kernel object's bytes on the stack, where the compiler sees that no store changes them.
 /// Kernel objects are device copyable, so the bytes are as good as the object.
+/// Such copies are never `const`: GCC 12 would not break them up into registers.
 template <class Body, bool Small = sizeof(Body) <= 512> class nearby {
 public:
   OXSYCL_INLINE explicit nearby(const void *body) { __builtin_memcpy(bytes_, body, sizeof(Body)); }
@@ -57,7 +58,7 @@ template <class Body> struct range_loop {
 
   OXSYCL_INLINE static void run(const void *object, const oxsycl_chunk *chunk) {
     constexpr int last = Body::dimensions - 1;
-    const nearby<Body> body(object);
+    nearby<Body> body(object);
     const std::size_t width = chunk->global[last], height = last > 0 ? chunk->global[last / 2] : 1;
     std::size_t left = chunk->end - chunk->begin, first = chunk->begin, y = 0, z = 0;
     if constexpr (last > 0) y = first / width, first %= width;
@@ -79,8 +80,8 @@ template <class Body> struct work_item_loop {
   using part = oxsycl_work_items;
 
   OXSYCL_INLINE static std::size_t run(const void *object, const oxsycl_work_items *items) {
-    const nearby<Body> body(object);
-    const oxsycl_work_items ids = *items;
+    nearby<Body> body(object);
+    oxsycl_work_items ids = *items;
     const std::size_t first = ids.local_id[0];
     const std::size_t end = first + (&oxsycl_cxx_asks_for_work_item ? 1 : ids.count);
     OXSYCL_INDEPENDENT_ITERATIONS

@@ -1,8 +1,9 @@
 //! A queue whose consumer takes whole batches, and whose items never move while they wait.
 
 use super::memory;
+use std::arch::asm;
 use std::collections::VecDeque;
-use std::mem::{replace, swap};
+use std::mem::{replace, take};
 
 /// Only the pages that get used cost memory.
 const USUAL: usize = 2048;
@@ -11,9 +12,9 @@ const LARGE: usize = 32 * 1024;
 pub type Batch<T> = VecDeque<T>;
 
 pub struct Backlog<T> {
-    open: Batch<T>,
-    full: VecDeque<Batch<T>>,
-    spare: Option<Batch<T>>,
+    open: Vec<T>,
+    full: VecDeque<Vec<T>>,
+    spare: Option<Vec<T>>,
 }
 
 pub fn batch<T>() -> Batch<T> {
@@ -23,7 +24,7 @@ pub fn batch<T>() -> Batch<T> {
 impl<T> Backlog<T> {
     pub fn new() -> Self {
         Self {
-            open: batch(),
+            open: Vec::with_capacity(USUAL),
             full: VecDeque::new(),
             spare: None,
         }
@@ -33,12 +34,24 @@ impl<T> Backlog<T> {
         self.open.is_empty() && self.full.is_empty()
     }
 
-    #[inline]
-    pub fn push(&mut self, item: T) {
+    /// The item is made in its place, which saves copying it.
+    #[inline(always)]
+    pub fn push(&mut self, make: impl FnOnce() -> T) {
         if self.open.len() == self.open.capacity() {
             self.open_another();
         }
-        self.open.push_back(item);
+        let free = self.open.spare_capacity_mut();
+        free[0].write(make());
+        // The consumer's core had these lines last. Fetching them now keeps the next push from waiting.
+        let next = free[1..].as_ptr().cast::<u8>();
+        for offset in (0..size_of::<T>()).step_by(64) {
+            // SAFETY: a prefetch may name any address.
+            unsafe {
+                asm!("prefetchw [{}]", in(reg) next.wrapping_add(offset), options(nostack, readonly));
+            }
+        }
+        // SAFETY: the first free place has just been written.
+        unsafe { self.open.set_len(self.open.len() + 1) };
     }
 
     #[cold]
@@ -46,18 +59,20 @@ impl<T> Backlog<T> {
         let next = self.spare.take().unwrap_or_else(|| {
             let items = Vec::<T>::with_capacity(LARGE);
             memory::prefer_huge_pages(items.as_ptr() as usize, LARGE * size_of::<T>());
-            items.into()
+            items
         });
         self.full.push_back(replace(&mut self.open, next));
     }
 
     /// Exchanges an empty batch for the oldest items.
     pub fn refill(&mut self, batch: &mut Batch<T>) {
-        // This rewinds it, so that short batches keep to the same few cache lines.
-        batch.clear();
-        match self.full.pop_front() {
-            Some(next) => self.spare = Some(replace(batch, next)),
-            None => swap(batch, &mut self.open),
-        }
+        let empty = Vec::from(take(batch));
+        *batch = match self.full.pop_front() {
+            Some(oldest) => {
+                self.spare = Some(empty);
+                oldest.into()
+            }
+            None => replace(&mut self.open, empty).into(),
+        };
     }
 }

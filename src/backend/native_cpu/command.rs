@@ -9,11 +9,9 @@ use super::program::{CpuKernel, Function};
 use super::stream::Point;
 use super::{info, memory};
 use crate::abi::{Chunk, Shape};
-use crate::error;
 use crate::error::{Error, Result};
 use crate::host_kernel::HostKernel;
 use smallvec::SmallVec;
-use std::any::Any;
 use std::ops::Range;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
@@ -87,18 +85,12 @@ impl Command {
     }
 }
 
-fn own(kernel: &Arc<dyn Kernel>) -> Result<&CpuKernel> {
-    (&**kernel as &dyn Any)
-        .downcast_ref()
-        .ok_or_else(|| error!(BackendMismatch, "the kernel is not the native CPU's"))
-}
-
 impl Run {
-    #[inline]
-    pub fn new(kernel: &Arc<dyn Kernel>, launch: &mut Launch) -> Result<Self> {
-        let code = own(kernel)?;
+    /// `code` is `kernel`.
+    #[inline(always)]
+    pub fn new(kernel: &Arc<dyn Kernel>, code: &CpuKernel, launch: &mut Launch) -> Self {
         let may_fail = launch.grid.shape == Shape::NdRange || launch.local_memory > 0;
-        Ok(Self {
+        Self {
             function: code.function,
             takes_list: !matches!(code.info().signature, Signature::Object { .. }),
             kernel: (may_fail || code.owns_code()).then(|| kernel.clone()),
@@ -107,7 +99,7 @@ impl Run {
                 local_memory: launch.local_memory,
                 object: launch.object.take(),
             },
-        })
+        }
     }
 
     fn execute(&self, site: &Site<'_>) -> Result<()> {
@@ -165,7 +157,10 @@ impl Run {
 
     #[cold]
     fn named(&self, error: &Error) -> Error {
-        let code = self.kernel.as_ref().and_then(|kernel| own(kernel).ok());
+        let code = self
+            .kernel
+            .as_ref()
+            .and_then(|kernel| CpuKernel::of(kernel).ok());
         let name = code.map_or("", |code| &code.symbol);
         Error::new(error.code(), format!("kernel {name}: {error}"))
     }

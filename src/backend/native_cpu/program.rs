@@ -6,6 +6,7 @@ use crate::abi::Chunk;
 use crate::error;
 use crate::error::Result;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use std::any::Any;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::fs::File;
@@ -119,6 +120,12 @@ impl Program for CpuProgram {
 }
 
 impl CpuKernel {
+    pub fn of(kernel: &Arc<dyn Kernel>) -> Result<&Self> {
+        (&**kernel as &dyn Any)
+            .downcast_ref()
+            .ok_or_else(|| error!(BackendMismatch, "the kernel is not the native CPU's"))
+    }
+
     /// Whether dropping the kernel may unmap its code.
     pub fn owns_code(&self) -> bool {
         matches!(*self.program, CpuProgram::Library { .. })

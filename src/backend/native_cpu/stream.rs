@@ -5,6 +5,7 @@ use super::backlog::{self, Backlog, Batch};
 use super::command::{Command, Run, Site};
 use super::job::Cursor;
 use super::pool::Pool;
+use super::program::CpuKernel;
 use super::thread::{self, Padded, Spinner};
 use super::timeline::Timeline;
 use crate::error;
@@ -86,8 +87,8 @@ impl CpuStream {
         })))
     }
 
-    #[inline]
-    fn push(&self, command: Command) {
+    #[inline(always)]
+    fn push(&self, command: impl FnOnce() -> Command) {
         let line = &self.0;
         let mut inbox = line.entrance.0.inbox.lock();
         inbox.backlog.push(command);
@@ -103,17 +104,18 @@ impl CpuStream {
 
 impl Stream for CpuStream {
     unsafe fn launch(&self, kernel: &Arc<dyn Kernel>, launch: &mut Launch) -> Result<()> {
-        self.push(Command::Run(Run::new(kernel, launch)?));
+        let code = CpuKernel::of(kernel)?;
+        self.push(|| Command::Run(Run::new(kernel, code, launch)));
         Ok(())
     }
 
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
-        self.push(Command::Copy(*copy));
+        self.push(|| Command::Copy(*copy));
         Ok(())
     }
 
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
-        self.push(Command::Fill {
+        self.push(|| Command::Fill {
             destination,
             pattern: pattern.into(),
             count,
@@ -128,7 +130,7 @@ impl Stream for CpuStream {
             time: AtomicU64::new(0),
         });
         if timed {
-            self.push(Command::Stamp(point.clone()));
+            self.push(|| Command::Stamp(point.clone()));
         }
         Ok(point)
     }
@@ -139,7 +141,7 @@ impl Stream for CpuStream {
             .downcast::<Point>()
             .map_err(|_| error!(BackendMismatch, "the marker is not the native CPU's"))?;
         if !point.is_reached() {
-            self.push(Command::Follow(point));
+            self.push(|| Command::Follow(point));
         }
         Ok(())
     }
