@@ -144,7 +144,6 @@ private:
   bind(handler *group, Buffer &from, const detail::window<D> &part, const property_list &propList) {
     const bool discard = propList.has_property<property::no_init>();
     const std::uint32_t mode = detail::checked_mode(AccessMode, part, discard);
-    if (group) check_context(from, *group);
     return {detail::bind(detail::access::raw(from), mode, AccessTarget == target::host_task,
                          discard, group),
             part};

@@ -217,14 +217,6 @@ private:
     this->handle_ = detail::create_buffer(bytes, alignof(T), memory, state_.properties);
   }
 
-  friend void check_context(const buffer &self, handler &group) {
-    using bound = property::buffer::context_bound;
-    if (self.has_property<bound>() && self.get_property<bound>().get_context() !=
-                                          detail::context_of(detail::access::state(group).queue))
-      detail::fail(errc::invalid, "accessor: the buffer is context_bound to another context than "
-                                  "the queue's; submit to a queue of that context");
-  }
-
   struct {
     extent whole;
     AllocatorT allocator;

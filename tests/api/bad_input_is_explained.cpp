@@ -66,10 +66,6 @@ void buffers(sycl::queue &q, sycl::buffer<int> &buf) {
   CHECK_THROWS([&] { q.copy(sycl::accessor(grid, sycl::read_only), sycl::accessor(buf)); },
                errc::invalid, {});
 
-  const sycl::context other(q.get_device());
-  sycl::buffer<int> bound(1, sycl::property::buffer::context_bound(other));
-  CHECK_THROWS([&] { q.submit([&](handler &h) { sycl::accessor(bound, h); }); }, errc::invalid,
-               {"context_bound"});
   sycl::unsampled_image<1> image(sycl::image_format::r8g8b8a8_uint, 4);
   CHECK(!q.get_device().has(sycl::aspect::image));
   CHECK_THROWS(

@@ -93,6 +93,14 @@ void sources() {
   }
   CHECK(shared[1] == 12 && shared.use_count() == 1);
 
+  // A buffer that is bound to one context still serves another.
+  const sycl::context other(queue->get_device());
+  sycl::buffer<int> bound(constant.begin(), constant.end(),
+                          sycl::property::buffer::context_bound(other));
+  add_ten(bound);
+  CHECK(contents(bound) == changed &&
+        bound.get_property<sycl::property::buffer::context_bound>().get_context() == other);
+
   int live = 0;
   {
     Tracking<int> allocator;
