@@ -128,6 +128,8 @@ enum oxsycl_aspect
   OXSYCL_ASPECT_EXT_ONEAPI_VIRTUAL_FUNCTIONS = 1000,
   // Graphs can be recorded and replayed, though not updated.
   OXSYCL_ASPECT_EXT_ONEAPI_LIMITED_GRAPH = 1001,
+  // Graphs can also be updated.
+  OXSYCL_ASPECT_EXT_ONEAPI_GRAPH = 1002,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

@@ -68,6 +68,8 @@ pub enum Aspect {
     ExtOneapiVirtualFunctions = 1000,
     /// Graphs can be recorded and replayed, though not updated.
     ExtOneapiLimitedGraph = 1001,
+    /// Graphs can also be updated.
+    ExtOneapiGraph = 1002,
 }
 
 /// The values are those of `sycl::usm::alloc`.
