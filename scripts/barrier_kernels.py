@@ -282,7 +282,8 @@ def compare(toolkit: Toolkit, seeds: range, folder: Path) -> list[str]:
     flags = FLAGS[seeds.start // KERNELS_PER_FILE % len(FLAGS)]
     remarks = run(*common, *flags, "-Rpass=oxsycl", targets, "-o", split).stderr
     if "runs on fibers" in remarks or remarks.count("remark:") < len(seeds):
-        raise Failure(f"not every kernel of {source} took the compiled path:\n{remarks}")
+        others = "\n".join(line for line in remarks.splitlines() if "loop(s)" not in line)
+        raise Failure(f"not every kernel of {source} took the compiled path:\n{others}")
     run(*common, "-O0", "-fsycl-targets=native_cpu", "-o", fibers)
 
     def output(backend: str, executable: Path, vector_level: int = 4) -> list[str]:

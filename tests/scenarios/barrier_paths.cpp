@@ -4,6 +4,7 @@
 class tree_sum;
 class warp_sum;
 class ragged;
+class endless;
 class escape_time;
 class recursive;
 class large_private;
@@ -64,6 +65,15 @@ void counts_sub_groups_across_rows(sycl::queue &q, int *out) {
   });
   q.wait_and_throw();
   for (int i = 0; i < 36; ++i) CHECK(out[i] == i / 16 * 10000 + (i < 32 ? 1600 : 400) + i % 16);
+}
+
+void splits_beside_an_endless_loop(sycl::queue &q, int *out, bool stuck) {
+  run<endless>(q, 16, [=](sycl::nd_item<1> it, int *) {
+    if (stuck)
+      for (;;) sycl::group_barrier(it.get_group());
+    out[it.get_global_id(0)] = 7;
+  });
+  for (int i = 0; i < items; ++i) CHECK(out[i] == 7);
 }
 
 int collatz_steps(unsigned n) {
@@ -164,6 +174,7 @@ int main() {
   splits(q, out);
   honours_the_sub_group_size(q, out);
   counts_sub_groups_across_rows(q, out);
+  splits_beside_an_endless_loop(q, out, false);
   widens_a_divergent_loop(q, out);
   falls_back_to_fibers(q, out, 3);
   spins_without_deadlock(q, out);

@@ -41,6 +41,7 @@ def test_remarks_say_which_path_and_why(paths):
     assert "vectorised by 8 for AVX2" in remarks["tree_sum"]
     assert "vectorised by 32" in remarks["warp_sum"]
     assert "vectorised with its inner loops" in remarks["escape_time"]
+    assert remarks["endless"].startswith("is split")
     assert remarks["recursive"].startswith("runs on fibers: a recursive")
     assert re.search(r"groups of over \d+ work-items run on fibers", remarks["large_private"])
 

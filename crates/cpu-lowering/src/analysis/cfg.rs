@@ -1,7 +1,7 @@
 //! A function's control flow: dominators, post-dominators and loops.
 
 use oxsycl_ir::{Block, Builder, Module, Opcode, Result, Value};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 /// Blocks are numbered so that only back edges lead to lower numbers, and a loop is a range of
@@ -19,8 +19,8 @@ pub struct Cfg {
     pub loops: Vec<Range<usize>>,
 }
 
-/// Gives a `void` function one exit, two-way branches, and loops that have a preheader, one latch
-/// and a phi for each value that leaves them.
+/// Gives a `void` function one exit that every block leads to, two-way branches, and loops that
+/// have a preheader, one latch and a phi for each value that leaves them.
 pub fn normalise(module: &Module, function: Value) -> Result<()> {
     module.run_function_passes(function, "lower-switch,unreachableblockelim", None)?;
     let ends: Vec<_> = function
@@ -37,11 +37,34 @@ pub fn normalise(module: &Module, function: Value) -> Result<()> {
         Builder::before(end).branch(exit);
         end.erase();
     }
+    // Optimisation can leave an endless loop on a path that is never taken.
+    while let Some(block) = stuck_block(function, exit) {
+        let head = block.split_before(block.terminator().expect("the block is complete"));
+        let jump = head.terminator().expect("the block is complete");
+        Builder::before(jump).branch_if(module.context().int(1).const_int(1), block, exit);
+        jump.erase();
+    }
     module.run_function_passes(function, "fix-irreducible,loop-simplify,lcssa", None)
 }
 
+/// A block of a loop with no way to `exit`.
+fn stuck_block(function: Value, exit: Block) -> Option<Block> {
+    let (mut leaves, mut pending) = (HashSet::new(), vec![exit]);
+    while let Some(block) = pending.pop() {
+        if leaves.insert(block) {
+            pending.extend(block.predecessors());
+        }
+    }
+    let first = function
+        .blocks()
+        .into_iter()
+        .find(|block| !leaves.contains(block));
+    let mut path = std::iter::successors(first, |block| block.successors().first().copied());
+    path.find(|&block| !leaves.insert(block))
+}
+
 impl Cfg {
-    /// `None` if the function is not normalised, or has a loop with no way out.
+    /// `None` if the function is not normalised, or has a computed jump.
     pub fn new(function: Value) -> Option<Cfg> {
         let all = function.blocks();
         let edges = |blocks: &[Block]| -> (HashMap<_, _>, Vec<Vec<usize>>) {

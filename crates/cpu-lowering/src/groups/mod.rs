@@ -81,7 +81,7 @@ pub fn lower(
         None
     };
     let Some(rows) = rows.filter(|_| sub_groups.is_some() == lockstep) else {
-        return on_fibers("it has an endless loop, a computed jump or an array of variable size");
+        return on_fibers("it has a computed jump or an array of variable size");
     };
 
     let mut kernel = Versions {

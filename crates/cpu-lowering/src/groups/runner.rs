@@ -289,7 +289,10 @@ impl Runner<'_> {
     /// Goes where the work-items went, which must be one place.
     fn leave(&self, region: &Region, label: impl Fn(usize) -> Block) {
         let b = self.b;
-        let (&last, others) = region.exits.split_last().expect("no loop is endless");
+        let (&last, others) = region
+            .exits
+            .split_last()
+            .expect("every block leads to the exit");
         if !others.is_empty() {
             let taken = region
                 .exits

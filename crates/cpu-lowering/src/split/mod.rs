@@ -75,7 +75,7 @@ fn group_seeds() -> Vec<(usize, Shape)> {
 }
 
 /// Splits a copy of `work` at the calls of `barriers`. `width` is the most lanes that its regions
-/// will be widened to. `None` if it has an endless loop, a computed jump or an array of variable size.
+/// will be widened to. `None` if it has a computed jump or an array of variable size.
 pub fn split(module: &Module, work: Value, barriers: &[&str], width: u32) -> Result<Option<Split>> {
     let function = copy_function(module, work);
     let split = split_in_place(module, function, barriers, width);

@@ -61,7 +61,7 @@ impl<'a> Plan<'a> {
         target: Target<'a>,
     ) -> std::result::Result<Self, &'static str> {
         let analysis = Analysis::new(module, source, target.seeds, target.width)
-            .ok_or("it has an endless loop or a computed jump")?;
+            .ok_or("it has a computed jump")?;
         let plan = Plan {
             module,
             source,
