@@ -142,6 +142,18 @@ def test_only_the_standard_library_may_throw(cxx, write, target):
         assert allowed or "device code cannot throw an exception" in done.stderr
 
 
+def test_host_classes_do_not_disturb_device_passes(cxx, write):
+    host_only = """
+    int start();
+    template <class T> int counter = start();
+    struct Host { virtual int next(); };
+    int Host::next() { return ++counter<int>; }
+    int start() { return 0; }
+    """
+    write("elsewhere.cpp", ELSEWHERE + host_only)
+    cxx("-fsycl-targets=native_cpu,spir64,nvptx64-nvidia-cuda", "kernel.cpp", "elsewhere.cpp")
+
+
 def test_c_and_plain_cpp_build_from_a_response_file(cxx, write, tmp_path):
     write("a b.c", "int new(void) { return VALUE; } int get(void) { return new(); }")
     write("main.cpp", 'extern "C" int get(); int main() { return get() - 7; }')

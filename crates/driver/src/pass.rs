@@ -202,12 +202,18 @@ impl<'a> DevicePass<'a> {
             .args(TO_BITCODE)
             .arg(&output);
         command.arg(format!("-fdebug-prefix-map={}=device-pass", file.display()));
-        if self.target == Target::Spirv {
-            // In host-only virtual functions, Clang mixes address spaces in calls. Bitcode cannot
-            // hold such a call, but text can.
+        if self.target != Target::Cpu {
+            // In what host-only virtual functions draw in, Clang mixes up address spaces. Text can
+            // hold such a call where bitcode cannot, and a bad list of constructors can be cut out.
             command.arg("-S");
         }
         toolchain::run(command.arg("-xc++").arg(file))?;
-        toolchain::read(&output)
+        let mut ir = toolchain::read(&output)?;
+        if let Some(at) = memchr::memmem::find(&ir, b"\n@llvm.global_ctors = ")
+            && self.target != Target::Cpu
+        {
+            ir[at + 1] = b';';
+        }
+        Ok(ir)
     }
 }
