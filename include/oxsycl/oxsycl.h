@@ -815,7 +815,7 @@ struct oxsycl_error *oxsycl_buffer_set_final_data(const struct oxsycl_buffer *bu
                                                   oxsycl_write_back_fn write,
                                                   struct oxsycl_owned data);
 
-// Turns write-back off or on, wherever it goes.
+// Turns write-back off or on, wherever it goes. Turning it on forces it, even with no writer.
 struct oxsycl_error *oxsycl_buffer_set_write_back(const struct oxsycl_buffer *buffer, bool enabled);
 
 // A new context, which shares no allocation or built code with any other.

@@ -106,7 +106,7 @@ pub unsafe extern "C" fn oxsycl_buffer_set_final_data(
     })
 }
 
-/// Turns write-back off or on, wherever it goes.
+/// Turns write-back off or on, wherever it goes. Turning it on forces it, even with no writer.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_buffer_set_write_back(
     buffer: Option<&oxsycl_buffer>,

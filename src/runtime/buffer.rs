@@ -11,6 +11,7 @@ use crate::tag::{Kind, Tag};
 use crate::{ensure, trace};
 use parking_lot::Mutex;
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 /// Is given the address and size of the final contents.
@@ -146,6 +147,8 @@ impl Buffer {
     }
 
     pub fn set_write_back(&self, enabled: bool) {
+        // SYCL calls this forcing it: the host may have changed the memory with no accessor.
+        self.storage.written.fetch_or(enabled, Ordering::Relaxed);
         self.change_ending(|ending| ending.enabled = enabled);
     }
 
@@ -164,7 +167,14 @@ impl Buffer {
         if let Destination::Given = destination {
             self.storage.return_to_given();
         }
-        let hold = HostHold::acquire(&self.storage, self.range.clone(), AccessMode::Read)?;
+        let acquire = || HostHold::acquire(&self.storage, self.range.clone(), AccessMode::Read);
+        // After a failed transfer, a second try finds the last contents that were whole.
+        let hold = acquire().or_else(|error| {
+            trace::report(format_args!(
+                "a buffer is written back after an error: {error}"
+            ));
+            acquire()
+        })?;
         match destination {
             Destination::Elsewhere(write) => write(hold.address, self.range.len()),
             _ => Ok(()),

@@ -38,7 +38,7 @@ pub(super) enum Stage {
 pub(super) enum Outcome {
     Issued(u64),
     Complete,
-    /// For a transfer, which has no queue to report to: whoever depends on it does.
+    /// A transfer that the backend refused, or a command that depended on one and did not run.
     Failed(Error),
 }
 

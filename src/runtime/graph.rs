@@ -194,32 +194,36 @@ impl Agenda {
         let Node {
             event, waits, work, ..
         } = &mut *node;
-        let Some(lane) = &event.lane else {
-            return match work {
-                Work::Host { .. } => self.assign(Job::Host(node)),
-                _ => self.nodes.extend(event.release(Outcome::Complete)),
-            };
-        };
-        match waits.iter().find_map(|wait| wait.failure()) {
-            Some(error) if lane.errors.are_claimed() => lane.errors.push(error),
-            Some(error) => return self.nodes.extend(event.release(Outcome::Failed(error))),
-            None => {}
-        }
-        let outcome = match work {
-            Work::Host { .. } => return self.assign(Job::Host(node)),
-            Work::Join => {
-                event.set_span(Moment::At(clock::now()), Moment::At(clock::now()));
-                Outcome::Complete
+        let claimed = event.lane.as_ref().filter(|lane| lane.errors.are_claimed());
+        let outcome = match (
+            waits.iter().find_map(|wait| wait.failure()),
+            work,
+            &event.lane,
+        ) {
+            // A failed event counts as complete, so all that it depends on must be.
+            (Some(_), Work::Device { patient, .. }, _) if !*patient => {
+                (*patient, node.passed) = (true, 0);
+                return self.nodes.push_back(node);
             }
-            Work::Device { operation, .. } => {
-                match lane.issue(event, operation, waits, &mut None) {
-                    (ticket, Ok(())) => Outcome::Issued(ticket),
-                    (ticket, Err(error)) if lane.errors.are_claimed() => {
+            // It would work on data that never arrived.
+            (Some(error), ..) => {
+                claimed.inspect(|lane| lane.errors.push(error.clone()));
+                Outcome::Failed(error)
+            }
+            (None, Work::Host { .. }, _) => return self.assign(Job::Host(node)),
+            (None, Work::Device { operation, .. }, Some(lane)) => {
+                match (lane.issue(event, operation, waits, &mut None), claimed) {
+                    ((ticket, Ok(())), _) => Outcome::Issued(ticket),
+                    ((ticket, Err(error)), Some(lane)) => {
                         lane.errors.push(error);
                         Outcome::Issued(ticket)
                     }
-                    (_, Err(error)) => Outcome::Failed(error),
+                    ((_, Err(error)), None) => Outcome::Failed(error),
                 }
+            }
+            (None, ..) => {
+                event.set_span(Moment::At(clock::now()), Moment::At(clock::now()));
+                Outcome::Complete
             }
         };
         self.end(*node, outcome);

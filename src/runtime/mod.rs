@@ -30,7 +30,10 @@ mod queue;
 mod recording;
 mod region;
 mod scratch;
+mod segment;
 mod storage;
+#[cfg(test)]
+mod tests;
 mod usm;
 mod watch;
 

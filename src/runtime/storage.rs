@@ -8,6 +8,7 @@ use super::graph::{self, Node, Work};
 use super::lane::Lane;
 use super::memory::Block;
 use super::operation::Operation;
+use super::segment::Segment;
 use super::{Context, Device};
 use crate::abi::AccessMode;
 use crate::backend::Copy2d;
@@ -44,15 +45,6 @@ enum Place {
     Host(Block),
     /// The context keeps the lane open.
     Device(Block, Arc<Lane>, Arc<Context>),
-}
-
-#[derive(Clone, Default)]
-struct Segment {
-    range: Range<usize>,
-    /// The places that are current, each once its event has completed. Empty until a first write.
-    copies: SmallVec<[(usize, Option<Arc<Event>>); 1]>,
-    /// Since the last write.
-    readers: Vec<Arc<Event>>,
 }
 
 /// One accessor of a command.
@@ -96,7 +88,6 @@ impl Storage {
             } => (Some(Place::Given(address)), initialized),
             Contents::Own(block) => (Some(Place::Host(block)), true),
         };
-        let copies = current.then_some((0, None)).into_iter().collect();
         let state = State {
             size,
             alignment,
@@ -104,11 +95,7 @@ impl Storage {
             places: place.into_iter().collect(),
             protected: false,
             ended: false,
-            segments: smallvec![Segment {
-                range: 0..size,
-                copies,
-                readers: Vec::new()
-            }],
+            segments: smallvec![Segment::new(0..size, current.then_some(0))],
         };
         Self {
             state: Mutex::new(state),
@@ -178,10 +165,7 @@ pub(super) fn claim(requests: &[Request<'_>], mut claimant: Claimant<'_>) -> Res
 
 impl State {
     fn users(&self) -> Events {
-        let all = self
-            .segments
-            .iter()
-            .flat_map(|segment| segment.writers().chain(&segment.readers));
+        let all = self.segments.iter().flat_map(Segment::users);
         all.filter(|event| event.stage() != Stage::Complete)
             .cloned()
             .collect()
@@ -201,6 +185,10 @@ impl State {
         }
         self.split_at(request.range.start);
         self.split_at(request.range.end);
+        let segments = self.segments_in(&request.range);
+        self.segments[segments]
+            .iter_mut()
+            .for_each(Segment::recover);
         Ok(())
     }
 
@@ -262,12 +250,8 @@ impl State {
             }
             let segment = &self.segments[index];
             match request.mode {
-                AccessMode::Read => claimant
-                    .waits
-                    .extend(segment.copy_at(place).cloned().flatten()),
-                _ => claimant
-                    .waits
-                    .extend(segment.writers().chain(&segment.readers).cloned()),
+                AccessMode::Read => claimant.waits.extend(segment.arrival_at(place).cloned()),
+                _ => claimant.waits.extend(segment.users().cloned()),
             }
         }
         Ok(place)
@@ -275,11 +259,7 @@ impl State {
 
     /// Makes the segment current at the place.
     fn fetch(&mut self, index: usize, place: usize, transfers: &mut Vec<Box<Node>>) -> Result<()> {
-        let copies = &mut self.segments[index].copies;
-        if copies.len() > 1 {
-            copies
-                .retain(|(_, ready)| ready.as_ref().is_none_or(|ready| ready.failure().is_none()));
-        }
+        let copies = &self.segments[index].copies;
         if copies.is_empty() || copies.iter().any(|(at, _)| *at == place) {
             return Ok(());
         }
@@ -330,53 +310,23 @@ impl State {
             }),
         };
         let event = Event::held(lane.cloned());
-        let waits = segment
-            .copy_at(from)
-            .cloned()
-            .flatten()
-            .into_iter()
-            .collect();
+        let waits = segment.arrival_at(from).cloned().into_iter().collect();
         segment.copies.push((to, Some(event.clone())));
         Node::new(event, waits, work, None)
     }
 
     fn record(&mut self, request: &Request<'_>, place: usize, claimant: &mut Claimant<'_>) {
         let event = claimant.event;
-        for index in self.segments_in(&request.range) {
-            let Segment {
-                copies, readers, ..
-            } = &mut self.segments[index];
-            if request.mode != AccessMode::Read {
-                readers.clear();
-                copies.clear();
-                copies.push((place, Some(event.clone())));
-                continue;
+        let segments = self.segments_in(&request.range);
+        for segment in &mut self.segments[segments] {
+            match request.mode {
+                AccessMode::Read => {
+                    let lane = event.lane.as_deref().filter(|_| claimant.on_lane);
+                    segment.add_reader(event, lane, claimant.waits)
+                }
+                mode => segment.set_writer(event, place, mode == AccessMode::Write),
             }
-            let lane = event.lane.as_deref().filter(|_| claimant.on_lane);
-            readers.pop_if(|reader| lane.is_some_and(|lane| reader.is_issued_on(lane)));
-            if readers.len() == readers.capacity() {
-                // They leave through `waits`, because the last event of a queue owns its handler.
-                claimant
-                    .waits
-                    .extend(readers.extract_if(.., |reader| reader.stage() == Stage::Complete));
-                readers.reserve(readers.len());
-            }
-            readers.push(event.clone());
         }
-    }
-}
-
-impl Segment {
-    fn copy_at(&self, place: usize) -> Option<&Option<Arc<Event>>> {
-        self.copies
-            .iter()
-            .find(|(at, _)| *at == place)
-            .map(|(_, ready)| ready)
-    }
-
-    /// The last write, and the transfers since.
-    fn writers(&self) -> impl Iterator<Item = &Arc<Event>> {
-        self.copies.iter().filter_map(|(_, ready)| ready.as_ref())
     }
 }
 
