@@ -37,7 +37,7 @@ def test_overflow_faults_before_it_reaches_a_neighbour(toolkit, program, how):
     assert (done.stdout, done.returncode) == ("neighbours intact\n", -signal.SIGSEGV)
 
 
-@pytest.mark.parametrize("case", ["fork", "small_stack"])
+@pytest.mark.parametrize("case", ["fork", "signal", "small_stack"])
 def test_runs(toolkit, program, case):
     assert toolkit.run_on("native_cpu", program, case).stdout == "ok\n"
 

@@ -45,6 +45,7 @@ pub fn spawn(index: usize, run: impl FnOnce() + Send + 'static) -> io::Result<st
         .name(format!("oxsycl-cpu-{index}"))
         .stack_size(WORKER_STACK);
     let worker = builder.spawn(|| {
+        block_signals();
         if let Some(set) = &PROCESSORS.affinity {
             // SAFETY: the size is the set's. On failure the inherited mask stays.
             unsafe { libc::sched_setaffinity(0, size_of_val(set), set) };
@@ -52,6 +53,23 @@ pub fn spawn(index: usize, run: impl FnOnce() + Send + 'static) -> io::Result<st
         run();
     })?;
     Ok(worker.thread().clone())
+}
+
+/// Leaves signals sent to the process to the program's own threads, which may be waiting for them.
+/// Faults and profilers' ticks belong to the thread that causes them.
+fn block_signals() {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP};
+    // SAFETY: the set is a local, and is filled before it is used.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigfillset(&mut set);
+        for signal in [
+            SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP,
+        ] {
+            libc::sigdelset(&mut set, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &set, std::ptr::null_mut());
+    }
 }
 
 /// The cores on which a job's threads were when they joined it.

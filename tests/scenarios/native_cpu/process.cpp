@@ -75,6 +75,19 @@ void use_after_fork(sycl::queue &q) {
   count_items(q);
 }
 
+// A worker that did not block the signal would take it, and end the process.
+void take_signal(sycl::queue &q) {
+  sycl::event done = q.single_task([] {});
+  while (done.get_info<sycl::info::event::command_execution_status>() !=
+         sycl::info::event_command_status::complete) {
+  }
+  sigset_t set;
+  int taken = 0;
+  CHECK(sigemptyset(&set) == 0 && sigaddset(&set, SIGTERM) == 0);
+  CHECK(pthread_sigmask(SIG_BLOCK, &set, nullptr) == 0 && kill(getpid(), SIGTERM) == 0);
+  CHECK(sigwait(&set, &taken) == 0 && taken == SIGTERM);
+}
+
 // A waiting thread lends its stack to kernels only if they will fit.
 void wait_on_small_stack(sycl::queue &q) {
   const auto body = [](void *queue) -> void * {
@@ -107,6 +120,8 @@ int main(int, char **argv) {
   }
   if (name == "fork")
     use_after_fork(q);
+  else if (name == "signal")
+    take_signal(q);
   else if (name == "small_stack")
     wait_on_small_stack(q);
   else
