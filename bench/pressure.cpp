@@ -74,7 +74,8 @@ double crowded(counter &c) {
   const double usual = median([&] { return c.roundtrip(20000); });
   std::vector<pid_t> rivals(2 * std::size_t{std::thread::hardware_concurrency()});
   for (pid_t &rival : rivals) {
-    if ((rival = fork()) < 0) throw std::runtime_error("cannot fork");
+    rival = fork();
+    if (rival < 0) throw std::runtime_error("cannot fork");
     if (rival > 0) continue;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (;;) getppid();

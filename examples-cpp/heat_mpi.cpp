@@ -2,6 +2,7 @@
 // Edge rows travel as USM while the device works on the rest. Run: mpirun -n 4 heat_mpi
 #include <sycl/sycl.hpp>
 
+// NOLINTBEGIN(bugprone-casting-through-void): Open MPI's constants are such casts.
 #define OMPI_SKIP_MPICXX
 #include <mpi.h>
 
@@ -107,3 +108,4 @@ int main(int argc, char **argv) {
   }
   MPI_Finalize();
 }
+// NOLINTEND(bugprone-casting-through-void)

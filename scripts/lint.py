@@ -18,8 +18,11 @@ Check = tuple[str, Callable[[], object]]
 
 
 def files(*suffixes: str) -> list[Path]:
+    """All but the generated header, and the programs that must stay as they are."""
+    frozen = (ROOT / ".clang-format-ignore").read_text().splitlines()
+    left_out = {HEADER, *(p for line in frozen if line and line[0] != "#" for p in ROOT.glob(line))}
     found = (path for folder in FOLDERS for path in (ROOT / folder).rglob("*"))
-    return sorted(path for path in found if path.suffix in suffixes and path != HEADER)
+    return sorted(path for path in found if path.suffix in suffixes and path not in left_out)
 
 
 def write_header(output: Path) -> None:
@@ -34,8 +37,8 @@ def check_header() -> None:
 
 
 def tidy(source: Path, *flags: Word) -> Check:
-    name = f"clang-tidy {source.relative_to(ROOT)}"
-    return name, partial(run, "clang-tidy-22", "--quiet", source, "--", *flags, cwd=ROOT)
+    command: list[Word] = ["clang-tidy-22", "--quiet", source, "--", "-fno-caret-diagnostics", *flags]
+    return f"clang-tidy {source.relative_to(ROOT)}", partial(run, *command, cwd=ROOT)
 
 
 def tidy_program(source: Path) -> Check:

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Everything that `make test` checks, with one total at the end."""
 
+import os
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from xml.etree import ElementTree
 
@@ -58,9 +58,10 @@ def main() -> int:
     total = Tally()
     for name, stage in stages.items():
         print(f"== {name}", flush=True)
-        start = time.monotonic()
+        start = os.times()
         tally = stage()
-        print(f"== {name} took {time.monotonic() - start:.0f} s ({tally})", flush=True)
+        _, _, user, system, wall = (now - then for now, then in zip(os.times(), start))
+        print(f"== {name} took {wall:.0f} s, {user + system:.0f} s of CPU ({tally})", flush=True)
         total += tally
     return total.finish()
 

@@ -27,7 +27,7 @@ class Failure(AssertionError):
 
 def describe(done: Finished) -> str:
     command = shlex.join(map(str, done.args))
-    return f"{command}\nexit status {done.returncode}\n{done.stdout[-6000:]}{done.stderr[-6000:]}"
+    return f"{command}\nexit status {done.returncode}\n{done.stdout[-20000:]}{done.stderr[-20000:]}"
 
 
 def run(

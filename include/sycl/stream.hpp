@@ -202,7 +202,7 @@ private:
 
 template <typename T> const stream &operator<<(const stream &os, const T &rhs) {
   os.put(rhs);
-  return os;
+  return os; // NOLINT(bugprone-return-const-ref-from-parameter): SYCL's signature.
 }
 
 } // namespace sycl

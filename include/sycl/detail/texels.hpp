@@ -38,6 +38,7 @@ namespace detail {
 
 /// Calls `use(Channel(), normalized)` with the type that a format stores four of.
 template <class Use> auto with_channel(image_format format, Use use) {
+  // NOLINTBEGIN(bugprone-branch-clone): the branches differ in their types.
   switch (format) {
   case image_format::r8g8b8a8_unorm:
   case image_format::b8g8r8a8_unorm:
@@ -61,6 +62,7 @@ template <class Use> auto with_channel(image_format format, Use use) {
   default:
     return use(float(), false);
   }
+  // NOLINTEND(bugprone-branch-clone)
 }
 
 /// Dimension 0 of an image is its width. A double holds any channel exactly.
