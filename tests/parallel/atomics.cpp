@@ -25,8 +25,11 @@ template <class Atomic> void each_operation(Atomic a, test::kernel_checks::recor
   expect(!a.compare_exchange_strong(guess, 7) && guess == 10);
   expect(a.compare_exchange_strong(guess, 7, memory_order::acq_rel, memory_order::acquire));
   if constexpr (std::is_signed_v<T>) expect(a.fetch_min(-2) == 7 && a.fetch_max(7) == -2);
-  if constexpr (std::is_integral_v<T>)
-    expect(a++ == 7 && --a == 7 && (a &= 5) == 5 && (a |= 8) == 13 && (a ^= 1) == 12);
+  if constexpr (std::is_integral_v<T>) {
+    expect(a++ == 7);
+    expect(--a == 7);
+    expect((a &= 5) == 5 && (a |= 8) == 13 && (a ^= 1) == 12);
+  }
 }
 
 template <class T> void operations(sycl::queue &q) {
@@ -80,7 +83,8 @@ void pointers(sycl::queue &q) {
 
 int main() {
   int wraps = INT_MAX;
-  CHECK(++Ref<int>(wraps) == INT_MIN && (Ref<int>(wraps) -= INT_MIN) == 0);
+  CHECK(++Ref<int>(wraps) == INT_MIN);
+  CHECK((Ref<int>(wraps) -= INT_MIN) == 0);
 
   sycl::queue q;
   operations<int>(q);

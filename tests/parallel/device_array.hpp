@@ -12,11 +12,11 @@ public:
   device_array(sycl::queue &q, std::size_t size, const T &value = T())
       : q_(q), size_(size), data_(sycl::malloc_device<T>(size, q)) {
     const std::vector<T> values(size, value);
-    q.memcpy(data_, values.data(), size * sizeof(T)).wait();
+    q.copy(values.data(), data_, size).wait();
   }
   device_array(const device_array &) = delete;
   device_array &operator=(const device_array &) = delete;
-  ~device_array() { sycl::free(data_, q_); }
+  ~device_array() { sycl::free(static_cast<void *>(data_), q_); }
 
   T *get() const { return data_; }
 
@@ -24,7 +24,7 @@ public:
   std::vector<T> read(const T &filler = T()) const {
     std::vector<T> values(size_, filler);
     q_.wait_and_throw();
-    q_.memcpy(values.data(), data_, size_ * sizeof(T)).wait();
+    q_.copy(data_, values.data(), size_).wait();
     return values;
   }
 

@@ -76,7 +76,7 @@ void declared_objects(sycl::queue &q) {
   };
   const test::kernel_checks checks(q);
   // Enough groups to reuse the memory of earlier ones.
-  q.parallel_for(sycl::nd_range<1>(32 * 400, 32), [expect = checks.get()](sycl::nd_item<1> it) {
+  q.parallel_for(sycl::nd_range<1>(12800, 32), [expect = checks.get()](sycl::nd_item<1> it) {
     namespace oneapi = sycl::ext::oneapi;
     const sycl::group<1> g = it.get_group();
     const int me = static_cast<int>(it.get_local_id(0)), group = static_cast<int>(g[0]);
