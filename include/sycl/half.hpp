@@ -99,6 +99,7 @@ public:
     return old;
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_HALF_OPERATOR(op)                                                                   \
   friend constexpr half operator op(half x, half y) { return float(x) op float(y); }               \
   template <class T> friend constexpr mixed<T> operator op(half x, T y) {                          \
@@ -116,6 +117,7 @@ public:
   OXSYCL_HALF_OPERATOR(*)
   OXSYCL_HALF_OPERATOR(/)
 #undef OXSYCL_HALF_OPERATOR
+  // NOLINTEND(bugprone-macro-parentheses)
 
   template <class Char, class Traits>
   friend std::basic_istream<Char, Traits> &operator>>(std::basic_istream<Char, Traits> &in,

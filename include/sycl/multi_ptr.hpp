@@ -147,6 +147,7 @@ public:
   }
 
   // Two pointers compare and subtract through the conversion to `pointer`. Only null needs help.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_COMPARE_WITH_NULL(op)                                                               \
   friend bool operator op(const multi_ptr &p, std::nullptr_t) { return p.as_integer() op 0; }      \
   friend bool operator op(std::nullptr_t, const multi_ptr &p) { return 0 op p.as_integer(); }
@@ -157,6 +158,7 @@ public:
   OXSYCL_COMPARE_WITH_NULL(<=)
   OXSYCL_COMPARE_WITH_NULL(>=)
 #undef OXSYCL_COMPARE_WITH_NULL
+  // NOLINTEND(bugprone-macro-parentheses)
 
 private:
   /// Null is below every other address.

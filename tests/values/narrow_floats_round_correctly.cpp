@@ -36,7 +36,9 @@ void halves(test::checks &c) {
          sycl::isnan(float(c.hide(limits::quiet_NaN()))));
 
   half x = c.hide(half(2048));
-  EXPECT(x + 1 == 2048 && x + 1.0F == 2049 && -x / 4 == -512 && x++ == 2048 && --x == 2047);
+  EXPECT(x + 1 == 2048 && x + 1.0F == 2049 && -x / 4 == -512);
+  EXPECT(x++ == 2048);
+  EXPECT(--x == 2047);
   EXPECT(sycl::nextafter(x, half(0)) == 2046 && !sycl::isnormal(limits::min() / 2));
   // Through a float rounded to nearest, this would land on a tie and go down.
   EXPECT(sycl::fma(c.hide(half(683)), half(3), half(0x1p-14F)) == 2050);
@@ -52,7 +54,9 @@ void brain_floats(test::checks &c) {
   namespace ext = sycl::ext::oneapi;
   rounding<bfloat16>(c, 0x0800, 0x7f7f);
   bfloat16 x = c.hide(256.0F);
-  EXPECT(x + 1 == 256 && 3 + x == 260 && -x / x == -1 && x-- == 256 && (x *= 2) == 510);
+  EXPECT(x + 1 == 256 && 3 + x == 260 && -x / x == -1);
+  EXPECT(x-- == 256);
+  EXPECT((x *= 2) == 510);
   EXPECT(ext::isnan(bfloat16(sycl::nan(c.hide(0xffffU)))) && !ext::isnan(x));
   EXPECT(ext::fma(bfloat16(c.hide(37.0F)), bfloat16(7), bfloat16(-0x1p-30F)) == 258);
   const sycl::marray<bfloat16, 2> pair(x - 254, 9);

@@ -40,7 +40,8 @@ void operators(test::checks &c) {
   EXPECT(equal(~a, -a - 1) && equal((a & 1) && a, int4(-1, 0, -1, 0)));
   int4 b = a;
   b += b[0]; // the scalar is read once
-  EXPECT(equal(b++, int4(2, -1, 4, 9)) && equal(--b, a + 1));
+  EXPECT(equal(b++, int4(2, -1, 4, 9)));
+  EXPECT(equal(--b, a + 1));
   EXPECT(equal(colour(1, 2, 3, 4) * 0.5, float4(0.5, 1, 1.5, 2)));
 
   const vec<std::byte, 2> bytes(std::byte{3}, std::byte{5});

@@ -29,6 +29,7 @@ using floats_t = same_t<is_non_scalar<X> && std::is_same_v<element_t<X>, float>,
 
 } // namespace detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_FLOAT_1(name, expression)                                                           \
   template <int = 0> float name(float x) { return expression; }                                    \
   template <class X> detail::floats_t<X> name(const X &x) {                                        \
@@ -71,6 +72,7 @@ using native::sqrt;
 
 #undef OXSYCL_FLOAT_1
 #undef OXSYCL_FLOAT_2
+// NOLINTEND(bugprone-macro-parentheses)
 #undef OXSYCL_FAST
 #undef OXSYCL_FAST_FUNCTIONS
 

@@ -8,27 +8,21 @@ namespace sycl::detail {
 
 /// A CPU has one address space, which serves as all of them.
 template <sycl::access::address_space Space> bool is_in([[maybe_unused]] const void *address) {
-  using space = sycl::access::address_space;
-  if constexpr (Space == space::generic_space || Space == space::constant_space) return true;
+  using space [[maybe_unused]] = sycl::access::address_space;
 #if defined(OXSYCL_TARGET_SPIRV)
   // The numbers are SPIR-V's storage classes.
-  else if constexpr (Space == space::global_space)
+  if constexpr (Space == space::global_space)
     return __builtin_spirv_generic_cast_to_ptr_explicit(address, 5) != nullptr;
-  else if constexpr (Space == space::local_space)
+  if constexpr (Space == space::local_space)
     return __builtin_spirv_generic_cast_to_ptr_explicit(address, 4) != nullptr;
-  else
+  if constexpr (Space == space::private_space)
     return __builtin_spirv_generic_cast_to_ptr_explicit(address, 7) != nullptr;
 #elif defined(OXSYCL_TARGET_PTX)
-  else if constexpr (Space == space::global_space)
-    return __nvvm_isspacep_global(address);
-  else if constexpr (Space == space::local_space)
-    return __nvvm_isspacep_shared(address);
-  else
-    return __nvvm_isspacep_local(address);
-#else
-  else
-    return true;
+  if constexpr (Space == space::global_space) return __nvvm_isspacep_global(address);
+  if constexpr (Space == space::local_space) return __nvvm_isspacep_shared(address);
+  if constexpr (Space == space::private_space) return __nvvm_isspacep_local(address);
 #endif
+  return true;
 }
 
 template <sycl::access::address_space Space, class T> T *null_unless_in(T *address) {

@@ -9,7 +9,8 @@
 
 // At -O2, GCC leaves a loop over a vector's elements rolled, and the vector in memory.
 #ifdef __clang__
-#define OXSYCL_FOR_EACH(i, count) for (int i = 0; (i) < (count); ++(i))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i
+#define OXSYCL_FOR_EACH(i, count) for (int i = 0; i < (count); ++i)
 #else
 #define OXSYCL_FOR_EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); ++i)
 #endif

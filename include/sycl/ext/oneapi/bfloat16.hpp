@@ -46,6 +46,7 @@ public:
     return old;
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_BFLOAT16_OPERATOR(op)                                                               \
   friend constexpr bfloat16 operator op(bfloat16 x, bfloat16 y) { return float(x) op float(y); }   \
   template <class T> friend constexpr if_operand<T> operator op(bfloat16 x, const T &y) {          \
@@ -60,6 +61,7 @@ public:
   OXSYCL_BFLOAT16_OPERATOR(*)
   OXSYCL_BFLOAT16_OPERATOR(/)
 #undef OXSYCL_BFLOAT16_OPERATOR
+  // NOLINTEND(bugprone-macro-parentheses)
 
 private:
   static constexpr std::uint16_t encode(float value) {
