@@ -8,6 +8,7 @@ mod interop;
 mod level_zero;
 pub mod native_cpu;
 mod opencl;
+mod plugin;
 mod program;
 mod shared;
 mod stream;
@@ -24,12 +25,14 @@ use std::sync::Arc;
 
 /// In the order in which their devices are listed.
 pub fn all() -> Vec<Box<dyn Backend>> {
-    vec![
+    let mut all = vec![
         native_cpu::backend(),
         opencl::backend(),
         level_zero::backend(),
         cuda::backend(),
-    ]
+    ];
+    plugin::add_to(&mut all);
+    all
 }
 
 /// Making one loads nothing.

@@ -54,8 +54,9 @@ void share_with_level_zero(sycl::queue &q) {
   std::vector<ze_command_queue_group_properties_t> group(groups);
   for (auto &each : group) each.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES;
   CHECK(zeDeviceGetCommandQueueGroupProperties(device, &groups, group.data()) == ZE_RESULT_SUCCESS);
-  ze_command_queue_desc_t about_list = {};
-  about_list.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC;
+  ze_command_queue_desc_t about_list = {
+      ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, nullptr, 0, 0, 0, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+      ZE_COMMAND_QUEUE_PRIORITY_NORMAL};
   while (!(group.at(about_list.ordinal).flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE))
     ++about_list.ordinal;
   ze_command_list_handle_t list = nullptr;

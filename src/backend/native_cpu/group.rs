@@ -10,11 +10,13 @@ use super::schedule::{self, Schedule};
 use super::switch::{self, Context, Relay};
 use crate::abi::{Chunk, WorkItems};
 use crate::error::{Error, Result};
+use crate::trace;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
+use std::sync::LazyLock;
 
 pub type ItemsFunction = unsafe extern "C" fn(*const c_void, *const WorkItems) -> usize;
 
@@ -151,7 +153,8 @@ pub unsafe fn run_groups(
     let task = TASK.get();
     // SAFETY: `Task::run` points this at its task only while it leaves that alone.
     let Some(scratch) = (unsafe { task.as_mut() }).map(Task::scratch) else {
-        return;
+        // SAFETY: the caller's promise.
+        return unsafe { run_groups_as_guest(chunk, arguments, function, sub_group_size) };
     };
     let (mut local_size, mut group_count) = ([1; 3], [1; 3]);
     for (to, from) in (0..chunk.dimensions as usize).rev().enumerate() {
@@ -241,6 +244,25 @@ pub fn current() -> *const WorkItems {
             unsafe { (*group.relay.running).frame.cast() }
         }
         _ => group.frame.cast(),
+    }
+}
+
+/// For a kernel that a plug-in runs on a thread of its own, where no launch of ours could fail.
+#[cold]
+unsafe fn run_groups_as_guest(
+    chunk: &Chunk,
+    arguments: *const c_void,
+    function: ItemsFunction,
+    sub_group_size: usize,
+) {
+    static DEPOT: LazyLock<Depot> = LazyLock::new(Depot::default);
+    let mut task = Task::new(*chunk, &DEPOT);
+    TASK.set(&raw mut task);
+    // SAFETY: the caller's promise.
+    unsafe { run_groups(chunk, arguments, function, sub_group_size) };
+    TASK.set(ptr::null_mut());
+    if let Some(failure) = task.failure.take() {
+        trace::report(format_args!("{failure}"));
     }
 }
 

@@ -8,7 +8,7 @@ use std::array::from_fn;
 
 /// What a kernel with `Entry::takes_bounds` takes.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Bounds {
     pub begin: [usize; 3],
     pub end: [usize; 3],

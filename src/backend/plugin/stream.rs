@@ -1,0 +1,101 @@
+//! A plug-in's streams and markers.
+
+use super::context::Kernel;
+use super::result;
+use crate::abi::{ArgumentKind, Shape};
+use crate::backend::shared::arguments::{self, Argument};
+use crate::backend::shared::{fill, own, tiles::Bounds};
+use crate::backend::{self, Copy2d, Launch, Signature};
+use crate::clock;
+use crate::error::Result;
+use oxsycl_plugin::abi_stable::std_types::RVec;
+use oxsycl_plugin::{self as abi, MarkerBox, StreamBox};
+use std::sync::{Arc, OnceLock};
+
+pub struct Stream(pub StreamBox);
+
+/// With its time, which must not change once it has been read.
+struct Marker(MarkerBox, OnceLock<Result<u64>>);
+
+impl backend::Stream for Stream {
+    unsafe fn launch(&self, kernel: &Arc<dyn backend::Kernel>, launch: &mut Launch) -> Result<()> {
+        let Kernel { handle, entry, .. } = own(&**kernel);
+        // Boxed before any address is taken, since a small object lies inside its launch.
+        let object = launch.object.take();
+        let kept = Box::new((Launch { object, ..*launch }, kernel.clone()));
+        let (mut arguments, grid) = (RVec::new(), launch.grid);
+        arguments::for_each(entry, &kept.0, &Bounds::default(), |_, argument| {
+            let (kind, at, size) = match argument {
+                Argument::Value(at, size) => (ArgumentKind::Value, at, size),
+                Argument::Pointer(at, _) => (ArgumentKind::Pointer, at, size_of::<usize>()),
+                Argument::Local(at, size) => (ArgumentKind::Local, at, size),
+            };
+            let (kind, address) = (kind as u32, at as usize);
+            arguments.push(abi::Argument {
+                kind,
+                address,
+                size,
+            });
+            Ok(())
+        })?;
+        let launch = abi::Launch {
+            kernel: *handle,
+            shape: match grid.shape {
+                Shape::SingleTask => abi::Shape::SingleTask,
+                Shape::Range => abi::Shape::Range,
+                Shape::NdRange => abi::Shape::NdRange,
+            },
+            dimensions: grid.dimensions,
+            global: grid.global,
+            local: grid.local,
+            offset: grid.offset,
+            local_memory: launch.local_memory,
+            has_object: matches!(entry.signature, Signature::Object { .. }),
+            arguments,
+            owner: abi::Owner::new(kept),
+        };
+        // SAFETY: the caller's promise.
+        result(unsafe { self.0.launch(launch) })
+    }
+
+    unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
+        let (mut runs, size) = fill::runs(copy);
+        // SAFETY: the caller's promise.
+        runs.try_for_each(|(to, from)| result(unsafe { self.0.copy(to, from, size) }))
+    }
+
+    unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        result(unsafe { self.0.fill(destination, pattern.into(), count) })
+    }
+
+    fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
+        Ok(Arc::new(Marker(
+            result(self.0.mark(timed))?,
+            OnceLock::new(),
+        )))
+    }
+
+    fn follow(&self, _: &Arc<dyn backend::Marker>) -> Result<()> {
+        unreachable!("a plug-in's device does not claim to follow markers")
+    }
+
+    fn finish(&self) -> Result<()> {
+        result(self.0.finish())
+    }
+}
+
+impl backend::Marker for Marker {
+    fn is_complete(&self) -> Result<bool> {
+        result(self.0.is_complete())
+    }
+
+    fn wait(&self) -> Result<()> {
+        result(self.0.wait())
+    }
+
+    fn time(&self) -> Result<u64> {
+        let place = || result(self.0.age()).map(|age| clock::now().saturating_sub(age));
+        self.1.get_or_init(place).clone()
+    }
+}
