@@ -144,6 +144,15 @@ void memory(sycl::queue &q) {
   });
 }
 
+template <class Real> void floats_in_pieces(sycl::queue &q) {
+  compare(q, "a float stored as bytes", [](u64 x, u64 *slot) {
+    const Real sum = static_cast<Real>(x & 0xfff) * Real(0.25) + Real(1.5);
+    const auto bits = sycl::bit_cast<std::conditional_t<sizeof sum == 4, std::uint32_t, u64>>(sum);
+    *reinterpret_cast<volatile unsigned char *>(slot) = static_cast<unsigned char>(bits);
+    return *static_cast<volatile u64 *>(slot);
+  });
+}
+
 void functors(sycl::queue &q) {
   Wide large{};
   for (int i = 0; i < 20; ++i) large.values[i] = 100 + i;
@@ -160,6 +169,8 @@ int main() {
   sycl::queue q;
   integers(q);
   memory(q);
+  floats_in_pieces<float>(q);
+  if (q.get_device().has(sycl::aspect::fp64)) floats_in_pieces<double>(q);
   functors(q);
   std::puts("ok");
 }

@@ -224,5 +224,9 @@ fn generate(
         _ => llc.args(["-O0", "-filetype=obj", SPIRV_EXTENSIONS]),
     };
     toolchain::run(&mut llc)?;
-    toolchain::read(&output)
+    let code = toolchain::read(&output)?;
+    Ok(match target {
+        Target::Ptx => super::ptx::narrow_stores(&String::from_utf8_lossy(&code)).into_bytes(),
+        _ => code,
+    })
 }

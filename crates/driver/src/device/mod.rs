@@ -14,6 +14,7 @@ mod local_memory;
 mod marks;
 mod prepare;
 mod printf;
+mod ptx;
 mod raw;
 mod registration;
 mod spirv;
