@@ -80,8 +80,13 @@ OXSYCL_PRIMITIVE(fused, __builtin_fmaf, __builtin_fma)
 OXSYCL_FROM_LIBRARY(cospi)
 OXSYCL_FROM_LIBRARY(exp10)
 OXSYCL_FROM_LIBRARY(lgamma)
-OXSYCL_FROM_LIBRARY(rsqrt)
 OXSYCL_FROM_LIBRARY(sinpi)
+#if defined(OXSYCL_TARGET_PTX) && defined(__FAST_MATH__)
+// One instruction, because it need not scale subnormal numbers.
+OXSYCL_PRIMITIVE(rsqrt, __nvvm_rsqrt_approx_ftz_f, __nv_rsqrt)
+#else
+OXSYCL_FROM_LIBRARY(rsqrt)
+#endif
 #else
 // Plain lgamma writes to a global variable, which would be a data race between work-items.
 extern "C" double __oxsycl_lgamma_r(double, int *) noexcept __asm__("lgamma_r");
