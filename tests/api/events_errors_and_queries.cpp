@@ -87,6 +87,11 @@ void queries(const sycl::queue &q) {
   CHECK(!platform.get_devices(dev.get_info<info::device::device_type>()).empty());
   CHECK(!dev.get_info<info::device::name>().empty() &&
         !platform.get_info<info::platform::name>().empty());
+  const auto user_sync = [&] { return dev.get_info<info::device::preferred_interop_user_sync>(); };
+  if (dev.get_backend() == sycl::backend::opencl)
+    CHECK(user_sync());
+  else
+    CHECK_THROWS(user_sync, sycl::errc::invalid, {"only OpenCL"});
 
   const auto aspects = dev.get_info<info::device::aspects>();
   for (sycl::aspect aspect : aspects) CHECK(dev.has(aspect));

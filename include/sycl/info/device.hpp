@@ -79,6 +79,15 @@ template <class T> struct device_profile {
   }
 };
 
+template <class T> struct device_user_sync {
+  using return_type = T;
+  static T get(const oxsycl_device *device) {
+    if (backend_of(device) != backend::opencl)
+      fail(errc::invalid, "info::device::preferred_interop_user_sync: only OpenCL devices have it");
+    return true;
+  }
+};
+
 template <class T, std::uint32_t Key> struct device_number {
   using return_type = T;
   static T get(const oxsycl_device *device) {
@@ -259,7 +268,7 @@ struct is_linker_available : detail::device_aspect<aspect::online_linker> {};
 struct queue_profiling : detail::device_aspect<aspect::queue_profiling> {};
 struct is_endian_little : detail::device_constant<bool, true> {};
 struct is_available : detail::device_constant<bool, true> {};
-struct preferred_interop_user_sync : detail::device_constant<bool, true> {};
+struct preferred_interop_user_sync : detail::device_user_sync<bool> {};
 struct execution_capabilities : detail::device_capabilities<execution_capability> {};
 
 // No device has images, built-in kernels or sub-devices.
