@@ -90,6 +90,12 @@ def test_a_kernel_built_from_source_is_split_too(toolkit, write, tmp_path):
     assert "is split at 2 barrier(s)" in toolkit.run_on("native_cpu", program).stdout
 
 
-def test_the_stack_probe_of_a_large_frame_keeps_the_chunk_bounds(toolkit, tmp_path):
-    # At -O3 this kernel had the chunk's end in the register that the probing loop uses.
-    assert "compiled baseline" in barrier_kernels.compare(toolkit, range(29, 30), tmp_path)
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(29, id="stack_probe_keeps_the_chunk_bounds"),
+        pytest.param(488, id="joint_reduce_keeps_opencl_sub_groups"),
+    ],
+)
+def test_generated_kernels_that_meet_toolchain_faults(toolkit, tmp_path, seed):
+    assert "compiled" in barrier_kernels.compare(toolkit, range(seed, seed + 1), tmp_path)

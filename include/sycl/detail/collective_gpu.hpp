@@ -153,7 +153,10 @@ template <class T, class Peers, class At, class Op>
 OXSYCL_INLINE T joint_fold(Peers peers, std::size_t n, At at, Op op) {
   peers.barrier();
   T mine = identity<T, Op>();
-  for (std::size_t i = peers.rank(); i < n; i += peers.size()) mine = combine(op, mine, at(i));
+  // Every work-item takes the same turns. Given a loop that only some enter, Intel's CPU driver
+  // can ignore the required sub-group size and run sub-groups of one.
+  for (std::size_t base = 0; base < n; base += peers.size())
+    if (base + peers.rank() < n) mine = combine(op, mine, at(base + peers.rank()));
   return fold<fold_kind::reduce>(peers, mine, op);
 }
 
