@@ -147,6 +147,8 @@ fn require_sizes(wrapper: Value, target: Target, kernel: &Kernel) {
         .required_group_size
         .as_ref()
         .filter(|_| kernel.nd_range && !kernel.has_logical_size)
+        // No device takes a larger size, so the runtime refuses that kernel.
+        .filter(|sizes| sizes.iter().all(|&size| i32::try_from(size).is_ok()))
     {
         let [x, y, z] = std::array::from_fn(|d| sizes.iter().rev().nth(d).copied().unwrap_or(1));
         match target {
