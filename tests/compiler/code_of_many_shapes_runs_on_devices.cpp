@@ -144,6 +144,15 @@ void memory(sycl::queue &q) {
   });
 }
 
+template <class T, int N> void short_vectors(sycl::queue &q) {
+  compare(q, "vectors compared by element", [](u64 x, u64 *slot) {
+    typedef T vector __attribute__((ext_vector_type(N)));
+    vector a, b;
+    for (int i = 0; i < N; ++i) a[i] = T(x >> i & 1), b[i] = T(*slot >> (i + 1) & 1);
+    return u64(__builtin_reduce_or(a == b) != 0) + 2 * u64(__builtin_reduce_and(a <= b) != 0);
+  });
+}
+
 template <class Real> void floats_in_pieces(sycl::queue &q) {
   compare(q, "a float stored as bytes", [](u64 x, u64 *slot) {
     const Real sum = static_cast<Real>(x & 0xfff) * Real(0.25) + Real(1.5);
@@ -171,6 +180,8 @@ int main() {
   memory(q);
   floats_in_pieces<float>(q);
   if (q.get_device().has(sycl::aspect::fp64)) floats_in_pieces<double>(q);
+  short_vectors<char, 8>(q);
+  short_vectors<int, 5>(q);
   functors(q);
   std::puts("ok");
 }

@@ -1,10 +1,11 @@
 //! The last changes to optimised code, for LLVM's SPIR-V generator and for drivers.
 
-use super::{integers, wrapper};
+use super::{integers, vectors, wrapper};
 use anyhow::Result;
 use oxsycl_ir::{Builder, Module, Place};
 
 pub fn legalise(module: &Module) -> Result<()> {
+    vectors::legalise(module)?;
     integers::legalise(module)?;
     copy_struct_arguments(module);
     Ok(())
