@@ -98,12 +98,17 @@ extern "C" fn end(lifeline: *mut c_void) {
     lifeline.ended.store(lifeline.check().is_ok(), Relaxed);
 }
 
+fn working() -> Vec<&'static Lifeline> {
+    let mut started = STARTED.lock().clone();
+    started.retain(|lifeline| lifeline.check().is_ok());
+    started
+}
+
+fn drain_all() {
+    working().iter().for_each(|lifeline| (lifeline.drain)());
+}
+
 extern "C" fn wind_down(_: *mut c_void) {
-    let working = || {
-        let mut started = STARTED.lock().clone();
-        started.retain(|lifeline| lifeline.check().is_ok());
-        started
-    };
     if working().is_empty() {
         return;
     }
@@ -117,9 +122,7 @@ extern "C" fn wind_down(_: *mut c_void) {
     if let Some(hook) = HOOK.get() {
         hook();
     }
-    for lifeline in working() {
-        (lifeline.drain)();
-    }
+    drain_all();
 }
 
 /// Drivers with a compiler inside register handlers at any time, even from their own threads.
@@ -128,6 +131,11 @@ struct LastWord;
 
 impl Drop for LastWord {
     fn drop(&mut self) {
+        // A busy driver could register one more, and destroy it under its own feet.
+        // SAFETY: always sound.
+        if unsafe { libc::gettid() == libc::getpid() } {
+            drain_all();
+        }
         // SAFETY: the library is never unloaded.
         unsafe { __cxa_atexit(wind_down, null_mut(), null_mut()) };
     }
