@@ -194,6 +194,8 @@ enum oxsycl_device_info
   OXSYCL_DEVICE_INFO_PROFILE = 5,
   // Separated by spaces.
   OXSYCL_DEVICE_INFO_EXTENSIONS = 6,
+  // The optional features of OpenCL C that its compiler has, separated by spaces.
+  OXSYCL_DEVICE_INFO_OPENCL_C_FEATURES = 7,
   // `oxsycl_aspect` values.
   OXSYCL_DEVICE_INFO_ASPECTS = 100,
   // Three sizes in SYCL's order: the last varies fastest.
@@ -215,6 +217,10 @@ enum oxsycl_device_info
   // 0 work_item, 1 sub_group, 2 work_group, 3 device, 4 system.
   OXSYCL_DEVICE_INFO_ATOMIC_MEMORY_SCOPES = 111,
   OXSYCL_DEVICE_INFO_ATOMIC_FENCE_SCOPES = 112,
+  // The versions of OpenCL C that it builds, each as `major << 22 | minor << 12 | patch`.
+  OXSYCL_DEVICE_INFO_OPENCL_C_VERSIONS = 113,
+  // On OpenCL, such a version for each of `EXTENSIONS`, or 0 where the driver gives none.
+  OXSYCL_DEVICE_INFO_OPENCL_EXTENSION_VERSIONS = 114,
   // An `oxsycl_device_type`.
   OXSYCL_DEVICE_INFO_TYPE = 200,
   OXSYCL_DEVICE_INFO_VENDOR_ID = 201,

@@ -80,6 +80,14 @@ public:
   // These are defined beside source_language.
   inline bool ext_oneapi_can_build(ext::oneapi::experimental::source_language language) const;
   inline bool ext_oneapi_can_compile(ext::oneapi::experimental::source_language language) const;
+  template <class = void>
+  bool ext_oneapi_supports_cl_c_version(const ext::oneapi::experimental::cl_version &version) const;
+  template <class = void> bool ext_oneapi_supports_cl_c_feature(const std::string &name) const;
+  template <class = void>
+  bool
+  ext_oneapi_supports_cl_extension(const std::string &name,
+                                   ext::oneapi::experimental::cl_version *version = nullptr) const;
+  inline std::string ext_oneapi_cl_profile() const;
 
   template <class Device = device>
   static std::vector<Device> get_devices(info::device_type type = info::device_type::all) {

@@ -27,6 +27,8 @@ pub enum DeviceInfo {
     Profile = 5,
     /// Separated by spaces.
     Extensions = 6,
+    /// The optional features of OpenCL C that its compiler has, separated by spaces.
+    OpenclCFeatures = 7,
 
     /// `oxsycl_aspect` values.
     Aspects = 100,
@@ -49,6 +51,10 @@ pub enum DeviceInfo {
     /// 0 work_item, 1 sub_group, 2 work_group, 3 device, 4 system.
     AtomicMemoryScopes = 111,
     AtomicFenceScopes = 112,
+    /// The versions of OpenCL C that it builds, each as `major << 22 | minor << 12 | patch`.
+    OpenclCVersions = 113,
+    /// On OpenCL, such a version for each of `EXTENSIONS`, or 0 where the driver gives none.
+    OpenclExtensionVersions = 114,
 
     /// An `oxsycl_device_type`.
     Type = 200,

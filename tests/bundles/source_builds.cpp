@@ -96,7 +96,17 @@ int main() {
   const auto broken = syclexp::create_kernel_bundle_from_source(
       q.get_context(), source_language::sycl, "\nint x = missing_name;");
   CHECK_THROWS([&] { syclexp::build(broken); }, errc::build, {":2:", "missing_name"});
-  if (!device.ext_oneapi_can_build(source_language::opencl))
+  const bool builds_opencl = device.ext_oneapi_can_build(source_language::opencl);
+  const bool has_double = builds_opencl && device.has(sycl::aspect::fp64);
+  syclexp::cl_version version{};
+  CHECK(device.ext_oneapi_supports_cl_c_version(syclexp::opencl_c_1_2) == builds_opencl);
+  CHECK(!device.ext_oneapi_supports_cl_c_version({1, 3, 0}));
+  CHECK(device.ext_oneapi_supports_cl_c_feature("__opencl_c_fp64") == has_double);
+  CHECK(device.ext_oneapi_supports_cl_extension("cl_khr_fp64", &version) == has_double);
+  CHECK(version.major == (has_double ? 1 : 0) && version.minor == 0);
+  CHECK(!device.ext_oneapi_supports_cl_extension("cl_khr_fp"));
+  CHECK(device.ext_oneapi_cl_profile() == (builds_opencl ? "FULL_PROFILE" : ""));
+  if (!builds_opencl)
     CHECK_THROWS(
         [&] {
           syclexp::create_kernel_bundle_from_source(q.get_context(), source_language::opencl, "");

@@ -23,6 +23,7 @@ template <bundle_state State> class kernel_bundle;
 
 namespace ext::oneapi::experimental {
 enum class source_language : std::uint32_t;
+struct cl_version;
 enum class queue_state { executing, recording };
 enum class graph_state { modifiable, executable };
 template <graph_state State = graph_state::modifiable> class command_graph;

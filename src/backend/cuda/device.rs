@@ -199,7 +199,8 @@ impl backend::Device for Device {
                 Value::Text(format!("{}.{}", capability / 10, capability % 10))
             }
             Profile => Value::Text("FULL_PROFILE".into()),
-            Extensions => Value::Text(String::new()),
+            Extensions | OpenclCFeatures => Value::Text(String::new()),
+            OpenclCVersions | OpenclExtensionVersions => Value::List(Vec::new()),
 
             Aspects => Value::List(self.aspects()),
             MaxWorkItemSizes => reversed(self.limits().group),

@@ -202,6 +202,8 @@ impl backend::Device for Device {
             Version | BackendVersion => Value::Text(driver.api_version.clone()),
             Profile => Value::Text("FULL_PROFILE".into()),
             Extensions => Value::Text(driver.extensions.clone()),
+            OpenclCFeatures => Value::Text(String::new()),
+            OpenclCVersions | OpenclExtensionVersions => Value::List(Vec::new()),
 
             Aspects => Value::List(self.aspects()),
             MaxWorkItemSizes => Value::List(reversed(limits.group)),

@@ -48,7 +48,8 @@ pub fn device(key: DeviceInfo) -> Value {
         Vendor => Value::Text(processor("vendor_id").unwrap_or("unknown").into()),
         DriverVersion | Version | BackendVersion => Value::Text(VERSION.into()),
         Profile => Value::Text(platform(PlatformInfo::Profile).into()),
-        Extensions => Value::Text(String::new()),
+        Extensions | OpenclCFeatures => Value::Text(String::new()),
+        OpenclCVersions | OpenclExtensionVersions => Value::List(Vec::new()),
 
         Aspects => Value::List(ASPECTS.map(|aspect| aspect as u64).into()),
         MaxWorkItemSizes => Value::List(vec![MAX_GROUP_SIZE as u64; 3]),

@@ -7,6 +7,7 @@ use crate::backend::{self, Behavior, Format, Value};
 use crate::error::Result;
 use crate::{ensure, error};
 use opencl3::device::get_device_data;
+use std::collections::HashMap;
 use std::ffi::CStr;
 
 #[derive(Clone)]
@@ -195,10 +196,51 @@ impl Device {
         names.map(|name| self.number(name)).collect()
     }
 
+    /// An answer of `cl_name_version`s, which only OpenCL 3 gives.
+    fn versioned(&self, name: cl_device_info) -> Vec<(String, u64)> {
+        let bytes = self.data(name).unwrap_or_default();
+        let items = bytes
+            .chunks_exact(size_of::<cl_name_version>())
+            .map(|item| item.split_at(size_of::<cl_version>()));
+        items
+            .map(|(version, name)| (text(name), number(version)))
+            .collect()
+    }
+
+    fn language_versions(&self) -> Vec<u64> {
+        let listed = self.versioned(CL_DEVICE_OPENCL_C_ALL_VERSIONS);
+        if !listed.is_empty() {
+            return listed.into_iter().map(|(_, version)| version).collect();
+        }
+        // An older driver names its latest, and takes those before it.
+        let latest = self.text(CL_DEVICE_OPENCL_C_VERSION);
+        let older = [(1, 0), (1, 1), (1, 2), (2, 0)];
+        those(older.map(|(major, minor)| {
+            (
+                format!("OpenCL C {major}.{minor}") <= latest,
+                major << 22 | minor << 12,
+            )
+        }))
+    }
+
+    fn extension_versions(&self) -> Vec<u64> {
+        let known: HashMap<_, _> = self
+            .versioned(CL_DEVICE_EXTENSIONS_WITH_VERSION)
+            .into_iter()
+            .collect();
+        let version = |name: &str| known.get(name).copied().unwrap_or(0);
+        self.text(CL_DEVICE_EXTENSIONS)
+            .split_whitespace()
+            .map(version)
+            .collect()
+    }
+
     fn list(&self, key: DeviceInfo) -> Option<Vec<u64>> {
         use DeviceInfo::*;
         Some(match key {
             Aspects => self.aspects(),
+            OpenclCVersions => self.language_versions(),
+            OpenclExtensionVersions => self.extension_versions(),
             MaxWorkItemSizes => {
                 let sizes = self.sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES);
                 [2, 1, 0].map(|d| *sizes.get(d).unwrap_or(&1)).into()
@@ -279,6 +321,10 @@ impl backend::Device for Device {
         LIFELINE.check()?;
         if key == DeviceInfo::Type {
             Ok(Value::Number(self.kind().0 as u64))
+        } else if key == DeviceInfo::OpenclCFeatures {
+            let features = self.versioned(CL_DEVICE_OPENCL_C_FEATURES).into_iter();
+            let names: Vec<_> = features.map(|(name, _)| name).collect();
+            Ok(Value::Text(names.join(" ")))
         } else if let Some(name) = text_query(key) {
             Ok(Value::Text(self.text(name)))
         } else if let Some(name) = number_query(key) {

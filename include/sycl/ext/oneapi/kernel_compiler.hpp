@@ -176,6 +176,18 @@ build(const sycl::detail::source_bundle<PropertyListT> &sourceBundle, PropertyLi
   return build(sourceBundle, sourceBundle.get_devices(), std::move(props));
 }
 
+struct cl_version {
+  unsigned major : 10;
+  unsigned minor : 10;
+  unsigned patch : 12;
+};
+
+inline constexpr cl_version opencl_c_1_0 = {1, 0, 0};
+inline constexpr cl_version opencl_c_1_1 = {1, 1, 0};
+inline constexpr cl_version opencl_c_1_2 = {1, 2, 0};
+inline constexpr cl_version opencl_c_2_0 = {2, 0, 0};
+inline constexpr cl_version opencl_c_3_0 = {3, 0, 0};
+
 } // namespace ext::oneapi::experimental
 
 inline bool
@@ -187,6 +199,43 @@ device::ext_oneapi_can_build(ext::oneapi::experimental::source_language language
 inline bool
 device::ext_oneapi_can_compile(ext::oneapi::experimental::source_language language) const {
   return ext_oneapi_can_build(language);
+}
+
+inline std::string device::ext_oneapi_cl_profile() const {
+  if (!ext_oneapi_can_build(ext::oneapi::experimental::source_language::opencl)) return {};
+  return detail::ask<const char *>(oxsycl_device_get_text, handle_.get(),
+                                   OXSYCL_DEVICE_INFO_PROFILE);
+}
+
+template <class Late>
+bool device::ext_oneapi_supports_cl_c_version(
+    const ext::oneapi::experimental::cl_version &version) const {
+  const auto all = detail::ask_list<detail::late<std::uint64_t, Late>>(
+      oxsycl_device_get_list, handle_.get(), OXSYCL_DEVICE_INFO_OPENCL_C_VERSIONS);
+  return detail::contains(all,
+                          std::uint64_t{version.major} << 22 | version.minor << 12 | version.patch);
+}
+
+template <class Late> bool device::ext_oneapi_supports_cl_c_feature(const std::string &name) const {
+  const auto *all = detail::ask<const char *>(oxsycl_device_get_text, handle_.get(),
+                                              OXSYCL_DEVICE_INFO_OPENCL_C_FEATURES);
+  return detail::contains(detail::text_as<std::vector<detail::late<std::string, Late>>>(all), name);
+}
+
+template <class Late>
+bool device::ext_oneapi_supports_cl_extension(
+    const std::string &name, ext::oneapi::experimental::cl_version *version) const {
+  const auto names = get_info<detail::late<info::device::extensions, Late>>();
+  // Only an OpenCL device has these.
+  const auto versions = detail::ask_list<detail::late<std::uint64_t, Late>>(
+      oxsycl_device_get_list, handle_.get(), OXSYCL_DEVICE_INFO_OPENCL_EXTENSION_VERSIONS);
+  for (std::size_t i = 0; i < versions.size(); ++i) {
+    if (names.at(i) != name) continue;
+    const auto packed = static_cast<unsigned>(versions[i]);
+    if (version) *version = {packed >> 22, packed >> 12 & 0x3ff, packed & 0xfff};
+    return true;
+  }
+  return false;
 }
 
 } // namespace sycl
