@@ -55,7 +55,7 @@ def checks() -> list[Check]:
     def command(*words: Word) -> Callable[[], object]:
         return partial(run, *words, cwd=ROOT)
 
-    clippy = ("clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings")
+    clippy = ("clippy", "-q", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings")
     formatted = files(".c", ".h", ".cpp", ".hpp", ".cu")
     headers = ("-xc++", "-std=c++17", "-Iinclude", "-Wno-pragma-once-outside-header")
     return [

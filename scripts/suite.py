@@ -17,7 +17,7 @@ REQUIRED_BACKENDS = ["native_cpu", "opencl", "level_zero"]
 
 
 def rust_tests() -> Tally:
-    command = ("cargo", "test", "--locked", "--workspace", "--no-fail-fast")
+    command = ("cargo", "test", "-q", "--locked", "--workspace", "--no-fail-fast")
     done = run(*command, cwd=ROOT, check=False, timeout=1200)
     totals = re.findall(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", done.stdout)
     tally = sum((Tally(*map(int, total)) for total in totals), Tally())
