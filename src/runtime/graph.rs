@@ -262,10 +262,12 @@ impl Agenda {
     }
 }
 
+type Ending = ManuallyDrop<(Arc<Event>, Outcome)>;
+
 thread_local! {
     /// The command whose objects this thread is destroying. It needs no destructor of its own,
     /// which would have run by the time that static objects use the library.
-    static ENDING: Cell<Option<ManuallyDrop<(Arc<Event>, Outcome)>>> = const { Cell::new(None) };
+    static ENDING: Cell<Option<Ending>> = const { Cell::new(None) };
 }
 
 /// A destructor that waits, such as that of a buffer in a host task, must not wait for itself.

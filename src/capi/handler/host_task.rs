@@ -57,8 +57,8 @@ pub unsafe extern "C" fn oxsycl_handler_set_host_task(
     handler: Option<&mut oxsycl_handler>,
     task: *const oxsycl_host_task,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     with_handler(handler, |handler| {
+        // SAFETY: the caller's promise.
         handler.set_host_task(unsafe { read(task)? })
     })
 }
@@ -70,8 +70,8 @@ pub unsafe extern "C" fn oxsycl_handler_add_epilogue(
     handler: Option<&mut oxsycl_handler>,
     task: *const oxsycl_host_task,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     with_handler(handler, |handler| {
+        // SAFETY: the caller's promise.
         handler.add_epilogue(unsafe { read(task)? })
     })
 }

@@ -117,8 +117,8 @@ pub unsafe extern "C" fn oxsycl_handler_set_kernel_info_v1(
         argument_count,
         describe,
     };
-    // SAFETY: the caller's promise.
     with_handler(handler, |handler| {
+        // SAFETY: the caller's promise.
         handler.set_kernel(share(kernel)?, Some(unsafe { object::copy(&desc)? }))
     })
 }
@@ -130,8 +130,8 @@ pub unsafe extern "C" fn oxsycl_handler_set_kernel_info_v2(
     kernel: Option<&oxsycl_kernel>,
     object: *const oxsycl_host_kernel,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     with_handler(handler, |handler| {
+        // SAFETY: the caller's promise.
         handler.set_kernel(share(kernel)?, Some(unsafe { object::read(object)? }))
     })
 }
@@ -161,8 +161,8 @@ pub unsafe extern "C" fn oxsycl_handler_set_argument(
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         let value = match choice(kind, "oxsycl_argument_kind")? {
-            // SAFETY: the caller's promise.
             ArgumentKind::Value => {
+                // SAFETY: the caller's promise.
                 ArgumentValue::Bytes(unsafe { slice(value.cast(), size, "value")? }.to_vec())
             }
             ArgumentKind::Pointer => ArgumentValue::Pointer(value as usize),
@@ -200,8 +200,8 @@ pub unsafe extern "C" fn oxsycl_handler_set_specialization_constant(
     value: *const c_void,
     size: usize,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
     with_handler(handler, |handler| {
+        // SAFETY: the caller's promise.
         handler.set_constant(key, unsafe { slice(value.cast(), size, "value")? })
     })
 }

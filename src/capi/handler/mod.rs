@@ -48,8 +48,8 @@ pub unsafe extern "C" fn oxsycl_handler_submit(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_discard(handler: *mut oxsycl_handler) {
     if !handler.is_null() {
-        // SAFETY: the caller's promise.
         reporting("oxsycl_handler_discard", || {
+            // SAFETY: the caller's promise.
             unsafe { take_handler(handler) }.map(Handler::discard)
         })
     }

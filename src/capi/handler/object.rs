@@ -110,8 +110,8 @@ pub(super) unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
             size,
             offset,
         };
-        // SAFETY: the caller has said that this word is a handle.
         object.describe(argument, |word| {
+            // SAFETY: the caller has said that this word is a handle.
             share(unsafe { (word as *const oxsycl_accessor).as_ref() })
         })?;
     }

@@ -40,8 +40,10 @@ pub(in crate::runtime) struct Run {
 
 /// The driver's own graph of a run.
 struct Native {
-    /// With the addresses that it was made for. The inner `None`: this driver has none.
-    graph: Option<(Vec<usize>, Option<Arc<dyn backend::Replay>>)>,
+    /// The addresses that it was captured for, once it has been.
+    made_for: Option<Vec<usize>>,
+    /// `None` if the driver has no such graphs.
+    graph: Option<Arc<dyn backend::Replay>>,
     scratch: Scratch,
 }
 
@@ -68,6 +70,7 @@ impl ExecutableGraph {
                     .collect(),
                 steps: steps.to_vec(),
                 native: Mutex::new(Native {
+                    made_for: None,
                     graph: None,
                     scratch: Scratch::new(&queue.context.backend, queue.device()),
                 }),
@@ -162,12 +165,12 @@ impl Run {
     }
 
     pub fn add_to(&self, stream: &dyn Stream, addresses: &[usize]) -> Result<()> {
-        let Native { graph, scratch } = &mut *self.native.lock();
-        if self.steps.len() > 1
-            && graph
-                .as_ref()
-                .is_none_or(|(made_for, _)| made_for != addresses)
-        {
+        let Native {
+            made_for,
+            graph,
+            scratch,
+        } = &mut *self.native.lock();
+        if self.steps.len() > 1 && made_for.as_deref() != Some(addresses) {
             // Memory is cleared once, not in every replay.
             for object in self.steps.iter().filter_map(|step| step.object.as_ref()) {
                 scratch.prepare(stream, object)?;
@@ -186,12 +189,12 @@ impl Run {
                 "{} commands of a graph replay {how}",
                 self.steps.len()
             );
-            *graph = Some((addresses.to_vec(), made));
+            (*made_for, *graph) = (Some(addresses.to_vec()), made);
         }
         match graph {
             // SAFETY: as above.
-            Some((_, Some(native))) => unsafe { stream.replay(native) },
-            _ => self.add_steps(stream, scratch, addresses),
+            Some(native) => unsafe { stream.replay(native) },
+            None => self.add_steps(stream, scratch, addresses),
         }
     }
 
