@@ -45,7 +45,7 @@ pub unsafe fn fill(gpu: &Gpu, stream: Raw, to: usize, pattern: &[u8], count: usi
     unsafe {
         match *pattern {
             [byte] => call!(cuMemsetD8Async(to, byte, count, stream.0)),
-            [a, b] if to % 2 == 0 => {
+            [a, b] if to.is_multiple_of(2) => {
                 call!(cuMemsetD16Async(
                     to,
                     u16::from_ne_bytes([a, b]),
@@ -53,7 +53,7 @@ pub unsafe fn fill(gpu: &Gpu, stream: Raw, to: usize, pattern: &[u8], count: usi
                     stream.0
                 ))
             }
-            [a, b, c, d] if to % 4 == 0 => {
+            [a, b, c, d] if to.is_multiple_of(4) => {
                 call!(cuMemsetD32Async(
                     to,
                     u32::from_ne_bytes([a, b, c, d]),
@@ -73,7 +73,7 @@ unsafe fn fill_by_kernel(
     pattern: &[u8],
     count: usize,
 ) -> Result<()> {
-    let fits = |word: &usize| (to | pattern.len()) % word == 0;
+    let fits = |word: &usize| (to | pattern.len()).is_multiple_of(*word);
     let choice = WORD_SIZES.iter().rposition(fits).unwrap_or(0);
     let (word, kernel) = (WORD_SIZES[choice], Filler::of(gpu)?.0[choice]);
     for (slice, to) in pattern.chunks(SLICE).zip((to..).step_by(SLICE)) {

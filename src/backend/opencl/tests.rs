@@ -58,7 +58,7 @@ fn build(
 
 fn allocate(context: &Context, device: &Device, size: usize) -> usize {
     let pointer = context.allocate(Some(device), UsmKind::Device, size, 4096);
-    assert_eq!(pointer.clone().unwrap() as usize % 4096, 0);
+    assert!((pointer.clone().unwrap() as usize).is_multiple_of(4096));
     pointer.unwrap() as usize
 }
 

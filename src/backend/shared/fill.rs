@@ -87,7 +87,9 @@ mod tests {
                     size,
                 } => {
                     let width = pattern.len();
-                    assert!(width.is_power_of_two() && width <= 16 && address % width == 0);
+                    assert!(
+                        width.is_power_of_two() && width <= 16 && address.is_multiple_of(width)
+                    );
                     memory[address..address + size].copy_from_slice(&pattern.repeat(size / width));
                 }
                 Step::Copy(copy) => {

@@ -43,7 +43,9 @@ pub fn group_size(grid: &Grid, entry: &Entry, info: &KernelInfo, limits: &Limits
                 let most = room.min(limits.group[d]).min(global[d]);
                 let size = match entry.takes_bounds {
                     true => most.next_power_of_two().min(room).min(limits.group[d]),
-                    false => (1..=most).rfind(|size| global[d] % size == 0).unwrap_or(1),
+                    false => (1..=most)
+                        .rfind(|size| global[d].is_multiple_of(*size))
+                        .unwrap_or(1),
                 };
                 room /= size;
                 size
@@ -66,7 +68,8 @@ pub fn for_each(
     let offset = grid.fastest_first(grid.offset);
     let span: [usize; 3] = from_fn(|d| group[d].saturating_mul(most_groups[d]));
     ensure!(
-        entry.takes_bounds || (0..3).all(|d| global[d] <= span[d] && global[d] % group[d] == 0),
+        entry.takes_bounds
+            || (0..3).all(|d| global[d] <= span[d] && global[d].is_multiple_of(group[d])),
         NdRange,
         "kernel {} cannot cover {global:?} work-items with at most {most_groups:?} work-groups of \
          {group:?} (fastest dimension first); launch a smaller range, or a multiple of that size",
