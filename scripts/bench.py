@@ -82,7 +82,9 @@ def contestants(toolkit: Toolkit, options: Options) -> Iterator[Contestant]:
         return
     threads = {"OXSYCL_NUM_THREADS": str(CORES), "OMP_NUM_THREADS": str(CORES)}
     yield Contestant("g++", "g++", NATIVE, "native_cpu", threads)
-    yield Contestant("OpenMP", "g++", [*NATIVE, "-fopenmp"], None, threads, "limit_omp.cpp")
+    # Unbound, OpenMP's threads often share one core, which would flatter us.
+    bound = {**threads, "OMP_PROC_BIND": "spread"}
+    yield Contestant("OpenMP", "g++", [*NATIVE, "-fopenmp"], None, bound, "limit_omp.cpp")
     if toolkit.driver.exists():
         yield Contestant("oxsycl-c++", "oxsycl-c++", NATIVE, "native_cpu", threads)
         if toolkit.has("opencl"):

@@ -110,7 +110,7 @@ def table(results: Results) -> str:
         target, ratio = row.target, ""
         if row.ratios:
             low, high = min(row.ratios), max(row.ratios)
-            ratio = f"**{number(median(row.ratios))}** ({low:.2g} to {high:.2g})"
+            ratio = f"**{number(median(row.ratios))}** ({number(low)} to {number(high)})"
         cells.append([
             target.case,
             target.ours,
