@@ -175,8 +175,13 @@ inline ze_result_t KernelSetArgumentValue(ze_kernel_handle_t handle, uint32_t in
   const void *pointer = nullptr;
   const bool may_point = value != nullptr && size == sizeof pointer;
   if (may_point) std::memcpy(static_cast<void *>(&pointer), value, size);
-  // OpenCL has a call for pointers and one for values, and refuses the first for a value.
-  if (may_point && clSetKernelArgSVMPointer(kernel.kernel, index, pointer) == CL_SUCCESS)
+  // OpenCL has a call for pointers and one for values, and does not always tell which is which.
+  cl_kernel_arg_address_qualifier space = 0;
+  clGetKernelArgInfo(kernel.kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
+                     nullptr);
+  const bool points = space == 0 ? pointer == nullptr || allocation_at(pointer, 0)
+                                 : space != CL_KERNEL_ARG_ADDRESS_PRIVATE;
+  if (may_point && points && clSetKernelArgSVMPointer(kernel.kernel, index, pointer) == CL_SUCCESS)
     kernel.arguments[index] = {true, pointer, 0};
   else if (clSetKernelArg(kernel.kernel, index, size, value) == CL_SUCCESS)
     kernel.arguments[index] = {true, nullptr, value ? 0 : size};
