@@ -56,17 +56,34 @@ impl HostKernel {
     ///
     /// # Safety
     /// `source` must be readable for `layout.size()` bytes.
-    #[inline]
     pub unsafe fn copied(source: *const u8, layout: Layout) -> Result<Self> {
-        let storage = if layout.size() <= INLINE_SIZE && layout.align() <= align_of::<Inline>() {
-            Storage::Inline(Inline([MaybeUninit::uninit(); INLINE_SIZE]))
+        let mut slot = None;
+        // SAFETY: the caller's promise.
+        unsafe { Self::copy_into(&mut slot, source, layout)? };
+        Ok(slot.expect("just filled"))
+    }
+
+    /// The same in place, since moving a `HostKernel` costs as much as making one.
+    ///
+    /// # Safety
+    /// As for [`Self::copied`].
+    #[inline]
+    pub unsafe fn copy_into(
+        slot: &mut Option<Self>,
+        source: *const u8,
+        layout: Layout,
+    ) -> Result<()> {
+        let kernel = if layout.size() <= INLINE_SIZE && layout.align() <= align_of::<Inline>() {
+            slot.insert(Self::unfilled(
+                Storage::Inline(Inline([MaybeUninit::uninit(); INLINE_SIZE])),
+                layout.size(),
+            ))
         } else {
-            Storage::allocate(layout)?
+            slot.insert(Self::unfilled(Storage::allocate(layout)?, layout.size()))
         };
-        let mut kernel = Self::unfilled(storage, layout.size());
         // SAFETY: the storage is new and large enough; the caller vouches for `source`.
         unsafe { std::ptr::copy_nonoverlapping(source, kernel.as_mut_ptr(), layout.size()) };
-        Ok(kernel)
+        Ok(())
     }
 
     /// An object that `construct` builds at an address that never changes.
@@ -108,6 +125,7 @@ impl HostKernel {
         Ok(replica)
     }
 
+    #[inline]
     fn unfilled(storage: Storage, size: usize) -> Self {
         Self {
             storage,

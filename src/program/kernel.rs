@@ -155,6 +155,11 @@ impl Kernel {
         }
     }
 
+    /// Whether it came from registration, and so is in no bundle.
+    pub fn is_registered(&self) -> bool {
+        self.bundle.is_none()
+    }
+
     pub fn bundle(&self) -> Result<&Arc<Bundle>> {
         self.bundle.as_ref().ok_or_else(|| {
             error!(

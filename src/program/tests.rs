@@ -126,7 +126,7 @@ fn prepare(kernel: &Kernel, context: &Arc<Context>) -> Result<Arc<Executable>> {
 fn launch(kernel: &Arc<Kernel>, context: &Arc<Context>) -> Result<()> {
     let queue = Queue::new(context.clone(), &context.devices[0], Default::default())?;
     let mut handler = Handler::new(queue.clone());
-    handler.set_kernel(kernel.clone(), None)?;
+    handler.set_kernel(kernel, None)?;
     handler.submit()?;
     queue.wait()
 }

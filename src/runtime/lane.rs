@@ -8,12 +8,13 @@ use super::event::{Event, Events, Moment, Stage};
 use super::graph::{self, Node};
 use super::interop::Loans;
 use super::lane_timeline::LaneTimeline;
-use super::operation::Operation;
+use super::operation::{self, Operation};
 use super::scratch::Scratch;
 use super::watch::Watch;
 use super::{Device, process};
-use crate::backend::{self, Marker, Stream};
+use crate::backend::{self, Launch, Marker, Stream};
 use crate::error::Result;
+use crate::program::Executable;
 use crate::timeline;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -138,6 +139,40 @@ impl Lane {
                 markers.push(lane.marker(wait));
             }
         }
+        self.append(event, unused, |scratch| {
+            markers
+                .into_iter()
+                .try_for_each(|marker| self.stream.follow(&marker?))?;
+            self.add(event, operation, scratch)
+        })
+    }
+
+    /// `issue` for a launch with no waits, no constants and no times.
+    #[inline]
+    pub fn launch(
+        &self,
+        event: &Arc<Event>,
+        executable: &Executable,
+        launch: &mut Launch,
+        unused: &mut Option<Arc<Event>>,
+    ) -> (u64, Result<()>) {
+        self.append(event, unused, |scratch| {
+            operation::launch(&*self.stream, scratch, executable, launch, &[])
+        })
+    }
+
+    #[inline]
+    pub fn is_timed(&self) -> bool {
+        self.profiling || self.timeline.is_some()
+    }
+
+    #[inline]
+    fn append(
+        &self,
+        event: &Arc<Event>,
+        unused: &mut Option<Arc<Event>>,
+        add: impl FnOnce(&mut Scratch) -> Result<()>,
+    ) -> (u64, Result<()>) {
         let mut front = self.front.lock();
         match front.last.replace(event.clone()) {
             Some(previous) if Arc::strong_count(&previous) == 1 => *unused = previous.recycle(),
@@ -145,10 +180,7 @@ impl Lane {
             Some(previous) if previous.stage() != Stage::Complete => drop(self.mark(&previous)),
             _ => {}
         }
-        let added = markers
-            .into_iter()
-            .try_for_each(|marker| self.stream.follow(&marker?))
-            .and_then(|()| self.add(event, operation, &mut front.scratch));
+        let added = add(&mut front.scratch);
         let ticket = self.issued.load(Ordering::Relaxed) + 1;
         self.issued.store(ticket, Ordering::Release);
         (ticket, added)
@@ -156,7 +188,7 @@ impl Lane {
 
     #[inline]
     fn add(&self, event: &Event, operation: &mut Operation, scratch: &mut Scratch) -> Result<()> {
-        if !self.profiling && self.timeline.is_none() {
+        if !self.is_timed() {
             return operation.add_to(&*self.stream, scratch);
         }
         let start = self.stream.mark(true)?;

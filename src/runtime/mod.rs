@@ -31,6 +31,7 @@ mod recording;
 mod region;
 mod scratch;
 mod segment;
+mod spare;
 mod storage;
 #[cfg(test)]
 mod tests;

@@ -107,28 +107,15 @@ impl Operation {
                 executable,
                 launch,
                 constants,
-            } => {
-                if let Some(object) = launch
-                    .object
-                    .as_mut()
-                    .filter(|object| !object.arguments.is_empty())
-                {
-                    scratch.supply(stream, object, constants)?;
-                }
-                let global = &launch.grid.global[..launch.grid.dimensions as usize];
-                trace!(Launch, "{} over {global:?}", executable.name);
-                // SAFETY: buffers keep their memory until their events complete, scratch memory lives
-                // with the lane, and other pointers are the user's promise. Likewise below.
-                unsafe { stream.launch(&executable.code, launch) }
-            }
-            // SAFETY: as above.
+            } => self::launch(stream, scratch, executable, launch, constants),
+            // SAFETY: as in `launch`.
             Self::Copy(copies) => copies
                 .iter()
                 .try_for_each(|copy| unsafe { stream.copy(copy) }),
             Self::Fill { runs, pattern } => runs.iter().try_for_each(|run| {
                 (0..run.rows).try_for_each(|row| {
                     let destination = run.destination + row * run.destination_pitch;
-                    // SAFETY: as above.
+                    // SAFETY: as in `launch`.
                     unsafe { stream.fill(destination, pattern, run.width / pattern.len()) }
                 })
             }),
@@ -140,4 +127,26 @@ impl Operation {
             } => stream.advise(*address, *size, *advice),
         }
     }
+}
+
+#[inline]
+pub(super) fn launch(
+    stream: &dyn Stream,
+    scratch: &mut Scratch,
+    executable: &Executable,
+    launch: &mut Launch,
+    constants: &[u8],
+) -> Result<()> {
+    if let Some(object) = launch
+        .object
+        .as_mut()
+        .filter(|object| !object.arguments.is_empty())
+    {
+        scratch.supply(stream, object, constants)?;
+    }
+    let global = &launch.grid.global[..launch.grid.dimensions as usize];
+    trace!(Launch, "{} over {global:?}", executable.name);
+    // SAFETY: buffers keep their memory until their events complete, scratch memory lives with the
+    // lane, and other pointers are the user's promise.
+    unsafe { stream.launch(&executable.code, launch) }
 }

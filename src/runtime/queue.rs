@@ -11,11 +11,14 @@ use super::event::{Event, Events, Outcome, Stage};
 use super::graph::{self, Node, Work};
 use super::lane::OpenLane;
 use super::recording::Recorder;
+use super::spare::Spare;
 use super::storage::{self, Claimant, Request};
 use super::{Context, Device, Handler};
 use crate::abi::Aspect;
+use crate::backend::Launch;
 use crate::backend::Stream;
 use crate::error::Result;
+use crate::program::Executable;
 use crate::tag::{Kind, Tag};
 use crate::{ensure, trace};
 use parking_lot::Mutex;
@@ -26,11 +29,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub struct Queue {
     tag: Tag,
     order: Mutex<Order>,
+    /// The last command group's handler, so that the next one allocates nothing.
+    pub(super) spare_handler: Spare<Handler>,
     pub(super) lane: OpenLane,
     pub context: Arc<Context>,
     pub in_order: bool,
-    /// The last command group's handler, so that the next one allocates nothing.
-    pub(super) spare_handler: Mutex<Option<Box<Handler>>>,
     pub(super) recorder: Mutex<Option<Recorder>>,
     /// Spares every submission that lock.
     has_recorder: AtomicBool,
@@ -94,7 +97,7 @@ impl Queue {
             lane,
             context,
             in_order: options.in_order,
-            spare_handler: Mutex::new(None),
+            spare_handler: Spare::new(),
             recorder: Mutex::new(None),
             has_recorder: AtomicBool::new(false),
         }))
@@ -118,6 +121,33 @@ impl Queue {
         self.has_recorder
             .store(recorder.is_some(), Ordering::Release);
         *slot = recorder;
+    }
+
+    /// The short way for a launch that depends on nothing but the lane. `None` if there is more to do.
+    #[inline]
+    pub(super) fn launch_now(
+        &self,
+        executable: &Executable,
+        launch: &mut Launch,
+    ) -> Option<Result<Arc<Event>>> {
+        let mut order = self.order.lock();
+        if order.gate.is_some() || self.lane.is_timed() || self.may_record() {
+            return None;
+        }
+        let event = self.next_event(&mut order);
+        let (ticket, issued) = self
+            .lane
+            .launch(&event, executable, launch, &mut order.spare_event);
+        event.set_ticket(ticket);
+        Some(issued.map(|()| event))
+    }
+
+    #[inline]
+    fn next_event(&self, order: &mut Order) -> Arc<Event> {
+        order
+            .spare_event
+            .take()
+            .unwrap_or_else(|| Event::held(Some(self.lane.clone())))
     }
 
     /// The caller drops what is left of the submission, which may be the user's objects, after the
@@ -145,10 +175,7 @@ impl Queue {
         }: Submission<'_>,
         nodes: &mut Vec<Box<Node>>,
     ) -> Result<Arc<Event>> {
-        let event = order
-            .spare_event
-            .take()
-            .unwrap_or_else(|| Event::held(Some(self.lane.clone())));
+        let event = self.next_event(order);
         if self.lane.profiling {
             event.start_profiling();
         }

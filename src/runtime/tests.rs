@@ -178,7 +178,7 @@ fn set_bits(device: &Arc<Device>, cell: &mut u32, held_back: bool) -> Result<()>
         let (queue, kernel) = &queues[index as usize / 2 % 2];
         let accessor = Arc::new(Accessor::new(&buffer, AccessMode::Write, false));
         let mut handler = Handler::new(queue.clone());
-        handler.set_kernel(kernel.clone(), None)?;
+        handler.set_kernel(kernel, None)?;
         handler.set_argument(0, ArgumentValue::Accessor(accessor, 0))?;
         handler.set_argument(
             1,

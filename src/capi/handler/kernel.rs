@@ -1,12 +1,12 @@
 //! Launching kernels.
 
-use super::object::{self, oxsycl_describe_argument_fn, oxsycl_host_kernel};
+use super::object::{oxsycl_describe_argument_fn, oxsycl_host_kernel};
 use crate::abi::{ArgumentKind, Shape};
 use crate::backend::Grid;
-use crate::capi::args::{choice, required, slice};
+use crate::capi::args::{choice, required, sized, slice};
 use crate::capi::handle::{
-    oxsycl_accessor, oxsycl_bundle, oxsycl_error, oxsycl_handler, oxsycl_kernel, read_handler,
-    share, with_handler,
+    borrow, oxsycl_accessor, oxsycl_bundle, oxsycl_error, oxsycl_handler, oxsycl_kernel,
+    read_handler, share, with_handler,
 };
 use crate::runtime::ArgumentValue;
 use crate::{ensure, error};
@@ -119,7 +119,7 @@ pub unsafe extern "C" fn oxsycl_handler_set_kernel_info_v1(
     };
     with_handler(handler, |handler| {
         // SAFETY: the caller's promise.
-        handler.set_kernel(share(kernel)?, Some(unsafe { object::copy(&desc)? }))
+        unsafe { desc.give_to(handler, &*borrow(kernel)?) }
     })
 }
 
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn oxsycl_handler_set_kernel_info_v2(
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         // SAFETY: the caller's promise.
-        handler.set_kernel(share(kernel)?, Some(unsafe { object::read(object)? }))
+        unsafe { sized(object, "object")?.give_to(handler, &*borrow(kernel)?) }
     })
 }
 
@@ -143,7 +143,9 @@ pub extern "C" fn oxsycl_handler_set_kernel(
     handler: Option<&mut oxsycl_handler>,
     kernel: Option<&oxsycl_kernel>,
 ) -> *mut oxsycl_error {
-    with_handler(handler, |handler| handler.set_kernel(share(kernel)?, None))
+    with_handler(handler, |handler| {
+        handler.set_kernel(&*borrow(kernel)?, None)
+    })
 }
 
 /// `kind` is an `oxsycl_argument_kind`:

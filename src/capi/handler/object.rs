@@ -7,9 +7,11 @@ use crate::error;
 use crate::error::Result;
 use crate::foreign::DestroyFn;
 use crate::host_kernel::{Argument, HostKernel};
-use crate::runtime::Object;
+use crate::program::Kernel;
+use crate::runtime::{Handler, Object};
 use std::alloc::Layout;
 use std::ffi::c_void;
+use std::sync::Arc;
 
 /// A stretch of a kernel object.
 #[repr(C)]
@@ -49,6 +51,42 @@ pub struct oxsycl_host_kernel {
     pub describe: oxsycl_describe_argument_fn,
 }
 
+impl oxsycl_host_kernel {
+    #[inline]
+    fn source(&self) -> Result<(*mut c_void, Layout)> {
+        let Self {
+            source,
+            size,
+            alignment,
+            ..
+        } = *self;
+        let layout = Layout::from_size_align(size, alignment).map_err(|_| {
+            error!(Invalid, "no object has {size} bytes and an alignment of {alignment}; give its sizeof and alignof")
+        })?;
+        match size {
+            0 if source.is_null() => Ok((std::ptr::dangling_mut(), layout)),
+            _ => Ok((
+                required(std::ptr::NonNull::new(source), "the object")?.as_ptr(),
+                layout,
+            )),
+        }
+    }
+
+    /// # Safety
+    /// The struct is as the C API asks.
+    #[inline]
+    pub(super) unsafe fn give_to(&self, handler: &mut Handler, kernel: &Arc<Kernel>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.construct.is_some() || self.destroy.is_some() || self.argument_count > 0 {
+                return handler.set_kernel(kernel, Some(copy(self)?));
+            }
+            let (source, layout) = self.source()?;
+            handler.set_plain_kernel(kernel, source.cast(), layout)
+        }
+    }
+}
+
 /// # Safety
 /// `desc` is null or as the C API asks.
 #[inline]
@@ -59,23 +97,14 @@ pub(super) unsafe fn read(desc: *const oxsycl_host_kernel) -> Result<Object> {
 
 /// # Safety
 /// `desc` is as the C API asks.
-#[inline]
-pub(super) unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
+unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
     let &oxsycl_host_kernel {
-        source,
         size,
-        alignment,
         construct,
         destroy,
         ..
     } = desc;
-    let layout = Layout::from_size_align(size, alignment).map_err(|_| {
-        error!(Invalid, "no object has {size} bytes and an alignment of {alignment}; give its sizeof and alignof")
-    })?;
-    let source = match size {
-        0 if source.is_null() => std::ptr::dangling_mut(),
-        _ => required(std::ptr::NonNull::new(source), "the object")?.as_ptr(),
-    };
+    let (source, layout) = desc.source()?;
     // SAFETY: the caller's promises about the source and the two functions.
     let mut object = unsafe {
         let build = |destination: *mut u8| match construct {

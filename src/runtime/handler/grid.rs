@@ -7,14 +7,13 @@ use crate::program::Executable;
 use crate::runtime::Device;
 use crate::{ensure, error};
 
-/// Returns the number of work-items.
 #[inline]
 pub(super) fn check(
     grid: &Grid,
     local_memory: Option<usize>,
     executable: &Executable,
     device: &Device,
-) -> Result<usize> {
+) -> Result<()> {
     let (name, global) = (&executable.name, &grid.global[..grid.dimensions as usize]);
     let items = match global.contains(&0) {
         true => Some(0),
@@ -37,7 +36,7 @@ pub(super) fn check(
     } else if items > 0 {
         check_groups(grid, local_memory.unwrap_or(0), executable, device)?;
     }
-    Ok(items)
+    Ok(())
 }
 
 fn check_groups(

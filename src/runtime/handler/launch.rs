@@ -1,58 +1,135 @@
 //! Kernel launches. The handler owns the kernel's object from the moment that it is set.
 
-use super::object::{self, Object};
+use super::object::{self, Object, Slot};
 use super::{Action, ArgumentValue, Handler, arguments, grid};
 use crate::abi::ArgumentKind;
 use crate::backend::{Grid, Launch};
 use crate::error::Result;
-use crate::program::{Bundle, Constants, Kernel};
+use crate::host_kernel::HostKernel;
+use crate::program::{Bundle, Constants, Executable, Kernel};
+use crate::runtime::Event;
 use crate::runtime::command::{Binding, Command};
 use crate::runtime::operation::Operation;
 use crate::{ensure, error};
+use std::alloc::Layout;
 use std::sync::Arc;
 
 /// What a backend aligns the start of local memory to.
 const LOCAL_ALIGNMENT: usize = 128;
 
-#[derive(Default)]
+/// The launch is put together where it will be issued from, since moving it is most of its cost.
 pub(super) struct Settings {
+    /// These two stay for the queue's next group, if they never change or go away.
     kernel: Option<Arc<Kernel>>,
-    object: Option<Object>,
+    executable: Option<Arc<Executable>>,
+    pending: Launch,
+    slots: Vec<Slot>,
     pub arguments: Vec<Option<ArgumentValue>>,
-    grid: Option<Grid>,
     local_memory: Option<usize>,
     bundle: Option<Arc<Bundle>>,
     constants: Option<Constants>,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            kernel: None,
+            executable: None,
+            pending: Launch {
+                grid: Grid::SINGLE_TASK,
+                local_memory: 0,
+                object: None,
+            },
+            slots: Vec::new(),
+            arguments: Vec::new(),
+            local_memory: None,
+            bundle: None,
+            constants: None,
+        }
+    }
+}
+
 impl Settings {
     #[inline]
     pub fn clear(&mut self) {
-        self.object = None;
-        self.kernel = None;
+        if self.pending.object.is_some() {
+            self.pending.object = None;
+        }
+        let lasting = self
+            .kernel
+            .as_ref()
+            .is_some_and(|kernel| kernel.is_registered())
+            && self
+                .executable
+                .as_ref()
+                .is_some_and(|code| code.module.is_permanent());
+        if !lasting {
+            (self.kernel, self.executable) = (None, None);
+        }
+        self.pending.grid = Grid::SINGLE_TASK;
+        self.slots.clear();
         self.arguments.clear();
-        self.grid = None;
         self.local_memory = None;
         self.bundle = None;
         self.constants = None;
+    }
+
+    fn keep(&mut self, object: Object) {
+        (self.pending.object, self.slots) = (Some(object.kernel), object.slots);
+    }
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.pending.grid.global.contains(&0)
     }
 }
 
 impl Handler {
     /// With no object, the kernel's arguments come from `set_argument`.
-    #[inline]
-    pub fn set_kernel(&mut self, kernel: Arc<Kernel>, mut object: Option<Object>) -> Result<()> {
+    pub fn set_kernel(&mut self, kernel: &Arc<Kernel>, mut object: Option<Object>) -> Result<()> {
         if let Some(object) = &mut object {
             self.read_arguments(object)?;
         }
+        self.choose(kernel)?;
+        object
+            .into_iter()
+            .for_each(|object| self.launch.keep(object));
+        Ok(())
+    }
+
+    /// For a trivially copyable object in which the library fills nothing in.
+    ///
+    /// # Safety
+    /// As for [`HostKernel::copied`].
+    #[inline]
+    pub unsafe fn set_plain_kernel(
+        &mut self,
+        kernel: &Arc<Kernel>,
+        source: *const u8,
+        layout: Layout,
+    ) -> Result<()> {
+        self.choose(kernel)?;
+        // SAFETY: the caller's promise.
+        unsafe { HostKernel::copy_into(&mut self.launch.pending.object, source, layout) }
+            .inspect_err(|_| self.action = Action::None)
+    }
+
+    #[inline]
+    fn choose(&mut self, kernel: &Arc<Kernel>) -> Result<()> {
         self.set_action(Action::Kernel)?;
-        self.launch.kernel = Some(kernel);
-        self.launch.object = object;
+        let settings = &mut self.launch;
+        if !settings
+            .kernel
+            .as_ref()
+            .is_some_and(|last| Arc::ptr_eq(last, kernel))
+        {
+            (settings.kernel, settings.executable) = (Some(kernel.clone()), None);
+        }
         Ok(())
     }
 
     pub fn set_grid(&mut self, grid: Grid) {
-        self.launch.grid = Some(grid);
+        self.launch.pending.grid = grid;
     }
 
     /// Returns its offset in each work-group's memory.
@@ -126,63 +203,98 @@ impl Handler {
             .and_then(|constants| constants.get(key)))
     }
 
+    /// Builds the kernel if need be, and checks the launch against it.
     #[inline]
-    pub(super) fn launch_command(&mut self) -> Result<Command> {
-        let (queue, settings) = (self.queue()?, &self.launch);
-        let Some(kernel) = &settings.kernel else {
+    pub(super) fn check_launch(&mut self) -> Result<()> {
+        let Settings {
+            kernel: Some(kernel),
+            executable,
+            bundle,
+            pending: launch,
+            ..
+        } = &self.launch
+        else {
             unreachable!("set with the action")
         };
-        let executable =
-            kernel.executable(&queue.context, queue.device(), settings.bundle.as_deref())?;
-        let Object {
-            kernel: mut object,
-            slots,
-        } = match self.launch.object.take() {
-            Some(object) => object,
-            None if self
-                .launch
-                .kernel
-                .as_ref()
-                .is_some_and(|kernel| kernel.needs_object()) =>
-            {
-                return Err(without_functor(&executable.name));
-            }
-            None => self.pack_arguments(&executable)?,
+        if launch.object.is_none() && kernel.needs_object() {
+            return Err(without_functor(kernel.name()));
+        }
+        if executable.is_none() || bundle.is_some() {
+            let queue = self.queue()?;
+            self.launch.executable =
+                Some(kernel.executable(&queue.context, queue.device(), bundle.as_deref())?);
+        }
+        if let (None, Some(executable)) = (&self.launch.pending.object, &self.launch.executable) {
+            let object = self.pack_arguments(&executable.clone())?;
+            self.launch.keep(object);
+        }
+        let Self {
+            queue: Some(queue),
+            launch:
+                Settings {
+                    executable: Some(executable),
+                    pending: launch,
+                    local_memory,
+                    ..
+                },
+            ..
+        } = self
+        else {
+            unreachable!("an open handler, whose kernel has just been built")
         };
-        let (grid, local_memory) = (
-            self.launch.grid.unwrap_or(Grid::SINGLE_TASK),
-            self.launch.local_memory,
-        );
-        let items = grid::check(&grid, local_memory, &executable, self.queue()?.device())?;
-        arguments::check(&object, &executable)?;
-        let binding = Binding::Object(object::resolve(&slots, &self.required, &executable.name)?);
-        let takes_constants = object
-            .arguments
-            .iter()
-            .any(|argument| argument.kind == ArgumentKind::Constants);
+        grid::check(&launch.grid, *local_memory, executable, queue.device())?;
+        launch.local_memory = local_memory.unwrap_or(0);
+        launch.object.iter_mut().try_for_each(|object| {
+            object.lease = executable.module.lease();
+            arguments::check(object, executable)
+        })
+    }
+
+    /// Most launches need nothing but their place on the lane. `None` if this one needs more.
+    #[inline]
+    pub(super) fn launch_now(&mut self) -> Option<Result<Arc<Event>>> {
+        let settings = &mut self.launch;
+        let alone = self.waits.is_empty() && self.required.is_empty() && self.epilogues.is_empty();
+        let plain =
+            settings.slots.is_empty() && settings.constants.is_none() && settings.bundle.is_none();
+        if !alone || !plain || settings.is_empty() {
+            return None;
+        }
+        self.queue
+            .as_ref()?
+            .launch_now(settings.executable.as_ref()?, &mut settings.pending)
+    }
+
+    /// After `check_launch`.
+    pub(super) fn launch_command(&mut self) -> Result<Command> {
+        let Some(executable) = self.launch.executable.clone() else {
+            unreachable!("it has been checked")
+        };
+        let binding = Binding::Object(object::resolve(
+            &self.launch.slots,
+            &self.required,
+            &executable.name,
+        )?);
+        if self.launch.is_empty() {
+            return Ok(Command::NOTHING);
+        }
+        let launch = Launch {
+            object: self.launch.pending.object.take(),
+            ..self.launch.pending
+        };
+        let mut arguments = launch.object.iter().flat_map(|object| &object.arguments);
+        let takes_constants = arguments.any(|argument| argument.kind == ArgumentKind::Constants);
         let constants = if takes_constants {
             self.constants_table()
         } else {
             Vec::new()
         };
-        object.lease = executable.module.lease();
-        let operation = match items {
-            0 => Operation::Nothing,
-            _ => {
-                let launch = Launch {
-                    grid,
-                    local_memory: local_memory.unwrap_or(0),
-                    object: Some(object),
-                };
-                Operation::Launch {
-                    executable,
-                    launch,
-                    constants,
-                }
-            }
-        };
         Ok(Command::Device {
-            operation,
+            operation: Operation::Launch {
+                executable,
+                launch,
+                constants,
+            },
             binding,
             patient: false,
         })

@@ -50,7 +50,7 @@ enum Action {
 impl Handler {
     #[inline]
     pub fn new(queue: Arc<Queue>) -> Box<Self> {
-        let spare = queue.spare_handler.lock().take();
+        let spare = queue.spare_handler.replace(None);
         let mut handler = spare.unwrap_or_else(|| {
             Box::new(Self {
                 tag: Tag::new(Kind::Handler),
@@ -151,13 +151,24 @@ impl Handler {
         self.waits.clear();
         self.required.clear();
         if let Some(queue) = self.queue.take() {
-            queue.spare_handler.lock().get_or_insert(self);
+            queue.spare_handler.replace(Some(self));
         }
     }
 
     #[inline]
     fn submit_all(&mut self) -> Result<Arc<Event>> {
         let _span = timeline::span("submit", || "submit");
+        if matches!(self.action, Action::Kernel) {
+            self.check_launch()?;
+            if let Some(submitted) = self.launch_now() {
+                return submitted;
+            }
+        }
+        self.submit_command()
+    }
+
+    #[inline(never)]
+    fn submit_command(&mut self) -> Result<Arc<Event>> {
         let command = match std::mem::replace(&mut self.action, Action::None) {
             Action::None => Command::NOTHING,
             Action::Barrier => Command::Barrier,
