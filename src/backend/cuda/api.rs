@@ -182,7 +182,7 @@ pub fn load() -> Result<()> {
     let api = Api::open().map_err(|cause| {
         error!(
             Platform,
-            "the CUDA driver did not load ({cause}); to use an NVIDIA GPU, install its driver (470 or later), \
+            "the CUDA driver did not load ({cause}); to use an NVIDIA GPU, install its driver (520 or later), \
              or add the folder with libcuda.so.1 to LD_LIBRARY_PATH"
         )
     })?;
