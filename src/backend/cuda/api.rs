@@ -13,11 +13,13 @@ use std::sync::OnceLock;
 pub type Handle = *mut c_void;
 pub type Status = c_int;
 
+pub const ERROR_INVALID_VALUE: Status = 1;
 pub const ERROR_OUT_OF_MEMORY: Status = 2;
 pub const ERROR_NOT_READY: Status = 600;
 const ERROR_LAUNCH_OUT_OF_RESOURCES: Status = 701;
 
 pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const STREAM_PER_THREAD: usize = 2;
 pub const CAPTURE_MODE_RELAXED: c_int = 2;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const MEM_ATTACH_GLOBAL: c_uint = 1;
@@ -220,8 +222,8 @@ fn failure(function: &str, status: Status) -> Error {
     let (code, advice) = match status {
         ERROR_OUT_OF_MEMORY => (Errc::MemoryAllocation, ""),
         ERROR_LAUNCH_OUT_OF_RESOURCES => (Errc::NdRange, "; use smaller work-groups"),
-        // Illegal address, time-out, assertion, and the hardware's traps.
-        700 | 702 | 710 | 714..=719 => (
+        // Contained fault, illegal address, time-out, assertion, traps, and leaked tensor memory.
+        226 | 700 | 702 | 710 | 714..=719 | 721 => (
             Errc::Runtime,
             "; a kernel faulted, and this process cannot use the GPU again; \
              compute-sanitizer shows where",

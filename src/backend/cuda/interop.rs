@@ -73,6 +73,12 @@ impl Interop for Platform {
     }
 
     fn describe_queue(&self, context: &dyn backend::Context, native: usize) -> Result<QueueFacts> {
+        ensure!(
+            native != STREAM_PER_THREAD,
+            FeatureNotSupported,
+            "CU_STREAM_PER_THREAD is a different stream on each thread, and a queue's commands start \
+             on several; pass a stream from cuStreamCreate"
+        );
         // The default streams belong to whichever context is current.
         let _current = own::<Context>(context).devices[0].open()?.enter()?;
         let mut context = null_mut();

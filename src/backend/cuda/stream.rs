@@ -73,11 +73,11 @@ impl backend::Stream for Stream {
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
         let (_current, stream) = (self.gpu.enter()?, self.handle.0);
         let (mut runs, size) = runs(copy);
+        // SAFETY: the caller vouches for the memory.
+        let run = |(to, from)| unsafe { call!(cuMemcpyAsync(to, from, size, stream)) };
         let pitches = [copy.source_pitch, copy.destination_pitch];
         let allowed = copy.width..=self.gpu.max_pitch;
         if size == copy.width * copy.rows || !pitches.iter().all(|pitch| allowed.contains(pitch)) {
-            // SAFETY: the caller vouches for the memory.
-            let run = |(to, from)| unsafe { call!(cuMemcpyAsync(to, from, size, stream)) };
             return runs.try_for_each(run);
         }
         let side = |address, pitch| CopySide {
@@ -93,7 +93,11 @@ impl backend::Stream for Stream {
             height: copy.rows,
         };
         // SAFETY: as above.
-        unsafe { call!(cuMemcpy2DAsync_v2(&description, stream)) }
+        match unsafe { (api()?.cuMemcpy2DAsync_v2)(&description, stream) } {
+            // Within a device the driver may refuse any pitch that cuMemAllocPitch did not choose.
+            ERROR_INVALID_VALUE => runs.try_for_each(run),
+            status => check("cuMemcpy2DAsync", status),
+        }
     }
 
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
