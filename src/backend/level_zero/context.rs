@@ -9,9 +9,9 @@ use crate::abi::UsmKind;
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::{memory::Aligner, own};
 use crate::backend::{self, Code};
-use crate::error;
 use crate::error::Result;
 use crate::foreign::Foreign;
+use crate::{ensure, error};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -130,8 +130,19 @@ impl backend::Context for Context {
         size: usize,
         alignment: usize,
     ) -> Result<*mut u8> {
-        let device = device.map_or(null_mut(), |device| own::<Device>(device).raw());
-        let allocate = |size| self.native.allocate(device, kind, size);
+        let device = device.map(|device| own::<Device>(device));
+        let limit = device.map_or(u64::MAX, |device| device.0.general.maxMemAllocSize);
+        let allocate = |size| {
+            // The specification leaves this check to the caller.
+            ensure!(
+                size as u64 <= limit,
+                MemoryAllocation,
+                "an allocation of {size} bytes exceeds the device's max_mem_alloc_size of {limit}; \
+                 split it"
+            );
+            self.native
+                .allocate(device.map_or(null_mut(), Device::raw), kind, size)
+        };
         self.aligner.allocate(size, alignment, ALIGNMENT, allocate)
     }
 

@@ -208,6 +208,8 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        // The application may destroy its own list once that is idle, so exit must append nothing.
+        self.queue.lent.store(false, Relaxed);
         sweep(Some(&self.queue));
     }
 }
