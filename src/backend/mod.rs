@@ -85,7 +85,8 @@ pub struct Behavior {
     pub uses_host_memory: bool,
     /// [`Stream::follow`] works, for markers of the same context.
     pub follows_markers: bool,
-    /// A copy to or from memory that is not USM returns only after the stream's earlier work.
+    /// A copy to or from memory that is not USM, or within host memory, returns only after the
+    /// stream's earlier work.
     pub pageable_copies_block: bool,
 }
 

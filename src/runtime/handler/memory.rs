@@ -20,8 +20,8 @@ pub enum Location {
 struct Side {
     region: Region,
     position: Option<usize>,
-    /// It is ordinary host memory.
-    pageable: bool,
+    /// `Unknown` is ordinary host memory.
+    kind: UsmKind,
 }
 
 impl Handler {
@@ -41,7 +41,9 @@ impl Handler {
         self.set_memory(
             Operation::Copy(from.region.copies_to(&to.region)),
             binding,
-            to.pageable || from.pageable,
+            to.kind == UsmKind::Unknown
+                || from.kind == UsmKind::Unknown
+                || (to.kind, from.kind) == (UsmKind::Host, UsmKind::Host),
         )
     }
 
@@ -55,7 +57,7 @@ impl Handler {
         let Side {
             region,
             position,
-            pageable,
+            kind,
         } = self.locate(to, true, "fill's destination")?;
         let operation = Operation::Fill {
             runs: region.copies_to(&region),
@@ -67,7 +69,7 @@ impl Handler {
                 destination: position,
                 source: None,
             },
-            pageable,
+            kind == UsmKind::Unknown,
         )
     }
 
@@ -88,8 +90,9 @@ impl Handler {
         self.set_memory(operation, Binding::None, false)
     }
 
-    fn set_memory(&mut self, operation: Operation, binding: Binding, pageable: bool) -> Result<()> {
-        let patient = pageable && self.queue()?.device().behavior.pageable_copies_block;
+    /// `by_host`: a driver may do this work on the calling thread.
+    fn set_memory(&mut self, operation: Operation, binding: Binding, by_host: bool) -> Result<()> {
+        let patient = by_host && self.queue()?.device().behavior.pageable_copies_block;
         self.set_action(Action::Memory(Box::new(Command::Device {
             operation,
             binding,
@@ -120,7 +123,7 @@ impl Handler {
                 Ok(Side {
                     region: region.moved_by(address),
                     position: None,
-                    pageable: kind == UsmKind::Unknown,
+                    kind,
                 })
             }
             Location::Accessor(accessor) => {
@@ -138,7 +141,7 @@ impl Handler {
                 Ok(Side {
                     region,
                     position: Some(self.require(&accessor)?),
-                    pageable: false,
+                    kind: UsmKind::Device,
                 })
             }
         }
