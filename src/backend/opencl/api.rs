@@ -124,7 +124,8 @@ pub struct Usm {
     pub allocate_host: clHostMemAllocINTEL_t,
     pub allocate_device: clDeviceMemAllocINTEL_t,
     pub allocate_shared: clSharedMemAllocINTEL_t,
-    pub free: clMemFreeINTEL_t,
+    /// It blocks, since a running kernel counts as a user of all the memory that it might reach.
+    pub free: clMemBlockingFreeINTEL_t,
     pub set_argument: clSetKernelArgMemPointerINTEL_t,
     pub fill: clEnqueueMemFillINTEL_t,
     pub copy: clEnqueueMemcpyINTEL_t,
@@ -139,7 +140,7 @@ impl Usm {
                 allocate_host: extension(platform, c"clHostMemAllocINTEL"),
                 allocate_device: extension(platform, c"clDeviceMemAllocINTEL"),
                 allocate_shared: extension(platform, c"clSharedMemAllocINTEL"),
-                free: extension(platform, c"clMemFreeINTEL"),
+                free: extension(platform, c"clMemBlockingFreeINTEL"),
                 set_argument: extension(platform, c"clSetKernelArgMemPointerINTEL"),
                 fill: extension(platform, c"clEnqueueMemFillINTEL"),
                 copy: extension(platform, c"clEnqueueMemcpyINTEL"),

@@ -160,7 +160,7 @@ impl backend::Context for Context {
         let (context, block) = (self.handle.get(), self.aligner.remove(pointer));
         self.memory.blocks.write().remove(&block);
         match &self.memory.usm {
-            Some(usm) => call_extension("clMemFreeINTEL", usm.free, |free| {
+            Some(usm) => call_extension("clMemBlockingFreeINTEL", usm.free, |free| {
                 // SAFETY: the block is the context's, and nothing uses it.
                 unsafe { free(context, block as *mut c_void) }
             }),

@@ -78,6 +78,11 @@ impl Device {
         extensions.split(' ').any(|extension| extension == name)
     }
 
+    /// Older drivers lack `clCreateProgramWithIL` and `clGetKernelSubGroupInfo`.
+    pub fn has_opencl_2_1(&self) -> bool {
+        self.text(CL_DEVICE_VERSION).as_str() >= "OpenCL 2.1"
+    }
+
     pub fn has_svm(&self, capabilities: cl_device_svm_capabilities) -> bool {
         self.number(CL_DEVICE_SVM_CAPABILITIES) & capabilities == capabilities
     }
@@ -337,7 +342,9 @@ impl backend::Device for Device {
 
     fn accepts(&self, format: Format) -> bool {
         match format {
-            Format::Spirv => self.text(CL_DEVICE_IL_VERSION).contains("SPIR-V"),
+            Format::Spirv => {
+                self.has_opencl_2_1() && self.text(CL_DEVICE_IL_VERSION).contains("SPIR-V")
+            }
             Format::OpenClC => self.number(CL_DEVICE_COMPILER_AVAILABLE) != 0,
             _ => matches!(
                 format,

@@ -104,16 +104,18 @@ impl Kernel {
         let group = required_group_size.unwrap_or([max_group_size, 1, 1]);
         // A device without sub-groups refuses the query, and leaves each work-item on its own.
         let mut sub_group_size: usize = 1;
-        let _ = call!(clGetKernelSubGroupInfo(
-            kernel,
-            device,
-            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
-            size_of_val(&group),
-            group.as_ptr().cast(),
-            size_of::<usize>(),
-            (&raw mut sub_group_size).cast(),
-            null_mut()
-        ));
+        if program.device.has_opencl_2_1() {
+            let _ = call!(clGetKernelSubGroupInfo(
+                kernel,
+                device,
+                CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
+                size_of_val(&group),
+                group.as_ptr().cast(),
+                size_of::<usize>(),
+                (&raw mut sub_group_size).cast(),
+                null_mut()
+            ));
+        }
         let info = KernelInfo {
             signature: entry.signature.clone(),
             max_group_size,
@@ -150,7 +152,15 @@ impl Kernel {
         // Held to the end, so that no allocation is freed between being declared and enqueued.
         let memory = &self.program.memory;
         let blocks = memory.usm.is_none().then(|| memory.blocks.read());
-        if let Some(blocks) = blocks.as_ref().filter(|blocks| !blocks.is_empty()) {
+        if blocks.as_ref().is_some_and(|blocks| blocks.is_empty()) {
+            // An earlier launch may have declared blocks that are gone. Older drivers refuse this.
+            let _ = call!(clSetKernelExecInfo(
+                kernel,
+                CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                0,
+                null()
+            ));
+        } else if let Some(blocks) = &blocks {
             let starts: Vec<usize> = blocks.keys().copied().collect();
             declare(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, &starts[..])?;
         }
@@ -225,12 +235,18 @@ impl Kernel {
 fn instance(program: &Program, entry: &Entry) -> Result<Owned> {
     let kernel = create(&program.handle, &entry.symbol)?;
     if program.memory.usm.is_some() {
-        for kind in [
-            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
-            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
-            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+        // Host and shared memory are optional, and declaring a kind that is absent is an error.
+        let has = |name| program.device.number(name) != 0;
+        let host = has(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL);
+        let shared = has(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL);
+        for (present, kind) in [
+            (host, CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL),
+            (true, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL),
+            (shared, CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL),
         ] {
-            declare(kernel.get(), kind, &CL_TRUE)?;
+            if present {
+                declare(kernel.get(), kind, &CL_TRUE)?;
+            }
         }
     }
     Ok(kernel)

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, c_string};
 use crate::{ensure, error};
 use opencl3::kernel::get_kernel_data;
 use opencl3::program::{get_program_build_data, get_program_data};
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
@@ -87,7 +87,7 @@ impl Build {
             clCreateProgramWithIL(self.context, words.as_ptr().cast(), bytes.len()),
             clReleaseProgram
         );
-        Ok((self.finish(program)?, symbols))
+        Ok((self.finish(program, self.options.as_ptr())?, symbols))
     }
 
     fn binary(&mut self, packed: &[u8]) -> Result<(Owned, Symbols)> {
@@ -99,13 +99,14 @@ impl Build {
             clCreateProgramWithBinary(self.context, 1, &self.device, &size, &start, null_mut()),
             clReleaseProgram
         );
-        Ok((self.finish(program)?, symbols))
+        // Only a null pointer is sure to mean the options that the binary was built with.
+        Ok((self.finish(program, null())?, symbols))
     }
 
     fn source(&mut self, code: &Code<'_>) -> Result<(Owned, Symbols)> {
         let program = self.text(&String::from_utf8_lossy(code.bytes));
         let program = match code.includes {
-            [] => self.finish(program)?,
+            [] => self.finish(program, self.options.as_ptr())?,
             includes => self.compile_and_link(&program?, includes)?,
         };
         let names = kernel_names(&program)?;
@@ -125,17 +126,15 @@ impl Build {
             get_program_build_data(native, self.device, CL_PROGRAM_BINARY_TYPE)
         })?;
         let program = match number(&state) as cl_uint {
-            CL_PROGRAM_BINARY_TYPE_EXECUTABLE => program,
-            CL_PROGRAM_BINARY_TYPE_NONE => {
+            CL_PROGRAM_BINARY_TYPE_EXECUTABLE if is_built(&program)? => program,
+            // A program made from an executable binary needs a build too.
+            state @ (CL_PROGRAM_BINARY_TYPE_NONE | CL_PROGRAM_BINARY_TYPE_EXECUTABLE) => {
+                let options = match state {
+                    CL_PROGRAM_BINARY_TYPE_NONE => ARGUMENT_INFO.as_ptr(),
+                    _ => null(),
+                };
                 // For all its devices, since a program with kernels cannot be built again.
-                let built = call!(clBuildProgram(
-                    native,
-                    0,
-                    null(),
-                    ARGUMENT_INFO.as_ptr(),
-                    None,
-                    null_mut()
-                ));
+                let built = call!(clBuildProgram(native, 0, null(), options, None, null_mut()));
                 self.conclude(&program, built).map(|()| program)?
             }
             _ => self.link(&program)?,
@@ -153,11 +152,10 @@ impl Build {
         )
     }
 
-    fn finish(&mut self, program: Result<Owned>) -> Result<Owned> {
+    fn finish(&mut self, program: Result<Owned>, options: *const c_char) -> Result<Owned> {
         let program = program.map_err(|cause| self.failure(&cause))?;
-        let (raw, options) = (program.get(), self.options.as_ptr());
         let built = call!(clBuildProgram(
-            raw,
+            program.get(),
             1,
             &self.device,
             options,
@@ -228,6 +226,13 @@ impl Build {
         };
         Error::new(code, format!("{cause}\n{}", self.log))
     }
+}
+
+/// Asks for a kernel that cannot exist, as Intel's CPU driver says `CL_BUILD_SUCCESS` of any binary.
+fn is_built(program: &Owned) -> Result<bool> {
+    let mut status = CL_SUCCESS;
+    raw!(clCreateKernel(program.get(), c"?".as_ptr(), &mut status))?;
+    Ok(status != CL_INVALID_PROGRAM_EXECUTABLE)
 }
 
 fn described(program: Owned, names: &[String]) -> Result<(Owned, Symbols)> {

@@ -152,8 +152,9 @@ impl Stream {
         let first = Copy2d::contiguous(to, seed.as_ptr() as usize, seed.len());
         // SAFETY: the seed lives until the copy ends, and the caller vouches for the rest.
         let copy = |copy| unsafe { backend::Stream::copy(self, &copy) };
-        copy(first)?;
+        // A failure leaks the seed, since the copy may have been enqueued all the same.
         let seed = Box::into_raw(Box::new(seed)).cast();
+        copy(first)?;
         if let Some(event) = self.last_event()? {
             call!(clSetEventCallback(
                 event.get(),
@@ -288,16 +289,24 @@ impl backend::Stream for Stream {
 
 impl backend::Marker for Marker {
     fn is_complete(&self) -> Result<bool> {
-        Ok(LIFELINE.has_ended() || is_complete(&self.event)?)
+        if LIFELINE.has_ended() {
+            return Ok(true);
+        }
+        let complete = is_complete(&self.event)?;
+        if complete {
+            // Only a wait makes the command's writes visible to the host; its status does not.
+            call!(clWaitForEvents(1, &self.event.get()))?;
+        }
+        Ok(complete)
     }
 
     fn wait(&self) -> Result<()> {
-        if self.is_complete()? {
+        if LIFELINE.has_ended() {
             return Ok(());
         }
         let waited = call!(clWaitForEvents(1, &self.event.get()));
         // The event's own status says more than the call's.
-        self.is_complete().and(waited)
+        is_complete(&self.event).and(waited)
     }
 
     fn time(&self) -> Result<u64> {
