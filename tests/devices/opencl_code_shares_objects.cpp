@@ -98,7 +98,7 @@ void native_objects_come_in(cl_command_queue_properties flags) {
                  {"another context"});
 
     cl_event gate = clCreateUserEvent(context, nullptr);
-    const sycl::event opened = sycl::make_event<opencl>({gate}, shared);
+    const sycl::event opened = sycl::make_event<opencl>(std::vector{gate}, shared);
     CHECK(sycl::get_native<opencl>(opened) == std::vector{gate});
     sycl::event after = q.single_task(opened, [] {});
     CHECK(after.get_info<sycl::info::event::command_execution_status>() !=
@@ -114,6 +114,58 @@ void native_objects_come_in(cl_command_queue_properties flags) {
   clFinish(queue);
   clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes, values.data(), 0, nullptr, nullptr);
   CHECK(values == std::vector<int>(count, 712345));
+}
+
+cl_program program_of(cl_context context, const char *source) {
+  return clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+}
+
+// A program with the binary of `append`, which has not been built.
+cl_program binary_program(cl_context context, cl_device_id device) {
+  cl_program source = source_program(context);
+  CHECK(clBuildProgram(source, 0, nullptr, nullptr, nullptr, nullptr) == CL_SUCCESS);
+  size_t size = 0;
+  clGetProgramInfo(source, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
+  std::vector<unsigned char> binary(size);
+  const unsigned char *start = binary.data();
+  clGetProgramInfo(source, CL_PROGRAM_BINARIES, sizeof start, static_cast<void *>(&start), nullptr);
+  return clCreateProgramWithBinary(context, 1, &device, &size, &start, nullptr, nullptr);
+}
+
+void several_objects_make_one_bundle() {
+  constexpr auto executable = sycl::bundle_state::executable;
+  const sycl::device device;
+  const sycl::context shared(device);
+  sycl::queue q(shared, device);
+  cl_context context = sycl::get_native<opencl>(shared);
+  const char *caller = "int seed(void); kernel void start(global int *x) { *x = seed(); }";
+  cl_program binary = binary_program(context, sycl::get_native<opencl>(device));
+  const auto programs = sycl::opencl::create_bundle<executable>(
+      shared, {device},
+      {program_of(context, caller), binary, program_of(context, "int seed(void) { return 4; }")});
+  const auto kernels = sycl::opencl::create_bundle(
+      shared, {device},
+      {sycl::get_native<opencl>(programs.ext_oneapi_get_kernel("start")),
+       clCreateKernel(binary, "append", nullptr)});
+  CHECK(programs.ext_oneapi_has_kernel("other") && !kernels.ext_oneapi_has_kernel("other"));
+  for (const auto &bundle : {programs, kernels}) {
+    sycl::buffer<int> number(1);
+    q.submit([&](sycl::handler &h) {
+      h.set_args(sycl::accessor(number, h));
+      h.single_task(bundle.ext_oneapi_get_kernel("start"));
+    });
+    q.submit([&](sycl::handler &h) {
+      h.set_args(sycl::accessor(number, h), 2);
+      h.single_task(bundle.ext_oneapi_get_kernel("append"));
+    });
+    CHECK(sycl::host_accessor(number)[0] == 42);
+  }
+  CHECK_THROWS(
+      [&] {
+        sycl::opencl::create_bundle<executable>(shared, {device},
+                                                {program_of(context, "nonsense")});
+      },
+      sycl::errc::build, {"clCompileProgram", "nonsense"});
 }
 
 void a_failure_keeps_its_code() {
@@ -136,6 +188,7 @@ int main() {
   sycl_objects_go_out();
   native_objects_come_in(0);
   native_objects_come_in(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  several_objects_make_one_bundle();
   a_failure_keeps_its_code();
   std::puts("ok");
 }
