@@ -16,7 +16,6 @@ pub mod module;
 pub mod program;
 pub mod runtime;
 pub mod tag;
-#[cfg(not(test))]
 mod thread_exit;
 pub mod timeline;
 pub mod trace;

@@ -34,6 +34,19 @@ unsafe extern "C" fn run(latest: *mut c_void) {
     }
 }
 
+/// Runs `last` when this thread ends or calls `exit`, ahead of every `atexit` handler. Only the C
+/// library's own list can do that: destructors registered below do not run at `exit`.
+pub fn before_exit_handlers(last: extern "C" fn(*mut c_void)) {
+    type Register = unsafe extern "C" fn(Destructor, *mut c_void, *mut c_void) -> c_int;
+    // SAFETY: that is the function's type, and its last argument is any address in this library.
+    unsafe {
+        let register = libc::dlsym(libc::RTLD_NEXT, c"__cxa_thread_atexit_impl".as_ptr());
+        if let Some(register) = std::mem::transmute::<*mut c_void, Option<Register>>(register) {
+            register(last, std::ptr::null_mut(), last as *mut c_void);
+        }
+    }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn __cxa_thread_atexit_impl(
     destructor: Destructor,

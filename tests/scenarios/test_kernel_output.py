@@ -36,5 +36,5 @@ def test_failed_assertion_is_reported(toolkit, write, tmp_path, compiler, backen
     failed = toolkit.run_on(backend, program, "one more argument", check=False)
     assert "a.cpp:6" in failed.stdout + failed.stderr
     assert "Assertion `i[0] + count < 5" in failed.stdout + failed.stderr
-    # OpenCL has no way to stop a kernel.
-    assert (failed.returncode == 0) == (backend == "opencl")
+    # SPIR-V has no way to stop a kernel.
+    assert (failed.returncode == 0) == (backend in ("opencl", "level_zero"))

@@ -4,9 +4,9 @@
 //! object that is older than they are. So a handler of ours runs first. It destroys the static
 //! objects of the modules that use the runtime, in their usual order, and waits for the devices.
 
-use crate::error;
 use crate::error::Result;
 use crate::module::Module;
+use crate::{error, thread_exit};
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
@@ -127,26 +127,21 @@ extern "C" fn wind_down(_: *mut c_void) {
 
 /// Drivers with a compiler inside register handlers at any time, even from their own threads.
 /// `exit` destroys thread-local objects first, so a handler registered then precedes them all.
-struct LastWord;
-
-impl Drop for LastWord {
-    fn drop(&mut self) {
-        // A busy driver could register one more, and destroy it under its own feet.
-        // SAFETY: always sound.
-        if unsafe { libc::gettid() == libc::getpid() } {
-            drain_all();
-        }
-        // SAFETY: the library is never unloaded.
-        unsafe { __cxa_atexit(wind_down, null_mut(), null_mut()) };
+extern "C" fn last_word(_: *mut c_void) {
+    // A busy driver could register one more, and destroy it under its own feet.
+    // SAFETY: always sound.
+    if unsafe { libc::gettid() == libc::getpid() } {
+        drain_all();
     }
+    // SAFETY: the library is never unloaded.
+    unsafe { __cxa_atexit(wind_down, null_mut(), null_mut()) };
 }
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn watch_loading_thread() {
-        thread_local!(static LAST_WORD: LastWord = const { LastWord });
-        LAST_WORD.with(|_| ());
+        thread_exit::before_exit_handlers(last_word);
     }
     watch_loading_thread
 };
