@@ -27,7 +27,11 @@ impl Executable {
         mut needs: Needs,
         module: Arc<Module>,
     ) -> Result<Arc<Self>> {
-        let code = program.program.clone().kernel(entry)?;
+        let entry = Entry {
+            name: name.to_owned(),
+            ..entry.clone()
+        };
+        let code = program.program.clone().kernel(&entry)?;
         let info = code.info();
         ensure!(
             needs

@@ -154,7 +154,7 @@ void names_a_divergent_kernel(sycl::queue &q, int *out) {
     out[it.get_global_id(0)] = 1;
   };
   CHECK_THROWS([&] { run<half_arrive>(q, 64, some_return); }, sycl::errc::kernel,
-               {"half_arrive", "barrier"});
+               {"kernel half_arrive: ", "barrier"});
   const auto some_skip = [=](sycl::nd_item<1> it, int *) {
     out[it.get_global_id(0)] = sycl::reduce_over_group(it.get_sub_group(), 1, sycl::plus<>());
     if (it.get_sub_group().get_group_linear_id() == 1) sycl::group_barrier(it.get_group());

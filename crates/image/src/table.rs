@@ -52,6 +52,9 @@ pub struct Kernel {
 #[serde(default)]
 pub struct Entry {
     pub symbol: String,
+    /// As users know the kernel, for a backend's messages. The library fills it in.
+    #[serde(skip)]
+    pub name: String,
     pub signature: Signature,
     /// It takes `struct { u64 begin[3], end[3]; }` by value, fastest dimension first, and runs the
     /// index `begin + global id` if that is below `end`. A backend may round up and split launches.

@@ -161,7 +161,7 @@ impl Run {
             .kernel
             .as_ref()
             .and_then(|kernel| CpuKernel::of(kernel).ok());
-        let name = code.map_or("", |code| &code.symbol);
+        let name = code.map_or("", |code| &code.name);
         Error::new(error.code(), format!("kernel {name}: {error}"))
     }
 }

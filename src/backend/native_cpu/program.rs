@@ -27,7 +27,7 @@ enum CpuProgram {
 
 pub struct CpuKernel {
     pub function: Function,
-    pub symbol: String,
+    pub name: String,
     info: KernelInfo,
     program: Arc<CpuProgram>,
 }
@@ -86,15 +86,15 @@ impl Program for CpuProgram {
     }
 
     fn kernel(self: Arc<Self>, entry: &Entry) -> Result<Arc<dyn Kernel>> {
-        let symbol = entry.symbol.clone();
+        let symbol = &entry.symbol;
         let address = self
-            .address(&symbol)
+            .address(symbol)
             .ok_or_else(|| error!(Invalid, "the native CPU code has no kernel {symbol}"))?;
         let sub_group_size = entry.sub_group_size.unwrap_or(1);
         Ok(Arc::new(CpuKernel {
             // SAFETY: a kernel's symbol is an `oxsycl_kernel_fn`, and the address is not null.
             function: unsafe { std::mem::transmute::<usize, Function>(address) },
-            symbol,
+            name: entry.name.clone(),
             info: KernelInfo {
                 signature: entry.signature.clone(),
                 max_group_size: MAX_GROUP_SIZE,

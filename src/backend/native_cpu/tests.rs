@@ -38,6 +38,7 @@ fn launch(stream: &dyn Stream, grid: Grid, body: impl Fn(&Chunk) + Send + Sync +
     let layout = Layout::new::<Body>();
     let entry = Entry {
         symbol: "probe".into(),
+        name: "probe".into(),
         signature: Signature::Object {
             size: layout.size(),
             alignment: layout.align(),

@@ -106,9 +106,12 @@ void fork_before_and_after() {
   static std::vector<int> cells(1 << 20);
   static sycl::buffer<int> buffer(cells);
   increment(q, buffer);
+  const bool has_driver = q.get_backend() != sycl::backend::ext_oneapi_native_cpu;
   in_child([&] {
     CHECK_THROWS([] { q.wait(); }, sycl::errc::runtime, {"forked", "before the first SYCL call"});
     CHECK_THROWS(compute, sycl::errc::runtime, {"forked"});
+    // A driver's own exit handlers would go on with the parent's work.
+    if (has_driver) _exit(0);
   });
   compute();
   std::puts("ok");
