@@ -97,7 +97,7 @@ int main() {
   CHECK_THROWS([&] { q.parallel_for(sycl::nd_range<1>(8, 8), with_properties{}); }, errc::nd_range,
                {"with_properties"});
 
-  constexpr std::size_t too_many = std::size_t{1} << 32;
+  constexpr std::size_t too_many = SIZE_MAX;
   const auto run_huge = [&] {
     q.parallel_for<huge>(sycl::nd_range<1>(too_many, too_many),
                          [](sycl::nd_item<1>) [[sycl::reqd_work_group_size(too_many)]] {});

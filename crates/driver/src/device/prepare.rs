@@ -169,7 +169,7 @@ fn add_attributes(
     let (mut pending, mut seen) = (vec![entry], HashSet::from([entry]));
     let sizes = |sizes: &[u64]| {
         ensure!(
-            (1..=3).contains(&sizes.len()) && sizes.iter().all(|&size| size.cast_signed() > 0),
+            (1..=3).contains(&sizes.len()) && !sizes.contains(&0),
             "kernel '{}' must give one to three positive work-group sizes",
             kernel.shown
         );
