@@ -3,6 +3,8 @@
 
 #include "modules.hpp"
 
+#include <array>
+
 namespace driver {
 
 struct EventPool : Object {
@@ -16,10 +18,15 @@ struct Event : Object {
   ~Event() override { static_cast<EventPool *>(parent)->taken[index] = false; }
 };
 
+// Commands go to the queues in turn, so that neighbours are in no order. One out-of-order queue
+// would do that too, but in Intel's runtime waiting for one, or releasing it, can deadlock.
 struct List : Object {
-  cl_command_queue queue = nullptr;
+  std::array<cl_command_queue, 2> queues{};
+  std::array<Command, 2> latest;
+  size_t turn = 0;
+  Command barrier;
   bool computes = false;
-  ~List() override { clReleaseCommandQueue(queue); }
+  ~List() override { std::for_each(queues.begin(), queues.end(), clReleaseCommandQueue); }
 };
 
 inline ze_result_t EventPoolCreate(ze_context_handle_t context, const ze_event_pool_desc_t *desc,
@@ -74,10 +81,9 @@ inline ze_result_t CommandListCreateImmediate(ze_context_handle_t context, ze_de
                                               ze_command_list_handle_t *handle) {
   expect(desc, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
   require(desc->ordinal <= compute_ordinal && desc->index == 0, "there is no such queue");
-  const cl_queue_properties any_order[] = {CL_QUEUE_PROPERTIES,
-                                           CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
   auto &list = create<List>(&get<Context>(context), handle);
-  list.queue = clCreateCommandQueueWithProperties(state.context, state.device, any_order, nullptr);
+  for (cl_command_queue &queue : list.queues)
+    queue = clCreateCommandQueueWithProperties(state.context, state.device, nullptr, nullptr);
   list.computes = desc->ordinal == compute_ordinal;
   return ZE_RESULT_SUCCESS;
 }
@@ -98,10 +104,15 @@ ze_result_t append(ze_command_list_handle_t handle, std::vector<Object *> used,
     before.push_back(event.signaller.get());
     used.push_back(&event);
   }
+  if (list.barrier) before.push_back(list.barrier.get());
+  list.turn = (list.turn + 1) % list.queues.size();
+  cl_command_queue queue = list.queues[list.turn];
   cl_event native = nullptr;
-  forward(enqueue(list.queue, arguments..., count, count ? before.data() : nullptr, &native));
-  forward(clFlush(list.queue));
+  const cl_event *first = before.empty() ? nullptr : before.data();
+  forward(enqueue(queue, arguments..., before.size(), first, &native));
+  forward(clFlush(queue));
   const Command command(native, clReleaseEvent);
+  list.latest[list.turn] = command;
   if (signal) {
     auto &event = get<Event>(signal);
     require(event.signaller == nullptr, "the event to signal was not reset");
@@ -117,9 +128,15 @@ ze_result_t append(ze_command_list_handle_t handle, std::vector<Object *> used,
   return ZE_RESULT_SUCCESS;
 }
 
-inline ze_result_t CommandListAppendBarrier(ze_command_list_handle_t list, ze_event_handle_t signal,
-                                            uint32_t count, ze_event_handle_t *waits) {
-  return append(list, {}, signal, count, waits, clEnqueueBarrierWithWaitList);
+inline ze_result_t CommandListAppendBarrier(ze_command_list_handle_t handle,
+                                            ze_event_handle_t signal, uint32_t count,
+                                            ze_event_handle_t *waits) {
+  auto &list = get<List>(handle);
+  // With no events to wait for, it waits for all before it: its own queue's, and the other's.
+  if (count == 0) list.barrier = list.latest[list.turn];
+  append(handle, {}, signal, count, waits, clEnqueueMarkerWithWaitList);
+  list.barrier = list.latest[list.turn];
+  return ZE_RESULT_SUCCESS;
 }
 
 inline ze_result_t CommandListAppendMemoryCopy(ze_command_list_handle_t list, void *to,

@@ -18,7 +18,8 @@ bool contains(std::string_view name, std::string_view part) { return name.find(p
 // A lost device has stopped, so it refers to nothing any more.
 void lose_device() {
   for (Object *object : state.live)
-    if (auto *list = dynamic_cast<List *>(object)) clFinish(list->queue);
+    if (auto *list = dynamic_cast<List *>(object))
+      std::for_each(list->queues.begin(), list->queues.end(), clFinish);
   state.lost = true;
 }
 
