@@ -44,6 +44,11 @@ using cl_float = float;
 using cl_double = double;
 } // namespace opencl
 
+// SYCL 1.2.1 had them here. Its cl_bool is left out, as it would clash with OpenCL's below.
+using opencl::cl_char, opencl::cl_uchar, opencl::cl_short, opencl::cl_ushort;
+using opencl::cl_half, opencl::cl_float, opencl::cl_double;
+using opencl::cl_int, opencl::cl_uint, opencl::cl_long, opencl::cl_ulong;
+
 } // namespace sycl
 
 // Programs for the OpenCL backend use OpenCL's own scalar names without including <CL/cl.h>. These

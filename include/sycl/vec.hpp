@@ -82,6 +82,10 @@ vec(T, U...) -> vec<T, sizeof...(U) + 1>;
   using name##8 = vec<type, 8>;                                                                    \
   using name##16 = vec<type, 16>;
 OXSYCL_ELEMENT_TYPES(OXSYCL_VEC_ALIASES)
+// SYCL 1.2.1's names for the vectors that go to OpenCL kernels.
+#define OXSYCL_OPENCL_VEC_ALIASES(name, type) OXSYCL_VEC_ALIASES(cl_##name, type)
+OXSYCL_ELEMENT_TYPES(OXSYCL_OPENCL_VEC_ALIASES)
+#undef OXSYCL_OPENCL_VEC_ALIASES
 #undef OXSYCL_VEC_ALIASES
 
 } // namespace sycl

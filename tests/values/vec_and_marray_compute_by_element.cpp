@@ -11,6 +11,7 @@ static_assert(sizeof(float3) == 16 && alignof(float3) == 16 && alignof(double16)
 static_assert(sizeof(char2) == 2 && alignof(half4) == 8 && std::is_trivial_v<float4>);
 static_assert(sizeof(::cl_bool) == 4 && std::is_same_v<::cl_long, opencl::cl_long>);
 static_assert(sizeof(mfloat3) == 12 && alignof(mfloat3) == 4 && sizeof(marray<mint2, 3>) == 24);
+static_assert(std::is_same_v<sycl::cl_half4, vec<sycl::cl_half, 4>> && sizeof(cl_int) == 4);
 static_assert(std::is_same_v<decltype(vec(1.0F, 2.0F)), float2>);
 static_assert(std::is_same_v<decltype(double2() < 1), long2>);
 static_assert(std::is_same_v<decltype(!mint3()), mbool3>);
