@@ -57,6 +57,15 @@ def tables(cxx, tmp_path):
     return tables
 
 
+def test_a_source_with_many_kernels_gets_several_images(cxx, tables, write):
+    launches = "".join(f"q.single_task([=] {{ p[{i}] = {i}; }});" for i in range(70))
+    write("many.cpp", f"#include <sycl/sycl.hpp>\nvoid f(sycl::queue q, int *p) {{ {launches} }}")
+    cxx("-fsycl-targets=spir64", "-fPIC", "-c", "many.cpp")
+    for split, sizes in [("auto", [32, 32, 6]), ("per_source", [70])]:
+        images = tables("-shared", f"-fsycl-device-code-split={split}", "many.o")
+        assert [len(table["kernels"]) for table in images] == sizes
+
+
 def test_images_are_split_by_aspect_and_valid(tables, tmp_path):
     targets = "-fsycl-targets=native_cpu,spir64,nvptx64-nvidia-cuda"
     images = tables("-O0", targets, "--offload-arch=sm_80", "kernel.cpp", "elsewhere.cpp")

@@ -1,33 +1,15 @@
-//! Optimises a program for SPIR-V or PTX, and splits it into images.
+//! Optimises a program for SPIR-V or PTX, and generates its images.
 
-use super::graph::Graph;
-use super::{Build, Image, Program, add_aspects, checks, function, library, local_memory, wrapper};
-use crate::options::Split;
+use super::{Build, Image, Program, checks, function, library, local_memory, split, wrapper};
 use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
-use oxsycl_image::{Kernel, Table, aspect};
+use oxsycl_image::Table;
 use oxsycl_ir::{Module, Place, TargetMachine};
-use std::collections::{BTreeMap, BTreeSet};
 
 /// An image declares one of these only if its code needs it.
 const SPIRV_EXTENSIONS: &str = "--spirv-ext=+SPV_EXT_shader_atomic_float_add,\
     +SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_function_pointers";
-
-/// Kernels that differ in this go into different images, since a device that lacks what one kernel
-/// needs refuses the whole image.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Group {
-    Alike {
-        /// Which source, or which kernel.
-        part: usize,
-        aspects: Vec<u32>,
-        group_size: Option<Vec<usize>>,
-        sub_group_size: Option<u32>,
-    },
-    /// A function's address holds within one image, so all that make or use one stay together.
-    Indirect,
-}
 
 pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
     let target = program.target;
@@ -49,29 +31,19 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
         _ => ["vprintf", "__assertfail", local_memory::PTX_ARRAY].contains(&name),
     })?;
 
+    let tables = split::tables(&mut program, build.options.split);
     let mut pending = Vec::new();
-    for (index, table) in split(&mut program, build.options.split)
-        .into_iter()
-        .enumerate()
-    {
-        let module = program.module.clone();
-        let kernels = table
-            .kernels
-            .iter()
-            .map(|kernel| kernel.entry.symbol.as_str());
-        super::keep_only(
-            &module,
-            kernels.chain(table.functions.iter().map(String::as_str)),
-        )?;
+    split::carve(program.module, &tables, &mut |module, table| {
         for name in &table.functions {
-            function(&module, name).set_string_attribute("referenced-indirectly", "");
+            function(module, name).set_string_attribute("referenced-indirectly", "");
         }
-        let name = format!("{target}-{index}.bc");
+        let name = format!("{target}-{}.bc", pending.len());
         let (file, bitcode) = (build.scratch.join(&name), module.to_bitcode());
         toolchain::write(&file, &bitcode)?;
         build.dump(&name, &bitcode)?;
-        pending.push((table, file));
-    }
+        pending.push((table.clone(), file));
+        Ok(())
+    })?;
     let mut images = Vec::new();
     for batch in pending.chunks(std::thread::available_parallelism()?.get()) {
         images.extend(toolchain::in_parallel(batch, |(table, file)| {
@@ -142,64 +114,6 @@ fn inline_calls(module: &Module, target: Target) {
             function.set_string_attribute("function-inline-threshold", "100000");
         }
     }
-}
-
-fn split(program: &mut Program, split: Split) -> Vec<Table> {
-    let (module, graph) = (&program.module, Graph::new(&program.module));
-    let addressable = program.functions.iter().map(|name| function(module, name));
-    let mut shared_aspects = graph.aspects(&graph.reach(addressable));
-    let mut groups = BTreeMap::<Group, Vec<Kernel>>::new();
-    if !program.functions.is_empty() {
-        groups.insert(Group::Indirect, Vec::new());
-    }
-    for (index, (kernel, unit)) in program.kernels.iter_mut().enumerate() {
-        let reached = graph.reach([function(module, kernel.symbol())]);
-        let used = graph.aspects(&reached);
-        add_aspects(kernel, used.iter().copied());
-        let record = &kernel.record;
-        let group = if graph.calls_indirectly(&reached) || graph.takes_addresses(&reached) {
-            shared_aspects.extend(used);
-            Group::Indirect
-        } else {
-            Group::Alike {
-                part: match split {
-                    Split::Off => 0,
-                    Split::PerSource => *unit,
-                    Split::PerKernel => index,
-                },
-                aspects: record.aspects.clone(),
-                group_size: record.required_group_size.clone(),
-                sub_group_size: record.required_sub_group_size,
-            }
-        };
-        groups.entry(group).or_default().push(record.clone());
-    }
-    shared_aspects.insert(aspect::VIRTUAL_FUNCTIONS);
-    let target = match program.target {
-        Target::Ptx => oxsycl_image::Target::Ptx,
-        _ => oxsycl_image::Target::Spirv,
-    };
-    let table = |(group, kernels)| {
-        let mut table = Table {
-            target,
-            kernels,
-            ..Default::default()
-        };
-        if group == Group::Indirect {
-            table.functions.clone_from(&program.functions);
-            for kernel in &mut table.kernels {
-                let all: BTreeSet<_> = kernel
-                    .aspects
-                    .iter()
-                    .chain(&shared_aspects)
-                    .copied()
-                    .collect();
-                kernel.aspects = all.into_iter().collect();
-            }
-        }
-        table
-    };
-    groups.into_iter().map(table).collect()
 }
 
 /// In a process of its own, because these code generators give up by aborting.

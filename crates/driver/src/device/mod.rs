@@ -18,6 +18,7 @@ mod ptx;
 mod raw;
 mod registration;
 mod spirv;
+mod split;
 mod vectors;
 mod vtables;
 mod wrapper;

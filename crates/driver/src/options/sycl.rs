@@ -17,7 +17,9 @@ const WITHOUT_EFFECT: &str = "unnamed-lambda early-optimizations dead-args-optim
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Split {
     Off,
+    /// For each source, and several for one with many kernels.
     #[default]
+    Auto,
     PerSource,
     PerKernel,
 }
@@ -69,10 +71,11 @@ impl SyclOptions {
             "-fsycl-dump-device-code" => self.dump = Some(value()?.into()),
             "-fsycl-device-code-split" => {
                 self.split = match joined.unwrap_or("auto") {
-                    "auto" | "per_source" => Split::PerSource,
+                    "auto" => Split::Auto,
+                    "per_source" => Split::PerSource,
                     "per_kernel" => Split::PerKernel,
                     "off" => Split::Off,
-                    _ => bail!("{word}: choose per_source, per_kernel or off"),
+                    _ => bail!("{word}: choose auto, per_source, per_kernel or off"),
                 }
             }
             "-Rpass" if joined == Some("oxsycl") => self.remarks = true,
