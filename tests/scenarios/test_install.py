@@ -68,7 +68,7 @@ def test_c_project(toolkit, moved, tmp_path, write):
     write("CMakeLists.txt", """
         cmake_minimum_required(VERSION 3.21)
         project(outside C)
-        find_package(OxSYCL 0.1 REQUIRED)
+        find_package(OxSYCL 1.0 REQUIRED)
         add_executable(app app.c)
         target_link_libraries(app PRIVATE OxSYCL::runtime)
     """)
