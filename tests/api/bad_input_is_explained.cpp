@@ -31,6 +31,10 @@ void launches(sycl::queue &q, sycl::buffer<int> &buf) {
   };
   CHECK_THROWS([&] { q.submit(with_local); }, errc::kernel_argument,
                {"local accessor", "nd_range"});
+  q.submit([](handler &h) {
+    const sycl::local_accessor<int> unused(4, h);
+    h.single_task([] {});
+  });
   const sycl::accessor unbound(buf);
   CHECK_THROWS([&] { q.single_task([=] { unbound[0] = -1; }); }, errc::kernel_argument,
                {"require"});

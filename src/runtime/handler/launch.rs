@@ -2,10 +2,10 @@
 
 use super::object::{self, Object, Slot};
 use super::{Action, ArgumentValue, Handler, arguments, grid};
-use crate::abi::ArgumentKind;
+use crate::abi::{ArgumentKind, Shape};
 use crate::backend::{Grid, Launch};
 use crate::error::Result;
-use crate::host_kernel::HostKernel;
+use crate::host_kernel::{Argument, HostKernel};
 use crate::program::{Bundle, Constants, Executable, Kernel};
 use crate::runtime::Event;
 use crate::runtime::command::{Binding, Command};
@@ -216,7 +216,8 @@ impl Handler {
         else {
             unreachable!("set with the action")
         };
-        if launch.object.is_none() && kernel.needs_object() {
+        let takes_object = kernel.needs_object();
+        if launch.object.is_none() && takes_object {
             return Err(without_functor(kernel.name()));
         }
         if executable.is_none() || bundle.is_some() {
@@ -242,6 +243,13 @@ impl Handler {
         else {
             unreachable!("an open handler, whose kernel has just been built")
         };
+        if local_memory.is_some() && takes_object && launch.grid.shape != Shape::NdRange {
+            // A command group may make local accessors that its kernel leaves alone. The headers
+            // refuse those that it captures.
+            let is_local = |argument: &Argument| argument.kind == ArgumentKind::Local;
+            let mut objects = launch.object.iter();
+            local_memory.take_if(|_| !objects.any(|object| object.arguments.iter().any(is_local)));
+        }
         grid::check(&launch.grid, *local_memory, executable, queue.device())?;
         launch.local_memory = local_memory.unwrap_or(0);
         launch.object.iter_mut().try_for_each(|object| {
