@@ -114,6 +114,11 @@ void memory(sycl::queue &q) {
     if (chosen) *chosen += 2;
     return own[0] + own[1] + *out + (chosen == out);
   });
+  compare(q, "floats that pass through a pointer", [](u64 x, u64 *) {
+    const sycl::marray<float, 2> pair(float(x & 255), 42.0F);
+    const auto back = sycl::bit_cast<sycl::marray<float, 2>>(sycl::bit_cast<int *>(pair));
+    return u64(back[0]) * 1000 + u64(back[1]);
+  });
   compare(q, "filling and moving", [](u64 x, u64 *) {
     char text[40];
     std::memset(text, int(x & 63), sizeof text);

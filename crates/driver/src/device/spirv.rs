@@ -2,13 +2,27 @@
 
 use super::{integers, vectors, wrapper};
 use anyhow::Result;
-use oxsycl_ir::{Builder, Module, Place};
+use oxsycl_ir::{Builder, Module, Opcode, Place, Value};
 
 pub fn legalise(module: &Module) -> Result<()> {
     vectors::legalise(module)?;
     integers::legalise(module)?;
     copy_struct_arguments(module);
+    keep_pointers_in_integers(module);
     Ok(())
+}
+
+/// The generator gives a pointer variable the type of the first value stored in it, which may be
+/// smaller. An integer keeps its size.
+fn keep_pointers_in_integers(module: &Module) {
+    let instructions = module.functions().into_iter().flat_map(Value::instructions);
+    for variable in instructions.filter(|value| value.is(Opcode::Alloca)) {
+        if variable.allocated_type().is_pointer() {
+            let word = Builder::before(variable).alloca(module.context().int(64));
+            variable.replace_uses_with(word.set_alignment(variable.alignment()));
+            variable.erase();
+        }
+    }
 }
 
 /// Has functions copy their by-value structs themselves. Intel's CPU driver computes wrong
