@@ -18,7 +18,9 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-const HEADER: &[u8; 12] = b"OXSYCLCE\x01\0\0\0";
+const MAGIC: &[u8; 8] = b"OXSYCLCE";
+/// Of the entries and their contents. Keys cover it, so releases that differ in it share a folder.
+const VERSION: u32 = 1;
 const ENTRY: &str = ".entry";
 const PARTIAL: &str = ".partial";
 const LIMIT_VARIABLE: &str = "OXSYCL_CACHE_MAX_BYTES";
@@ -35,13 +37,35 @@ pub struct Key {
 impl Key {
     /// `described` and `bytes` are everything that the entry's contents depend on.
     pub fn new(kind: &'static str, described: &impl Serialize, bytes: &[u8]) -> Self {
-        let described = (kind, env!("CARGO_PKG_VERSION"), described);
+        let described = (kind, VERSION, described);
         let described = serde_json::to_vec(&described).expect("a key holds strings and numbers");
         let digest = Sha256::new_with_prefix(described)
             .chain_update(bytes)
             .finalize();
         let hex = format!("{digest:x}");
         Self { kind, hex }
+    }
+
+    pub fn encode(&self, contents: &[u8]) -> Vec<u8> {
+        let (version, checksum) = (VERSION.to_le_bytes(), self.checksum(contents));
+        [MAGIC.as_slice(), &version, &checksum, contents].concat()
+    }
+
+    /// The contents of an entry that was written for this key.
+    pub fn decode<'a>(&self, entry: &'a [u8]) -> io::Result<&'a [u8]> {
+        let damaged = || io::Error::other("the entry is damaged");
+        let rest = entry.strip_prefix(MAGIC).ok_or_else(damaged)?;
+        let (version, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
+        let version = u32::from_le_bytes(*version);
+        if version != VERSION {
+            return Err(io::Error::other(format!(
+                "the entry has format version {version} and this library reads up to {VERSION}"
+            )));
+        }
+        match rest.split_first_chunk() {
+            Some((checksum, contents)) if *checksum == self.checksum(contents) => Ok(contents),
+            _ => Err(damaged()),
+        }
     }
 
     fn checksum(&self, contents: &[u8]) -> [u8; 32] {
@@ -123,15 +147,14 @@ impl Cache {
         self.ensure_fits(metadata.len())?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
-        let contents =
-            decode(key, &bytes).ok_or_else(|| io::Error::other("the entry is damaged"))?;
+        let contents = key.decode(&bytes)?;
         // Eviction goes by this time. A read-only cache still serves.
         let _ = file.set_modified(SystemTime::now());
         Ok(contents.to_vec())
     }
 
     fn write(&self, key: &Key, contents: &[u8]) -> io::Result<()> {
-        let entry = [HEADER.as_slice(), &key.checksum(contents), contents].concat();
+        let entry = key.encode(contents);
         self.ensure_fits(entry.len() as u64)?;
         DirBuilder::new()
             .recursive(true)
@@ -180,11 +203,6 @@ impl Cache {
         }
         Ok(())
     }
-}
-
-fn decode<'a>(key: &Key, entry: &'a [u8]) -> Option<&'a [u8]> {
-    let (checksum, contents) = entry.strip_prefix(HEADER)?.split_first_chunk()?;
-    (*checksum == key.checksum(contents)).then_some(contents)
 }
 
 /// Entries become code that this process runs, so nobody else may have been able to write them.
@@ -240,6 +258,21 @@ mod tests {
             fs::write(&path, flipped).unwrap();
             assert_eq!(load(&cache, 1), None);
         }
+    }
+
+    #[test]
+    fn a_newer_or_too_large_entry_is_skipped_with_the_reason() {
+        let (_root, cache) = cache(1000);
+        cache.store(&key(1), b"code");
+        let (path, reason) = (cache.path(&key(1)), || {
+            cache.read(&key(1)).unwrap_err().to_string()
+        });
+        let mut newer = fs::read(&path).unwrap();
+        newer[8] += 1;
+        fs::write(&path, newer).unwrap();
+        assert!(reason().contains(&format!("format version {}", VERSION + 1)));
+        File::create(&path).unwrap().set_len(1001).unwrap();
+        assert!(reason().contains("larger than OXSYCL_CACHE_MAX_BYTES"));
     }
 
     #[test]

@@ -2,18 +2,17 @@
 
 use super::cache::{Cache, Key};
 use super::image::{Image, loadable_target};
+use super::inputs::{Inputs, Stamp};
 use super::loaded::identity;
 use super::{BuildOptions, Source};
 use crate::error::{Error, Result};
 use crate::runtime::Device;
 use crate::{ensure, error, timeline, trace};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
-use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::ffi::{CStr, OsStr, OsString};
+use std::ffi::{CStr, OsStr};
 use std::io::{self, Seek};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::{Arc, OnceLock};
@@ -88,52 +87,6 @@ fn probe(compiler: &Path) -> Result<()> {
     ))
 }
 
-/// A file as it was when it was read.
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Stamp {
-    size: u64,
-    modified: SystemTime,
-    inode: u64,
-}
-
-impl Stamp {
-    fn of(path: impl AsRef<Path>) -> Option<Self> {
-        let metadata = std::fs::metadata(path).ok()?;
-        Some(Self {
-            size: metadata.len(),
-            modified: metadata.modified().ok()?,
-            inode: metadata.ino(),
-        })
-    }
-}
-
-/// The files on disk that a build read, which are known only after it and so are not in its key.
-#[derive(Serialize, Deserialize)]
-struct Inputs {
-    files: Vec<Stamp>,
-    /// The current folder, if one of them is in it: from another, its name means another file.
-    folder: Option<OsString>,
-}
-
-impl Inputs {
-    fn of(reply: &Reply) -> Option<Self> {
-        let files = &reply.dependencies;
-        let folder = std::env::current_dir().ok()?;
-        let is_used = files
-            .iter()
-            .any(|file| Path::new(file).starts_with(&folder));
-        Some(Self {
-            files: files.iter().map(Stamp::of).collect::<Option<_>>()?,
-            folder: is_used.then(|| folder.into_os_string()),
-        })
-    }
-
-    /// A file that changed during the build may have been read before or after the change.
-    fn older_than(&self, start: SystemTime) -> bool {
-        self.files.iter().all(|file| file.modified < start)
-    }
-}
-
 type Compiled = (Reply, Vec<Arc<Image>>);
 
 pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Result<Compiled> {
@@ -169,9 +122,9 @@ pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Resu
     let compiled = decoded.ok_or_else(|| failure(&compiler, &output))?;
     if let Some((cache, key)) = cache
         && let Some(inputs) = Inputs::of(&compiled.0).filter(|inputs| inputs.older_than(started))
-        && let Ok(inputs) = serde_json::to_vec(&inputs)
+        && let Some(contents) = inputs.encode(&output.stdout)
     {
-        cache.store(&key, &[&inputs, b"\n".as_slice(), &output.stdout].concat());
+        cache.store(&key, &contents);
     }
     Ok(compiled)
 }
@@ -196,16 +149,9 @@ fn key(compiler: &Path, device: &Device, request: &Request) -> Key {
     )
 }
 
-/// An entry is a line of [`Inputs`], then the compiler's output.
-fn still_valid(entry: &[u8]) -> Option<Compiled> {
-    let (inputs, output) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')?);
-    let compiled = decode(&output[1..])?;
-    let (then, now) = (
-        serde_json::from_slice::<Inputs>(inputs).ok()?,
-        Inputs::of(&compiled.0)?,
-    );
-    (then.files == now.files && (then.folder.is_none() || then.folder == now.folder))
-        .then_some(compiled)
+fn still_valid(contents: &[u8]) -> Option<Compiled> {
+    let (inputs, output) = Inputs::decode(contents)?;
+    decode(output).filter(|(reply, _)| inputs.are_unchanged(reply))
 }
 
 fn decode(output: &[u8]) -> Option<Compiled> {

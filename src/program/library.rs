@@ -68,6 +68,10 @@ impl Library {
                 Build,
                 "a device image cannot be read: {newer}; install a newer liboxsycl"
             )),
+            Some(long @ DecodeError::TooLong { .. }) => Err(error!(
+                Build,
+                "a device image is corrupt or too large: {long}; rebuild the program, with its kernels spread over several shared libraries if need be"
+            )),
             Some(damage) => Err(error!(
                 Build,
                 "a device image is corrupt: {damage}; rebuild or reinstall the program or library that holds it"

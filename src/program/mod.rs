@@ -16,6 +16,7 @@ mod constants;
 mod definition;
 mod executable;
 mod image;
+mod inputs;
 mod kernel;
 mod library;
 mod loaded;

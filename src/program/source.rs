@@ -10,6 +10,7 @@ use crate::error::{Result, c_string};
 use crate::module::Module;
 use crate::runtime::{Context, Device};
 use crate::{ensure, error};
+use oxsycl_image::LONGEST_CODE;
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::sync::Arc;
@@ -38,6 +39,13 @@ impl Source {
         bytes: &[u8],
         mut includes: Vec<(String, String)>,
     ) -> Result<Self> {
+        ensure!(
+            bytes.len() as u64 <= LONGEST_CODE,
+            Invalid,
+            "the {} has {} bytes and the limit is {LONGEST_CODE}; build it in parts",
+            name_of(language),
+            bytes.len()
+        );
         ensure!(
             includes.is_empty() || matches!(language, Language::Sycl | Language::OpenclC),
             Invalid,
@@ -405,6 +413,21 @@ impl<'a> Builder<'a> {
             kernels,
             log: self.log,
             programs: self.programs,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_past_the_limit_is_refused_before_it_is_read() {
+        // Its pages are never touched, so they take no memory.
+        let long = vec![0; LONGEST_CODE as usize + 1];
+        for language in [Language::Spirv, Language::Ptx] {
+            let error = Source::new(language, &long, Vec::new()).err().unwrap();
+            assert!(error.to_string().contains("the limit is 2147483648"));
         }
     }
 }

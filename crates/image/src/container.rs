@@ -13,6 +13,9 @@ use crate::Table;
 use std::fmt;
 
 pub const VERSION: u32 = 1;
+/// In bytes. The library holds source, SPIR-V and PTX from the application to it too.
+pub const LONGEST_CODE: u64 = 2 << 30;
+const LONGEST_TABLE: u64 = 256 << 20;
 const MAGIC: &[u8; 8] = b"OXSYCLIM";
 const CHECKED_FROM: usize = 16;
 const HEADER: usize = 32;
@@ -27,6 +30,11 @@ pub struct Image<'a> {
 pub enum DecodeError {
     NotAnImage,
     UnknownVersion(u32),
+    TooLong {
+        part: &'static str,
+        length: u64,
+        limit: u64,
+    },
     Truncated,
     Checksum,
     Table(String),
@@ -40,6 +48,11 @@ impl fmt::Display for DecodeError {
                 f,
                 "it has format version {version} and this library reads up to {VERSION}"
             ),
+            Self::TooLong {
+                part,
+                length,
+                limit,
+            } => write!(f, "its {part} has {length} bytes and the limit is {limit}"),
             Self::Truncated => write!(f, "it is shorter than its header says"),
             Self::Checksum => write!(f, "its checksum does not match its contents"),
             Self::Table(cause) => write!(f, "its kernel table is malformed: {cause}"),
@@ -72,8 +85,8 @@ impl<'a> Image<'a> {
             return Err(DecodeError::UnknownVersion(version));
         }
         let checksum = u32::from_le_bytes(word(&mut rest)?);
-        let table_length = u64::from_le_bytes(word(&mut rest)?);
-        let code_length = u64::from_le_bytes(word(&mut rest)?);
+        let table_length = length(&mut rest, "kernel table", LONGEST_TABLE)?;
+        let code_length = length(&mut rest, "code", LONGEST_CODE)?;
         let table = take(&mut rest, table_length)?;
         let code = take(&mut rest, code_length)?;
         if crc32fast::hash(&bytes[CHECKED_FROM..HEADER + table.len() + code.len()]) != checksum {
@@ -90,7 +103,45 @@ fn word<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], DecodeError> {
     Ok(*word)
 }
 
-fn take<'a>(bytes: &mut &'a [u8], length: u64) -> Result<&'a [u8], DecodeError> {
-    let length = usize::try_from(length).map_err(|_| DecodeError::Truncated)?;
+fn length(bytes: &mut &[u8], part: &'static str, limit: u64) -> Result<usize, DecodeError> {
+    match u64::from_le_bytes(word(bytes)?) {
+        length if length <= limit => Ok(length as usize),
+        length => Err(DecodeError::TooLong {
+            part,
+            length,
+            limit,
+        }),
+    }
+}
+
+fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Result<&'a [u8], DecodeError> {
     bytes.split_off(..length).ok_or(DecodeError::Truncated)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(at: usize, value: &[u8]) -> String {
+        let mut image = encode(&Table::default(), b"code");
+        image[at..at + value.len()].copy_from_slice(value);
+        Image::decode(&image).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_length_past_its_limit_is_refused_from_the_header_alone() {
+        for (at, limit, part) in [(16, LONGEST_TABLE, "table"), (24, LONGEST_CODE, "code")] {
+            assert!(refusal(at, &limit.to_le_bytes()).contains("shorter than its header"));
+            for length in [limit + 1, u64::MAX] {
+                let expected = format!("{part} has {length} bytes and the limit is {limit}");
+                assert!(refusal(at, &length.to_le_bytes()).contains(&expected));
+            }
+        }
+    }
+
+    #[test]
+    fn a_newer_version_is_named() {
+        let newer = VERSION + 1;
+        assert!(refusal(8, &newer.to_le_bytes()).contains(&format!("format version {newer}")));
+    }
 }

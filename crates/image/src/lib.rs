@@ -6,5 +6,5 @@ mod container;
 pub mod source_build;
 mod table;
 
-pub use container::{DecodeError, Image, VERSION, encode};
+pub use container::{DecodeError, Image, LONGEST_CODE, VERSION, encode};
 pub use table::*;

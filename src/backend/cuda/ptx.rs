@@ -76,11 +76,16 @@ fn parameter(words: &[&str]) -> Parameter {
     size().map_or(Parameter::Unknown, |size| Parameter::Value { size })
 }
 
+/// PTX writes integers as C does.
 fn number(token: &str) -> Option<usize> {
-    match token.strip_prefix("0x") {
-        Some(digits) => usize::from_str_radix(digits, 16).ok(),
-        None => token.parse().ok(),
-    }
+    let token = token.strip_suffix('U').unwrap_or(token);
+    let (digits, radix) = match token.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (&token[2..], 16),
+        [b'0', b'b' | b'B', ..] => (&token[2..], 2),
+        [b'0', ..] => (token, 8),
+        _ => (token, 10),
+    };
+    usize::from_str_radix(digits, radix).ok()
 }
 
 /// Directives, names, numbers and punctuation, without comments and quoted texts.
@@ -141,6 +146,14 @@ mod tests {
         assert_eq!(add.parameters, [Parameter::Pointer, value(4), value(24)]);
         assert_eq!(add.required_group_size, Some([8, 4, 1]));
         assert_eq!(symbols.kernels[1].parameters, []);
+    }
+
+    #[test]
+    fn numbers_are_read_in_every_base() {
+        let source = ".entry k(.param .b8 object[0b11000]) .reqntid 0X10, 010, 2U { ret; }";
+        let kernel = &symbols(source).kernels[0];
+        assert_eq!(kernel.parameters, [Parameter::Value { size: 24 }]);
+        assert_eq!(kernel.required_group_size, Some([16, 8, 2]));
     }
 
     #[test]

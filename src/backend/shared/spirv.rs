@@ -4,12 +4,14 @@
 
 use super::symbols::{KernelSymbol, Symbols};
 use crate::backend::Parameter;
-use crate::error;
 use crate::error::Result;
+use crate::{ensure, error};
 use std::collections::{HashMap, HashSet};
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
+/// Of all kernels together. Entry points may share a function, so a module's size is no bound.
+const MOST_PARAMETERS: usize = 1 << 24;
 
 // Opcodes and enumerants, from the SPIR-V specification, section 3.
 const OP_ENTRY_POINT: u32 = 15;
@@ -31,15 +33,25 @@ const WORKGROUP: u32 = 4;
 const CROSS_WORKGROUP: u32 = 5;
 
 pub fn symbols(bytes: &[u8]) -> Result<Symbols> {
-    read(bytes).map_err(|fault| {
+    let damaged = |fault| {
         error!(
             Build,
             "the SPIR-V module {fault}; check it with spirv-val, and build it again"
         )
-    })
+    };
+    let module = read(bytes).map_err(damaged)?;
+    let parameters = module.parameter_count();
+    ensure!(
+        parameters <= MOST_PARAMETERS,
+        Build,
+        "the kernels of the SPIR-V module have {parameters} parameters in all, and the limit is \
+         {MOST_PARAMETERS}; split the module"
+    );
+    let lacking = || damaged("is cut short, or lacks the function of a kernel");
+    module.symbols().ok_or_else(lacking)
 }
 
-fn read(bytes: &[u8]) -> std::result::Result<Symbols, &'static str> {
+fn read(bytes: &[u8]) -> std::result::Result<Module, &'static str> {
     let (words, odd) = bytes.as_chunks();
     let words: Vec<u32> = words.iter().copied().map(u32::from_ne_bytes).collect();
     if words.first() != Some(&MAGIC) {
@@ -57,7 +69,7 @@ fn read(bytes: &[u8]) -> std::result::Result<Symbols, &'static str> {
     if !odd.is_empty() || module.open.is_some() || module.functions.is_empty() {
         return Err(cut_short);
     }
-    module.symbols().ok_or(cut_short)
+    Ok(module)
 }
 
 /// A module whose kernel calls a function through a pointer, by `SPV_INTEL_function_pointers`.
@@ -167,6 +179,11 @@ impl Module {
         }
     }
 
+    fn parameter_count(&self) -> usize {
+        let functions = self.entries.iter().map(|(id, _)| self.functions.get(id));
+        functions.flatten().map(Vec::len).sum()
+    }
+
     fn symbols(mut self) -> Option<Symbols> {
         // Some compilers export a kernel's body as a function of the same name.
         let names: HashSet<_> = self.entries.iter().map(|(_, name)| name).collect();
@@ -192,8 +209,9 @@ impl Module {
 }
 
 fn text(words: &[u32]) -> String {
-    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    super::text(&bytes)
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+    let bytes: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]
@@ -235,6 +253,19 @@ mod tests {
         let symbols = symbols(&module()).unwrap();
         assert_eq!(symbols.kernels, [add]);
         assert_eq!(symbols.functions, ["aid"]);
+    }
+
+    #[test]
+    fn entry_points_that_share_a_function_cannot_multiply_its_parameters() {
+        let entry: (u32, &[u32]) = (OP_ENTRY_POINT, &[KERNEL, 1, u32::from(b'k')]);
+        let mut instructions = vec![entry; 50_000];
+        instructions.push((OP_FUNCTION, &[0, 1, 0, 0]));
+        instructions.resize(100_001, (OP_FUNCTION_PARAMETER, &[2, 3]));
+        instructions.push((OP_FUNCTION_END, &[]));
+        let message = symbols(&assemble(4, &instructions))
+            .unwrap_err()
+            .to_string();
+        assert!(message.contains("2500000000 parameters"), "{message}");
     }
 
     #[test]
