@@ -38,6 +38,7 @@ static void enums(fixture f) {
   FAILS(oxsycl_device_get_number(f.device, OXSYCL_DEVICE_INFO_NAME, &number), INVALID,
         "not a number");
   FAILS(oxsycl_error_create(99, "text", 0, (oxsycl_owned){NULL, NULL}), INVALID, "oxsycl_errc");
+  FAILS(oxsycl_error_create(0, "text", 0, (oxsycl_owned){NULL, NULL}), INVALID, "returns null");
 
   const size_t one = 1;
   oxsycl_handler *handler = begin(f.queue);
@@ -47,6 +48,8 @@ static void enums(fixture f) {
   FAILS(oxsycl_handler_set_range(handler, OXSYCL_SHAPE_ND_RANGE, 1, &one, NULL, NULL), INVALID,
         "`local`");
   FAILS(oxsycl_handler_set_argument(handler, 0, 42, &one, 1), INVALID, "oxsycl_argument_kind");
+  FAILS(oxsycl_handler_set_argument(handler, 0, OXSYCL_ARGUMENT_KIND_VALUE, &one, (size_t)-4),
+        INVALID, "was it negative");
   oxsycl_handler_discard(handler);
 }
 

@@ -8,15 +8,8 @@
 // A C program chooses the keys of its specialization constants.
 enum { FACTOR = 1 };
 
-// The table of constants starts with an array of these, which ends with a size of 0.
-struct constant {
-  uint64_t key;
-  uint32_t offset;
-  uint32_t size;
-};
-
 struct scale {
-  const struct constant *constants;
+  const oxsycl_constant_entry *constants;
   int *value;
 };
 
@@ -32,7 +25,7 @@ static void run_scale(const void *object, const oxsycl_chunk *chunk) {
   (void)chunk;
   const struct scale *self = object;
   int factor = 1;
-  for (const struct constant *c = self->constants; c != NULL && c->size != 0; ++c)
+  for (const oxsycl_constant_entry *c = self->constants; c != NULL && c->size != 0; ++c)
     if (c->key == FACTOR) memcpy(&factor, (const char *)self->constants + c->offset, sizeof factor);
   *self->value *= factor;
 }

@@ -2,15 +2,22 @@
 //
 // Unless a function says otherwise:
 // - It returns null on success, or an error that the caller releases. Outputs are then untouched.
-// - Pointers must not be null.
+// - Pointers must not be null, but for an array of no items. Texts are UTF-8 and end with a NUL.
 // - A handle that it returns belongs to the caller, who gives it to oxsycl_handle_release.
 //   A handle that it is given is only borrowed.
-// - It may be called from any thread at any time. A handler serves one thread at a time.
-// - A struct starts with `struct_size`, which is its sizeof. Fields left zero take their default.
+// - It keeps no pointer to a struct, an array or a text that it is given.
+// - It may be called from any thread at any time. A handler serves one call at a time.
+// - A struct that starts with `struct_size` may grow in a later release. Zero all of it, and set
+//   that field to its sizeof; a field left zero takes its default. Other structs never change.
 // - A list comes back through (`items`, `capacity`, `count`): `*count` is the whole length, and the
 //   first `capacity` items are written. `items` may be null when `capacity` is 0.
-// - Callbacks must not throw or jump out, and may run on any thread.
-// - It has been there since ABI version 1.0.
+// - An enum crosses as a `uint32_t`. The library refuses a value or a flag that it does not know,
+//   and a later library may give out values that this header lacks.
+// - Callbacks must not throw or jump out, and may run on any thread. Their code must stay loaded
+//   for as long as the library holds them.
+// - A `module` is `&__dso_handle`, which C declares as `extern void *__dso_handle;`. Null is the
+//   executable.
+// - It has been there since release 1.0.
 
 #ifndef OXSYCL_OXSYCL_H
 #define OXSYCL_OXSYCL_H
@@ -35,6 +42,9 @@
 // memory then keeps its contents.
 #define OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY 8
 
+// Payload kinds from this one up are oxSYCL's own. The C++ headers carry exceptions in them.
+#define OXSYCL_PAYLOAD_KIND_RESERVED 4294901760
+
 // Accessors made without `OXSYCL_ACCESSOR_FLAG_HOST_TASK` keep their data on the queue's device.
 // Otherwise all come to the host.
 #define OXSYCL_HOST_TASK_FLAG_INTEROP 1
@@ -51,6 +61,16 @@
 
 // Events have times.
 #define OXSYCL_QUEUE_FLAG_PROFILING 2
+
+// The release that this header belongs to. The major version is that of `liboxsycl.so.1`.
+#define OXSYCL_VERSION_MAJOR 1
+
+#define OXSYCL_VERSION_MINOR 0
+
+#define OXSYCL_VERSION_PATCH 0
+
+// All three as one number: release 1.2.3 is 10203.
+#define OXSYCL_VERSION (((OXSYCL_VERSION_MAJOR * 10000) + (OXSYCL_VERSION_MINOR * 100)) + OXSYCL_VERSION_PATCH)
 
 enum oxsycl_access_mode
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -520,7 +540,8 @@ typedef struct oxsycl_queue oxsycl_queue;
 // Destroys a caller's object. It may run on any thread and must not throw.
 typedef void (*oxsycl_destroy_fn)(void *data);
 
-// A caller's object that the library owns from the call on, even if the call fails.
+// A caller's object that the library owns from the call on, even if the call fails. Only within a
+// struct that is refused for its `struct_size` or for unknown fields does it stay the caller's.
 typedef struct oxsycl_owned {
   void *data;
   // May be null.
@@ -776,6 +797,15 @@ typedef struct oxsycl_kernel_desc {
   uint64_t flags;
 } oxsycl_kernel_desc;
 
+// The table of specialization constants starts with an array of these, ended by a `size` of 0.
+// It lists only those that have been set, and a kernel's pointer to it may be null if none has.
+typedef struct oxsycl_constant_entry {
+  uint64_t key;
+  // Of the value, in bytes from the start of the table.
+  uint32_t offset;
+  uint32_t size;
+} oxsycl_constant_entry;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -884,9 +914,9 @@ struct oxsycl_error *oxsycl_device_has_aspect(const struct oxsycl_device *device
                                               uint32_t aspect,
                                               bool *has);
 
-// An error for a callback to return. `payload_kind` is a number other than 0 by which the maker
-// knows its payload again, such as a C++ exception, or 0 for none. With an unknown `code` or a
-// null `message`, the error that comes back says so instead.
+// An error for a callback to return. `payload_kind` is a number by which the maker knows its
+// payload again, or 0 for none. With a `code` that is unknown or `SUCCESS`, or a null `message`,
+// the error that comes back says so instead.
 struct oxsycl_error *oxsycl_error_create(uint32_t code,
                                          const char *message,
                                          uint32_t payload_kind,
@@ -963,7 +993,7 @@ struct oxsycl_error *oxsycl_graph_add_edge(const struct oxsycl_graph *graph,
                                            size_t from,
                                            size_t to);
 
-// How many nodes it has.
+// Nodes are numbered from 0, in the order in which they were added.
 struct oxsycl_error *oxsycl_graph_get_node_count(const struct oxsycl_graph *graph, size_t *count);
 
 // An `oxsycl_node_kind`.
@@ -1008,8 +1038,8 @@ void oxsycl_handle_release(const void *handle);
 struct oxsycl_error *oxsycl_handler_create(const struct oxsycl_queue *queue,
                                            struct oxsycl_handler **handler);
 
-// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command.
-// `event` may be null.
+// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command,
+// and the command starts without any further call. `event` may be null.
 struct oxsycl_error *oxsycl_handler_submit(struct oxsycl_handler *handler,
                                            struct oxsycl_event **event);
 
@@ -1224,8 +1254,6 @@ void oxsycl_module_unregister(const void *module);
 
 // Runs the work-groups of an `nd_range` kernel's chunk by calling `function(arguments, ...)`, which
 // may use barriers. Sub-groups are runs of `sub_group_size` linear local ids.
-//
-// # Safety
 // Only an `oxsycl_kernel_fn` that the library is running may call it.
 void oxsycl_chunk_run_groups(const struct oxsycl_chunk *chunk,
                              const void *arguments,
@@ -1234,15 +1262,10 @@ void oxsycl_chunk_run_groups(const struct oxsycl_chunk *chunk,
 
 // Waits for the rest of the work-group. Work-items leave in the order of their linear local ids.
 // If only some arrive, they go on and the launch fails with `OXSYCL_ERRC_KERNEL`.
-//
-// # Safety
 // Only an `oxsycl_work_items_fn` may call it, with the items that it was given and not a copy.
 void oxsycl_work_items_barrier(const struct oxsycl_work_items *items, size_t linear_local_id);
 
 // Like `oxsycl_work_items_barrier`, for the caller's sub-group.
-//
-// # Safety
-// As for `oxsycl_work_items_barrier`.
 void oxsycl_work_items_sub_group_barrier(const struct oxsycl_work_items *items,
                                          size_t linear_local_id);
 
@@ -1251,7 +1274,7 @@ const struct oxsycl_work_items *oxsycl_work_items_get_current(void);
 
 // For an `oxsycl_kernel_fn` that implements barriers itself, and finds that only some work-items
 // reached one: fails its launch with `OXSYCL_ERRC_KERNEL`. The function should then return.
-void oxsycl_chunk_report_divergence(const struct oxsycl_chunk *_chunk);
+void oxsycl_chunk_report_divergence(const struct oxsycl_chunk *chunk);
 
 // The platforms that have a device which `ONEAPI_DEVICE_SELECTOR` allows.
 struct oxsycl_error *oxsycl_platform_list(struct oxsycl_platform **items,
@@ -1329,9 +1352,11 @@ struct oxsycl_error *oxsycl_bundle_equals(const struct oxsycl_bundle *bundle,
                                           const struct oxsycl_bundle *other,
                                           bool *equal);
 
+// The context whose queues can launch its kernels.
 struct oxsycl_error *oxsycl_bundle_get_context(const struct oxsycl_bundle *bundle,
                                                struct oxsycl_context **context);
 
+// The devices that it was made for.
 struct oxsycl_error *oxsycl_bundle_get_devices(const struct oxsycl_bundle *bundle,
                                                struct oxsycl_device **items,
                                                size_t capacity,
@@ -1542,6 +1567,9 @@ struct oxsycl_error *oxsycl_usm_get_kind(const struct oxsycl_context *context,
 struct oxsycl_error *oxsycl_usm_get_device(const struct oxsycl_context *context,
                                            const void *pointer,
                                            struct oxsycl_device **device);
+
+// The `OXSYCL_VERSION` of the library that is running, which may be later than the header's.
+uint32_t oxsycl_library_get_version(void);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -86,14 +86,6 @@ template <auto &SpecName> struct OXSYCL_HIDDEN constant_use {
 };
 #endif
 
-/// The table that the library hands a kernel is an array of these, ended by a size of zero.
-struct constant_entry {
-  std::uint64_t key;
-  /// From the start of the table.
-  std::uint32_t offset;
-  std::uint32_t size;
-};
-
 } // namespace detail
 
 class kernel_handler {
@@ -107,7 +99,7 @@ public:
     static_cast<void>(&detail::constant_use<SpecName>::add);
 #endif
     detail::constant_t<SpecName> value = detail::constant_default<SpecName>();
-    for (const detail::constant_entry *entry = table_; entry && entry->size != 0; ++entry)
+    for (const oxsycl_constant_entry *entry = table_; entry && entry->size != 0; ++entry)
       if (entry->key == key && entry->size == sizeof value)
         __builtin_memcpy(static_cast<void *>(&value),
                          reinterpret_cast<const char *>(table_) + entry->offset, sizeof value);
@@ -117,9 +109,9 @@ public:
 private:
   friend struct detail::access;
   explicit kernel_handler(const void *table)
-      : table_(static_cast<const detail::constant_entry *>(table)) {}
+      : table_(static_cast<const oxsycl_constant_entry *>(table)) {}
 
-  const detail::constant_entry *table_;
+  const oxsycl_constant_entry *table_;
 };
 
 } // namespace sycl

@@ -22,6 +22,17 @@ pub enum Language {
     Ptx = 3,
 }
 
+/// The table of specialization constants starts with an array of these, ended by a `size` of 0.
+/// It lists only those that have been set, and a kernel's pointer to it may be null if none has.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantEntry {
+    pub key: u64,
+    /// Of the value, in bytes from the start of the table.
+    pub offset: u32,
+    pub size: u32,
+}
+
 /// Each means what the `sycl::info::kernel_device_specific` descriptor of that name means.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]

@@ -7,7 +7,8 @@ use num_enum::TryFromPrimitive;
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
-/// A caller's object that the library owns from the call on, even if the call fails.
+/// A caller's object that the library owns from the call on, even if the call fails. Only within a
+/// struct that is refused for its `struct_size` or for unknown fields does it stay the caller's.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct oxsycl_owned {
@@ -48,6 +49,9 @@ pub fn flags(value: u64, known: u64, name: &str) -> Result<u64> {
     Ok(value)
 }
 
+/// In bytes: more than a process can address.
+const LARGEST_ARRAY: usize = 1 << 56;
+
 /// # Safety
 /// `items` is null or points at `count` values that outlive `'a`.
 #[inline]
@@ -56,6 +60,11 @@ pub unsafe fn slice<'a, T>(items: *const T, count: usize, name: &str) -> Result<
         return Ok(&[]);
     }
     required((!items.is_null()).then_some(()), name)?;
+    ensure!(
+        count <= LARGEST_ARRAY / size_of::<T>(),
+        Invalid,
+        "`{name}` cannot have a length of {count}; was it negative, or never set?"
+    );
     // SAFETY: the caller's promise.
     Ok(unsafe { std::slice::from_raw_parts(items, count) })
 }

@@ -3,12 +3,17 @@
 use super::args::{choice, oxsycl_owned, text};
 use super::handle::{borrow, give, oxsycl_error};
 use crate::abi::Errc;
+use crate::ensure;
 use crate::error::Error;
 use std::ffi::{c_char, c_void};
 
-/// An error for a callback to return. `payload_kind` is a number other than 0 by which the maker
-/// knows its payload again, such as a C++ exception, or 0 for none. With an unknown `code` or a
-/// null `message`, the error that comes back says so instead.
+/// Payload kinds from this one up are oxSYCL's own. The C++ headers carry exceptions in them.
+#[allow(dead_code, reason = "it is for the header")]
+pub const OXSYCL_PAYLOAD_KIND_RESERVED: u32 = 0xffff_0000;
+
+/// An error for a callback to return. `payload_kind` is a number by which the maker knows its
+/// payload again, or 0 for none. With a `code` that is unknown or `SUCCESS`, or a null `message`,
+/// the error that comes back says so instead.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_error_create(
     code: u32,
@@ -19,8 +24,14 @@ pub unsafe extern "C" fn oxsycl_error_create(
     let payload = Some((payload_kind, payload.adopt())).filter(|_| payload_kind != 0);
     // SAFETY: the caller's promise.
     let message = unsafe { text(message, "message") };
-    let made = choice(code, "oxsycl_errc")
-        .and_then(|code| Ok(Error::with_payload(code, &message?, payload)));
+    let made = choice(code, "oxsycl_errc").and_then(|code| {
+        ensure!(
+            code != Errc::Success,
+            Invalid,
+            "an error cannot have the code SUCCESS; a callback returns null for that"
+        );
+        Ok(Error::with_payload(code, &message?, payload))
+    });
     give(made.unwrap_or_else(|error| error).0)
 }
 

@@ -101,7 +101,7 @@ pub extern "C" fn oxsycl_graph_add_edge(
     entry(|| borrow(graph)?.add_edge(from, to))
 }
 
-/// How many nodes it has.
+/// Nodes are numbered from 0, in the order in which they were added.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_graph_get_node_count(
     graph: Option<&oxsycl_graph>,

@@ -23,3 +23,4 @@ mod platform;
 mod program;
 mod queue;
 mod usm;
+mod version;

@@ -8,8 +8,6 @@ use std::ffi::c_void;
 
 /// Runs the work-groups of an `nd_range` kernel's chunk by calling `function(arguments, ...)`, which
 /// may use barriers. Sub-groups are runs of `sub_group_size` linear local ids.
-///
-/// # Safety
 /// Only an `oxsycl_kernel_fn` that the library is running may call it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_chunk_run_groups(
@@ -26,8 +24,6 @@ pub unsafe extern "C" fn oxsycl_chunk_run_groups(
 
 /// Waits for the rest of the work-group. Work-items leave in the order of their linear local ids.
 /// If only some arrive, they go on and the launch fails with `OXSYCL_ERRC_KERNEL`.
-///
-/// # Safety
 /// Only an `oxsycl_work_items_fn` may call it, with the items that it was given and not a copy.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_work_items_barrier(
@@ -39,9 +35,6 @@ pub unsafe extern "C" fn oxsycl_work_items_barrier(
 }
 
 /// Like `oxsycl_work_items_barrier`, for the caller's sub-group.
-///
-/// # Safety
-/// As for `oxsycl_work_items_barrier`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_work_items_sub_group_barrier(
     items: *const WorkItems,
@@ -60,6 +53,7 @@ pub extern "C" fn oxsycl_work_items_get_current() -> *const WorkItems {
 /// For an `oxsycl_kernel_fn` that implements barriers itself, and finds that only some work-items
 /// reached one: fails its launch with `OXSYCL_ERRC_KERNEL`. The function should then return.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_chunk_report_divergence(_chunk: *const Chunk) {
+pub extern "C" fn oxsycl_chunk_report_divergence(chunk: *const Chunk) {
+    _ = chunk;
     group::report_divergence();
 }

@@ -1,10 +1,9 @@
 //! The values of specialization constants, and the table from which a kernel reads them.
 
+use crate::abi::ConstantEntry;
 use std::collections::BTreeMap;
 
-/// A `u64` key, a `u32` offset from the table's start and a `u32` size. A size of 0 ends the list.
-/// `sycl::kernel_handler` reads this layout, so it is part of the ABI.
-const ENTRY: usize = 16;
+const ENTRY: usize = size_of::<ConstantEntry>();
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Constants(BTreeMap<u64, Vec<u8>>);

@@ -14,9 +14,9 @@ namespace sycl::detail {
 
 /// Marks a payload as this standard library's exception_ptr: another's cannot be rethrown here.
 #ifdef _LIBCPP_VERSION
-constexpr std::uint32_t exception_payload = 2;
+constexpr std::uint32_t exception_payload = OXSYCL_PAYLOAD_KIND_RESERVED + 2;
 #else
-constexpr std::uint32_t exception_payload = 1;
+constexpr std::uint32_t exception_payload = OXSYCL_PAYLOAD_KIND_RESERVED + 1;
 #endif
 
 [[noreturn]] __attribute__((cold, noinline)) inline void fail(errc code, const char *message) {

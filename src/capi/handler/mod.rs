@@ -27,8 +27,8 @@ pub extern "C" fn oxsycl_handler_create(
     })
 }
 
-/// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command.
-/// `event` may be null.
+/// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command,
+/// and the command starts without any further call. `event` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_submit(
     handler: *mut oxsycl_handler,

@@ -23,6 +23,7 @@ pub extern "C" fn oxsycl_bundle_equals(
     })
 }
 
+/// The context whose queues can launch its kernels.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_bundle_get_context(
     bundle: Option<&oxsycl_bundle>,
@@ -33,6 +34,7 @@ pub extern "C" fn oxsycl_bundle_get_context(
     })
 }
 
+/// The devices that it was made for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_devices(
     bundle: Option<&oxsycl_bundle>,
