@@ -1,5 +1,6 @@
 """The example plug-in, built outside the workspace, and files that only look like plug-ins."""
 
+import re
 import shutil
 
 import pytest
@@ -45,7 +46,7 @@ def test_plugin_is_listed(toolkit, serial):
     assert "skipped" not in printed
 
 
-def test_plugin_runs_kernels(toolkit, serial, write, tmp_path):
+def test_plugins_of_this_an_older_and_a_newer_release_run_kernels(toolkit, serial, build_plugin, write, tmp_path):
     source = write(
         "a.cpp",
         """
@@ -54,6 +55,8 @@ def test_plugin_runs_kernels(toolkit, serial, write, tmp_path):
           sycl::queue q(sycl::property::queue::enable_profiling{});
           sycl::buffer<int> numbers(1000);
           int *sum = sycl::malloc_shared<int>(1, q);
+          q.prefetch(sum, sizeof *sum);
+          q.mem_advise(sum, sizeof *sum, 1);
           const sycl::event cleared = q.fill(sum, 7, 1);
           q.submit([&](sycl::handler &h) {
             sycl::accessor out(numbers, h, sycl::write_only);
@@ -76,8 +79,12 @@ def test_plugin_runs_kernels(toolkit, serial, write, tmp_path):
         """,
     )
     program = toolkit.build("g++", [source], tmp_path / "a", ["-O0"])
-    done = toolkit.run_on("serial", program, env={"OXSYCL_PLUGINS": str(serial)})
-    assert done.stdout == "499507 1\n"
+    interface = (ROOT / "crates/plugin/src/lib.rs").read_text()
+    last = re.search(r"    /// The application's `mem_advise`.*?\n    }\n", interface, re.S)[0]
+    older = build_plugin("older", "src/lib.rs", last, "")
+    newer = build_plugin("newer", "src/lib.rs", last, last + "fn later(&self) {}\n")
+    for plugin in (serial, older, newer):
+        assert toolkit.run_on("serial", program, env={"OXSYCL_PLUGINS": str(plugin)}).stdout == "499507 1\n"
 
 
 def test_bad_files_are_skipped_with_a_reason(toolkit, serial, build_plugin, write):

@@ -4,6 +4,9 @@
 //! translates: the runtime has checked ranges, sizes and arguments before it calls. A device is
 //! known by its index in its platform. Numbers that name things are those of `<oxsycl/oxsycl.h>`.
 //! A panic that reaches the interface aborts the process.
+//!
+//! The interface grows only by methods at the end of a trait, each with a default, and by fields at
+//! the end of [`Plugin`]. The types in `types.rs` never change.
 
 // The code that `abi_stable` generates needs these.
 #![allow(
@@ -58,7 +61,7 @@ pub type MarkerBox = Marker_TO<'static, RBox<()>>;
 
 #[sabi_trait]
 pub trait Platform: Send + Sync {
-    /// `key` is an `oxsycl_platform_info`.
+    /// `key` is an `oxsycl_platform_info`. Give an empty text for one that you do not know.
     fn info(&self, key: u32) -> RString;
     fn devices(&self) -> RVec<Device>;
     /// `key` is an `oxsycl_device_info` that [`Device`] does not answer. No answer reads as empty.
@@ -113,6 +116,14 @@ pub trait Stream: Send + Sync {
     /// Waits for the work added before the call. Fails if some of it failed.
     #[sabi(last_prefix_field)]
     fn finish(&self) -> Outcome<()>;
+    /// A hint that part of a shared allocation will be used on the device.
+    fn prefetch(&self, _address: usize, _size: usize) -> Outcome<()> {
+        Outcome::ROk(())
+    }
+    /// The application's `mem_advise`, whose meaning is the plug-in's.
+    fn advise(&self, _address: usize, _size: usize, _advice: i32) -> Outcome<()> {
+        Outcome::ROk(())
+    }
 }
 
 /// May outlive its stream.

@@ -7,7 +7,9 @@ mod stream;
 use super::{Backend, Discovery, Format};
 use crate::abi::{BackendKind, Errc};
 use crate::error::{Error, Result};
-use oxsycl_plugin::abi_stable::library::{LibraryError, lib_header_from_path};
+use oxsycl_plugin::abi_stable::StableAbi;
+use oxsycl_plugin::abi_stable::abi_stability::check_layout_compatibility;
+use oxsycl_plugin::abi_stable::library::{LibHeader, LibraryError, lib_header_from_path};
 use oxsycl_plugin::{self as abi, PluginRef};
 use std::path::Path;
 use std::sync::Arc;
@@ -56,7 +58,7 @@ pub fn add_to(backends: &mut Vec<Box<dyn Backend>>) {
 
 fn load(path: &Path, others: &[Box<dyn Backend>]) -> std::result::Result<PluginRef, String> {
     let header = lib_header_from_path(path).map_err(explain)?;
-    let plugin: PluginRef = header.init_root_module().map_err(explain)?;
+    let plugin: PluginRef = root_module(header).map_err(explain)?;
     let name = plugin.name().as_str();
     let allowed = |letter| matches!(letter, 'a'..='z' | '0'..='9' | '_');
     if name.is_empty() || !name.chars().all(allowed) {
@@ -70,6 +72,16 @@ fn load(path: &Path, others: &[Box<dyn Backend>]) -> std::result::Result<PluginR
     } else {
         Ok(plugin)
     }
+}
+
+/// `abi_stable` takes a plug-in that has more methods than the library, but not one with fewer.
+fn root_module(header: &LibHeader) -> std::result::Result<PluginRef, LibraryError> {
+    let is_older = |theirs| check_layout_compatibility(theirs, PluginRef::LAYOUT).is_ok();
+    if header.layout().is_some_and(is_older) {
+        // SAFETY: the layouts agree as far as the plug-in's go, and later methods have defaults.
+        return unsafe { header.init_root_module_with_unchecked_layout() };
+    }
+    header.init_root_module()
 }
 
 fn explain(error: LibraryError) -> String {

@@ -69,6 +69,14 @@ impl backend::Stream for Stream {
         result(unsafe { self.0.fill(destination, pattern.into(), count) })
     }
 
+    fn prefetch(&self, address: usize, size: usize) -> Result<()> {
+        result(self.0.prefetch(address, size))
+    }
+
+    fn advise(&self, address: usize, size: usize, advice: i32) -> Result<()> {
+        result(self.0.advise(address, size, advice))
+    }
+
     fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
         Ok(Arc::new(Marker(
             result(self.0.mark(timed))?,
