@@ -2,6 +2,7 @@
 """Compares the header and the library with the baseline in capi-tests/baseline; see docs/abi.md."""
 
 import argparse
+import lzma
 import re
 import sys
 import tempfile
@@ -11,6 +12,8 @@ from toolkit import ROOT, Toolkit, run
 
 BASELINE = ROOT / "capi-tests/baseline"
 HEADER = "oxsycl/oxsycl.h"
+# Its ABI tag, if it has one, its name and its fields.
+STRUCT = re.compile(r"^typedef struct (\S+ )?(\w+) \{(.*?)\}", re.M | re.S)
 # Layouts and values are compared fact by fact, which allows exactly the growth that the ABI does.
 GROWTH = """
 [suppress_type]
@@ -26,8 +29,9 @@ def declarations(include: Path) -> str:
 def layout_facts(include: Path, scratch: Path) -> list[str]:
     text = declarations(include)
     values = re.findall(r"^(?:#define (OXSYCL_\w+) \d|  (OXSYCL_\w+) =)", text, re.M)
-    facts = {f"value {name}": name for name in map("".join, values)}
-    for struct, body in re.findall(r"^typedef struct (\w+) \{(.*?)\}", text, re.M | re.S):
+    names = (name for name in map("".join, values) if not name.startswith("OXSYCL_VERSION"))
+    facts = {f"value {name}": name for name in names}
+    for _, struct, body in re.findall(STRUCT, text):
         fields = re.findall(r"(\w+)(?:\[\d+\])?;", body)
         for field in fields:
             facts[f"offset {struct}.{field}"] = f"offsetof({struct}, {field})"
@@ -64,6 +68,16 @@ def frozen_headers(folder: Path) -> Path:
     return folder / "include"
 
 
+def untagged_growth(old: Path, new: Path) -> list[str]:
+    """A linker would take one release's inline function for the other's, with a shorter struct."""
+    before = {name: body.count(";") for _, name, body in re.findall(STRUCT, declarations(old))}
+    return [
+        f"{name} has grown, so it needs an ABI tag"
+        for tag, name, body in re.findall(STRUCT, declarations(new))
+        if not tag and name in before and body.count(";") > before[name]
+    ]
+
+
 def breaks(include: Path, library: Path, scratch: Path) -> list[str]:
     frozen = set((BASELINE / "abi.txt").read_text().splitlines())
     today = set(facts(include, library, scratch))
@@ -73,14 +87,24 @@ def breaks(include: Path, library: Path, scratch: Path) -> list[str]:
         if kind == "symbol" and version in released:
             found.append(f"{name} is new, so it needs a later version than {version}")
     (scratch / "growth").write_text(GROWTH)
-    old = stub_library(frozen_headers(scratch), scratch / "old.so")
+    first = frozen_headers(scratch)
+    found += untagged_growth(first, include)
+    old = stub_library(first, scratch / "old.so")
     new = stub_library(include, scratch / "new.so")
     options = ("--no-added-syms", "--suppressions", str(scratch / "growth"))
     report = run("abidiff", *options, old, new, check=False)
     return found + [f"abidiff: {report.stdout}{report.stderr}"] * (report.returncode != 0)
 
 
+def freeze_object(scratch: Path) -> None:
+    targets = "-fsycl-targets=native_cpu,spir64,nvptx64-nvidia-cuda"
+    output = scratch / "library.o"
+    run(Toolkit.default().driver, "-O2", "-fPIC", targets, "-c", "library.cpp", "-o", output, cwd=BASELINE)
+    (BASELINE / "library.o.xz").write_bytes(lzma.compress(output.read_bytes()))
+
+
 def freeze(library: Path, scratch: Path) -> None:
+    freeze_object(scratch)
     lines = facts(ROOT / "include", library, scratch)
     (BASELINE / "abi.txt").write_text("\n".join(lines) + "\n")
     repeatable = ("--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner")
