@@ -55,6 +55,11 @@ template <unsigned Size> bool check_sub_groups(sycl::queue &q, unsigned *out) {
   CHECK(size == Size);
   const sycl::kernel kernel = kernel_of<functor>(q);
   CHECK(kernel.get_info<info::compile_sub_group_size>(q.get_device()) == Size);
+  q.parallel_for(5, [=](sycl::item<1> item) [[sycl::reqd_sub_group_size(Size)]] {
+     if (item == 4) *out = Size + 1;
+   }).wait();
+  q.copy(out, &size, 1).wait();
+  CHECK(size == Size + 1);
   return true;
 }
 

@@ -31,7 +31,7 @@ pub struct Kernel {
     /// In SYCL's order.
     pub required_group_size: Option<Vec<usize>>,
     pub required_sub_group_size: Option<u32>,
-    /// Set by [`lower`], for an `nd_range` kernel. It is the required size if that is supported.
+    /// Set by [`lower`]. It is the required size if that is supported.
     pub sub_group_size: Option<u32>,
     /// Set by [`lower`]: which path the kernel took and why, for `-Rpass=oxsycl`.
     pub remark: String,
@@ -57,7 +57,11 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
                 kernel.sub_group_size = Some(launch.sub_group_size);
                 groups::lower(module, launch, &stragglers, level)?
             }
-            _ => range::lower(module, launch, level)?,
+            _ => {
+                // It cannot see its sub-groups, so they may be said to have any size.
+                kernel.sub_group_size = kernel.required_sub_group_size;
+                range::lower(module, launch, level)?
+            }
         };
         kernel.remark = format!("kernel '{}' {path}", kernel.display_name);
     }
