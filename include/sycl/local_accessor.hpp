@@ -14,6 +14,18 @@ template <int D> struct local_access {
   std::uint64_t serial = 0;
   range<D> extent;
 
+  std::uintptr_t identity() const noexcept { return serial; }
+
+#ifdef OXSYCL_TARGET_PTX
+  OXSYCL_INLINE window<D> shape() const noexcept {
+    window<D> all{extent, {}, extent};
+    if constexpr (D > 1) all.whole[D - 1] = __oxsycl_local_row(extent[D - 1]);
+    return all;
+  }
+  OXSYCL_INLINE void *base() const noexcept {
+    return hw::local_memory() + __oxsycl_local_offset(offset);
+  }
+#else
   /// A window that is all of the array.
   struct all {
     const range<D> &extent, &whole;
@@ -21,8 +33,8 @@ template <int D> struct local_access {
   };
 
   OXSYCL_INLINE all shape() const noexcept { return {extent, extent, {}}; }
-  std::uintptr_t identity() const noexcept { return serial; }
   OXSYCL_INLINE void *base() const noexcept { return hw::local_memory() + offset; }
+#endif
 };
 
 template <class Derived, class T, int Dimensions, class Element>

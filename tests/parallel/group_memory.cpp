@@ -92,10 +92,35 @@ void declared_objects(sycl::queue &q) {
   checks.verify();
 }
 
+// Devices may have versions of one kernel for rows of usual lengths and for aligned offsets.
+void tiles_of_any_shape(sycl::queue &q) {
+  const test::kernel_checks checks(q);
+  for (const std::size_t before : {1, 4})
+    for (const std::size_t row : {8, 9, 16, 32})
+      q.submit([&](sycl::handler &h) {
+        const sycl::local_accessor<int> first(before, h);
+        const sycl::local_accessor<int, 2> tile({4, row}, h);
+        h.parallel_for(sycl::nd_range<2>({8, 8}, {4, 8}),
+                       [=, expect = checks.get()](sycl::nd_item<2> it) {
+                         const int y = static_cast<int>(it.get_local_id(0)),
+                                   x = static_cast<int>(it.get_local_id(1));
+                         if (it.get_group().leader()) first[0] = -1;
+                         tile[y][x] = 10 * y + x;
+                         sycl::group_barrier(it.get_group());
+                         int sum = 0;
+                         for (int k = 0; k < 8; ++k) sum += tile[3 - y][k];
+                         expect(sum == 80 * (3 - y) + 28 && first[0] == -1 &&
+                                tile.begin()[row * y + x] == 10 * y + x);
+                       });
+      });
+  checks.verify();
+}
+
 int main() {
   sycl::queue q;
   hierarchical(q);
   copies(q);
   declared_objects(q);
+  tiles_of_any_shape(q);
   std::puts("ok");
 }

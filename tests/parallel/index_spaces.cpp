@@ -101,11 +101,26 @@ void bad_nd_ranges(sycl::queue &q) {
   CHECK(ran.read()[0] == 1);
 }
 
+// Enough work-items for a GPU's threads to run several each, and no multiple of any group size.
+template <int D> void large_range(sycl::queue &q, sycl::range<D> extent) {
+  const test::device_array<unsigned char> visits(q, extent.size() + 1);
+  q.parallel_for(extent, [count = visits.get()](sycl::item<D> it) {
+    if (it.get_linear_id() % 5 == 0) return;
+    ++count[it.get_linear_id()];
+  });
+  const std::vector<unsigned char> counts = visits.read();
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    CHECK(counts[i] == (i % 5 != 0 && i < extent.size()));
+}
+
 int main() {
   sycl::queue q{sycl::property::queue::in_order()};
   spans();
   functor_forms(q);
   nd_items(q);
   bad_nd_ranges(q);
+  large_range(q, sycl::range(5000011));
+  large_range(q, sycl::range(2239, 2237));
+  large_range(q, sycl::range(331, 499, 31));
   std::puts("ok");
 }

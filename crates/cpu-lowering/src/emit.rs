@@ -1,7 +1,8 @@
 //! Shorthand for the control flow and variables that the lowering builds.
 
 use oxsycl_ir::{
-    Block, Builder, CloneMap, Linkage, Module, Opcode, Place, Predicate, Type, Value, clone_blocks,
+    Block, Builder, Linkage, Module, Opcode, Place, Predicate, Type, Value, adopt_parameters,
+    clone_blocks,
 };
 
 /// Cheap passes that tidy a function after it was rewritten.
@@ -120,17 +121,6 @@ pub fn function_like(module: &Module, model: Value, name: &str, signature: Type)
     function
 }
 
-/// Gives `function` the attributes of `model`'s parameters, and maps those to its own.
-pub fn adopt_parameters(function: Value, model: Value) -> CloneMap {
-    let mut map = CloneMap::default();
-    for (index, (old, new)) in (0..).zip(model.parameters().into_iter().zip(function.parameters()))
-    {
-        function.copy_attributes(Place::Parameter(index), model, Place::Parameter(index));
-        map.values.insert(old, new);
-    }
-    map
-}
-
 pub fn copy_function(module: &Module, original: Value) -> Value {
     let copy = function_like(module, original, &original.name(), original.value_type());
     clone_blocks(
@@ -161,12 +151,5 @@ pub fn mark_independent(latch: Value, call: Value, function: Value) {
         context.metadata_string("llvm.loop.parallel_accesses"),
         group,
     ]);
-    latch.set_metadata("llvm.loop", Some(context.metadata_identity(&[hint])));
-}
-
-/// Keeps LLVM from unrolling or vectorising the loop that `latch` closes.
-pub fn keep_rolled(latch: Value) {
-    let context = latch.context();
-    let hint = context.metadata_node(&[context.metadata_string("llvm.loop.disable_nonforced")]);
     latch.set_metadata("llvm.loop", Some(context.metadata_identity(&[hint])));
 }

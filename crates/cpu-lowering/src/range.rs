@@ -3,11 +3,11 @@
 use crate::analysis::{Cfg, Shape};
 use crate::builtins;
 use crate::chunk::Chunk;
-use crate::emit::{Emit, copy_function, keep_rolled, mark_independent};
+use crate::emit::{Emit, copy_function, mark_independent};
 use crate::launch::{Launch, LaunchShape};
 use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
 use crate::widen;
-use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value};
+use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value, keep_rolled};
 
 /// The parameter of `hw::run_item` that varies fastest.
 const X: usize = 1;

@@ -59,10 +59,37 @@ pub struct Entry {
     /// It takes `struct { u64 begin[3], end[3]; }` by value, fastest dimension first, and runs the
     /// index `begin + global id` if that is below `end`. A backend may round up and split launches.
     pub takes_bounds: bool,
+    /// With bounds: in its slowest dimension, a work-item goes on in steps of the launch's size
+    /// until `end`. A backend may launch fewer work-groups there.
+    pub strides: bool,
     /// It takes a pointer to the work-group's dynamic local memory.
     pub takes_local_base: bool,
     /// The sub-group size that host code was compiled for.
     pub sub_group_size: Option<u32>,
+    /// Fastest first.
+    pub versions: Vec<Version>,
+}
+
+impl Entry {
+    /// Of the kernel and its other versions.
+    pub fn symbols(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.symbol).chain(self.versions.iter().map(|version| &version.symbol))
+    }
+}
+
+/// A faster version of a kernel, which a backend may call instead if the object suits it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub symbol: String,
+    pub words: Vec<Word>,
+}
+
+/// Of the object's 8 bytes at `offset`, the bits in `mask` must be `value`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Word {
+    pub offset: usize,
+    pub mask: u64,
+    pub value: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Copying blocks, which the C API has no call for.
 
-use crate::{Block, Builder, Opcode, Value};
+use crate::{Block, Builder, Opcode, Place, Value};
 use std::collections::HashMap;
 
 /// Originals and their copies.
@@ -54,4 +54,15 @@ pub fn clone_blocks(blocks: &[Block], function: Value, map: &mut CloneMap) {
             }
         }
     }
+}
+
+/// Gives `function` the attributes of `model`'s parameters, and maps those to its own.
+pub fn adopt_parameters(function: Value, model: Value) -> CloneMap {
+    let mut map = CloneMap::default();
+    for (index, (old, new)) in (0..).zip(model.parameters().into_iter().zip(function.parameters()))
+    {
+        function.copy_attributes(Place::Parameter(index), model, Place::Parameter(index));
+        map.values.insert(old, new);
+    }
+    map
 }

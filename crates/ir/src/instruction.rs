@@ -291,3 +291,10 @@ impl Value {
         }
     }
 }
+
+/// Keeps LLVM from unrolling or vectorising the loop that `latch` closes.
+pub fn keep_rolled(latch: Value) {
+    let context = latch.context();
+    let hint = context.metadata_node(&[context.metadata_string("llvm.loop.disable_nonforced")]);
+    latch.set_metadata("llvm.loop", Some(context.metadata_identity(&[hint])));
+}

@@ -29,10 +29,12 @@ mod value;
 
 pub use block::Block;
 pub use builder::Builder;
-pub use clone::{CloneMap, clone_blocks};
+pub use clone::{CloneMap, adopt_parameters, clone_blocks};
 pub use context::{Context, set_options};
 pub use function::{Linkage, Place, Visibility};
-pub use instruction::{FAST_MATH_ALL, FAST_MATH_APPROXIMATE, FAST_MATH_REASSOC, Opcode, Predicate};
+pub use instruction::{
+    FAST_MATH_ALL, FAST_MATH_APPROXIMATE, FAST_MATH_REASSOC, Opcode, Predicate, keep_rolled,
+};
 pub use llvm_sys;
 pub use module::Module;
 pub use target::{FileType, TargetMachine};

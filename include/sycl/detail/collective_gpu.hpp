@@ -121,6 +121,28 @@ template <class T, class Op> OXSYCL_INLINE T reduce_full_warp(sub_group_peers la
     x = combine(op, x, select_xor(lanes, x, mask));
   return x;
 }
+
+/// Every work-item combines the warps' results itself: two wide loads cost less than five shuffles.
+template <class Peers, class T, class Op>
+OXSYCL_INLINE T reduce_full_warps(Peers peers, T x, Op op) {
+  const std::uint32_t rank = peers.rank(), lane = rank % hw::warp_size;
+  const std::uint32_t warps = static_cast<std::uint32_t>(peers.size()) / hw::warp_size;
+  peers.barrier();
+  x = reduce_full_warp({peers.w}, x, op);
+  if (lane == 0) put(peers.scratch(), rank / hw::warp_size, x);
+  if (rank >= warps && rank < hw::scratch_slots) put(peers.scratch(), rank, identity<T, Op>());
+  peers.barrier();
+  const auto two = [&](std::uint32_t s) {
+    return combine(op, take<T>(peers.scratch(), s), take<T>(peers.scratch(), s + 1));
+  };
+  const auto eight = [&](std::uint32_t s) {
+    return combine(op, combine(op, two(s), two(s + 2)), combine(op, two(s + 4), two(s + 6)));
+  };
+  x = eight(0);
+#pragma nounroll
+  for (std::uint32_t s = 8; s < warps; s += 8) x = combine(op, x, eight(s));
+  return x;
+}
 #endif
 
 template <fold_kind Kind, class Peers, class T, class Op>
@@ -130,18 +152,10 @@ OXSYCL_INLINE T fold(Peers peers, T x, Op op) {
 #else
   if constexpr (Kind == fold_kind::reduce && kind_of<Op> != op_kind::other) {
     if (peers.size() % hw::warp_size == 0) {
-      const sub_group_peers lanes{peers.w};
-      x = reduce_full_warp(lanes, x, op);
-      if constexpr (!Peers::is_sub_group) {
-        const std::uint32_t rank = peers.rank(), lane = rank % hw::warp_size;
-        peers.barrier();
-        if (lane == 0) put(peers.scratch(), rank / hw::warp_size, x);
-        peers.barrier();
-        const bool filled = lane < static_cast<std::uint32_t>(peers.size()) / hw::warp_size;
-        x = reduce_full_warp(lanes, filled ? take<T>(peers.scratch(), lane) : identity<T, Op>(),
-                             op);
-      }
-      return x;
+      if constexpr (Peers::is_sub_group)
+        return reduce_full_warp(peers, x, op);
+      else
+        return reduce_full_warps(peers, x, op);
     }
   }
 #endif

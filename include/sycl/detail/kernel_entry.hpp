@@ -50,7 +50,13 @@ OXSYCL_INLINE void run_body([[maybe_unused]] const Body &body,
       inside &= at < launch.end[d];
       index.v[Body::dimensions - 1 - d] = at;
     }
-    if (inside) body(index);
+    if (!inside) return;
+#ifdef OXSYCL_TARGET_PTX
+    constexpr int slowest = Body::dimensions - 1;
+    index.v[0] = __oxsycl_strided_index(index.v[0], launch.end[slowest],
+                                        hw::global_size(hw::current_work_item(), slowest));
+#endif
+    body(index);
   } else {
     body(hw::current_work_item());
   }

@@ -8,6 +8,7 @@ use crate::backend::shared::{handle::Raw, symbols::Symbols, text, tiles};
 use crate::backend::{self, Code, Entry, Format, KernelInfo, Launch};
 use crate::error::{Result, c_string};
 use crate::{ensure, error};
+use oxsycl_image::Word;
 use smallvec::SmallVec;
 use std::ffi::{c_int, c_uint, c_void};
 use std::fmt::Write;
@@ -28,6 +29,8 @@ pub struct Program {
 pub struct Kernel {
     program: Arc<Program>,
     pub function: Raw,
+    /// Those of the entry's versions that can take every launch that `function` can.
+    versions: Vec<(Raw, Vec<Word>)>,
     entry: Entry,
     info: KernelInfo,
 }
@@ -132,6 +135,37 @@ impl Program {
             log,
         })
     }
+
+    /// Finds a kernel and asks what it needs. The context is current.
+    fn prepare(&self, symbol: &str) -> Result<(Raw, KernelInfo)> {
+        let (device, function) = (self.gpu.device, get_function(self.module, symbol)?);
+        let get = |attribute| {
+            let mut value = 0;
+            // SAFETY: the output is valid, and the function is loaded.
+            unsafe { call!(cuFuncGetAttribute(&mut value, attribute, function.0)) }
+                .map(|()| value as usize)
+        };
+        let warp = device.get(Attribute::WarpSize);
+        let info = KernelInfo {
+            max_group_size: get(FUNC_MAX_THREADS_PER_BLOCK)?,
+            preferred_group_multiple: warp,
+            sub_group_size: warp as u32,
+            private_memory: get(FUNC_LOCAL_SIZE_BYTES)?,
+            local_memory: get(FUNC_SHARED_SIZE_BYTES)?,
+            ..KernelInfo::default()
+        };
+        // Without this a launch gets at most 48 KiB. It raises a limit, and reserves nothing.
+        let most = device.local_memory_size().saturating_sub(info.local_memory) as c_int;
+        // SAFETY: the function is loaded.
+        unsafe {
+            call!(cuFuncSetAttribute(
+                function.0,
+                FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                most
+            ))
+        }?;
+        Ok((function, info))
+    }
 }
 
 /// Unloading must wait for the device, which a drop may not do, but a build does anyway.
@@ -197,40 +231,41 @@ impl backend::Program for Program {
 impl Kernel {
     fn new(program: Arc<Program>, entry: &Entry) -> Result<Self> {
         let (symbol, entry) = program.symbols.resolve(entry)?;
-        let (device, _current) = (program.gpu.device, program.gpu.enter()?);
-        let function = get_function(program.module, &entry.symbol)?;
-        let get = |attribute| {
-            let mut value = 0;
-            // SAFETY: the output is valid, and the function is loaded.
-            unsafe { call!(cuFuncGetAttribute(&mut value, attribute, function.0)) }
-                .map(|()| value as usize)
-        };
-        let warp = device.get(Attribute::WarpSize);
+        let _current = program.gpu.enter()?;
+        let (function, info) = program.prepare(&entry.symbol)?;
         let info = KernelInfo {
             signature: entry.signature.clone(),
-            max_group_size: get(FUNC_MAX_THREADS_PER_BLOCK)?,
-            preferred_group_multiple: warp,
             required_group_size: symbol.required_group_size,
-            sub_group_size: warp as u32,
-            private_memory: get(FUNC_LOCAL_SIZE_BYTES)?,
-            local_memory: get(FUNC_SHARED_SIZE_BYTES)?,
+            ..info
         };
-        // Without this a launch gets at most 48 KiB. It raises a limit, and reserves nothing.
-        let most = device.local_memory_size().saturating_sub(info.local_memory) as c_int;
-        // SAFETY: the function is loaded.
-        unsafe {
-            call!(cuFuncSetAttribute(
-                function.0,
-                FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                most
-            ))
-        }?;
+        let mut versions = Vec::new();
+        for version in &entry.versions {
+            let (function, own) = program.prepare(&version.symbol)?;
+            if own.max_group_size >= info.max_group_size && own.local_memory <= info.local_memory {
+                versions.push((function, version.words.clone()));
+            }
+        }
         Ok(Self {
             program,
             function,
+            versions,
             entry,
             info,
         })
+    }
+
+    /// The first version that the launch's object suits, or else the general code.
+    #[inline]
+    fn function_for(&self, launch: &Launch) -> Raw {
+        let holds = |word: &Word| {
+            let object = launch.object.as_ref();
+            object.is_some_and(|object| object.word(word.offset) as u64 & word.mask == word.value)
+        };
+        let suited = self
+            .versions
+            .iter()
+            .find(|(_, words)| words.iter().all(holds));
+        suited.map_or(self.function, |(function, _)| *function)
     }
 
     /// # Safety
@@ -245,7 +280,11 @@ impl Kernel {
             entry.symbol
         );
         let group = tiles::group_size(grid, entry, &self.info, limits);
-        tiles::for_each(grid, entry, group, limits.groups, |bounds, groups| {
+        let function = self.function_for(launch);
+        tiles::for_each(grid, entry, group, limits.groups, |bounds, mut groups| {
+            if entry.strides {
+                groups = tiles::thin(groups, grid.dimensions as usize, limits);
+            }
             let mut values = SmallVec::<[*const c_void; 16]>::new();
             arguments::for_each(entry, launch, bounds, |_, argument| {
                 let (Argument::Value(at, _) | Argument::Pointer(at, _) | Argument::Local(at, _)) =
@@ -255,7 +294,7 @@ impl Kernel {
             })?;
             let local = launch.local_memory;
             // SAFETY: the caller's promise.
-            unsafe { launch_function(self.function, groups, group, local, stream, &values) }
+            unsafe { launch_function(function, groups, group, local, stream, &values) }
         })
     }
 }

@@ -24,6 +24,9 @@ pub struct Limits {
 
 /// Large enough to hide latency on GPUs, and small enough to fill them evenly.
 const USUAL_GROUP_SIZE: usize = 256;
+const FEWEST_GROUPS_PER_UNIT: usize = 32;
+/// How many work-items one thread runs.
+const MOST_TURNS: usize = 8;
 
 /// The work-group size for a launch.
 #[inline]
@@ -52,6 +55,15 @@ pub fn group_size(grid: &Grid, entry: &Entry, info: &KernelInfo, limits: &Limits
             })
         }
     }
+}
+
+/// Fewer work-groups for a kernel with `Entry::strides`, as far as they still fill the device evenly.
+#[inline]
+pub fn thin(mut groups: [usize; 3], dimensions: usize, limits: &Limits) -> [usize; 3] {
+    let all = groups.into_iter().fold(1, usize::saturating_mul);
+    let turns = (all / (limits.compute_units * FEWEST_GROUPS_PER_UNIT)).clamp(1, MOST_TURNS);
+    groups[dimensions - 1] = groups[dimensions - 1].div_ceil(turns);
+    groups
 }
 
 /// Calls `launch` with the bounds and the number of work-groups of each piece. A kernel that takes

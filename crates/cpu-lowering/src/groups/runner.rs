@@ -2,11 +2,11 @@
 
 use crate::builtins::{MAX_GROUP_SIZE, SCRATCH_PER_ITEM, memory};
 use crate::chunk::{Chunk, Group, product};
-use crate::emit::{Emit, keep_rolled};
+use crate::emit::Emit;
 use crate::launch::Launch;
 use crate::split::{FIRST_REGION, Region, STOP_FLAG, Split, exit_flag, parameter};
 use crate::version::Version;
-use oxsycl_ir::{Block, Builder, Module, Opcode, Predicate, Value};
+use oxsycl_ir::{Block, Builder, Module, Opcode, Predicate, Value, keep_rolled};
 
 #[derive(Clone, Copy)]
 pub struct Vectors<'a> {

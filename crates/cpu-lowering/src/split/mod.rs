@@ -15,9 +15,9 @@ pub use work::{parameter, work_function};
 
 use crate::analysis::{Analysis, Cfg, Shape, normalise};
 use crate::builtins::{self, GROUP_BARRIER, SUB_GROUP_BARRIER, memory, query};
-use crate::emit::{Emit, SIMPLIFY, adopt_parameters, copy_function, function_like};
+use crate::emit::{Emit, SIMPLIFY, copy_function, function_like};
 use carry::Carried;
-use oxsycl_ir::{Builder, Module, Opcode, Result, Type, Value, clone_blocks};
+use oxsycl_ir::{Builder, Module, Opcode, Result, Type, Value, adopt_parameters, clone_blocks};
 use std::collections::BTreeSet;
 
 /// The byte of `SHARED` that a work-item sets if those after it in its row would do nothing.

@@ -278,7 +278,7 @@ impl Widener<'_> {
         let rest = b.and(bits, b.sub(bits, b.size(1)));
         b.store(rest, pending);
         let latch = b.branch_if(b.compare(Predicate::Ne, rest, b.size(0)), head, done);
-        crate::emit::keep_rolled(latch);
+        oxsycl_ir::keep_rolled(latch);
         b.move_to_end(done);
         results.map(|array| convert(b.get(array), self.wide_type(ty)))
     }

@@ -1,6 +1,7 @@
 //! Optimises a program for SPIR-V or PTX, and generates its images.
 
-use super::{Build, Image, Program, checks, function, library, local_memory, split, wrapper};
+use super::{Build, Image, Program, function};
+use super::{checks, library, local_memory, split, striding, versions, wrapper};
 use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
@@ -25,7 +26,7 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
         wrapper::wrap(&program.module, target, kernel);
     }
     program.drop_unused()?;
-    optimise(&program, gpu)?;
+    optimise(&mut program, gpu)?;
     checks::all_defined(&program, |name| match target {
         Target::Spirv => name.contains("__spirv_"),
         _ => ["vprintf", "__assertfail", local_memory::PTX_ARRAY].contains(&name),
@@ -72,7 +73,7 @@ fn failure(table: &Table, target: Target) -> String {
     )
 }
 
-fn optimise(program: &Program, gpu: NvidiaGpu) -> Result<()> {
+fn optimise(program: &mut Program, gpu: NvidiaGpu) -> Result<()> {
     let module = &program.module;
     let (machine, level) = match program.target {
         Target::Ptx => (
@@ -86,20 +87,21 @@ fn optimise(program: &Program, gpu: NvidiaGpu) -> Result<()> {
     let simplify = "always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce";
     module.run_passes(simplify, Some(&machine))?;
     local_memory::lower(program)?;
-    if program.target == Target::Spirv {
-        super::printf::lower(module)?;
-        // Without this, the device may not fuse a multiplication with an addition.
-        module.add_named_metadata(
-            "opencl.enable.FP_CONTRACT",
-            module.context().metadata_node(&[]),
-        );
-    }
     let pipeline = format!("function(infer-address-spaces),default<O{level}>,strip");
-    module.run_passes(&pipeline, Some(&machine))?;
-    if program.target == Target::Spirv {
-        super::spirv::legalise(module)?;
+    if program.target == Target::Ptx {
+        versions::add(program)?;
+        program.module.run_passes(&pipeline, Some(&machine))?;
+        versions::drop_useless(program, &machine)?;
+        return striding::lower(program, &machine);
     }
-    Ok(())
+    super::printf::lower(module)?;
+    // Without this, the device may not fuse a multiplication with an addition.
+    module.add_named_metadata(
+        "opencl.enable.FP_CONTRACT",
+        module.context().metadata_node(&[]),
+    );
+    module.run_passes(&pipeline, Some(&machine))?;
+    super::spirv::legalise(module)
 }
 
 /// A call hides which address space a pointer is in, and a GPU has no cheap stack.

@@ -1,7 +1,7 @@
 //! Lowers the headers' two requests for local memory on GPUs.
 
 use super::graph::Graph;
-use super::{Program, function};
+use super::{Program, calls_of, function};
 use crate::target::Target;
 use anyhow::{Context, Result};
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, Value};
@@ -96,11 +96,6 @@ pub fn lower(program: &Program) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn calls_of(function: Value) -> Vec<Value> {
-    let is_call = |user: &Value| user.is_call() && user.callee() == Some(function);
-    function.users().into_iter().filter(is_call).collect()
 }
 
 fn define(module: &Module, name: &str, ty: Type) -> Value {

@@ -19,7 +19,9 @@ mod raw;
 mod registration;
 mod spirv;
 mod split;
+mod striding;
 mod vectors;
+mod versions;
 mod vtables;
 mod wrapper;
 
@@ -194,6 +196,11 @@ fn function(module: &Module, symbol: &str) -> Value {
     module
         .function(symbol)
         .expect("a unit defines the symbols that it lists")
+}
+
+fn calls_of(function: Value) -> Vec<Value> {
+    let is_call = |user: &Value| user.is_call() && user.callee() == Some(function);
+    function.users().into_iter().filter(is_call).collect()
 }
 
 fn globals(module: &Module) -> Vec<Value> {

@@ -100,7 +100,9 @@ pub fn carve(
 ) -> Result<()> {
     let kernels = tables.iter().flat_map(|table| &table.kernels);
     let functions = tables.iter().flat_map(|table| &table.functions);
-    let symbols = kernels.map(|kernel| &kernel.entry.symbol).chain(functions);
+    let symbols = kernels
+        .flat_map(|kernel| kernel.entry.symbols())
+        .chain(functions);
     keep_only(&module, symbols.map(String::as_str))?;
     match tables {
         [] => Ok(()),

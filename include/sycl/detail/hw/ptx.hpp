@@ -5,6 +5,13 @@
 
 #ifdef OXSYCL_TARGET_PTX
 extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
+// Each gives its first argument. The driver may make faster code of what they tell it.
+extern "C" [[clang::sycl_external, gnu::const]] std::size_t
+__oxsycl_local_offset(std::size_t) noexcept;
+extern "C" [[clang::sycl_external, gnu::const]] std::size_t
+__oxsycl_local_row(std::size_t) noexcept;
+extern "C" [[clang::sycl_external]] std::size_t
+__oxsycl_strided_index(std::size_t first, std::size_t end, std::size_t step) noexcept;
 
 namespace sycl::detail::hw {
 
