@@ -15,9 +15,9 @@ static bool complains() {
 int main() {
   const sycl::property_list in_order{sycl::property::queue::in_order{}};
   sycl::queue q = open_queue(in_order);
-  // Both units instantiate what these two lines use, and the linker keeps one copy of each.
   sycl::queue own(in_order);
   int *sum = sycl::malloc_shared<int>(1, q);
+  // This fill and the one in `clear` are two functions, and call one copy of the same helpers.
   own.fill(sum, 7, 1).wait();
   clear(q, sum);
   std::vector<int> cells(64);

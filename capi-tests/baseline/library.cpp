@@ -36,6 +36,6 @@ void add_up(sycl::handler &h, const sycl::accessor<int> &cells, int *sum) {
                  [=](sycl::id<1> i, auto &total) { total += cells[i]; });
 }
 
-void clear(sycl::queue &q, int *value) { q.fill(value, 0, 1).wait(); }
+void clear(sycl::queue &q, int *value) { q.memset(value, 0, sizeof *value).wait(); }
 
 void complain() { throw sycl::exception(sycl::errc::profiling, "complaint"); }
