@@ -11,6 +11,7 @@ pub mod capi;
 pub mod clock;
 pub mod error;
 pub mod foreign;
+mod fork;
 pub mod host_kernel;
 pub mod module;
 pub mod program;

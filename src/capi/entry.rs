@@ -3,7 +3,7 @@
 use super::handle::{give, oxsycl_error};
 use crate::error;
 use crate::error::{Error, Result};
-use crate::runtime::process;
+use crate::fork;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -19,7 +19,7 @@ pub fn entry(body: impl FnOnce() -> Result<()>) -> *mut oxsycl_error {
 #[inline]
 pub fn reporting(function: &str, body: impl FnOnce() -> Result<()>) {
     // A forked child only runs these on its way out, and leaves the parent's objects alone.
-    if !process::is_forked()
+    if !fork::is_child()
         && let Err(error) = guarded(body)
     {
         crate::trace::report(format_args!("{function}: {error}"));
@@ -28,7 +28,7 @@ pub fn reporting(function: &str, body: impl FnOnce() -> Result<()>) {
 
 #[inline]
 fn guarded(body: impl FnOnce() -> Result<()>) -> Result<()> {
-    process::ensure_not_forked()?;
+    fork::refuse_in_child()?;
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(&*panic)))
 }
 

@@ -1,7 +1,7 @@
 //! Which devices there are, and choosing among them. A driver loads when it is first needed.
 
 use super::filter::{Filter, VARIABLE};
-use super::{Device, Platform, process};
+use super::{Device, Platform};
 use crate::abi::{DeviceType, Errc};
 use crate::backend::{self, Backend, Format};
 use crate::error::{Error, Result, c_string};
@@ -25,7 +25,7 @@ struct Found {
 /// The process's catalog, or what is wrong with its device selector.
 pub fn get() -> Result<&'static Catalog> {
     static CATALOG: LazyLock<Result<Catalog>> = LazyLock::new(|| {
-        process::refuse_after_fork();
+        crate::fork::watch();
         let setting = std::env::var_os(VARIABLE).unwrap_or_default();
         Catalog::new(backend::all(), &setting.to_string_lossy())
     });

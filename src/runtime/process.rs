@@ -1,44 +1,13 @@
-//! The ends of the process's life: `fork` and `exit`.
+//! The end of the process, or of one of its libraries.
 
 use super::lane::Lane;
 use super::pool;
-use crate::error::Result;
 use crate::module::Module;
-use crate::{backend, ensure, program, trace};
+use crate::{backend, fork, program, trace};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Once, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
-
-static FORKED: AtomicBool = AtomicBool::new(false);
-
-/// From now on there may be threads and driver state, which a forked child does not inherit.
-pub(super) fn refuse_after_fork() {
-    extern "C" fn in_child() {
-        FORKED.store(true, Relaxed);
-    }
-    static REGISTERED: Once = Once::new();
-    // SAFETY: the handler only sets a flag, and the library is never unloaded.
-    REGISTERED.call_once(|| unsafe {
-        libc::pthread_atfork(None, None, Some(in_child));
-    });
-}
-
-#[inline]
-pub fn is_forked() -> bool {
-    FORKED.load(Relaxed)
-}
-
-#[inline]
-pub fn ensure_not_forked() -> Result<()> {
-    ensure!(
-        !is_forked(),
-        Runtime,
-        "this process was forked from one that had already used a device, and neither threads nor \
-         drivers survive fork; fork before the first SYCL call, or exec in the child"
-    );
-    Ok(())
-}
 
 struct Lanes {
     all: Vec<Weak<Lane>>,
@@ -82,7 +51,7 @@ fn drain() {
             trace::report(format_args!("work that nobody waited for failed: {error}"));
         }
     };
-    if is_forked() {
+    if fork::is_child() {
         return;
     }
     EXITING.store(true, Relaxed);

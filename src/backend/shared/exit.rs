@@ -6,12 +6,12 @@
 
 use crate::error::Result;
 use crate::module::Module;
-use crate::{error, thread_exit};
+use crate::{ensure, fork, thread_exit};
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 unsafe extern "C" {
     fn __cxa_atexit(run: extern "C" fn(*mut c_void), data: *mut c_void, dso: *mut c_void) -> c_int;
@@ -24,14 +24,9 @@ pub struct Lifeline {
     /// Waits for all of the driver's work.
     drain: fn(),
     ended: AtomicBool,
-    /// `FORKS` when the driver started, or `NOT_STARTED`.
-    generation: AtomicU32,
 }
 
-const NOT_STARTED: u32 = u32::MAX;
-
 static STARTED: Mutex<Vec<&'static Lifeline>> = Mutex::new(Vec::new());
-static FORKS: AtomicU32 = AtomicU32::new(0);
 static HOOK: OnceLock<fn()> = OnceLock::new();
 
 /// Sets what runs at exit after the static objects have died, while drivers still work.
@@ -45,22 +40,14 @@ impl Lifeline {
             name,
             drain,
             ended: AtomicBool::new(false),
-            generation: AtomicU32::new(NOT_STARTED),
         }
     }
 
     /// To be called once the driver has initialised itself.
     pub fn start(&'static self) {
-        extern "C" fn count_fork() {
-            FORKS.fetch_add(1, Relaxed);
-        }
-        self.generation.store(FORKS.load(Relaxed), Relaxed);
         STARTED.lock().push(self);
         // SAFETY: the library is never unloaded, and `self` is static.
-        unsafe {
-            libc::pthread_atfork(None, None, Some(count_fork));
-            __cxa_atexit(end, (&raw const *self).cast_mut().cast(), null_mut());
-        }
+        unsafe { __cxa_atexit(end, (&raw const *self).cast_mut().cast(), null_mut()) };
     }
 
     /// The process is exiting, and all of the driver's work has finished.
@@ -71,22 +58,15 @@ impl Lifeline {
 
     #[inline]
     pub fn check(&self) -> Result<()> {
-        let (name, generation) = (self.name, self.generation.load(Relaxed));
-        if generation != FORKS.load(Relaxed) && generation != NOT_STARTED {
-            Err(error!(
-                Runtime,
-                "{name} cannot be used after fork, because the parent process had started its \
-                 driver; fork before the first use of a device, or exec in the child"
-            ))
-        } else if self.has_ended() {
-            Err(error!(
-                Runtime,
-                "the {name} driver has shut down, because the process is exiting; to use it in \
-                 exit handlers, call oxsycl_module_register(&__dso_handle) at start-up"
-            ))
-        } else {
-            Ok(())
-        }
+        fork::refuse_in_child()?;
+        ensure!(
+            !self.has_ended(),
+            Runtime,
+            "the {} driver has shut down, because the process is exiting; to use it in exit \
+             handlers, call oxsycl_module_register(&__dso_handle) at start-up",
+            self.name
+        );
+        Ok(())
     }
 }
 
