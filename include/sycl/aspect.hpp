@@ -31,6 +31,7 @@ enum class aspect : std::uint32_t {
   ext_oneapi_virtual_functions = OXSYCL_ASPECT_EXT_ONEAPI_VIRTUAL_FUNCTIONS,
   ext_oneapi_limited_graph = OXSYCL_ASPECT_EXT_ONEAPI_LIMITED_GRAPH,
   ext_oneapi_graph = OXSYCL_ASPECT_EXT_ONEAPI_GRAPH,
+  ext_intel_free_memory = OXSYCL_ASPECT_EXT_INTEL_FREE_MEMORY,
 };
 
 // Devices are found at run time, and plug-ins add more, so nothing is ruled in or out.

@@ -21,6 +21,7 @@
 #include <sycl/usm.hpp>
 #include <sycl/usm_allocator.hpp>
 
+#include <sycl/ext/intel/device_info.hpp>
 #include <sycl/ext/oneapi/enqueue_functions.hpp>
 #include <sycl/ext/oneapi/graph.hpp>
 

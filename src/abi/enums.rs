@@ -70,6 +70,8 @@ pub enum Aspect {
     ExtOneapiLimitedGraph = 1001,
     /// Graphs can also be updated.
     ExtOneapiGraph = 1002,
+    /// The device answers `OXSYCL_DEVICE_INFO_FREE_MEMORY`.
+    ExtIntelFreeMemory = 1003,
 }
 
 /// The values are those of `sycl::usm::alloc`.

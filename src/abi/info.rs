@@ -83,4 +83,6 @@ pub enum DeviceInfo {
     ProfilingTimerResolution = 220,
     PrintfBufferSize = 221,
     SubGroupIndependentForwardProgress = 222,
+    /// In bytes, at this moment. It needs `OXSYCL_ASPECT_EXT_INTEL_FREE_MEMORY`.
+    FreeMemory = 223,
 }

@@ -72,7 +72,8 @@ pub enum Value {
 }
 
 pub trait Device: Any + Send + Sync {
-    /// The runtime asks once for each key and keeps the answer.
+    /// The runtime asks once for each key and keeps the answer, except that it asks for
+    /// `FreeMemory` each time, and only of a device with that aspect.
     fn info(&self, key: DeviceInfo) -> Result<Value>;
     fn accepts(&self, format: Format) -> bool;
     fn behavior(&self) -> Behavior;

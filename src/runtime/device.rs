@@ -3,9 +3,9 @@
 use super::Platform;
 use crate::abi::{Aspect, DeviceInfo, DeviceType};
 use crate::backend::{self, Behavior, Value};
-use crate::error;
 use crate::error::{Error, Result, c_string};
 use crate::tag::{Kind, Tag};
+use crate::{ensure, error};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
@@ -111,13 +111,32 @@ impl Device {
     }
 
     pub fn number(&self, key: DeviceInfo) -> Result<u64> {
+        if key == DeviceInfo::FreeMemory {
+            return self.free_memory();
+        }
         match self.answer(key)? {
             Answer::Number(number) => Ok(*number),
             _ => Err(wrong_type(key, "a number")),
         }
     }
 
+    fn free_memory(&self) -> Result<u64> {
+        ensure!(
+            self.has(Aspect::ExtIntelFreeMemory),
+            FeatureNotSupported,
+            "{self} cannot tell its free memory; check for aspect::ext_intel_free_memory first. \
+             Level Zero has it only with ZES_ENABLE_SYSMAN=1"
+        );
+        match self.backend.info(DeviceInfo::FreeMemory)? {
+            Value::Number(number) => Ok(number),
+            _ => Err(wrong_type(DeviceInfo::FreeMemory, "a number")),
+        }
+    }
+
     fn answer(&self, key: DeviceInfo) -> Result<&'static Answer> {
+        if key == DeviceInfo::FreeMemory {
+            return Err(wrong_type(key, "a text or a list"));
+        }
         let mut answers = self.answers.lock();
         if let Some(answer) = answers.get(&key) {
             return Ok(answer);

@@ -98,6 +98,16 @@ void device_times_are_in_order(const sycl::queue &base) {
   sycl::free(state, q);
 }
 
+void free_memory_is_told_or_refused(const sycl::device &device) {
+  const auto ask = [&] { return device.get_info<sycl::ext::intel::info::device::free_memory>(); };
+  if (device.has(sycl::aspect::ext_intel_free_memory)) {
+    CHECK(ask() > 0 && ask() <= device.get_info<sycl::info::device::global_mem_size>());
+  } else {
+    CHECK(device.get_backend() != sycl::backend::ext_oneapi_native_cpu);
+    CHECK_THROWS(ask, sycl::errc::feature_not_supported, {"ext_intel_free_memory"});
+  }
+}
+
 } // namespace
 
 int main() {
@@ -106,6 +116,7 @@ int main() {
   any_range_visits_each_item_once(q);
   fills_take_any_pattern<1, 2, 3, 4, 8, 12, 16, 128, 264, 1001>(q, alloc::device);
   any_alignment_is_honoured(q, alloc::device);
+  free_memory_is_told_or_refused(q.get_device());
   if (q.get_device().has(sycl::aspect::usm_host_allocations)) {
     fills_take_any_pattern<4, 24>(q, alloc::host);
     any_alignment_is_honoured(q, alloc::host);

@@ -81,3 +81,21 @@ def test_fork_and_exit_are_clean(toolkit, ends_of_a_process, backend):
     for cached in "0011":
         done = toolkit.run_on(backend, ends_of_a_process, env={"SYCL_CACHE_PERSISTENT": cached})
         assert done.stdout == "ok\n"
+
+
+@pytest.fixture(scope="module")
+def strict_opencl(toolkit, tmp_path_factory):
+    """The layer, and the program to run on it. The program's own OpenCL calls pass it by."""
+    need(toolkit, "opencl")
+    sources, folder = ROOT / "tests/scenarios/drivers", tmp_path_factory.mktemp("strict")
+    layer, loader = folder / "libstrict.so", ["-Wl,--no-as-needed", "-l:libOpenCL.so.1"]
+    run("gcc", "-shared", "-fPIC", "-Wl,-Bsymbolic", sources / "strict_opencl.c", *loader, "-o", layer)
+    flags = [f"-I{ROOT / 'capi-tests'}", *loader, layer]
+    return layer, toolkit.build("gcc", [sources / "opencl_rules.c"], folder / "rules", flags)
+
+
+@pytest.mark.parametrize("variant", ["usm", "svm", "2.0", "amd", "unordered"])
+def test_opencl_rules_are_kept(toolkit, strict_opencl, variant):
+    layer, program = strict_opencl
+    env = {"OPENCL_DYLIB_PATH": str(layer), "STRICT_OPENCL": variant}
+    assert toolkit.run_on("opencl", program, env=env).stdout == "ok\n"

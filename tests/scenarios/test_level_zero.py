@@ -63,3 +63,25 @@ def test_each_call_can_fail_in_turn(fail):
     while "injected a failure" in fail("*", nth, OUT_OF_MEMORY):
         nth += 1
     assert nth > 40
+
+
+@pytest.fixture(scope="module")
+def rules(toolkit, tmp_path_factory):
+    source = ROOT / "tests/scenarios/drivers/level_zero_rules.c"
+    output = tmp_path_factory.mktemp("ze") / "rules"
+    return toolkit.build("gcc", [source], output, [f"-I{ROOT / 'capi-tests'}"])
+
+
+@pytest.mark.usefixtures("fail")
+@pytest.mark.parametrize(
+    "rule,env",
+    [
+        ("patterns", {}),
+        ("failed-wait", {"ZE_TEST_FAIL": f"zeEventHostSynchronize 1 {OUT_OF_MEMORY}"}),
+        ("limit", {}),
+        ("free-memory", {"ZES_ENABLE_SYSMAN": "1"}),
+    ],
+)
+def test_rule_is_kept(toolkit, rules, rule, env):
+    done = toolkit.run_on("level_zero", rules, rule, env={"ZE_TEST_HOLD": "1", **env})
+    assert done.stdout == "ok\n"

@@ -258,6 +258,13 @@ pub type ze_pfnKernelGetProperties_t = ::std::option::Option<
         arg2: *mut ze_kernel_properties_t,
     ) -> ze_result_t,
 >;
+pub type ze_pfnKernelGetName_t = ::std::option::Option<
+    unsafe extern "C" fn(
+        arg1: ze_kernel_handle_t,
+        arg2: *mut usize,
+        arg3: *mut std::ffi::c_char,
+    ) -> ze_result_t,
+>;
 pub type ze_pfnKernelSetGlobalOffsetExp_t = ::std::option::Option<
     unsafe extern "C" fn(arg1: ze_kernel_handle_t, arg2: u32, arg3: u32, arg4: u32) -> ze_result_t,
 >;
@@ -293,4 +300,30 @@ pub type ze_pfnMemAllocHost_t = ::std::option::Option<
 >;
 pub type ze_pfnMemFree_t = ::std::option::Option<
     unsafe extern "C" fn(arg1: ze_context_handle_t, arg2: *mut std::ffi::c_void) -> ze_result_t,
+>;
+pub type ze_pfnMemGetAllocProperties_t = ::std::option::Option<
+    unsafe extern "C" fn(
+        arg1: ze_context_handle_t,
+        arg2: *const std::ffi::c_void,
+        arg3: *mut ze_memory_allocation_properties_t,
+        arg4: *mut ze_device_handle_t,
+    ) -> ze_result_t,
+>;
+pub type ze_pfnMemGetAddressRange_t = ::std::option::Option<
+    unsafe extern "C" fn(
+        arg1: ze_context_handle_t,
+        arg2: *const std::ffi::c_void,
+        arg3: *mut *mut std::ffi::c_void,
+        arg4: *mut usize,
+    ) -> ze_result_t,
+>;
+pub type zes_pfnDeviceEnumMemoryModules_t = ::std::option::Option<
+    unsafe extern "C" fn(
+        arg1: zes_device_handle_t,
+        arg2: *mut u32,
+        arg3: *mut zes_mem_handle_t,
+    ) -> ze_result_t,
+>;
+pub type zes_pfnMemoryGetState_t = ::std::option::Option<
+    unsafe extern "C" fn(arg1: zes_mem_handle_t, arg2: *mut zes_mem_state_t) -> ze_result_t,
 >;

@@ -186,6 +186,7 @@ pub type ze_event_pool_desc_t = _ze_event_pool_desc_t;
 pub type ze_event_desc_t = _ze_event_desc_t;
 pub type ze_device_mem_alloc_desc_t = _ze_device_mem_alloc_desc_t;
 pub type ze_host_mem_alloc_desc_t = _ze_host_mem_alloc_desc_t;
+pub type ze_memory_allocation_properties_t = _ze_memory_allocation_properties_t;
 pub type ze_module_constants_t = _ze_module_constants_t;
 pub type ze_module_desc_t = _ze_module_desc_t;
 pub type ze_kernel_desc_t = _ze_kernel_desc_t;
@@ -554,6 +555,31 @@ impl Default for _ze_host_mem_alloc_desc_t {
         }
     }
 }
+pub const ZE_MEMORY_TYPE_UNKNOWN: _ze_memory_type_t = 0;
+pub const ZE_MEMORY_TYPE_HOST: _ze_memory_type_t = 1;
+pub const ZE_MEMORY_TYPE_DEVICE: _ze_memory_type_t = 2;
+pub const ZE_MEMORY_TYPE_SHARED: _ze_memory_type_t = 3;
+pub const ZE_MEMORY_TYPE_FORCE_UINT32: _ze_memory_type_t = 2147483647;
+pub type _ze_memory_type_t = std::ffi::c_uint;
+pub use self::_ze_memory_type_t as ze_memory_type_t;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct _ze_memory_allocation_properties_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *mut std::ffi::c_void,
+    pub type_: ze_memory_type_t,
+    pub id: u64,
+    pub pageSize: u64,
+}
+impl Default for _ze_memory_allocation_properties_t {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 pub const ZE_MODULE_FORMAT_IL_SPIRV: _ze_module_format_t = 0;
 pub const ZE_MODULE_FORMAT_NATIVE: _ze_module_format_t = 1;
 pub const ZE_MODULE_FORMAT_FORCE_UINT32: _ze_module_format_t = 2147483647;
@@ -653,4 +679,81 @@ pub struct _ze_group_count_t {
     pub groupCountX: u32,
     pub groupCountY: u32,
     pub groupCountZ: u32,
+}
+pub type zes_device_handle_t = ze_device_handle_t;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct _zes_mem_handle_t {
+    _unused: [u8; 0],
+}
+pub type zes_mem_handle_t = *mut _zes_mem_handle_t;
+pub const ZES_STRUCTURE_TYPE_DEVICE_PROPERTIES: _zes_structure_type_t = 1;
+pub const ZES_STRUCTURE_TYPE_PCI_PROPERTIES: _zes_structure_type_t = 2;
+pub const ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES: _zes_structure_type_t = 3;
+pub const ZES_STRUCTURE_TYPE_DIAG_PROPERTIES: _zes_structure_type_t = 4;
+pub const ZES_STRUCTURE_TYPE_ENGINE_PROPERTIES: _zes_structure_type_t = 5;
+pub const ZES_STRUCTURE_TYPE_FABRIC_PORT_PROPERTIES: _zes_structure_type_t = 6;
+pub const ZES_STRUCTURE_TYPE_FAN_PROPERTIES: _zes_structure_type_t = 7;
+pub const ZES_STRUCTURE_TYPE_FIRMWARE_PROPERTIES: _zes_structure_type_t = 8;
+pub const ZES_STRUCTURE_TYPE_FREQ_PROPERTIES: _zes_structure_type_t = 9;
+pub const ZES_STRUCTURE_TYPE_LED_PROPERTIES: _zes_structure_type_t = 10;
+pub const ZES_STRUCTURE_TYPE_MEM_PROPERTIES: _zes_structure_type_t = 11;
+pub const ZES_STRUCTURE_TYPE_PERF_PROPERTIES: _zes_structure_type_t = 12;
+pub const ZES_STRUCTURE_TYPE_POWER_PROPERTIES: _zes_structure_type_t = 13;
+pub const ZES_STRUCTURE_TYPE_PSU_PROPERTIES: _zes_structure_type_t = 14;
+pub const ZES_STRUCTURE_TYPE_RAS_PROPERTIES: _zes_structure_type_t = 15;
+pub const ZES_STRUCTURE_TYPE_SCHED_PROPERTIES: _zes_structure_type_t = 16;
+pub const ZES_STRUCTURE_TYPE_SCHED_TIMEOUT_PROPERTIES: _zes_structure_type_t = 17;
+pub const ZES_STRUCTURE_TYPE_SCHED_TIMESLICE_PROPERTIES: _zes_structure_type_t = 18;
+pub const ZES_STRUCTURE_TYPE_STANDBY_PROPERTIES: _zes_structure_type_t = 19;
+pub const ZES_STRUCTURE_TYPE_TEMP_PROPERTIES: _zes_structure_type_t = 20;
+pub const ZES_STRUCTURE_TYPE_DEVICE_STATE: _zes_structure_type_t = 21;
+pub const ZES_STRUCTURE_TYPE_PROCESS_STATE: _zes_structure_type_t = 22;
+pub const ZES_STRUCTURE_TYPE_PCI_STATE: _zes_structure_type_t = 23;
+pub const ZES_STRUCTURE_TYPE_FABRIC_PORT_CONFIG: _zes_structure_type_t = 24;
+pub const ZES_STRUCTURE_TYPE_FABRIC_PORT_STATE: _zes_structure_type_t = 25;
+pub const ZES_STRUCTURE_TYPE_FAN_CONFIG: _zes_structure_type_t = 26;
+pub const ZES_STRUCTURE_TYPE_FREQ_STATE: _zes_structure_type_t = 27;
+pub const ZES_STRUCTURE_TYPE_OC_CAPABILITIES: _zes_structure_type_t = 28;
+pub const ZES_STRUCTURE_TYPE_LED_STATE: _zes_structure_type_t = 29;
+pub const ZES_STRUCTURE_TYPE_MEM_STATE: _zes_structure_type_t = 30;
+pub const ZES_STRUCTURE_TYPE_PSU_STATE: _zes_structure_type_t = 31;
+pub const ZES_STRUCTURE_TYPE_BASE_STATE: _zes_structure_type_t = 32;
+pub const ZES_STRUCTURE_TYPE_RAS_CONFIG: _zes_structure_type_t = 33;
+pub const ZES_STRUCTURE_TYPE_RAS_STATE: _zes_structure_type_t = 34;
+pub const ZES_STRUCTURE_TYPE_TEMP_CONFIG: _zes_structure_type_t = 35;
+pub const ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES_1_2: _zes_structure_type_t = 36;
+pub const ZES_STRUCTURE_TYPE_DEVICE_ECC_DESC: _zes_structure_type_t = 37;
+pub const ZES_STRUCTURE_TYPE_DEVICE_ECC_PROPERTIES: _zes_structure_type_t = 38;
+pub const ZES_STRUCTURE_TYPE_POWER_LIMIT_EXT_DESC: _zes_structure_type_t = 39;
+pub const ZES_STRUCTURE_TYPE_POWER_EXT_PROPERTIES: _zes_structure_type_t = 40;
+pub const ZES_STRUCTURE_TYPE_FORCE_UINT32: _zes_structure_type_t = 2147483647;
+pub type _zes_structure_type_t = std::ffi::c_uint;
+pub use self::_zes_structure_type_t as zes_structure_type_t;
+pub type zes_mem_state_t = _zes_mem_state_t;
+pub const ZES_MEM_HEALTH_UNKNOWN: _zes_mem_health_t = 0;
+pub const ZES_MEM_HEALTH_OK: _zes_mem_health_t = 1;
+pub const ZES_MEM_HEALTH_DEGRADED: _zes_mem_health_t = 2;
+pub const ZES_MEM_HEALTH_CRITICAL: _zes_mem_health_t = 3;
+pub const ZES_MEM_HEALTH_REPLACE: _zes_mem_health_t = 4;
+pub const ZES_MEM_HEALTH_FORCE_UINT32: _zes_mem_health_t = 2147483647;
+pub type _zes_mem_health_t = std::ffi::c_uint;
+pub use self::_zes_mem_health_t as zes_mem_health_t;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct _zes_mem_state_t {
+    pub stype: zes_structure_type_t,
+    pub pNext: *const std::ffi::c_void,
+    pub health: zes_mem_health_t,
+    pub free: u64,
+    pub size: u64,
+}
+impl Default for _zes_mem_state_t {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
 }

@@ -129,6 +129,7 @@ functions! {
     cuCtxPopCurrent_v2(*mut Handle);
     cuCtxGetDevice(*mut c_int);
     cuCtxSynchronize();
+    cuMemGetInfo_v2(*mut usize, *mut usize);
     cuMemAlloc_v2(*mut usize, usize);
     cuMemAllocManaged(*mut usize, usize, c_uint);
     cuMemHostAlloc(*mut usize, usize, c_uint);

@@ -130,6 +130,14 @@ impl Device {
         unsafe { call!(cuDeviceTotalMem_v2(&mut size, self.id)) }.map(|()| size)
     }
 
+    /// The driver tells it only to a context, which takes some of the memory itself.
+    fn free_memory(self) -> Result<usize> {
+        let _current = self.open()?.enter()?;
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the outputs are valid, and a context is current.
+        unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| free)
+    }
+
     /// With the part that a kernel must ask for.
     pub fn local_memory_size(self) -> usize {
         (self.get(MaxSharedMemoryPerBlock)).max(self.get(MaxSharedMemoryPerBlockOptin))
@@ -175,6 +183,7 @@ impl Device {
             (self.has(ManagedMemory), Aspect::UsmSharedAllocations),
             (shared_atomics, Aspect::UsmAtomicSharedAllocations),
             (self.has(PageableMemoryAccess), Aspect::UsmSystemAllocations),
+            (true, Aspect::ExtIntelFreeMemory),
             // PTX has indirect calls from sm_20 on.
             (self.capability() >= 20, Aspect::ExtOneapiVirtualFunctions),
         ];
@@ -225,6 +234,7 @@ impl backend::Device for Device {
             MaxNumSubGroups => number(self.get(MaxThreadsPerBlock) / self.get(WarpSize).max(1)),
             MaxClockFrequency => number(self.get(ClockRate) / 1000),
             MaxMemAllocSize | GlobalMemSize => number(self.memory_size()?),
+            FreeMemory => number(self.free_memory()?),
             GlobalMemCacheSize => attribute(L2CacheSize),
             MaxConstantBufferSize => attribute(TotalConstantMemory),
             LocalMemSize => number(self.local_memory_size()),

@@ -22,6 +22,8 @@ pub const ALIGNMENT: usize = 128;
 pub struct Context {
     pub native: Arc<Native>,
     aligner: Aligner,
+    /// The least of its devices' limits on one allocation, which holds for host memory too.
+    host_limit: u64,
 }
 
 /// Level Zero counts no references, so each object holds its context through one of these.
@@ -110,9 +112,14 @@ impl Drop for Native {
 }
 
 impl Context {
-    pub fn new(native: Arc<Native>) -> Self {
-        let aligner = Aligner::default();
-        Self { native, aligner }
+    pub fn new(native: Arc<Native>, devices: &[&dyn backend::Device]) -> Self {
+        let limit =
+            |&device: &&dyn backend::Device| own::<Device>(device).0.general.maxMemAllocSize;
+        Self {
+            native,
+            aligner: Aligner::default(),
+            host_limit: devices.iter().map(limit).min().unwrap_or(0),
+        }
     }
 }
 
@@ -131,7 +138,7 @@ impl backend::Context for Context {
         alignment: usize,
     ) -> Result<*mut u8> {
         let device = device.map(|device| own::<Device>(device));
-        let limit = device.map_or(u64::MAX, |device| device.0.general.maxMemAllocSize);
+        let limit = device.map_or(self.host_limit, |device| device.0.general.maxMemAllocSize);
         let allocate = |size| {
             // The specification leaves this check to the caller.
             ensure!(

@@ -129,6 +129,29 @@ impl Device {
         self.0.module.flags & flag != 0
     }
 
+    /// Summed over its memory modules, of which an integrated GPU may have none.
+    fn free_memory(&self) -> Result<u64> {
+        // Only if the driver started with this is a device's handle also one of Sysman's.
+        let modules = match std::env::var("ZES_ENABLE_SYSMAN").as_deref() {
+            // SAFETY: `list` passes room for `count` items.
+            Ok("1") => list(std::ptr::null_mut(), |count, items| unsafe {
+                call!(zesDeviceEnumMemoryModules(self.raw(), count, items))
+            })?,
+            _ => Vec::new(),
+        };
+        ensure!(
+            !modules.is_empty(),
+            FeatureNotSupported,
+            "Sysman lists no memory of the device"
+        );
+        let free = |module| {
+            let state: zes_mem_state_t =
+                properties!(zesMemoryGetState(module), ZES_STRUCTURE_TYPE_MEM_STATE);
+            Ok(state.free)
+        };
+        modules.into_iter().map(free).sum()
+    }
+
     fn aspects(&self) -> Vec<u64> {
         let usable = |access| access & ZE_MEMORY_ACCESS_CAP_FLAG_RW != 0;
         let atomic = |access| access & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC != 0;
@@ -164,6 +187,7 @@ impl Device {
                 builds_indirect_calls(self),
                 Aspect::ExtOneapiVirtualFunctions,
             ),
+            (self.free_memory().is_ok(), Aspect::ExtIntelFreeMemory),
         ];
         those(aspects.map(|(has, aspect)| (has, aspect as u64)))
     }
@@ -237,6 +261,7 @@ impl backend::Device for Device {
             GlobalMemCacheType => number(if self.0.cache_size == 0 { 0 } else { 2 }),
             GlobalMemCacheSize => Value::Number(self.0.cache_size as u64),
             GlobalMemSize => Value::Number(self.0.memory_size),
+            FreeMemory => Value::Number(self.free_memory()?),
             LocalMemSize => number(compute.maxSharedLocalMemory),
             ErrorCorrectionSupport => flag(ZE_DEVICE_PROPERTY_FLAG_ECC),
             HostUnifiedMemory => flag(ZE_DEVICE_PROPERTY_FLAG_INTEGRATED),

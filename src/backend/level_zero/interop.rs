@@ -39,13 +39,11 @@ impl Interop for Platform {
     fn import_context(
         &self,
         native: usize,
-        _: &[&dyn backend::Device],
+        devices: &[&dyn backend::Device],
         owner: Foreign,
     ) -> Result<Arc<dyn backend::Context>> {
-        Ok(Arc::new(Context::new(Native::around(
-            borrowed(native),
-            Some(owner),
-        ))))
+        let native = Native::around(borrowed(native), Some(owner));
+        Ok(Arc::new(Context::new(native, devices)))
     }
 
     fn describe_queue(&self, _: &dyn backend::Context, _: usize) -> Result<QueueFacts> {

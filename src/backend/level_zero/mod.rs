@@ -159,9 +159,11 @@ impl backend::Platform for Platform {
         Some(self)
     }
 
-    fn create_context(&self, _: &[&dyn backend::Device]) -> Result<Arc<dyn backend::Context>> {
-        Ok(Arc::new(context::Context::new(context::Native::new(
-            self.identity.handle,
-        )?)))
+    fn create_context(
+        &self,
+        devices: &[&dyn backend::Device],
+    ) -> Result<Arc<dyn backend::Context>> {
+        let native = context::Native::new(self.identity.handle)?;
+        Ok(Arc::new(context::Context::new(native, devices)))
     }
 }

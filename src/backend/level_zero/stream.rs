@@ -40,8 +40,11 @@ pub struct Queue {
 struct Command {
     signal: Arc<Event>,
     _waits: [Option<Arc<Event>>; 2],
-    _kernel: Option<Arc<dyn backend::Kernel>>,
+    _operand: Option<Operand>,
 }
+
+/// A kernel, or a fill's pattern: the specification does not say that a driver copies that.
+type Operand = Arc<dyn Send + Sync>;
 
 /// What every append ends with: the event to signal, and how many to wait for, and which.
 struct Links<'a>(&'a Event, u32, *mut ze_event_handle_t);
@@ -105,7 +108,7 @@ impl Queue {
     /// Adds a command after the last one and after `other`, and returns its event.
     fn add(
         &self,
-        kernel: Option<&Arc<dyn backend::Kernel>>,
+        operand: Option<Operand>,
         other: Option<&Arc<Event>>,
         append: impl FnOnce(ze_command_list_handle_t, Links<'_>) -> Result<()>,
     ) -> Result<Arc<Event>> {
@@ -142,7 +145,7 @@ impl Queue {
         pending.push_back(Command {
             signal: signal.clone(),
             _waits: waits,
-            _kernel: kernel.cloned(),
+            _operand: operand,
         });
         Ok(signal)
     }
@@ -218,9 +221,11 @@ impl backend::Stream for Stream {
     unsafe fn launch(&self, kernel: &Arc<dyn backend::Kernel>, launch: &mut Launch) -> Result<()> {
         own::<Kernel>(&**kernel).launch(launch, |raw, groups| {
             // SAFETY: `add` holds the kernel, and the caller vouches for its arguments.
-            let added = self.queue.add(Some(kernel), None, |list, links| unsafe {
-                append!(zeCommandListAppendLaunchKernel(list, raw, groups), links)
-            });
+            let added = self
+                .queue
+                .add(Some(kernel.clone()), None, |list, links| unsafe {
+                    append!(zeCommandListAppendLaunchKernel(list, raw, groups), links)
+                });
             added.map(drop)
         })
     }
@@ -238,20 +243,24 @@ impl backend::Stream for Stream {
 
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
         let widest = self.device.0.widest_fill;
-        // SAFETY: the driver copies the pattern, and the caller vouches for the memory.
-        fill::steps(destination, pattern, count, widest, |step| unsafe {
+        let kept = Arc::new(pattern.to_vec());
+        // SAFETY: `add` holds the pattern, and the caller vouches for the memory.
+        fill::steps(destination, &kept, count, widest, |step| unsafe {
             match step {
                 Step::Fill {
                     address,
                     pattern,
                     size,
-                } => self.add(|list, links| {
+                } => {
                     let (to, from) = (address as *mut c_void, pattern.as_ptr().cast());
-                    append!(
-                        zeCommandListAppendMemoryFill(list, to, from, pattern.len(), size),
-                        links
-                    )
-                }),
+                    let added = self.queue.add(Some(kept.clone()), None, |list, links| {
+                        append!(
+                            zeCommandListAppendMemoryFill(list, to, from, pattern.len(), size),
+                            links
+                        )
+                    });
+                    added.map(drop)
+                }
                 Step::Copy(copy) => self.copy(&copy),
             }
         })

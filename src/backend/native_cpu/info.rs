@@ -3,6 +3,7 @@
 use super::super::Value;
 use super::{memory, thread};
 use crate::abi::{Aspect, DeviceInfo, DeviceType, PlatformInfo};
+use crate::error::Result;
 use crate::trace;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -40,10 +41,10 @@ pub fn platform(key: PlatformInfo) -> &'static str {
     }
 }
 
-pub fn device(key: DeviceInfo) -> Value {
+pub fn device(key: DeviceInfo) -> Result<Value> {
     use DeviceInfo::*;
     let number = |value: usize| Value::Number(value as u64);
-    match key {
+    Ok(match key {
         Name => Value::Text(processor("model name").unwrap_or("CPU").into()),
         Vendor => Value::Text(processor("vendor_id").unwrap_or("unknown").into()),
         DriverVersion | Version | BackendVersion => Value::Text(VERSION.into()),
@@ -51,7 +52,14 @@ pub fn device(key: DeviceInfo) -> Value {
         Extensions | OpenclCFeatures => Value::Text(String::new()),
         OpenclCVersions | OpenclExtensionVersions => Value::List(Vec::new()),
 
-        Aspects => Value::List(ASPECTS.map(|aspect| aspect as u64).into()),
+        Aspects => {
+            let free = memory::available().map(|_| Aspect::ExtIntelFreeMemory);
+            Value::List(
+                (ASPECTS.into_iter().chain(free))
+                    .map(|aspect| aspect as u64)
+                    .collect(),
+            )
+        }
         MaxWorkItemSizes => Value::List(vec![MAX_GROUP_SIZE as u64; 3]),
         MaxWorkGroups => Value::List(vec![i64::MAX as u64; 3]),
         SubGroupSizes => Value::List(vec![1, 4, 8, 16, 32, 64]),
@@ -93,7 +101,8 @@ pub fn device(key: DeviceInfo) -> Value {
         LocalMemSize => number(LOCAL_MEMORY),
         HostUnifiedMemory | ProfilingTimerResolution => number(1),
         ErrorCorrectionSupport | SubGroupIndependentForwardProgress => number(0),
-    }
+        FreeMemory => Value::Number(memory::available()?),
+    })
 }
 
 /// A field of the first processor in `/proc/cpuinfo`.
@@ -102,7 +111,7 @@ fn processor(field: &str) -> Option<&'static str> {
         let Ok(file) = File::open("/proc/cpuinfo") else {
             return Vec::new();
         };
-        let lines = BufReader::new(file).lines().map_while(Result::ok);
+        let lines = BufReader::new(file).lines().map_while(std::io::Result::ok);
         lines.take_while(|line| !line.is_empty()).collect()
     });
     let mut fields = LINES.iter().filter_map(|line| line.split_once(':'));

@@ -24,6 +24,17 @@ pub fn total() -> usize {
     *TOTAL
 }
 
+/// What can be used without swapping. Unlike `sysconf`'s figure, it counts the disk's cache as free.
+pub fn available() -> Result<u64> {
+    let table = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let figure = |line: &str| {
+        let kibibytes = line.strip_prefix("MemAvailable:")?.strip_suffix("kB")?;
+        Some(kibibytes.trim().parse::<u64>().ok()? << 10)
+    };
+    let unknown = || error!(Runtime, "/proc/meminfo does not give MemAvailable");
+    table.lines().find_map(figure).ok_or_else(unknown)
+}
+
 pub fn allocate(size: usize, alignment: usize) -> Result<*mut u8> {
     // The system may promise more than it has, and kill the process when that is touched.
     ensure!(

@@ -73,7 +73,7 @@ impl Platform for Cpu {
 
 impl Device for Cpu {
     fn info(&self, key: DeviceInfo) -> Result<Value> {
-        Ok(info::device(key))
+        info::device(key)
     }
 
     fn accepts(&self, format: Format) -> bool {

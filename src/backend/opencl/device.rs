@@ -60,6 +60,16 @@ impl Device {
         query("clGetDeviceInfo", || get_device_data(self.id.0, name))
     }
 
+    /// Empty if the device is too old to know the query. Any other failure is one.
+    fn optional(&self, name: cl_device_info) -> Result<Vec<u8>> {
+        query("clGetDeviceInfo", || {
+            match get_device_data(self.id.0, name) {
+                Err(CL_INVALID_VALUE) => Ok(Vec::new()),
+                answer => answer,
+            }
+        })
+    }
+
     /// Zero if the device is too old to know the query.
     pub fn number(&self, name: cl_device_info) -> u64 {
         number(&self.data(name).unwrap_or_default())
@@ -94,6 +104,10 @@ impl Device {
             || self.has_svm(CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
     }
 
+    pub fn is_cpu(&self) -> bool {
+        self.kind().0 == DeviceType::Cpu
+    }
+
     fn kind(&self) -> (DeviceType, Aspect) {
         match self.number(CL_DEVICE_TYPE) & !CL_DEVICE_TYPE_DEFAULT {
             CL_DEVICE_TYPE_CPU => (DeviceType::Cpu, Aspect::Cpu),
@@ -113,6 +127,16 @@ impl Device {
             || self.has_extension("cl_intel_function_pointers")
             || self.has_extension("cl_khr_spirv_queries")
                 && (self.sizes(CL_DEVICE_SPIRV_EXTENSIONS_KHR).iter()).any(is_function_pointers)
+    }
+
+    /// Only AMD's extension tells it: the first of two sizes in KiB.
+    fn free_memory(&self) -> Result<u64> {
+        let sizes = match self.has_extension("cl_amd_device_attribute_query") {
+            true => self.data(CL_DEVICE_GLOBAL_FREE_MEMORY_AMD)?,
+            false => Vec::new(),
+        };
+        let kibibytes = numbers(&sizes, size_of::<usize>()).first().copied();
+        present("cl_amd_device_attribute_query", kibibytes).map(|size| size << 10)
     }
 
     fn aspects(&self) -> Vec<u64> {
@@ -147,6 +171,7 @@ impl Device {
             (shared.1, Aspect::UsmAtomicSharedAllocations),
             (self.reaches_host_memory(), Aspect::UsmSystemAllocations),
             (self.calls_indirectly(), Aspect::ExtOneapiVirtualFunctions),
+            (self.free_memory().is_ok(), Aspect::ExtIntelFreeMemory),
         ];
         those(aspects.map(|(has, aspect)| (has, aspect as u64)))
     }
@@ -330,10 +355,12 @@ impl backend::Device for Device {
             let features = self.versioned(CL_DEVICE_OPENCL_C_FEATURES).into_iter();
             let names: Vec<_> = features.map(|(name, _)| name).collect();
             Ok(Value::Text(names.join(" ")))
+        } else if key == DeviceInfo::FreeMemory {
+            self.free_memory().map(Value::Number)
         } else if let Some(name) = text_query(key) {
-            Ok(Value::Text(self.text(name)))
+            Ok(Value::Text(text(&self.data(name)?)))
         } else if let Some(name) = number_query(key) {
-            Ok(Value::Number(self.number(name)))
+            Ok(Value::Number(number(&self.optional(name)?)))
         } else {
             let unknown = || error!(FeatureNotSupported, "OpenCL has no query for {key:?}");
             self.list(key).map(Value::List).ok_or_else(unknown)
@@ -355,7 +382,7 @@ impl backend::Device for Device {
 
     fn behavior(&self) -> Behavior {
         Behavior {
-            uses_host_memory: self.kind().0 == DeviceType::Cpu && self.reaches_host_memory(),
+            uses_host_memory: self.is_cpu() && self.reaches_host_memory(),
             follows_markers: true,
             pageable_copies_block: false,
         }

@@ -7,7 +7,7 @@ use super::device::Device;
 use super::kernel::Kernel;
 use super::program::Program;
 use super::stream::{Marker, Stream};
-use crate::backend::shared::own;
+use crate::backend::shared::{handle::Owned, own};
 use crate::backend::{self, Counted, HostSide, Interop, Object, QueueFacts};
 use crate::ensure;
 use crate::error::Result;
@@ -88,6 +88,12 @@ impl Interop for Platform {
             "the cl_command_queue belongs to another context; pass make_context of its own"
         );
         let properties = queue_data(native, CL_QUEUE_PROPERTIES)?;
+        ensure!(
+            properties & CL_QUEUE_ON_DEVICE == 0,
+            Invalid,
+            "the cl_command_queue is a device's own, which takes no commands from the host; make \
+             one without CL_QUEUE_ON_DEVICE"
+        );
         Ok(QueueFacts {
             device: Some(queue_data(native, CL_QUEUE_DEVICE)? as usize),
             in_order: Some(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0),
@@ -98,13 +104,18 @@ impl Interop for Platform {
     fn import_queue(
         &self,
         context: &dyn backend::Context,
-        _: &dyn backend::Device,
+        device: &dyn backend::Device,
         native: usize,
         _: Foreign,
     ) -> Result<Box<dyn backend::Stream>> {
         let in_order = self.describe_queue(context, native)?.in_order == Some(true);
         self.retain(Counted::Queue, native)?;
-        let handle = owned!(native as cl_command_queue, clReleaseCommandQueue);
+        // In Intel's CPU driver a finished command may hold such a queue a little longer, and the
+        // thread that then has to destroy it waits for itself.
+        let handle = match !in_order && own::<Device>(device).is_cpu() {
+            true => Owned::new(native as cl_command_queue, drop),
+            false => owned!(native as cl_command_queue, clReleaseCommandQueue),
+        };
         Ok(Box::new(Stream::around(own(context), handle, in_order)))
     }
 
@@ -129,39 +140,41 @@ impl Interop for Platform {
     }
 
     fn close_view(&self, stream: &dyn backend::Stream, view: usize) -> Result<()> {
-        stream.finish()?;
-        let (stream, size) = (own::<Stream>(stream), self.memory_size(view)?);
-        let (queue, view) = (stream.raw(), view as cl_mem);
+        let (size, view) = (self.memory_size(view)?, view as cl_mem);
         let address = query("clGetMemObjectInfo", || {
             get_mem_object_data(view, CL_MEM_HOST_PTR)
         })?;
-        if stream.memory.holds(number(&address) as usize) {
-            return Ok(());
+        let own = own::<Stream>(stream);
+        if !own.memory.holds(number(&address) as usize) {
+            // A driver may work on a copy of ordinary host memory, until it is mapped.
+            let (mut mapped, mut status) = (null_mut(), CL_SUCCESS);
+            own.add(|queue, event| {
+                mapped = raw!(clEnqueueMapBuffer(
+                    queue,
+                    view,
+                    CL_FALSE,
+                    CL_MAP_READ,
+                    0,
+                    size,
+                    0,
+                    null(),
+                    event,
+                    &mut status
+                ))?;
+                check("clEnqueueMapBuffer", status)
+            })?;
+            own.add(|queue, event| {
+                call!(clEnqueueUnmapMemObject(
+                    queue,
+                    view,
+                    mapped,
+                    0,
+                    null(),
+                    event
+                ))
+            })?;
         }
-        // A driver may work on a copy of ordinary host memory, until it is mapped.
-        let mut status = CL_SUCCESS;
-        let mapped = raw!(clEnqueueMapBuffer(
-            queue,
-            view,
-            CL_TRUE,
-            CL_MAP_READ,
-            0,
-            size,
-            0,
-            null(),
-            null_mut(),
-            &mut status
-        ))?;
-        check("clEnqueueMapBuffer", status)?;
-        call!(clEnqueueUnmapMemObject(
-            queue,
-            view,
-            mapped,
-            0,
-            null(),
-            null_mut()
-        ))?;
-        call!(clFinish(queue))
+        stream.finish()
     }
 
     fn memory_size(&self, native: usize) -> Result<usize> {

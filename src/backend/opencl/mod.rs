@@ -89,14 +89,19 @@ impl Platform {
             devices: Vec::new(),
         };
         let name = backend::Platform::info(&platform, PlatformInfo::Name);
-        let ids = get_device_ids(id, CL_DEVICE_TYPE_ALL).unwrap_or_default();
-        if ids.is_empty() {
-            notes.push(format!(
+        let ids = get_device_ids(id, CL_DEVICE_TYPE_ALL);
+        match ids.as_deref() {
+            Ok([]) | Err(&CL_DEVICE_NOT_FOUND) => notes.push(format!(
                 "the platform \"{name}\" has no device; check that its hardware is present and \
                  that this user may open it"
-            ));
+            )),
+            Err(&status) => notes.push(format!(
+                "on the platform \"{name}\", {}",
+                failure("clGetDeviceIDs", status)
+            )),
+            Ok(_) => {}
         }
-        for device in ids {
+        for device in ids.unwrap_or_default() {
             match Device::new(id, device) {
                 Ok(device) => platform.devices.push(Arc::new(device)),
                 Err(reason) => notes.push(format!("on the platform \"{name}\", {reason}")),

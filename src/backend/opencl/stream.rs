@@ -19,8 +19,6 @@ use std::sync::{Arc, OnceLock};
 pub struct Stream {
     queue: Arc<Queue>,
     pub memory: Arc<Memory>,
-    /// A queue from the application may not be, and then needs a barrier before each command.
-    in_order: bool,
     /// The host's clock less the device's, as last known.
     skew: Arc<AtomicI64>,
 }
@@ -29,10 +27,14 @@ struct Queue {
     /// The latest command's event. Drivers make one anyway, so a marker need not be a command.
     last: Mutex<Option<Owned>>,
     handle: Owned,
+    /// A queue from the application may not be, and then needs a barrier before each command.
+    in_order: bool,
 }
 
 pub struct Marker {
     pub event: Owned,
+    /// Whether its queue is.
+    in_order: bool,
     timing: Option<Timing>,
 }
 
@@ -48,7 +50,7 @@ static QUEUES: Lingering<Queue> = Lingering::new();
 
 pub fn drain() {
     for queue in QUEUES.all() {
-        let _ = call!(clFinish(queue.handle.get()));
+        let _ = queue.finish();
     }
 }
 
@@ -63,6 +65,40 @@ fn is_complete(event: &Owned) -> Result<bool> {
     ))?;
     check("an OpenCL command", status.min(CL_SUCCESS))?;
     Ok(status == CL_COMPLETE)
+}
+
+/// Sleeps until a flushed command ends. A thread that waits for an out-of-order queue inside
+/// Intel's CPU driver helps with the work, and can end up waiting for itself.
+fn wait_outside_driver(event: &Owned) -> Result<()> {
+    extern "C" fn wake(_: cl_event, _: cl_int, ended: *mut c_void) {
+        // SAFETY: the reference that was given up below, and the driver calls this once.
+        let _ = unsafe { Arc::from_raw(ended.cast::<OnceLock<()>>()) }.set(());
+    }
+    let ended = Arc::new(OnceLock::<()>::new());
+    let data = Arc::into_raw(ended.clone()).cast_mut().cast();
+    call!(clSetEventCallback(
+        event.get(),
+        CL_COMPLETE,
+        Some(wake),
+        data
+    ))?;
+    ended.wait();
+    Ok(())
+}
+
+impl Queue {
+    fn finish(&self) -> Result<()> {
+        let (queue, mut event) = (self.handle.get(), null_mut());
+        if self.in_order {
+            // On CPU drivers the waiting thread helps with the work here, but not in clWaitForEvents.
+            return call!(clFinish(queue));
+        }
+        call!(clEnqueueMarkerWithWaitList(queue, 0, null(), &mut event))?;
+        let event = owned!(event, clReleaseEvent);
+        call!(clFlush(queue))?;
+        wait_outside_driver(&event)?;
+        call!(clWaitForEvents(1, &event.get()))
+    }
 }
 
 impl Stream {
@@ -80,9 +116,12 @@ impl Stream {
     pub fn around(context: &Context, handle: Owned, in_order: bool) -> Self {
         let last = Mutex::new(None);
         Self {
-            queue: QUEUES.add(Queue { last, handle }),
+            queue: QUEUES.add(Queue {
+                last,
+                handle,
+                in_order,
+            }),
             memory: context.memory.clone(),
-            in_order,
             skew: Arc::default(),
         }
     }
@@ -93,12 +132,12 @@ impl Stream {
 
     /// Adds a command, which is given the queue and the place for its event, and starts it.
     #[inline]
-    fn add(
+    pub fn add(
         &self,
         command: impl FnOnce(cl_command_queue, *mut cl_event) -> Result<()>,
     ) -> Result<()> {
         let (queue, mut event) = (self.queue.handle.get(), null_mut());
-        if !self.in_order {
+        if !self.queue.in_order {
             call!(clEnqueueBarrierWithWaitList(queue, 0, null(), null_mut()))?;
         }
         command(queue, &mut event)?;
@@ -268,7 +307,11 @@ impl backend::Stream for Stream {
             })?;
         }
         let event = present("clEnqueueMarkerWithWaitList", self.last_event()?)?;
-        Ok(Arc::new(Marker { event, timing }))
+        Ok(Arc::new(Marker {
+            event,
+            in_order: self.queue.in_order,
+            timing,
+        }))
     }
 
     fn follow(&self, marker: &Arc<dyn backend::Marker>) -> Result<()> {
@@ -280,8 +323,7 @@ impl backend::Stream for Stream {
         if LIFELINE.has_ended() {
             return Ok(());
         }
-        // On CPU drivers the waiting thread helps with the work here, but not in clWaitForEvents.
-        call!(clFinish(self.queue.handle.get()))?;
+        self.queue.finish()?;
         let last = self.queue.last.lock();
         last.as_ref().map(is_complete).transpose().map(drop)
     }
@@ -303,6 +345,9 @@ impl backend::Marker for Marker {
     fn wait(&self) -> Result<()> {
         if LIFELINE.has_ended() {
             return Ok(());
+        }
+        if !self.in_order {
+            wait_outside_driver(&self.event)?;
         }
         let waited = call!(clWaitForEvents(1, &self.event.get()));
         // The event's own status says more than the call's.

@@ -4,6 +4,7 @@
 #include "modules.hpp"
 
 #include <array>
+#include <utility>
 
 namespace driver {
 
@@ -28,6 +29,14 @@ struct List : Object {
   bool computes = false;
   ~List() override { std::for_each(queues.begin(), queues.end(), clReleaseCommandQueue); }
 };
+
+// Lets the commands start that ZE_TEST_HOLD has held back.
+inline void open_gate() {
+  if (state.gate == nullptr) return;
+  forward(clSetUserEventStatus(state.gate, CL_COMPLETE));
+  clReleaseEvent(std::exchange(state.gate, nullptr));
+  state.polls = 0;
+}
 
 inline ze_result_t EventPoolCreate(ze_context_handle_t context, const ze_event_pool_desc_t *desc,
                                    uint32_t, ze_device_handle_t *, ze_event_pool_handle_t *handle) {
@@ -61,6 +70,7 @@ inline ze_result_t EventHostReset(ze_event_handle_t handle) {
 }
 
 inline ze_result_t EventQueryStatus(ze_event_handle_t event) {
+  if (state.gate && ++state.polls == 50) open_gate();
   const Command &signaller = get<Event>(event).signaller;
   return signaller && is_done(signaller) ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
 }
@@ -70,6 +80,7 @@ inline ze_result_t EventHostSynchronize(ze_event_handle_t event, uint64_t timeou
   const Command signaller = get<Event>(event).signaller;
   require(signaller != nullptr, "nothing will signal the event");
   cl_event native = signaller.get();
+  open_gate();
   state.lock.unlock();
   clWaitForEvents(1, &native);
   state.lock.lock();
@@ -105,6 +116,9 @@ ze_result_t append(ze_command_list_handle_t handle, std::vector<Object *> used,
     used.push_back(&event);
   }
   if (list.barrier) before.push_back(list.barrier.get());
+  static const bool holds = std::getenv("ZE_TEST_HOLD") != nullptr;
+  if (holds && state.gate == nullptr) state.gate = clCreateUserEvent(state.context, nullptr);
+  if (holds) before.push_back(state.gate);
   list.turn = (list.turn + 1) % list.queues.size();
   cl_command_queue queue = list.queues[list.turn];
   cl_event native = nullptr;
@@ -153,8 +167,21 @@ inline ze_result_t CommandListAppendMemoryFill(ze_command_list_handle_t list, vo
                                                ze_event_handle_t *waits) {
   require(width <= widest_fill && (width & (width - 1)) == 0, "the pattern has a bad size");
   require(allocation_at(to, size) != nullptr, "the device cannot reach the memory");
-  return append(list, {allocation_at(to, size)}, signal, count, waits, clEnqueueSVMMemFill, to,
-                pattern, width, size);
+  require(size % width == 0, "the size is no multiple of the pattern's");
+  // The specification does not promise to copy the pattern, so it is read when the command runs.
+  struct Fill {
+    char *to;
+    const void *pattern;
+    size_t width, size;
+  } fill = {static_cast<char *>(to), pattern, width, size};
+  void (*run)(void *) = [](void *arguments) {
+    const auto [to, pattern, width, size] = *static_cast<Fill *>(arguments);
+    std::memcpy(to, pattern, width);
+    for (size_t done = width; done < size; done *= 2)
+      std::memcpy(to + done, to, std::min(done, size - done));
+  };
+  return append(list, {allocation_at(to, size)}, signal, count, waits, clEnqueueNativeKernel, run,
+                static_cast<void *>(&fill), sizeof fill, 0, nullptr, nullptr);
 }
 
 inline ze_result_t CommandListAppendMemoryPrefetch(ze_command_list_handle_t list, const void *at,

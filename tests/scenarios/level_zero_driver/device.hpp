@@ -186,11 +186,11 @@ inline ze_result_t ContextCreate(ze_driver_handle_t, const ze_context_desc_t *de
 
 inline ze_result_t ContextDestroy(ze_context_handle_t context) { return destroy<Context>(context); }
 
-inline ze_result_t allocate(ze_context_handle_t context, size_t size, size_t alignment,
-                            void **out) {
+inline ze_result_t allocate(ze_context_handle_t context, ze_memory_type_t type, size_t size,
+                            size_t alignment, void **out) {
   require(size != 0 && (alignment & (alignment - 1)) == 0, "bad size or alignment");
-  if (size > device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE))
-    return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
+  require(size <= device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+          "the size exceeds maxMemAllocSize");
   if (alignment > 128) return ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT;
   *out = clSVMAlloc(state.context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, size, 128);
   if (*out == nullptr) return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
@@ -198,6 +198,7 @@ inline ze_result_t allocate(ze_context_handle_t context, size_t size, size_t ali
   auto &allocation = create<Allocation>(&get<Context>(context), &handle);
   allocation.start = static_cast<char *>(*out);
   allocation.size = size;
+  allocation.type = type;
   state.allocations[allocation.start] = &allocation;
   return ZE_RESULT_SUCCESS;
 }
@@ -205,14 +206,14 @@ inline ze_result_t allocate(ze_context_handle_t context, size_t size, size_t ali
 inline ze_result_t MemAllocHost(ze_context_handle_t context, const ze_host_mem_alloc_desc_t *desc,
                                 size_t size, size_t alignment, void **out) {
   expect(desc, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
-  return allocate(context, size, alignment, out);
+  return allocate(context, ZE_MEMORY_TYPE_HOST, size, alignment, out);
 }
 
 inline ze_result_t MemAllocDevice(ze_context_handle_t context,
                                   const ze_device_mem_alloc_desc_t *desc, size_t size,
                                   size_t alignment, ze_device_handle_t, void **out) {
   expect(desc, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
-  return allocate(context, size, alignment, out);
+  return allocate(context, ZE_MEMORY_TYPE_DEVICE, size, alignment, out);
 }
 
 inline ze_result_t MemAllocShared(ze_context_handle_t context,
@@ -220,7 +221,8 @@ inline ze_result_t MemAllocShared(ze_context_handle_t context,
                                   const ze_host_mem_alloc_desc_t *host, size_t size,
                                   size_t alignment, ze_device_handle_t, void **out) {
   expect(desc, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
-  return MemAllocHost(context, host, size, alignment, out);
+  expect(host, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+  return allocate(context, ZE_MEMORY_TYPE_SHARED, size, alignment, out);
 }
 
 inline ze_result_t MemFree(ze_context_handle_t context, void *pointer) {
@@ -228,6 +230,47 @@ inline ze_result_t MemFree(ze_context_handle_t context, void *pointer) {
   require(allocation && allocation->start == pointer, "the pointer starts no allocation");
   require(allocation->parent == &get<Context>(context), "the allocation is another context's");
   return destroy<Allocation>(static_cast<Object *>(allocation));
+}
+
+inline ze_result_t MemGetAllocProperties(ze_context_handle_t context, const void *pointer,
+                                         ze_memory_allocation_properties_t *out,
+                                         ze_device_handle_t *device) {
+  expect(out, ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
+  const Allocation *allocation = allocation_at(pointer, 0);
+  const bool known = allocation && allocation->parent == &get<Context>(context);
+  out->type = known ? allocation->type : ZE_MEMORY_TYPE_UNKNOWN;
+  const bool has_device = known && out->type != ZE_MEMORY_TYPE_HOST;
+  if (device) *device = has_device ? reinterpret_cast<ze_device_handle_t>(state.device) : nullptr;
+  return ZE_RESULT_SUCCESS;
+}
+
+inline ze_result_t MemGetAddressRange(ze_context_handle_t context, const void *pointer, void **base,
+                                      size_t *size) {
+  const Allocation *allocation = allocation_at(pointer, 0);
+  require(allocation && allocation->parent == &get<Context>(context),
+          "the pointer is in no allocation of the context");
+  if (base) *base = allocation->start;
+  if (size) *size = allocation->size;
+  return ZE_RESULT_SUCCESS;
+}
+
+// Sysman has two modules, of which allocations use the first.
+inline ze_result_t DeviceEnumMemoryModules(zes_device_handle_t, uint32_t *count,
+                                           zes_mem_handle_t *modules) {
+  require(std::getenv("ZES_ENABLE_SYSMAN") != nullptr, "Sysman was not enabled");
+  static char handles[2] = {1, 0};
+  return answer(count, modules, 2, [](zes_mem_handle_t &handle, uint32_t i) {
+    handle = reinterpret_cast<zes_mem_handle_t>(&handles[i]);
+  });
+}
+
+inline ze_result_t MemoryGetState(zes_mem_handle_t module, zes_mem_state_t *out) {
+  expect(out, ZES_STRUCTURE_TYPE_MEM_STATE);
+  out->free = out->size = device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE) / 2;
+  if (*reinterpret_cast<char *>(module))
+    for (const auto &[start, allocation] : state.allocations)
+      out->free -= std::min<uint64_t>(out->free, allocation->size);
+  return ZE_RESULT_SUCCESS;
 }
 
 } // namespace driver

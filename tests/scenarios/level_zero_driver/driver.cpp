@@ -4,6 +4,8 @@
 //   ZE_TEST_FAIL="zeMemAllocDevice 2 0x70000003"  the second such call returns that result. The
 //                                                 name * counts every call but those that destroy
 //   ZE_TEST_COUNT_LIVE=1                          prints how many objects are alive at exit
+//   ZE_TEST_HOLD=1                                starts no command until the host waits for one,
+//                                                 or has polled 50 times
 #include "commands.hpp"
 
 #include <optional>
@@ -17,6 +19,7 @@ bool contains(std::string_view name, std::string_view part) { return name.find(p
 
 // A lost device has stopped, so it refers to nothing any more.
 void lose_device() {
+  open_gate();
   for (Object *object : state.live)
     if (auto *list = dynamic_cast<List *>(object))
       std::for_each(list->queues.begin(), list->queues.end(), clFinish);
@@ -83,8 +86,9 @@ struct Entry<Function> {
 } // namespace
 } // namespace driver
 
-#define SERVE(Table, Verb)                                                                         \
-  driver::Entry<driver::Table##Verb>::name = "ze" #Table #Verb;                                    \
+#define SERVE(Table, Verb) SERVE_AS("ze", Table, Verb)
+#define SERVE_AS(prefix, Table, Verb)                                                              \
+  driver::Entry<driver::Table##Verb>::name = prefix #Table #Verb;                                  \
   table->pfn##Verb = driver::Entry<driver::Table##Verb>::call
 
 // The loader asks for every table. The validation layer refuses a function that is left out.
@@ -133,6 +137,8 @@ ze_result_t zeGetMemProcAddrTable(ze_api_version_t, ze_mem_dditable_t *table) {
   SERVE(Mem, AllocHost);
   SERVE(Mem, AllocShared);
   SERVE(Mem, Free);
+  SERVE(Mem, GetAddressRange);
+  SERVE(Mem, GetAllocProperties);
   return ZE_RESULT_SUCCESS;
 }
 
@@ -183,6 +189,7 @@ ze_result_t zeGetModuleProcAddrTable(ze_api_version_t, ze_module_dditable_t *tab
 ze_result_t zeGetKernelProcAddrTable(ze_api_version_t, ze_kernel_dditable_t *table) {
   SERVE(Kernel, Create);
   SERVE(Kernel, Destroy);
+  SERVE(Kernel, GetName);
   SERVE(Kernel, GetProperties);
   SERVE(Kernel, SetArgumentValue);
   SERVE(Kernel, SetGroupSize);
@@ -192,6 +199,16 @@ ze_result_t zeGetKernelProcAddrTable(ze_api_version_t, ze_kernel_dditable_t *tab
 
 ze_result_t zeGetKernelExpProcAddrTable(ze_api_version_t, ze_kernel_exp_dditable_t *table) {
   SERVE(Kernel, SetGlobalOffsetExp);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zesGetDeviceProcAddrTable(ze_api_version_t, zes_device_dditable_t *table) {
+  SERVE_AS("zes", Device, EnumMemoryModules);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zesGetMemoryProcAddrTable(ze_api_version_t, zes_memory_dditable_t *table) {
+  SERVE_AS("zes", Memory, GetState);
   return ZE_RESULT_SUCCESS;
 }
 
@@ -219,21 +236,19 @@ EMPTY(zetGetMetricQueryPool, void);
 EMPTY(zetGetMetricQuery, void);
 EMPTY(zetGetTracerExp, void);
 EMPTY(zetGetDebug, void);
-EMPTY(zesGetDriver, void);
-EMPTY(zesGetDevice, void);
-EMPTY(zesGetScheduler, void);
-EMPTY(zesGetPerformanceFactor, void);
-EMPTY(zesGetPower, void);
-EMPTY(zesGetFrequency, void);
-EMPTY(zesGetEngine, void);
-EMPTY(zesGetStandby, void);
-EMPTY(zesGetFirmware, void);
-EMPTY(zesGetMemory, void);
-EMPTY(zesGetFabricPort, void);
-EMPTY(zesGetTemperature, void);
-EMPTY(zesGetPsu, void);
-EMPTY(zesGetFan, void);
-EMPTY(zesGetLed, void);
-EMPTY(zesGetRas, void);
-EMPTY(zesGetDiagnostics, void);
+EMPTY(zesGetDriver, zes_driver_dditable_t);
+EMPTY(zesGetScheduler, zes_scheduler_dditable_t);
+EMPTY(zesGetPerformanceFactor, zes_performance_factor_dditable_t);
+EMPTY(zesGetPower, zes_power_dditable_t);
+EMPTY(zesGetFrequency, zes_frequency_dditable_t);
+EMPTY(zesGetEngine, zes_engine_dditable_t);
+EMPTY(zesGetStandby, zes_standby_dditable_t);
+EMPTY(zesGetFirmware, zes_firmware_dditable_t);
+EMPTY(zesGetFabricPort, zes_fabric_port_dditable_t);
+EMPTY(zesGetTemperature, zes_temperature_dditable_t);
+EMPTY(zesGetPsu, zes_psu_dditable_t);
+EMPTY(zesGetFan, zes_fan_dditable_t);
+EMPTY(zesGetLed, zes_led_dditable_t);
+EMPTY(zesGetRas, zes_ras_dditable_t);
+EMPTY(zesGetDiagnostics, zes_diagnostics_dditable_t);
 }

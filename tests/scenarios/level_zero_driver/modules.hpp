@@ -129,6 +129,11 @@ inline ze_result_t KernelCreate(ze_module_handle_t module, const ze_kernel_desc_
 
 inline ze_result_t KernelDestroy(ze_kernel_handle_t kernel) { return destroy<Kernel>(kernel); }
 
+inline ze_result_t KernelGetName(ze_kernel_handle_t kernel, size_t *size, char *name) {
+  return answer(size, name,
+                text_info(clGetKernelInfo, get<Kernel>(kernel).kernel, CL_KERNEL_FUNCTION_NAME));
+}
+
 inline ze_result_t KernelGetProperties(ze_kernel_handle_t handle, ze_kernel_properties_t *out) {
   expect(out, ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
   const Kernel &kernel = get<Kernel>(handle);
@@ -139,6 +144,12 @@ inline ze_result_t KernelGetProperties(ze_kernel_handle_t handle, ze_kernel_prop
   cl_ulong local = 0;
   forward(clGetKernelWorkGroupInfo(kernel.kernel, state.device, CL_KERNEL_LOCAL_MEM_SIZE,
                                    sizeof local, &local, nullptr));
+  size_t required[3] = {};
+  forward(clGetKernelWorkGroupInfo(kernel.kernel, state.device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                   sizeof required, required, nullptr));
+  out->requiredGroupSizeX = required[0];
+  out->requiredGroupSizeY = required[1];
+  out->requiredGroupSizeZ = required[2];
   out->numKernelArgs = kernel.arguments.size();
   out->maxSubgroupSize = sub_group;
   out->maxNumSubgroups = group / sub_group;

@@ -4,6 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_ext.h>
 #include <level_zero/ze_ddi.h>
+#include <level_zero/zes_ddi.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -67,6 +68,9 @@ struct State {
   std::set<Object *> live;
   std::map<const char *, struct Allocation *> allocations;
   bool lost = false;
+  // With ZE_TEST_HOLD: what new commands wait for, and how often the host has asked since.
+  cl_event gate = nullptr;
+  int polls = 0;
 };
 
 // Never destroyed: the application may call in while it exits.
@@ -103,7 +107,8 @@ inline const Object *context_of(const Object &object) {
   return object.parent ? context_of(*object.parent) : &object;
 }
 
-template <class Structure> void expect(const Structure *structure, ze_structure_type_t stype) {
+template <class Structure>
+void expect(const Structure *structure, decltype(Structure::stype) stype) {
   require(structure->stype == stype, "the structure has the wrong stype");
   require(structure->pNext == nullptr, "the structure has an unknown extension");
 }
@@ -130,6 +135,7 @@ struct Context : Object {};
 struct Allocation : Object {
   char *start = nullptr;
   size_t size = 0;
+  ze_memory_type_t type = ZE_MEMORY_TYPE_UNKNOWN;
 
   ~Allocation() override {
     state.allocations.erase(start);

@@ -1,0 +1,8 @@
+// The free-memory query of sycl_ext_intel_device_info. Its macro would promise the other queries.
+#pragma once
+
+#include <sycl/info/device.hpp>
+
+namespace sycl::ext::intel::info::device {
+struct free_memory : sycl::detail::device_number<std::uint64_t, OXSYCL_DEVICE_INFO_FREE_MEMORY> {};
+} // namespace sycl::ext::intel::info::device

@@ -1,0 +1,162 @@
+// Stands between the library and the OpenCL loader, and aborts on uses that drivers here forgive.
+// Name it in OPENCL_DYLIB_PATH. STRICT_OPENCL makes the device look like another:
+//   svm        it has SVM but not Intel's USM
+//   2.0        it is older than OpenCL 2.1
+//   amd        it tells its free memory
+//   unordered  the application's queues are out-of-order ones, on which the driver may deadlock
+#include "strict_opencl.h"
+
+#include <CL/cl_ext.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REAL(name) (__extension__(__typeof__(&(name))) dlsym(loader(), #name))
+
+static void *loader(void) { return dlopen("libOpenCL.so.1", RTLD_NOW); }
+
+static bool is(const char *variant) {
+  const char *setting = getenv("STRICT_OPENCL");
+  return setting != NULL && strcmp(setting, variant) == 0;
+}
+
+static void require(bool holds, const char *rule) {
+  if (holds) return;
+  fprintf(stderr, "strict OpenCL: %s\n", rule);
+  abort();
+}
+
+static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *out_size) {
+  if (out != NULL && room < size) return CL_INVALID_VALUE;
+  if (out != NULL) memcpy(out, value, size);
+  if (out_size != NULL) *out_size = size;
+  return CL_SUCCESS;
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void *out,
+                       size_t *size) {
+  const size_t free_kibibytes[] = {3000, 1000};
+  const char *text = NULL;
+  if (name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD) {
+    require(is("amd"), "the device lacks cl_amd_device_attribute_query");
+    return answer(free_kibibytes, sizeof free_kibibytes, room, out, size);
+  }
+  if (name == CL_DEVICE_VERSION && is("2.0")) text = "OpenCL 2.0 strict";
+  if (name == CL_DEVICE_EXTENSIONS && is("amd")) text = "cl_amd_device_attribute_query";
+  if (name == CL_DEVICE_EXTENSIONS && (is("svm") || is("unordered"))) text = "";
+  if (text != NULL) return answer(text, strlen(text) + 1, room, out, size);
+  return REAL(clGetDeviceInfo)(device, name, room, out, size);
+}
+
+// An older driver's table ends before these two.
+cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t size, cl_int *status) {
+  require(!is("2.0"), "clCreateProgramWithIL needs OpenCL 2.1");
+  return REAL(clCreateProgramWithIL)(context, il, size, status);
+}
+
+cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_sub_group_info name,
+                               size_t in_size, const void *in, size_t room, void *out,
+                               size_t *size) {
+  require(!is("2.0"), "clGetKernelSubGroupInfo needs OpenCL 2.1");
+  return REAL(clGetKernelSubGroupInfo)(kernel, device, name, in_size, in, room, out, size);
+}
+
+void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name) {
+  require(strcmp(name, "clMemFreeINTEL") != 0,
+          "clMemFreeINTEL is undefined while any kernel with indirect access runs");
+  return REAL(clGetExtensionFunctionAddressForPlatform)(platform, name);
+}
+
+// The tests have one kernel at a time, and one allocation.
+static void *declared;
+static bool declared_is_freed;
+
+cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size,
+                           const void *value) {
+  if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
+    declared = size == 0 ? NULL : *(void *const *)value;
+    declared_is_freed = false;
+  }
+  return REAL(clSetKernelExecInfo)(kernel, name, size, value);
+}
+
+void clSVMFree(cl_context context, void *pointer) {
+  declared_is_freed |= pointer == declared;
+  REAL(clSVMFree)(context, pointer);
+}
+
+// The queue that passes for an out-of-order one, and whether its latest command is a barrier.
+static cl_command_queue unordered;
+static bool after_barrier;
+
+cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info name, size_t room,
+                             void *out, size_t *size) {
+  const cl_command_queue_properties flags = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+  if (name != CL_QUEUE_PROPERTIES || !is("unordered"))
+    return REAL(clGetCommandQueueInfo)(queue, name, room, out, size);
+  unordered = queue;
+  return answer(&flags, sizeof flags, room, out, size);
+}
+
+cl_int clEnqueueBarrierWithWaitList(cl_command_queue queue, cl_uint count, const cl_event *waits,
+                                    cl_event *event) {
+  after_barrier |= queue == unordered && count == 0;
+  return REAL(clEnqueueBarrierWithWaitList)(queue, count, waits, event);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t *offset, const size_t *global, const size_t *local,
+                              cl_uint count, const cl_event *waits, cl_event *event) {
+  require(!declared_is_freed, "the kernel still declares an allocation that was freed");
+  require(queue != unordered || after_barrier, "nothing orders the kernel after earlier work");
+  after_barrier = false;
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, count,
+                                      waits, event);
+}
+
+cl_int clReleaseCommandQueue(cl_command_queue queue) {
+  require(queue != unordered, "releasing an out-of-order queue can deadlock a CPU driver");
+  return REAL(clReleaseCommandQueue)(queue);
+}
+
+static bool only_polled;
+static cl_event waited_for;
+
+bool strict_opencl_only_polled(void) { return only_polled; }
+
+cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *out, size_t *size) {
+  const cl_int status = REAL(clGetEventInfo)(event, name, room, out, size);
+  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && out != NULL)
+    only_polled |= *(cl_int *)out == CL_COMPLETE && event != waited_for;
+  return status;
+}
+
+cl_int clFinish(cl_command_queue queue) {
+  require(queue != unordered, "clFinish on an out-of-order queue can deadlock");
+  only_polled = false;
+  return REAL(clFinish)(queue);
+}
+
+// The latest event that the library could wait for without blocking in the driver.
+static cl_event with_callback;
+
+cl_int clSetEventCallback(cl_event event, cl_int state, void (*run)(cl_event, cl_int, void *),
+                          void *data) {
+  with_callback = event;
+  return REAL(clSetEventCallback)(event, state, run, data);
+}
+
+cl_int clWaitForEvents(cl_uint count, const cl_event *events) {
+  for (cl_uint i = 0; i < count && unordered != NULL; ++i) {
+    cl_command_queue queue = NULL;
+    cl_int state = CL_QUEUED;
+    clGetEventInfo(events[i], CL_EVENT_COMMAND_QUEUE, sizeof(void *), (void *)&queue, NULL);
+    clGetEventInfo(events[i], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    require(queue != unordered || state == CL_COMPLETE || events[i] == with_callback,
+            "blocking in the driver on an out-of-order queue can deadlock");
+  }
+  only_polled = false;
+  waited_for = events[0];
+  return REAL(clWaitForEvents)(count, events);
+}
