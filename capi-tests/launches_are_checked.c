@@ -50,7 +50,7 @@ int main(void) {
   FAILS(launch(10, 4, 0), ND_RANGE, "store: the global size [10, 10] is not a multiple");
   FAILS(launch(10, 0, 0), ND_RANGE, "work-group size [0, 0]");
   FAILS(launch(4096, 4096, 0), ND_RANGE, "use smaller work-groups");
-  FAILS(launch((size_t)1 << 32, SIZE_MAX, 0), ND_RANGE, "more work-items than size_t");
+  FAILS(launch((size_t)1 << 32, SIZE_MAX, 0), ND_RANGE, "2^63 work-items or more");
   FAILS(launch(1, 1, (size_t)1 << 40), MEMORY_ALLOCATION, "local memory");
   FAILS(launch(1, SIZE_MAX, 8), KERNEL_ARGUMENT, "launch it over an nd_range");
 

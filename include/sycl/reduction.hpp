@@ -27,6 +27,9 @@ template <class T, int Dimensions, std::size_t Count, class Target, class Op, cl
 auto make_reduction(Target target, Op op, const property_list &properties, const Given &...given) {
   static_assert(Count != dynamic_extent, "a reduction needs a span of fixed size: span<T, N>");
   static_assert(!std::is_const_v<T>, "a reduction variable cannot be const");
+  if constexpr (std::is_pointer_v<Target> && Count != 0)
+    if (!target)
+      fail(errc::invalid, "reduction: its variable is a null pointer; did the allocation fail?");
   constexpr bool has_identity = sizeof...(Given) != 0 || has_known_identity_v<Op, T>;
   const bool initialize = properties.has_property<property::reduction::initialize_to_identity>();
   partial<T, has_identity> empty;

@@ -221,7 +221,7 @@ fn checked<H>(handle: Option<&H>, kind: Kind) -> Result<*const c_void> {
     ensure!(
         handle.is_some(),
         Invalid,
-        "{} handle is needed, but the one given is null",
+        "{} handle is needed, but the one given is null; in C++, that is an object that is empty or was moved from",
         kind.name()
     );
     let object = handle.map_or(std::ptr::null(), std::ptr::from_ref).cast();

@@ -25,6 +25,12 @@ void launches(sycl::queue &q, sycl::buffer<int> &buf) {
   CHECK_THROWS([&] { launch(8, 4, SIZE_MAX / 4 + 2); }, errc::memory_allocation, {"local"});
   launch(8, 4, 1);
 
+  const int negative = -1;
+  CHECK_THROWS([&] { q.parallel_for(sycl::range<1>(negative), [](std::size_t) {}); },
+               errc::nd_range, {"negative"});
+  CHECK_THROWS([] { sycl::reduction(static_cast<int *>(nullptr), sycl::plus<>()); }, errc::invalid,
+               {"null"});
+
   const auto with_local = [&](handler &h) {
     sycl::local_accessor<int> scratch(4, h);
     h.single_task([=] { scratch[0] = 1; });
@@ -102,7 +108,7 @@ void objects(sycl::queue &q) {
 
   sycl::queue moved = q;
   const sycl::queue taker = std::move(moved);
-  CHECK_THROWS([&] { moved.wait(); }, errc::invalid, {"null"}); // NOLINT(bugprone-use-after-move)
+  CHECK_THROWS([&] { moved.wait(); }, errc::invalid, {"moved"}); // NOLINT(bugprone-use-after-move)
 
   int on_stack = 0;
   CHECK_THROWS([&] { sycl::free(&on_stack, q); }, errc::invalid, {});

@@ -1,5 +1,8 @@
 """oxsycl-ls, and what users are told when there is no device for them."""
 
+import os
+import subprocess
+
 import pytest
 
 from toolkit import run
@@ -44,6 +47,14 @@ def test_verbose_says_why_a_backend_has_no_device(ls, tmp_path):
     assert any(line.startswith("opencl: ") and "install" in line for line in lines)
     assert 'cuda: hidden by ONEAPI_DEVICE_SELECTOR="!cuda:*"' in lines
     assert any("aspects" in line and " fp64 " in line for line in lines)
+
+
+def test_a_reader_may_stop_early(toolkit):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([toolkit.prefix / "bin/oxsycl-ls"], stdout=writer, stderr=subprocess.PIPE, timeout=120)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_unknown_option_is_named(ls):

@@ -131,6 +131,7 @@ def test_a_device_error_leaves_no_object(cxx, write, tmp_path):
 
 def test_swapped_input_and_output_lose_nothing(cxx, tmp_path):
     assert cxx("-c", "absent.cpp", "-o", "kernel.cpp", check=False).returncode == 1
+    assert "would overwrite the source" in cxx("kernel.cpp", "-o", "./kernel.cpp", check=False).stderr
     assert "image_name" in (tmp_path / "kernel.cpp").read_text()
 
 

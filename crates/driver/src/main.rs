@@ -21,6 +21,7 @@ mod unit;
 use anyhow::{Context, Result, anyhow, bail};
 use options::{Mode, Options};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use toolchain::Toolchain;
 
@@ -90,10 +91,26 @@ fn drive(arguments: &[String], linker: Option<&str>) -> Result<()> {
     if !options.has_inputs() {
         bail!("no input files");
     }
+    refuse_to_overwrite_a_source(&options)?;
     match options.mode {
         Mode::Link => link::link(&toolchain, &options, linker),
         _ => compile::compile_all(&toolchain, &options),
     }
+}
+
+fn refuse_to_overwrite_a_source(options: &Options) -> Result<()> {
+    let file = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
+    if let Some(output) = options.output.as_deref().and_then(file)
+        && let Some(source) = options
+            .sources()
+            .find(|source| file(&source.path).as_ref() == Some(&output))
+    {
+        bail!(
+            "-o would overwrite the source {}; name another output",
+            source.path.display()
+        );
+    }
+    Ok(())
 }
 
 fn replace_process(command: &mut Command) -> Result<()> {

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use enums::{Aspect, DeviceType};
 use info::{DeviceInfo, PlatformInfo};
 use library::{Handle, Library};
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 const USAGE: &str = "usage: oxsycl-ls [--verbose]
@@ -21,8 +21,14 @@ Lists the devices that ONEAPI_DEVICE_SELECTOR allows. Each line starts with the 
       --version   print the version";
 
 fn main() -> ExitCode {
-    match run(&mut std::io::stdout().lock()) {
+    match run(&mut io::stdout().lock()) {
         Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(error)
+            if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             eprintln!("oxsycl-ls: {error:#}");
             ExitCode::FAILURE

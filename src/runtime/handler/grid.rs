@@ -21,10 +21,11 @@ pub(super) fn check(
             .iter()
             .try_fold(1usize, |items, size| items.checked_mul(*size)),
     };
-    let items = items.ok_or_else(|| {
+    // No such launch could finish, and a negative int becomes one.
+    let items = items.filter(|&items| isize::try_from(items).is_ok()).ok_or_else(|| {
         error!(
             NdRange,
-            "kernel {name}: the range {global:?} has more work-items than size_t can count"
+            "kernel {name}: the range {global:?} has 2^63 work-items or more; was a size negative?"
         )
     })?;
     if grid.shape != Shape::NdRange {
