@@ -9,6 +9,7 @@ pub mod abi;
 pub mod backend;
 pub mod capi;
 pub mod clock;
+mod environment;
 pub mod error;
 pub mod foreign;
 mod fork;

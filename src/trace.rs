@@ -37,7 +37,7 @@ pub fn enabled(topic: Topic) -> bool {
 /// The topics, and the path after `timeline=`, which comes last so that it may hold commas.
 fn setting() -> (String, Option<PathBuf>) {
     const KEY: &[u8] = b"timeline=";
-    let setting = std::env::var_os("OXSYCL_TRACE")
+    let setting = crate::environment::trusted("OXSYCL_TRACE")
         .unwrap_or_default()
         .into_vec();
     let at = setting.windows(KEY.len()).position(|word| word == KEY);

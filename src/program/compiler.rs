@@ -7,7 +7,7 @@ use super::loaded::identity;
 use super::{BuildOptions, Source};
 use crate::error::{Error, Result};
 use crate::runtime::Device;
-use crate::{ensure, error, timeline, trace};
+use crate::{ensure, environment, error, timeline, trace};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use std::borrow::Cow;
 use std::ffi::{CStr, OsStr};
@@ -31,6 +31,12 @@ const BAD_OPTION: i32 = 2;
 
 /// The compiler that was installed with this library, or else the first on `PATH`.
 pub fn find() -> Result<PathBuf> {
+    ensure!(
+        !environment::is_privileged(),
+        Invalid,
+        "a setuid or setgid program cannot build SYCL source, since its caller's environment \
+         chooses the compiler; compile the kernels into the program"
+    );
     // The library is in `lib`, or in a folder of `lib` that is named after the processor.
     let beside = library_path().and_then(|library| {
         let is_lib = |name: &OsStr| name.as_bytes().starts_with(b"lib");

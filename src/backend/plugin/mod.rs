@@ -34,9 +34,7 @@ enum Plugin {
 
 /// Adds the plug-ins to `backends`. They are loaded now, since a selector may name them.
 pub fn add_to(backends: &mut Vec<Box<dyn Backend>>) {
-    // SAFETY: always sound. A privileged process must not load what its caller names.
-    let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
-    let Some(paths) = std::env::var_os(VARIABLE).filter(|_| !privileged) else {
+    let Some(paths) = crate::environment::trusted(VARIABLE) else {
         return;
     };
     let mut reasons = Vec::new();
