@@ -27,7 +27,7 @@ impl Module {
         }
         let module = Arc::new(Self {
             handle,
-            permanent: handle == 0 || in_executable(handle),
+            permanent: handle == 0 || segment_of(handle).is_some_and(|found| found.in_executable),
             leases: Mutex::new(0),
             returned: Condvar::new(),
         });
@@ -46,6 +46,12 @@ impl Module {
 
     pub fn is_permanent(&self) -> bool {
         self.permanent
+    }
+
+    /// Whether the address is that of one of its static objects.
+    pub fn holds(&self, address: usize) -> bool {
+        let file = |address| segment_of(address).map(|segment| segment.file);
+        file(address).is_some_and(|own| Some(own) == file(self.handle))
     }
 
     #[inline]
@@ -72,23 +78,55 @@ impl Drop for Lease {
     }
 }
 
-fn in_executable(address: usize) -> bool {
-    /// The loader lists the executable first, so one visit is enough.
+/// Whether the bytes are all in an executable or a library, and so not on a stack or the heap.
+pub fn is_static(address: usize, size: usize) -> bool {
+    segment_of(address).is_some_and(|segment| size <= segment.end - address)
+}
+
+struct Segment {
+    /// Tells the loaded files apart.
+    file: usize,
+    in_executable: bool,
+    end: usize,
+}
+
+/// Unlike `dladdr`, it does not need the lock that `dlclose` holds.
+fn segment_of(address: usize) -> Option<Segment> {
+    struct Search {
+        address: usize,
+        /// The loader lists the executable first.
+        is_first: bool,
+        found: Option<Segment>,
+    }
     unsafe extern "C" fn visit(
         info: *mut libc::dl_phdr_info,
         _: usize,
-        address: *mut libc::c_void,
+        search: *mut libc::c_void,
     ) -> libc::c_int {
-        // SAFETY: the loader passes a valid record, with `dlpi_phnum` program headers.
-        let (base, headers) = unsafe {
+        // SAFETY: the loader passes our search, and a valid record with `dlpi_phnum` program headers.
+        let (search, base, headers) = unsafe {
             let info = &*info;
             let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            (info.dlpi_addr, headers)
+            (&mut *search.cast::<Search>(), info.dlpi_addr, headers)
         };
-        let offset = (address as u64).wrapping_sub(base);
-        let holds = |h: &libc::Elf64_Phdr| (h.p_vaddr..h.p_vaddr + h.p_memsz).contains(&offset);
-        if headers.iter().any(holds) { 1 } else { -1 }
+        let offset = (search.address as u64).wrapping_sub(base);
+        let holds = |h: &&libc::Elf64_Phdr| {
+            h.p_type == libc::PT_LOAD && (h.p_vaddr..h.p_vaddr + h.p_memsz).contains(&offset)
+        };
+        search.found = headers.iter().find(holds).map(|header| Segment {
+            file: headers.as_ptr().addr(),
+            in_executable: search.is_first,
+            end: base.wrapping_add(header.p_vaddr + header.p_memsz) as usize,
+        });
+        search.is_first = false;
+        search.found.is_some().into()
     }
-    // SAFETY: `visit` only compares the address.
-    unsafe { libc::dl_iterate_phdr(Some(visit), address as *mut _) == 1 }
+    let mut search = Search {
+        address,
+        is_first: true,
+        found: None,
+    };
+    // SAFETY: `visit` takes a `Search`, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    search.found
 }

@@ -1572,6 +1572,32 @@ struct oxsycl_error *oxsycl_usm_get_device(const struct oxsycl_context *context,
                                            const void *pointer,
                                            struct oxsycl_device **device);
 
+// Copies `size` bytes from host memory or USM to byte `offset` of a device variable.
+//
+// A device variable is a static object of `variable_size` bytes, which holds its first value and
+// must never change. It has an instance for each device of each context, aligned as the object is,
+// up to 4096. The instance is made on first use, and lasts until the context goes, or until
+// `oxsycl_module_unregister` of the library that holds the object.
+struct oxsycl_error *oxsycl_handler_copy_to_variable(struct oxsycl_handler *handler,
+                                                     const void *variable,
+                                                     size_t variable_size,
+                                                     size_t offset,
+                                                     const void *source,
+                                                     size_t size);
+
+// The reverse of `oxsycl_handler_copy_to_variable`.
+struct oxsycl_error *oxsycl_handler_copy_from_variable(struct oxsycl_handler *handler,
+                                                       const void *variable,
+                                                       size_t variable_size,
+                                                       size_t offset,
+                                                       void *destination,
+                                                       size_t size);
+
+// For a kernel on the native CPU device: the instance of a device variable in its queue's context.
+// The answer holds for the whole launch. Anywhere else, or if there is no memory for the instance,
+// it prints the cause and aborts.
+void *oxsycl_variable_get_instance(const void *variable, size_t variable_size);
+
 // The `OXSYCL_VERSION` of the library that is running, which may be later than the header's.
 uint32_t oxsycl_library_get_version(void);
 

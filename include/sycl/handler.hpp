@@ -14,6 +14,7 @@ class handler {
   template <class Accessor>
   using if_bound =
       detail::when<detail::argument_kind<Accessor>::value == OXSYCL_ARGUMENT_KIND_ACCESSOR>;
+  template <class T, class List> using variable = ext::oneapi::experimental::device_global<T, List>;
 
 public:
   handler(const handler &) = delete;
@@ -143,6 +144,30 @@ public:
   template <typename Dest, if_bound<Dest> = 0>
   void fill(const Dest &dest, const typename Dest::value_type &src) {
     fill_region(written(dest), src);
+  }
+
+  /// sycl_ext_oneapi_device_global.
+  template <typename T, typename List>
+  void memcpy(variable<T, List> &dest, const void *src, std::size_t numBytes = sizeof(T),
+              std::size_t offset = 0) {
+    detail::check(
+        oxsycl_handler_copy_to_variable(handle_.raw, &dest, sizeof(T), offset, src, numBytes));
+  }
+  template <typename T, typename List>
+  void memcpy(void *dest, const variable<T, List> &src, std::size_t numBytes = sizeof(T),
+              std::size_t offset = 0) {
+    detail::check(
+        oxsycl_handler_copy_from_variable(handle_.raw, &src, sizeof(T), offset, dest, numBytes));
+  }
+  template <typename T, typename List>
+  void copy(const std::remove_all_extents_t<T> *src, variable<T, List> &dest,
+            std::size_t count = detail::element_count<T>, std::size_t startIndex = 0) {
+    memcpy(dest, src, detail::element_bytes<T>(count), detail::element_bytes<T>(startIndex));
+  }
+  template <typename T, typename List>
+  void copy(const variable<T, List> &src, std::remove_const_t<std::remove_all_extents_t<T>> *dest,
+            std::size_t count = detail::element_count<T>, std::size_t startIndex = 0) {
+    memcpy(dest, src, detail::element_bytes<T>(count), detail::element_bytes<T>(startIndex));
   }
 
   /// sycl_ext_oneapi_enqueue_barrier. With a list, it waits for those events only.

@@ -48,6 +48,7 @@ class queue : public detail::reference<queue, oxsycl_queue> {
   /// An event, a vector of events or a braced list of them.
   using events = detail::event_list;
   using braced_events = std::initializer_list<event>;
+  template <class T, class List> using variable = ext::oneapi::experimental::device_global<T, List>;
 
 public:
   queue() : queue(property_list()) {}
@@ -195,7 +196,9 @@ public:
   }
 
   /// Between a placeholder accessor and another, a pointer or a shared pointer.
-  template <typename Src, typename Dest> event copy(Src src, Dest dest) {
+  template <typename Src, typename Dest,
+            detail::when<!detail::is_device_global<Src> && !detail::is_device_global<Dest>> = 0>
+  event copy(Src src, Dest dest) {
     return submit([&](handler &group) { group.copy(src, dest); });
   }
   template <typename T, int D, access_mode Mode, target Target, access::placeholder P>
@@ -208,6 +211,38 @@ public:
       group.require(acc);
       group.update_host(acc);
     });
+  }
+
+  /// sycl_ext_oneapi_device_global.
+  template <typename T, typename List>
+  event memcpy(variable<T, List> &dest, const void *src, std::size_t numBytes = sizeof(T),
+               std::size_t offset = 0, events depEvents = {}) {
+    handler group(handle_.get());
+    group.memcpy(dest, src, numBytes, offset);
+    return submit_after(group, depEvents);
+  }
+  template <typename T, typename List>
+  event memcpy(void *dest, const variable<T, List> &src, std::size_t numBytes = sizeof(T),
+               std::size_t offset = 0, events depEvents = {}) {
+    handler group(handle_.get());
+    group.memcpy(dest, src, numBytes, offset);
+    return submit_after(group, depEvents);
+  }
+  template <typename T, typename List>
+  event copy(const std::remove_all_extents_t<T> *src, variable<T, List> &dest,
+             std::size_t count = detail::element_count<T>, std::size_t startIndex = 0,
+             events depEvents = {}) {
+    handler group(handle_.get());
+    group.copy(src, dest, count, startIndex);
+    return submit_after(group, depEvents);
+  }
+  template <typename T, typename List>
+  event copy(const variable<T, List> &src, std::remove_const_t<std::remove_all_extents_t<T>> *dest,
+             std::size_t count = detail::element_count<T>, std::size_t startIndex = 0,
+             events depEvents = {}) {
+    handler group(handle_.get());
+    group.copy(src, dest, count, startIndex);
+    return submit_after(group, depEvents);
   }
 
   event ext_oneapi_submit_barrier() {

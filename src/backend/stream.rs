@@ -43,12 +43,20 @@ pub trait Stream: Any + Send + Sync {
     unsafe fn replay(&self, _graph: &Arc<dyn Replay>) -> Result<()> {
         unreachable!("a backend that captures also replays")
     }
+    /// Called once, before any launch. Only kernels that run on the host's processor need it.
+    fn use_variables(&self, _variables: Arc<dyn Variables>) {}
     /// A marker that completes with all the work added so far.
     fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>>;
     /// Makes later work wait for another stream's marker. See `Behavior::follows_markers`.
     fn follow(&self, marker: &Arc<dyn Marker>) -> Result<()>;
     /// Waits for the work added before the call. Fails if some of it failed.
     fn finish(&self) -> Result<()>;
+}
+
+/// The device variables of a stream's context and device.
+pub trait Variables: Send + Sync {
+    /// Of the instance of the host's object at `variable`. Running kernels may ask.
+    fn address_of(&self, variable: usize, size: usize) -> Result<usize>;
 }
 
 /// May outlive its stream, and may be dropped while it runs. Its replays never overlap.

@@ -101,7 +101,14 @@ impl Built {
         context: &Context,
         device: &Arc<Device>,
     ) -> Result<Arc<Loaded>> {
-        let build = || Loaded::build(context, device, &image.code(), "the application");
+        let build = || {
+            let loaded = Loaded::build(context, device, &image.code(), "the application")?;
+            if let Some((entry, variables)) = image.binder()? {
+                let binder = loaded.program.clone().kernel(&entry)?;
+                context.variables(device)?.bind(&binder, &variables)?;
+            }
+            Ok(loaded)
+        };
         self.shelf(library).programs.get(image, device, build)
     }
 

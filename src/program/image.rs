@@ -1,7 +1,8 @@
 //! Code for one kind of device, with the table of what it holds.
 
 use crate::backend::{self, Entry, Format, Signature};
-use crate::runtime::Device;
+use crate::error;
+use crate::runtime::{Device, Variable};
 use oxsycl_image::{DecodeError, Table, Target};
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -105,6 +106,30 @@ impl Image {
             owner.is_none() || owner == unit
         };
         self.positions.get(name)?.iter().copied().find(visible)
+    }
+
+    /// The kernel that tells its code where device variables are, and those variables.
+    pub fn binder(&self) -> error::Result<Option<(Entry, Vec<Variable>)>> {
+        let Some(symbol) = &self.table.binder else {
+            return Ok(None);
+        };
+        let entry = Entry {
+            symbol: symbol.clone(),
+            name: symbol.clone(),
+            signature: Signature::Object {
+                size: 16,
+                alignment: 8,
+            },
+            ..Entry::default()
+        };
+        let locate = |&oxsycl_image::Variable { ref symbol, size }| {
+            let found = self.symbols.iter().find(|(name, _)| name == symbol);
+            found.map(|&(_, address)| Variable { address, size }).ok_or_else(|| {
+                error!(Build, "a device image is corrupt: its variable {symbol} has no address; rebuild the program")
+            })
+        };
+        let variables = self.table.variables.iter().map(locate);
+        Ok(Some((entry, variables.collect::<error::Result<_>>()?)))
     }
 
     pub fn code(&self) -> backend::Code<'_> {

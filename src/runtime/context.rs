@@ -3,6 +3,7 @@
 use super::async_errors::{AsyncErrors, AsyncHandler};
 use super::lane::{Lane, OpenLane};
 use super::usm::Allocations;
+use super::variables::Variables;
 use super::{Device, Platform};
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
@@ -17,6 +18,8 @@ pub struct Context {
     /// For each device, the lane that moves buffers to and from it.
     transfer_lanes: Vec<Mutex<Option<OpenLane>>>,
     pub(super) allocations: Allocations,
+    /// For each device.
+    variables: Vec<Arc<Variables>>,
     pub devices: Vec<Arc<Device>>,
     pub handler: Option<AsyncHandler>,
     /// Last, since it outlives what was made in it.
@@ -53,10 +56,13 @@ impl Context {
             }
         }
         let natives: Vec<_> = devices.iter().map(|device| &*device.backend).collect();
+        let backend = make(&devices[0].platform, &natives)?;
+        let variables = |device| Variables::new(&backend, device);
         Ok(Arc::new(Self {
             tag: Tag::new(Kind::Context),
             programs: program::Built::default(),
-            backend: make(&devices[0].platform, &natives)?,
+            variables: devices.iter().map(variables).collect(),
+            backend,
             transfer_lanes: devices.iter().map(|_| Mutex::new(None)).collect(),
             allocations: Allocations::default(),
             devices,
@@ -76,6 +82,10 @@ impl Context {
                 None,
             )?),
         }))
+    }
+
+    pub fn variables(&self, device: &Device) -> Result<&Arc<Variables>> {
+        Ok(&self.variables[self.position(device)?])
     }
 
     /// Where the device is in `devices`.

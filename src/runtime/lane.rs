@@ -10,6 +10,7 @@ use super::interop::Loans;
 use super::lane_timeline::LaneTimeline;
 use super::operation::{self, Operation};
 use super::scratch::Scratch;
+use super::variables::Variables;
 use super::watch::Watch;
 use super::{Device, process};
 use crate::backend::{self, Launch, Marker, Stream};
@@ -42,6 +43,8 @@ pub(super) struct Lane {
 struct Front {
     last: Option<Arc<Event>>,
     scratch: Scratch,
+    /// Its work may outlive the context.
+    variables: Option<Arc<Variables>>,
 }
 
 /// Whoever issues to a lane keeps this. Dropping it never waits: the lane lives until its work ends.
@@ -69,6 +72,7 @@ impl OpenLane {
             front: Mutex::new(Front {
                 last: None,
                 scratch: Scratch::new(context, device),
+                variables: None,
             }),
             issued: AtomicU64::new(0),
             completed: AtomicU64::new(0),
@@ -101,6 +105,11 @@ impl Drop for OpenLane {
 }
 
 impl Lane {
+    pub fn use_variables(&self, variables: &Arc<Variables>) {
+        self.stream.use_variables(variables.clone());
+        self.front.lock().variables = Some(variables.clone());
+    }
+
     #[inline]
     pub fn completed(&self) -> u64 {
         self.completed.load(Ordering::Acquire)

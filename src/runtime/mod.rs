@@ -36,6 +36,7 @@ mod storage;
 #[cfg(test)]
 mod tests;
 mod usm;
+mod variables;
 mod watch;
 
 pub use accessor::Accessor;
@@ -49,3 +50,4 @@ pub use platform::Platform;
 pub use queue::{Queue, QueueOptions};
 pub use recording::{ExecutableGraph, Graph};
 pub use region::Region;
+pub use variables::Variable;

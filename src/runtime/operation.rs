@@ -1,5 +1,6 @@
 //! Work for a device, with every address known.
 
+use super::memory::Block;
 use super::recording::Run;
 use super::scratch::Scratch;
 use crate::backend::{Copy2d, Launch, Stream};
@@ -25,6 +26,8 @@ pub(super) enum Operation {
         constants: Vec<u8>,
     },
     Copy(Copies),
+    /// To or from a device variable's instance, which its library may not outlive.
+    CopyVariable(Copies, Arc<Block>),
     /// Only the destinations of `runs` count.
     Fill {
         runs: Copies,
@@ -52,7 +55,9 @@ impl Operation {
         let bytes = |runs: &Copies| runs.iter().map(|run| run.width * run.rows).sum::<usize>();
         match self {
             Self::Launch { executable, .. } => ("kernel", executable.name.clone()),
-            Self::Copy(runs) => ("copy", format!("copy {} bytes", bytes(runs))),
+            Self::Copy(runs) | Self::CopyVariable(runs, _) => {
+                ("copy", format!("copy {} bytes", bytes(runs)))
+            }
             Self::Fill { runs, .. } => ("fill", format!("fill {} bytes", bytes(runs))),
             Self::Replay { .. } => ("graph", "graph".into()),
             Self::Prefetch { .. } | Self::Advise { .. } => ("hint", "memory hint".into()),
@@ -77,6 +82,9 @@ impl Operation {
                 constants: constants.clone(),
             },
             Self::Copy(copies) => Self::Copy(copies.clone()),
+            Self::CopyVariable(copies, instance) => {
+                Self::CopyVariable(copies.clone(), instance.clone())
+            }
             Self::Fill { runs, pattern } => Self::Fill {
                 runs: runs.clone(),
                 pattern: pattern.clone(),
@@ -109,7 +117,7 @@ impl Operation {
                 constants,
             } => self::launch(stream, scratch, executable, launch, constants),
             // SAFETY: as in `launch`.
-            Self::Copy(copies) => copies
+            Self::Copy(copies) | Self::CopyVariable(copies, _) => copies
                 .iter()
                 .try_for_each(|copy| unsafe { stream.copy(copy) }),
             Self::Fill { runs, pattern } => runs.iter().try_for_each(|run| {

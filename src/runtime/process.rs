@@ -1,7 +1,8 @@
 //! The end of the process, or of one of its libraries.
 
+use super::event::Events;
 use super::lane::Lane;
-use super::pool;
+use super::{pool, variables};
 use crate::module::Module;
 use crate::{backend, fork, program, trace};
 use parking_lot::Mutex;
@@ -42,6 +43,12 @@ pub(super) fn finish_at_exit(lane: &Arc<Lane>) {
     }
 }
 
+/// The latest command of every lane that may still be working.
+pub(super) fn unfinished() -> Events {
+    let lanes: Vec<_> = LANES.lock().all.iter().filter_map(Weak::upgrade).collect();
+    lanes.iter().filter_map(|lane| lane.unfinished()).collect()
+}
+
 /// Waits for all work that can still finish. A host task that blocks for good is left behind.
 fn drain() {
     const PATIENCE: Duration = Duration::from_secs(2);
@@ -73,4 +80,5 @@ pub fn unload(module: &Module) {
     }
     module.retire();
     program::unregister(module);
+    variables::forget(module);
 }

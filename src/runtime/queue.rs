@@ -73,7 +73,7 @@ impl Queue {
         device: &Arc<Device>,
         options: QueueOptions,
     ) -> Result<Arc<Self>> {
-        context.position(device)?;
+        let variables = context.variables(device)?;
         ensure!(
             !options.profiling || device.has(Aspect::QueueProfiling),
             FeatureNotSupported,
@@ -90,6 +90,7 @@ impl Queue {
             AsyncErrors::new(handler),
             options.stream,
         )?;
+        lane.use_variables(variables);
         trace!(Queue, "created on {device}");
         Ok(Arc::new(Self {
             tag: Tag::new(Kind::Queue),

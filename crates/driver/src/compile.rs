@@ -272,7 +272,10 @@ impl Job<'_> {
             return Ok(());
         }
         match (self.options.mode, self.output) {
-            (Mode::Assemble, _) => self.append(embed::text(&unit, self.options.has("-emit-llvm"))),
+            (Mode::Assemble, _) if self.options.has("-emit-llvm") => {
+                self.append(embed::llvm_text(&unit)?)
+            }
+            (Mode::Assemble, _) => self.append(embed::assembly(&unit)),
             (_, Some(object)) => embed::into_object(self.toolchain, &unit, object, self.scratch),
             (_, None) => bail!("an object with device code must go to a file"),
         }

@@ -1,10 +1,11 @@
-//! Puts a unit into what the host pass wrote, with a marker symbol for each of its exports.
+//! Puts a unit into what the host pass wrote, with a marker symbol for each of its exports, and
+//! a hidden one for each `device_global` of internal linkage.
 
 use crate::device;
 use crate::toolchain::{self, Toolchain};
 use crate::unit::{SECTION, Unit};
-use anyhow::Result;
-use oxsycl_ir::{Context, Module};
+use anyhow::{Result, ensure};
+use oxsycl_ir::{Context, Linkage, Module, Visibility};
 use std::fmt::Write;
 use std::path::Path;
 
@@ -22,7 +23,14 @@ pub fn into_object(
         // Link-time optimisation assembles this later. Listing its symbols needs the target.
         device::host_machine(0)?;
         let module = Module::parse(Context::new(), &contents)?;
-        device::append_assembly(&module, &text(unit, false));
+        device::append_assembly(&module, &lines(unit).join("\n"));
+        for (local, symbol) in unit.exported_locals() {
+            if let Some(variable) = module.variable(local) {
+                variable.set_name(symbol);
+                variable.set_linkage(Linkage::External);
+                variable.set_visibility(Visibility::Hidden);
+            }
+        }
         return toolchain::write(object, module.to_bitcode());
     }
     let file = scratch.join("unit");
@@ -30,6 +38,13 @@ pub fn into_object(
     let mut arguments = vec![format!("--add-section={SECTION}={}", file.display())];
     let symbol = |marker| format!("--add-symbol={marker}={SECTION}:0,weak,hidden");
     arguments.extend(unit.markers().into_iter().map(symbol));
+    for (local, symbol) in unit.exported_locals() {
+        arguments.extend([
+            format!("--globalize-symbol={local}"),
+            format!("--set-symbol-visibility={local}=hidden"),
+            format!("--redefine-sym={local}={symbol}"),
+        ]);
+    }
     let arguments = toolchain::response_file(&scratch.join("objcopy"), &arguments)?;
     toolchain::run(
         toolchain
@@ -40,8 +55,30 @@ pub fn into_object(
     )
 }
 
-/// Lines to append to assembly, or to textual LLVM IR.
-pub fn text(unit: &Unit, as_llvm: bool) -> String {
+/// What to append to the host's assembly.
+pub fn assembly(unit: &Unit) -> String {
+    let export = |(local, symbol)| {
+        format!(
+            ".ifdef \"{local}\"; .globl \"{symbol}\"; .hidden \"{symbol}\"; \
+             .set \"{symbol}\", \"{local}\"; .endif"
+        )
+    };
+    let exports = unit.exported_locals().into_iter().map(export);
+    let all = lines(unit).into_iter().chain(exports);
+    all.map(|line| line + "\n").collect()
+}
+
+/// What to append to the host's textual LLVM IR.
+pub fn llvm_text(unit: &Unit) -> Result<String> {
+    ensure!(
+        unit.exported_locals().is_empty(),
+        "-S -emit-llvm cannot keep a device_global of internal linkage; use -c -emit-llvm"
+    );
+    let quote = |line: String| format!("module asm \"{}\"\n", line.replace('"', "\\22"));
+    Ok(lines(unit).into_iter().map(quote).collect())
+}
+
+fn lines(unit: &Unit) -> Vec<String> {
     let mut lines = vec![format!(".pushsection {SECTION},\"\",@progbits")];
     for row in unit.encode().chunks(64) {
         let mut line = ".byte ".to_owned();
@@ -55,9 +92,5 @@ pub fn text(unit: &Unit, as_llvm: bool) -> String {
             ".weak \"{marker}\"; .hidden \"{marker}\"; .set \"{marker}\", 0"
         ));
     }
-    let finish = |line: String| match as_llvm {
-        true => format!("module asm \"{}\"\n", line.replace('"', "\\22")),
-        false => line + "\n",
-    };
-    lines.into_iter().map(finish).collect()
+    lines
 }

@@ -45,6 +45,7 @@ pub fn link(toolchain: &Toolchain, options: &Options, program: Option<&str>) -> 
     }
     let units = linker.used_units()?;
     let mut additions = linker.device_objects(options, &units)?;
+    additions.extend(variable_requests(&units));
     additions.extend(linker.runtime());
     toolchain::run_attached(&mut linker.command(&additions, output)?)?;
     if !units.is_empty() && output.is_file() {
@@ -102,7 +103,9 @@ impl Linker<'_> {
         loop {
             let units = self.trial_link(&wanted)?;
             let known = wanted.len();
-            wanted.extend(missing_symbols(&units));
+            let markers = missing_symbols(&units).into_iter();
+            wanted.extend(markers.map(|symbol| request(&unit::marker(&symbol))));
+            wanted.extend(variable_requests(&units));
             if wanted.len() == known || !may_have_archives {
                 return Ok(units);
             }
@@ -113,11 +116,7 @@ impl Linker<'_> {
         let lenient =
             "-Wl,--no-gc-sections,--warn-unresolved-symbols,--no-fatal-warnings,-z,muldefs,-S";
         let mut additions = vec![lenient.to_owned()];
-        additions.extend(
-            wanted
-                .iter()
-                .map(|symbol| format!("-Wl,-u,{}", unit::marker(symbol))),
-        );
+        additions.extend(wanted.iter().cloned());
         additions.extend(self.runtime());
         let output = self.scratch.join("trial");
         toolchain::run_quietly(&mut self.command(&additions, &output)?)?;
@@ -166,6 +165,7 @@ impl Linker<'_> {
         }
         dump(&build, &images)?;
         let mut objects = vec![device::registration(&images)?];
+        objects.extend(device::stand_ins(units)?);
         objects.extend(
             images
                 .into_iter()
@@ -184,6 +184,20 @@ impl Linker<'_> {
         words.push("-lm".to_owned());
         Ok(words)
     }
+}
+
+/// Has the linker take the archive member that defines the symbol.
+fn request(symbol: &str) -> String {
+    format!("-Wl,-u,{symbol}")
+}
+
+/// The objects that refer to variables come after the archives that may define them.
+fn variable_requests(units: &[Unit]) -> BTreeSet<String> {
+    let variables = units.iter().flat_map(Unit::variables);
+    let elsewhere = variables.filter(|variable| !variable.host_may_omit);
+    elsewhere
+        .map(|variable| request(&variable.symbol))
+        .collect()
 }
 
 fn missing_symbols(units: &[Unit]) -> BTreeSet<String> {

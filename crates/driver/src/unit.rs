@@ -30,8 +30,23 @@ pub struct Part {
     /// The symbols that it defines for other units, and those that it needs from them.
     pub exports: Vec<String>,
     pub imports: Vec<String>,
+    #[serde(default)]
+    pub variables: Vec<Variable>,
     #[serde(skip)]
     pub bitcode: Vec<u8>,
+}
+
+/// A `device_global` that the code uses.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Variable {
+    /// The same in host and device code, and unique in the program.
+    pub symbol: String,
+    /// If it has internal linkage: the symbol that Clang gave it.
+    pub local_symbol: Option<String>,
+    pub size: usize,
+    /// The bitcode defines it, but the host's object does so only if host code uses it.
+    pub host_may_omit: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +80,17 @@ impl Unit {
             .iter()
             .flat_map(|part| &part.exports)
             .map(|name| marker(name))
+            .collect()
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.parts.iter().flat_map(|part| &part.variables)
+    }
+
+    /// For each variable of internal linkage, the symbol that the host's object must give it.
+    pub fn exported_locals(&self) -> std::collections::BTreeMap<&str, &str> {
+        self.variables()
+            .filter_map(|each| Some((each.local_symbol.as_deref()?, each.symbol.as_str())))
             .collect()
     }
 
@@ -116,6 +142,7 @@ mod tests {
             kernels: vec![Kernel::default()],
             exports: vec!["f".into()],
             imports: vec![],
+            variables: vec![Variable::default()],
             bitcode: bitcode.to_vec(),
         };
         Unit {

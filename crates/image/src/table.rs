@@ -21,8 +21,23 @@ pub struct Table {
     pub kernels: Vec<Kernel>,
     /// Device functions whose address may be asked for.
     pub functions: Vec<String>,
-    /// For [`Target::HostSymbols`]: the names of the addresses registered with the image, in order.
+    /// The names of the addresses registered with the image, in order: for
+    /// [`Target::HostSymbols`] its functions, and otherwise its variables.
     pub symbols: Vec<String>,
+    /// The device variables that its code reaches by way of `binder`.
+    pub variables: Vec<Variable>,
+    /// A kernel that takes `struct { u64 position, address; }` by value, and notes that the instance
+    /// of `variables[position]` is there. It runs once for each variable, before any other kernel.
+    pub binder: Option<String>,
+}
+
+/// A `device_global`, which the library knows by the address of the host's object.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Variable {
+    /// One of [`Table::symbols`].
+    pub symbol: String,
+    pub size: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

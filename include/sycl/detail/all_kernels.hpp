@@ -5,6 +5,7 @@
 #include <sycl/atomic_ref.hpp>
 #include <sycl/device_copyable.hpp>
 #include <sycl/device_event.hpp>
+#include <sycl/ext/oneapi/device_global/device_global.hpp>
 #include <sycl/ext/oneapi/group_local_memory.hpp>
 #include <sycl/ext/oneapi/this_work_item.hpp>
 #include <sycl/functional.hpp>

@@ -15,4 +15,11 @@ template <int D> std::size_t byte_count(const range<D> &extent, std::size_t elem
   return bytes;
 }
 
+/// These two see a `T` as one run of its innermost elements.
+template <class T>
+inline constexpr std::size_t element_count = sizeof(T) / (sizeof(std::remove_all_extents_t<T>));
+template <class T> std::size_t element_bytes(std::size_t count) noexcept {
+  return byte_count(range<1>(count), sizeof(std::remove_all_extents_t<T>));
+}
+
 } // namespace sycl::detail

@@ -27,6 +27,7 @@ struct cl_version;
 enum class queue_state { executing, recording };
 enum class graph_state { modifiable, executable };
 template <graph_state State = graph_state::modifiable> class command_graph;
+template <typename T, typename PropertyListT> class device_global;
 } // namespace ext::oneapi::experimental
 
 template <typename T> class buffer_allocator;
@@ -47,6 +48,10 @@ namespace detail {
 struct unnamed;
 
 template <bool Condition> using when = std::enable_if_t<Condition, int>;
+
+template <class T> inline constexpr bool is_device_global = false;
+template <class T, class List>
+inline constexpr bool is_device_global<ext::oneapi::experimental::device_global<T, List>> = true;
 
 /// `T`, made to depend on a template's parameter. Functions that use containers are templates and
 /// spell them so, and then only the programs that call them pay to instantiate the containers.

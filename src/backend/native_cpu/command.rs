@@ -1,7 +1,6 @@
 //! What a stream holds, and how each kind is spread over threads.
 
-use super::super::{Copy2d, Grid, Kernel, Launch, Signature};
-use super::fiber::Depot;
+use super::super::{Copy2d, Grid, Kernel, Launch, Signature, Variables};
 use super::group::Task;
 use super::job::{Cursor, Job, Work};
 use super::pool::{Origin, Pool};
@@ -43,6 +42,7 @@ pub struct Run {
 /// The thread that runs a command, and what it needs to get help.
 pub struct Site<'a> {
     pub pool: &'static Pool,
+    pub variables: &'a OnceLock<Arc<dyn Variables>>,
     pub origin: Origin,
     pub cursors: &'a [Cursor],
     pub home: usize,
@@ -114,7 +114,7 @@ impl Run {
         let arguments = arguments as usize;
         let failure = OnceLock::new();
         site.spread(units(grid), 1, &|chunks| {
-            if let Err(error) = self.run_chunks(arguments, chunks, &site.pool.depot) {
+            if let Err(error) = self.run_chunks(arguments, chunks, site) {
                 _ = failure.set(error);
             }
         });
@@ -130,7 +130,7 @@ impl Run {
         &self,
         arguments: usize,
         chunks: &mut dyn Iterator<Item = Range<usize>>,
-        depot: &'static Depot,
+        site: &Site<'_>,
     ) -> Result<()> {
         let grid = &self.launch.grid;
         let chunk = Chunk {
@@ -144,7 +144,7 @@ impl Run {
             dimensions: grid.dimensions,
             vector_level: info::vector_level(),
         };
-        let mut task = Task::new(chunk, depot);
+        let mut task = Task::new(chunk, &site.pool.depot, site.variables);
         if grid.shape == Shape::NdRange || self.launch.local_memory > 0 {
             task.provide_local_memory();
         }

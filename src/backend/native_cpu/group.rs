@@ -9,14 +9,15 @@ pub use super::schedule::Stop;
 use super::schedule::{self, Schedule};
 use super::switch::{self, Context, Relay};
 use crate::abi::{Chunk, WorkItems};
+use crate::backend::Variables;
 use crate::error::{Error, Result};
-use crate::trace;
+use crate::{error, trace};
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 pub type ItemsFunction = unsafe extern "C" fn(*const c_void, *const WorkItems) -> usize;
 
@@ -24,6 +25,8 @@ pub type ItemsFunction = unsafe extern "C" fn(*const c_void, *const WorkItems) -
 pub struct Task {
     chunk: Chunk,
     depot: &'static Depot,
+    /// Those of its stream, which outlives it. Null outside a launch.
+    variables: *const OnceLock<Arc<dyn Variables>>,
     memory: Option<Box<MaybeUninit<GroupMemory>>>,
     fibers: Vec<Fiber>,
     failure: Option<Error>,
@@ -75,10 +78,15 @@ thread_local! {
 
 impl Task {
     #[inline]
-    pub(super) fn new(chunk: Chunk, depot: &'static Depot) -> Self {
+    pub(super) fn new(
+        chunk: Chunk,
+        depot: &'static Depot,
+        variables: *const OnceLock<Arc<dyn Variables>>,
+    ) -> Self {
         Self {
             chunk,
             depot,
+            variables,
             memory: None,
             fibers: Vec::new(),
             failure: None,
@@ -140,6 +148,21 @@ impl Drop for Task {
         }
         self.give_back_fibers();
     }
+}
+
+/// Where the running kernel's instance of a device variable is.
+#[inline]
+pub fn variable_address(variable: usize, size: usize) -> Result<usize> {
+    // SAFETY: `Task::run` points this at its task only while it leaves that alone.
+    let variables = unsafe { TASK.get().as_ref().and_then(|task| task.variables.as_ref()) };
+    let variables = variables.and_then(OnceLock::get).ok_or_else(|| {
+        error!(
+            Invalid,
+            "a device_global was used outside a kernel, or on a plug-in's device; on the host, \
+             read and write it with queue::copy"
+        )
+    })?;
+    variables.address_of(variable, size)
 }
 
 /// # Safety
@@ -256,7 +279,7 @@ unsafe fn run_groups_as_guest(
     sub_group_size: usize,
 ) {
     static DEPOT: LazyLock<Depot> = LazyLock::new(Depot::default);
-    let mut task = Task::new(*chunk, &DEPOT);
+    let mut task = Task::new(*chunk, &DEPOT, ptr::null());
     TASK.set(&raw mut task);
     // SAFETY: the caller's promise.
     unsafe { run_groups(chunk, arguments, function, sub_group_size) };

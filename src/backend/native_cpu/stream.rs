@@ -1,6 +1,6 @@
 //! In-order streams. Whichever thread holds a stream's [`Claim`] runs its commands.
 
-use super::super::{Copy2d, Kernel, Launch, Marker, Stream};
+use super::super::{Copy2d, Kernel, Launch, Marker, Stream, Variables};
 use super::backlog::{self, Backlog, Batch};
 use super::command::{Command, Run, Site};
 use super::job::Cursor;
@@ -14,15 +14,16 @@ use parking_lot::{Mutex, MutexGuard};
 use std::any::Any;
 use std::cell::Cell;
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 
 pub struct CpuStream(Arc<Line>);
 
 /// What a stream shares with its markers and with the threads that run it.
 pub struct Line {
     pool: &'static Pool,
+    variables: OnceLock<Arc<dyn Variables>>,
     entrance: Padded<Entrance>,
     timeline: Padded<Timeline>,
 }
@@ -74,6 +75,7 @@ impl CpuStream {
         };
         Ok(Self(Arc::new(Line {
             pool: Pool::get()?,
+            variables: OnceLock::new(),
             entrance: Padded(Entrance {
                 inbox: Mutex::new(Inbox {
                     backlog: Backlog::new(),
@@ -121,6 +123,10 @@ impl Stream for CpuStream {
             count,
         });
         Ok(())
+    }
+
+    fn use_variables(&self, variables: Arc<dyn Variables>) {
+        _ = self.0.variables.set(variables);
     }
 
     fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>> {
@@ -238,6 +244,7 @@ impl Line {
             }
             let site = Site {
                 pool: self.pool,
+                variables: &self.variables,
                 origin: (Arc::as_ptr(self) as usize, number),
                 cursors,
                 home,

@@ -5,8 +5,8 @@ use crate::abi::{AccessMode, UsmKind};
 use crate::ensure;
 use crate::error::Result;
 use crate::runtime::command::{Binding, Command};
-use crate::runtime::operation::Operation;
-use crate::runtime::{Accessor, Region};
+use crate::runtime::operation::{Copies, Operation};
+use crate::runtime::{Accessor, Region, Variable};
 use std::sync::Arc;
 
 /// What a region's offsets count from.
@@ -45,6 +45,60 @@ impl Handler {
                 || from.kind == UsmKind::Unknown
                 || (to.kind, from.kind) == (UsmKind::Host, UsmKind::Host),
         )
+    }
+
+    pub fn copy_to_variable(
+        &mut self,
+        variable: Variable,
+        offset: usize,
+        source: usize,
+        size: usize,
+    ) -> Result<()> {
+        let from = self.locate(
+            (Location::Pointer(source), Region::contiguous(size)),
+            false,
+            "copy's source",
+        )?;
+        self.copy_variable(variable, offset, &from, |part| from.region.copies_to(part))
+    }
+
+    pub fn copy_from_variable(
+        &mut self,
+        variable: Variable,
+        offset: usize,
+        destination: usize,
+        size: usize,
+    ) -> Result<()> {
+        let to = self.locate(
+            (Location::Pointer(destination), Region::contiguous(size)),
+            true,
+            "copy's destination",
+        )?;
+        self.copy_variable(variable, offset, &to, |part| part.copies_to(&to.region))
+    }
+
+    /// `copies` is given the part of the instance that starts at `offset` and is as large as `other`.
+    fn copy_variable(
+        &mut self,
+        variable: Variable,
+        offset: usize,
+        other: &Side,
+        copies: impl FnOnce(&Region) -> Copies,
+    ) -> Result<()> {
+        let (size, whole) = (other.region.size(), variable.size);
+        ensure!(
+            offset.checked_add(size).is_some_and(|end| end <= whole),
+            Invalid,
+            "the copy is {size} bytes at offset {offset} of a device variable that has only {whole}"
+        );
+        let queue = self.queue()?;
+        let instance = queue
+            .context
+            .variables(queue.device())?
+            .instance(variable)?;
+        let part = Region::contiguous(size).moved_by(instance.address + offset);
+        let operation = Operation::CopyVariable(copies(&part), instance);
+        self.set_memory(operation, Binding::None, other.kind == UsmKind::Unknown)
     }
 
     pub fn fill(&mut self, to: (Location, Region), pattern: &[u8]) -> Result<()> {

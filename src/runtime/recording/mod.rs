@@ -194,7 +194,7 @@ impl Graph {
             Command::Graph(_) => NodeKind::Graph,
             Command::Device { operation, .. } => match operation {
                 Operation::Launch { .. } => NodeKind::Kernel,
-                Operation::Copy(_) => NodeKind::Copy,
+                Operation::Copy(_) | Operation::CopyVariable(..) => NodeKind::Copy,
                 Operation::Fill { .. } => NodeKind::Fill,
                 Operation::Prefetch { .. } => NodeKind::Prefetch,
                 Operation::Advise { .. } => NodeKind::Advise,

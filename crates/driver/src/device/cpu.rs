@@ -47,7 +47,10 @@ pub fn image(build: &Build, mut program: Program) -> Result<Image> {
         .max();
     let level = level.unwrap_or(2) as u8;
     lower(build, &mut program, level)?;
-    checks::all_defined(&program, is_in_host_libraries)?;
+    let is_variable = |name: &str| program.variables.iter().any(|each| each.symbol == name);
+    checks::all_defined(&program, |name| {
+        is_variable(name) || is_in_host_libraries(name)
+    })?;
 
     let Program {
         module,

@@ -1,7 +1,7 @@
 //! Optimises a program for SPIR-V or PTX, and generates its images.
 
 use super::{Build, Image, Program, function};
-use super::{checks, library, local_memory, split, striding, versions, wrapper};
+use super::{checks, library, local_memory, split, striding, variables, versions, wrapper};
 use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
@@ -28,6 +28,7 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
     program.drop_unused()?;
     optimise(&mut program, gpu)?;
     checks::all_defined(&program, |name| match target {
+        _ if variables::is_word(name) => true,
         Target::Spirv => name.contains("__spirv_"),
         _ => ["vprintf", "__assertfail", local_memory::PTX_ARRAY].contains(&name),
     })?;
@@ -38,11 +39,13 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
         for name in &table.functions {
             function(module, name).set_string_attribute("referenced-indirectly", "");
         }
+        let mut table = table.clone();
+        variables::add_binder(module, target, &program.variables, &mut table);
         let name = format!("{target}-{}.bc", pending.len());
         let (file, bitcode) = (build.scratch.join(&name), module.to_bitcode());
         toolchain::write(&file, &bitcode)?;
         build.dump(&name, &bitcode)?;
-        pending.push((table.clone(), file));
+        pending.push((table, file));
         Ok(())
     })?;
     let mut images = Vec::new();

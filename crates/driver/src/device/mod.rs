@@ -20,6 +20,7 @@ mod registration;
 mod spirv;
 mod split;
 mod striding;
+mod variables;
 mod vectors;
 mod versions;
 mod vtables;
@@ -30,6 +31,7 @@ pub use layouts::Layouts;
 pub use prepare::{Preparation, prepare};
 pub use raw::append_assembly;
 pub use registration::registration;
+pub use variables::stand_ins;
 
 use crate::options::SyclOptions;
 use crate::target::Target;
@@ -78,6 +80,8 @@ struct Program<'a> {
     kernels: Vec<(Kernel, usize)>,
     /// The functions whose address may be asked for.
     functions: Vec<String>,
+    /// Each `device_global`.
+    variables: Vec<oxsycl_image::Variable>,
     /// Variables that the host may change, and that device code therefore has no copy of.
     host_variables: HashSet<String>,
 }
@@ -98,6 +102,7 @@ impl Build<'_> {
             return Ok(Vec::new());
         };
         vtables::keep_callable_slots(&program.module);
+        variables::undefine(&program);
         program.drop_unused()?;
         program.host_variables = checks::undefine_host_variables(&program.module);
         library::trap_in_failure_handlers(&program.module)?;
@@ -146,6 +151,7 @@ impl<'a> Program<'a> {
             units,
             kernels,
             functions,
+            variables: variables::of_units(units, target),
             host_variables,
         }))
     }

@@ -72,6 +72,7 @@ pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
         module.strip_debug_info();
     }
     module.run_passes("globaldce", None)?;
+    let variables = super::variables::find(&module, preparation.unit)?;
     let (exports, imports) = symbols(&module, &kernels);
     let bitcode = module.to_bitcode();
     let part = Part {
@@ -79,6 +80,7 @@ pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
         kernels,
         exports,
         imports,
+        variables,
         bitcode,
     };
     Ok(Prepared {

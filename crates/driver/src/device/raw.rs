@@ -1,7 +1,7 @@
 //! The few LLVM calls that only the driver makes.
 
 use oxsycl_ir::llvm_sys::{core, debuginfo, prelude::LLVMValueRef};
-use oxsycl_ir::{Linkage, Module, Opcode, Type, Value};
+use oxsycl_ir::{Linkage, Module, Opcode, Type, TypeKind, Value};
 
 pub fn append_assembly(module: &Module, text: &str) {
     // SAFETY: the module is live, and LLVM copies the text.
@@ -21,6 +21,20 @@ pub fn undefine(variable: Value) {
     variable.set_linkage(Linkage::External);
     // SAFETY: it is a live variable, and a null initialiser means none.
     unsafe { core::LLVMSetInitializer(variable.as_raw(), std::ptr::null_mut()) }
+}
+
+/// Empty for any type but a struct with a name.
+pub fn struct_name(ty: Type) -> String {
+    // SAFETY: it is a live struct, whose name is null or a C string.
+    let name = (ty.kind() == TypeKind::Struct).then(|| unsafe {
+        let name = core::LLVMGetStructName(ty.as_raw());
+        (!name.is_null()).then(|| {
+            std::ffi::CStr::from_ptr(name)
+                .to_string_lossy()
+                .into_owned()
+        })
+    });
+    name.flatten().unwrap_or_default()
 }
 
 /// The type of a function that takes `first` and then anything.

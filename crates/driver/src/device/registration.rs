@@ -3,14 +3,22 @@
 use super::{Image, cpu};
 use anyhow::Result;
 use oxsycl_ir::{Context, FileType, Module};
+use std::collections::BTreeSet;
 
 pub fn registration(images: &[Image]) -> Result<Vec<u8>> {
     let bytes: Vec<u8> = images.iter().flat_map(Image::encode).collect();
     let symbols: Vec<_> = images.iter().flat_map(cpu::linked_symbols).collect();
     let (size, count) = (bytes.len(), symbols.len());
-    let declarations: String = symbols
-        .iter()
+    let variables = images.iter().flat_map(|image| &image.table.variables);
+    let variables: BTreeSet<_> = variables.map(|variable| &variable.symbol).collect();
+    let functions = symbols.iter().filter(|symbol| !variables.contains(symbol));
+    let declarations: String = functions
         .map(|symbol| format!("declare hidden void @\"{symbol}\"()\n"))
+        .chain(
+            variables
+                .iter()
+                .map(|symbol| format!("@\"{symbol}\" = external global i8\n")),
+        )
         .collect();
     let addresses: Vec<_> = symbols
         .iter()

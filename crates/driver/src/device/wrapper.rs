@@ -11,7 +11,7 @@ pub const PTX_KERNEL: u32 = 71;
 pub const SPIR_FUNCTION: u32 = 75;
 pub const SPIR_KERNEL: u32 = 76;
 
-const GLOBAL_SPACE: u32 = 1;
+pub const GLOBAL_SPACE: u32 = 1;
 const BOUNDS: Slot = Slot::Bytes {
     size: 48,
     alignment: 8,
@@ -109,6 +109,12 @@ fn words(context: Context, size: usize, alignment: usize) -> Type {
         &[context.int(8 * word as u32).array((size / word) as u64)],
         false,
     )
+}
+
+/// A kernel that takes an object of so many 64-bit words.
+pub fn declare_with_words(module: &Module, target: Target, symbol: &str, count: usize) -> Value {
+    let (size, alignment) = (8 * count, 8);
+    declare(module, target, symbol, &[Slot::Bytes { size, alignment }])
 }
 
 fn declare(module: &Module, target: Target, symbol: &str, slots: &[Slot]) -> Value {

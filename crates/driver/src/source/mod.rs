@@ -2,6 +2,7 @@
 
 mod attributes;
 pub mod dependencies;
+mod external_variables;
 mod free_kernels;
 mod tokens;
 mod virtual_functions;
@@ -24,6 +25,7 @@ fn has_property(text: &[u8], word: &str) -> bool {
 /// Says in Clang's terms what Clang would otherwise ignore.
 pub fn rewrite(text: Vec<u8>, whole_program: bool) -> Vec<u8> {
     let text = free_kernels::request_all(&text, whole_program).unwrap_or(text);
+    let text = external_variables::unmark(&text).unwrap_or(text);
     let text = attributes::rewrite(&text).unwrap_or(text);
     virtual_functions::export(&text).unwrap_or(text)
 }

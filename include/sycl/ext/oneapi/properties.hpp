@@ -13,6 +13,12 @@ namespace ext::oneapi::experimental {
 template <class Key, class... Values> struct property_value {
   using key_t = Key;
 };
+template <class Key, class T, T Value>
+struct property_value<Key, std::integral_constant<T, Value>> {
+  using key_t = Key;
+  using value_t = T;
+  static constexpr T value = Value;
+};
 
 template <class Key, class... A, class... B>
 constexpr bool operator==(property_value<Key, A...> a, property_value<Key, B...> b) {
@@ -54,6 +60,10 @@ namespace ext::oneapi::experimental {
 
 template <class T> struct is_property_key : std::is_base_of<sycl::detail::extension_key, T> {};
 template <class T> inline constexpr bool is_property_key_v = is_property_key<T>::value;
+
+template <class Key, class Object> struct is_property_key_of : std::false_type {};
+template <class Key, class Object>
+inline constexpr bool is_property_key_of_v = is_property_key_of<Key, Object>::value;
 
 template <class T>
 struct is_property_value : is_property_key<typename sycl::detail::key_of<T>::type> {};
