@@ -77,9 +77,9 @@ impl Key {
 }
 
 pub struct Cache {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     /// Of all entries together, in bytes.
-    limit: u64,
+    pub(super) limit: u64,
 }
 
 impl Cache {

@@ -27,10 +27,20 @@ impl Loaded {
         code: &Code<'_>,
         origin: &str,
     ) -> Result<Arc<Self>> {
+        let cache = is_cacheable(code).then(Cache::from_environment).flatten();
+        Self::build_with(cache, context, device, code, origin)
+    }
+
+    pub(super) fn build_with(
+        cache: Option<Cache>,
+        context: &Context,
+        device: &Arc<Device>,
+        code: &Code<'_>,
+        origin: &str,
+    ) -> Result<Arc<Self>> {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let _span = timeline::span("build", || format!("{:?} from {origin}", code.format));
         let build = |code: &Code<'_>| context.backend.build(&*device.backend, code);
-        let cache = is_cacheable(code).then(Cache::from_environment).flatten();
         let cache = cache.map(|cache| (cache, key(device, code)));
         let cached = cache.as_ref().and_then(|(cache, key)| {
             cache.load(key, |entry| {

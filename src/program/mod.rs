@@ -27,6 +27,8 @@ pub mod registry;
 mod source;
 mod stages;
 #[cfg(test)]
+mod stored_entry;
+#[cfg(test)]
 mod tests;
 
 pub use built::Built;

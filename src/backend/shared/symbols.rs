@@ -107,6 +107,22 @@ mod tests {
     }
 
     #[test]
+    fn a_binary_that_release_1_0_packed_is_read_whole() {
+        let table = r#"{"kernels":[{"name":"k","parameters":[{"value":{"size":4}},"pointer",
+            "local","unknown"],"required_group_size":[8,2,1]}],"functions":["f"]}"#;
+        let packed = format!("oxsycl-binary\x01{table}\0code");
+        let (symbols, code) = Symbols::unpack(packed.as_bytes()).unwrap();
+        use Parameter::*;
+        let kernel = KernelSymbol {
+            name: "k".into(),
+            parameters: vec![Value { size: 4 }, Pointer, Local, Unknown],
+            required_group_size: Some([8, 2, 1]),
+        };
+        assert_eq!(symbols.kernels, [kernel]);
+        assert_eq!((symbols.functions, code), (vec!["f".into()], &b"code"[..]));
+    }
+
+    #[test]
     fn an_entry_must_agree_with_the_code() {
         let resolve = |symbol: &str, signature| {
             let entry = Entry {
