@@ -33,7 +33,7 @@ Compiles and links SYCL programs. It takes Clang's options (see clang++-22 --hel
                                  The default is native_cpu,spir64
   --offload-arch=sm_NN           The oldest NVIDIA GPU to run on. The default is sm_70
   --cuda-path=DIR                The CUDA toolkit that holds libdevice
-  -fsycl-device-code-split=MODE  per_source (the default), per_kernel or off
+  -fsycl-device-code-split=MODE  auto (the default), per_source, per_kernel or off
   -fsycl-dump-device-code=DIR    When linking, also write each image's code into DIR
   -Rpass=oxsycl                  When linking, tell how each kernel runs on the CPU
   --launch COMPILER ARGS...      Run COMPILER, unless ARGS hold -fsycl or -fsycl-targets
