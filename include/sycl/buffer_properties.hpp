@@ -2,8 +2,7 @@
 #pragma once
 
 #include <sycl/context.hpp>
-
-#include <mutex>
+#include <sycl/detail/standard_parts.hpp>
 #include <new>
 
 namespace sycl {

@@ -1,13 +1,14 @@
 // SYCL 2020: "Device copyable".
 #pragma once
 
+#include <sycl/detail/standard_parts.hpp>
+
 #include <array>
 #include <cstddef>
 #include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <variant>
 
 namespace sycl {
 

@@ -121,10 +121,10 @@ public:
     for (size_type i = 0; i < size_; ++i) state_[i] = other.state_[i];
   }
   exception_list(exception_list &&other) noexcept
-      : state_(std::exchange(other.state_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+      : state_(detail::replace(other.state_, nullptr)), size_(detail::replace(other.size_, 0)) {}
   exception_list &operator=(exception_list other) noexcept {
-    std::swap(state_, other.state_);
-    std::swap(size_, other.size_);
+    state_ = detail::replace(other.state_, state_);
+    size_ = detail::replace(other.size_, size_);
     return *this;
   }
   ~exception_list() { delete[] state_; }

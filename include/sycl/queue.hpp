@@ -27,13 +27,15 @@ struct device {
 
 namespace detail {
 
-inline oxsycl_queue_desc describe_queue(const context *ctx, const device *dev,
-                                        const async_handler *on_error,
-                                        const property_list &properties) {
+/// `on_error` points to an async_handler, or is nullptr, which spares compiling the code for one.
+template <class OnError>
+oxsycl_queue_desc describe_queue(const context *ctx, const device *dev,
+                                 [[maybe_unused]] OnError on_error,
+                                 const property_list &properties) {
   auto desc = sized<oxsycl_queue_desc>();
   if (ctx) desc.context = access::raw(*ctx);
   if (dev) desc.device = access::raw(*dev);
-  if (on_error) set_async_handler(desc, *on_error);
+  if constexpr (std::is_pointer_v<OnError>) set_async_handler(desc, *on_error);
   desc.default_handler = default_async_handler;
   if (properties.has_property<property::queue::in_order>())
     desc.flags |= OXSYCL_QUEUE_FLAG_IN_ORDER;
@@ -279,7 +281,8 @@ private:
   friend struct detail::access;
   explicit queue(detail::handle<oxsycl_queue> owner) noexcept : reference(std::move(owner)) {}
 
-  void create(const context *ctx, const device *dev, const async_handler *on_error,
+  template <class OnError>
+  void create(const context *ctx, const device *dev, OnError on_error,
               const property_list &properties) {
     const auto desc = detail::describe_queue(ctx, dev, on_error, properties);
     detail::check(oxsycl_queue_create(&desc, handle_.out()));

@@ -4,6 +4,7 @@
 #include "../check.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <thread>
 
 namespace syclexp = sycl::ext::oneapi::experimental;

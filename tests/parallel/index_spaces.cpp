@@ -2,6 +2,8 @@
 #define OXSYCL_NO_DEPRECATION_WARNINGS
 #include "device_array.hpp"
 
+#include <variant>
+
 using std::size_t;
 using sycl::id;
 using sycl::range;

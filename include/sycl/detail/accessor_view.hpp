@@ -5,12 +5,12 @@
 #include <sycl/detail/byte_count.hpp>
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/fwd.hpp>
+#include <sycl/detail/standard_parts.hpp>
 #include <sycl/id.hpp>
 #include <sycl/multi_ptr.hpp>
 
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 
 namespace sycl::detail {
 

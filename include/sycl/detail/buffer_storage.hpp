@@ -98,7 +98,8 @@ template <class T, class Destination> struct final_data {
   static oxsycl_error *write(void *self, const void *contents, std::size_t size) noexcept {
     return guard([&] {
       const auto &[destination, mutex] = *static_cast<final_data *>(self);
-      const auto lock = mutex ? std::unique_lock(*mutex) : std::unique_lock<std::mutex>();
+      std::mutex unshared;
+      const std::lock_guard lock(mutex ? *mutex : unshared);
       copy(static_cast<const T *>(contents), size / sizeof(T), destination);
     });
   }

@@ -7,6 +7,13 @@
 
 namespace sycl::detail {
 
+/// std::exchange and std::swap are slow to instantiate, and every source would need dozens.
+template <class T> T replace(T &place, decltype(+place) value) noexcept {
+  const T old = place;
+  place = value;
+  return old;
+}
+
 /// Owns one count of a handle, or nothing.
 template <class T> class handle {
 public:
@@ -18,7 +25,7 @@ public:
   }
   handle(handle &&other) noexcept : raw_(other.release()) {}
   handle &operator=(handle other) noexcept {
-    std::swap(raw_, other.raw_);
+    raw_ = detail::replace(other.raw_, raw_);
     return *this;
   }
   ~handle() {
@@ -35,7 +42,7 @@ public:
   explicit operator bool() const noexcept { return raw_ != nullptr; }
   /// Where a C function writes a new handle. This one must be empty.
   T **out() noexcept { return &raw_; }
-  T *release() noexcept { return std::exchange(raw_, nullptr); }
+  T *release() noexcept { return detail::replace(raw_, nullptr); }
 
 private:
   T *raw_ = nullptr;

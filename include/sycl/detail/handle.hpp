@@ -104,10 +104,16 @@ template <class T, class Query, class... Args> std::vector<T> ask_list(Query que
 /// The same for a list of new handles.
 template <class Object, class Raw, class Query, class... Args>
 std::vector<Object> ask_objects(Query query, Args... args) {
-  const std::vector<Raw *> raw = ask_list<Raw *>(query, args...);
+  // Not a second std::vector, which every source would pay to instantiate.
+  const auto room = ask<std::size_t>(query, args..., nullptr, std::size_t{0});
+  const struct list {
+    Raw **items;
+    ~list() { delete[] items; }
+  } raw{new Raw *[room]};
+  const auto count = ask<std::size_t>(query, args..., raw.items, room);
   std::vector<Object> objects;
-  objects.reserve(raw.size());
-  for (Raw *item : raw) objects.push_back(access::make<Object>(handle<Raw>(item)));
+  for (std::size_t i = 0; i < count && i < room; ++i)
+    objects.emplace_back(access::make<Object>(handle<Raw>(raw.items[i])));
   return objects;
 }
 

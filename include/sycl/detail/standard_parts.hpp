@@ -1,0 +1,22 @@
+// The little that SYCL's interface needs of <iterator>, <mutex> and <variant>.
+//
+// With libstdc++, the rest of these three would add a tenth to the time that a small source takes.
+#pragma once
+
+#include <vector>
+
+#if defined(__GLIBCXX__) && __has_include(<bits/std_mutex.h>)
+#include <bits/std_mutex.h>
+
+// NOLINTBEGIN(cert-dcl58-cpp, bugprone-std-namespace-modification): as <variant> declares it
+namespace std _GLIBCXX_VISIBILITY(default) {
+_GLIBCXX_BEGIN_NAMESPACE_VERSION
+template <typename...> class variant;
+_GLIBCXX_END_NAMESPACE_VERSION
+} // namespace std _GLIBCXX_VISIBILITY(default)
+// NOLINTEND(cert-dcl58-cpp, bugprone-std-namespace-modification)
+#else
+#include <iterator>
+#include <mutex>
+#include <variant>
+#endif
