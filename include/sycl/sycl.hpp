@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sycl/detail/config.hpp>
+#include <sycl/detail/hide_letters.hpp>
 #include <sycl/detail/module.hpp>
 
 #include <sycl/accessor.hpp>
@@ -28,3 +29,5 @@
 #include <sycl/detail/all_kernels.hpp>
 #include <sycl/detail/all_math.hpp>
 #include <sycl/detail/all_program.hpp>
+
+#include <sycl/detail/restore_letters.hpp>

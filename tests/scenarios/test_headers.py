@@ -1,6 +1,7 @@
 """The headers are clean under every supported compiler, and each stands alone."""
 
 from concurrent.futures import ThreadPoolExecutor
+from string import ascii_uppercase
 
 import pytest
 
@@ -35,6 +36,22 @@ def test_each_header_compiles_alone(toolkit):
     with ThreadPoolExecutor(CORES) as pool:
         results = dict(zip(headers, pool.map(alone, headers)))
     assert {h.name: done.stderr[:600] for h, done in results.items() if done.returncode} == {}
+
+
+@pytest.mark.parametrize("compiler", ["g++", "oxsycl-c++"])
+def test_a_program_s_short_macros_do_no_harm_and_survive(toolkit, write, tmp_path, compiler):
+    names = [*ascii_uppercase, "ONE", "TWO", "TARGET", "SIZE"]
+    source = write("a.cpp", f"""
+        #include <sycl/sycl.hpp>
+        int main() {{
+          sycl::queue q;
+          float *sum = sycl::malloc_shared<float>(1, q);
+          q.single_task([=] {{ *sum = std::sqrt(4.f) * ({" + ".join(names)}); }}).wait();
+          return *sum != {2 * len(names)};
+        }}
+    """)
+    flags = ["-O0", *STRICT, *(f"-D{name}=1" for name in names)]
+    run(toolkit.build(compiler, [source], tmp_path / "a", flags))
 
 
 def test_the_library_serves_libcxx(toolkit, tmp_path):
