@@ -85,7 +85,7 @@ pub struct Cache {
 impl Cache {
     /// None if the cache is turned off, or has nowhere to be.
     pub fn from_environment() -> Option<Self> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let variable = crate::environment::trusted;
         if variable("SYCL_CACHE_PERSISTENT").is_some_and(|value| value == "0") {
             return None;
         }
