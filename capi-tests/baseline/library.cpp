@@ -4,7 +4,8 @@
 
 namespace {
 constexpr sycl::specialization_id<int> scale{1};
-}
+sycl::ext::oneapi::experimental::device_global<int> nothing{-1};
+} // namespace
 
 std::vector<std::size_t> library_layouts() { return layouts_here(); }
 
@@ -36,6 +37,9 @@ void add_up(sycl::handler &h, const sycl::accessor<int> &cells, int *sum) {
                  [=](sycl::id<1> i, auto &total) { total += cells[i]; });
 }
 
-void clear(sycl::queue &q, int *value) { q.memset(value, 0, sizeof *value).wait(); }
+void clear(sycl::queue &q, int *value) {
+  q.memset(value, 1, sizeof *value).wait();
+  q.copy(nothing, value, 1, 0, q.single_task([] { nothing += 1; })).wait();
+}
 
 void complain() { throw sycl::exception(sycl::errc::profiling, "complaint"); }

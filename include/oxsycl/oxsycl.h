@@ -1585,12 +1585,12 @@ struct oxsycl_error *oxsycl_handler_copy_to_variable(struct oxsycl_handler *hand
                                                      const void *source,
                                                      size_t size);
 
-// The reverse of `oxsycl_handler_copy_to_variable`.
+// The reverse of `oxsycl_handler_copy_to_variable`. As in every copy, the destination comes first.
 struct oxsycl_error *oxsycl_handler_copy_from_variable(struct oxsycl_handler *handler,
+                                                       void *destination,
                                                        const void *variable,
                                                        size_t variable_size,
                                                        size_t offset,
-                                                       void *destination,
                                                        size_t size);
 
 // For a kernel on the native CPU device: the instance of a device variable in its queue's context.

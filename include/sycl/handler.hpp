@@ -157,7 +157,7 @@ public:
   void memcpy(void *dest, const variable<T, List> &src, std::size_t numBytes = sizeof(T),
               std::size_t offset = 0) {
     detail::check(
-        oxsycl_handler_copy_from_variable(handle_.raw, &src, sizeof(T), offset, dest, numBytes));
+        oxsycl_handler_copy_from_variable(handle_.raw, dest, &src, sizeof(T), offset, numBytes));
   }
   template <typename T, typename List>
   void copy(const std::remove_all_extents_t<T> *src, variable<T, List> &dest,

@@ -27,14 +27,14 @@ pub unsafe extern "C" fn oxsycl_handler_copy_to_variable(
     })
 }
 
-/// The reverse of `oxsycl_handler_copy_to_variable`.
+/// The reverse of `oxsycl_handler_copy_to_variable`. As in every copy, the destination comes first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_copy_from_variable(
     handler: Option<&mut oxsycl_handler>,
+    destination: *mut c_void,
     variable: *const c_void,
     variable_size: usize,
     offset: usize,
-    destination: *mut c_void,
     size: usize,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
