@@ -34,16 +34,37 @@ struct statics {
   std::optional<sycl::kernel_bundle<sycl::bundle_state::executable>> bundle;
 } kept;
 
-void exit_with_work_in_flight(bool with_source) {
+// From PTX on a GPU machine that has no compiler.
+sycl::kernel_bundle<sycl::bundle_state::executable> build_set(const sycl::queue &q) {
   namespace experimental = sycl::ext::oneapi::experimental;
+  using experimental::source_language;
+  const auto build = [&](source_language language, const char *source) {
+    return experimental::build(
+        experimental::create_kernel_bundle_from_source(q.get_context(), language, source));
+  };
+  const sycl::device device = q.get_device();
+  if (!device.ext_oneapi_can_build(source_language::ext_oxsycl_ptx) ||
+      device.ext_oneapi_can_build(source_language::sycl))
+    return build(source_language::sycl, R"(
+      #include <sycl/sycl.hpp>
+      extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(
+          (sycl::ext::oneapi::experimental::single_task_kernel)) void set(int *p) { *p = 1; })");
+  return build(source_language::ext_oxsycl_ptx, R"(
+    .version 6.0
+    .target sm_50
+    .address_size 64
+    .visible .entry set(.param .u64 p) {
+      .reg .u64 %p;
+      ld.param.u64 %p, [p];
+      st.u32 [%p], 1;
+      ret;
+    })");
+}
+
+void exit_with_work_in_flight(bool with_source) {
   sycl::queue &q = kept.queue.emplace();
   sycl::buffer<int> &buffer = kept.buffer.emplace(kept.cells.data(), kept.cells.size());
-  if (with_source)
-    kept.bundle = experimental::build(experimental::create_kernel_bundle_from_source(
-        q.get_context(), experimental::source_language::sycl, R"(
-          #include <sycl/sycl.hpp>
-          extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(
-              (sycl::ext::oneapi::experimental::single_task_kernel)) void set(int *p) { *p = 1; })"));
+  if (with_source) kept.bundle = build_set(q);
   sycl::queue dropped;
   int *never_freed = sycl::malloc_device<int>(1 << 16, dropped);
   for (int i = 0; i < rounds; ++i) {
