@@ -668,6 +668,20 @@ typedef struct oxsycl_queue_desc {
   uint64_t flags;
 } oxsycl_queue_desc;
 
+// How to compile, link or build. Only source takes options and names.
+typedef struct oxsycl_build_desc {
+  size_t struct_size;
+  // Null: those that the bundles have in common.
+  const struct oxsycl_device *const *devices;
+  size_t device_count;
+  // One argument of the compiler each.
+  const char *const *options;
+  size_t option_count;
+  // C++ expressions, such as `ns::scale<float>`, by which kernels in SYCL source will be found.
+  const char *const *names;
+  size_t name_count;
+} oxsycl_build_desc;
+
 // The part of a launch that one call of an `oxsycl_kernel_fn` runs. The library fills it in.
 //
 // Arrays are in SYCL's order and hold `dimensions` values; the last one varies fastest.
@@ -742,20 +756,6 @@ typedef struct oxsycl_source_desc {
   const struct oxsycl_include_file *includes;
   size_t include_count;
 } oxsycl_source_desc;
-
-// How to compile, link or build. Only source takes options and names.
-typedef struct oxsycl_build_desc {
-  size_t struct_size;
-  // Null: those that the bundles have in common.
-  const struct oxsycl_device *const *devices;
-  size_t device_count;
-  // One argument of the compiler each.
-  const char *const *options;
-  size_t option_count;
-  // C++ expressions, such as `ns::scale<float>`, by which kernels in SYCL source will be found.
-  const char *const *names;
-  size_t name_count;
-} oxsycl_build_desc;
 
 // Runs a chunk of a kernel. `arguments` is the kernel object, or for a kernel with a parameter
 // list an array of pointers to the arguments' values. It must not throw.
@@ -1228,25 +1228,37 @@ struct oxsycl_error *oxsycl_event_import(uint32_t backend,
                                          struct oxsycl_owned owner,
                                          struct oxsycl_event **event);
 
-// Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem`.
-// They go back to it when the buffer ends. `size` gets its size in bytes.
+// Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem` or
+// of a whole Level Zero allocation. They are there again when the buffer ends. `size` gets its size
+// in bytes.
 struct oxsycl_error *oxsycl_buffer_import(uint32_t backend,
                                           const struct oxsycl_context *context,
                                           size_t native,
+                                          struct oxsycl_owned owner,
                                           const struct oxsycl_event *available,
                                           size_t *size,
                                           struct oxsycl_buffer **buffer);
 
-// An executable bundle over a `cl_program`, which is built or linked first if it has not been.
+// A bundle over `cl_program`s or `ze_module_handle_t`s. `state` is an `oxsycl_bundle_state` that
+// none of them is beyond. Programs are compiled as it needs, and for an executable bundle those
+// that are not executables are linked together. `desc` may be null, and gives only devices.
 struct oxsycl_error *oxsycl_bundle_import(uint32_t backend,
                                           const struct oxsycl_context *context,
-                                          size_t native,
+                                          const size_t *natives,
+                                          size_t count,
+                                          struct oxsycl_owned owner,
+                                          uint32_t state,
+                                          const struct oxsycl_build_desc *desc,
                                           struct oxsycl_bundle **bundle);
 
-// A kernel over a `cl_kernel`. Launches take their arguments from the command group alone.
+// A kernel over a `cl_kernel` or a `ze_kernel_handle_t`. Level Zero needs the `bundle` of its
+// module alone; otherwise that may be null. Launches take their arguments from the command group
+// alone.
 struct oxsycl_error *oxsycl_kernel_import(uint32_t backend,
                                           const struct oxsycl_context *context,
                                           size_t native,
+                                          struct oxsycl_owned owner,
+                                          const struct oxsycl_bundle *bundle,
                                           struct oxsycl_kernel **kernel);
 
 // `module` is `&__dso_handle`. Call it before the module's static objects are made.

@@ -29,11 +29,13 @@ template <class Input> oxsycl_owned input_owner([[maybe_unused]] const Input &in
     return {};
 }
 
-template <backend Backend, class Buffer>
-Buffer import_buffer(cl_mem memory, const context &ctx, const oxsycl_event *available) {
+template <backend Backend, class Buffer, class Input>
+Buffer import_buffer(const Input &memory, const context &ctx, const oxsycl_event *available) {
+  oxsycl_owned owner = {};
+  if constexpr (std::is_class_v<Input>) owner = Input::parts::owner(memory, ctx);
   std::size_t size = 0;
   handle<oxsycl_buffer> made;
-  check(oxsycl_buffer_import(backend_code<Backend>(), access::raw(ctx), native_bits(memory),
+  check(oxsycl_buffer_import(backend_code<Backend>(), access::raw(ctx), input_bits(memory), owner,
                              available, &size, made.out()));
   if (size % sizeof(typename Buffer::value_type) != 0)
     fail(errc::invalid, "make_buffer: the native buffer's size is not a whole number of elements; "
@@ -142,21 +144,28 @@ template <backend Backend, bundle_state State>
 kernel_bundle<State>
 make_kernel_bundle(const backend_input_t<Backend, kernel_bundle<State>> &backendObject,
                    const context &targetContext) {
-  if (State != bundle_state::executable)
-    detail::fail(errc::feature_not_supported,
-                 "make_kernel_bundle: ask for bundle_state::executable, which builds or links the "
-                 "program if needed");
-  return detail::ask_object<kernel_bundle<State>, oxsycl_bundle>(
-      oxsycl_bundle_import, detail::backend_code<Backend>(), detail::access::raw(targetContext),
-      detail::input_bits(backendObject));
+  const std::uintptr_t native = detail::input_bits(backendObject);
+  try {
+    return detail::ask_object<kernel_bundle<State>, oxsycl_bundle>(
+        oxsycl_bundle_import, detail::backend_code<Backend>(), detail::access::raw(targetContext),
+        &native, std::size_t{1}, detail::input_owner(backendObject),
+        static_cast<std::uint32_t>(State), nullptr);
+  } catch (const exception &error) {
+    // The specification gives this function, unlike create_bundle, one code for a driver's errors.
+    if (error.code() == errc::build) detail::fail(errc::invalid, error.what());
+    throw;
+  }
 }
 
 template <backend Backend>
 kernel make_kernel(const backend_input_t<Backend, kernel> &backendObject,
                    const context &targetContext) {
+  const oxsycl_bundle *bundle = nullptr;
+  if constexpr (std::is_class_v<backend_input_t<Backend, kernel>>)
+    bundle = detail::access::raw(backendObject.KernelBundle);
   return detail::ask_object<kernel, oxsycl_kernel>(
       oxsycl_kernel_import, detail::backend_code<Backend>(), detail::access::raw(targetContext),
-      detail::input_bits(backendObject));
+      detail::input_bits(backendObject), detail::input_owner(backendObject), bundle);
 }
 
 namespace opencl {

@@ -1,6 +1,7 @@
 //! Handles of a backend's native API, going out to the application and coming in from it.
 
 use super::{Context, Device, Kernel, Marker, Program, Stream};
+use crate::abi::BundleState;
 use crate::error;
 use crate::error::{Error, Result};
 use crate::foreign::Foreign;
@@ -37,6 +38,16 @@ pub struct QueueFacts {
     pub in_order: Option<bool>,
     pub timed: Option<bool>,
 }
+
+/// What native memory says of itself.
+pub struct MemoryFacts {
+    pub size: usize,
+    /// The handle is an address that kernels can use, and not a memory object.
+    pub is_address: bool,
+}
+
+/// Keeps some of the application's handles alive. It may be dropped with any lock held.
+pub type Owner = Arc<dyn Send + Sync>;
 
 /// A handle from the application is trusted to be of the kind that it says, and alive. An `owner`
 /// is dropped after the backend's last use of the handle.
@@ -80,7 +91,38 @@ pub trait Interop {
         Ok(())
     }
 
-    fn memory_size(&self, _native: usize) -> Result<usize> {
+    /// How far a program has been built for the device. Fails if it is of another context.
+    fn program_state(&self, _: &dyn Context, _: &dyn Device, _: usize) -> Result<BundleState> {
+        Err(no_programs())
+    }
+    /// Takes a program to the object state, unless it is there or beyond.
+    fn compile_program(&self, _: &dyn Context, _: &dyn Device, _native: usize) -> Result<()> {
+        Ok(())
+    }
+    /// The programs that are executables, and one more in which all the others are linked.
+    fn import_programs(
+        &self,
+        _: &dyn Context,
+        _: &dyn Device,
+        _natives: &[usize],
+        _: &Owner,
+    ) -> Result<Vec<Arc<dyn Program>>> {
+        Err(no_programs())
+    }
+    /// A program with no other kernel. `programs` are those of the bundle that came with it, if any.
+    fn import_kernel(
+        &self,
+        _: &dyn Context,
+        _: &dyn Device,
+        _native: usize,
+        _programs: &[usize],
+        _: &Owner,
+    ) -> Result<Arc<dyn Program>> {
+        Err(no_programs())
+    }
+
+    /// Fails unless a buffer of the context can be made from it.
+    fn describe_memory(&self, _: &dyn Context, _: &dyn Device, _: usize) -> Result<MemoryFacts> {
         Err(no_memory_objects())
     }
     /// Copies the whole of a memory object to or from the host, and waits for that.
@@ -96,6 +138,14 @@ pub trait Interop {
 pub enum HostSide {
     Source(usize),
     Destination(usize),
+}
+
+fn no_programs() -> Error {
+    error!(
+        FeatureNotSupported,
+        "this backend takes no native program or kernel; build the code with \
+         create_kernel_bundle_from_source"
+    )
 }
 
 fn no_memory_objects() -> Error {

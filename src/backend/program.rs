@@ -17,10 +17,6 @@ pub enum Format {
     OpenClC,
     /// What [`Program::binary`] returned for the same device and driver.
     DeviceBinary,
-    /// The bytes of the application's handle of a program in the same context.
-    NativeProgram,
-    /// The same for a kernel. The result is its program, with no other kernel.
-    NativeKernel,
 }
 
 pub struct Code<'a> {
@@ -46,6 +42,8 @@ pub trait Program: Any + Send + Sync {
     /// The built code for the cache, or `None` if loading it would save nothing.
     fn binary(&self) -> Result<Option<Vec<u8>>>;
     fn log(&self) -> String;
+    /// The runtime has let go of it and its kernels. Only unfinished work may still hold them.
+    fn abandon(&self) {}
 }
 
 /// Several threads may launch it at once, on different streams.

@@ -2,15 +2,17 @@
 //! object of another one gives `OXSYCL_ERRC_BACKEND_MISMATCH`.
 //!
 //! The library adds a reference to an OpenCL object that comes in. Any other stays the caller's, and
-//! must live until `owner` is destroyed, which happens after the library's last use of it.
+//! must live until `owner` is destroyed, which happens after the library's last use of it, or when
+//! the call fails. Destroying it must not call the library.
 
 use super::args::{self, choice, oxsycl_owned, put_list, required, sized, slice};
 use super::context::{async_handler, oxsycl_context_desc};
 use super::entry::entry;
 use super::handle::*;
+use super::program::bundle::{options, oxsycl_build_desc};
 use super::queue::{self, oxsycl_queue_desc};
 use crate::abi::BackendKind;
-use crate::backend::{Counted, Format, Object};
+use crate::backend::{Counted, Object};
 use crate::error;
 use crate::error::Result;
 use crate::program::{Bundle, Kernel};
@@ -235,57 +237,80 @@ pub unsafe extern "C" fn oxsycl_event_import(
     })
 }
 
-/// Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem`.
-/// They go back to it when the buffer ends. `size` gets its size in bytes.
+/// Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem` or
+/// of a whole Level Zero allocation. They are there again when the buffer ends. `size` gets its size
+/// in bytes.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_buffer_import(
     backend: u32,
     context: Option<&oxsycl_context>,
     native: usize,
+    owner: oxsycl_owned,
     available: Option<&oxsycl_event>,
     size: Option<&mut usize>,
     buffer: Option<&mut *mut oxsycl_buffer>,
 ) -> *mut oxsycl_error {
     entry(|| {
+        let owner = owner.adopt();
         put(buffer, "buffer", || {
             let (size, available) = (required(size, "size")?, share_optional(available)?);
+            let context = share(context)?;
             let made;
-            (made, *size) = Buffer::import(kind(backend)?, native, &**borrow(context)?, available)?;
+            (made, *size) = Buffer::import(kind(backend)?, native, owner, &context, available)?;
             Ok(made)
         })
     })
 }
 
-/// An executable bundle over a `cl_program`, which is built or linked first if it has not been.
+/// A bundle over `cl_program`s or `ze_module_handle_t`s. `state` is an `oxsycl_bundle_state` that
+/// none of them is beyond. Programs are compiled as it needs, and for an executable bundle those
+/// that are not executables are linked together. `desc` may be null, and gives only devices.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_bundle_import(
+pub unsafe extern "C" fn oxsycl_bundle_import(
     backend: u32,
     context: Option<&oxsycl_context>,
-    native: usize,
+    natives: *const usize,
+    count: usize,
+    owner: oxsycl_owned,
+    state: u32,
+    desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    let import = || {
-        Bundle::import(
-            kind(backend)?,
-            Format::NativeProgram,
-            native,
-            share(context)?,
-        )
-    };
-    entry(|| put(bundle, "bundle", import))
+    entry(|| {
+        let owner = owner.adopt();
+        // SAFETY: the caller's promise.
+        let (natives, options) = unsafe { (slice(natives, count, "natives")?, options(desc)?) };
+        let state = choice(state, "oxsycl_bundle_state")?;
+        put(bundle, "bundle", || {
+            Bundle::import(
+                kind(backend)?,
+                natives,
+                owner,
+                share(context)?,
+                state,
+                options,
+            )
+        })
+    })
 }
 
-/// A kernel over a `cl_kernel`. Launches take their arguments from the command group alone.
+/// A kernel over a `cl_kernel` or a `ze_kernel_handle_t`. Level Zero needs the `bundle` of its
+/// module alone; otherwise that may be null. Launches take their arguments from the command group
+/// alone.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_kernel_import(
     backend: u32,
     context: Option<&oxsycl_context>,
     native: usize,
+    owner: oxsycl_owned,
+    bundle: Option<&oxsycl_bundle>,
     kernel: Option<&mut *mut oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     entry(|| {
+        let owner = owner.adopt();
         put(kernel, "kernel", || {
-            Kernel::import(kind(backend)?, native, share(context)?)
+            let (context, bundle) = (share(context)?, share_optional(bundle)?);
+            Kernel::import(kind(backend)?, native, owner, context, bundle)
         })
     })
 }

@@ -1,5 +1,6 @@
 //! The objects behind `sycl::kernel_bundle` and `sycl::device_image`. `stages` makes them.
 
+use super::native::NativePrograms;
 use super::source::{Product, SourceKernel};
 use super::{Constants, Kernel, KernelId, Source};
 use crate::abi::{Aspect, BundleState};
@@ -12,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, Weak};
 
-/// One kernel of the application, for every device, or all that one source build made.
+/// One kernel of the application, for every device, all that one source build made, or native programs.
 #[repr(C)]
 pub struct DeviceImage {
     tag: Tag,
@@ -23,11 +24,20 @@ pub struct DeviceImage {
 enum Origin {
     Application(Arc<KernelId>),
     Source(Product),
+    Native(NativePrograms),
 }
 
 impl DeviceImage {
     pub(super) fn of_application(id: Arc<KernelId>) -> Arc<Self> {
         Self::new(Origin::Application(id))
+    }
+
+    pub(super) fn of_product(product: Product) -> Arc<Self> {
+        Self::new(Origin::Source(product))
+    }
+
+    pub(super) fn of_natives(programs: NativePrograms) -> Arc<Self> {
+        Self::new(Origin::Native(programs))
     }
 
     fn new(origin: Origin) -> Arc<Self> {
@@ -38,14 +48,21 @@ impl DeviceImage {
     pub(super) fn id(&self) -> Option<&Arc<KernelId>> {
         match &self.origin {
             Origin::Application(id) => Some(id),
-            Origin::Source(_) => None,
+            _ => None,
         }
     }
 
     fn product(&self) -> Option<&Product> {
         match &self.origin {
-            Origin::Application(_) => None,
             Origin::Source(product) => Some(product),
+            _ => None,
+        }
+    }
+
+    pub(super) fn natives(&self) -> Option<&NativePrograms> {
+        match &self.origin {
+            Origin::Native(programs) => Some(programs),
+            _ => None,
         }
     }
 
@@ -108,7 +125,7 @@ impl Bundle {
         devices: Vec<Arc<Device>>,
         product: Product,
     ) -> Arc<Self> {
-        let images = vec![DeviceImage::new(Origin::Source(product))];
+        let images = vec![DeviceImage::of_product(product)];
         let state = BundleState::Executable;
         Arc::new(Self::new(
             context,
@@ -205,7 +222,7 @@ impl Bundle {
         Ok(self.remembered(address(id), make))
     }
 
-    fn products(&self) -> impl Iterator<Item = &Product> {
+    pub(super) fn products(&self) -> impl Iterator<Item = &Product> {
         self.images.iter().filter_map(|image| image.product())
     }
 

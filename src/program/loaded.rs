@@ -38,7 +38,6 @@ impl Loaded {
         code: &Code<'_>,
         origin: &str,
     ) -> Result<Arc<Self>> {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
         let _span = timeline::span("build", || format!("{:?} from {origin}", code.format));
         let build = |code: &Code<'_>| context.backend.build(&*device.backend, code);
         let cache = cache.map(|cache| (cache, key(device, code)));
@@ -69,23 +68,48 @@ impl Loaded {
                 (program, log)
             }
         };
+        let what = format_args!("{origin}, {:?}", code.format);
+        Ok(Self::new(context, device, program, log, what))
+    }
+
+    pub fn of_native(
+        context: &Context,
+        device: &Arc<Device>,
+        program: Arc<dyn backend::Program>,
+    ) -> Arc<Self> {
+        let log = program.log();
+        Self::new(
+            context,
+            device,
+            program,
+            log,
+            format_args!("a native handle"),
+        )
+    }
+
+    fn new(
+        context: &Context,
+        device: &Arc<Device>,
+        program: Arc<dyn backend::Program>,
+        log: String,
+        origin: std::fmt::Arguments<'_>,
+    ) -> Arc<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        trace!(
-            Program,
-            "built #{number} from {origin}, {:?}, for {device}", code.format
-        );
-        Ok(Arc::new(Self {
+        trace!(Program, "built #{number} from {origin}, for {device}");
+        Arc::new(Self {
             number,
             program,
             device: device.clone(),
             log,
             _context: context.backend.clone(),
-        }))
+        })
     }
 }
 
 impl Drop for Loaded {
     fn drop(&mut self) {
+        self.program.abandon();
         trace!(Program, "released #{}", self.number);
     }
 }
@@ -118,7 +142,6 @@ fn is_cacheable(code: &Code<'_>) -> bool {
         Format::Spirv | Format::Ptx => true,
         Format::OpenClC => is_self_contained(code),
         Format::HostSymbols | Format::HostLibrary | Format::DeviceBinary => false,
-        Format::NativeProgram | Format::NativeKernel => false,
     }
 }
 

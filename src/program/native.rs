@@ -1,64 +1,165 @@
 //! Bundles and kernels as a backend's native API knows them.
 
 use super::source::Product;
-use super::{Bundle, Executable, Kernel};
-use crate::abi::BackendKind;
-use crate::backend::{Format, Object};
-use crate::ensure;
+use super::stages::{advance, chosen};
+use super::{BuildOptions, Bundle, Constants, DeviceImage, Executable, Kernel};
+use crate::abi::{BackendKind, BundleState};
+use crate::backend::{self, Counted, Object, Owner};
 use crate::error::Result;
-use crate::runtime::Context;
+use crate::foreign::Foreign;
+use crate::runtime::{Context, Device};
+use crate::{ensure, error};
 use std::sync::Arc;
 
+/// The application's programs, in a bundle that is not executable yet.
+pub(super) struct NativePrograms {
+    natives: Vec<usize>,
+    owner: Owner,
+}
+
+/// Compiles the native programs among `images`, or replaces them with one executable image.
+pub(super) fn advance_natives(
+    images: &mut Vec<Arc<DeviceImage>>,
+    context: &Context,
+    devices: &[Arc<Device>],
+    state: BundleState,
+) -> Result<()> {
+    let all = || images.iter().filter_map(|image| image.natives());
+    let natives = distinct(all().flat_map(|each| each.natives.clone()));
+    if natives.is_empty() || state == BundleState::Input {
+        return Ok(());
+    }
+    let (platform, native_context) = (context.platform(), &*context.backend);
+    let interop = platform.interop(platform.kind)?;
+    if state == BundleState::Object {
+        return devices.iter().try_for_each(|device| {
+            let compile =
+                |&native| interop.compile_program(native_context, &*device.backend, native);
+            natives.iter().try_for_each(compile)
+        });
+    }
+    let owner: Owner = Arc::new(all().map(|each| each.owner.clone()).collect::<Vec<_>>());
+    let product = Product::of_native(context, devices, |device| {
+        interop.import_programs(native_context, device, &natives, &owner)
+    })?;
+    images.retain(|image| image.natives().is_none());
+    images.push(DeviceImage::of_product(product));
+    Ok(())
+}
+
+fn distinct(natives: impl IntoIterator<Item = usize>) -> Vec<usize> {
+    let mut seen = std::collections::BTreeSet::new();
+    natives
+        .into_iter()
+        .filter(|&native| seen.insert(native))
+        .collect()
+}
+
 impl Bundle {
-    /// `format` says what `native` is a handle of.
     pub fn import(
         backend: BackendKind,
-        format: Format,
-        native: usize,
+        natives: &[usize],
+        owner: Foreign,
         context: Arc<Context>,
+        state: BundleState,
+        options: BuildOptions,
     ) -> Result<Arc<Self>> {
-        context.platform().interop(backend)?;
+        let interop = context.platform().interop(backend)?;
         ensure!(
-            context
-                .devices
-                .iter()
-                .all(|device| device.backend.accepts(format)),
-            FeatureNotSupported,
-            "this backend takes no native program or kernel; build the code with \
-             create_kernel_bundle_from_source"
+            !natives.is_empty() && state != BundleState::Source,
+            Invalid,
+            "a native bundle needs at least one program, and a state other than source"
         );
-        let product = Product::of_native(&context, format, native)?;
-        Ok(Self::of_product(
-            context.clone(),
-            context.devices.clone(),
-            product,
-        ))
+        let owner = context.keep(Counted::Program, natives, owner)?;
+        let devices = chosen(options.devices.clone(), &context.devices, "the context")?;
+        for (device, &native) in devices
+            .iter()
+            .flat_map(|d| natives.iter().map(move |n| (d, n)))
+        {
+            let own = interop.program_state(&*context.backend, &*device.backend, native)?;
+            ensure!(
+                own as u32 <= state as u32,
+                Invalid,
+                "the native program is in the {own:?} state, and cannot go back to {state:?}; ask \
+                 for a bundle in its own state or a later one"
+            );
+        }
+        let natives = natives.to_vec();
+        let images = vec![DeviceImage::of_natives(NativePrograms { natives, owner })];
+        let input = Self::new(
+            context,
+            devices,
+            BundleState::Input,
+            images,
+            Constants::default(),
+        );
+        advance(&[Arc::new(input)], options, state)
     }
 
     /// The native programs that hold its kernels, each once.
     pub fn natives(self: &Arc<Self>, backend: BackendKind) -> Result<Vec<usize>> {
         let interop = self.context().platform().interop(backend)?;
-        self.ensure_executable()?;
-        let by_id = self.ids().into_iter().map(|id| self.kernel(&id));
-        let by_name = self.kernel_names().into_iter();
-        let mut natives = Vec::new();
-        for kernel in by_id.chain(by_name.map(|name| self.kernel_named(&name.to_string_lossy()))) {
-            for executable in kernel?.executables()? {
-                natives.extend(interop.natives(Object::Program(&*executable.program.program))?);
+        let waiting = self.images().iter().filter_map(|image| image.natives());
+        let mut natives: Vec<_> = waiting.flat_map(|each| each.natives.clone()).collect();
+        if natives.is_empty() {
+            for program in self.programs()? {
+                natives.extend(interop.natives(Object::Program(&*program))?);
             }
         }
-        natives.sort_unstable();
-        natives.dedup();
-        Ok(natives)
+        Ok(distinct(natives))
+    }
+
+    fn programs(self: &Arc<Self>) -> Result<Vec<Arc<dyn backend::Program>>> {
+        self.ensure_executable()?;
+        let mut programs: Vec<_> = self.products().flat_map(Product::programs).collect();
+        for id in self.ids() {
+            let executables = self.kernel(&id)?.executables()?;
+            programs.extend(executables.iter().map(|each| each.program.program.clone()));
+        }
+        Ok(programs)
     }
 }
 
 impl Kernel {
-    pub fn import(backend: BackendKind, native: usize, context: Arc<Context>) -> Result<Arc<Self>> {
-        // Such a program lists only that kernel.
-        let bundle = Bundle::import(backend, Format::NativeKernel, native, context)?;
-        let names = bundle.kernel_names();
-        bundle.kernel_named(&names.first().copied().unwrap_or_default().to_string_lossy())
+    /// `bundle` is that of its program, for a native API that cannot tell.
+    pub fn import(
+        backend: BackendKind,
+        native: usize,
+        owner: Foreign,
+        context: Arc<Context>,
+        bundle: Option<Arc<Bundle>>,
+    ) -> Result<Arc<Self>> {
+        let interop = context.platform().interop(backend)?;
+        let kept = context.keep(Counted::Kernel, &[native], owner)?;
+        let (devices, programs, natives) = match &bundle {
+            Some(bundle) => {
+                ensure!(
+                    Arc::ptr_eq(bundle.context(), &context),
+                    Invalid,
+                    "the kernel's bundle belongs to another context; pass the bundle's own"
+                );
+                (
+                    bundle.devices(),
+                    bundle.programs()?,
+                    bundle.natives(backend)?,
+                )
+            }
+            None => (&context.devices[..], Vec::new(), Vec::new()),
+        };
+        // In this order, since a kernel must be destroyed before its program.
+        let owner: Owner = Arc::new((kept, programs));
+        let product = Product::of_native(&context, devices, |device| {
+            let program =
+                interop.import_kernel(&*context.backend, device, native, &natives, &owner);
+            Ok(vec![program?])
+        })?;
+        let only = product.kernels.values().next().cloned();
+        let only = only.ok_or_else(|| error!(Invalid, "the native kernel has no name"))?;
+        match bundle {
+            Some(bundle) => Ok(Self::of_source(only, bundle)),
+            None => Bundle::of_product(context.clone(), context.devices.clone(), product)
+                .kernel_named(&only.symbol.to_string_lossy()),
+        }
     }
 
     /// For the first device of its bundle that can run it.

@@ -204,20 +204,24 @@ impl Product {
         Ok(builder.finish())
     }
 
-    /// What the application's native handle holds. `format` says what kind it is.
-    pub fn of_native(context: &Context, format: Format, native: usize) -> Result<Self> {
-        let code = backend::Code {
-            format,
-            bytes: &native.to_ne_bytes(),
-            symbols: &[],
-            options: &[],
-            includes: &[],
-        };
+    /// The programs that `import` makes of the application's native objects, for each device.
+    pub fn of_native(
+        context: &Context,
+        devices: &[Arc<Device>],
+        import: impl Fn(&dyn backend::Device) -> Result<Vec<Arc<dyn backend::Program>>>,
+    ) -> Result<Self> {
         let mut builder = Builder::new(context, 0);
-        for device in &context.devices {
-            builder.add_driver_code(device, &code, "a native handle")?;
+        for device in devices {
+            for program in import(&*device.backend)? {
+                let loaded = builder.keep(Loaded::of_native(context, device, program), None);
+                builder.add_listed_kernels(&loaded)?;
+            }
         }
         Ok(builder.finish())
+    }
+
+    pub fn programs(&self) -> impl Iterator<Item = Arc<dyn backend::Program>> {
+        self.programs.iter().map(|each| each.loaded.program.clone())
     }
 
     /// One host function, and the devices that can call it.
@@ -286,22 +290,18 @@ impl<'a> Builder<'a> {
             options: &options.options,
             includes: &source.includes,
         };
-        self.add_driver_code(device, &code, name_of(source.language))
+        let program = self.load(device, &code, None, name_of(source.language))?;
+        self.add_listed_kernels(&program)
     }
 
-    fn add_driver_code(
-        &mut self,
-        device: &Arc<Device>,
-        code: &backend::Code<'_>,
-        origin: &str,
-    ) -> Result<()> {
-        let program = self.load(device, code, None, origin)?;
+    fn add_listed_kernels(&mut self, program: &Arc<Loaded>) -> Result<()> {
+        let device = &program.device;
         for symbol in program.program.kernel_names()?.unwrap_or_default() {
             let entry = Entry {
                 symbol: symbol.clone(),
                 ..Entry::default()
             };
-            self.add_kernel(device, &symbol, &entry, Needs::default(), Some(&program))?;
+            self.add_kernel(device, &symbol, &entry, Needs::default(), Some(program))?;
         }
         Ok(())
     }
@@ -358,12 +358,16 @@ impl<'a> Builder<'a> {
         origin: &str,
     ) -> Result<Arc<Loaded>> {
         let loaded = Loaded::build(self.context, device, code, origin)?;
+        Ok(self.keep(loaded, functions))
+    }
+
+    fn keep(&mut self, loaded: Arc<Loaded>, functions: Option<Vec<String>>) -> Arc<Loaded> {
         self.log += &loaded.log;
         self.programs.push(Program {
             loaded: loaded.clone(),
             functions,
         });
-        Ok(loaded)
+        loaded
     }
 
     fn add_kernel(

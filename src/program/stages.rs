@@ -5,6 +5,7 @@
 
 use super::bundle::{address, addresses};
 use super::definition::Definition;
+use super::native::advance_natives;
 use super::source::Product;
 use super::{BuildOptions, Bundle, Constants, DeviceImage, KernelId, Source, registry};
 use crate::abi::{Aspect, BundleState};
@@ -134,7 +135,7 @@ impl Bundle {
     }
 }
 
-fn advance(
+pub(super) fn advance(
     bundles: &[Arc<Bundle>],
     options: BuildOptions,
     state: BundleState,
@@ -142,14 +143,15 @@ fn advance(
     ensure!(
         options.options.is_empty() && options.names.is_empty(),
         Invalid,
-        "build options and registered names are for source bundles; the application's kernels took theirs from the compiler"
+        "build options and registered names are for source bundles; the application's kernels took theirs from the compiler, and native programs take theirs from the native API"
     );
     let first = one_context(bundles, "link")?;
     let mut common = first.devices().to_vec();
     common.retain(|device| bundles.iter().all(|bundle| bundle.has_device(device)));
     let devices = chosen(options.devices, &common, "the bundle")?;
     let (images, constants) = union(bundles);
-    let images = runnable(images, &devices)?;
+    let mut images = runnable(images, &devices)?;
+    advance_natives(&mut images, first.context(), &devices, state)?;
     finish(first.context(), devices, state, images, constants)
 }
 
@@ -176,7 +178,11 @@ fn finish(
 }
 
 /// `given` without duplicates, if they are all among `allowed`, which is the default.
-fn chosen(given: Option<Devices>, allowed: &[Arc<Device>], owner: &str) -> Result<Devices> {
+pub(super) fn chosen(
+    given: Option<Devices>,
+    allowed: &[Arc<Device>],
+    owner: &str,
+) -> Result<Devices> {
     let mut devices = given.unwrap_or_else(|| allowed.to_vec());
     ensure!(
         !devices.is_empty(),

@@ -77,6 +77,16 @@ pub(super) struct HostHold {
 
 impl HostHold {
     pub fn acquire(storage: &Storage, range: Range<usize>, mode: AccessMode) -> Result<Self> {
+        Self::claim(Request {
+            storage,
+            range,
+            mode,
+            device: None,
+        })
+    }
+
+    /// Returns once the request's place is current, and keeps later commands back.
+    pub fn claim(request: Request<'_>) -> Result<Self> {
         let thread = event::this_thread();
         let event = Event::held(None);
         event.detail.lock().holder = Holder::Thread(thread);
@@ -87,15 +97,7 @@ impl HostHold {
             waits: &mut waits,
             transfers: &mut transfers,
         };
-        let claimed = storage::claim(
-            &[Request {
-                storage,
-                range,
-                mode,
-                device: None,
-            }],
-            claimant,
-        );
+        let claimed = storage::claim(&[request], claimant);
         graph::start(transfers);
         let hold = Self {
             address: claimed?[0],

@@ -1,9 +1,11 @@
 //! A buffer or sub-buffer as its user holds it, and what happens when it ends.
 
+use super::Context;
 use super::accessor::HostHold;
-use super::interop::Kept;
+use super::interop::ImportedMemory;
+use super::lane::Lane;
 use super::memory::Block;
-use super::storage::{Contents, Storage};
+use super::storage::{Contents, Request, Storage};
 use crate::abi::AccessMode;
 use crate::error::Result;
 use crate::foreign::Foreign;
@@ -36,7 +38,7 @@ pub struct Buffer {
     given: Option<HostMemory>,
     ending: Mutex<Ending>,
     pub(super) parent: Option<Arc<Buffer>>,
-    pub(super) imported: OnceLock<Arc<Kept>>,
+    pub(super) imported: OnceLock<Arc<ImportedMemory>>,
     _owner: Option<Foreign>,
 }
 
@@ -48,6 +50,8 @@ struct Ending {
 enum Destination {
     Nowhere,
     Given,
+    /// Its place on the context's first device.
+    Device(Arc<Context>),
     Elsewhere(WriteBack),
 }
 
@@ -96,9 +100,36 @@ impl Buffer {
         } else {
             Destination::Nowhere
         };
-        let buffer = Arc::new(Self {
+        let storage = Storage::new(size, alignment, contents);
+        let buffer = Self::whole(storage, size, given, destination, Some(owner));
+        buffer.change_ending(|_| ());
+        Ok(buffer)
+    }
+
+    /// Starts with the contents of a block on the host.
+    pub(super) fn owning(block: Block) -> Arc<Self> {
+        let size = block.size();
+        let storage = Storage::new(size, 0, Contents::Own(block));
+        Self::whole(storage, size, None, Destination::Nowhere, None)
+    }
+
+    /// Works in a block of the context's first device, and leaves its last contents there.
+    pub(super) fn on_device(block: Block, lane: Arc<Lane>, context: Arc<Context>) -> Arc<Self> {
+        let size = block.size();
+        let storage = Storage::new(size, 0, Contents::OnDevice(block, lane, context.clone()));
+        Self::whole(storage, size, None, Destination::Device(context), None)
+    }
+
+    fn whole(
+        storage: Storage,
+        size: usize,
+        given: Option<HostMemory>,
+        destination: Destination,
+        owner: Option<Foreign>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             tag: Tag::new(Kind::Buffer),
-            storage: Arc::new(Storage::new(size, alignment, contents)),
+            storage: Arc::new(storage),
             range: 0..size,
             given,
             ending: Mutex::new(Ending {
@@ -107,10 +138,8 @@ impl Buffer {
             }),
             parent: None,
             imported: OnceLock::new(),
-            _owner: Some(owner),
-        });
-        buffer.change_ending(|_| ());
-        Ok(buffer)
+            _owner: owner,
+        })
     }
 
     pub fn sub_buffer(self: &Arc<Self>, offset: usize, size: usize) -> Result<Arc<Self>> {
@@ -167,7 +196,18 @@ impl Buffer {
         if let Destination::Given = destination {
             self.storage.return_to_given();
         }
-        let acquire = || HostHold::acquire(&self.storage, self.range.clone(), AccessMode::Read);
+        let device = match &destination {
+            Destination::Device(context) => Some((context, &context.devices[0])),
+            _ => None,
+        };
+        let acquire = || {
+            HostHold::claim(Request {
+                storage: &self.storage,
+                range: self.range.clone(),
+                mode: AccessMode::Read,
+                device,
+            })
+        };
         // After a failed transfer, a second try finds the last contents that were whole.
         let hold = acquire().or_else(|error| {
             trace::report(format_args!(
@@ -192,8 +232,9 @@ impl Drop for Buffer {
         if writes && let Err(error) = self.write_back(destination) {
             trace::report(format_args!("a buffer could not be written back: {error}"));
         }
-        if self.given.is_some() || (writes && self.parent.is_none()) {
-            let users = self.storage.users(self.given.is_some());
+        let is_lent = self.given.is_some() || self.imported.get().is_some();
+        if is_lent || (writes && self.parent.is_none()) {
+            let users = self.storage.users(is_lent);
             for error in users.iter().filter_map(|user| user.wait().err()) {
                 trace::report(format_args!("a command that used a buffer failed: {error}"));
             }

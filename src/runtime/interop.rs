@@ -3,10 +3,11 @@
 use super::event::{Event, Events};
 use super::graph::{self, Node, Work};
 use super::lane::Lane;
-use super::{Accessor, AsyncHandler, Buffer, Context, Device, HostMemory, Platform};
+use super::memory::Block;
+use super::{Accessor, AsyncHandler, Buffer, Context, Device, Platform};
 use super::{Queue, QueueOptions, catalog};
 use crate::abi::{BackendKind, PlatformInfo};
-use crate::backend::{Counted, HostSide, Interop, Object};
+use crate::backend::{Counted, HostSide, Interop, Object, Owner};
 use crate::error::Result;
 use crate::foreign::Foreign;
 use crate::{ensure, error};
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A reference to a native object, where its API counts them.
-pub(super) struct Kept {
+struct Kept {
     platform: Arc<Platform>,
     kind: Counted,
     native: usize,
@@ -23,8 +24,16 @@ pub(super) struct Kept {
 
 /// The native events that an event was made from.
 pub(super) struct ImportedEvents {
-    events: Vec<Kept>,
-    _owner: Foreign,
+    natives: Vec<usize>,
+    _owner: Owner,
+}
+
+/// The native memory that a buffer was made from.
+pub(super) struct ImportedMemory {
+    native: usize,
+    owner: Owner,
+    /// Last, since memory is freed in its context.
+    context: Arc<Context>,
 }
 
 /// What a lane has lent to the application.
@@ -133,6 +142,18 @@ impl Device {
 impl Context {
     pub fn platform(&self) -> &Arc<Platform> {
         &self.devices[0].platform
+    }
+
+    /// Keeps the application's handles alive: by a reference to each, or else through `owner`.
+    pub fn keep(&self, kind: Counted, natives: &[usize], owner: Foreign) -> Result<Owner> {
+        ensure!(
+            !natives.contains(&0),
+            Invalid,
+            "the native {kind:?} handle is null"
+        );
+        let keep = |&native| Kept::retain(self.platform(), kind, native);
+        let kept = natives.iter().map(keep).collect::<Result<Vec<_>>>()?;
+        Ok(Arc::new((kept, owner)))
     }
 
     /// `given` are its devices, for a native API that cannot tell them.
@@ -251,7 +272,7 @@ impl Event {
         };
         let interop = lane.device.platform.interop(backend)?;
         if let Some(imported) = &self.detail.lock().imported {
-            return Ok(imported.events.iter().map(|event| event.native).collect());
+            return Ok(imported.natives.clone());
         }
         self.wait_while_held();
         interop.natives(Object::Marker(&*lane.marker(self)?))
@@ -265,17 +286,15 @@ impl Event {
     ) -> Result<Arc<Self>> {
         let platform = context.platform().clone();
         platform.interop(backend)?;
-        let keep = |&native| Kept::retain(&platform, Counted::Event, native);
-        let events = natives.iter().map(keep).collect::<Result<_>>()?;
         let imported = Arc::new(ImportedEvents {
-            events,
-            _owner: owner,
+            natives: natives.to_vec(),
+            _owner: context.keep(Counted::Event, natives, owner)?,
         });
         let event = Self::held(Some(context.transfer_lane(&context.devices[0])?));
         event.detail.lock().imported = Some(imported.clone());
         let wait = Work::host(move |_| {
             let interop = platform.interop(backend)?;
-            (imported.events.iter()).try_for_each(|event| interop.wait_for_event(event.native))
+            (imported.natives.iter()).try_for_each(|&event| interop.wait_for_event(event))
         });
         graph::start([Node::new(event.clone(), Events::new(), wait, None)]);
         Ok(event)
@@ -283,52 +302,53 @@ impl Event {
 }
 
 impl Buffer {
-    /// The memory object that it was made from, if any, and that object's platform.
+    /// The native memory that it was made from, if any, and that memory's platform.
     pub fn origin(&self) -> Option<(&Arc<Platform>, usize)> {
-        self.imported
-            .get()
-            .map(|kept| (&kept.platform, kept.native))
+        let imported = self.imported.get()?;
+        Some((imported.context.platform(), imported.native))
     }
 
-    /// A buffer with a copy of the object's contents, which go back when it ends, and its size.
+    /// A buffer with the memory's contents, which are there again when it ends, and its size.
     pub fn import(
         backend: BackendKind,
         native: usize,
-        context: &Context,
+        owner: Foreign,
+        context: &Arc<Context>,
         available: Option<Arc<Event>>,
     ) -> Result<(Arc<Self>, usize)> {
-        let platform = context.platform();
-        let interop = platform.interop(backend)?;
-        let size = interop.memory_size(native)?;
-        let kept = Arc::new(Kept::retain(platform, Counted::Memory, native)?);
-        let lane = context.transfer_lane(&context.devices[0])?;
+        let (interop, device) = (context.platform().interop(backend)?, &context.devices[0]);
+        let imported = Arc::new(ImportedMemory {
+            native,
+            owner: context.keep(Counted::Memory, &[native], owner)?,
+            context: context.clone(),
+        });
+        let facts = interop.describe_memory(&*context.backend, &*device.backend, native)?;
+        let lane = context.transfer_lane(device)?;
         available.map_or(Ok(()), |event| event.wait())?;
-        let contents = super::memory::Block::on_host(size, 0)?;
-        let memory = HostMemory {
-            address: contents.address,
-            copy: true,
-            ..HostMemory::default()
+        let buffer = if facts.is_address {
+            let block = Block::lent(native, facts.size, imported.owner.clone())?;
+            Self::on_device(block, lane, context.clone())
+        } else {
+            Self::copy_of(imported.clone(), facts.size, lane)?
         };
-        // SAFETY: the block has `size` bytes, which the buffer copies now, and so it has no owner.
-        let buffer = unsafe {
-            interop.copy_memory(
-                &*lane.stream,
-                native,
-                HostSide::Destination(contents.address),
-            )?;
-            Self::new(
-                size,
-                0,
-                Some(memory),
-                Foreign::new(std::ptr::null_mut(), None),
-            )?
+        buffer.imported.get_or_init(|| imported);
+        Ok((buffer, facts.size))
+    }
+
+    /// Kernels take addresses, which a memory object does not give.
+    fn copy_of(memory: Arc<ImportedMemory>, size: usize, lane: Arc<Lane>) -> Result<Arc<Self>> {
+        let copy = move |host| {
+            let (ImportedMemory { native, .. }, platform) = (&*memory, &lane.device.platform);
+            let interop = platform.interop(platform.kind)?;
+            // SAFETY: both the block below and the buffer's final contents have the object's size.
+            unsafe { interop.copy_memory(&*lane.stream, *native, host) }
         };
-        buffer.imported.get_or_init(|| kept.clone());
+        let contents = Block::on_host(size, 0)?;
+        copy(HostSide::Destination(contents.address))?;
+        let buffer = Self::owning(contents);
         buffer.set_final_data(Some(Box::new(move |address, _| {
-            let interop = kept.platform.interop(backend)?;
-            // SAFETY: a buffer's final contents have its size.
-            unsafe { interop.copy_memory(&*lane.stream, kept.native, HostSide::Source(address)) }
+            copy(HostSide::Source(address))
         })));
-        Ok((buffer, size))
+        Ok(buffer)
     }
 }

@@ -14,7 +14,13 @@ const ALIGNMENT: usize = 128;
 pub(super) struct Block {
     pub address: usize,
     layout: Layout,
-    device: Option<(Arc<dyn backend::Context>, Arc<Device>)>,
+    source: Source,
+}
+
+enum Source {
+    Host,
+    Device(Arc<dyn backend::Context>, Arc<Device>),
+    Application { _owner: backend::Owner },
 }
 
 impl Block {
@@ -29,7 +35,7 @@ impl Block {
             address => Ok(Self {
                 address,
                 layout,
-                device: None,
+                source: Source::Host,
             }),
         }
     }
@@ -50,7 +56,16 @@ impl Block {
         Ok(Self {
             address: address as usize,
             layout,
-            device: Some((context.clone(), device.clone())),
+            source: Source::Device(context.clone(), device.clone()),
+        })
+    }
+
+    /// The application's memory, which `owner` frees if anything is to.
+    pub fn lent(address: usize, size: usize, owner: backend::Owner) -> Result<Self> {
+        Ok(Self {
+            address,
+            layout: layout(size, 0)?,
+            source: Source::Application { _owner: owner },
         })
     }
 
@@ -71,9 +86,11 @@ fn layout(size: usize, alignment: usize) -> Result<Layout> {
 impl Drop for Block {
     fn drop(&mut self) {
         let pointer = self.address as *mut u8;
-        let Some((context, device)) = &self.device else {
+        let (context, device) = match &self.source {
             // SAFETY: allocated with this layout.
-            return unsafe { alloc::dealloc(pointer, self.layout) };
+            Source::Host => return unsafe { alloc::dealloc(pointer, self.layout) },
+            Source::Device(context, device) => (context, device),
+            Source::Application { .. } => return,
         };
         // SAFETY: allocated with these arguments, and unused, as the type demands.
         let freed = unsafe {

@@ -76,6 +76,7 @@ pub(super) enum Contents {
         initialized: bool,
     },
     Own(Block),
+    OnDevice(Block, Arc<Lane>, Arc<Context>),
 }
 
 impl Storage {
@@ -87,11 +88,14 @@ impl Storage {
                 initialized,
             } => (Some(Place::Given(address)), initialized),
             Contents::Own(block) => (Some(Place::Host(block)), true),
+            Contents::OnDevice(block, lane, context) => {
+                (Some(Place::Device(block, lane, context)), true)
+            }
         };
         let state = State {
             size,
             alignment,
-            home: place.is_some().then_some(0),
+            home: place.iter().position(|place| place.lane().is_none()),
             places: place.into_iter().collect(),
             protected: false,
             ended: false,

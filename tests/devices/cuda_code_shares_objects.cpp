@@ -67,10 +67,20 @@ void over_native_objects(const sycl::queue &like) {
   call("cuStreamDestroy_v2", stream);
 }
 
+void kernels_have_handles(const sycl::queue &q) {
+  const auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(q.get_context());
+  const sycl::kernel kernel = bundle.get_kernel(bundle.get_kernel_ids().front());
+  constexpr int max_threads_per_block = 0;
+  int threads = 0;
+  call("cuFuncGetAttribute", &threads, max_threads_per_block, sycl::get_native<cuda>(kernel));
+  CHECK(threads > 0 && !sycl::get_native<cuda>(bundle).empty());
+}
+
 int main() {
   sycl::queue q;
   from_a_host_task(q);
   over_native_objects(q);
+  kernels_have_handles(q);
   q.wait_and_throw();
   std::puts("ok");
 }

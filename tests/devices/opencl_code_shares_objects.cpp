@@ -80,22 +80,26 @@ void sycl_objects_go_out() {
 }
 
 // An out-of-order queue is left to a mock, since Intel's CPU runtime can deadlock on those.
-void native_objects_come_in() {
+void native_objects_come_in(cl_mem_flags access) {
   cl_device_id device = sycl::get_native<opencl>(sycl::device());
   cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, nullptr, nullptr);
   std::vector<int> values(count, 7);
   const size_t bytes = count * sizeof(int);
-  cl_mem memory = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, values.data(), nullptr);
+  cl_mem memory =
+      clCreateBuffer(context, CL_MEM_COPY_HOST_PTR | access, bytes, values.data(), nullptr);
   cl_program program = source_program(context);
   CHECK(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr) == CL_SUCCESS);
   cl_kernel kernel = clCreateKernel(program, "append", nullptr);
+  CHECK(clReleaseProgram(program) == CL_SUCCESS);
   {
     const sycl::context shared = sycl::make_context<opencl>(context);
     sycl::queue q = sycl::make_queue<opencl>(queue, shared);
     CHECK(q.is_in_order());
     CHECK_THROWS([&] { sycl::make_queue<opencl>(queue, sycl::context()); }, sycl::errc::invalid,
                  {"another context"});
+    CHECK_THROWS([&] { (sycl::make_buffer<opencl, int>(memory, sycl::context())); },
+                 sycl::errc::invalid, {"cl_mem", "another context"});
 
     cl_event gate = clCreateUserEvent(context, nullptr);
     const sycl::event opened = sycl::make_event<opencl>(std::vector{gate}, shared);
@@ -111,8 +115,9 @@ void native_objects_come_in() {
     append_in_turns(q, numbers, sycl::make_kernel<opencl>(kernel, shared));
   }
   append_natively(queue, kernel, memory, 5);
-  clFinish(queue);
-  clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes, values.data(), 0, nullptr, nullptr);
+  cl_mem open = clCreateBuffer(context, 0, bytes, nullptr, nullptr);
+  clEnqueueCopyBuffer(queue, memory, open, 0, 0, bytes, 0, nullptr, nullptr);
+  clEnqueueReadBuffer(queue, open, CL_TRUE, 0, bytes, values.data(), 0, nullptr, nullptr);
   CHECK(values == std::vector<int>(count, 712345));
 }
 
@@ -162,10 +167,44 @@ void several_objects_make_one_bundle() {
   }
   CHECK_THROWS(
       [&] {
-        sycl::opencl::create_bundle<executable>(shared, {device},
-                                                {program_of(context, "nonsense")});
+        sycl::opencl::create_bundle<executable>(
+            shared, {device}, {program_of(context, "nonsense"), source_program(context)});
       },
       sycl::errc::build, {"clCompileProgram", "nonsense"});
+}
+
+void programs_go_through_the_states() {
+  using sycl::bundle_state;
+  sycl::queue q;
+  const sycl::context shared = q.get_context();
+  cl_context context = sycl::get_native<opencl>(shared);
+  cl_program caller =
+      program_of(context, "int seed(void); kernel void start(global int *x) { *x = seed(); }");
+  cl_program callee = program_of(context, "int seed(void) { return 4; }");
+  cl_program whole = source_program(context);
+  {
+    const auto input = sycl::make_kernel_bundle<opencl, bundle_state::input>(caller, shared);
+    const auto object = sycl::make_kernel_bundle<opencl, bundle_state::object>(callee, shared);
+    CHECK(sycl::get_native<opencl>(object) == std::vector{callee});
+    CHECK_THROWS([&] { (sycl::make_kernel_bundle<opencl, bundle_state::input>(callee, shared)); },
+                 sycl::errc::invalid, {"Object", "Input"});
+    const auto linked = sycl::link({sycl::compile(input), object});
+    sycl::buffer<int> number(1);
+    q.submit([&](sycl::handler &h) {
+      h.set_args(sycl::accessor(number, h));
+      h.single_task(linked.ext_oneapi_get_kernel("start"));
+    });
+    CHECK(sycl::host_accessor(number)[0] == 4);
+
+    const auto built =
+        sycl::build(sycl::make_kernel_bundle<opencl, bundle_state::input>(whole, shared));
+    CHECK(built.ext_oneapi_has_kernel("append"));
+    CHECK_THROWS([&] { (sycl::make_kernel_bundle<opencl, bundle_state::object>(whole, shared)); },
+                 sycl::errc::invalid, {"Executable", "Object"});
+    // One is ours, and one came from get_native.
+    CHECK(sycl::opencl::get_reference_count(callee) > 2);
+  }
+  CHECK(sycl::opencl::get_reference_count(callee) == 2);
 }
 
 void a_failure_keeps_its_code() {
@@ -177,6 +216,7 @@ void a_failure_keeps_its_code() {
   try {
     sycl::make_kernel_bundle<opencl, sycl::bundle_state::executable>(program, context);
   } catch (const sycl::exception &error) {
+    CHECK(error.code() == sycl::errc::invalid);
     code = sycl::opencl::get_error_code(error);
   }
   CHECK(code == CL_BUILD_PROGRAM_FAILURE);
@@ -186,7 +226,9 @@ void a_failure_keeps_its_code() {
 
 int main() {
   sycl_objects_go_out();
-  native_objects_come_in();
+  native_objects_come_in(0);
+  native_objects_come_in(CL_MEM_HOST_NO_ACCESS);
+  programs_go_through_the_states();
   several_objects_make_one_bundle();
   a_failure_keeps_its_code();
   std::puts("ok");

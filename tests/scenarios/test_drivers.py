@@ -1,5 +1,7 @@
 """The backends that sit on a driver: its absence, the end of the process, and the C examples."""
 
+import re
+
 import pytest
 
 from toolkit import ROOT, run
@@ -55,6 +57,16 @@ def test_spirv_runs_whole_and_is_refused_when_cut(toolkit, example, saxpy_spirv,
     cut.write_bytes(saxpy_spirv.read_bytes()[:-8])
     done = toolkit.run_on(backend, program, cut, check=False)
     assert done.returncode == 1 and "error 7: " in done.stderr and "cut short" in done.stderr
+
+
+def test_level_zero_code_shares_objects(toolkit, saxpy_spirv, tmp_path):
+    need(toolkit, "level_zero")
+    source = ROOT / "tests/scenarios/drivers/level_zero_interop.cpp"
+    flags = ["-O0", "-Wall", "-Wextra", "-Werror", "-l:libze_loader.so.1"]
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "interop", flags)
+    done = toolkit.run_on("level_zero", program, saxpy_spirv, env={"ZE_TEST_COUNT_LIVE": "1"})
+    assert done.stdout == "ok\n"
+    assert not re.search(r"live Level Zero objects: [1-9]", done.stderr), done.stderr
 
 
 @pytest.mark.parametrize(

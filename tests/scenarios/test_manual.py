@@ -16,6 +16,7 @@ PROGRAMS = [pytest.param(language, code, id=name) for name, language, code in SA
 # What the samples that are not whole programs take for granted.
 SURROUNDINGS = """
     #include <sycl/sycl.hpp>
+    #include <sycl/ext/oneapi/backend/level_zero.hpp>
     namespace syclexp = sycl::ext::oneapi::experimental;
     int cuMemsetD32Async(unsigned long long, unsigned, size_t, CUstream_st *);
     struct surroundings {
@@ -27,6 +28,11 @@ SURROUNDINGS = """
       sycl::id<1> i;
       size_t n, bytes;
       float x, *a, *b, *total;
+      ze_context_handle_t native_context;
+      ze_command_list_handle_t immediate_list;
+      ze_module_handle_t module;
+      ze_kernel_handle_t native_kernel;
+      void *pointer;
       void step(sycl::queue &);
     };
 """

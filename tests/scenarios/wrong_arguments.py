@@ -16,6 +16,7 @@ OPTIONAL = {
     ("usm_allocate", "device"),
     ("graph_end_recording", "queue"),
     ("buffer_import", "available"),
+    ("kernel_import", "bundle"),
     ("bundle_has_kernel_id", "device"),
     ("device_image_has_kernel", "device"),
 }

@@ -10,7 +10,6 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <string>
 #include <vector>
 
 namespace sycl::detail {
@@ -26,77 +25,27 @@ inline void check_bundle_inputs(const context &ctxt, const std::vector<device> &
   }
 }
 
-template <typename T>
-T opencl_build_info(::cl_program program, ::cl_device_id dev, ::cl_program_build_info name) {
-  T value{};
-  clGetProgramBuildInfo(program, dev, name, sizeof value, &value, nullptr);
-  return value;
-}
-
-/// Throws with the log of `program`, which may be null.
-inline void check_opencl_build(const char *call, ::cl_int status, ::cl_program program,
-                               ::cl_device_id dev) {
-  if (status == CL_SUCCESS) return;
-  std::size_t size = 0;
-  if (program) clGetProgramBuildInfo(program, dev, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
-  std::string log(size, '\0');
-  if (size) clGetProgramBuildInfo(program, dev, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
-  const std::string message =
-      call + (" failed with OpenCL error (" + std::to_string(status) + ")\n" + log);
-  fail(errc::build, message.c_str());
-}
-
-/// Compiles the parts that need it, and links them all into one executable.
-template <bundle_state State>
-kernel_bundle<State> link_opencl(const context &ctxt, ::cl_device_id dev,
-                                 const std::vector<::cl_program> &parts) {
-  for (::cl_program part : parts) {
-    if (opencl_build_info<::cl_program_binary_type>(part, dev, CL_PROGRAM_BINARY_TYPE) !=
-        CL_PROGRAM_BINARY_TYPE_NONE)
-      continue;
-    const ::cl_int status = clCompileProgram(part, 0, nullptr, "-cl-kernel-arg-info", 0, nullptr,
-                                             nullptr, nullptr, nullptr);
-    check_opencl_build("clCompileProgram", status, part, dev);
-  }
-  struct owner {
-    ::cl_program program;
-    ~owner() {
-      if (program) clReleaseProgram(program);
-    }
-  };
-  ::cl_context native = get_native<backend::opencl>(ctxt);
-  ::cl_int status = CL_SUCCESS;
-  const owner linked{clLinkProgram(native, 0, nullptr, "", static_cast<::cl_uint>(parts.size()),
-                                   parts.data(), nullptr, nullptr, &status)};
-  clReleaseContext(native);
-  check_opencl_build("clLinkProgram", status, linked.program, dev);
-  return make_kernel_bundle<backend::opencl, State>(linked.program, ctxt);
-}
-
 } // namespace sycl::detail
 
 namespace sycl::opencl {
 
-/// The programs that are not executables yet are linked together.
+/// For an executable bundle, the programs that are not executables yet are linked together.
 template <bundle_state State>
 kernel_bundle<State> create_bundle(const context &ctxt, const std::vector<device> &devs,
                                    const std::vector<::cl_program> &clPrograms) {
   detail::check_bundle_inputs(ctxt, devs, clPrograms.empty());
-  ::cl_device_id dev = get_native<backend::opencl>(ctxt.get_devices().front());
-  // It is a root device, which lives without a reference.
-  clReleaseDevice(dev);
-  std::vector<kernel_bundle<State>> bundles;
-  std::vector<::cl_program> parts;
-  for (::cl_program program : clPrograms) {
-    if (State == bundle_state::executable &&
-        detail::opencl_build_info<::cl_program_binary_type>(program, dev, CL_PROGRAM_BINARY_TYPE) !=
-            CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
-      parts.push_back(program);
-    else
-      bundles.push_back(make_kernel_bundle<backend::opencl, State>(program, ctxt));
-  }
-  if (!parts.empty()) bundles.push_back(detail::link_opencl<State>(ctxt, dev, parts));
-  return join(bundles);
+  std::vector<const oxsycl_device *> devices;
+  devices.reserve(devs.size());
+  for (const device &dev : devs) devices.push_back(detail::access::raw(dev));
+  std::vector<std::uintptr_t> natives;
+  natives.reserve(clPrograms.size());
+  for (::cl_program program : clPrograms) natives.push_back(detail::native_bits(program));
+  auto desc = detail::sized<oxsycl_build_desc>();
+  desc.devices = devices.data();
+  desc.device_count = devices.size();
+  return detail::ask_object<kernel_bundle<State>, oxsycl_bundle>(
+      oxsycl_bundle_import, detail::backend_code<backend::opencl>(), detail::access::raw(ctxt),
+      natives.data(), natives.size(), oxsycl_owned{}, static_cast<std::uint32_t>(State), &desc);
 }
 
 inline kernel_bundle<bundle_state::executable>

@@ -17,6 +17,8 @@ using cl_kernel = struct _cl_kernel *;
 struct CUctx_st;
 struct CUstream_st;
 struct CUevent_st;
+struct CUfunc_st;
+struct CUmod_st;
 
 namespace sycl::detail {
 
@@ -34,11 +36,15 @@ template <bundle_state State>
 struct native_type<backend::opencl, kernel_bundle<State>>
     : native_as<cl_program, std::vector<cl_program>> {};
 
-// CUdevice, CUcontext, CUstream, CUevent and CUdeviceptr.
+// CUdevice, CUcontext, CUstream, CUevent, CUfunction, CUmodule and CUdeviceptr.
 template <> struct native_type<backend::ext_oneapi_cuda, device> : native_as<int> {};
 template <> struct native_type<backend::ext_oneapi_cuda, context> : native_as<CUctx_st *> {};
 template <> struct native_type<backend::ext_oneapi_cuda, queue> : native_as<CUstream_st *> {};
 template <> struct native_type<backend::ext_oneapi_cuda, event> : native_as<CUevent_st *> {};
+template <> struct native_type<backend::ext_oneapi_cuda, kernel> : native_as<CUfunc_st *> {};
+template <bundle_state State>
+struct native_type<backend::ext_oneapi_cuda, kernel_bundle<State>>
+    : native_as<CUmod_st *, std::vector<CUmod_st *>> {};
 template <class T, int D, class A>
 struct native_type<backend::ext_oneapi_cuda, buffer<T, D, A>> : native_as<unsigned long long> {};
 

@@ -8,11 +8,14 @@ use super::event::Marker;
 use super::kernel::Kernel;
 use super::program::Program;
 use super::stream::Stream;
+use crate::abi::BundleState;
 use crate::backend::shared::{handle::Owned, own};
-use crate::backend::{self, Interop, Object, QueueFacts};
+use crate::backend::{self, Interop, MemoryFacts, Object, Owner, QueueFacts};
+use crate::ensure;
 use crate::error::Result;
 use crate::foreign::Foreign;
 use std::ffi::c_void;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 fn borrowed(native: usize) -> Owned {
@@ -64,6 +67,91 @@ impl Interop for Platform {
             borrowed(native),
             Some(owner),
         )))
+    }
+
+    fn program_state(
+        &self,
+        _: &dyn backend::Context,
+        _: &dyn backend::Device,
+        _: usize,
+    ) -> Result<BundleState> {
+        Ok(BundleState::Executable)
+    }
+
+    fn import_programs(
+        &self,
+        context: &dyn backend::Context,
+        device: &dyn backend::Device,
+        natives: &[usize],
+        owner: &Owner,
+    ) -> Result<Vec<Arc<dyn backend::Program>>> {
+        let context = &own::<Context>(context).native;
+        let import = |module| Program::import(context, own(device), module as _, None, owner);
+        natives
+            .iter()
+            .map(|&module| Ok(Arc::new(import(module)?) as _))
+            .collect()
+    }
+
+    fn import_kernel(
+        &self,
+        context: &dyn backend::Context,
+        device: &dyn backend::Device,
+        native: usize,
+        programs: &[usize],
+        owner: &Owner,
+    ) -> Result<Arc<dyn backend::Program>> {
+        ensure!(
+            programs.len() == 1,
+            Invalid,
+            "a Level Zero kernel needs the bundle of its module alone, and {} modules came with it; \
+             pass what make_kernel_bundle gives",
+            programs.len()
+        );
+        let (context, module) = (&own::<Context>(context).native, programs[0] as _);
+        Ok(Arc::new(Program::import(
+            context,
+            own(device),
+            module,
+            Some(native as _),
+            owner,
+        )?))
+    }
+
+    fn describe_memory(
+        &self,
+        context: &dyn backend::Context,
+        device: &dyn backend::Device,
+        native: usize,
+    ) -> Result<MemoryFacts> {
+        let (context, pointer) = (own::<Context>(context).native.raw(), native as *mut c_void);
+        let mut facts: ze_memory_allocation_properties_t =
+            blank(ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
+        let (mut home, mut start, mut size) = (null_mut(), null_mut(), 0);
+        // SAFETY: the outputs are valid, and this query takes any pointer.
+        unsafe {
+            call!(zeMemGetAllocProperties(
+                context, pointer, &mut facts, &mut home
+            ))
+        }?;
+        if facts.type_ != ZE_MEMORY_TYPE_UNKNOWN {
+            // SAFETY: the outputs are valid, and the pointer is in an allocation of the context.
+            unsafe {
+                call!(zeMemGetAddressRange(
+                    context, pointer, &mut start, &mut size
+                ))
+            }?;
+        }
+        ensure!(
+            start == pointer && (home.is_null() || home == own::<Device>(device).raw()),
+            Invalid,
+            "{pointer:p} starts no allocation of this context and its first device; pass what \
+             zeMemAllocDevice, zeMemAllocShared or zeMemAllocHost gave for them"
+        );
+        Ok(MemoryFacts {
+            size,
+            is_address: true,
+        })
     }
 
     fn wait_for_event(&self, native: usize) -> Result<()> {

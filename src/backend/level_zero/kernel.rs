@@ -3,8 +3,8 @@
 use super::api::*;
 use super::program::Program;
 use crate::backend::shared::arguments::{self, Argument};
-use crate::backend::shared::{handle::Owned, tiles};
-use crate::backend::{self, Entry, KernelInfo, Launch};
+use crate::backend::shared::{handle::Owned, symbols::KernelSymbol, tiles};
+use crate::backend::{self, Entry, KernelInfo, Launch, Parameter};
 use crate::error;
 use crate::error::{Result, c_string};
 use parking_lot::Mutex;
@@ -27,9 +27,24 @@ struct Instance {
     offset: [usize; 3],
 }
 
+/// What the driver knows of a kernel in the application's module: not its parameters' kinds.
+pub fn describe(module: ze_module_handle_t, name: String) -> Result<KernelSymbol> {
+    let facts = Instance::new(module, &name)?.properties()?;
+    let required = [
+        facts.requiredGroupSizeX,
+        facts.requiredGroupSizeY,
+        facts.requiredGroupSizeZ,
+    ];
+    Ok(KernelSymbol {
+        name,
+        parameters: vec![Parameter::Unknown; facts.numKernelArgs as usize],
+        required_group_size: (required[0] != 0).then(|| required.map(|size| size.max(1) as usize)),
+    })
+}
+
 impl Instance {
-    fn new(program: &Program, entry: &Entry) -> Result<Self> {
-        let name = c_string(&entry.symbol);
+    fn new(module: ze_module_handle_t, name: &str) -> Result<Self> {
+        let name = c_string(name);
         let description = ze_kernel_desc_t {
             pKernelName: name.as_ptr(),
             ..blank(ZE_STRUCTURE_TYPE_KERNEL_DESC)
@@ -40,7 +55,7 @@ impl Instance {
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
         // SAFETY: the description is valid, and streams hold the kernels that they run.
         unsafe {
-            let handle = create!(zeKernelCreate(program.raw(), &description), zeKernelDestroy)?;
+            let handle = create!(zeKernelCreate(module, &description), zeKernelDestroy)?;
             call!(zeKernelSetIndirectAccess(handle.get().cast(), access))?;
             let offset = [0; 3];
             Ok(Self { handle, offset })
@@ -49,6 +64,13 @@ impl Instance {
 
     fn raw(&self) -> ze_kernel_handle_t {
         self.handle.get().cast()
+    }
+
+    fn properties(&self) -> Result<ze_kernel_properties_t> {
+        Ok(properties!(
+            zeKernelGetProperties(self.raw()),
+            ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES
+        ))
     }
 
     fn set_offset(&mut self, offset: [usize; 3]) -> Result<()> {
@@ -80,11 +102,8 @@ impl Instance {
 impl Kernel {
     pub fn new(program: Arc<Program>, entry: &Entry) -> Result<Self> {
         let (symbol, entry) = program.symbols.resolve(entry)?;
-        let instance = Instance::new(&program, &entry)?;
-        let properties: ze_kernel_properties_t = properties!(
-            zeKernelGetProperties(instance.raw()),
-            ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES
-        );
+        let instance = Instance::new(program.raw(), &entry.symbol)?;
+        let properties = instance.properties()?;
         let devices_own = program.device.0.compute.maxTotalGroupSize;
         let max_group_size = match properties
             .maxNumSubgroups
@@ -111,10 +130,15 @@ impl Kernel {
         })
     }
 
+    fn instance(&self) -> Result<Instance> {
+        Instance::new(self.program.raw(), &self.entry.symbol)
+    }
+
     pub fn lent(&self) -> Result<ze_kernel_handle_t> {
-        let lent = self
-            .lent
-            .get_or_init(|| Instance::new(&self.program, &self.entry));
+        if let Some(imported) = self.program.imported_kernel {
+            return Ok(imported.0.cast());
+        }
+        let lent = self.lent.get_or_init(|| self.instance());
         lent.as_ref().map(Instance::raw).map_err(Clone::clone)
     }
 
@@ -125,7 +149,7 @@ impl Kernel {
         append: impl Fn(ze_kernel_handle_t, &ze_group_count_t) -> Result<()>,
     ) -> Result<()> {
         let spare = self.spare.lock().pop();
-        let mut instance = spare.map_or_else(|| Instance::new(&self.program, &self.entry), Ok)?;
+        let mut instance = spare.map_or_else(|| self.instance(), Ok)?;
         let (grid, entry, limits) = (&launch.grid, &self.entry, &self.program.device.0.limits);
         let group = tiles::group_size(grid, entry, &self.info, limits);
         let outcome = tiles::for_each(grid, entry, group, limits.groups, |bounds, groups| {

@@ -3,10 +3,11 @@
 use super::api::*;
 use super::context::Native;
 use super::device::Device;
-use super::kernel::Kernel;
+use super::kernel::{self, Kernel};
 use crate::abi::Errc;
-use crate::backend::shared::{handle::Owned, spirv, symbols::Symbols, text};
-use crate::backend::{self, Code, Entry, Format};
+use crate::backend::shared::handle::{Owned, Raw};
+use crate::backend::shared::{spirv, symbols::Symbols, text};
+use crate::backend::{self, Code, Entry, Format, Owner};
 use crate::error;
 use crate::error::{Error, Result, c_string};
 use std::ffi::CStr;
@@ -18,6 +19,10 @@ pub struct Program {
     pub device: Device,
     pub symbols: Symbols,
     log: String,
+    /// The application's kernel that it was made from, which is then its only one.
+    pub imported_kernel: Option<Raw>,
+    /// For a module that is the application's.
+    owner: Option<Owner>,
     _context: Arc<Native>,
 }
 
@@ -54,6 +59,17 @@ fn take_log(log: ze_module_build_log_handle_t) -> String {
         let _log = owned!(log, zeModuleBuildLogDestroy);
         let read = bytes(|size, to| call!(zeModuleBuildLogGetString(log, size, to.cast())));
         text(&read.unwrap_or_default())
+    }
+}
+
+fn kernel_names(module: ze_module_handle_t) -> Result<Vec<String>> {
+    // SAFETY: `list` passes room for `count` names, which live as long as the module.
+    unsafe {
+        let names = list(null(), |count, names| {
+            call!(zeModuleGetKernelNames(module, count, names))
+        })?;
+        let copy = |name| text(CStr::from_ptr(name).to_bytes());
+        Ok(names.into_iter().map(copy).collect())
     }
 }
 
@@ -99,6 +115,38 @@ impl Program {
             device: device.clone(),
             symbols,
             log,
+            imported_kernel: None,
+            owner: None,
+            _context: context.clone(),
+        })
+    }
+
+    /// The application's module, with all its kernels or only `kernel`.
+    pub fn import(
+        context: &Arc<Native>,
+        device: &Device,
+        module: ze_module_handle_t,
+        kernel: Option<ze_kernel_handle_t>,
+        owner: &Owner,
+    ) -> Result<Self> {
+        let names = match kernel {
+            // SAFETY: the application vouches for the kernel, and `bytes` passes room for `size` bytes.
+            Some(kernel) => vec![text(&bytes(|size, to| unsafe {
+                call!(zeKernelGetName(kernel, size, to.cast()))
+            })?)],
+            None => kernel_names(module)?,
+        };
+        let kernels = names.into_iter().map(|name| kernel::describe(module, name));
+        Ok(Self {
+            module: Owned::new(module.cast(), drop),
+            device: device.clone(),
+            symbols: Symbols {
+                kernels: kernels.collect::<Result<_>>()?,
+                functions: Vec::new(),
+            },
+            log: String::new(),
+            imported_kernel: kernel.map(|kernel| Raw(kernel.cast())),
+            owner: Some(owner.clone()),
             _context: context.clone(),
         })
     }
@@ -110,13 +158,9 @@ impl Program {
 
 impl backend::Program for Program {
     fn kernel_names(&self) -> Result<Option<Vec<String>>> {
-        // SAFETY: `list` passes room for `count` names, which live as long as the module.
-        unsafe {
-            let names = list(null(), |count, names| {
-                call!(zeModuleGetKernelNames(self.raw(), count, names))
-            })?;
-            let copy = |name| text(CStr::from_ptr(name).to_bytes());
-            Ok(Some(names.into_iter().map(copy).collect()))
+        match self.imported_kernel {
+            Some(_) => Ok(Some(self.symbols.kernel_names())),
+            None => kernel_names(self.raw()).map(Some),
         }
     }
 
@@ -150,5 +194,12 @@ impl backend::Program for Program {
 
     fn log(&self) -> String {
         self.log.clone()
+    }
+
+    /// The application may destroy its module next, and by then our kernels in it must be gone.
+    fn abandon(&self) {
+        if self.owner.is_some() {
+            super::stream::retire_all();
+        }
     }
 }

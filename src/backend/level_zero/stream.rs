@@ -74,6 +74,13 @@ pub fn sweep(ending: Option<&Arc<Queue>>) {
     }
 }
 
+/// Lets go of what finished commands hold, which otherwise waits for their queue's next use.
+pub fn retire_all() {
+    for queue in QUEUES.all() {
+        retire(&mut queue.pending.lock(), usize::MAX);
+    }
+}
+
 /// Forgets up to `most` finished commands.
 fn retire(pending: &mut VecDeque<Command>, most: usize) {
     let finished = |command: &&Command| command.signal.is_over();

@@ -373,10 +373,7 @@ impl backend::Device for Device {
                 self.has_opencl_2_1() && self.text(CL_DEVICE_IL_VERSION).contains("SPIR-V")
             }
             Format::OpenClC => self.number(CL_DEVICE_COMPILER_AVAILABLE) != 0,
-            _ => matches!(
-                format,
-                Format::DeviceBinary | Format::NativeProgram | Format::NativeKernel
-            ),
+            _ => format == Format::DeviceBinary,
         }
     }
 

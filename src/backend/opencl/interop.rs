@@ -5,10 +5,11 @@ use super::api::*;
 use super::context::Context;
 use super::device::Device;
 use super::kernel::Kernel;
-use super::program::Program;
+use super::program::{Build, Program};
 use super::stream::{Marker, Stream};
+use crate::abi::BundleState;
 use crate::backend::shared::{handle::Owned, own};
-use crate::backend::{self, Counted, HostSide, Interop, Object, QueueFacts};
+use crate::backend::{self, Counted, HostSide, Interop, MemoryFacts, Object, Owner, QueueFacts};
 use crate::ensure;
 use crate::error::Result;
 use crate::foreign::Foreign;
@@ -22,6 +23,11 @@ use std::sync::Arc;
 fn queue_data(queue: usize, name: cl_command_queue_info) -> Result<u64> {
     let run = || get_command_queue_data(queue as cl_command_queue, name);
     query("clGetCommandQueueInfo", run).map(|bytes| number(&bytes))
+}
+
+fn memory_data(memory: usize, name: cl_mem_info) -> Result<usize> {
+    let run = || get_mem_object_data(memory as cl_mem, name);
+    query("clGetMemObjectInfo", run).map(|bytes| number(&bytes) as usize)
 }
 
 impl Interop for Platform {
@@ -140,12 +146,13 @@ impl Interop for Platform {
     }
 
     fn close_view(&self, stream: &dyn backend::Stream, view: usize) -> Result<()> {
-        let (size, view) = (self.memory_size(view)?, view as cl_mem);
-        let address = query("clGetMemObjectInfo", || {
-            get_mem_object_data(view, CL_MEM_HOST_PTR)
-        })?;
+        let (size, address) = (
+            memory_data(view, CL_MEM_SIZE)?,
+            memory_data(view, CL_MEM_HOST_PTR)?,
+        );
+        let view = view as cl_mem;
         let own = own::<Stream>(stream);
-        if !own.memory.holds(number(&address) as usize) {
+        if !own.memory.holds(address) {
             // A driver may work on a copy of ordinary host memory, until it is mapped.
             let (mut mapped, mut status) = (null_mut(), CL_SUCCESS);
             own.add(|queue, event| {
@@ -177,9 +184,79 @@ impl Interop for Platform {
         stream.finish()
     }
 
-    fn memory_size(&self, native: usize) -> Result<usize> {
-        let run = || get_mem_object_data(native as cl_mem, CL_MEM_SIZE);
-        query("clGetMemObjectInfo", run).map(|bytes| number(&bytes) as usize)
+    fn program_state(
+        &self,
+        context: &dyn backend::Context,
+        device: &dyn backend::Device,
+        native: usize,
+    ) -> Result<BundleState> {
+        Build::new(own(context), own(device)).state_of(native as cl_program)
+    }
+
+    fn compile_program(
+        &self,
+        context: &dyn backend::Context,
+        device: &dyn backend::Device,
+        native: usize,
+    ) -> Result<()> {
+        Build::new(own(context), own(device)).compile(native as cl_program)
+    }
+
+    fn import_programs(
+        &self,
+        context: &dyn backend::Context,
+        device: &dyn backend::Device,
+        natives: &[usize],
+        owner: &Owner,
+    ) -> Result<Vec<Arc<dyn backend::Program>>> {
+        let (mut wholes, mut parts) = (Vec::new(), Vec::new());
+        for &native in natives {
+            match self.program_state(context, device, native)? {
+                BundleState::Executable => wholes.push(native as cl_program),
+                _ => parts.push(native as cl_program),
+            }
+        }
+        let groups = wholes
+            .chunks(1)
+            .chain((!parts.is_empty()).then_some(&parts[..]));
+        let import = |group| Build::new(own(context), own(device)).import(group, owner);
+        groups
+            .map(|group| Ok(Arc::new(import(group)?) as _))
+            .collect()
+    }
+
+    fn import_kernel(
+        &self,
+        context: &dyn backend::Context,
+        device: &dyn backend::Device,
+        native: usize,
+        _: &[usize],
+        owner: &Owner,
+    ) -> Result<Arc<dyn backend::Program>> {
+        let build = Build::new(own(context), own(device));
+        Ok(Arc::new(build.import_kernel(native as cl_kernel, owner)?))
+    }
+
+    fn describe_memory(
+        &self,
+        context: &dyn backend::Context,
+        _: &dyn backend::Device,
+        native: usize,
+    ) -> Result<MemoryFacts> {
+        ensure!(
+            memory_data(native, CL_MEM_TYPE)? == CL_MEM_OBJECT_BUFFER as usize,
+            Invalid,
+            "the cl_mem is an image or a pipe; pass one from clCreateBuffer"
+        );
+        ensure!(
+            memory_data(native, CL_MEM_CONTEXT)? == own::<Context>(context).handle.get() as usize,
+            Invalid,
+            "the cl_mem belongs to another context; pass make_context of its own"
+        );
+        Ok(MemoryFacts {
+            size: memory_data(native, CL_MEM_SIZE)?,
+            is_address: false,
+        })
     }
 
     unsafe fn copy_memory(
@@ -188,33 +265,71 @@ impl Interop for Platform {
         native: usize,
         host: HostSide,
     ) -> Result<()> {
-        let (queue, size) = (own::<Stream>(stream).raw(), self.memory_size(native)?);
+        let (queue, size) = (
+            own::<Stream>(stream).raw(),
+            memory_data(native, CL_MEM_SIZE)?,
+        );
+        let closed = CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
+        // What the host may not read or write, the device may still copy.
+        let staging = match memory_data(native, CL_MEM_FLAGS)? as cl_mem_flags & closed {
+            0 => None,
+            _ => {
+                let context = memory_data(native, CL_MEM_CONTEXT)? as cl_context;
+                Some(create!(
+                    clCreateBuffer(context, CL_MEM_READ_WRITE, size, null_mut()),
+                    clReleaseMemObject
+                )?)
+            }
+        };
         let memory = native as cl_mem;
+        let open = staging.as_ref().map_or(memory, Owned::get);
+        let copy = |from, to| match staging {
+            Some(_) => call!(clEnqueueCopyBuffer(
+                queue,
+                from,
+                to,
+                0,
+                0,
+                size,
+                0,
+                null(),
+                null_mut()
+            )),
+            None => Ok(()),
+        };
         match host {
-            HostSide::Source(from) => call!(clEnqueueWriteBuffer(
-                queue,
-                memory,
-                CL_TRUE,
-                0,
-                size,
-                from as *const _,
-                0,
-                null(),
-                null_mut()
-            )),
-            HostSide::Destination(to) => call!(clEnqueueReadBuffer(
-                queue,
-                memory,
-                CL_TRUE,
-                0,
-                size,
-                to as *mut _,
-                0,
-                null(),
-                null_mut()
-            )),
-        }?;
+            HostSide::Source(from) => {
+                let from = from as *const c_void;
+                call!(clEnqueueWriteBuffer(
+                    queue,
+                    open,
+                    CL_TRUE,
+                    0,
+                    size,
+                    from,
+                    0,
+                    null(),
+                    null_mut()
+                ))?;
+                copy(open, memory)?;
+            }
+            HostSide::Destination(to) => {
+                let to = to as *mut c_void;
+                copy(memory, open)?;
+                call!(clEnqueueReadBuffer(
+                    queue,
+                    open,
+                    CL_TRUE,
+                    0,
+                    size,
+                    to,
+                    0,
+                    null(),
+                    null_mut()
+                ))?;
+            }
+        }
         // A blocking write returns once the host's side is free, which may be before it is done.
-        call!(clFinish(queue))
+        stream.finish()
     }
 }

@@ -35,7 +35,7 @@ pub struct Piece {
     pub local: Option<[usize; 3]>,
 }
 
-fn create(program: &Owned, name: &str) -> Result<Owned> {
+pub fn create(program: &Owned, name: &str) -> Result<Owned> {
     let name = c_string(name);
     create!(
         clCreateKernel(program.get(), name.as_ptr()),
@@ -44,13 +44,12 @@ fn create(program: &Owned, name: &str) -> Result<Owned> {
 }
 
 /// What the driver knows of a kernel that it built from source.
-pub fn describe(program: &Owned, name: &str) -> Result<KernelSymbol> {
-    let kernel = create(program, name)?;
+pub fn describe(kernel: cl_kernel, name: &str) -> Result<KernelSymbol> {
     let count = query("clGetKernelInfo", || {
-        get_kernel_data(kernel.get(), CL_KERNEL_NUM_ARGS)
+        get_kernel_data(kernel, CL_KERNEL_NUM_ARGS)
     })?;
     let parameter = |index| {
-        let ask = |name| get_kernel_arg_data(kernel.get(), index, name).unwrap_or_default();
+        let ask = |name| get_kernel_arg_data(kernel, index, name).unwrap_or_default();
         match number(&ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER)) as cl_uint {
             CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT => Parameter::Pointer,
             CL_KERNEL_ARG_ADDRESS_LOCAL => Parameter::Local,
@@ -135,8 +134,8 @@ impl Kernel {
     }
 
     pub fn lent(&self) -> Result<cl_kernel> {
-        if let Some(imported) = &self.program.imported_kernel {
-            return Ok(imported.get());
+        if let Some(imported) = self.program.imported_kernel {
+            return Ok(imported.0);
         }
         let lent = self
             .lent
@@ -233,7 +232,10 @@ impl Kernel {
 
 /// A new `cl_kernel`. Drivers cannot see the pointers inside a function object, so it may reach all USM.
 fn instance(program: &Program, entry: &Entry) -> Result<Owned> {
-    let kernel = create(&program.handle, &entry.symbol)?;
+    let kernel = match &program.template {
+        Some(template) => create!(clCloneKernel(template.lock().get()), clReleaseKernel),
+        None => create(&program.handle, &entry.symbol),
+    }?;
     if program.memory.usm.is_some() {
         // Host and shared memory are optional, and declaring a kind that is absent is an error.
         let has = |name| program.device.number(name) != 0;

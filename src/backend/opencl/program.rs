@@ -5,33 +5,38 @@ use super::context::{Context, Memory};
 use super::device::Device;
 use super::kernel::{self, Kernel};
 use crate::abi::Errc;
-use crate::backend::shared::{handle::Owned, spirv, symbols::Symbols, text};
-use crate::backend::{self, Code, Entry, Format};
+use crate::backend::shared::handle::{Owned, Raw};
+use crate::backend::shared::{spirv, symbols::Symbols, text};
+use crate::backend::{self, Code, Entry, Format, Owner};
+use crate::error;
 use crate::error::{Error, Result, c_string};
-use crate::{ensure, error};
-use opencl3::kernel::get_kernel_data;
 use opencl3::program::{get_program_build_data, get_program_data};
-use std::ffi::{CStr, CString, c_char, c_void};
+use parking_lot::Mutex;
+use std::ffi::{CStr, CString, c_char};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 /// Makes the driver remember which parameters are pointers.
-const ARGUMENT_INFO: &CStr = c"-cl-kernel-arg-info";
+pub const ARGUMENT_INFO: &CStr = c"-cl-kernel-arg-info";
 
 pub struct Program {
     /// The application's kernel that it was made from, which is then its only one.
-    pub imported_kernel: Option<Owned>,
+    pub imported_kernel: Option<Raw>,
+    /// A copy of that kernel to make more from, if the driver no longer knows `handle`.
+    pub template: Option<Mutex<Owned>>,
     pub handle: Owned,
     pub device: Device,
     pub memory: Arc<Memory>,
     pub symbols: Symbols,
     log: String,
+    /// For a program that was made from the application's objects.
+    _owner: Option<Owner>,
 }
 
 /// One build: its target, and what the compiler has said so far.
-struct Build {
-    context: cl_context,
-    device: cl_device_id,
+pub struct Build<'a> {
+    pub context: &'a Context,
+    pub device: &'a Device,
     options: CString,
     log: String,
 }
@@ -46,45 +51,50 @@ impl Program {
         if code.format == Format::OpenClC {
             options.push(text(ARGUMENT_INFO.to_bytes()));
         }
-        let mut build = Build {
-            context: context.handle.get(),
-            device: device.id.0,
-            options: c_string(&options.join(" ")),
-            log: String::new(),
-        };
-        let native = number(code.bytes) as *mut c_void;
-        let mut imported_kernel = None;
+        let mut build = Build::new(context, device);
+        build.options = c_string(&options.join(" "));
         let (handle, symbols) = match code.format {
-            Format::NativeProgram => build.import(native, None),
-            Format::NativeKernel => {
-                call!(clRetainKernel(native))?;
-                imported_kernel = Some(owned!(native, clReleaseKernel));
-                let ask = |name| query("clGetKernelInfo", || get_kernel_data(native, name));
-                let name = text(&ask(CL_KERNEL_FUNCTION_NAME)?);
-                build.import(number(&ask(CL_KERNEL_PROGRAM)?) as cl_program, Some(name))
-            }
             Format::Spirv => build.spirv(code.bytes),
             Format::OpenClC => build.source(code),
             Format::DeviceBinary => build.binary(code.bytes),
             other => Err(error!(Build, "OpenCL cannot build {other:?}")),
         }?;
-        Ok(Self {
-            imported_kernel,
-            handle,
-            device: device.clone(),
-            memory: context.memory.clone(),
-            symbols,
-            log: build.log,
-        })
+        Ok(build.into_program(handle, symbols, None))
     }
 }
 
-impl Build {
+impl<'a> Build<'a> {
+    pub fn new(context: &'a Context, device: &'a Device) -> Self {
+        Self {
+            context,
+            device,
+            options: CString::default(),
+            log: String::new(),
+        }
+    }
+
+    pub fn into_program(self, handle: Owned, symbols: Symbols, owner: Option<&Owner>) -> Program {
+        Program {
+            imported_kernel: None,
+            template: None,
+            handle,
+            device: self.device.clone(),
+            memory: self.context.memory.clone(),
+            symbols,
+            log: self.log,
+            _owner: owner.cloned(),
+        }
+    }
+
     fn spirv(&mut self, bytes: &[u8]) -> Result<(Owned, Symbols)> {
         let symbols = spirv::symbols(bytes)?;
         let words: Vec<_> = (bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes)).collect();
         let program = create!(
-            clCreateProgramWithIL(self.context, words.as_ptr().cast(), bytes.len()),
+            clCreateProgramWithIL(
+                self.context.handle.get(),
+                words.as_ptr().cast(),
+                bytes.len()
+            ),
             clReleaseProgram
         );
         Ok((self.finish(program, self.options.as_ptr())?, symbols))
@@ -96,7 +106,14 @@ impl Build {
         let binary = binary.to_vec();
         let (size, start) = (binary.len(), binary.as_ptr());
         let program = create!(
-            clCreateProgramWithBinary(self.context, 1, &self.device, &size, &start, null_mut()),
+            clCreateProgramWithBinary(
+                self.context.handle.get(),
+                1,
+                &self.device.id.0,
+                &size,
+                &start,
+                null_mut()
+            ),
             clReleaseProgram
         );
         // Only a null pointer is sure to mean the options that the binary was built with.
@@ -109,45 +126,14 @@ impl Build {
             [] => self.finish(program, self.options.as_ptr())?,
             includes => self.compile_and_link(&program?, includes)?,
         };
-        let names = kernel_names(&program)?;
-        described(program, &names)
-    }
-
-    /// Takes the application's program as far as an executable.
-    fn import(&mut self, native: cl_program, only: Option<String>) -> Result<(Owned, Symbols)> {
-        call!(clRetainProgram(native))?;
-        let program = owned!(native, clReleaseProgram);
-        ensure!(
-            number(&data(&program, CL_PROGRAM_CONTEXT)?) == self.context as u64,
-            Invalid,
-            "the cl_program belongs to another context; pass make_context of its own"
-        );
-        let state = query("clGetProgramBuildInfo", || {
-            get_program_build_data(native, self.device, CL_PROGRAM_BINARY_TYPE)
-        })?;
-        let program = match number(&state) as cl_uint {
-            CL_PROGRAM_BINARY_TYPE_EXECUTABLE if is_built(&program)? => program,
-            // A program made from an executable binary needs a build too.
-            state @ (CL_PROGRAM_BINARY_TYPE_NONE | CL_PROGRAM_BINARY_TYPE_EXECUTABLE) => {
-                let options = match state {
-                    CL_PROGRAM_BINARY_TYPE_NONE => ARGUMENT_INFO.as_ptr(),
-                    _ => null(),
-                };
-                // For all its devices, since a program with kernels cannot be built again.
-                let built = call!(clBuildProgram(native, 0, null(), options, None, null_mut()));
-                self.conclude(&program, built).map(|()| program)?
-            }
-            _ => self.link(&program)?,
-        };
-        let names = only.map_or_else(|| kernel_names(&program), |name| Ok(vec![name]))?;
-        described(program, &names)
+        describe(&program).map(|symbols| (program, symbols))
     }
 
     fn text(&self, source: &str) -> Result<Owned> {
         // The line end makes an empty file a valid one.
         let source = c_string(&format!("{}\n", source.trim_start_matches('\u{feff}')));
         create!(
-            clCreateProgramWithSource(self.context, 1, &source.as_ptr(), null()),
+            clCreateProgramWithSource(self.context.handle.get(), 1, &source.as_ptr(), null()),
             clReleaseProgram
         )
     }
@@ -157,12 +143,12 @@ impl Build {
         let built = call!(clBuildProgram(
             program.get(),
             1,
-            &self.device,
+            &self.device.id.0,
             options,
             None,
             null_mut()
         ));
-        self.conclude(&program, built).map(|()| program)
+        self.conclude(program.get(), built).map(|()| program)
     }
 
     /// Only the two-step build takes include files from memory.
@@ -179,7 +165,7 @@ impl Build {
         let compiled = call!(clCompileProgram(
             program.get(),
             1,
-            &self.device,
+            &self.device.id.0,
             self.options.as_ptr(),
             files.len() as cl_uint,
             raw_files.as_ptr(),
@@ -187,32 +173,32 @@ impl Build {
             None,
             null_mut()
         ));
-        self.conclude(program, compiled)?;
-        self.link(program)
+        self.conclude(program.get(), compiled)?;
+        self.link(&[program.get()])
     }
 
-    fn link(&mut self, program: &Owned) -> Result<Owned> {
+    pub fn link(&mut self, parts: &[cl_program]) -> Result<Owned> {
         // A failed link may still return a program, which holds the log.
         let mut status = CL_SUCCESS;
         let linked = raw!(clLinkProgram(
-            self.context,
+            self.context.handle.get(),
             1,
-            &self.device,
+            &self.device.id.0,
             c"".as_ptr(),
-            1,
-            &program.get(),
+            parts.len() as cl_uint,
+            parts.as_ptr(),
             None,
             null_mut(),
             &mut status
         ))?;
         let linked = owned!(linked, clReleaseProgram);
-        self.conclude(&linked, check("clLinkProgram", status))?;
+        self.conclude(linked.get(), check("clLinkProgram", status))?;
         Ok(linked)
     }
 
-    fn conclude(&mut self, program: &Owned, outcome: Result<()>) -> Result<()> {
+    pub fn conclude(&mut self, program: cl_program, outcome: Result<()>) -> Result<()> {
         let log = query("clGetProgramBuildInfo", || {
-            get_program_build_data(program.get(), self.device, CL_PROGRAM_BUILD_LOG)
+            get_program_build_data(program, self.device.id.0, CL_PROGRAM_BUILD_LOG)
         });
         let log = text(&log.unwrap_or_default());
         self.log = format!("{}\n{log}", self.log).trim().to_owned();
@@ -228,20 +214,14 @@ impl Build {
     }
 }
 
-/// Asks for a kernel that cannot exist, as Intel's CPU driver says `CL_BUILD_SUCCESS` of any binary.
-fn is_built(program: &Owned) -> Result<bool> {
-    let mut status = CL_SUCCESS;
-    raw!(clCreateKernel(program.get(), c"?".as_ptr(), &mut status))?;
-    Ok(status != CL_INVALID_PROGRAM_EXECUTABLE)
-}
-
-fn described(program: Owned, names: &[String]) -> Result<(Owned, Symbols)> {
-    let kernels = names.iter().map(|name| kernel::describe(&program, name));
-    let symbols = Symbols {
+pub fn describe(program: &Owned) -> Result<Symbols> {
+    let names = kernel_names(program)?;
+    let describe = |name: &String| kernel::describe(kernel::create(program, name)?.get(), name);
+    let kernels = names.iter().map(describe);
+    Ok(Symbols {
         kernels: kernels.collect::<Result<_>>()?,
         functions: Vec::new(),
-    };
-    Ok((program, symbols))
+    })
 }
 
 fn data(program: &Owned, name: cl_program_info) -> Result<Vec<u8>> {

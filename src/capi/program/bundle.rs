@@ -101,7 +101,7 @@ unsafe fn selection(desc: &oxsycl_bundle_desc) -> Result<Selection> {
 
 /// # Safety
 /// `desc` is null or valid, and so are the pointers in it.
-unsafe fn options(desc: *const oxsycl_build_desc) -> Result<BuildOptions> {
+pub unsafe fn options(desc: *const oxsycl_build_desc) -> Result<BuildOptions> {
     if desc.is_null() {
         return Ok(BuildOptions::default());
     }

@@ -1,6 +1,6 @@
 //! The C entry points for kernels, ids and bundles.
 
-mod bundle;
+pub(super) mod bundle;
 mod contents;
 mod kernel;
 mod registration;

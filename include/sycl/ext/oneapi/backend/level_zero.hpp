@@ -58,6 +58,33 @@ struct ze_event_input {
   using parts = ze_input<ze_event_handle_t, zeEventDestroy>;
 };
 
+struct ze_module_input {
+  ze_module_handle_t NativeHandle;
+  ze_ownership Ownership = ze_ownership::transfer;
+  using parts = ze_input<ze_module_handle_t, zeModuleDestroy>;
+};
+
+struct ze_kernel_input {
+  kernel_bundle<bundle_state::executable> KernelBundle;
+  ze_kernel_handle_t NativeHandle;
+  ze_ownership Ownership = ze_ownership::transfer;
+  using parts = ze_input<ze_kernel_handle_t, zeKernelDestroy>;
+};
+
+struct ze_buffer_input {
+  void *NativeHandle;
+  ze_ownership Ownership = ze_ownership::transfer;
+
+  /// Memory is freed in its context, which the library keeps until then.
+  struct parts {
+    ze_context_handle_t home;
+    void *memory;
+
+    static void *handle(const ze_buffer_input &input) { return input.NativeHandle; }
+    static inline oxsycl_owned owner(const ze_buffer_input &input, const context &ctx);
+  };
+};
+
 template <>
 struct native_type<backend::ext_oneapi_level_zero, platform> : native_as<ze_driver_handle_t> {};
 template <>
@@ -72,12 +99,24 @@ template <>
 struct native_type<backend::ext_oneapi_level_zero, event>
     : native_as<ze_event_handle_t, ze_event_handle_t, ze_event_input> {};
 template <>
-struct native_type<backend::ext_oneapi_level_zero, kernel> : native_as<ze_kernel_handle_t> {};
+struct native_type<backend::ext_oneapi_level_zero, kernel>
+    : native_as<ze_kernel_handle_t, ze_kernel_handle_t, ze_kernel_input> {};
 template <bundle_state State>
 struct native_type<backend::ext_oneapi_level_zero, kernel_bundle<State>>
-    : native_as<ze_module_handle_t, std::vector<ze_module_handle_t>> {};
+    : native_as<ze_module_handle_t, std::vector<ze_module_handle_t>, ze_module_input> {};
 template <class T, int D, class A>
-struct native_type<backend::ext_oneapi_level_zero, buffer<T, D, A>> : native_as<void *> {};
+struct native_type<backend::ext_oneapi_level_zero, buffer<T, D, A>>
+    : native_as<void *, void *, ze_buffer_input> {};
+
+oxsycl_owned ze_buffer_input::parts::owner(const ze_buffer_input &input, const context &ctx) {
+  if (input.Ownership == ze_ownership::keep) return {};
+  const auto release = [](void *data) {
+    const auto *allocation = static_cast<parts *>(data);
+    zeMemFree(allocation->home, allocation->memory);
+    delete allocation;
+  };
+  return {new parts{get_native<backend::ext_oneapi_level_zero>(ctx), input.NativeHandle}, release};
+}
 
 } // namespace detail
 } // namespace sycl
