@@ -113,7 +113,7 @@ template <op_kind Kind, class T> constexpr bool identity_is_specified() {
   if (Kind == op_kind::bit_and || Kind == op_kind::bit_or || Kind == op_kind::bit_xor)
     return std::is_integral_v<T>;
   if (Kind == op_kind::logical_and || Kind == op_kind::logical_or) return std::is_same_v<T, bool>;
-  return Kind != op_kind::other && is_plain_number<T>;
+  return Kind != op_kind::other && (std::is_arithmetic_v<T> || is_narrow_float<T>);
 }
 
 template <op_kind Kind, class T> constexpr T identity_of_kind() {

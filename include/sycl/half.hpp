@@ -16,7 +16,26 @@
 #define OXSYCL_HARDWARE_HALF 1
 #endif
 
+// `++` and `--` for a narrow floating-point class. A base class would bring sycl::detail into the
+// lookup of users' calls.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
+#define OXSYCL_STEP_IN_FLOAT(T, op, step)                                                          \
+  friend constexpr T &operator op(T &x) { return x = float(x) + (step); }                          \
+  friend constexpr T operator op(T &x, int) {                                                      \
+    const T old = x;                                                                               \
+    op x;                                                                                          \
+    return old;                                                                                    \
+  }
+#define OXSYCL_STEPS_IN_FLOAT(T) OXSYCL_STEP_IN_FLOAT(T, ++, 1) OXSYCL_STEP_IN_FLOAT(T, --, -1)
+// NOLINTEND(bugprone-macro-parentheses)
+
 namespace sycl {
+
+class half;
+namespace ext::oneapi {
+class bfloat16;
+} // namespace ext::oneapi
+
 namespace detail {
 
 /// Rounds a float or a double to the nearest binary16, ties to even.
@@ -55,6 +74,17 @@ constexpr float decode_half(std::uint16_t bits) {
 #endif
 }
 
+template <class T>
+inline constexpr bool is_narrow_float =
+    std::is_same_v<T, half> || std::is_same_v<T, ext::oneapi::bfloat16>;
+
+template <class Stream, class T> Stream &read_as_float(Stream &in, T &x) {
+  float value = 0;
+  in >> value;
+  x = value;
+  return in;
+}
+
 } // namespace detail
 
 class half {
@@ -86,18 +116,7 @@ public:
     x.state_ ^= 0x8000;
     return x;
   }
-  friend constexpr half &operator++(half &x) { return x = float(x) + 1; }
-  friend constexpr half &operator--(half &x) { return x = float(x) - 1; }
-  friend constexpr half operator++(half &x, int) {
-    const half old = x;
-    ++x;
-    return old;
-  }
-  friend constexpr half operator--(half &x, int) {
-    const half old = x;
-    --x;
-    return old;
-  }
+  OXSYCL_STEPS_IN_FLOAT(half)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_HALF_OPERATOR(op)                                                                   \
@@ -122,10 +141,7 @@ public:
   template <class Char, class Traits>
   friend std::basic_istream<Char, Traits> &operator>>(std::basic_istream<Char, Traits> &in,
                                                       half &x) {
-    float value = 0;
-    in >> value;
-    x = value;
-    return in;
+    return detail::read_as_float(in, x);
   }
 
 private:

@@ -187,7 +187,7 @@ private:
       put(+static_cast<std::underlying_type_t<T>>(value));
     } else if constexpr (std::is_same_v<T, double>) {
       record(item_kind::float64, bit_cast<std::uint64_t>(value));
-    } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, half>) {
+    } else if constexpr (std::is_same_v<T, float> || detail::is_narrow_float<T>) {
       record(item_kind::float32, bit_cast<std::uint32_t>(static_cast<float>(value)));
     } else {
       static_assert(detail::is_non_scalar<T>, "sycl::stream cannot print this type; define "

@@ -7,7 +7,7 @@ use crate::error::Result;
 pub const VARIABLE: &str = "ONEAPI_DEVICE_SELECTOR";
 const LONGEST: usize = 64 * 1024;
 /// Part of the grammar, whether or not a backend of that name is present.
-const FOREIGN_BACKENDS: [&str; 2] = ["level_zero", "hip"];
+const FOREIGN_BACKENDS: [&str; 4] = ["level_zero", "hip", "offload", "host"];
 
 /// The default lets every device through.
 #[derive(Debug, Default)]
@@ -70,7 +70,11 @@ impl Filter {
                 return Err(format!("\"{name}\" is not a backend ({known} or *)"));
             }
         };
-        for device in devices.split(',').map(str::trim) {
+        for device in devices
+            .trim_end_matches([',', ' '])
+            .split(',')
+            .map(str::trim)
+        {
             list.push(Term {
                 backend: backend.map(str::to_owned),
                 devices: Devices::parse(device).ok_or(format!(
@@ -152,7 +156,10 @@ mod tests {
             ("!opencl:*", "1001"),
             ("*:gpu; ! cuda:0", "0010"),
             ("opencl:0.*;cuda:*.*.1", "0000"),
-            ("level_zero:gpu;hip:*;*:fpga", "0000"),
+            ("level_zero:gpu;hip:*;offload:*;host:*;*:fpga,acc", "0000"),
+            ("opencl:*,*.*", "0110"),
+            ("opencl:0, ;\tCUDA:GPU,\r\n", "0101"),
+            ("!*:cpu;!opencl:1", "0001"),
         ] {
             let filter = parse(setting).unwrap();
             let chosen = DEVICES.map(|(backend, index, kind)| {

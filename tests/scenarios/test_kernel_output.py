@@ -5,8 +5,9 @@ PRINTF = r"""
 int main() {
   sycl::queue q;
   q.parallel_for(2, [](sycl::id<1> i) {
-     sycl::ext::oneapi::experimental::printf("%s %d %.2f %c %lu\n", "item", int(i[0]),
-                                             0.25F + float(i[0]), 'x', i[0] << 40);
+     sycl::ext::oneapi::experimental::printf("%s %lu %.2f %c %lu %.1f\n", "item", i,
+                                             0.25F + float(i[0]), 'x', i[0] << 40,
+                                             sycl::ext::oneapi::bfloat16(1.5F));
    }).wait();
   q.single_task([] { sycl::ext::oneapi::experimental::printf("100%% done\n"); }).wait();
 }
@@ -25,7 +26,7 @@ int main(int count, char **) {
 def test_printf_formats_its_arguments(toolkit, write, tmp_path, compiler, backend):
     program = toolkit.build(compiler, [write("a.cpp", PRINTF)], tmp_path / "a", backends=[backend])
     lines = toolkit.run_on(backend, program).stdout.splitlines()
-    assert sorted(lines) == ["100% done", "item 0 0.25 x 0", f"item 1 1.25 x {1 << 40}"]
+    assert sorted(lines) == ["100% done", "item 0 0.25 x 0 1.5", f"item 1 1.25 x {1 << 40} 1.5"]
 
 
 def test_failed_assertion_is_reported(toolkit, write, tmp_path, compiler, backend):

@@ -13,6 +13,10 @@ static_assert(std::is_same_v<decltype(half() + 1), half>);
 static_assert(std::is_same_v<decltype(2.0F * half()), float>);
 static_assert(std::is_same_v<decltype(2.0F * bfloat16()), bfloat16>);
 static_assert(limits::max() == 65504 && limits::min() == 0x1p-14F && limits::epsilon() == 0x1p-10F);
+static_assert(std::numeric_limits<bfloat16>::max() == 0x1.fep127F &&
+              bfloat16(1) + std::numeric_limits<bfloat16>::epsilon() > 1 &&
+              bfloat16(1) + std::numeric_limits<bfloat16>::epsilon() / 2 == 1);
+static_assert(sycl::known_identity_v<sycl::multiplies<>, bfloat16> == 1);
 
 template <class T> T from_bits(int bits) { return sycl::bit_cast<T>(std::uint16_t(bits)); }
 template <class T> int bits_of(T x) { return sycl::bit_cast<std::uint16_t>(x); }
@@ -61,6 +65,11 @@ void brain_floats(test::checks &c) {
   EXPECT(ext::fma(bfloat16(c.hide(37.0F)), bfloat16(7), bfloat16(-0x1p-30F)) == 258);
   const sycl::marray<bfloat16, 2> pair(x - 254, 9);
   EXPECT(ext::sqrt(pair)[0] == 16 && ext::fmin(pair, pair * 2)[1] == 9);
+  const auto four = c.hide(sycl::float4(-257, 259, -1.5F, 0)).convert<bfloat16>();
+  const sycl::float4 sizes = ext::experimental::fabs(four + four).convert<float>();
+  EXPECT(test::equal(sizes, sycl::float4(512, 520, 3, 0)));
+  const auto up = c.hide(sycl::int2(257, -259)).convert<bfloat16, sycl::rounding_mode::rtp>();
+  EXPECT(test::equal(up.convert<int>(), sycl::int2(258, -258)));
 }
 
 int main() {
@@ -73,6 +82,9 @@ int main() {
   text << narrowed;
   text >> parsed;
   CHECK(text.str() == "1.5" && parsed == 1.5);
+  bfloat16 rounded = 0;
+  std::istringstream("259") >> rounded;
+  CHECK(rounded == 260 && std::hash<bfloat16>()(rounded) == std::hash<float>()(260));
 
   sycl::queue q;
   ON_BOTH(q, [](test::checks &c) { brain_floats(c); });

@@ -16,4 +16,5 @@
 #include <sycl/builtins/relational.hpp>
 
 #include <sycl/ext/oneapi/bfloat16.hpp>
-#include <sycl/ext/oneapi/printf.hpp>
+#include <sycl/ext/oneapi/experimental/bfloat16_math.hpp>
+#include <sycl/ext/oneapi/experimental/builtins.hpp>

@@ -10,7 +10,8 @@ use oxsycl_ir::{Module, Place, TargetMachine};
 
 /// An image declares one of these only if its code needs it.
 const SPIRV_EXTENSIONS: &str = "--spirv-ext=+SPV_EXT_shader_atomic_float_add,\
-    +SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_function_pointers";
+    +SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_function_pointers,\
+    +SPV_EXT_relaxed_printf_string_address_space";
 
 pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
     let target = program.target;
@@ -146,6 +147,6 @@ fn generate(
     let code = toolchain::read(&output)?;
     Ok(match target {
         Target::Ptx => super::ptx::narrow_stores(&String::from_utf8_lossy(&code)).into_bytes(),
-        _ => code,
+        _ => super::printf::without_relaxed_extension(code),
     })
 }

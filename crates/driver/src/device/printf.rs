@@ -44,6 +44,19 @@ pub fn lower(module: &Module) -> Result<()> {
     Ok(())
 }
 
+/// LLVM 22 looks for a format's address space in the wrong function, and may then declare an
+/// extension for formats outside the constant space. None is, and drivers need not know it.
+pub fn without_relaxed_extension(mut spirv: Vec<u8>) -> Vec<u8> {
+    const NAME: &[u8] = b"SPV_EXT_relaxed_printf_string_address_space\0";
+    const OP_EXTENSION: u32 = 10;
+    let first_word = (1 + NAME.len() as u32 / 4) << 16 | OP_EXTENSION;
+    let instruction = [&first_word.to_le_bytes(), NAME].concat();
+    if let Some(start) = memchr::memmem::find(&spirv, &instruction) {
+        spirv.drain(start..start + instruction.len());
+    }
+    spirv
+}
+
 fn literal(pointer: Value) -> Option<Value> {
     let variable = pointer.strip_casts();
     let is_constant = variable.is_variable() && variable.is_read_only();

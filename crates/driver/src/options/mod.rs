@@ -1,5 +1,6 @@
 //! The command line. Clang's options pass through, in their order.
 
+mod icpx;
 mod sycl;
 
 pub use sycl::{Split, SyclOptions};
@@ -244,7 +245,7 @@ pub fn expand_response_files(words: &[String]) -> Result<Vec<String>> {
             }
             let text =
                 std::fs::read_to_string(file).with_context(|| format!("cannot read {file}"))?;
-            let words = shlex::split(&text.replace("\r\n", "\n"))
+            let words = shlex::split(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
                 .with_context(|| format!("the response file {file} has an unclosed quote"))?;
             expand(&words, depth + 1, into)?;
         }
@@ -303,6 +304,15 @@ mod tests {
         );
         assert_eq!(options.sycl.targets(), [Target::Spirv, Target::Ptx]);
         assert_eq!(options.sycl.gpu().to_string(), "sm_90");
+    }
+
+    #[test]
+    fn flags_of_icpx_are_not_mistaken_for_clangs() {
+        // To Clang these would be a language, a symbol, an input and a library.
+        let options = parse("-xSAPPHIRERAPIDS -unroll -diag-disable 10441 -lsycl -xc a").unwrap();
+        let flags: Vec<_> = options.flags().collect();
+        assert_eq!(flags, ["-march=sapphirerapids"]);
+        assert_eq!(options.arguments.len(), 2);
     }
 
     #[test]

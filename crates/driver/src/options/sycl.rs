@@ -1,17 +1,11 @@
-//! The options that are ours, and those that build files written for DPC++ use.
+//! The options that choose and shape device code.
 
+use super::icpx;
 use crate::log;
 use crate::target::{NvidiaGpu, Target};
 use anyhow::{Result, bail};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-
-/// These ask for what always holds, or tune a step that does not exist here. Each is `-fsycl-NAME`
-/// or `-fno-sycl-NAME`.
-const WITHOUT_EFFECT: &str = "unnamed-lambda early-optimizations dead-args-optimization \
-    id-queries-fit-in-int rdc max-parallel-link-jobs instrument-device-code device-lib libspirv \
-    link-huge-device-code use-footer remove-unused-external-funcs allow-func-ptr \
-    enable-function-pointers fp32-prec-sqrt optimize-non-user-code use-bitcode";
 
 /// How many images the kernels go into. A driver builds a whole image when one kernel is needed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,9 +50,7 @@ impl SyclOptions {
             .split_once('=')
             .map_or((word, None), |(n, v)| (n, Some(v)));
         let mut value = || joined.map_or_else(&mut *next, Ok);
-        let clang = |flag: &str| Ok(Some(vec![flag.to_owned()]));
         match name {
-            "-fsycl" | "-fpreview-breaking-changes" | "--offload-compress" | "-nolibsycl" => {}
             "-fsycl-targets" => value()?
                 .split(',')
                 .try_for_each(|name| self.add_target(name))?,
@@ -84,49 +76,7 @@ impl SyclOptions {
             "-Xsycl-target-backend" | "-Xsycl-target-frontend" | "-Xsycl-target-linker" | "-Xs" => {
                 self.take_backend_options(word, next()?)?;
             }
-            "-xHost" | "-xhost" => return clang("-march=native"),
-            "-xCORE-AVX2" => return clang("-march=x86-64-v3"),
-            "-xCORE-AVX512" => return clang("-march=x86-64-v4"),
-            "-qopenmp" | "-fiopenmp" => return clang("-fopenmp"),
-            "-qopenmp-simd" => return clang("-fopenmp-simd"),
-            "-fp-model" => return clang(&format!("-ffp-model={}", floating_model(value()?))),
-            "-ipo"
-            | "-qopt-report"
-            | "-qopt-zmm-usage"
-            | "-ftarget-register-alloc-mode"
-            | "-ftarget-compile-fast"
-            | "-diag-disable" => {
-                log::warning(format!("{word} has no effect here"));
-            }
-            "-qmkl" | "-qmkl-ilp64" | "-qtbb" | "-qipp" | "-qdaal" => {
-                bail!("{word}: Intel's libraries are not bundled; name them with -I, -L and -l")
-            }
-            "-fsycl-default-sub-group-size" => {
-                bail!("{word} is not supported: give kernels [[sycl::reqd_sub_group_size(N)]]")
-            }
-            "-fsycl-host-compiler" | "-fsycl-host-compiler-options" => bail!(
-                "{word} is not supported: Clang compiles the sources that hold kernels. \
-                 Another compiler's objects can be linked with them"
-            ),
-            "-fsycl-device-only" | "-fsycl-link" => bail!(
-                "{word} is not supported: device code is built when the program is linked, \
-                 where -fsycl-dump-device-code=DIR writes it out"
-            ),
-            "-fintelfpga" => bail!("{word}: FPGAs are not supported"),
-            _ => {
-                let Some(feature) = name
-                    .strip_prefix("-fsycl-")
-                    .or(name.strip_prefix("-fno-sycl-"))
-                else {
-                    return Ok(None);
-                };
-                if !WITHOUT_EFFECT
-                    .split_whitespace()
-                    .any(|known| known == feature)
-                {
-                    bail!("{word} is not supported; oxsycl-c++ --help lists the SYCL options");
-                }
-            }
+            _ => return icpx::translate(word, name, value),
         }
         Ok(Some(Vec::new()))
     }
@@ -137,7 +87,12 @@ impl SyclOptions {
             "native_cpu" => Target::Cpu,
             "spir64" | "spirv64" => Target::Spirv,
             "nvptx64" => Target::Ptx,
-            kind if kind.starts_with("spir64_") || kind.starts_with("intel_gpu_") => {
+            // It asks for CPUs, and the native device is the one that needs nothing installed.
+            "spir64_x86_64" => {
+                self.chosen_targets.insert(Target::Cpu);
+                Target::Spirv
+            }
+            kind if kind == "spir64_gen" || kind.starts_with("intel_gpu_") => {
                 log::warning(format!(
                     "{name} is built as spir64, which the device's driver compiles at run time"
                 ));
@@ -163,18 +118,16 @@ impl SyclOptions {
     }
 
     fn take_backend_options(&mut self, flag: &str, options: &str) -> Result<()> {
-        match options.split_once('=') {
-            Some(("--offload-arch" | "--cuda-gpu-arch", gpu)) => self.add_gpu(gpu)?,
-            _ => log::warning(format!("{flag} '{options}' has no effect here")),
+        let mut others = Vec::new();
+        for word in options.split_whitespace() {
+            match word.split_once('=') {
+                Some(("--offload-arch" | "--cuda-gpu-arch", gpu)) => self.add_gpu(gpu)?,
+                _ => others.push(word),
+            }
+        }
+        if !others.is_empty() {
+            log::warning(format!("{flag} '{}' has no effect here", others.join(" ")));
         }
         Ok(())
-    }
-}
-
-fn floating_model(name: &str) -> &str {
-    match name {
-        "fast=1" | "fast=2" => "fast",
-        "consistent" | "source" => "precise",
-        _ => name,
     }
 }

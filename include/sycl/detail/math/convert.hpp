@@ -25,6 +25,14 @@ template <class To, rounding_mode Mode, class From> To convert(From x) {
     return math::convert<To, Mode>(static_cast<unsigned char>(x));
   } else if constexpr (std::is_same_v<To, std::byte>) {
     return static_cast<To>(math::convert<unsigned char, Mode>(x));
+  } else if constexpr (std::is_same_v<From, ext::oneapi::bfloat16>) {
+    return math::convert<To, Mode>(static_cast<float>(x));
+  } else if constexpr (std::is_same_v<To, ext::oneapi::bfloat16>) {
+    const float value = math::convert<float, Mode>(x);
+    if (nearest || math::isnan(value)) return value;
+    // It is a float's upper half, so dropping the rest rounds towards zero.
+    const bool away = Mode == (value < 0 ? rounding_mode::rtn : rounding_mode::rtp);
+    return math::from_bits<float>((math::to_bits(value) + (away ? 0xffff : 0)) & 0xffff0000);
   } else if constexpr (is_real<From> && !is_real<To>) {
     const wide_t<From> value = x;
     return static_cast<To>(nearest                      ? math::rint(value)

@@ -33,18 +33,7 @@ public:
 
   friend constexpr bfloat16 operator+(bfloat16 x) { return x; }
   friend constexpr bfloat16 operator-(bfloat16 x) { return -float(x); }
-  friend constexpr bfloat16 &operator++(bfloat16 &x) { return x = float(x) + 1; }
-  friend constexpr bfloat16 &operator--(bfloat16 &x) { return x = float(x) - 1; }
-  friend constexpr bfloat16 operator++(bfloat16 &x, int) {
-    const bfloat16 old = x;
-    ++x;
-    return old;
-  }
-  friend constexpr bfloat16 operator--(bfloat16 &x, int) {
-    const bfloat16 old = x;
-    --x;
-    return old;
-  }
+  OXSYCL_STEPS_IN_FLOAT(bfloat16)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_BFLOAT16_OPERATOR(op)                                                               \
@@ -63,6 +52,12 @@ public:
 #undef OXSYCL_BFLOAT16_OPERATOR
   // NOLINTEND(bugprone-macro-parentheses)
 
+  template <class Char, class Traits>
+  friend std::basic_istream<Char, Traits> &operator>>(std::basic_istream<Char, Traits> &in,
+                                                      bfloat16 &x) {
+    return sycl::detail::read_as_float(in, x);
+  }
+
 private:
   static constexpr std::uint16_t encode(float value) {
     const std::uint32_t bits = sycl::detail::math::to_bits(value);
@@ -75,45 +70,24 @@ private:
 
 } // namespace sycl::ext::oneapi
 
-namespace sycl::detail {
+template <> struct std::hash<sycl::ext::oneapi::bfloat16> : std::hash<float> {};
 
-template <class X, class... Rest>
-using bfloat16s_t = same_t<std::is_same_v<element_t<X>, ext::oneapi::bfloat16>, X, Rest...>;
+template <>
+class std::numeric_limits<sycl::ext::oneapi::bfloat16> : public std::numeric_limits<float> {
+  using type = sycl::ext::oneapi::bfloat16;
+  using wide = std::numeric_limits<float>;
 
-} // namespace sycl::detail
+public:
+  static constexpr bool is_iec559 = false, has_signaling_NaN = false;
+  static constexpr int digits = 8, digits10 = 2, max_digits10 = 4;
 
-namespace sycl::ext::oneapi {
-
-template <class X> sycl::detail::mask_t<sycl::detail::bfloat16s_t<X>> isnan(const X &x) {
-  return sycl::detail::apply<sycl::detail::mask_t<X>>(sycl::detail::math::isnan<float>, x);
-}
-
-#define OXSYCL_IN_FLOAT(name, function)                                                            \
-  template <class X, class... Rest>                                                                \
-  sycl::detail::bfloat16s_t<X, Rest...> name(const X &x, const Rest &...rest) {                    \
-    return sycl::detail::apply<sycl::detail::value_t<X>>(                                          \
-        [](auto... lanes) { return sycl::detail::math::function(float(lanes)...); }, x, rest...);  \
-  }
-#define OXSYCL_BFLOAT16_FUNCTION(name) OXSYCL_IN_FLOAT(name, name)
-OXSYCL_BFLOAT16_FUNCTION(ceil)
-OXSYCL_BFLOAT16_FUNCTION(cos)
-OXSYCL_BFLOAT16_FUNCTION(exp)
-OXSYCL_BFLOAT16_FUNCTION(exp10)
-OXSYCL_BFLOAT16_FUNCTION(exp2)
-OXSYCL_BFLOAT16_FUNCTION(fabs)
-OXSYCL_BFLOAT16_FUNCTION(floor)
-OXSYCL_BFLOAT16_FUNCTION(fmax)
-OXSYCL_BFLOAT16_FUNCTION(fmin)
-OXSYCL_BFLOAT16_FUNCTION(log)
-OXSYCL_BFLOAT16_FUNCTION(log10)
-OXSYCL_BFLOAT16_FUNCTION(log2)
-OXSYCL_BFLOAT16_FUNCTION(rint)
-OXSYCL_BFLOAT16_FUNCTION(rsqrt)
-OXSYCL_BFLOAT16_FUNCTION(sin)
-OXSYCL_BFLOAT16_FUNCTION(sqrt)
-OXSYCL_BFLOAT16_FUNCTION(trunc)
-OXSYCL_IN_FLOAT(fma, fma_rounded_to_odd)
-#undef OXSYCL_BFLOAT16_FUNCTION
-#undef OXSYCL_IN_FLOAT
-
-} // namespace sycl::ext::oneapi
+  static constexpr type min() noexcept { return wide::min(); }
+  static constexpr type max() noexcept { return 0x1.fep127F; }
+  static constexpr type lowest() noexcept { return -max(); }
+  static constexpr type epsilon() noexcept { return 0x1p-7F; }
+  static constexpr type round_error() noexcept { return wide::round_error(); }
+  static constexpr type infinity() noexcept { return wide::infinity(); }
+  static constexpr type quiet_NaN() noexcept { return wide::quiet_NaN(); }
+  static constexpr type signaling_NaN() noexcept { return quiet_NaN(); }
+  static constexpr type denorm_min() noexcept { return 0x1p-133F; }
+};

@@ -21,3 +21,23 @@ OXSYCL_INLINE sub_group get_sub_group() {
 }
 
 } // namespace sycl::ext::oneapi::this_work_item
+
+namespace sycl::ext::oneapi::experimental {
+
+template <int Dimensions>
+OXSYCL_DEPRECATED("use this_work_item::get_nd_item")
+OXSYCL_INLINE nd_item<Dimensions> this_nd_item() {
+  return this_work_item::get_nd_item<Dimensions>();
+}
+
+template <int Dimensions>
+OXSYCL_DEPRECATED("use this_work_item::get_work_group")
+OXSYCL_INLINE group<Dimensions> this_group() {
+  return this_work_item::get_work_group<Dimensions>();
+}
+
+OXSYCL_DEPRECATED("use this_work_item::get_sub_group") OXSYCL_INLINE sub_group this_sub_group() {
+  return this_work_item::get_sub_group();
+}
+
+} // namespace sycl::ext::oneapi::experimental

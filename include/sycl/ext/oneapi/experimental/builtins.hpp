@@ -16,10 +16,20 @@ extern "C" int __sycl_vprintf(const char *format, const void *arguments);
 namespace sycl {
 namespace detail {
 
-/// The type as which C passes a variadic argument.
-template <class T>
-using promoted_t = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, half>, double,
-                                      decltype(+std::declval<T>())>;
+/// The value as C passes it to a variadic function.
+template <class T> OXSYCL_INLINE auto promoted(const T &value) {
+  if constexpr (std::is_same_v<T, float> || is_narrow_float<T>) {
+    return static_cast<double>(static_cast<float>(value));
+  } else if constexpr (std::is_enum_v<T>) {
+    return +static_cast<std::underlying_type_t<T>>(value);
+  } else if constexpr (std::is_class_v<T>) {
+    static_assert(std::is_convertible_v<T, std::size_t>,
+                  "printf takes numbers, pointers and one-dimensional ids; pass the elements");
+    return static_cast<std::size_t>(value);
+  } else {
+    return +value;
+  }
+}
 
 #ifdef OXSYCL_TARGET_PTX
 /// Stores an argument at its natural alignment.
@@ -40,14 +50,14 @@ namespace ext::oneapi::experimental {
 /// In SPIR-V, the format and each argument of %s must be string literals.
 template <class... Args> OXSYCL_INLINE int printf(const char *format, Args... args) {
 #if defined(OXSYCL_TARGET_SPIRV)
-  return __spirv_ocl_printf(format, static_cast<sycl::detail::promoted_t<Args>>(args)...);
+  return __spirv_ocl_printf(format, sycl::detail::promoted(args)...);
 #elif defined(OXSYCL_TARGET_PTX)
   alignas(8) char block[8 * sizeof...(Args) + 8];
   [[maybe_unused]] unsigned offset = 0;
-  (sycl::detail::pack_argument<sycl::detail::promoted_t<Args>>(block, offset, args), ...);
+  (sycl::detail::pack_argument(block, offset, sycl::detail::promoted(args)), ...);
   return __sycl_vprintf(format, block);
 #else
-  return __builtin_printf(format, static_cast<sycl::detail::promoted_t<Args>>(args)...);
+  return __builtin_printf(format, sycl::detail::promoted(args)...);
 #endif
 }
 #pragma GCC diagnostic pop

@@ -1,0 +1,134 @@
+//! What becomes of the options that only `icpx` has. In these lists, a final `*` stands for any text.
+
+use crate::log;
+use anyhow::{Result, bail};
+
+/// These ask for what always holds, or tune a step that does not exist here.
+const ACCEPTED: &str = "-fsycl -fno-sycl --intel -fpreview-breaking-changes --offload-compress* \
+    -nolibsycl -lsycl -static-intel -shared-intel -no-intel-lib -no-ipo -no-ftz -vec -qoverride-limits \
+    -flink-huge-device-code -fno-link-huge-device-code -fsystem-debug -fno-system-debug \
+    -fno-offload-fp32-prec-* -Wsycl-* -Wno-sycl-* -Wno-recommended-option \
+    -Rno-debug-disables-optimization -Wno-debug-disables-optimization";
+
+/// The same for `-fsycl-NAME` and `-fno-sycl-NAME`.
+const ACCEPTED_FEATURES: &str = "unnamed-lambda early-optimizations dead-args-optimization \
+    id-queries-fit-in-int rdc max-parallel-link-jobs instrument-device-code device-lib* libspirv* \
+    link-huge-device-code use-footer remove-unused-external-funcs allow-func-ptr \
+    enable-function-pointers optimize-non-user-code use-bitcode decompose-functor \
+    force-inline-kernel-lambda range-rounding disable-range-rounding exp-range-rounding embed-ir \
+    device-code-split-esimd add-default-spec-consts-image";
+
+/// These would change speed, accuracy or reports, so the user is told that they do not.
+const IGNORED: &str = "-ipo -ax* -qopt-* -qno-opt-* -fimf-* -fvec-* -fno-vec-* -ftarget-* -ftz \
+    -ffp-accuracy -fp-speculation -foffload-fp32-prec-* -fsycl-fp32-prec-sqrt -fcuda-prec-sqrt \
+    -fno-alias -fargument-noalias -inline-* -unroll* -vec-threshold* -vecabi -mauto-arch -traceback \
+    -no-prec-div -no-prec-sqrt -Qoption* -diag-* -qopenmp-link -device-math-lib -sox -Xs*";
+
+const TRANSLATED: [(&str, &str); 15] = [
+    ("-xHost -xhost -xHOST", "-march=native"),
+    ("-xSSE4.2", "-march=x86-64-v2"),
+    ("-xAVX", "-march=sandybridge"),
+    ("-xCORE-AVX-I", "-march=ivybridge"),
+    ("-xCORE-AVX2 -xAVX2", "-march=x86-64-v3"),
+    ("-xCORE-AVX512 -xCOMMON-AVX512", "-march=x86-64-v4"),
+    ("-qopenmp -fiopenmp", "-fopenmp"),
+    ("-qno-openmp", "-fno-openmp"),
+    ("-qopenmp-simd -fiopenmp-simd", "-fopenmp-simd"),
+    ("-fma", "-ffp-contract=fast -Wno-overriding-option"),
+    ("-no-fma", "-ffp-contract=off -Wno-overriding-option"),
+    ("-ansi-alias", "-fstrict-aliasing"),
+    ("-no-ansi-alias", "-fno-strict-aliasing"),
+    ("-no-vec", "-fno-vectorize"),
+    ("-fstack-security-check", "-fstack-protector-strong"),
+];
+
+/// Each with the cause and the cure.
+const REFUSED: [(&str, &str); 9] = [
+    (
+        "-qmkl* -mkl -qtbb -tbb -qipp* -ipp -qdaal -daal -qactypes",
+        "Intel's libraries are not bundled; name them with -I, -L and -l. Those that take a \
+         sycl::queue work only with DPC++",
+    ),
+    (
+        "-fsycl-default-sub-group-size",
+        "there is no default to set; give kernels [[sycl::reqd_sub_group_size(N)]]",
+    ),
+    (
+        "-fsycl-host-compiler*",
+        "Clang compiles the sources that hold kernels. Another compiler's objects can be linked \
+         with them",
+    ),
+    (
+        "-fsycl-device-only -fsycl-link -fsycl-link-targets -fsycl-device-obj -fsyclbin -save-offload-code",
+        "device code is built when the program is linked, where -fsycl-dump-device-code=DIR \
+         writes it out",
+    ),
+    (
+        "-fsycl-allow-device-*",
+        "device code cannot call into another shared library; link that code as an object or a \
+         static library",
+    ),
+    (
+        "-fsycl-explicit-simd -fsycl-esimd-*",
+        "ESIMD is not supported; write the kernels with sub-groups",
+    ),
+    (
+        "-fsycl-pstl-offload",
+        "standard algorithms are not offloaded; leave the option out to run them on the host",
+    ),
+    (
+        "-fopenmp-targets -Xopenmp-target*",
+        "OpenMP is not offloaded; leave the option out to run target regions on the host",
+    ),
+    (
+        "-fintelfpga -Xshardware -Xssimulation -reuse-exe",
+        "FPGAs are not supported",
+    ),
+];
+
+fn lists(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|entry| {
+        (entry.strip_suffix('*')).map_or(entry == name, |start| name.starts_with(start))
+    })
+}
+
+/// The flags that Clang gets for `word`, or `None` if that is Clang's own. `name` is the part before
+/// any `=`, and `value` gives the rest, or else the next word.
+pub fn translate<'a>(
+    word: &str,
+    name: &str,
+    mut value: impl FnMut() -> Result<&'a str>,
+) -> Result<Option<Vec<String>>> {
+    let clang = |flags: &str| Ok(Some(flags.split(' ').map(str::to_owned).collect()));
+    if let Some((_, why)) = REFUSED.iter().find(|(names, _)| lists(names, name)) {
+        bail!("{word}: {why}");
+    }
+    if let Some((_, flags)) = TRANSLATED.iter().find(|(names, _)| lists(names, name)) {
+        return clang(flags);
+    }
+    let feature = (name.strip_prefix("-fsycl-")).or(name.strip_prefix("-fno-sycl-"));
+    let processor = (name.strip_prefix("-x")).filter(|rest| rest.starts_with(char::is_uppercase));
+    match (name, feature, processor) {
+        ("-fp-model", ..) => return clang(&format!("-ffp-model={}", floating_model(value()?))),
+        (.., Some(processor)) => return clang(&format!("-march={}", processor.to_lowercase())),
+        ("-diag-disable" | "-diag-enable" | "-Xcuda-ptxas", ..) => {
+            log::warning(format!("{name} {} has no effect here", value()?));
+        }
+        _ if lists(IGNORED, name) => log::warning(format!("{word} has no effect here")),
+        _ if lists(ACCEPTED, name) => {}
+        (_, Some(feature), _) if lists(ACCEPTED_FEATURES, feature) => {}
+        (_, Some(_), _) => {
+            bail!("{word} is not supported; oxsycl-c++ --help lists the SYCL options")
+        }
+        _ => return Ok(None),
+    }
+    Ok(Some(Vec::new()))
+}
+
+fn floating_model(name: &str) -> &str {
+    match name {
+        "fast=1" | "fast=2" => "fast",
+        "consistent" | "source" => "precise",
+        _ => name,
+    }
+}

@@ -1,0 +1,56 @@
+// sycl_ext_oneapi_bfloat16_math_functions, for scalars, marrays and vecs.
+#pragma once
+
+#include <sycl/ext/oneapi/bfloat16.hpp>
+
+#define SYCL_EXT_ONEAPI_BFLOAT16_MATH_FUNCTIONS 1
+
+namespace sycl::detail {
+
+template <class X, class... Rest>
+using bfloat16s_t = same_t<std::is_same_v<element_t<X>, ext::oneapi::bfloat16>, X, Rest...>;
+
+} // namespace sycl::detail
+
+namespace sycl::ext::oneapi {
+
+template <class X> sycl::detail::mask_t<sycl::detail::bfloat16s_t<X>> isnan(const X &x) {
+  return sycl::detail::apply<sycl::detail::mask_t<X>>(sycl::detail::math::isnan<float>, x);
+}
+
+#define OXSYCL_IN_FLOAT(name, function)                                                            \
+  template <class X, class... Rest>                                                                \
+  sycl::detail::bfloat16s_t<X, Rest...> name(const X &x, const Rest &...rest) {                    \
+    return sycl::detail::apply<sycl::detail::value_t<X>>(                                          \
+        [](auto... lanes) { return sycl::detail::math::function(float(lanes)...); }, x, rest...);  \
+  }
+#define OXSYCL_BFLOAT16_FUNCTION(name) OXSYCL_IN_FLOAT(name, name)
+OXSYCL_BFLOAT16_FUNCTION(ceil)
+OXSYCL_BFLOAT16_FUNCTION(cos)
+OXSYCL_BFLOAT16_FUNCTION(exp)
+OXSYCL_BFLOAT16_FUNCTION(exp10)
+OXSYCL_BFLOAT16_FUNCTION(exp2)
+OXSYCL_BFLOAT16_FUNCTION(fabs)
+OXSYCL_BFLOAT16_FUNCTION(floor)
+OXSYCL_BFLOAT16_FUNCTION(fmax)
+OXSYCL_BFLOAT16_FUNCTION(fmin)
+OXSYCL_BFLOAT16_FUNCTION(log)
+OXSYCL_BFLOAT16_FUNCTION(log10)
+OXSYCL_BFLOAT16_FUNCTION(log2)
+OXSYCL_BFLOAT16_FUNCTION(rint)
+OXSYCL_BFLOAT16_FUNCTION(rsqrt)
+OXSYCL_BFLOAT16_FUNCTION(sin)
+OXSYCL_BFLOAT16_FUNCTION(sqrt)
+OXSYCL_BFLOAT16_FUNCTION(trunc)
+OXSYCL_IN_FLOAT(fma, fma_rounded_to_odd)
+#undef OXSYCL_BFLOAT16_FUNCTION
+#undef OXSYCL_IN_FLOAT
+
+// One revision of the extensions has them above, and DPC++ has them here.
+namespace experimental {
+using oneapi::isnan, oneapi::ceil, oneapi::cos, oneapi::exp, oneapi::exp10, oneapi::exp2,
+    oneapi::fabs, oneapi::floor, oneapi::fmax, oneapi::fmin, oneapi::log, oneapi::log10,
+    oneapi::log2, oneapi::rint, oneapi::rsqrt, oneapi::sin, oneapi::sqrt, oneapi::trunc,
+    oneapi::fma;
+} // namespace experimental
+} // namespace sycl::ext::oneapi
