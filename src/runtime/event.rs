@@ -20,7 +20,7 @@ const HELD: u64 = 0;
 const FAILED: u64 = u64::MAX - 1;
 const COMPLETE: u64 = u64::MAX;
 
-/// How long a wait lasts before it looks for the waiting thread's own host accessor.
+/// How long a wait lasts before it asks whether the waiting thread itself is in the way.
 const SUSPICIOUS: Duration = Duration::from_secs(1);
 
 pub(super) type Events = SmallVec<[Arc<Event>; 2]>;
@@ -72,7 +72,8 @@ pub(super) enum Holder {
     #[default]
     Scheduler,
     Dependency(Weak<Event>),
-    HostTask,
+    /// A host task that is running on this thread.
+    HostTask(libc::pthread_t),
     /// A host accessor that this thread made.
     Thread(libc::pthread_t),
 }
@@ -207,27 +208,32 @@ impl Event {
                 .timed_out();
             drop(detail);
             // Not an error, because the accessor may have been moved to another thread.
-            if slow && !warned && self.is_behind_own_host_accessor() {
+            if slow
+                && !warned
+                && let Some(cause) = self.blocked_by_this_thread()
+            {
                 warned = true;
-                trace::report(format_args!(
-                    "this thread is waiting for a command that its own host_accessor blocks; the \
-                     wait ends only when that accessor is destroyed, so end its scope before waiting"
-                ));
+                trace::report(format_args!("{cause}"));
             }
         }
     }
 
-    fn is_behind_own_host_accessor(self: &Arc<Self>) -> bool {
+    fn blocked_by_this_thread(self: &Arc<Self>) -> Option<&'static str> {
+        const ACCESSOR: &str = "this thread is waiting for a command that its own host_accessor \
+            blocks; the wait ends only when that accessor is destroyed, so end its scope before waiting";
+        const TASK: &str = "a host task is waiting for itself, or for a command that follows it, and \
+            so will never end; within it, neither wait for its queue nor make a host_accessor to its buffers";
         let mut next = Some(self.clone());
         while let Some(event) = next.filter(|event| event.stage() == Stage::Held) {
             let holder = event.detail.lock().holder.clone();
             next = match holder {
                 Holder::Dependency(dependency) => dependency.upgrade(),
-                Holder::Thread(thread) => return thread == this_thread(),
-                Holder::Scheduler | Holder::HostTask => None,
+                Holder::Thread(thread) => return (thread == this_thread()).then_some(ACCESSOR),
+                Holder::HostTask(thread) => return (thread == this_thread()).then_some(TASK),
+                Holder::Scheduler => None,
             };
         }
-        false
+        None
     }
 
     /// Fails if the device reports a fault in the work up to this command.
@@ -254,7 +260,7 @@ impl Event {
 
     pub fn status(&self) -> EventStatus {
         match self.poll() {
-            Stage::Held if !matches!(self.detail.lock().holder, Holder::HostTask) => {
+            Stage::Held if !matches!(self.detail.lock().holder, Holder::HostTask(_)) => {
                 EventStatus::Submitted
             }
             Stage::Held | Stage::Issued(_) => EventStatus::Running,

@@ -3,7 +3,7 @@
 //! A node waits for one dependency at a time, parked with that event or its lane's watch, and is
 //! moved on by whichever thread frees it. So nothing counts, scans or recurses.
 
-use super::event::{Event, Events, Holder, Moment, Outcome, Stage};
+use super::event::{Event, Events, Holder, Moment, Outcome, Stage, this_thread};
 use super::operation::Operation;
 use super::watch::Watcher;
 use super::{Queue, pool};
@@ -232,7 +232,7 @@ impl Agenda {
     fn run_on_host(&mut self, mut node: Node) {
         let event = &node.event;
         node.waits.clear();
-        event.detail.lock().holder = Holder::HostTask;
+        event.detail.lock().holder = Holder::HostTask(this_thread());
         let start = event
             .lane
             .as_ref()
