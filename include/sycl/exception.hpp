@@ -12,6 +12,14 @@
 #include <string>
 #include <system_error>
 
+// One for all binaries of a standard library, whatever their -fvisibility: libc++ matches a
+// thrown type by its address.
+#ifdef _LIBCPP_VERSION
+#define OXSYCL_SHARED __attribute__((visibility("default"), abi_tag("libcxx")))
+#else
+#define OXSYCL_SHARED __attribute__((visibility("default")))
+#endif
+
 namespace sycl {
 
 class context;
@@ -65,8 +73,7 @@ public:
 
 // Categories compare by address. The dynamic linker gives all binaries one copy of this function,
 // and so one category, without the unique symbol that would stop a library from unloading.
-__attribute__((noinline, visibility("default"))) inline const std::error_category &
-sycl_category() noexcept {
+OXSYCL_SHARED __attribute__((noinline)) inline const std::error_category &sycl_category() noexcept {
   return detail::error_category::instance();
 }
 
@@ -74,7 +81,7 @@ inline std::error_code make_error_code(errc e) noexcept {
   return {static_cast<int>(e), sycl_category()};
 }
 
-class exception : public virtual std::exception {
+class OXSYCL_SHARED exception : public virtual std::exception {
 public:
   exception(std::error_code ec, const char *what_arg) : code_(ec), message_(what_arg) {}
   exception(std::error_code ec, const std::string &what_arg) : exception(ec, what_arg.c_str()) {}
@@ -145,3 +152,5 @@ private:
 using async_handler = std::function<void(sycl::exception_list)>;
 
 } // namespace sycl
+
+#undef OXSYCL_SHARED

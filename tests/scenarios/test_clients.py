@@ -60,6 +60,23 @@ def test_gcc_and_clang_clients(toolkit, tmp_path, write):
     assert toolkit.run_on("native_cpu", program, gcc, clang).stderr.count("created on") == 3
 
 
+def test_an_exception_leaves_a_library_with_hidden_symbols(toolkit, tmp_path, write):
+    source = write("both.cpp", """
+        #include <sycl/sycl.hpp>
+        __attribute__((visibility("default"))) void complain();
+        #ifdef LIBRARY
+        void complain() { throw sycl::exception(sycl::errc::build); }
+        #else
+        int main() try { complain(); return 1; } catch (const sycl::exception &e) { return e.code() != sycl::errc::build; }
+        #endif
+    """)
+    flags = ["-O0", "-stdlib=libc++", "-fvisibility=hidden"]
+    library = toolkit.build("clang++-22", [source], tmp_path / "lib.so", [*flags, "-shared", "-fPIC", "-DLIBRARY"])
+    run(toolkit.build("clang++-22", [source, library], tmp_path / "main", flags))
+    shared = run("nm", "--dynamic", "--defined-only", "--demangle", library).stdout.splitlines()
+    assert all("[abi:libcxx]" in line for line in shared if "sycl::" in line)
+
+
 def test_python_client(toolkit, write):
     script = write("client.py", """
         import sys
