@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import stored
 from toolkit import ROOT, Toolkit, run
 
 BASELINE = ROOT / "capi-tests/baseline"
@@ -105,6 +106,7 @@ def freeze_object(scratch: Path) -> None:
 
 def freeze(library: Path, scratch: Path) -> None:
     freeze_object(scratch)
+    stored.freeze(Toolkit.default(), scratch)
     lines = facts(ROOT / "include", library, scratch)
     (BASELINE / "abi.txt").write_text("\n".join(lines) + "\n")
     repeatable = ("--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner")
