@@ -2,6 +2,7 @@
 """Runs the formatters and linters, and checks that the generated C header is current."""
 
 import argparse
+import shutil
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,15 @@ def check_header() -> None:
         raise Failure(f"the C header is stale; run `make header`\n{difference}")
 
 
+def check_fuzzers() -> None:
+    """They compile the library's own files, so a new import in one of those can break them."""
+    shutil.copy(ROOT / "Cargo.lock", ROOT / "fuzz")
+    # Nothing is linked, so libFuzzer need not be compiled.
+    env = {"CUSTOM_LIBFUZZER_PATH": "unused/libfuzzer.a"}
+    run("cargo", "fmt", "--check", cwd=ROOT / "fuzz")
+    run("cargo", "clippy", "-q", "--", "-D", "warnings", cwd=ROOT / "fuzz", env=env)
+
+
 def tidy(source: Path, *flags: Word) -> Check:
     command: list[Word] = ["clang-tidy-22", "--quiet", source, "--", "-fno-caret-diagnostics", *flags]
     return f"clang-tidy {source.relative_to(ROOT)}", partial(run, *command, cwd=ROOT)
@@ -61,6 +71,7 @@ def checks() -> list[Check]:
     return [
         ("clippy", command("cargo", *clippy)),
         ("rustfmt", command("cargo", "fmt", "--all", "--check")),
+        ("fuzzers", check_fuzzers),
         ("clang-format", command("clang-format-22", "--dry-run", "--Werror", *formatted)),
         ("mypy", command("mypy")),
         ("header", check_header),

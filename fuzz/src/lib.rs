@@ -1,0 +1,61 @@
+//! The library's parsers are private, so their files are compiled again here, with what they import.
+
+#[path = "../../src/abi/mod.rs"]
+pub mod abi;
+#[path = "../../src/program/cache.rs"]
+pub mod cache;
+#[path = "../../src/environment.rs"]
+pub mod environment;
+#[path = "../../src/error.rs"]
+pub mod error;
+#[path = "../../src/runtime/filter.rs"]
+pub mod filter;
+#[path = "../../src/foreign.rs"]
+pub mod foreign;
+#[path = "../../src/program/inputs.rs"]
+pub mod inputs;
+#[path = "../../src/backend/cuda/ptx.rs"]
+pub mod ptx;
+#[path = "../../src/backend/shared/spirv.rs"]
+pub mod spirv;
+#[path = "../../src/backend/shared/symbols.rs"]
+pub mod symbols;
+#[path = "../../src/tag.rs"]
+pub mod tag;
+#[path = "../../src/trace.rs"]
+pub mod trace;
+
+mod backend {
+    pub use oxsycl_image::{Entry, Parameter, Signature};
+    pub mod shared {
+        pub use crate::symbols;
+    }
+}
+
+use oxsycl_image::{Entry, Image};
+use symbols::Symbols;
+
+/// Does with a module's symbols what a backend does.
+pub fn use_symbols(symbols: &Symbols) {
+    let packed = symbols.pack(b"\0code").unwrap();
+    let (unpacked, code) = Symbols::unpack(&packed).unwrap();
+    assert_eq!((&unpacked, code), (symbols, &b"\0code"[..]));
+    if let Some(last) = symbols.kernels.last() {
+        let entry = Entry {
+            symbol: last.name.clone(),
+            ..Entry::default()
+        };
+        assert_eq!(symbols.resolve(&entry).unwrap().0.name, last.name);
+    }
+}
+
+/// Reads images that lie back to back. Whatever was read must survive being written again.
+pub fn read_images(mut bytes: &[u8]) {
+    while let Ok((image, rest)) = Image::decode(bytes).map_err(|fault| fault.to_string()) {
+        let written = oxsycl_image::encode(&image.table, image.code);
+        let (again, after) = Image::decode(&written).unwrap();
+        assert_eq!((again.table, again.code), (image.table, image.code));
+        assert!(after.is_empty() && rest.len() < bytes.len());
+        bytes = rest;
+    }
+}
