@@ -79,6 +79,17 @@ def untagged_growth(old: Path, new: Path) -> list[str]:
     ]
 
 
+def padded_ends(today: set[str]) -> list[str]:
+    """A later field could lie in such padding, where an older caller leaves any bytes."""
+    values = {(kind, name): value for kind, name, value in map(str.split, today)}
+    ends: dict[str, int] = {}
+    for (kind, name), offset in values.items():
+        struct = name.partition(".")[0]
+        if kind == "offset" and (kind, f"{struct}.struct_size") in values:
+            ends[struct] = max(ends.get(struct, 0), int(offset) + int(values["size", name]))
+    return [f"{struct} ends in padding" for struct, end in sorted(ends.items()) if end % 8]
+
+
 def breaks(include: Path, library: Path, scratch: Path) -> list[str]:
     frozen = set((BASELINE / "abi.txt").read_text().splitlines())
     today = set(facts(include, library, scratch))
@@ -87,6 +98,7 @@ def breaks(include: Path, library: Path, scratch: Path) -> list[str]:
     for kind, name, version in map(str.split, sorted(today - frozen)):
         if kind == "symbol" and version in released:
             found.append(f"{name} is new, so it needs a later version than {version}")
+    found += padded_ends(today)
     (scratch / "growth").write_text(GROWTH)
     first = frozen_headers(scratch)
     found += untagged_growth(first, include)

@@ -50,9 +50,10 @@ def test_a_struct_may_grow_at_its_end(toolkit, grown, tmp_path):
         (SIZE_THEN_ALIGNMENT, "size_t object_alignment;\nsize_t object_size;\n", "offset oxsycl_kernel_desc.object_size"),
         ("} oxsycl_owned;", "  int later;\n} oxsycl_owned;", "size oxsycl_owned 16"),
         ("} oxsycl_region;", "  size_t later;\n} oxsycl_region;", "oxsycl_region has grown, so it needs an ABI tag"),
+        ("} oxsycl_region;", "  int later;\n} oxsycl_region;", "oxsycl_region ends in padding"),
         (WAIT, WAIT.replace(")", ", int timeout)"), "abidiff"),
     ],
-    ids=["renumbered enum", "reordered fields", "grown fixed struct", "untagged growth", "new parameter"],
+    ids=["renumbered enum", "reordered fields", "grown fixed struct", "untagged growth", "padding", "new parameter"],
 )
 def test_a_changed_header_is_noticed(toolkit, write, tmp_path, old, new, complaint):
     include = changed_header(write, old, new)
