@@ -107,6 +107,7 @@ static void opencl_c(fixture f) {
                      "kernel void add(global int *v) { *v = helper(*v); }\r\n"
                      "kernel void add2(global int *v, int n) { *v = helper(n); }\r\n";
   oxsycl_bundle *bundle = NULL;
+  FAILS(build_text(f, OXSYCL_LANGUAGE_OPENCL_C, "", NULL, &bundle), INVALID, "is empty");
   FAILS(build_text(f, OXSYCL_LANGUAGE_OPENCL_C, text, NULL, &bundle), BUILD, "STEP");
   FAILS(build_text(f, OXSYCL_LANGUAGE_OPENCL_C, text, "-no-such-option", &bundle), INVALID,
         "option");

@@ -31,3 +31,7 @@
 #include <sycl/detail/all_program.hpp>
 
 #include <sycl/detail/restore_letters.hpp>
+
+// Programs written for DPC++ count on these, and they are cheap.
+#include <cassert>
+#include <cstring>

@@ -52,6 +52,12 @@ impl Source {
             "{} takes no include files",
             name_of(language)
         );
+        ensure!(
+            !bytes.is_empty(),
+            Invalid,
+            "the {} is empty; check that its file was read",
+            name_of(language)
+        );
         includes.sort();
         for pair in includes.windows(2) {
             ensure!(

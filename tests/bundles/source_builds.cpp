@@ -110,7 +110,7 @@ int main() {
   if (!builds_opencl)
     CHECK_THROWS(
         [&] {
-          syclexp::create_kernel_bundle_from_source(q.get_context(), source_language::opencl, "");
+          syclexp::create_kernel_bundle_from_source(q.get_context(), source_language::opencl, ";");
         },
         errc::invalid, {"cannot build OpenCL C"});
 

@@ -1,11 +1,14 @@
 """device_global across translation units, archives and shared libraries."""
 
+import json
+import subprocess
+
 import pytest
 
 from toolkit import ROOT, run
 
 SOURCES = ROOT / "tests/scenarios/device_globals"
-FLAGS = ["-O1", "-fPIC", f"-I{ROOT / 'tests'}"]
+FLAGS = ["-O1", "-fPIC"]
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +59,13 @@ def test_use_in_host_code_says_what_to_do(toolkit, built):
     done = toolkit.run_on("native_cpu", built("g++") / "app", "host", check=False)
     assert done.returncode != 0
     assert "outside a kernel" in done.stderr and "queue::copy" in done.stderr
+
+
+def test_source_that_is_built_at_run_time_is_refused(toolkit):
+    source = f"""
+        #include "{SOURCES / "shared.hpp"}"
+        extern "C" SYCL_EXTERNAL int helper() {{ return own; }}
+    """
+    request = json.dumps({"version": 1, "target": "spirv", "source": source})
+    done = subprocess.run([toolkit.driver, "--source-build"], input=request, capture_output=True, text=True)
+    assert done.returncode == 1 and "device_global 'own' has no host object" in done.stdout

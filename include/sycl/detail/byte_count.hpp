@@ -16,8 +16,9 @@ template <int D> std::size_t byte_count(const range<D> &extent, std::size_t elem
 }
 
 /// These two see a `T` as one run of its innermost elements.
-template <class T>
-inline constexpr std::size_t element_count = sizeof(T) / (sizeof(std::remove_all_extents_t<T>));
+template <class T> inline constexpr std::size_t element_count = 1;
+template <class T, std::size_t N>
+inline constexpr std::size_t element_count<T[N]> = N * element_count<T>;
 template <class T> std::size_t element_bytes(std::size_t count) noexcept {
   return byte_count(range<1>(count), sizeof(std::remove_all_extents_t<T>));
 }

@@ -1,5 +1,5 @@
 // Usage: main units | host | unload LIBRARY
-#include "check.hpp"
+#include "../../check.hpp"
 #include "shared.hpp"
 
 #include <dlfcn.h>

@@ -43,6 +43,7 @@ static void sum_group() {
 
 int main() {
   sycl::queue q;
+  assert(std::strlen(q.get_device().get_info<sycl::info::device::name>().c_str()) > 0);
   q.parallel_for(sycl::nd_range<1>(16, 8),
                  [](sycl::nd_item<1>) [[intel::kernel_args_restrict]] { sum_group(); });
   q.ext_oneapi_submit_barrier();

@@ -20,8 +20,9 @@ use std::collections::{BTreeMap, HashSet};
 /// The type of a member that takes no room. Clang drops the name of the variable's own type when
 /// its first value has another shape.
 const MARK: &str = "struct.sycl::detail::variable_mark";
-/// From a variable to its instance, on a GPU.
-const INSTANCE: &str = "__oxsycl_variable_instance";
+/// These two lead from a variable to its instance.
+const CPU_INSTANCE: &str = "oxsycl_variable_get_instance";
+const GPU_INSTANCE: &str = "__oxsycl_variable_instance";
 /// Starts the name of a variable's word, which goes on with its position in the program's list.
 const WORD: &str = "__oxsycl_variable_word_";
 const BINDER: &str = "__oxsycl_bind_variable";
@@ -90,7 +91,11 @@ pub fn undefine(program: &Program) {
         global.replace_uses_with(word.const_pointer_cast(global.ty()));
         global.erase();
     }
-    if let Some(function) = module.function(INSTANCE) {
+    if let Some(function) = module.function(CPU_INSTANCE) {
+        // This lets a use under a condition leave the loop over work-items too.
+        function.add_attribute(Place::Function, "speculatable", 0);
+    }
+    if let Some(function) = module.function(GPU_INSTANCE) {
         function.set_linkage(Linkage::Internal);
         function.add_attribute(Place::Function, "alwaysinline", 0);
         let (builder, global) = (

@@ -34,8 +34,8 @@ const TRANSLATED: [(&str, &str); 15] = [
     ("-qopenmp -fiopenmp", "-fopenmp"),
     ("-qno-openmp", "-fno-openmp"),
     ("-qopenmp-simd -fiopenmp-simd", "-fopenmp-simd"),
-    ("-fma", "-ffp-contract=fast -Wno-overriding-option"),
-    ("-no-fma", "-ffp-contract=off -Wno-overriding-option"),
+    ("-fma", "-ffp-contract=fast"),
+    ("-no-fma", "-ffp-contract=off"),
     ("-ansi-alias", "-fstrict-aliasing"),
     ("-no-ansi-alias", "-fno-strict-aliasing"),
     ("-no-vec", "-fno-vectorize"),
@@ -99,12 +99,12 @@ pub fn translate<'a>(
     name: &str,
     mut value: impl FnMut() -> Result<&'a str>,
 ) -> Result<Option<Vec<String>>> {
-    let clang = |flags: &str| Ok(Some(flags.split(' ').map(str::to_owned).collect()));
+    let clang = |flag: &str| Ok(Some(vec![flag.to_owned()]));
     if let Some((_, why)) = REFUSED.iter().find(|(names, _)| lists(names, name)) {
         bail!("{word}: {why}");
     }
-    if let Some((_, flags)) = TRANSLATED.iter().find(|(names, _)| lists(names, name)) {
-        return clang(flags);
+    if let Some((_, flag)) = TRANSLATED.iter().find(|(names, _)| lists(names, name)) {
+        return clang(flag);
     }
     let feature = (name.strip_prefix("-fsycl-")).or(name.strip_prefix("-fno-sycl-"));
     let processor = (name.strip_prefix("-x")).filter(|rest| rest.starts_with(char::is_uppercase));
