@@ -41,7 +41,7 @@ pub struct HostKernel {
     /// For a kernel with a parameter list, its arguments in order. Each lies inside the object.
     pub arguments: SmallVec<[Argument; 1]>,
     /// What the object borrows. Dropped after it is destroyed.
-    pub borrowed: Vec<Arc<dyn Any + Send + Sync>>,
+    pub borrowed: SmallVec<[Arc<dyn Any + Send + Sync>; 2]>,
     /// Keeps the library with the object's code loaded. Dropped after the object is destroyed.
     pub lease: Option<Lease>,
 }
@@ -90,13 +90,16 @@ impl HostKernel {
     ///
     /// # Safety
     /// If `construct` succeeds, `destroy` must be sound to call once on that address.
-    pub unsafe fn constructed(
+    #[inline]
+    pub unsafe fn construct_into(
+        slot: &mut Option<Self>,
         layout: Layout,
         construct: impl FnOnce(*mut u8) -> Result<()>,
         destroy: DestroyFn,
-    ) -> Result<Self> {
-        let mut kernel = Self::unfilled(Storage::allocate(layout)?, layout.size());
-        construct(kernel.as_mut_ptr())?;
+    ) -> Result<&mut Self> {
+        let kernel = slot.insert(Self::unfilled(Storage::allocate(layout)?, layout.size()));
+        construct(kernel.as_mut_ptr()).inspect_err(|_| *slot = None)?;
+        let kernel = slot.as_mut().expect("just filled");
         kernel.destroy = destroy;
         Ok(kernel)
     }
@@ -132,7 +135,7 @@ impl HostKernel {
             size,
             destroy: None,
             arguments: SmallVec::new(),
-            borrowed: Vec::new(),
+            borrowed: SmallVec::new(),
             lease: None,
         }
     }
@@ -178,7 +181,7 @@ impl HostKernel {
 impl Drop for HostKernel {
     fn drop(&mut self) {
         if let Some(destroy) = self.destroy {
-            // SAFETY: promised to `constructed`.
+            // SAFETY: promised to `construct_into`.
             unsafe { destroy(self.as_mut_ptr().cast()) }
         }
         if let Storage::Heap(pointer, layout) = self.storage {

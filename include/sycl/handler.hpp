@@ -203,10 +203,10 @@ private:
 
   event submit() {
     return detail::ask_object<event, oxsycl_event>(oxsycl_handler_submit,
-                                                   std::exchange(handle_.raw, nullptr));
+                                                   detail::replace(handle_.raw, nullptr));
   }
   void submit_without_event() {
-    detail::check(oxsycl_handler_submit(std::exchange(handle_.raw, nullptr), nullptr));
+    detail::check(oxsycl_handler_submit(detail::replace(handle_.raw, nullptr), nullptr));
   }
 
   template <typename KernelName, int D, typename... Rest>

@@ -3,8 +3,7 @@
 use super::event::{Event, Events};
 use super::graph::Work;
 use super::operation::Operation;
-use super::queue::Submission;
-use super::storage::Request;
+use super::submission::{AnyWork, Submission};
 use super::{Accessor, ExecutableGraph, Queue};
 use crate::abi::AccessMode;
 use crate::error::Result;
@@ -85,7 +84,8 @@ impl Binding {
     }
 }
 
-fn fill_slots(object: &mut HostKernel, slots: &Slots, addresses: &[usize]) {
+#[inline]
+pub(super) fn fill_slots(object: &mut HostKernel, slots: &Slots, addresses: &[usize]) {
     for (offset, addend, position) in slots {
         object.set_word(*offset, addresses[*position] + addend);
     }
@@ -126,17 +126,17 @@ impl Command {
     ) -> Result<Arc<Event>> {
         let mut requests = SmallVec::<[_; 4]>::new();
         for (position, accessor) in required.iter().enumerate() {
-            let (on_device, mode) = match &self {
-                Self::Host(call) => (call.interop && !accessor.for_host_task, accessor.mode),
-                Self::UpdateHost(target) if *target == position => (false, AccessMode::Read),
-                _ => (true, accessor.mode),
-            };
-            requests.push(Request {
-                storage: &accessor.storage,
-                range: accessor.range.clone(),
-                mode,
-                device: on_device.then(|| (&queue.context, queue.device())),
-            });
+            let mut request = accessor.request(queue);
+            match &self {
+                Self::Host(call) if !call.interop || accessor.for_host_task => {
+                    request.device = None
+                }
+                Self::UpdateHost(target) if *target == position => {
+                    (request.device, request.mode) = (None, AccessMode::Read)
+                }
+                _ => {}
+            }
+            requests.push(request);
         }
         let barrier = matches!(self, Self::Barrier);
         let (mut work, binding) = match self {
@@ -157,8 +157,7 @@ impl Command {
             Self::Graph(graph) => return graph.replay(queue, required, waits),
         };
         queue.submit(Submission {
-            work: &mut work,
-            binding: &binding,
+            task: AnyWork(&mut work, &binding),
             waits,
             requests: &requests,
             barrier,

@@ -35,6 +35,8 @@ pub(super) struct Limits {
     pub groups: [usize; 3],
     pub local_memory: usize,
     pub compute_units: usize,
+    /// In bytes.
+    pub sub_buffer_alignment: usize,
 }
 
 enum Answer {
@@ -75,6 +77,7 @@ impl Device {
                 groups: triple(DeviceInfo::MaxWorkGroups)?,
                 local_memory: number(DeviceInfo::LocalMemSize)?,
                 compute_units: number(DeviceInfo::MaxComputeUnits)?,
+                sub_buffer_alignment: (number(DeviceInfo::MemBaseAddrAlign)? / 8).max(1),
             },
             // The runtime replays graphs itself where a driver cannot.
             aspects: [

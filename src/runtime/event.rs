@@ -130,7 +130,7 @@ impl Event {
     }
 
     /// Makes an event that nobody else holds as good as new.
-    #[inline]
+    #[inline(always)]
     pub(super) fn recycle(mut self: Arc<Self>) -> Option<Arc<Self>> {
         let event = Arc::get_mut(&mut self)?;
         *event.stage.get_mut() = HELD;

@@ -4,6 +4,7 @@
 //! moved on by whichever thread frees it. So nothing counts, scans or recurses.
 
 use super::event::{Event, Events, Holder, Moment, Outcome, Stage, this_thread};
+use super::lane::Lane;
 use super::operation::Operation;
 use super::watch::Watcher;
 use super::{Queue, pool};
@@ -82,13 +83,18 @@ impl Work {
     /// Whether, for the command with this event, `dependency` is out of the way.
     #[inline]
     pub fn may_pass(&self, event: &Event, dependency: &Event) -> bool {
-        match (dependency.stage(), self, &event.lane) {
-            (Stage::Complete, ..) => true,
-            (Stage::Issued(_), Self::Device { patient: false, .. }, Some(lane)) => {
-                lane.can_follow(dependency)
-            }
-            _ => false,
-        }
+        let follows = matches!(self, Self::Device { patient: false, .. });
+        is_past(dependency, event.lane.as_deref().filter(|_| follows))
+    }
+}
+
+/// Whether a dependency is out of the way, for work that may leave the waiting to `lane`.
+#[inline]
+pub(super) fn is_past(dependency: &Event, lane: Option<&Lane>) -> bool {
+    match dependency.stage() {
+        Stage::Complete => true,
+        Stage::Issued(_) => lane.is_some_and(|lane| lane.can_follow(dependency)),
+        Stage::Held => false,
     }
 }
 

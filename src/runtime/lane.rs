@@ -39,6 +39,9 @@ pub(super) struct Lane {
     context: Arc<dyn backend::Context>,
 }
 
+/// A command's ticket, and whether the backend took the work.
+pub(super) type Issued = (u64, Result<()>);
+
 /// Locked while work is added.
 struct Front {
     last: Option<Arc<Event>>,
@@ -140,32 +143,23 @@ impl Lane {
         operation: &mut Operation,
         waits: &mut Events,
         unused: &mut Option<Arc<Event>>,
-    ) -> (u64, Result<()>) {
-        waits.retain(|wait| !wait.is_issued_on(self));
-        let mut markers = SmallVec::<[_; 2]>::new();
-        for wait in waits.iter() {
-            if let (Stage::Issued(_), Some(lane)) = (wait.stage(), &wait.lane) {
-                markers.push(lane.marker(wait));
-            }
-        }
-        self.append(event, unused, |scratch| {
-            markers
-                .into_iter()
-                .try_for_each(|marker| self.stream.follow(&marker?))?;
+    ) -> Issued {
+        self.append(event, waits, unused, |scratch| {
             self.add(event, operation, scratch)
         })
     }
 
-    /// `issue` for a launch with no waits, no constants and no times.
-    #[inline]
+    /// `issue` for a launch with no constants and no times.
+    #[inline(always)]
     pub fn launch(
         &self,
         event: &Arc<Event>,
         executable: &Executable,
         launch: &mut Launch,
+        waits: &mut Events,
         unused: &mut Option<Arc<Event>>,
-    ) -> (u64, Result<()>) {
-        self.append(event, unused, |scratch| {
+    ) -> Issued {
+        self.append(event, waits, unused, |scratch| {
             operation::launch(&*self.stream, scratch, executable, launch, &[])
         })
     }
@@ -175,13 +169,29 @@ impl Lane {
         self.profiling || self.timeline.is_some()
     }
 
-    #[inline]
+    /// Those of the waits that are on other lanes. No lane may be locked.
+    #[inline(never)]
+    fn markers_for(&self, waits: &mut Events) -> Result<SmallVec<[Arc<dyn Marker>; 2]>> {
+        // Letting go of this lane's last event spares it a marker.
+        waits.retain(|wait| !wait.is_issued_on(self));
+        let mut markers = SmallVec::new();
+        for wait in waits.iter() {
+            if let (Stage::Issued(_), Some(lane)) = (wait.stage(), &wait.lane) {
+                markers.push(lane.marker(wait)?);
+            }
+        }
+        Ok(markers)
+    }
+
+    #[inline(always)]
     fn append(
         &self,
         event: &Arc<Event>,
+        waits: &mut Events,
         unused: &mut Option<Arc<Event>>,
         add: impl FnOnce(&mut Scratch) -> Result<()>,
-    ) -> (u64, Result<()>) {
+    ) -> Issued {
+        let markers = (!waits.is_empty()).then(|| self.markers_for(waits));
         let mut front = self.front.lock();
         match front.last.replace(event.clone()) {
             Some(previous) if Arc::strong_count(&previous) == 1 => *unused = previous.recycle(),
@@ -189,7 +199,12 @@ impl Lane {
             Some(previous) if previous.stage() != Stage::Complete => drop(self.mark(&previous)),
             _ => {}
         }
-        let added = add(&mut front.scratch);
+        let followed = markers.map_or(Ok(()), |markers| {
+            markers?
+                .iter()
+                .try_for_each(|marker| self.stream.follow(marker))
+        });
+        let added = followed.and_then(|()| add(&mut front.scratch));
         let ticket = self.issued.load(Ordering::Relaxed) + 1;
         self.issued.store(ticket, Ordering::Release);
         (ticket, added)
@@ -245,7 +260,9 @@ impl Lane {
 
     #[inline]
     fn note_finished(&self, ticket: u64) {
-        self.completed.fetch_max(ticket, Ordering::AcqRel);
+        // Not `fetch_max`, which ThreadSanitizer cannot see.
+        let later = |known| (known < ticket).then_some(ticket);
+        _ = (self.completed).fetch_update(Ordering::AcqRel, Ordering::Acquire, later);
         if let Some(timeline) = &self.timeline {
             timeline.write_up_to(ticket);
         }

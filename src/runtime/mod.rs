@@ -33,6 +33,7 @@ mod scratch;
 mod segment;
 mod spare;
 mod storage;
+mod submission;
 #[cfg(test)]
 mod tests;
 mod usm;

@@ -50,6 +50,18 @@ pub(super) enum Operation {
 }
 
 impl Operation {
+    /// Takes the launch's object.
+    pub fn launch(executable: &Arc<Executable>, launch: &mut Launch, constants: Vec<u8>) -> Self {
+        Self::Launch {
+            executable: executable.clone(),
+            launch: Launch {
+                object: launch.object.take(),
+                ..*launch
+            },
+            constants,
+        }
+    }
+
     /// Its category and name in the timeline.
     pub fn describe(&self) -> (&'static str, String) {
         let bytes = |runs: &Copies| runs.iter().map(|run| run.width * run.rows).sum::<usize>();
@@ -137,7 +149,7 @@ impl Operation {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn launch(
     stream: &dyn Stream,
     scratch: &mut Scratch,

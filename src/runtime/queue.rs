@@ -6,19 +6,17 @@
 //! Locks are taken in this order: queue, buffers by address, lane, event.
 
 use super::async_errors::{AsyncErrors, AsyncHandler};
-use super::command::Binding;
 use super::event::{Event, Events, Outcome, Stage};
-use super::graph::{self, Node, Work};
+use super::graph::{self, Node};
 use super::lane::OpenLane;
 use super::recording::Recorder;
 use super::spare::Spare;
-use super::storage::{self, Claimant, Request};
+use super::storage::{self, Claimant};
+use super::submission::{Submission, Task};
 use super::{Context, Device, Handler};
 use crate::abi::Aspect;
-use crate::backend::Launch;
 use crate::backend::Stream;
 use crate::error::Result;
-use crate::program::Executable;
 use crate::tag::{Kind, Tag};
 use crate::{ensure, trace};
 use parking_lot::Mutex;
@@ -57,14 +55,6 @@ pub struct QueueOptions {
     pub default_handler: Option<AsyncHandler>,
     /// One over a queue of the application's, to use in place of a new one.
     pub stream: Option<Box<dyn Stream>>,
-}
-
-pub(super) struct Submission<'a> {
-    pub work: &'a mut Work,
-    pub binding: &'a Binding,
-    pub waits: &'a mut Events,
-    pub requests: &'a [Request<'a>],
-    pub barrier: bool,
 }
 
 impl Queue {
@@ -124,37 +114,13 @@ impl Queue {
         *slot = recorder;
     }
 
-    /// The short way for a launch that depends on nothing but the lane. `None` if there is more to do.
-    #[inline]
-    pub(super) fn launch_now(
-        &self,
-        executable: &Executable,
-        launch: &mut Launch,
-    ) -> Option<Result<Arc<Event>>> {
-        let mut order = self.order.lock();
-        if order.gate.is_some() || self.lane.is_timed() || self.may_record() {
-            return None;
-        }
-        let event = self.next_event(&mut order);
-        let (ticket, issued) = self
-            .lane
-            .launch(&event, executable, launch, &mut order.spare_event);
-        event.set_ticket(ticket);
-        Some(issued.map(|()| event))
-    }
-
-    #[inline]
-    fn next_event(&self, order: &mut Order) -> Arc<Event> {
-        order
-            .spare_event
-            .take()
-            .unwrap_or_else(|| Event::held(Some(self.lane.clone())))
-    }
-
     /// The caller drops what is left of the submission, which may be the user's objects, after the
     /// locks are gone.
-    #[inline]
-    pub(super) fn submit(self: &Arc<Self>, submission: Submission<'_>) -> Result<Arc<Event>> {
+    #[inline(always)]
+    pub(super) fn submit(
+        self: &Arc<Self>,
+        submission: Submission<'_, impl Task>,
+    ) -> Result<Arc<Event>> {
         let mut nodes = Vec::new();
         let submitted = self.place(&mut self.order.lock(), submission, &mut nodes);
         if !nodes.is_empty() {
@@ -163,20 +129,20 @@ impl Queue {
         submitted
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(
         self: &Arc<Self>,
         order: &mut Order,
         Submission {
-            binding,
-            work,
+            mut task,
             waits,
             requests,
             barrier,
-        }: Submission<'_>,
+        }: Submission<'_, impl Task>,
         nodes: &mut Vec<Box<Node>>,
     ) -> Result<Arc<Event>> {
-        let event = self.next_event(order);
+        let spare = order.spare_event.take();
+        let event = spare.unwrap_or_else(|| Event::held(Some(self.lane.clone())));
         if self.lane.profiling {
             event.start_profiling();
         }
@@ -185,47 +151,40 @@ impl Queue {
             event.detail.lock().wait_list = waits.iter().map(Arc::downgrade).collect();
         }
         if !requests.is_empty() {
-            let on_lane = matches!(work, Work::Device { .. });
             let claimant = Claimant {
                 event: &event,
-                on_lane,
+                on_lane: task.patience().is_some(),
                 waits,
                 transfers: nodes,
             };
-            let found = storage::claim(requests, claimant)?;
-            match work {
-                Work::Device { operation, .. } => binding.apply(operation, &found),
-                Work::Host { addresses, .. } => *addresses = found.to_vec(),
-                Work::Join => {}
-            }
+            task.bind(&storage::claim(requests, claimant)?);
         }
-        order.gate.take_if(|gate| gate.stage() == Stage::Complete);
-        waits.extend(order.gate.clone());
+        if let Some(gate) = order
+            .gate
+            .take()
+            .filter(|gate| gate.stage() != Stage::Complete)
+        {
+            order.gate = (!self.in_order && !barrier).then(|| gate.clone());
+            waits.push(gate);
+        }
         if waits_for_all {
             waits.extend(order.held.drain(..));
         }
-        let needs_idle_lane = match work {
-            Work::Device { patient, .. } => *patient,
-            _ => self.in_order,
-        };
-        if needs_idle_lane {
+        let patience = task.patience();
+        if patience.unwrap_or(self.in_order) {
             waits.extend(self.lane.unfinished());
         }
-        if self.in_order || barrier {
-            order.gate = None;
-        }
 
-        let ready = waits
-            .iter()
-            .all(|wait| work.may_pass(&event, wait) && wait.failure().is_none());
-        if let (true, Work::Device { operation, .. }) = (ready, &mut *work) {
-            let (ticket, issued) =
-                self.lane
-                    .issue(&event, operation, waits, &mut order.spare_event);
+        let lane = Some(&**self.lane).filter(|_| patience == Some(false));
+        let is_past = |wait: &Arc<Event>| graph::is_past(wait, lane) && wait.failure().is_none();
+        if patience.is_some() && waits.iter().all(is_past) {
+            let (ticket, issued) = task.issue(&self.lane, &event, waits, &mut order.spare_event);
             if requests.is_empty() {
                 event.set_ticket(ticket);
             } else {
-                nodes.extend(event.release(Outcome::Issued(ticket)));
+                for parked in event.release(Outcome::Issued(ticket)) {
+                    nodes.push(parked);
+                }
             }
             if barrier && !self.in_order {
                 order.gate = Some(event.clone());
@@ -238,11 +197,10 @@ impl Queue {
         } else {
             order.hold(event.clone());
         }
-        let work = std::mem::replace(work, Work::Join);
         nodes.push(Node::new(
             event.clone(),
             std::mem::take(waits),
-            work,
+            task.into_work(),
             Some(self.clone()),
         ));
         Ok(event)

@@ -74,6 +74,13 @@ impl Segment {
     /// Forgets what failed, so that later commands get the last contents that were whole.
     #[inline]
     pub fn recover(&mut self) {
+        let mut arrivals = self
+            .copies
+            .iter()
+            .filter_map(|(_, arrival)| arrival.as_deref());
+        if self.at_risk.is_empty() && !arrivals.any(has_failed) {
+            return;
+        }
         // A write that did not run leaves its place as it was; a transfer that did not leaves nothing.
         let mut is_write = true;
         self.copies.retain(|(_, arrival)| {

@@ -20,6 +20,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+/// Aligned, so that its lock shares no cache line with its count, which workers change.
+#[repr(align(64))]
 pub(super) struct Storage {
     state: Mutex<State>,
     /// An accessor that can write has been made.
@@ -140,13 +142,19 @@ impl Drop for Storage {
 /// returns each request's address. On failure the command is not recorded and nothing is lost.
 pub(super) fn claim(requests: &[Request<'_>], mut claimant: Claimant<'_>) -> Result<Addresses> {
     let key = |storage: &Storage| std::ptr::from_ref(storage).addr();
-    let mut storages: SmallVec<[_; 4]> = requests.iter().map(|request| request.storage).collect();
-    storages.sort_unstable_by_key(|storage| key(storage));
-    storages.dedup_by_key(|storage| key(storage));
-    let mut states: SmallVec<[MutexGuard<'_, State>; 4]> = storages
-        .iter()
-        .map(|storage| storage.state.lock())
-        .collect();
+    let mut storages = SmallVec::<[&Storage; 4]>::new();
+    for request in requests {
+        match storages.binary_search_by_key(&key(request.storage), |storage| key(storage)) {
+            Err(index) if index == storages.len() => storages.push(request.storage),
+            Err(index) => storages.insert(index, request.storage),
+            Ok(_) => {}
+        }
+    }
+    let mut states = SmallVec::<[MutexGuard<'_, State>; 4]>::new();
+    for storage in &storages {
+        states.push(storage.state.lock());
+    }
+    let (storages, states) = (&storages[..], &mut states[..]);
     let state_of = |request: &Request<'_>| {
         storages.partition_point(|storage| key(storage) < key(request.storage))
     };
@@ -158,13 +166,13 @@ pub(super) fn claim(requests: &[Request<'_>], mut claimant: Claimant<'_>) -> Res
     for request in requests {
         places.push(states[state_of(request)].prepare(request, &mut claimant)?);
     }
-    let mut addresses = Addresses::new();
-    for (request, place) in requests.iter().zip(places) {
+    // Each place gives way to its address.
+    for (request, place) in requests.iter().zip(&mut places) {
         let state = &mut states[state_of(request)];
-        state.record(request, place, &mut claimant);
-        addresses.push(state.places[place].address() + request.range.start);
+        state.record(request, *place, &mut claimant);
+        *place = state.places[*place].address() + request.range.start;
     }
-    Ok(addresses)
+    Ok(places)
 }
 
 impl State {
@@ -187,8 +195,10 @@ impl State {
         if request.mode != AccessMode::Read && self.protected && at_given {
             self.home = None;
         }
-        self.split_at(request.range.start);
-        self.split_at(request.range.end);
+        if request.range != (0..self.size) {
+            self.split_at(request.range.start);
+            self.split_at(request.range.end);
+        }
         let segments = self.segments_in(&request.range);
         self.segments[segments]
             .iter_mut()
@@ -212,6 +222,9 @@ impl State {
     }
 
     fn segments_in(&self, range: &Range<usize>) -> Range<usize> {
+        if *range == (0..self.size) && self.size > 0 {
+            return 0..self.segments.len();
+        }
         let before = |offset| {
             self.segments
                 .partition_point(|segment| segment.range.start < offset)
@@ -253,9 +266,10 @@ impl State {
                 self.fetch(index, place, claimant.transfers)?;
             }
             let segment = &self.segments[index];
+            let wait = |event: &Arc<Event>| claimant.waits.push(event.clone());
             match request.mode {
-                AccessMode::Read => claimant.waits.extend(segment.arrival_at(place).cloned()),
-                _ => claimant.waits.extend(segment.users().cloned()),
+                AccessMode::Read => segment.arrival_at(place).into_iter().for_each(wait),
+                _ => segment.users().for_each(wait),
             }
         }
         Ok(place)

@@ -86,6 +86,32 @@ def test_images_are_split_by_aspect_and_valid(tables, tmp_path):
     run(tmp_path / "a.out")
 
 
+def test_ptx_has_versions_for_tiles_and_loops_in_short_kernels(write, tables, tmp_path):
+    write("shapes.cpp", """
+        #include <sycl/sycl.hpp>
+        class Short; class Long; class Rows; class Columns;
+        void launch(sycl::handler &h, float *p, int n) {
+          h.parallel_for<Short>(99, [=](std::size_t i) { p[i] += 1; });
+          h.parallel_for<Long>(99, [=](std::size_t i) { for (int k = 0; k < n; ++k) p[i] += p[k]; });
+          sycl::local_accessor<float, 2> tile({16, 16}, h);
+          h.parallel_for<Rows>(sycl::nd_range<1>(16, 16), [=](sycl::nd_item<1> it) {
+            const auto row = tile[it.get_local_id(0)];
+            *p = row[0] + row[1] + row[2] + row[3];
+          });
+          h.parallel_for<Columns>(sycl::nd_range<1>(16, 16), [=](sycl::nd_item<1> it) {
+            *p = tile[0][it.get_local_id(0)] + tile[1][it.get_local_id(0)];
+          });
+        }
+        int main() {}
+    """)
+    [image] = tables("-O2", "-fsycl-targets=nvptx64-nvidia-cuda", "shapes.cpp")
+    entries = [kernel["entry"] for kernel in image["kernels"]]
+    found = {e["symbol"].split("_")[1]: (e["strides"], len(e["versions"])) for e in entries}
+    assert found == {"Short": (True, 0), "Long": (False, 0), "Rows": (False, 3), "Columns": (False, 0)}
+    [file] = tmp_path.glob("code/*.ptx")
+    assert file.read_text().count("ld.shared.v4") == 3 and "call" not in file.read_text()
+
+
 @pytest.mark.parametrize("route", ["assembly", "lto"])
 def test_device_code_survives(cxx, tables, route):
     if route == "assembly":

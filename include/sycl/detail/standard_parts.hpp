@@ -9,11 +9,13 @@
 #include <bits/std_mutex.h>
 
 // NOLINTBEGIN(cert-dcl58-cpp, bugprone-std-namespace-modification): as <variant> declares it
-namespace std _GLIBCXX_VISIBILITY(default) {
+#pragma GCC visibility push(default)
+namespace std {
 _GLIBCXX_BEGIN_NAMESPACE_VERSION
 template <typename...> class variant;
 _GLIBCXX_END_NAMESPACE_VERSION
-} // namespace std _GLIBCXX_VISIBILITY(default)
+} // namespace std
+#pragma GCC visibility pop
 // NOLINTEND(cert-dcl58-cpp, bugprone-std-namespace-modification)
 #else
 #include <iterator>

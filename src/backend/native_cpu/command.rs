@@ -18,6 +18,8 @@ use std::sync::{Arc, OnceLock};
 /// Fewer bytes than this are moved faster than another core can be told about them.
 const MEMORY_GRAIN: usize = 128 << 10;
 
+// Boxing a run would cost every launch an allocation.
+#[allow(clippy::large_enum_variant)]
 pub enum Command {
     Run(Run),
     Copy(Copy2d),

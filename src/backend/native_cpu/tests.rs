@@ -55,8 +55,9 @@ fn launch(stream: &dyn Stream, grid: Grid, body: impl Fn(&Chunk) + Send + Sync +
         let mut launch = Launch {
             grid,
             local_memory: 0,
-            object: Some(HostKernel::constructed(layout, construct, Some(destroy)).unwrap()),
+            object: None,
         };
+        HostKernel::construct_into(&mut launch.object, layout, construct, Some(destroy)).unwrap();
         stream.launch(&kernel, &mut launch).unwrap();
     }
 }

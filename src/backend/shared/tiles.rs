@@ -24,9 +24,9 @@ pub struct Limits {
 
 /// Large enough to hide latency on GPUs, and small enough to fill them evenly.
 const USUAL_GROUP_SIZE: usize = 256;
-const FEWEST_GROUPS_PER_UNIT: usize = 32;
-/// How many work-items one thread runs.
-const MOST_TURNS: usize = 8;
+const FEWEST_GROUPS_PER_UNIT: usize = 16;
+/// How many work-items one thread runs. More would slow kernels that memory limits.
+const MOST_TURNS: usize = 4;
 
 /// The work-group size for a launch.
 #[inline]
@@ -76,6 +76,11 @@ pub fn for_each(
     most_groups: [usize; 3],
     mut launch: impl FnMut(&Bounds, [usize; 3]) -> Result<()>,
 ) -> Result<()> {
+    // Its cost is all in the launch, so it is spared the divisions below.
+    if grid.shape == Shape::SingleTask && group == [1; 3] {
+        let (begin, end) = ([0; 3], [1; 3]);
+        return launch(&Bounds { begin, end }, end);
+    }
     let global = grid.fastest_first(grid.global);
     let offset = grid.fastest_first(grid.offset);
     let span: [usize; 3] = from_fn(|d| group[d].saturating_mul(most_groups[d]));
@@ -157,6 +162,14 @@ mod tests {
             }
             assert!(visits.iter().all(|&count| count == 1), "{global:?}");
         }
+    }
+
+    #[test]
+    fn only_large_launches_are_thinned_and_only_in_their_slowest_dimension() {
+        assert_eq!(thin([100, 1, 1], 1, &LIMITS), [100, 1, 1]);
+        assert_eq!(thin([129, 1, 1], 1, &LIMITS), [65, 1, 1]);
+        assert_eq!(thin([100, 9, 1], 2, &LIMITS), [100, 3, 1]);
+        assert_eq!(thin([100, 9, 1], 3, &LIMITS), [100, 9, 1]);
     }
 
     #[test]

@@ -78,11 +78,31 @@ impl oxsycl_host_kernel {
     pub(super) unsafe fn give_to(&self, handler: &mut Handler, kernel: &Arc<Kernel>) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
-            if self.construct.is_some() || self.destroy.is_some() || self.argument_count > 0 {
+            if self.argument_count > 0 {
                 return handler.set_kernel(kernel, Some(copy(self)?));
             }
             let (source, layout) = self.source()?;
-            handler.set_plain_kernel(kernel, source.cast(), layout)
+            match (self.construct, self.destroy) {
+                (None, None) => handler.set_plain_kernel(kernel, source.cast(), layout),
+                (_, destroy) => {
+                    handler.construct_kernel(kernel, layout, |to| self.build(to, source), destroy)
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `give_to`, and there is room for the object at `destination`.
+    unsafe fn build(&self, destination: *mut u8, source: *mut c_void) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.construct {
+                Some(construct) => outcome(construct(destination.cast(), source)),
+                None => {
+                    destination.copy_from_nonoverlapping(source.cast(), self.size);
+                    Ok(())
+                }
+            }
         }
     }
 }
@@ -98,25 +118,12 @@ pub(super) unsafe fn read(desc: *const oxsycl_host_kernel) -> Result<Object> {
 /// # Safety
 /// `desc` is as the C API asks.
 unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
-    let &oxsycl_host_kernel {
-        size,
-        construct,
-        destroy,
-        ..
-    } = desc;
     let (source, layout) = desc.source()?;
     // SAFETY: the caller's promises about the source and the two functions.
     let mut object = unsafe {
-        let build = |destination: *mut u8| match construct {
-            Some(construct) => outcome(construct(destination.cast(), source)),
-            None => {
-                destination.copy_from_nonoverlapping(source.cast(), size);
-                Ok(())
-            }
-        };
-        match (construct, destroy) {
+        match (desc.construct, desc.destroy) {
             (None, None) => Object::plain(HostKernel::copied(source.cast(), layout)?),
-            _ => Object::constructed(layout, build, destroy)?,
+            (_, destroy) => Object::constructed(layout, |to| desc.build(to, source), destroy)?,
         }
     };
     for index in 0..desc.argument_count {

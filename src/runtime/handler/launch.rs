@@ -5,12 +5,15 @@ use super::{Action, ArgumentValue, Handler, arguments, grid};
 use crate::abi::{ArgumentKind, Shape};
 use crate::backend::{Grid, Launch};
 use crate::error::Result;
+use crate::foreign::DestroyFn;
 use crate::host_kernel::{Argument, HostKernel};
 use crate::program::{Bundle, Constants, Executable, Kernel};
-use crate::runtime::Event;
 use crate::runtime::command::{Binding, Command};
 use crate::runtime::operation::Operation;
+use crate::runtime::submission::{PlainLaunch, Submission};
+use crate::runtime::{Event, Queue};
 use crate::{ensure, error};
+use smallvec::SmallVec;
 use std::alloc::Layout;
 use std::sync::Arc;
 
@@ -114,9 +117,29 @@ impl Handler {
             .inspect_err(|_| self.action = Action::None)
     }
 
+    /// For an object that has no described arguments.
+    ///
+    /// # Safety
+    /// As for [`HostKernel::construct_into`].
+    pub unsafe fn construct_kernel(
+        &mut self,
+        kernel: &Arc<Kernel>,
+        layout: Layout,
+        construct: impl FnOnce(*mut u8) -> Result<()>,
+        destroy: DestroyFn,
+    ) -> Result<()> {
+        self.choose(kernel)?;
+        let Settings { pending, slots, .. } = &mut self.launch;
+        // SAFETY: the caller's promise.
+        unsafe { object::construct_into(&mut pending.object, slots, layout, construct, destroy) }
+            .inspect_err(|_| self.action = Action::None)
+    }
+
     #[inline]
     fn choose(&mut self, kernel: &Arc<Kernel>) -> Result<()> {
-        self.set_action(Action::Kernel)?;
+        // `set_action` would copy as many bytes as the largest action has.
+        self.ensure_no_action()?;
+        self.action = Action::Kernel;
         let settings = &mut self.launch;
         if !settings
             .kernel
@@ -258,19 +281,41 @@ impl Handler {
         })
     }
 
-    /// Most launches need nothing but their place on the lane. `None` if this one needs more.
+    /// Whether it can be a `PlainLaunch`, as most can, and no graph records it.
     #[inline]
-    pub(super) fn launch_now(&mut self) -> Option<Result<Arc<Event>>> {
-        let settings = &mut self.launch;
-        let alone = self.waits.is_empty() && self.required.is_empty() && self.epilogues.is_empty();
-        let plain =
-            settings.slots.is_empty() && settings.constants.is_none() && settings.bundle.is_none();
-        if !alone || !plain || settings.is_empty() {
-            return None;
+    pub(super) fn is_plain_launch(&self) -> bool {
+        let runs = |queue: &Arc<Queue>| !queue.may_record() && !queue.lane.is_timed();
+        let settings = &self.launch;
+        self.queue.as_ref().is_some_and(runs)
+            && self.waits.iter().all(|wait| wait.lane.is_some())
+            && self.epilogues.is_empty()
+            && settings.constants.is_none()
+            && settings.bundle.is_none()
+            && !settings.is_empty()
+    }
+
+    /// After `check_launch`.
+    #[inline]
+    pub(super) fn submit_plain_launch(&mut self) -> Result<Arc<Event>> {
+        let (Some(queue), Some(executable)) = (&self.queue, &self.launch.executable) else {
+            unreachable!("it has been checked")
+        };
+        let slots = &object::resolve(&self.launch.slots, &self.required, &executable.name)?;
+        let mut requests = SmallVec::<[_; 4]>::new();
+        for accessor in &self.required {
+            requests.push(accessor.request(queue));
         }
-        self.queue
-            .as_ref()?
-            .launch_now(settings.executable.as_ref()?, &mut settings.pending)
+        let launch = &mut self.launch.pending;
+        queue.submit(Submission {
+            task: PlainLaunch {
+                executable,
+                launch,
+                slots,
+            },
+            waits: &mut self.waits,
+            requests: &requests,
+            barrier: false,
+        })
     }
 
     /// After `check_launch`.
@@ -286,11 +331,12 @@ impl Handler {
         if self.launch.is_empty() {
             return Ok(Command::NOTHING);
         }
-        let launch = Launch {
-            object: self.launch.pending.object.take(),
-            ..self.launch.pending
-        };
-        let mut arguments = launch.object.iter().flat_map(|object| &object.arguments);
+        let mut arguments = self
+            .launch
+            .pending
+            .object
+            .iter()
+            .flat_map(|object| &object.arguments);
         let takes_constants = arguments.any(|argument| argument.kind == ArgumentKind::Constants);
         let constants = if takes_constants {
             self.constants_table()
@@ -298,11 +344,7 @@ impl Handler {
             Vec::new()
         };
         Ok(Command::Device {
-            operation: Operation::Launch {
-                executable,
-                launch,
-                constants,
-            },
+            operation: Operation::launch(&executable, &mut self.launch.pending, constants),
             binding,
             patient: false,
         })

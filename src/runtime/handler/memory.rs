@@ -147,11 +147,11 @@ impl Handler {
     /// `by_host`: a driver may do this work on the calling thread.
     fn set_memory(&mut self, operation: Operation, binding: Binding, by_host: bool) -> Result<()> {
         let patient = by_host && self.queue()?.device().behavior.pageable_copies_block;
-        self.set_action(Action::Memory(Box::new(Command::Device {
+        self.set_action(Action::Ready(Command::Device {
             operation,
             binding,
             patient,
-        })))
+        }))
     }
 
     fn locate(

@@ -16,7 +16,6 @@ use super::command::Command;
 use super::event::{Event, Events};
 use super::recording::Step;
 use super::{Accessor, ExecutableGraph, Queue};
-use crate::abi::DeviceInfo;
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
 use crate::{ensure, error, timeline};
@@ -35,16 +34,14 @@ pub struct Handler {
     epilogues: Vec<HostTask>,
 }
 
+// A box would cost every copy and fill an allocation.
+#[allow(clippy::large_enum_variant)]
 enum Action {
     None,
-    Barrier,
     /// The rest is in `Handler::launch`.
     Kernel,
-    Memory(Box<Command>),
     HostTask(Box<HostTask>),
-    /// Of the required accessor at this position.
-    UpdateHost(usize),
-    Graph(Arc<ExecutableGraph>),
+    Ready(Command),
 }
 
 impl Handler {
@@ -82,7 +79,7 @@ impl Handler {
 
     /// Returns its position among the required accessors.
     pub fn require(&mut self, accessor: &Arc<Accessor>) -> Result<usize> {
-        if let Some(position) = self.position(accessor) {
+        if let Some(position) = position(&self.required, accessor) {
             return Ok(position);
         }
         ensure!(
@@ -93,7 +90,7 @@ impl Handler {
         let offset = accessor.range.start;
         if offset != 0 {
             let device = self.queue()?.device();
-            let alignment = (device.number(DeviceInfo::MemBaseAddrAlign)? as usize / 8).max(1);
+            let alignment = device.limits.sub_buffer_alignment;
             ensure!(
                 offset.is_multiple_of(alignment),
                 Invalid,
@@ -105,34 +102,33 @@ impl Handler {
         Ok(self.required.len() - 1)
     }
 
-    fn position(&self, accessor: &Arc<Accessor>) -> Option<usize> {
-        self.required
-            .iter()
-            .position(|known| Arc::ptr_eq(known, accessor))
-    }
-
     #[inline]
-    fn set_action(&mut self, action: Action) -> Result<()> {
+    fn ensure_no_action(&self) -> Result<()> {
         ensure!(
             matches!(self.action, Action::None),
             Invalid,
             "a command group holds one command, and this one has its own already; submit another group"
         );
+        Ok(())
+    }
+
+    fn set_action(&mut self, action: Action) -> Result<()> {
+        self.ensure_no_action()?;
         self.action = action;
         Ok(())
     }
 
     pub fn set_barrier(&mut self) -> Result<()> {
-        self.set_action(Action::Barrier)
+        self.set_action(Action::Ready(Command::Barrier))
     }
 
     pub fn set_graph(&mut self, graph: Arc<ExecutableGraph>) -> Result<()> {
-        self.set_action(Action::Graph(graph))
+        self.set_action(Action::Ready(Command::Graph(graph)))
     }
 
     pub fn update_host(&mut self, accessor: &Arc<Accessor>) -> Result<()> {
         let position = self.require(accessor)?;
-        self.set_action(Action::UpdateHost(position))
+        self.set_action(Action::Ready(Command::UpdateHost(position)))
     }
 
     /// Ends the group, whether or not the command is accepted.
@@ -148,7 +144,9 @@ impl Handler {
         self.action = Action::None;
         self.launch.clear();
         self.epilogues.clear();
-        self.waits.clear();
+        if !self.waits.is_empty() {
+            self.waits.clear();
+        }
         self.required.clear();
         if let Some(queue) = self.queue.take() {
             queue.spare_handler.replace(Some(self));
@@ -160,8 +158,8 @@ impl Handler {
         let _span = timeline::span("submit", || "submit");
         if matches!(self.action, Action::Kernel) {
             self.check_launch()?;
-            if let Some(submitted) = self.launch_now() {
-                return submitted;
+            if self.is_plain_launch() {
+                return self.submit_plain_launch();
             }
         }
         self.submit_command()
@@ -171,12 +169,9 @@ impl Handler {
     fn submit_command(&mut self) -> Result<Arc<Event>> {
         let command = match std::mem::replace(&mut self.action, Action::None) {
             Action::None => Command::NOTHING,
-            Action::Barrier => Command::Barrier,
             Action::Kernel => self.launch_command()?,
-            Action::Memory(command) => *command,
+            Action::Ready(command) => command,
             Action::HostTask(task) => task.command(&self.required)?,
-            Action::UpdateHost(position) => Command::UpdateHost(position),
-            Action::Graph(graph) => Command::Graph(graph),
         };
         let mut epilogues = Vec::new();
         for epilogue in self.epilogues.drain(..) {
@@ -206,4 +201,11 @@ impl Handler {
         last.start_with(event);
         Ok(last)
     }
+}
+
+#[inline]
+fn position(required: &[Arc<Accessor>], accessor: &Arc<Accessor>) -> Option<usize> {
+    required
+        .iter()
+        .position(|known| Arc::ptr_eq(known, accessor))
 }

@@ -36,7 +36,7 @@ thread_local! {
 /// building, which then keeps the accessor alive.
 #[inline]
 pub fn report_accessor(accessor: impl FnOnce() -> Option<Arc<Accessor>>, slot: usize) -> bool {
-    // SAFETY: set only while `Object::constructed` lends it, on this thread.
+    // SAFETY: set only while `construct_into` lends it, on this thread.
     let Some(Building { bytes, slots }) = (unsafe { BUILDING.get().as_mut() }) else {
         return false;
     };
@@ -59,45 +59,61 @@ impl Object {
     }
 
     /// # Safety
-    /// As for [`HostKernel::constructed`].
+    /// As for [`HostKernel::construct_into`].
     pub unsafe fn constructed(
         layout: Layout,
         construct: impl FnOnce(*mut u8) -> Result<()>,
         destroy: DestroyFn,
     ) -> Result<Self> {
-        let mut building = Building {
-            bytes: 0..0,
-            slots: Vec::new(),
-        };
-        let observed = |address: *mut u8| {
-            building.bytes = address.addr()..address.addr() + layout.size();
-            // A copy constructor may itself submit a kernel.
-            let outer = BUILDING.replace(&raw mut building);
-            let built = construct(address);
-            BUILDING.set(outer);
-            built
-        };
+        let (mut kernel, mut slots) = (None, Vec::new());
         // SAFETY: the caller's promise.
-        let mut kernel = unsafe { HostKernel::constructed(layout, observed, destroy)? };
-        kernel
-            .borrowed
-            .extend(building.slots.iter().map(|slot| slot.accessor.clone() as _));
-        Ok(Self {
-            kernel,
-            slots: building.slots,
-        })
+        unsafe { construct_into(&mut kernel, &mut slots, layout, construct, destroy)? };
+        let kernel = kernel.expect("just filled");
+        Ok(Self { kernel, slots })
     }
 }
 
-/// Finds each slot's accessor among those required. `owner` names the kernel or host task.
+/// Builds an object in `place`, and lists its accessors in `slots`, which is empty.
+///
+/// # Safety
+/// As for [`HostKernel::construct_into`].
 #[inline]
+pub(super) unsafe fn construct_into(
+    place: &mut Option<HostKernel>,
+    slots: &mut Vec<Slot>,
+    layout: Layout,
+    construct: impl FnOnce(*mut u8) -> Result<()>,
+    destroy: DestroyFn,
+) -> Result<()> {
+    let mut building = Building {
+        bytes: 0..0,
+        slots: std::mem::take(slots),
+    };
+    let observed = |address: *mut u8| {
+        building.bytes = address.addr()..address.addr() + layout.size();
+        // A copy constructor may itself submit a kernel.
+        BUILDING.with(|current| {
+            let outer = current.replace(&raw mut building);
+            let built = construct(address);
+            current.set(outer);
+            built
+        })
+    };
+    // SAFETY: the caller's promise.
+    let kernel = unsafe { HostKernel::construct_into(place, layout, observed, destroy)? };
+    for slot in &building.slots {
+        kernel.borrowed.push(slot.accessor.clone());
+    }
+    *slots = building.slots;
+    Ok(())
+}
+
+/// Finds each slot's accessor among those required. `owner` names the kernel or host task.
+#[inline(always)]
 pub(super) fn resolve(slots: &[Slot], required: &[Arc<Accessor>], owner: &str) -> Result<Slots> {
     let mut resolved = Slots::new();
     for slot in slots {
-        let position = required
-            .iter()
-            .position(|accessor| Arc::ptr_eq(accessor, &slot.accessor));
-        let position = position.ok_or_else(|| {
+        let position = super::position(required, &slot.accessor).ok_or_else(|| {
             error!(
                 KernelArgument,
                 "{owner} holds an accessor that its command group does not require; pass the \
