@@ -46,6 +46,10 @@ void halves(test::checks &c) {
   EXPECT(sycl::nextafter(x, half(0)) == 2046 && !sycl::isnormal(limits::min() / 2));
   // Through a float rounded to nearest, this would land on a tie and go down.
   EXPECT(sycl::fma(c.hide(half(683)), half(3), half(0x1p-14F)) == 2050);
+  for (half at = c.hide(half(0.25F)); at < 0.75F; at += 0.0625F) {
+    const half low = 0.1F, high = 0.9F, t = (at - low) / (high - low);
+    EXPECT(sycl::smoothstep(low, high, at) == t * t * (3 - 2 * t));
+  }
 
   const sycl::float4 f = c.hide(sycl::float4(2049, -2049, 1e6F, 1e-9F));
   EXPECT(

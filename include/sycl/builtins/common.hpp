@@ -31,8 +31,9 @@ template <class T> T radians(T x) {
 template <class T> T mix(T x, T y, T a) { return x + (wide_t<T>(y) - x) * a; }
 template <class T> T step(T edge, T x) { return x < edge ? T(0) : T(1); }
 
+// The specification defines it by these steps in T, each of which rounds.
 template <class T> T smoothstep(T edge0, T edge1, T x) {
-  const auto t = math::clamp<wide_t<T>>((wide_t<T>(x) - edge0) / (wide_t<T>(edge1) - edge0), 0, 1);
+  const T t = math::clamp<T>((x - edge0) / (edge1 - edge0), 0, 1);
   return t * t * (3 - 2 * t);
 }
 
