@@ -116,11 +116,28 @@ void tiles_of_any_shape(sycl::queue &q) {
   checks.verify();
 }
 
+void wide_elements_are_aligned(sycl::queue &q) {
+  const test::kernel_checks checks(q);
+  for (const std::size_t before : {1, 100, 300})
+    q.submit([&](sycl::handler &h) {
+      const sycl::local_accessor<char> first(before, h);
+      const sycl::local_accessor<sycl::long8> wide(1, h);
+      h.parallel_for(sycl::nd_range<1>(1, 1), [=, expect = checks.get()](sycl::nd_item<1>) {
+        const volatile auto address = reinterpret_cast<std::uintptr_t>(&wide[0]);
+        first[0] = 1;
+        wide[0] = sycl::long8(7);
+        expect(address % alignof(sycl::long8) == 0);
+      });
+    });
+  checks.verify();
+}
+
 int main() {
   sycl::queue q;
   hierarchical(q);
   copies(q);
   declared_objects(q);
   tiles_of_any_shape(q);
+  wide_elements_are_aligned(q);
   std::puts("ok");
 }

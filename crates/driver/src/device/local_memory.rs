@@ -8,6 +8,8 @@ use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, Value};
 
 /// Its address space, in SPIR-V and in PTX.
 pub const SPACE: u32 = 3;
+/// What the runtime takes the start of dynamic local memory to be a multiple of.
+pub const ALIGNMENT: u32 = 128;
 /// The launch's dynamic local memory.
 const BASE: &str = "__oxsycl_local_memory";
 /// Each call is an array of its own, of the given size and alignment.
@@ -65,7 +67,7 @@ pub fn lower(program: &Program) -> Result<()> {
     if program.target == Target::Ptx && !calls.is_empty() {
         let array = module
             .add_variable(PTX_ARRAY, byte.array(0), SPACE)
-            .set_alignment(128);
+            .set_alignment(ALIGNMENT);
         calls.into_iter().for_each(|call| replace(call, array));
         return Ok(());
     }

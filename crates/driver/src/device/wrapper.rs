@@ -130,10 +130,14 @@ fn declare(module: &Module, target: Target, symbol: &str, slots: &[Slot]) -> Val
         SPIR_KERNEL
     });
     for (index, &slot) in (0..).zip(slots) {
+        let place = Place::Parameter(index);
+        if matches!(slot, Slot::Pointer(local_memory::SPACE)) {
+            // Unless it is asked for more, a driver may align it for a byte.
+            kernel.add_attribute(place, "align", local_memory::ALIGNMENT.into());
+        }
         let Slot::Bytes { size, alignment } = slot else {
             continue;
         };
-        let place = Place::Parameter(index);
         kernel.add_type_attribute(place, "byval", words(context, size, alignment));
         if target == Target::Ptx {
             kernel.add_attribute(place, "align", alignment as u64);
