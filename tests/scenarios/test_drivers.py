@@ -102,8 +102,7 @@ def strict_opencl(toolkit, tmp_path_factory):
     sources, folder = ROOT / "tests/scenarios/drivers", tmp_path_factory.mktemp("strict")
     layer, loader = folder / "libstrict.so", ["-Wl,--no-as-needed", "-l:libOpenCL.so.1"]
     run("gcc", "-shared", "-fPIC", "-Wl,-Bsymbolic", sources / "strict_opencl.c", *loader, "-o", layer)
-    flags = [f"-I{ROOT / 'capi-tests'}", *loader, layer]
-    return layer, toolkit.build("gcc", [sources / "opencl_rules.c"], folder / "rules", flags)
+    return layer, toolkit.build("gcc", [sources / "opencl_rules.c"], folder / "rules", [*loader, layer])
 
 
 @pytest.mark.parametrize("variant", ["usm", "svm", "2.0", "amd", "unordered"])

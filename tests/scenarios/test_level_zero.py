@@ -68,8 +68,7 @@ def test_each_call_can_fail_in_turn(fail):
 @pytest.fixture(scope="module")
 def rules(toolkit, tmp_path_factory):
     source = ROOT / "tests/scenarios/drivers/level_zero_rules.c"
-    output = tmp_path_factory.mktemp("ze") / "rules"
-    return toolkit.build("gcc", [source], output, [f"-I{ROOT / 'capi-tests'}"])
+    return toolkit.build("gcc", [source], tmp_path_factory.mktemp("ze") / "rules")
 
 
 @pytest.mark.usefixtures("fail")

@@ -1,5 +1,5 @@
 // Meets the rule of Level Zero that the argument names. It needs the test driver and ZE_TEST_HOLD.
-#include "check.h"
+#include "../../../capi-tests/check.h"
 
 static uint64_t number(fixture f, uint32_t key) {
   uint64_t value = 0;

@@ -1,5 +1,5 @@
 // Uses the device in the ways that strict_opencl.c watches.
-#include "check.h"
+#include "../../../capi-tests/check.h"
 #include "strict_opencl.h"
 
 #include <sched.h>

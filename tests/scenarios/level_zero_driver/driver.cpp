@@ -86,9 +86,9 @@ struct Entry<Function> {
 } // namespace
 } // namespace driver
 
-#define SERVE(Table, Verb) SERVE_AS("ze", Table, Verb)
+#define SERVE(Table, Verb) SERVE_AS(ze, Table, Verb)
 #define SERVE_AS(prefix, Table, Verb)                                                              \
-  driver::Entry<driver::Table##Verb>::name = prefix #Table #Verb;                                  \
+  driver::Entry<driver::Table##Verb>::name = #prefix #Table #Verb;                                 \
   table->pfn##Verb = driver::Entry<driver::Table##Verb>::call
 
 // The loader asks for every table. The validation layer refuses a function that is left out.
@@ -203,12 +203,12 @@ ze_result_t zeGetKernelExpProcAddrTable(ze_api_version_t, ze_kernel_exp_dditable
 }
 
 ze_result_t zesGetDeviceProcAddrTable(ze_api_version_t, zes_device_dditable_t *table) {
-  SERVE_AS("zes", Device, EnumMemoryModules);
+  SERVE_AS(zes, Device, EnumMemoryModules);
   return ZE_RESULT_SUCCESS;
 }
 
 ze_result_t zesGetMemoryProcAddrTable(ze_api_version_t, zes_memory_dditable_t *table) {
-  SERVE_AS("zes", Memory, GetState);
+  SERVE_AS(zes, Memory, GetState);
   return ZE_RESULT_SUCCESS;
 }
 
