@@ -28,8 +28,8 @@ PROGRAMS = [
     "tests/runtime/kernel_functor_outlives_caller_copy.cpp",
     "tests/runtime/queue_wait_from_many_threads.cpp",
     "tests/runtime/submit_returns_while_host_task_runs.cpp",
-    "tests/native/chunks_and_fibers_cover_every_item.cpp",
-    "tests/native/work_runs_in_the_background.cpp",
+    "tests/parallel/group_memory.cpp",
+    "tests/api/graphs_replay.cpp",
 ]
 UNIT_TESTS = ["runtime::", "program::", "native_cpu::"]
 ENV = {
