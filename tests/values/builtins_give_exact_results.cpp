@@ -55,6 +55,8 @@ void reals(test::checks &c) {
 
   EXPECT(near(degrees(radians(90 * one)), 90) && mix(one, 5.0F, 0.25F) == 2);
   EXPECT(equal(step(4.0F, p), float3(0, 1, 1)) && equal(smoothstep(3, 5, p), float3(0, 0.5, 1)));
+  // A tie between constants, which are left for the device's compiler to fold.
+  EXPECT(sycl::fdim(0x1.cc9006p-1F, 0x1.558d6cp-3F) == 0x1.772cacp-1F && sycl::fdim(one, inf) == 0);
   EXPECT(equal(sign(float3(-2 * one, no, inf)), float3(-1, 0, 1)) &&
          sycl::signbit(sign(-0.0F * one)));
 

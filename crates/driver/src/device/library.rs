@@ -12,6 +12,14 @@ use std::collections::HashSet;
 const LIBRARY_INTRINSICS: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 frexp ldexp llrint \
     llround log log10 log2 lrint lround modf pow sin sinh tan tanh";
 
+/// NVIDIA's own subtracts in inline assembly, and given constants ptxas rounds that towards zero.
+const EXACT_FDIM: &str = "define float @__nv_fdimf(float %x, float %y) {
+    %difference = fsub float %x, %y
+    %none = fcmp ole float %x, %y
+    %result = select i1 %none, float 0.0, float %difference
+    ret float %result
+}";
+
 /// The first call of a `throw` expression.
 pub const THROW: &str = "__cxa_allocate_exception";
 
@@ -75,6 +83,7 @@ pub fn supply(build: &Build, program: &Program, gpu: NvidiaGpu) -> Result<()> {
         )?;
     }
     if *target == Target::Ptx && needs(|name| name.starts_with("__nv_")) {
+        link_needed(module, EXACT_FDIM.as_bytes())?;
         let file = toolchain::libdevice(build.options.cuda_path.as_deref())?;
         link_needed(module, &toolchain::read(&file)?)
             .with_context(|| format!("cannot link {}", file.display()))?;
