@@ -936,7 +936,7 @@ const char *oxsycl_error_get_message(const struct oxsycl_error *error);
 void *oxsycl_error_get_payload(const struct oxsycl_error *error, uint32_t payload_kind);
 
 // An event that is complete from the start.
-struct oxsycl_error *oxsycl_event_create(struct oxsycl_event **event);
+struct oxsycl_error *oxsycl_event_create_completed(struct oxsycl_event **event);
 
 // A fault on the device comes back from here.
 struct oxsycl_error *oxsycl_event_wait(const struct oxsycl_event *event);
@@ -1526,11 +1526,11 @@ struct oxsycl_error *oxsycl_kernel_register(const struct oxsycl_kernel_desc *des
 
 // Adds device images, which lie back to back, and the `count` addresses that their host symbols
 // stand for. Both stay valid until `oxsycl_module_unregister`: they are read when first needed.
-void oxsycl_image_register(const void *module,
-                           const void *images,
-                           size_t size,
-                           const void *const *addresses,
-                           size_t count);
+void oxsycl_module_register_images(const void *module,
+                                   const void *images,
+                                   size_t size,
+                                   const void *const *addresses,
+                                   size_t count);
 
 // Says that the module's kernels which are functions of the host may read this specialization
 // constant. An image lists its own.

@@ -41,7 +41,7 @@ struct command_end : detail::event_time<OXSYCL_EVENT_TIME_END> {};
 
 class event : public detail::reference<event, oxsycl_event> {
 public:
-  event() { detail::check(oxsycl_event_create(handle_.out())); }
+  event() { detail::check(oxsycl_event_create_completed(handle_.out())); }
 
   backend get_backend() const noexcept {
     return static_cast<backend>(

@@ -7,7 +7,9 @@ use crate::runtime::{Event, catalog};
 
 /// An event that is complete from the start.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_create(event: Option<&mut *mut oxsycl_event>) -> *mut oxsycl_error {
+pub extern "C" fn oxsycl_event_create_completed(
+    event: Option<&mut *mut oxsycl_event>,
+) -> *mut oxsycl_error {
     entry(|| put(event, "event", || Ok(Event::completed())))
 }
 

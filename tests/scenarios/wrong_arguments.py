@@ -63,7 +63,7 @@ def handles():
     made["queue"] = make("queue_create", None)
     made["context"] = context = make("queue_get_context", made["queue"])
     made["handler"] = make("handler_create", made["queue"])
-    made["event"] = make("event_create")
+    made["event"] = make("event_create_completed")
     made["buffer"] = make("buffer_create", struct(64))
     made["accessor"] = make("accessor_create", made["buffer"], 0, c_size_t(0))
     made["graph"] = make("graph_create", context, device, c_size_t(0))

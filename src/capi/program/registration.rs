@@ -167,14 +167,14 @@ pub unsafe extern "C" fn oxsycl_kernel_register(
 /// Adds device images, which lie back to back, and the `count` addresses that their host symbols
 /// stand for. Both stay valid until `oxsycl_module_unregister`: they are read when first needed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn oxsycl_image_register(
+pub unsafe extern "C" fn oxsycl_module_register_images(
     module: *const c_void,
     images: *const c_void,
     size: usize,
     addresses: *const *const c_void,
     count: usize,
 ) {
-    reporting("oxsycl_image_register", || {
+    reporting("oxsycl_module_register_images", || {
         // SAFETY: the caller's promise.
         let (images, addresses) = unsafe {
             (

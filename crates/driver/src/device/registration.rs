@@ -32,9 +32,9 @@ pub fn registration(images: &[Image]) -> Result<Vec<u8>> {
         @oxsycl.images = internal constant [{size} x i8] zeroinitializer
         @oxsycl.addresses = internal constant [{count} x ptr] [{addresses}]
         @oxsycl.start = internal global ptr @oxsycl.register, section ".init_array.101", align 8
-        declare void @oxsycl_image_register(ptr, ptr, i64, ptr, i64)
+        declare void @oxsycl_module_register_images(ptr, ptr, i64, ptr, i64)
         define internal void @oxsycl.register() {{
-          call void @oxsycl_image_register(
+          call void @oxsycl_module_register_images(
             ptr @__dso_handle, ptr @oxsycl.images, i64 {size}, ptr @oxsycl.addresses, i64 {count})
           ret void
         }}"#
