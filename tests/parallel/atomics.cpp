@@ -81,6 +81,23 @@ void pointers(sycl::queue &q) {
   CHECK(marks.read() == std::vector<short>(1000, 1) && cursor.read()[0] == marks.get() + 1000);
 }
 
+void host_and_device_together(sycl::queue &q) {
+  using Shared = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::system>;
+  constexpr int turns = 20000;
+  int *count = sycl::malloc_shared<int>(1, q);
+  *count = 0;
+  const sycl::event kernel = q.single_task([=] {
+    for (int i = 0; i < turns; ++i) Shared{*count}.fetch_add(1);
+  });
+  int own = 0;
+  for (; kernel.get_info<sycl::info::event::command_execution_status>() !=
+         sycl::info::event_command_status::complete;
+       ++own)
+    Shared{*count}.fetch_add(1);
+  CHECK(*count == turns + own);
+  sycl::free(count, q);
+}
+
 int main() {
   int wraps = INT_MAX;
   CHECK(++Ref<int>(wraps) == INT_MIN);
@@ -90,6 +107,7 @@ int main() {
   operations<int>(q);
   operations<float>(q);
   contention(q);
+  if (q.get_device().has(sycl::aspect::usm_atomic_shared_allocations)) host_and_device_together(q);
   if (q.get_device().has(sycl::aspect::atomic64)) {
     operations<unsigned long long>(q);
     if (q.get_device().has(sycl::aspect::fp64)) operations<double>(q);

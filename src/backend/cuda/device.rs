@@ -164,8 +164,10 @@ impl Device {
     }
 
     fn aspects(self) -> Vec<u64> {
-        // System-wide atomics came with sm_60.
-        let shared_atomics = self.has(ConcurrentManagedAccess) && self.capability() >= 60;
+        // A page that both sides use may stay on the host. Unless the link has atomics of its own,
+        // as PCIe has not, the host's updates and the device's then overwrite each other.
+        let shared_atomics =
+            self.has(ConcurrentManagedAccess) && self.has(HostNativeAtomicSupported);
         let aspects = [
             (true, Aspect::Gpu),
             (self.capability() >= 53, Aspect::Fp16),
