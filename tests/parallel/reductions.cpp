@@ -107,8 +107,10 @@ void nd_ranges(sycl::queue &q) {
 }
 
 void mistakes(sycl::queue &q) {
-  Bounds *bounds = nullptr;
-  CHECK_THROWS([&] { reduction(bounds, Widen(), initialize); }, sycl::errc::invalid, {"identity"});
+  Bounds bounds(0, 0, 0);
+  CHECK_THROWS([&] { reduction(&bounds, Widen(), initialize); }, sycl::errc::invalid, {"identity"});
+  Bounds *absent = nullptr;
+  CHECK_THROWS([&] { reduction(absent, Widen()); }, sycl::errc::invalid, {"null pointer"});
   const test::device_array<int> sum(q, 1, 3);
   const auto count = [&](auto space) {
     q.parallel_for(space, reduction(sum.get(), sycl::plus<>()), [](auto, auto &s) { ++s; });
