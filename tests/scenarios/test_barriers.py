@@ -57,6 +57,39 @@ def test_only_the_wide_versions_hold_wide_instructions(paths):
     assert bool(avx512) == ("_ZGVeN16v_sinf" in listing) == (level == "-O2")
 
 
+@pytest.mark.parametrize(
+    "flag,levels",
+    [("-mno-avx512f", {"AVX2"}), ("-mno-avx2", set()), ("-mno-fma", set())],
+)
+def test_versions_keep_to_the_features_that_flags_allow(toolkit, write, tmp_path, flag, levels):
+    source = write(
+        "swap.cpp",
+        """
+        #include "check.hpp"
+        int main(int argc, char **) {
+          sycl::queue q;
+          unsigned *out = sycl::malloc_shared<unsigned>(64, q);
+          const unsigned mask = argc + 2;
+          q.submit([&](sycl::handler &h) {
+            sycl::local_accessor<unsigned> ids(64, h);
+            h.parallel_for(sycl::nd_range<1>(64, 64), [=](sycl::nd_item<1> it) {
+              const unsigned me = it.get_local_id(0);
+              ids[me] = me;
+              sycl::group_barrier(it.get_group());
+              out[me] = ids[me ^ mask];
+            });
+          }).wait();
+          q.parallel_for(64, [=](size_t i) { out[i] += 1; }).wait();
+          for (unsigned i = 0; i < 64; ++i) CHECK(out[i] == (i ^ mask) + 1);
+        }
+        """,
+    )
+    flags = ["-O2", flag, "-Rpass=oxsycl", "-fsycl-targets=native_cpu", f"-I{ROOT / 'tests'}"]
+    remarks = run(toolkit.driver, *flags, source, "-o", tmp_path / "swap").stderr
+    assert set(re.findall("AVX2|AVX-512", remarks)) == levels
+    toolkit.run_on("native_cpu", tmp_path / "swap")
+
+
 def test_a_kernel_built_from_source_is_split_too(toolkit, write, tmp_path):
     source = write(
         "source.cpp",

@@ -18,29 +18,45 @@ pub enum Level {
 }
 
 impl Level {
-    /// The level that the user's `-march` promises.
-    pub fn promised(entry: Value) -> Level {
-        let features = entry
+    const BEST_FIRST: [Level; 3] = [Level::Avx512, Level::Avx2, Level::Base];
+
+    /// The processor features that code for this level cannot do without.
+    fn features(self) -> &'static [&'static str] {
+        match self {
+            Level::Base => &[],
+            Level::Avx2 => &["avx2", "fma"],
+            Level::Avx512 => &["avx2", "fma", "avx512f", "avx512vl", "avx512bw"],
+        }
+    }
+
+    /// How many of those the user's flags turn on (`+`) or off (`-`).
+    fn count_turned(self, sign: char, entry: Value) -> usize {
+        let given = entry
             .string_attribute("target-features")
             .unwrap_or_default();
-        let has = |names: &[&str]| {
-            names
-                .iter()
-                .all(|name| features.split(',').any(|f| f == *name))
-        };
-        if has(&["+avx512vl", "+avx512bw"]) {
-            Level::Avx512
-        } else if has(&["+avx2", "+fma"]) {
-            Level::Avx2
-        } else {
-            Level::Base
-        }
+        let is_turned = |name: &&&str| given.split(',').any(|f| f.strip_prefix(sign) == Some(name));
+        self.features().iter().filter(is_turned).count()
+    }
+
+    /// The level that the user's `-march` promises.
+    pub fn promised(entry: Value) -> Level {
+        let is_on = |level: &Level| level.count_turned('+', entry) == level.features().len();
+        Level::BEST_FIRST
+            .into_iter()
+            .find(is_on)
+            .unwrap_or(Level::Base)
+    }
+
+    /// False after a flag such as `-mno-avx2`, or `-march=native` on a processor below this level.
+    /// LLVM lets those overrule a version's own processor, and aborts at its instructions.
+    pub fn is_allowed(self, entry: Value) -> bool {
+        self.count_turned('-', entry) == 0
     }
 
     /// The levels worth a version, best first. The last one always runs.
     pub fn wanted(entry: Value) -> Vec<Level> {
-        let all = [Level::Avx512, Level::Avx2, Level::Base].into_iter();
-        all.filter(|&level| level >= Level::promised(entry))
+        let all = Level::BEST_FIRST.into_iter();
+        all.filter(|&level| level >= Level::promised(entry) && level.is_allowed(entry))
             .collect()
     }
 

@@ -194,7 +194,8 @@ impl Versions<'_> {
     /// The versions worth building, best first: a level, a width, and whether rows must be whole
     /// vectors.
     fn widths(&self) -> Vec<(Level, u32, bool)> {
-        let promised = Level::promised(self.launch.entry(self.module));
+        let entry = self.launch.entry(self.module);
+        let promised = Level::promised(entry);
         let row = self.launch.group_size.map(|size| size[0]);
         let version = |level: Level| {
             let width = if self.lockstep {
@@ -215,6 +216,7 @@ impl Versions<'_> {
         };
         let mut all: Vec<_> = [Level::Avx512, Level::Avx2]
             .into_iter()
+            .filter(|level| level.is_allowed(entry))
             .filter_map(version)
             .collect();
         all.dedup();
