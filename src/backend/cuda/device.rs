@@ -164,8 +164,8 @@ impl Device {
     }
 
     fn aspects(self) -> Vec<u64> {
-        // A page that both sides use may stay on the host. Unless the link has atomics of its own,
-        // as PCIe has not, the host's updates and the device's then overwrite each other.
+        // On a link without atomics of its own, the host's updates and a kernel's device-scope ones
+        // can overwrite each other. System scope may be safe there, but that is not established.
         let shared_atomics =
             self.has(ConcurrentManagedAccess) && self.has(HostNativeAtomicSupported);
         let aspects = [
