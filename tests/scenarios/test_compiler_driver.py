@@ -122,6 +122,16 @@ def test_device_code_survives(cxx, tables, route):
     assert len(tables("-flto", "kernel.o", "elsewhere.o")) == 3
 
 
+def test_flags_for_the_hosts_machine_code_do_not_stop_device_passes(tables):
+    flags = """-mfpmath=sse -mtls-dialect=gnu2 -mstack-protector-guard=global -fdebug-types-section
+        -malign-branch-boundary=32 -mbranches-within-32B-boundaries -mfunction-return=thunk-extern
+        -mlarge-data-threshold=100 -fbasic-block-sections=all -fpatchable-function-entry=2
+        -fzero-call-used-regs=used-gpr -fcf-protection -fstack-protector-strong""".split()
+    targets = "-fsycl-targets=native_cpu,spir64,nvptx64-nvidia-cuda"
+    images = tables(*flags, targets, "-shared", "-fPIC", "kernel.cpp", "elsewhere.cpp")
+    assert {table["target"] for table in images} == {"host_symbols", "spirv", "ptx"}
+
+
 def test_dependency_files_list_what_only_devices_include(cxx, tmp_path):
     cxx("-c", "-MMD", "-MP", "kernel.cpp", "-o", "out.o")
     rule, *phony = (tmp_path / "out.d").read_text().replace("\\\n", "").splitlines()

@@ -15,7 +15,9 @@ const HOST_ONLY: &str = "-S -E -P -C -d -M -O -g -v -### -Wp,-M -Wa, -Wl, -Xlink
     -fsyntax-only -fsanitize -fno-sanitize -fprofile -fcs-profile -fcoverage -ftest-coverage -flto \
     -fwhole-program -fopenmp -fstack- -fsplit- -fcf-protection -finstrument -fxray -fplugin \
     -fpass-plugin -ftime- -fsave-optimization -fpch -fpic -fPIC -fpie -fPIE -fno-pic -fno-pie \
-    -fvisibility -frewrite- -fdirectives-only -fveclib -static -shared";
+    -fvisibility -frewrite- -fdirectives-only -fveclib -static -shared -mfpmath -mtls- -mstack- \
+    -malign-branch -mbranches- -mfunction-return -mlarge-data -fbasic-block- -fdebug-types \
+    -fpatchable- -fzero-call-";
 
 fn is_host_only(flag: &str) -> bool {
     let mut starts = HOST_ONLY.split_whitespace();
