@@ -121,8 +121,7 @@ def freeze(library: Path, scratch: Path) -> None:
     stored.freeze(Toolkit.default(), scratch)
     lines = facts(ROOT / "include", library, scratch)
     (BASELINE / "abi.txt").write_text("\n".join(lines) + "\n")
-    repeatable = ("--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner")
-    run("tar", *repeatable, "-cJf", BASELINE / "include.tar.xz", "include", cwd=ROOT)
+    stored.pack(BASELINE / "include.tar.xz", "include")
 
 
 def main() -> int:
