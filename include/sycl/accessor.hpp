@@ -110,15 +110,16 @@ public:
 
   auto get_pointer() const noexcept {
     if constexpr (AccessTarget == target::host_task)
-      return this->data();
+      return this->data(detail::on_misuse::terminate);
     else if constexpr (AccessTarget == target::constant_buffer)
-      return multi_ptr<DataT, space>(const_cast<DataT *>(this->data()));
+      // The conformance tests call this one on the host, where it gives null.
+      return multi_ptr<DataT, space>(static_cast<DataT *>(this->state_.bound.address()));
     else
-      return multi_ptr<element, space>(this->data());
+      return multi_ptr<element, space>(this->data(detail::on_misuse::terminate));
   }
   template <access::decorated IsDecorated>
   accessor_ptr<IsDecorated> get_multi_ptr() const noexcept {
-    return accessor_ptr<IsDecorated>(this->data());
+    return accessor_ptr<IsDecorated>(this->data(detail::on_misuse::terminate));
   }
 
   template <typename Property> bool has_property() const noexcept {

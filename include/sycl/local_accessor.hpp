@@ -22,7 +22,7 @@ template <int D> struct local_access {
     if constexpr (D > 1) all.whole[D - 1] = __oxsycl_local_row(extent[D - 1]);
     return all;
   }
-  OXSYCL_INLINE void *base() const noexcept {
+  OXSYCL_INLINE void *base(on_misuse) const noexcept {
     return hw::local_memory() + __oxsycl_local_offset(offset);
   }
 #else
@@ -33,14 +33,22 @@ template <int D> struct local_access {
   };
 
   OXSYCL_INLINE all shape() const noexcept { return {extent, extent, {}}; }
-  OXSYCL_INLINE void *base() const noexcept { return hw::local_memory() + offset; }
+  OXSYCL_INLINE void *base([[maybe_unused]] on_misuse action) const {
+#ifdef OXSYCL_TARGET_HOST
+    if (!is_known_kernel_code() && !hw::local_memory() && extent.size() != 0)
+      report_misuse(action, "a local accessor's data was used outside a kernel; it exists only in "
+                            "the work-groups of an nd_range or hierarchical kernel");
+#endif
+    return hw::local_memory() + offset;
+  }
 #endif
 };
 
 template <class Derived, class T, int Dimensions, class Element>
 class local_view
     : public accessor_view<Derived, T, Dimensions, local_access<rank_of(Dimensions)>, Element>,
-      public without_properties {
+      public without_properties,
+      local_mark {
   static constexpr int D = rank_of(Dimensions);
   using base = accessor_view<Derived, T, Dimensions, local_access<D>, Element>;
 
@@ -61,11 +69,11 @@ public:
   using base::operator=;
 
   accessor_ptr<sycl::access::decorated::legacy> get_pointer() const noexcept {
-    return accessor_ptr<sycl::access::decorated::legacy>(this->data());
+    return accessor_ptr<sycl::access::decorated::legacy>(this->data(on_misuse::terminate));
   }
   template <sycl::access::decorated IsDecorated>
   accessor_ptr<IsDecorated> get_multi_ptr() const noexcept {
-    return accessor_ptr<IsDecorated>(this->data());
+    return accessor_ptr<IsDecorated>(this->data(on_misuse::terminate));
   }
 
 private:

@@ -111,12 +111,14 @@ private:
   template <class Count = std::uint32_t> void record(item_kind kind, std::uint64_t value) const {
     const atomic_ref<Count, memory_order::relaxed, memory_scope::device,
                      access::address_space::global_space>
-        count(*static_cast<Count *>(state_.count.address()));
+        count(*static_cast<Count *>(
+            state_.count.checked_address(detail::on_misuse::throw_exception, true)));
     // Looking first keeps the count from wrapping round.
     if (count.load() > state_.capacity) return;
     const Count at = count.fetch_add(1);
     if (at < state_.capacity)
-      static_cast<detail::stream_record *>(state_.records.address())[at] = {
+      static_cast<detail::stream_record *>(
+          state_.records.checked_address(detail::on_misuse::throw_exception, true))[at] = {
           detail::stream_writer() << 8 | static_cast<std::uint64_t>(kind), value};
   }
 

@@ -66,3 +66,24 @@ def test_functors_are_owned_cleanly(toolkit, tmp_path):
     flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O0"]
     program = toolkit.build("g++", [source], tmp_path / "a", flags)
     assert toolkit.run_on("native_cpu", program).stdout == "ok\n"
+
+
+def test_kernels_of_a_plain_compiler_do_not_check_their_accessors(toolkit, write):
+    source = write(
+        "checks.cpp",
+        """
+        #include <sycl/sycl.hpp>
+        void launch(sycl::handler &h, sycl::accessor<int> a, sycl::local_accessor<int> local) {
+          h.single_task([=] { for (int &each : a) each *= a[0]; });
+          h.parallel_for(9, [=](sycl::id<1> i) { if (i % 2) a[i] += 1; });
+          h.parallel_for(sycl::nd_range<1>(9, 3), [=](sycl::nd_item<1>) { local[0] = a[0]; });
+        }
+        int on_the_host(const sycl::accessor<int, 2> &a) { return a[0][0]; }
+        """,
+    )
+    built = toolkit.build("g++", [source], source.with_suffix(".o"), ["-c"])
+    functions = run("objdump", "-dr", built).stdout.split("\n\n")
+    callers = [text.split("\n")[0] for text in functions if "address_in_host_task" in text.partition("\n")[2]]
+    assert [name for name in callers if "address_in_host_task" not in name] == callers[:1]
+    assert "on_the_host" in callers[0]
+    assert b"outside a kernel" not in built.read_bytes()

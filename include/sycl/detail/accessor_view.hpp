@@ -5,6 +5,7 @@
 #include <sycl/detail/byte_count.hpp>
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/fwd.hpp>
+#include <sycl/detail/host_use.hpp>
 #include <sycl/detail/standard_parts.hpp>
 #include <sycl/id.hpp>
 #include <sycl/multi_ptr.hpp>
@@ -106,7 +107,7 @@ template <class T, class Element, int Left> struct subscript {
 
 struct no_single_element {};
 
-/// `State` has `base()`, `shape()` (a window), `identity()` and `ranged`.
+/// `State` has `base(on_misuse)`, `shape()` (a window), `identity()` and `ranged`.
 template <class Derived, class T, int Dimensions, class State, class Element = plain_element<T>>
 class accessor_view {
   static_assert(Dimensions >= 0 && Dimensions <= 3, "an accessor has 0 to 3 dimensions");
@@ -174,9 +175,9 @@ public:
 
   iterator begin() const noexcept {
     if constexpr (contiguous)
-      return first();
+      return first(on_misuse::terminate);
     else
-      return {first(), state_.shape().extent, state_.shape().whole, 0};
+      return {first(on_misuse::terminate), state_.shape().extent, state_.shape().whole, 0};
   }
   iterator end() const noexcept { return begin() + static_cast<difference_type>(size()); }
   const_iterator cbegin() const noexcept { return begin(); }
@@ -202,12 +203,14 @@ protected:
   explicit accessor_view(State state) noexcept : state_(std::move(state)) {}
 
   /// The first element of the whole array, and of the window.
-  OXSYCL_INLINE T *data() const noexcept { return static_cast<T *>(state_.base()); }
-  OXSYCL_INLINE T *first() const noexcept {
+  OXSYCL_INLINE T *data(on_misuse action = on_misuse::throw_exception) const {
+    return static_cast<T *>(state_.base(action));
+  }
+  OXSYCL_INLINE T *first(on_misuse action = on_misuse::throw_exception) const {
     if constexpr (State::ranged)
-      return data() + linearize(state_.shape().offset, state_.shape().whole);
+      return data(action) + linearize(state_.shape().offset, state_.shape().whole);
     else
-      return data();
+      return data(action);
   }
 
   State state_;

@@ -9,6 +9,14 @@
 #include <sycl/kernel_handler.hpp>
 #include <sycl/nd_item.hpp>
 
+// Clang's `flatten` does not reach the functor, which sheds its accessors' tests only when inlined.
+#if defined(__clang__) && __clang_major__ >= 15 && defined(__OPTIMIZE__) &&                        \
+    !defined(OXSYCL_COMPILER)
+#define OXSYCL_INLINE_CALL [[clang::always_inline]]
+#else
+#define OXSYCL_INLINE_CALL
+#endif
+
 namespace sycl::detail {
 
 struct nothing {};
@@ -31,9 +39,9 @@ template <class F, class... Args> struct caller {
                         "parallel_for_work_group, of the same dimensions, then one `auto &` for "
                         "each reduction");
     if constexpr (takes_handler)
-      f(args..., access::make<kernel_handler>(constants));
+      OXSYCL_INLINE_CALL f(args..., access::make<kernel_handler>(constants));
     else if constexpr (fits)
-      f(args...);
+      OXSYCL_INLINE_CALL f(args...);
   }
 };
 
@@ -114,3 +122,5 @@ template <class F, int D> struct work_groups_body {
 };
 
 } // namespace sycl::detail
+
+#undef OXSYCL_INLINE_CALL

@@ -74,6 +74,16 @@ constexpr bool accessor_converts() {
          (FromMode == access_mode::read || FromMode == access_mode::read_write);
 }
 
+#ifdef OXSYCL_TARGET_HOST
+/// Null if no host task that requires the accessor has started. Loops may move it, as it is pure.
+__attribute__((pure, noinline)) inline void *
+address_in_host_task(const oxsycl_accessor *accessor) noexcept {
+  void *address = nullptr;
+  oxsycl_handle_release(oxsycl_accessor_get_address(accessor, &address));
+  return address;
+}
+#endif
+
 /// A buffer's address as a command sees it, and the accessor's handle.
 ///
 /// Copying one into the library's copy of a kernel object tells the library where to write the
@@ -108,6 +118,24 @@ public:
   OXSYCL_INLINE void *address() const noexcept { return address_; }
   oxsycl_accessor *get() const noexcept { return handle_; }
 
+  /// The address for a use of the data, which is a mistake outside a command unless there is none.
+  OXSYCL_INLINE void *checked_address([[maybe_unused]] on_misuse action,
+                                      [[maybe_unused]] bool has_data) const {
+#ifdef OXSYCL_TARGET_HOST
+    // A host task may reach its accessor by reference or through the heap, where no address is
+    // written.
+    if (!is_known_kernel_code() && __builtin_expect(has(owner), 0)) {
+      void *address = address_in_host_task(handle_);
+      if (!address && has_data)
+        report_misuse(action,
+                      "an accessor's data was used outside its command; capture the accessor by "
+                      "value in the kernel or host task, or make a host_accessor");
+      return address;
+    }
+#endif
+    return address_;
+  }
+
 private:
   OXSYCL_INLINE bool lend() noexcept {
     if (!oxsycl_accessor_report(handle_, static_cast<void *>(&address_))) return false;
@@ -120,6 +148,7 @@ private:
   std::uintptr_t flags_ = 0;
 };
 
+/// `HostTask` is part of the symbols that compiled programs hold.
 template <int D, bool HostTask> struct command_access {
   static constexpr bool ranged = true;
   binding bound;
@@ -127,15 +156,8 @@ template <int D, bool HostTask> struct command_access {
 
   OXSYCL_INLINE const window<D> &shape() const noexcept { return part; }
   std::uintptr_t identity() const noexcept { return reinterpret_cast<std::uintptr_t>(bound.get()); }
-  OXSYCL_INLINE void *base() const noexcept {
-    void *address = bound.address();
-#ifndef __SYCL_DEVICE_ONLY__
-    // A host task may reach its accessor by reference or through the heap, where none is written.
-    if constexpr (HostTask)
-      if (!address && bound.get())
-        oxsycl_handle_release(oxsycl_accessor_get_address(bound.get(), &address));
-#endif
-    return address;
+  OXSYCL_INLINE void *base(on_misuse action) const {
+    return bound.checked_address(action, part.extent.size() != 0);
   }
 };
 
@@ -156,7 +178,7 @@ template <int D> struct host_access {
 
   OXSYCL_INLINE const window<D> &shape() const noexcept { return part; }
   std::uintptr_t identity() const noexcept { return reinterpret_cast<std::uintptr_t>(lock.get()); }
-  OXSYCL_INLINE void *base() const noexcept { return address; }
+  OXSYCL_INLINE void *base(on_misuse) const noexcept { return address; }
 };
 
 /// `get_property` for a class whose properties carry no value.

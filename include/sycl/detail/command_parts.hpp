@@ -4,6 +4,7 @@
 #include <sycl/context.hpp>
 #include <sycl/detail/buffer_access.hpp>
 #include <sycl/detail/launch.hpp>
+#include <sycl/detail/local_accessors.hpp>
 #include <sycl/detail/module.hpp>
 
 namespace sycl::detail {
@@ -77,40 +78,6 @@ template <class Set, class Task> void give_host_task(Set set, oxsycl_handler *gr
   };
   check(set(group, &desc));
 }
-
-/// The local accessors of one command group.
-///
-/// They stay trivially copyable, which keeps kernels fast, so they cannot report being captured.
-/// Each holds a serial number instead, which is looked for where no local memory exists.
-class local_accessors {
-public:
-  std::uint64_t add() noexcept {
-    last_ = __atomic_add_fetch(&latest, 1, __ATOMIC_RELAXED);
-    if (!first_) first_ = last_;
-    return last_;
-  }
-
-  template <class F> void refuse_in(const F &functor) const {
-    if constexpr (sizeof(F) >= 3 * sizeof(std::uint64_t))
-      if (first_) refuse_in(__builtin_addressof(functor), sizeof(F));
-  }
-
-private:
-  __attribute__((cold)) void refuse_in(const void *object, std::size_t size) const {
-    for (std::size_t at = 0; at + sizeof(std::uint64_t) <= size; at += sizeof(std::uint64_t)) {
-      std::uint64_t word = 0;
-      __builtin_memcpy(&word, static_cast<const char *>(object) + at, sizeof word);
-      if (word >= first_ && word <= last_)
-        fail(errc::kernel_argument,
-             "the kernel captures a local accessor, but single_task and parallel_for over a range "
-             "have no work-groups; launch it over an nd_range");
-    }
-  }
-
-  // It starts at a value that is no address, and that no data is likely to hold.
-  OXSYCL_HIDDEN static inline std::uint64_t latest = 0xfff5'a11c'0000'0000;
-  std::uint64_t first_ = 0, last_ = 0;
-};
 
 template <class T> struct argument_kind {
   static constexpr auto value =

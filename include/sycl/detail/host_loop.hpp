@@ -3,6 +3,7 @@
 #pragma once
 
 #include <oxsycl/oxsycl.h>
+#include <sycl/detail/host_use.hpp>
 #include <sycl/detail/hw.hpp>
 
 #include <cstddef>
@@ -58,6 +59,7 @@ template <class Body> struct range_loop {
 
   OXSYCL_INLINE static void run(const void *object, const oxsycl_chunk *chunk) {
     constexpr int last = Body::dimensions - 1;
+    begin_kernel_code();
     nearby<Body> body(object);
     const std::size_t width = chunk->global[last], height = last > 0 ? chunk->global[last / 2] : 1;
     std::size_t left = chunk->end - chunk->begin, first = chunk->begin, y = 0, z = 0;
@@ -80,6 +82,7 @@ template <class Body> struct work_item_loop {
   using part = oxsycl_work_items;
 
   OXSYCL_INLINE static std::size_t run(const void *object, const oxsycl_work_items *items) {
+    begin_kernel_code();
     nearby<Body> body(object);
     oxsycl_work_items ids = *items;
     const std::size_t first = ids.local_id[0];
@@ -116,15 +119,22 @@ template <class Loop> struct loop_versions {
 #endif
 };
 
+template <class Body> OXSYCL_LOOP_ATTRIBUTES void run_single_task(const Body &body) {
+  begin_kernel_code();
+  body();
+}
+
 /// The `oxsycl_kernel_fn` of a Body.
 template <class Body> void host_loop(const void *object, const oxsycl_chunk *chunk) noexcept {
   if constexpr (Body::shape == OXSYCL_SHAPE_SINGLE_TASK) {
-    (*static_cast<const Body *>(object))();
+    run_single_task(*static_cast<const Body *>(object));
   } else if constexpr (Body::shape == OXSYCL_SHAPE_RANGE) {
     loop_versions<range_loop<Body>>::best(chunk)(object, chunk);
   } else {
     oxsycl_cxx_local_memory = static_cast<char *>(chunk->local_memory);
     oxsycl_chunk_run_groups(chunk, object, loop_versions<work_item_loop<Body>>::best(chunk), 1);
+    // This thread may go on to run host code, which must not find local memory.
+    oxsycl_cxx_local_memory = nullptr;
   }
 }
 
