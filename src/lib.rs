@@ -6,6 +6,7 @@
 #![recursion_limit = "256"]
 
 pub mod abi;
+mod affinity;
 pub mod backend;
 pub mod capi;
 pub mod clock;

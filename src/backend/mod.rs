@@ -14,6 +14,7 @@ mod shared;
 mod stream;
 
 pub use interop::*;
+pub use native_cpu::ensure_host_can_hold;
 pub use program::*;
 pub use shared::exit::on_exit;
 pub use stream::*;

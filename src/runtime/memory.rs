@@ -26,6 +26,7 @@ enum Source {
 impl Block {
     pub fn on_host(size: usize, alignment: usize) -> Result<Self> {
         let layout = layout(size, alignment)?;
+        backend::ensure_host_can_hold(size)?;
         // SAFETY: the size is not zero.
         match unsafe { alloc::alloc(layout) } as usize {
             0 => Err(error!(

@@ -4,7 +4,7 @@
 //! pool grows only while jobs are waiting and none is getting anywhere.
 
 use super::graph::Job;
-use crate::trace;
+use crate::{affinity, trace};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::sync::LazyLock;
@@ -34,11 +34,7 @@ static STATE: Mutex<State> = Mutex::new(State {
 static WORK: Condvar = Condvar::new();
 static QUIET: Condvar = Condvar::new();
 static PROGRESS: AtomicU64 = AtomicU64::new(0);
-static EAGER_THREADS: LazyLock<usize> = LazyLock::new(|| {
-    std::thread::available_parallelism()
-        .map_or(1, usize::from)
-        .max(4)
-});
+static EAGER_THREADS: LazyLock<usize> = LazyLock::new(|| affinity::processor_count().max(4));
 
 pub(super) fn spawn(job: Job) {
     let mut state = STATE.lock();
@@ -84,8 +80,10 @@ fn grow(state: &mut State) {
     match std::thread::Builder::new()
         .name("oxsycl-host".into())
         .stack_size(STACK)
-        .spawn(body)
-    {
+        .spawn(move || {
+            affinity::unpin_this_thread();
+            body()
+        }) {
         Ok(_) if eager => state.idle += 1,
         Ok(_) => state.standby = true,
         Err(error) => trace::report(format_args!(

@@ -53,7 +53,7 @@ pub fn device(key: DeviceInfo) -> Result<Value> {
         OpenclCVersions | OpenclExtensionVersions => Value::List(Vec::new()),
 
         Aspects => {
-            let free = memory::available().map(|_| Aspect::ExtIntelFreeMemory);
+            let free = memory::available_in_machine().map(|_| Aspect::ExtIntelFreeMemory);
             Value::List(
                 (ASPECTS.into_iter().chain(free))
                     .map(|aspect| aspect as u64)

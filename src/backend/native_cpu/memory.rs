@@ -1,6 +1,7 @@
 //! Allocations, and the pieces that copies and fills are cut into.
 
 use super::super::Copy2d;
+use super::cgroup;
 use crate::error::Result;
 use crate::{ensure, error};
 use std::ops::Range;
@@ -17,15 +18,17 @@ pub fn sysconf(name: libc::c_int) -> usize {
     unsafe { libc::sysconf(name) }.max(0) as usize
 }
 
-/// The machine's physical memory.
+/// The machine's physical memory, or the part of it that the process may use.
 pub fn total() -> usize {
-    static TOTAL: LazyLock<usize> =
-        LazyLock::new(|| sysconf(libc::_SC_PHYS_PAGES) * sysconf(libc::_SC_PAGESIZE));
+    static TOTAL: LazyLock<usize> = LazyLock::new(|| {
+        let physical = sysconf(libc::_SC_PHYS_PAGES) * sysconf(libc::_SC_PAGESIZE);
+        cgroup::limit().map_or(physical, |limit| physical.min(limit as usize))
+    });
     *TOTAL
 }
 
-/// What can be used without swapping. Unlike `sysconf`'s figure, it counts the disk's cache as free.
-pub fn available() -> Result<u64> {
+/// What the machine can give without swapping. Unlike `sysconf`, it counts the disk's cache as free.
+pub fn available_in_machine() -> Result<u64> {
     let table = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
     let figure = |line: &str| {
         let kibibytes = line.strip_prefix("MemAvailable:")?.strip_suffix("kB")?;
@@ -35,14 +38,25 @@ pub fn available() -> Result<u64> {
     table.lines().find_map(figure).ok_or_else(unknown)
 }
 
-pub fn allocate(size: usize, alignment: usize) -> Result<*mut u8> {
-    // The system may promise more than it has, and kill the process when that is touched.
+/// The part of that which the process may take.
+pub fn available() -> Result<u64> {
+    let free = available_in_machine()?;
+    Ok(cgroup::room().map_or(free, |room| free.min(room)))
+}
+
+/// The system may promise more than it has, and kill the process when that is touched.
+pub fn ensure_host_can_hold(size: usize) -> Result<()> {
     ensure!(
         size <= total(),
         MemoryAllocation,
-        "cannot allocate {size} bytes: the machine has {}",
+        "cannot allocate {size} bytes: the process may use at most {}",
         total()
     );
+    Ok(())
+}
+
+pub fn allocate(size: usize, alignment: usize) -> Result<*mut u8> {
+    ensure_host_can_hold(size)?;
     let mut pointer = ptr::null_mut();
     // SAFETY: the output is a local, and the alignment is a power of two and a multiple of a word.
     if unsafe { libc::posix_memalign(&mut pointer, alignment.max(ALIGNMENT), size) } != 0 {

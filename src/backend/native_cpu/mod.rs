@@ -5,6 +5,7 @@
 //! chunks other threads share. A `group` with barriers runs on `fiber`s.
 
 mod backlog;
+mod cgroup;
 mod command;
 mod fiber;
 pub mod group;
@@ -20,6 +21,8 @@ mod switch;
 mod tests;
 mod thread;
 mod timeline;
+
+pub use memory::ensure_host_can_hold;
 
 use super::{Backend, Behavior, Code, Context, Device, Discovery, Format, Platform};
 use super::{Program, Stream, Value};

@@ -1,6 +1,7 @@
 //! The threads that run kernels: how many, where, with what stack, and how they wait.
 
 use super::info;
+use crate::affinity;
 use std::cell::Cell;
 use std::io;
 use std::mem::{MaybeUninit, zeroed};
@@ -17,27 +18,12 @@ const KERNEL_STACK: usize = 4 << 20;
 #[repr(align(128))]
 pub struct Padded<T>(pub T);
 
-struct Processors {
-    count: usize,
-    /// Workers start from whichever thread needs one, which the program may have pinned since.
-    affinity: Option<libc::cpu_set_t>,
-}
-
-static PROCESSORS: LazyLock<Processors> = LazyLock::new(|| {
-    // This heeds the affinity mask and the cgroup's quota.
-    let available = || std::thread::available_parallelism().map_or(1, usize::from);
-    let count = info::setting("OXSYCL_NUM_THREADS", MAX_THREADS).unwrap_or_else(available);
-    // SAFETY: all zeros is an empty set, and its size goes with it.
-    let affinity = unsafe {
-        let mut set = zeroed();
-        (libc::sched_getaffinity(0, size_of_val(&set), &mut set) == 0).then_some(set)
-    };
-    Processors { count, affinity }
-});
-
 /// How many threads share one kernel.
 pub fn count() -> usize {
-    PROCESSORS.count
+    static COUNT: LazyLock<usize> = LazyLock::new(|| {
+        info::setting("OXSYCL_NUM_THREADS", MAX_THREADS).unwrap_or_else(affinity::processor_count)
+    });
+    *COUNT
 }
 
 pub fn spawn(index: usize, run: impl FnOnce() + Send + 'static) -> io::Result<std::thread::Thread> {
@@ -46,10 +32,7 @@ pub fn spawn(index: usize, run: impl FnOnce() + Send + 'static) -> io::Result<st
         .stack_size(WORKER_STACK);
     let worker = builder.spawn(|| {
         block_signals();
-        if let Some(set) = &PROCESSORS.affinity {
-            // SAFETY: the size is the set's. On failure the inherited mask stays.
-            unsafe { libc::sched_setaffinity(0, size_of_val(set), set) };
-        }
+        affinity::unpin_this_thread();
         run();
     })?;
     Ok(worker.thread().clone())
