@@ -1,6 +1,7 @@
 // SYCL 2020: "group class".
 #pragma once
 
+#include <sycl/detail/functor_copy.hpp>
 #include <sycl/device_event.hpp>
 #include <sycl/h_item.hpp>
 
@@ -48,13 +49,14 @@ public:
   // scope are shared without any help from the compiler.
   template <typename WorkItemFunctionT>
   void parallel_for_work_item(const WorkItemFunctionT &func) const noexcept {
-    for_each(size_, [&](const id_type &at) { func(item_at(at, size_, at)); });
+    for_each(size_, [&](const id_type &at) { detail::call_copy(func, item_at(at, size_, at)); });
   }
   template <typename WorkItemFunctionT>
   void parallel_for_work_item(range_type logicalRange,
                               const WorkItemFunctionT &func) const noexcept {
-    for_each(logicalRange,
-             [&](const id_type &at) { func(item_at(at, logicalRange, at % id_type(size_))); });
+    for_each(logicalRange, [&](const id_type &at) {
+      detail::call_copy(func, item_at(at, logicalRange, at % id_type(size_)));
+    });
   }
 
   OXSYCL_DEPRECATED("use get_group_id") id_type get_id() const noexcept { return get_group_id(); }

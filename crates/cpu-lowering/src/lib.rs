@@ -9,6 +9,7 @@ mod builtins;
 mod chunk;
 mod emit;
 mod fibers;
+mod functor;
 mod groups;
 mod launch;
 mod prepare;
@@ -16,6 +17,8 @@ mod range;
 mod split;
 mod version;
 mod widen;
+
+pub use functor::{copy_written_functors, describe_functor_requests};
 
 use launch::LaunchShape;
 use oxsycl_ir::{Error, Linkage, Module, Result, TargetMachine};
@@ -49,7 +52,9 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     let level = options.opt_level;
     let machine = TargetMachine::new(&module.triple(), "x86-64", "", level)?;
     let mut launches = launch::take_all(module, kernels)?;
+    describe_functor_requests(module);
     prepare::inline_and_simplify(module, &mut launches, level, &machine)?;
+    copy_written_functors(module)?;
     let stragglers = groups::Stragglers::find(module, &launches);
     for (kernel, launch) in kernels.iter_mut().zip(&launches) {
         let path = match launch.shape {

@@ -113,6 +113,11 @@ impl Value {
         target.is_function().then_some(target)
     }
 
+    /// Lets a call be given pointers into its caller's stack.
+    pub fn clear_tail_mark(self) {
+        llvm!(LLVMSetTailCall(self.of(&[Opcode::Call]), 0));
+    }
+
     pub fn arguments(self) -> Vec<Value> {
         let count = llvm!(LLVMGetNumArgOperands(
             self.of(&[Opcode::Call, Opcode::Invoke])

@@ -5,17 +5,10 @@
 #pragma once
 
 #include <oxsycl/oxsycl.h>
+#include <sycl/detail/functor_copy.hpp>
 #include <sycl/item.hpp>
 #include <sycl/kernel_handler.hpp>
 #include <sycl/nd_item.hpp>
-
-// Clang's `flatten` does not reach the functor, which sheds its accessors' tests only when inlined.
-#if defined(__clang__) && __clang_major__ >= 15 && defined(__OPTIMIZE__) &&                        \
-    !defined(OXSYCL_COMPILER)
-#define OXSYCL_INLINE_CALL [[clang::always_inline]]
-#else
-#define OXSYCL_INLINE_CALL
-#endif
 
 namespace sycl::detail {
 
@@ -39,9 +32,9 @@ template <class F, class... Args> struct caller {
                         "parallel_for_work_group, of the same dimensions, then one `auto &` for "
                         "each reduction");
     if constexpr (takes_handler)
-      OXSYCL_INLINE_CALL f(args..., access::make<kernel_handler>(constants));
+      call_own_copy(f, args..., access::make<kernel_handler>(constants));
     else if constexpr (fits)
-      OXSYCL_INLINE_CALL f(args...);
+      call_own_copy(f, args...);
   }
 };
 
@@ -122,5 +115,3 @@ template <class F, int D> struct work_groups_body {
 };
 
 } // namespace sycl::detail
-
-#undef OXSYCL_INLINE_CALL

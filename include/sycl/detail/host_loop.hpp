@@ -3,6 +3,7 @@
 #pragma once
 
 #include <oxsycl/oxsycl.h>
+#include <sycl/detail/functor_copy.hpp>
 #include <sycl/detail/host_use.hpp>
 #include <sycl/detail/hw.hpp>
 
@@ -33,34 +34,13 @@
 
 namespace sycl::detail {
 
-/// A kernel object's bytes on the stack, where the compiler sees that no store changes them.
-/// Kernel objects are device copyable, so the bytes are as good as the object.
-/// Such copies are never `const`: GCC 12 would not break them up into registers.
-template <class Body, bool Small = sizeof(Body) <= 512> class nearby {
-public:
-  OXSYCL_INLINE explicit nearby(const void *body) { __builtin_memcpy(bytes_, body, sizeof(Body)); }
-  OXSYCL_INLINE const Body &operator*() const { return *reinterpret_cast<const Body *>(bytes_); }
-
-private:
-  alignas(Body) unsigned char bytes_[sizeof(Body)];
-};
-
-template <class Body> class nearby<Body, false> {
-public:
-  OXSYCL_INLINE explicit nearby(const void *body) : body_(static_cast<const Body *>(body)) {}
-  OXSYCL_INLINE const Body &operator*() const { return *body_; }
-
-private:
-  const Body *body_;
-};
-
 template <class Body> struct range_loop {
   using part = oxsycl_chunk;
 
   OXSYCL_INLINE static void run(const void *object, const oxsycl_chunk *chunk) {
     constexpr int last = Body::dimensions - 1;
     begin_kernel_code();
-    nearby<Body> body(object);
+    stack_copy<Body> body(object);
     const std::size_t width = chunk->global[last], height = last > 0 ? chunk->global[last / 2] : 1;
     std::size_t left = chunk->end - chunk->begin, first = chunk->begin, y = 0, z = 0;
     if constexpr (last > 0) y = first / width, first %= width;
@@ -83,7 +63,7 @@ template <class Body> struct work_item_loop {
 
   OXSYCL_INLINE static std::size_t run(const void *object, const oxsycl_work_items *items) {
     begin_kernel_code();
-    nearby<Body> body(object);
+    stack_copy<Body> body(object);
     oxsycl_work_items ids = *items;
     const std::size_t first = ids.local_id[0];
     const std::size_t end = first + (&oxsycl_cxx_asks_for_work_item ? 1 : ids.count);
@@ -119,15 +99,16 @@ template <class Loop> struct loop_versions {
 #endif
 };
 
-template <class Body> OXSYCL_LOOP_ATTRIBUTES void run_single_task(const Body &body) {
+template <class Body> OXSYCL_LOOP_ATTRIBUTES void run_single_task(const void *object) {
   begin_kernel_code();
-  body();
+  stack_copy<Body> body(object);
+  (*body)();
 }
 
 /// The `oxsycl_kernel_fn` of a Body.
 template <class Body> void host_loop(const void *object, const oxsycl_chunk *chunk) noexcept {
   if constexpr (Body::shape == OXSYCL_SHAPE_SINGLE_TASK) {
-    run_single_task(*static_cast<const Body *>(object));
+    run_single_task<Body>(object);
   } else if constexpr (Body::shape == OXSYCL_SHAPE_RANGE) {
     loop_versions<range_loop<Body>>::best(chunk)(object, chunk);
   } else {

@@ -5,6 +5,7 @@ use super::{checks, library, local_memory, split, striding, variables, versions,
 use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
+use oxsycl_cpu_lowering::{copy_written_functors, describe_functor_requests};
 use oxsycl_image::Table;
 use oxsycl_ir::{Module, Place, TargetMachine};
 
@@ -89,7 +90,9 @@ fn optimise(program: &mut Program, gpu: NvidiaGpu) -> Result<()> {
     };
     inline_calls(module, program.target);
     let simplify = "always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce";
+    describe_functor_requests(module);
     module.run_passes(simplify, Some(&machine))?;
+    copy_written_functors(module)?;
     local_memory::lower(program)?;
     let pipeline = format!("function(infer-address-spaces),default<O{level}>,strip");
     if program.target == Target::Ptx {

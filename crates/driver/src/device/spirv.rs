@@ -9,6 +9,7 @@ pub fn legalise(module: &Module) -> Result<()> {
     integers::legalise(module)?;
     copy_struct_arguments(module);
     keep_pointers_in_integers(module);
+    keep_sizes_of_aggregates(module);
     Ok(())
 }
 
@@ -21,6 +22,26 @@ fn keep_pointers_in_integers(module: &Module) {
             let word = Builder::before(variable).alloca(module.context().int(64));
             variable.replace_uses_with(word.set_alignment(variable.alignment()));
             variable.erase();
+        }
+    }
+}
+
+/// When a pointer is loaded or stored at the start of a larger variable, the generator can shrink
+/// the variable to that pointer. It leaves it alone if the access goes through an offset of zero.
+fn keep_sizes_of_aggregates(module: &Module) {
+    for access in module.functions().into_iter().flat_map(Value::instructions) {
+        let (index, ty) = match access.opcode() {
+            Some(Opcode::Load) => (0, access.ty()),
+            Some(Opcode::Store) => (1, access.operand(0).ty()),
+            _ => continue,
+        };
+        let variable = access.operand(index);
+        if ty.is_pointer()
+            && variable.is(Opcode::Alloca)
+            && module.size_of(variable.allocated_type()) > module.size_of(ty)
+        {
+            let (byte, zero) = (module.context().int(8), module.context().int(64).zero());
+            access.set_operand(index, Builder::before(access).gep(byte, variable, &[zero]));
         }
     }
 }
