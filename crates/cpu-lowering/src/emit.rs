@@ -1,8 +1,7 @@
 //! Shorthand for the control flow and variables that the lowering builds.
 
 use oxsycl_ir::{
-    Block, Builder, Linkage, Module, Opcode, Place, Predicate, Type, Value, adopt_parameters,
-    clone_blocks,
+    Block, Builder, Linkage, Module, Place, Predicate, Type, Value, adopt_parameters, clone_blocks,
 };
 
 /// Cheap passes that tidy a function after it was rewritten.
@@ -131,25 +130,16 @@ pub fn copy_function(module: &Module, original: Value) -> Value {
     copy
 }
 
-/// Tells LLVM that the work-items of a loop do not depend on each other, so that it vectorises
-/// without proving it. `call` runs `function` for one of them.
-pub fn mark_independent(latch: Value, call: Value, function: Value) {
-    // They would share private variables, and what atomics and unknown calls guard is ordered.
-    let is_ordered = |i: Value| match i.opcode() {
-        Some(Opcode::Load | Opcode::Store) => !i.is_plain_access(),
-        Some(Opcode::Call) => i.callee().is_none_or(|callee| !callee.is_intrinsic()),
-        Some(Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::Fence) => true,
-        _ => false,
-    };
-    if function.instructions().into_iter().any(is_ordered) {
-        return;
+/// Forgets what inlined `restrict` parameters promised. That holds within one call by one work-item,
+/// and not once the code is cut at barriers or runs for several work-items.
+pub fn drop_alias_scopes(function: Value) {
+    for instruction in function.instructions() {
+        let intrinsic = instruction.callee().and_then(Value::intrinsic_name);
+        if intrinsic.as_deref() == Some("llvm.experimental.noalias.scope.decl") {
+            instruction.erase();
+        } else {
+            instruction.set_metadata("alias.scope", None);
+            instruction.set_metadata("noalias", None);
+        }
     }
-    let context = latch.context();
-    let group = context.metadata_distinct();
-    call.set_metadata("llvm.access.group", Some(group));
-    let hint = context.metadata_node(&[
-        context.metadata_string("llvm.loop.parallel_accesses"),
-        group,
-    ]);
-    latch.set_metadata("llvm.loop", Some(context.metadata_identity(&[hint])));
 }

@@ -11,6 +11,7 @@ mod emit;
 mod fibers;
 mod functor;
 mod groups;
+mod independence;
 mod launch;
 mod prepare;
 mod range;

@@ -1,16 +1,17 @@
 //! Single tasks, and the loops of `range` kernels.
 
-use crate::analysis::{Cfg, Shape};
+use crate::analysis::{Analysis, Shape};
 use crate::builtins;
 use crate::chunk::Chunk;
-use crate::emit::{Emit, copy_function, mark_independent};
+use crate::emit::{Emit, copy_function};
 use crate::launch::{Launch, LaunchShape};
 use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
-use crate::widen;
+use crate::{independence, widen};
 use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value, keep_rolled};
 
 /// The parameter of `hw::run_item` that varies fastest.
 const X: usize = 1;
+const SEEDS: [(usize, Shape); 1] = [(X, Shape::CONSECUTIVE)];
 
 /// Builds the kernel's entry point, and says how it runs.
 pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> {
@@ -22,17 +23,22 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
     } else {
         Level::wanted(entry)
     };
-    let source = if is_task || one_version {
-        None
-    } else {
-        wide_source(module, item)?
-    };
+    let copy = (!is_task && opt_level > 0)
+        .then(|| prepared_copy(module, item))
+        .transpose()?;
+    let analysed = copy.and_then(|copy| Some((copy, Analysis::new(module, copy, &SEEDS, 1)?)));
+    let is_independent = analysed
+        .as_ref()
+        .is_some_and(|(_, analysis)| independence::may_mark(module, item, analysis));
+    let source = analysed
+        .filter(|(copy, analysis)| !one_version && is_worth_widening(*copy, analysis))
+        .map(|(copy, _)| copy);
     let (mut versions, mut widened) = (Vec::new(), Vec::new());
     for &level in &levels {
         let target = widen::Target {
             level,
             width: level.lanes(),
-            seeds: &[(X, Shape::CONSECUTIVE)],
+            seeds: &SEEDS,
             small_areas: &[],
             shuffle_area: None,
         };
@@ -66,8 +72,8 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
                         });
                         if wide.is_some() {
                             keep_rolled(latch);
-                        } else if let Some(call) = call.filter(|_| opt_level > 0) {
-                            mark_independent(latch, call, item);
+                        } else if let Some(call) = call.filter(|_| is_independent) {
+                            independence::mark(latch, call);
                         }
                     });
                 };
@@ -103,26 +109,23 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
     Ok(remark)
 }
 
-/// A copy to widen, if the kernel has loops or calls math functions. LLVM vectorises only innermost
-/// loops, and does well on any other kernel.
-fn wide_source(module: &Module, item: Value) -> Result<Option<Value>> {
-    let has_math = item
-        .instructions()
-        .into_iter()
-        .any(|i| widen::vector_function(i).is_some());
+/// A copy of the work-item, to analyse and to widen.
+fn prepared_copy(module: &Module, item: Value) -> Result<Value> {
+    let copy = copy_function(module, item);
+    copy.add_range_attribute(Place::Parameter(X as u32), 0..NARROW_INDEX_LIMIT);
+    copy.add_attribute(Place::Parameter(0), "noalias", 0);
+    widen::prepare(module, copy)?;
+    Ok(copy)
+}
+
+/// Whether the kernel has loops or calls math functions. LLVM vectorises only innermost loops, and
+/// does well on any other kernel.
+fn is_worth_widening(item: Value, analysis: &Analysis) -> bool {
+    let mut code = item.instructions().into_iter();
+    let has_math = code.any(|i| widen::vector_function(i).is_some());
     // A stream asks which work-item writes to it, and here they would all give one answer.
-    if item.blocks().len() == 1 && !has_math
-        || !builtins::calls_in(item, builtins::QUERY).is_empty()
-    {
-        return Ok(None);
-    }
-    let source = copy_function(module, item);
-    source.add_range_attribute(Place::Parameter(X as u32), 0..NARROW_INDEX_LIMIT);
-    source.add_attribute(Place::Parameter(0), "noalias", 0);
-    widen::prepare(module, source)?;
-    Ok(Cfg::new(source)
-        .is_some_and(|cfg| has_math || !cfg.loops.is_empty())
-        .then_some(source))
+    (has_math || !analysis.cfg.loops.is_empty())
+        && builtins::calls_in(item, builtins::QUERY).is_empty()
 }
 
 /// Calls `row` with the bounds of the chunk's part of each row, never empty, and the row's place.

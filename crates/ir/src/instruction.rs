@@ -238,6 +238,24 @@ impl Value {
         self
     }
 
+    /// Removes the flags that make an integer or pointer result poison, such as `nsw` and `inbounds`.
+    pub fn drop_poison_flags(self) {
+        use Opcode::*;
+        let raw = self.instruction();
+        match self.opcode() {
+            Some(Add | Sub | Mul | Shl | Trunc) => {
+                llvm!(LLVMSetNSW(raw, 0));
+                llvm!(LLVMSetNUW(raw, 0));
+            }
+            Some(UDiv | SDiv | LShr | AShr) => llvm!(LLVMSetExact(raw, 0)),
+            Some(Or) => llvm!(LLVMSetIsDisjoint(raw, 0)),
+            Some(ZExt) => llvm!(LLVMSetNNeg(raw, 0)),
+            Some(ICmp) => llvm!(LLVMSetICmpSameSign(raw, 0)),
+            Some(Gep) => llvm!(LLVMGEPSetNoWrapFlags(raw, 0)),
+            _ => {}
+        }
+    }
+
     /// Whether it is an `or` whose operands share no bit.
     pub fn is_disjoint_or(self) -> bool {
         self.is(Opcode::Or) && llvm!(LLVMGetIsDisjoint(self.0)) != 0

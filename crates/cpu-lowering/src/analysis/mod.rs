@@ -4,14 +4,19 @@
 //! region*, which lasts until the block where all its paths have met again.
 
 mod cfg;
+mod exact;
+mod graph;
+mod irreducible;
 mod shape;
 
 pub use cfg::{Cfg, normalise};
+pub use irreducible::is_reducible;
 pub use shape::{Shape, gep_scales, private_size};
 
 use crate::builtins::{self, GROUP_BARRIER, SUB_GROUP_BARRIER};
-use oxsycl_ir::{Module, Opcode, Place, Value};
+use oxsycl_ir::{Module, Opcode, Place, Type, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 /// What follows a branch that may go both ways.
 pub struct Divergence {
@@ -42,6 +47,15 @@ impl Analysis {
         width: u32,
     ) -> Option<Self> {
         Self::solve(module, function, seeds, width, |_| Vec::new())
+    }
+
+    /// The same for a region's work-items in a whole group. What [`Shape::promise`] records holds
+    /// only within one vector, so it is ignored.
+    pub fn across_group(module: &Module, region: Value, seeds: &[(usize, Shape)]) -> Option<Self> {
+        Self::solve(module, region, seeds, 1, |_| {
+            let all = region.instructions().into_iter();
+            all.filter(|&i| Shape::promised(i).is_some()).collect()
+        })
     }
 
     /// The same for work-items that may run one after another. Each barrier must have a block of
@@ -164,21 +178,25 @@ impl Analysis {
                 None => break region,
             }
         };
-        for blocks in cfg
+        let divergent_loops: Vec<_> = cfg
             .loops_around(branch)
             .filter(|l| region.contains(&l.start))
-        {
+            .collect();
+        for blocks in &divergent_loops {
             self.divergent_loops.insert(blocks.start);
             let targets = blocks.clone().flat_map(|block| &cfg.successors[block]);
             self.joins
                 .extend(targets.filter(|target| !blocks.contains(target)));
         }
-        // If a block's dominator comes after the branch, all paths from the branch met there first.
         let is_join = |&block: &usize| {
+            // If a block's dominator comes after the branch, all paths from the branch passed it
+            // first. But in a divergent loop they may have done so in different iterations.
+            let dominator = cfg.dominator[block];
+            let was_left = |l: &Range<usize>| l.contains(&dominator) && !l.contains(&block);
             block > branch
                 && cfg.predecessors[block].len() > 1
                 && !cfg.is_header(block)
-                && cfg.dominates(cfg.dominator[block], branch)
+                && (cfg.dominates(dominator, branch) || divergent_loops.iter().any(was_left))
         };
         self.joins
             .extend(region.iter().copied().chain([meet]).filter(is_join));
@@ -224,6 +242,15 @@ fn guarded_loads(cfg: &Cfg, body: Value) -> Vec<Value> {
     loads
         .filter(|load| base_of(load.operand(0)) != body)
         .collect()
+}
+
+/// The address and the type that a load or store accesses.
+pub fn accessed(access: Value) -> (Value, Type) {
+    if access.is(Opcode::Load) {
+        (access.operand(0), access.ty())
+    } else {
+        (access.operand(1), access.operand(0).ty())
+    }
 }
 
 /// The pointer that an address is an offset from.

@@ -2,7 +2,8 @@
 
 use oxsycl_ir::{Module, Opcode, Place, Predicate, TypeKind, Value};
 
-/// It holds for the lanes that compute the value. Others may be masked off.
+/// It holds for the lanes that compute the value and do not get poison. See
+/// [`super::Analysis::make_exact`] for the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     Uniform,
@@ -67,6 +68,10 @@ impl Shape {
         self.as_linear().map(|linear| linear.stride)
     }
 
+    pub fn is_aligned(self) -> bool {
+        self.as_linear().is_some_and(|linear| linear.aligned)
+    }
+
     pub fn join(self, other: Shape) -> Shape {
         match (self, other) {
             (Shape::Uniform, Shape::Uniform) => Shape::Uniform,
@@ -80,32 +85,26 @@ impl Shape {
         }
     }
 
-    /// Records on a load that it reads back a value of this shape.
+    /// Records on a load that it reads back an exact value of this shape.
     pub fn promise(self, load: Value) {
         let Some(linear) = self.as_linear() else {
             return;
         };
         let context = load.context();
-        let fields = [
-            linear.stride,
-            linear.signed.into(),
-            linear.unsigned.into(),
-            linear.aligned.into(),
-        ];
+        let fields = [linear.stride, linear.aligned.into()];
         load.set_metadata(
             METADATA,
             Some(context.metadata_node(&fields.map(|f| context.int(64).const_int(f)))),
         );
     }
 
-    fn promised(load: Value) -> Option<Shape> {
+    pub(super) fn promised(load: Value) -> Option<Shape> {
         let fields = load.metadata(METADATA)?.operands();
-        let flag = |index: usize| !fields[index].is_zero();
         let stride = fields[0].as_int()?;
-        Some(if flag(3) {
-            Shape::aligned(stride)
+        Some(if fields[1].is_zero() {
+            Shape::linear(stride, false, false)
         } else {
-            Shape::linear(stride, flag(1), flag(2))
+            Shape::aligned(stride)
         })
     }
 }
@@ -179,8 +178,14 @@ fn gives_one_result(call: Value) -> bool {
             callee.intrinsic_name().as_deref(),
             Some("llvm.memcpy" | "llvm.memset")
         );
-        copies || callee.attribute(Place::Function, "memory") == Some(0) && !call.ty().is_void()
+        let is_volatile = || !call.operand(3).is_zero();
+        copies && !is_volatile()
+            || callee.attribute(Place::Function, "memory") == Some(0) && !call.ty().is_void()
     })
+}
+
+fn has_64_bits(value: Value) -> bool {
+    matches!(value.ty().kind(), TypeKind::Int(64) | TypeKind::Pointer(0))
 }
 
 fn linear_result(
@@ -246,6 +251,8 @@ fn linear_result(
         Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Freeze if a.aligned => {
             aligned(a.stride)
         }
+        // Strides are counted in 64 bits, so a value of that size needs no promise of its own.
+        Opcode::Trunc if has_64_bits(instruction.operand(0)) => checked(a.stride, signed, unsigned),
         Opcode::Trunc => checked(a.stride, signed && a.signed, unsigned && a.unsigned),
         Opcode::SExt if a.signed => checked(a.stride, true, false),
         Opcode::ZExt if a.unsigned || a.signed && instruction.extends_non_negative() => {
@@ -272,7 +279,7 @@ fn linear_result(
         Opcode::Select if a.stride == 0 => {
             Some(shape(instruction.operand(1)).join(shape(instruction.operand(2))))
         }
-        Opcode::PtrToInt | Opcode::IntToPtr if module.size_of(instruction.operand(0).ty()) == 8 => {
+        Opcode::PtrToInt | Opcode::IntToPtr if has_64_bits(instruction.operand(0)) => {
             checked(a.stride, false, false)
         }
         Opcode::Gep => {
@@ -284,7 +291,7 @@ fn linear_result(
             {
                 let step = shape(value)
                     .stride()
-                    .filter(|&step| step == 0 || module.size_of(value.ty()) == 8)?;
+                    .filter(|&step| step == 0 || has_64_bits(value))?;
                 stride = stride.checked_add(step.checked_mul(scale)?)?;
             }
             checked(stride, false, false)

@@ -2,6 +2,7 @@
 
 mod runner;
 
+use crate::analysis::is_reducible;
 use crate::builtins::{self, GROUP_BARRIER, MAX_GROUP_SIZE, SUB_GROUP_BARRIER, memory, query};
 use crate::chunk::{Chunk, product, sub_group_size};
 use crate::emit::{Emit, copy_function};
@@ -67,8 +68,10 @@ pub fn lower(
     }
     let work = split::work_function(module, launch)?;
     let barriers = builtins::calls_in(work, GROUP_BARRIER).len();
-    split::separate_prologues(module, work)?;
     let lockstep = needs_lockstep(work);
+    // In a loop with several entries, lanes that have parted need not meet again before a barrier.
+    let may_widen = opt_level >= 2 && (!lockstep || is_reducible(work));
+    split::separate_prologues(module, work)?;
     let widest = if lockstep {
         launch.sub_group_size
     } else {
@@ -92,7 +95,7 @@ pub fn lower(
         versions: Vec::new(),
         notes: Vec::new(),
     };
-    let has_wide = opt_level >= 2 && kernel.add_wide()?;
+    let has_wide = may_widen && kernel.add_wide()?;
     let mut plain_levels = Level::wanted(launch.entry(module));
     if opt_level < 2 || lockstep || has_wide {
         plain_levels = vec![Level::promised(launch.entry(module))];

@@ -167,7 +167,12 @@ fn convert(b: &Builder, value: Value, to: Type) -> Value {
 
 impl Carried {
     /// Rewrites the function so that no value crosses a cut except in a variable.
-    pub fn new(module: &Module, group: &Analysis, row: &Analysis, cuts: &[usize]) -> Option<Self> {
+    pub fn new(
+        module: &Module,
+        group: &Analysis,
+        row: &mut Analysis,
+        cuts: &[usize],
+    ) -> Option<Self> {
         let cfg = &group.cfg;
         let values = || {
             cfg.blocks
@@ -181,6 +186,14 @@ impl Carried {
                 .map(|v| (v, alive_in(cfg, cuts, v)));
             alive.filter(|(_, regions)| !regions.is_empty()).collect()
         };
+        // Vectorised regions read one lane of a linear value from the frame, and derive the rest.
+        let is_read_once = |&value: &Value| {
+            row.shape(value) != Shape::Varying
+                && !group.is_uniform(value)
+                && recipe(group, value, &mut Vec::new(), 0).is_none()
+        };
+        let stored = crossing().into_iter().map(|(value, _)| value);
+        let exact = row.make_exact(stored.filter(is_read_once).collect());
         crossing()
             .into_iter()
             .rev()
@@ -208,10 +221,9 @@ impl Carried {
                 this.shared_size = offset + module.size_of(value.ty());
                 Place::Shared(offset as i64)
             } else {
-                Place::Frame(
-                    this.add_column(module.size_of(ty), module.align_of(ty)),
-                    row.shape(value),
-                )
+                let column = this.add_column(module.size_of(ty), module.align_of(ty));
+                let shape = exact.contains(&value).then(|| row.shape(value));
+                Place::Frame(column, shape.unwrap_or(Shape::Varying))
             };
             this.slots.push(Slot {
                 defined_in: cfg.index[&value.block()],

@@ -9,7 +9,7 @@ use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value};
 /// does all of its work.
 pub fn add(module: &Module, region: Value) -> Result<bool> {
     normalise(module, region)?;
-    let Some(row) = Analysis::new(module, region, &group_seeds(), 1) else {
+    let Some(row) = Analysis::across_group(module, region, &group_seeds()) else {
         return Ok(false);
     };
     let (cfg, parameters) = (&row.cfg, region.parameters());

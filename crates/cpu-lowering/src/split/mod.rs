@@ -110,7 +110,7 @@ fn split_in_place(
         along_row.push((parameter::QUERIES + query::SUB_GROUP_SIZE, Shape::Varying));
     }
     let analyse = |seeds: &[_]| Analysis::in_any_order(module, function, seeds, width);
-    let Some((group, row)) = analyse(&group_seeds()).zip(analyse(&along_row)) else {
+    let Some((group, mut row)) = analyse(&group_seeds()).zip(analyse(&along_row)) else {
         return Ok(None);
     };
     let cfg = &group.cfg;
@@ -119,7 +119,7 @@ fn split_in_place(
         .filter_map(|call| cfg.index.get(&call.block()).copied())
         .collect();
     let cuts: Vec<_> = cuts.into_iter().collect();
-    let Some(carried) = Carried::new(module, &group, &row, &cuts) else {
+    let Some(carried) = Carried::new(module, &group, &mut row, &cuts) else {
         return Ok(None);
     };
     let regions = (0..=cuts.len()).map(|index| extract(module, cfg, &cuts, &carried, index));

@@ -2,7 +2,7 @@
 
 use crate::analysis::base_of;
 use crate::builtins::{self, MAX_GROUP_SIZE, memory, query};
-use crate::emit::{Emit, SIMPLIFY, function_like};
+use crate::emit::{Emit, SIMPLIFY, drop_alias_scopes, function_like};
 use crate::launch::Launch;
 use oxsycl_ir::{Builder, CloneMap, Module, Opcode, Place, Result, Value, clone_blocks};
 
@@ -70,17 +70,12 @@ pub fn work_function(module: &Module, launch: &Launch) -> Result<Value> {
         let waits_for_nobody = alone && builtins::is_call_of(instruction, builtins::GROUP_BARRIER)
             || (alone || launch.sub_group_size == 1)
                 && builtins::is_call_of(instruction, builtins::SUB_GROUP_BARRIER);
-        // Lifetimes and alias scopes would no longer hold once the code is cut and reordered.
-        if waits_for_nobody
-            || intrinsic.starts_with("llvm.lifetime.")
-            || intrinsic.starts_with("llvm.experimental.noalias")
-        {
+        // Lifetimes would no longer hold once the code is cut and reordered.
+        if waits_for_nobody || intrinsic.starts_with("llvm.lifetime.") {
             instruction.erase();
-        } else {
-            instruction.set_metadata("alias.scope", None);
-            instruction.set_metadata("noalias", None);
         }
     }
+    drop_alias_scopes(function);
     module.run_function_passes(function, SIMPLIFY, None)?;
     drop_local_locks(module, function)?;
     Ok(function)

@@ -5,6 +5,7 @@ use super::operations::{Treatment, treatment};
 use super::{Plan, fits_lane, vector_function};
 use crate::analysis::{Shape, private_size};
 use oxsycl_ir::{FAST_MATH_REASSOC, Opcode, Value};
+use std::collections::HashSet;
 
 /// A guess at a loop's number of iterations.
 const LOOP_WEIGHT: f64 = 16.0;
@@ -55,7 +56,8 @@ impl Plan<'_> {
             let in_divergent_loop = cfg
                 .loops_around(index)
                 .any(|l| self.analysis.divergent_loops.contains(&l.start));
-            if in_divergent_loop && instructions.iter().any(|&i| may_spin(i)) {
+            let may_spin = |&i: &Value| in_divergent_loop && polls(i) || calls_polling_code(i);
+            if instructions.iter().any(may_spin) {
                 // In lockstep, a lane that holds a lock would wait for those that spin on it.
                 total.wide = f64::INFINITY;
             }
@@ -137,9 +139,39 @@ fn call_cost(instruction: Value) -> f64 {
     }
 }
 
-fn may_spin(instruction: Value) -> bool {
-    let atomic_load = instruction.is(Opcode::Load) && !instruction.is_plain_access();
-    let polls = instruction.is(Opcode::AtomicRmw)
-        || instruction.callee().is_some_and(|f| !f.is_declaration());
-    atomic_load || instruction.is(Opcode::CmpXchg) || polls && !instruction.users().is_empty()
+/// Whether a loop around this instruction could be waiting for another work-item.
+fn polls(instruction: Value) -> bool {
+    // An atomic on local memory has become a call.
+    let is_own_call = instruction.callee().is_some_and(|f| !f.is_declaration());
+    reads_atomically(instruction) || is_own_call && !instruction.users().is_empty()
+}
+
+fn reads_atomically(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Some(Opcode::Load) => !instruction.is_plain_access(),
+        Some(Opcode::AtomicRmw) => !instruction.users().is_empty(),
+        Some(Opcode::CmpXchg) => true,
+        _ => false,
+    }
+}
+
+/// Whether it calls a function that could wait for another work-item before it returns.
+fn calls_polling_code(instruction: Value) -> bool {
+    let (mut seen, mut pending) = (HashSet::new(), vec![instruction]);
+    while let Some(next) = pending.pop() {
+        if !next.is_call() {
+            continue;
+        }
+        let Some(callee) = next.callee() else {
+            return true;
+        };
+        if seen.insert(callee) {
+            let code = callee.instructions();
+            if code.iter().any(|&i| reads_atomically(i)) {
+                return true;
+            }
+            pending.extend(code);
+        }
+    }
+    false
 }

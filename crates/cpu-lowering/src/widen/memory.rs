@@ -1,7 +1,7 @@
 //! Loads and stores of varying values.
 
 use super::{Plan, Widener};
-use crate::analysis::gep_scales;
+use crate::analysis::{accessed, gep_scales};
 use crate::emit::Emit;
 use crate::version::Level;
 use oxsycl_ir::{Opcode, Place, Predicate, Type, Value};
@@ -21,15 +21,6 @@ pub(super) enum Layout {
     /// Probably among the first elements of the shuffle area.
     Shuffle,
     Scattered,
-}
-
-/// The address and the type that a load or store accesses.
-fn accessed(access: Value) -> (Value, Type) {
-    if access.is(Opcode::Load) {
-        (access.operand(0), access.ty())
-    } else {
-        (access.operand(1), access.operand(0).ty())
-    }
 }
 
 impl Plan<'_> {
@@ -75,6 +66,7 @@ impl Widener<'_> {
                 ),
                 0,
                 load,
+                load.alignment(),
             ))
         };
         let loaded =
@@ -141,6 +133,7 @@ impl Widener<'_> {
                 ),
                 1,
                 store,
+                store.alignment(),
             );
             None
         };
@@ -274,7 +267,12 @@ impl Widener<'_> {
     fn load_spaced(&self, load: Value, first: Value, spacing: i64, mask: Value) -> Value {
         let b = &self.b;
         if spacing == 0 {
-            return self.splat(describe(b.load(load.ty(), first), 0, load));
+            return self.splat(describe(
+                b.load(load.ty(), first),
+                0,
+                load,
+                load.alignment(),
+            ));
         }
         let (start, lanes) = self.span(load.ty(), first, spacing);
         let ty = load.ty().vector(lanes.len() as u32);
@@ -290,7 +288,7 @@ impl Widener<'_> {
         };
         let places = (0..self.plan.width).filter_map(|lane| lanes.iter().position(|&l| l == lane));
         b.shuffle(
-            describe(whole, 0, load),
+            describe(whole, 0, load, self.span_alignment(load, spacing)),
             ty.poison(),
             places.map(|place| place as u32),
         )
@@ -303,6 +301,7 @@ impl Widener<'_> {
                 b.store(b.extract_element(value, self.last_active()), first),
                 1,
                 store,
+                store.alignment(),
             );
             return;
         }
@@ -318,20 +317,22 @@ impl Widener<'_> {
                 &[whole, start, mask],
             )
         };
-        describe(access, 1, store);
+        describe(access, 1, store, self.span_alignment(store, spacing));
+    }
+
+    /// An access promises its alignment only for active lanes, and a span may start at another.
+    fn span_alignment(&self, access: Value, spacing: i64) -> u32 {
+        let stride = self.plan.module.size_of(accessed(access).1) * spacing.unsigned_abs();
+        access.alignment().min(1 << stride.trailing_zeros())
     }
 }
 
-/// Gives `access`, whose address is operand `index`, the alignment and type of `original`.
-fn describe(access: Value, index: u32, original: Value) -> Value {
+/// Gives `access`, whose address is operand `index`, an alignment and the type of `original`.
+fn describe(access: Value, index: u32, original: Value, alignment: u32) -> Value {
     if access.is_call() {
-        access.add_attribute(
-            Place::Parameter(index),
-            "align",
-            original.alignment().into(),
-        );
+        access.add_attribute(Place::Parameter(index), "align", alignment.into());
     } else {
-        access.set_alignment(original.alignment());
+        access.set_alignment(alignment);
     }
     access.set_metadata("tbaa", original.metadata("tbaa"));
     access

@@ -16,13 +16,14 @@ mod permute;
 pub use math::vector_function;
 
 use crate::analysis::{Analysis, Shape, normalise};
-use crate::emit::{Emit, SIMPLIFY, function_like};
+use crate::emit::{Emit, SIMPLIFY, copy_function, drop_alias_scopes, function_like};
 use crate::version::Level;
 use oxsycl_ir::{Builder, Module, Opcode, Predicate, Result, Type, TypeKind, Value};
 use std::collections::HashMap;
 
 /// Puts a function into the form that [`Plan::new`] takes.
 pub fn prepare(module: &Module, function: Value) -> Result<()> {
+    drop_alias_scopes(function);
     module.run_function_passes(
         function,
         &format!("{SIMPLIFY},scalarizer<load-store>,dce"),
@@ -60,8 +61,13 @@ impl<'a> Plan<'a> {
         source: Value,
         target: Target<'a>,
     ) -> std::result::Result<Self, &'static str> {
-        let analysis = Analysis::new(module, source, target.seeds, target.width)
+        // Which values are linear depends on the target, so each plan rewrites its own copy.
+        let source = copy_function(module, source);
+        let mut analysis = Analysis::new(module, source, target.seeds, target.width)
             .ok_or("it has a computed jump")?;
+        let mut linear = source.instructions();
+        linear.retain(|&value| matches!(analysis.shape(value), Shape::Linear(_)));
+        analysis.make_exact(linear);
         let plan = Plan {
             module,
             source,
@@ -97,6 +103,12 @@ impl<'a> Plan<'a> {
         self.module
             .run_function_passes(function, "mem2reg,instsimplify,simplifycfg", None)?;
         Ok(function)
+    }
+}
+
+impl Drop for Plan<'_> {
+    fn drop(&mut self) {
+        self.source.erase();
     }
 }
 

@@ -37,12 +37,7 @@ pub(super) fn treatment(instruction: Value, shape: Shape) -> Treatment {
         .callee()
         .and_then(Value::intrinsic_name)
         .unwrap_or_default();
-    let hints = [
-        "llvm.assume",
-        "llvm.lifetime.",
-        "llvm.experimental.noalias",
-        "llvm.prefetch",
-    ];
+    let hints = ["llvm.assume", "llvm.lifetime.", "llvm.prefetch"];
     if hints.iter().any(|hint| intrinsic.starts_with(hint))
         || builtins::is_call_of(instruction, SUB_GROUP_BARRIER)
     {
@@ -108,13 +103,10 @@ impl Widener<'_> {
         if sources.iter().all(|&v| self.shape(v) == Shape::Uniform) {
             return self.copy_with(instruction, &operands);
         }
-        if ![Opcode::Load, Opcode::SExt, Opcode::ZExt]
-            .iter()
-            .any(|&opcode| instruction.is(opcode))
-        {
+        if !instruction.is(Opcode::Load) {
             return self.wrapping(instruction, &operands);
         }
-        // Only active lanes are known to be linear, so work back from the first of those.
+        // Only active lanes are known to have stored a value, so work back from the first of those.
         let lane = self.first_active();
         let operand = match self.shape(sources[0]).stride() {
             Some(stride) => self.at_lane(operands[0], stride, lane),
@@ -139,7 +131,8 @@ impl Widener<'_> {
             (Opcode::ICmp, &[x, y]) => b.compare(instruction.predicate(), x, y),
             (Opcode::Or, &[x, y]) if instruction.is_disjoint_or() => b.add(x, y),
             (Opcode::Freeze, &[x]) => b.freeze(x),
-            (Opcode::Call, _) => self.copy_with(instruction, operands),
+            // A copy of this minimum or maximum would keep the call's promised range.
+            (Opcode::Call, &[x, y, callee]) => b.call(callee, &[x, y]),
             (opcode, &[x]) => b.cast(opcode, x, instruction.ty()),
             (opcode, _) => b.binary(opcode, operands[0], operands[1]),
         }

@@ -1,0 +1,75 @@
+//! Telling LLVM that a `range` kernel's work-items do not depend on each other, so that it
+//! vectorises the loop over them without proving it.
+
+use crate::analysis::{Analysis, accessed, base_of};
+use oxsycl_ir::{Module, Opcode, Value};
+
+/// Marks the loop that `latch` closes, in which `call` runs one work-item.
+pub fn mark(latch: Value, call: Value) {
+    let context = latch.context();
+    let group = context.metadata_distinct();
+    call.set_metadata("llvm.access.group", Some(group));
+    let hint = context.metadata_node(&[
+        context.metadata_string("llvm.loop.parallel_accesses"),
+        group,
+    ]);
+    latch.set_metadata("llvm.loop", Some(context.metadata_identity(&[hint])));
+}
+
+/// Whether a loop over `item` may be marked. `copy` is the analysis of a normalised copy of it.
+pub fn may_mark(module: &Module, item: Value, copy: &Analysis) -> bool {
+    // Work-items would share private variables, and what atomics and unknown calls guard is ordered.
+    let is_ordered = |i: Value| match i.opcode() {
+        Some(Opcode::Load | Opcode::Store) => !i.is_plain_access(),
+        Some(Opcode::Call) => i.callee().is_none_or(|callee| !callee.is_intrinsic()),
+        Some(Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::Fence) => true,
+        _ => false,
+    };
+    !item.instructions().into_iter().any(is_ordered) && !may_be_reordered(module, copy)
+}
+
+/// LLVM joins strided accesses such as `a[2 * i]` and `a[2 * i + 1]` into one. In a marked loop it
+/// does so even across another access to the same place by the same work-item.
+fn may_be_reordered(module: &Module, item: &Analysis) -> bool {
+    let cfg = &item.cfg;
+    let body = cfg.blocks[0].function().parameters()[0];
+    let in_loop = |i: Value| cfg.loops_around(cfg.index[&i.block()]).next().is_some();
+    let mut accesses: Vec<_> = cfg.blocks.iter().flat_map(|b| b.instructions()).collect();
+    accesses.retain(|i| i.is(Opcode::Load) || i.is(Opcode::Store));
+    // LLVM may yet unroll a loop, which puts its stores before its loads.
+    let stores_in_loop = accesses.iter().any(|&i| i.is(Opcode::Store) && in_loop(i));
+
+    let (mut strided, mut follows_store) = (Vec::<Value>::new(), false);
+    for access in accesses {
+        let (address, ty) = accessed(access);
+        let stride = item.shape(address).stride();
+        if stride.is_none_or(|stride| stride.unsigned_abs() > module.size_of(ty)) {
+            let may_join = |&earlier: &Value| {
+                earlier.opcode() == access.opcode()
+                    && !are_apart(accessed(earlier).0, address, body)
+            };
+            if follows_store && strided.iter().any(may_join) || stores_in_loop && in_loop(access) {
+                return true;
+            }
+            strided.push(access);
+        }
+        follows_store |= access.is(Opcode::Store);
+    }
+    false
+}
+
+/// Whether two addresses come from different pointers in the kernel object, so that LLVM cannot
+/// know how far apart they are.
+fn are_apart(a: Value, b: Value, body: Value) -> bool {
+    let field = |address: Value| {
+        let place = Some(base_of(address))
+            .filter(|v| v.is(Opcode::Load))?
+            .operand(0);
+        if place == body {
+            return Some(0);
+        }
+        let counts_bytes = place.is(Opcode::Gep) && place.gep_source_type().int_bits() == Some(8);
+        (counts_bytes && place.operand(0) == body).then(|| place.operand(1).as_int())?
+    };
+    field(a).zip(field(b)).is_some_and(|(a, b)| a != b)
+}
