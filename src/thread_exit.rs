@@ -40,7 +40,7 @@ pub fn before_exit_handlers(last: extern "C" fn(*mut c_void)) {
     type Register = unsafe extern "C" fn(Destructor, *mut c_void, *mut c_void) -> c_int;
     // SAFETY: that is the function's type, and its last argument is any address in this library.
     unsafe {
-        let register = libc::dlsym(libc::RTLD_NEXT, c"__cxa_thread_atexit_impl".as_ptr());
+        let register = libc::dlsym(libc::RTLD_DEFAULT, c"__cxa_thread_atexit_impl".as_ptr());
         if let Some(register) = std::mem::transmute::<*mut c_void, Option<Register>>(register) {
             register(last, std::ptr::null_mut(), last as *mut c_void);
         }

@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
+pub const LIBRARY: &str = "libcuda.so.1";
+
 /// A context, stream, event, module, function or graph.
 pub type Handle = *mut c_void;
 pub type Status = c_int;
@@ -101,7 +103,7 @@ macro_rules! functions {
             fn open() -> std::result::Result<Self, libloading::Error> {
                 // SAFETY: the driver's initialisers are sound, and the types are those of `cuda.h`.
                 unsafe {
-                    let library = libloading::Library::new("libcuda.so.1")?;
+                    let library = libloading::Library::new(LIBRARY)?;
                     Ok(Self {
                         $($name: *library.get(stringify!($name).as_bytes())?,)*
                         _library: library,

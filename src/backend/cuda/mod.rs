@@ -64,7 +64,7 @@ fn devices(notes: &mut Vec<String>) -> Result<Vec<Arc<Device>>> {
     let counted = unsafe { call!(cuInit(0)).and_then(|()| call!(cuDeviceGetCount(&mut count))) };
     counted.map_err(|cause| error!(Platform, "{cause}; {cure}"))?;
     ensure!(count > 0, Platform, "the CUDA driver has no GPU; {cure}");
-    LIFELINE.start();
+    LIFELINE.start(LIBRARY);
     let open = |index| {
         let note = |cause| notes.push(format!("GPU {index} was left out: {cause}"));
         Device::new(index).map(Arc::new).map_err(note).ok()

@@ -72,7 +72,7 @@ fn drivers() -> Result<Vec<ze_driver_handle_t>> {
     load()?;
     // SAFETY: the call has no precondition.
     unsafe { call!(zeInit(0)) }.map_err(|cause| error!(Platform, "{cause}; {cure}"))?;
-    LIFELINE.start();
+    LIFELINE.start("libze_loader.so.1");
     // SAFETY: `list` passes room for `count` items.
     let drivers = list(null_mut(), |count, items| unsafe {
         call!(zeDriverGet(count, items))

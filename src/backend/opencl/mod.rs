@@ -79,7 +79,7 @@ fn platforms(notes: &mut Vec<String>) -> Vec<Platform> {
     };
     let found = ids.into_iter().map(|id| Platform::new(id, notes));
     let platforms = found.filter(|found| !found.devices.is_empty()).collect();
-    LIFELINE.start();
+    LIFELINE.start("libOpenCL.so.1");
     platforms
 }
 

@@ -2,21 +2,16 @@
 //!
 //! A driver tears itself down in `atexit` handlers, which run before the destructor of every static
 //! object that is older than they are. So a handler of ours runs first. It destroys the static
-//! objects of the modules that use the runtime, in their usual order, and waits for the devices.
+//! objects of the program and its libraries, in their usual order, and waits for the devices.
 
+use super::{exit_list, statics};
 use crate::error::Result;
-use crate::module::Module;
 use crate::{ensure, fork, thread_exit};
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-unsafe extern "C" {
-    fn __cxa_atexit(run: extern "C" fn(*mut c_void), data: *mut c_void, dso: *mut c_void) -> c_int;
-    fn __cxa_finalize(dso: *mut c_void);
-}
 
 /// Whether one driver can still be called.
 pub struct Lifeline {
@@ -43,11 +38,11 @@ impl Lifeline {
         }
     }
 
-    /// To be called once the driver has initialised itself.
-    pub fn start(&'static self) {
+    /// To be called once the driver, which was opened as `library`, has initialised itself.
+    pub fn start(&'static self, library: &'static str) {
+        statics::spare_driver(library);
         STARTED.lock().push(self);
-        // SAFETY: the library is never unloaded, and `self` is static.
-        unsafe { __cxa_atexit(end, (&raw const *self).cast_mut().cast(), null_mut()) };
+        exit_list::register(end, (&raw const *self).cast_mut().cast());
     }
 
     /// The process is exiting, and all of the driver's work has finished.
@@ -62,8 +57,9 @@ impl Lifeline {
         ensure!(
             !self.has_ended(),
             Runtime,
-            "the {} driver has shut down, because the process is exiting; to use it in exit \
-             handlers, call oxsycl_module_register(&__dso_handle) at start-up",
+            "the {} driver has shut down, because the process is exiting; use it from a static \
+             object's destructor or an atexit function, in a library that has called \
+             oxsycl_module_register(&__dso_handle)",
             self.name
         );
         Ok(())
@@ -71,8 +67,8 @@ impl Lifeline {
 }
 
 /// Runs just before the handlers that `lifeline`'s driver registered when it started.
-extern "C" fn end(lifeline: *mut c_void) {
-    wind_down(null_mut());
+extern "C" fn end(lifeline: *mut c_void, status: c_int) {
+    wind_down(null_mut(), status);
     // SAFETY: `Lifeline::start` registered a static.
     let lifeline = unsafe { &*lifeline.cast::<Lifeline>() };
     lifeline.ended.store(lifeline.check().is_ok(), Relaxed);
@@ -88,17 +84,11 @@ fn drain_all() {
     working().iter().for_each(|lifeline| (lifeline.drain)());
 }
 
-extern "C" fn wind_down(_: *mut c_void) {
+extern "C" fn wind_down(_: *mut c_void, status: c_int) {
     if working().is_empty() {
         return;
     }
-    for module in Module::all().iter().rev() {
-        // Zero would select every handler in the process, the drivers' too.
-        if module.handle() != 0 {
-            // SAFETY: the process is exiting, and each handler runs once however often this is called.
-            unsafe { __cxa_finalize(module.handle() as *mut c_void) };
-        }
-    }
+    statics::destroy(status);
     if let Some(hook) = HOOK.get() {
         hook();
     }
@@ -113,8 +103,7 @@ extern "C" fn last_word(_: *mut c_void) {
     if unsafe { libc::gettid() == libc::getpid() } {
         drain_all();
     }
-    // SAFETY: the library is never unloaded.
-    unsafe { __cxa_atexit(wind_down, null_mut(), null_mut()) };
+    exit_list::register(wind_down, null_mut());
 }
 
 #[used]

@@ -2,11 +2,14 @@
 
 pub mod arguments;
 pub mod exit;
+mod exit_list;
 pub mod fill;
 pub mod handle;
+mod libraries;
 pub mod lingering;
 pub mod memory;
 pub mod spirv;
+mod statics;
 pub mod symbols;
 pub mod tiles;
 
