@@ -11,6 +11,10 @@ pub use flags::*;
 pub use functions::*;
 pub use types::*;
 
+/// From Level Zero 1.6, which is newer than the headers that the other types come from.
+pub type CommandListHostSynchronize =
+    Option<unsafe extern "C" fn(ze_command_list_handle_t, timeout: u64) -> ze_result_t>;
+
 macro_rules! loader {
     ($($name:ident: $pointer:ty,)*) => {
         /// The Level Zero loader. A function that is newer than the loader is `None`.
@@ -59,6 +63,7 @@ loader! {
     zeMemGetAllocProperties: ze_pfnMemGetAllocProperties_t,
     zeCommandListCreateImmediate: ze_pfnCommandListCreateImmediate_t,
     zeCommandListDestroy: ze_pfnCommandListDestroy_t,
+    zeCommandListHostSynchronize: CommandListHostSynchronize,
     zeCommandListAppendBarrier: ze_pfnCommandListAppendBarrier_t,
     zeCommandListAppendLaunchKernel: ze_pfnCommandListAppendLaunchKernel_t,
     zeCommandListAppendMemoryCopy: ze_pfnCommandListAppendMemoryCopy_t,

@@ -10,7 +10,7 @@ pub use level_zero_sys::*;
 
 static LOADER: OnceLock<Loader> = OnceLock::new();
 
-pub static LIFELINE: Lifeline = Lifeline::new("Level Zero", super::stream::drain);
+pub static LIFELINE: Lifeline = Lifeline::new("Level Zero", super::queue::drain);
 
 /// The status that a function returns.
 macro_rules! status {
@@ -25,6 +25,13 @@ macro_rules! status {
 macro_rules! call {
     ($function:ident $arguments:tt) => {
         status!($function $arguments).and_then(|status| check(stringify!($function), status))
+    };
+}
+
+/// Calls one of the `zeCommandListAppend` functions.
+macro_rules! append {
+    ($function:ident($list:expr $(, $argument:expr)*), $links:expr) => {
+        call!($function($list, $($argument,)* $links.0.raw(), $links.1, $links.2))
     };
 }
 

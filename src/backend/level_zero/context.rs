@@ -4,7 +4,8 @@ use super::api::*;
 use super::device::Device;
 use super::event::Events;
 use super::program::Program;
-use super::stream::{self, Stream};
+use super::queue;
+use super::stream::Stream;
 use crate::abi::UsmKind;
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::{memory::Aligner, own};
@@ -91,6 +92,23 @@ impl Native {
         allocated.map(|()| block as usize).map_err(explain)
     }
 
+    /// Whether the address is in USM, and not in ordinary host memory.
+    pub fn is_usm(&self, address: usize) -> Result<bool> {
+        let mut facts: ze_memory_allocation_properties_t =
+            blank(ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
+        let (context, pointer) = (self.raw(), address as *const c_void);
+        // SAFETY: the output is valid, and this query takes any pointer.
+        unsafe {
+            call!(zeMemGetAllocProperties(
+                context,
+                pointer,
+                &mut facts,
+                null_mut()
+            ))
+        }?;
+        Ok(facts.type_ != ZE_MEMORY_TYPE_UNKNOWN)
+    }
+
     /// # Safety
     /// `allocate` returned the block, and nothing uses it.
     pub unsafe fn free(&self, block: usize) -> Result<()> {
@@ -125,7 +143,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        stream::sweep(None);
+        queue::sweep(None);
     }
 }
 

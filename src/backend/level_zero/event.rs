@@ -3,13 +3,14 @@
 use super::api::*;
 use super::context::Native;
 use super::device::Device;
+use super::queue::Queue;
 use crate::abi::UsmKind;
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::error::Result;
 use crate::{backend, clock, error};
 use parking_lot::Mutex;
 use std::ptr::null_mut;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 const POOL_SIZE: usize = 256;
@@ -39,12 +40,15 @@ struct Slot {
 
 /// Must be held until it is signalled, and until the commands that wait for it are done.
 pub struct Event {
+    /// Its command's place in the order of its queue, from 1.
+    pub number: u64,
     slot: Slot,
     context: Arc<Native>,
 }
 
 pub struct Marker {
     pub event: Arc<Event>,
+    pub queue: Weak<Queue>,
     pub timing: Option<Timing>,
 }
 
@@ -123,7 +127,7 @@ impl Pool {
 }
 
 impl Event {
-    pub fn new(context: &Arc<Native>) -> Result<Arc<Self>> {
+    pub fn new(context: &Arc<Native>, number: u64) -> Result<Arc<Self>> {
         let Stock { free, pools } = &mut *context.events.0.lock();
         let slot = match (free.pop(), pools.last_mut()) {
             (Some(slot), _) => slot,
@@ -131,7 +135,11 @@ impl Event {
             (None, _) => pools.push_mut(Pool::new(context)?).add_event()?,
         };
         let context = context.clone();
-        Ok(Arc::new(Self { slot, context }))
+        Ok(Arc::new(Self {
+            number,
+            slot,
+            context,
+        }))
     }
 
     pub fn raw(&self) -> ze_event_handle_t {
@@ -241,7 +249,8 @@ impl backend::Marker for Marker {
     }
 
     fn wait(&self) -> Result<()> {
-        self.event.wait()
+        self.event.wait()?;
+        (self.queue.upgrade()).map_or(Ok(()), |queue| queue.settle(self.event.number, false))
     }
 
     fn time(&self) -> Result<u64> {

@@ -8,6 +8,7 @@ mod event;
 mod interop;
 mod kernel;
 mod program;
+mod queue;
 mod stream;
 
 use super::shared::{handle::Raw, text};

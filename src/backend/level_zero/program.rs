@@ -199,7 +199,7 @@ impl backend::Program for Program {
     /// The application may destroy its module next, and by then our kernels in it must be gone.
     fn abandon(&self) {
         if self.owner.is_some() {
-            super::stream::retire_all();
+            super::queue::retire_all();
         }
     }
 }

@@ -186,8 +186,7 @@ impl Stream {
             // SAFETY: boxed below, and the copy that read it has ended.
             drop(unsafe { Box::from_raw(seed.cast::<Vec<u8>>()) });
         }
-        const SEED_SIZE: usize = 1 << 16;
-        let seed = pattern.repeat(SEED_SIZE.div_ceil(pattern.len()).min(count));
+        let seed = fill::seed(pattern, count);
         let first = Copy2d::contiguous(to, seed.as_ptr() as usize, seed.len());
         // SAFETY: the seed lives until the copy ends, and the caller vouches for the rest.
         let copy = |copy| unsafe { backend::Stream::copy(self, &copy) };

@@ -48,6 +48,12 @@ pub fn steps(
     doublings(destination, done, total).try_for_each(|copy| run(Step::Copy(copy)))
 }
 
+/// The start of a fill, for memory that a driver cannot fill and that is copied to instead.
+pub fn seed(pattern: &[u8], count: usize) -> Vec<u8> {
+    const SEED_SIZE: usize = 1 << 16;
+    pattern.repeat(SEED_SIZE.div_ceil(pattern.len()).min(count))
+}
+
 /// The copies that repeat the first `done` bytes at `start` until there are `total`.
 pub fn doublings(start: usize, done: usize, total: usize) -> impl Iterator<Item = Copy2d> {
     let sizes = std::iter::successors(Some(done), |done| done.checked_mul(2));

@@ -1,34 +1,64 @@
 //! Native queues that must outlive their streams until their work is done.
 
 use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// The queues of all of a driver's streams, and those of dropped streams that are still busy.
-pub struct Lingering<Queue>(Mutex<Vec<Arc<Queue>>>);
+pub struct Lingering<Queue>(Mutex<Queues<Queue>>);
+
+struct Queues<Queue> {
+    /// Those of all of a driver's streams, by address.
+    open: BTreeMap<usize, Arc<Queue>>,
+    /// Those of dropped streams that were still busy.
+    closed: Vec<Arc<Queue>>,
+}
 
 impl<Queue> Lingering<Queue> {
     pub const fn new() -> Self {
-        Self(Mutex::new(Vec::new()))
+        Self(Mutex::new(Queues {
+            open: BTreeMap::new(),
+            closed: Vec::new(),
+        }))
     }
 
     pub fn add(&self, queue: Queue) -> Arc<Queue> {
         let queue = Arc::new(queue);
-        self.0.lock().push(queue.clone());
+        let address = Arc::as_ptr(&queue).addr();
+        self.0.lock().open.insert(address, queue.clone());
         queue
     }
 
     pub fn all(&self) -> Vec<Arc<Queue>> {
-        self.0.lock().clone()
+        let Queues { open, closed } = &*self.0.lock();
+        open.values().chain(closed).cloned().collect()
     }
 
     /// Lets go of the idle queues that have no stream, or whose stream is the one `ending`.
     pub fn sweep(&self, ending: Option<&Arc<Queue>>, is_busy: impl Fn(&Queue) -> bool) {
-        let done = |queue: &mut Arc<Queue>| {
-            let ends = ending.is_some_and(|ending| Arc::ptr_eq(queue, ending));
-            (ends || Arc::strong_count(queue) == 1) && !is_busy(queue)
-        };
+        let mut queues = self.0.lock();
+        let Queues { open, closed } = &mut *queues;
+        closed.extend(ending.and_then(|queue| open.remove(&Arc::as_ptr(queue).addr())));
+        let swept: Vec<_> = closed.extract_if(.., |queue| !is_busy(queue)).collect();
         // They are destroyed after the lock is released.
-        let swept: Vec<_> = self.0.lock().extract_if(.., done).collect();
+        drop(queues);
         drop(swept);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::cell::Cell;
+
+    #[test]
+    fn a_sweep_looks_only_at_queues_without_a_stream() {
+        let (queues, looks) = (Lingering::new(), Cell::new(0));
+        for queue in Vec::from_iter((0..1000).map(|number| queues.add(number))) {
+            queues.sweep(Some(&queue), |&number| {
+                looks.set(looks.get() + 1);
+                number == 0
+            });
+        }
+        assert_eq!((looks.get(), queues.all()), (1999, vec![Arc::new(0)]));
     }
 }

@@ -16,6 +16,8 @@ struct Event : Object {
   uint32_t index = 0;
   // The command that signals it, if one was appended since it was last reset.
   Command signaller;
+  // If that is a launch, its kernel's text.
+  std::weak_ptr<HeldText> text;
   ~Event() override { static_cast<EventPool *>(parent)->taken[index] = false; }
 };
 
@@ -27,6 +29,9 @@ struct List : Object {
   size_t turn = 0;
   Command barrier;
   bool computes = false;
+  // Intel's driver keeps a page for each fill's pattern. These headers have no call that frees
+  // them.
+  size_t patterns = 0;
   ~List() override { std::for_each(queues.begin(), queues.end(), clReleaseCommandQueue); }
 };
 
@@ -66,6 +71,7 @@ inline ze_result_t EventHostReset(ze_event_handle_t handle) {
   auto &event = get<Event>(handle);
   require(!event.in_use(), "a command has yet to signal the event, or to wait for it");
   event.signaller = nullptr;
+  event.text.reset();
   return ZE_RESULT_SUCCESS;
 }
 
@@ -80,10 +86,12 @@ inline ze_result_t EventHostSynchronize(ze_event_handle_t event, uint64_t timeou
   const Command signaller = get<Event>(event).signaller;
   require(signaller != nullptr, "nothing will signal the event");
   cl_event native = signaller.get();
+  const auto text = get<Event>(event).text.lock();
   open_gate();
   state.lock.unlock();
   clWaitForEvents(1, &native);
   state.lock.lock();
+  if (text) text->print();
   return ZE_RESULT_SUCCESS;
 }
 
@@ -166,7 +174,8 @@ inline ze_result_t CommandListAppendMemoryFill(ze_command_list_handle_t list, vo
                                                ze_event_handle_t signal, uint32_t count,
                                                ze_event_handle_t *waits) {
   require(width <= widest_fill && (width & (width - 1)) == 0, "the pattern has a bad size");
-  require(allocation_at(to, size) != nullptr, "the device cannot reach the memory");
+  if (allocation_at(to, size) == nullptr) return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+  require(++get<List>(list).patterns <= 1024, "the list's fill patterns are never freed");
   require(size % width == 0, "the size is no multiple of the pattern's");
   // The specification does not promise to copy the pattern, so it is read when the command runs.
   struct Fill {
@@ -227,8 +236,11 @@ inline ze_result_t CommandListAppendLaunchKernel(ze_command_list_handle_t list,
   const size_t global[] = {kernel.group[0] * groups->groupCountX,
                            kernel.group[1] * groups->groupCountY,
                            kernel.group[2] * groups->groupCountZ};
-  return append(list, used, signal, count, waits, clEnqueueNDRangeKernel, kernel.kernel, 3,
-                kernel.offset.data(), &global[0], kernel.group.data());
+  append(list, used, signal, count, waits, clEnqueueNDRangeKernel, kernel.kernel, 3,
+         kernel.offset.data(), &global[0], kernel.group.data());
+  kernel.text->add(kernel.users.back());
+  if (signal) get<Event>(signal).text = kernel.text;
+  return ZE_RESULT_SUCCESS;
 }
 
 } // namespace driver

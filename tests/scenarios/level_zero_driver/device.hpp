@@ -17,6 +17,8 @@ constexpr uint32_t compute_ordinal = 1;
 constexpr uint64_t ticks_per_second = 12'500'000;
 constexpr uint32_t timestamp_bits = 32;
 
+inline uint32_t spirv_minor_version() { return std::getenv("ZE_TEST_OLD_SPIRV") ? 2 : 4; }
+
 inline uint64_t host_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
@@ -91,7 +93,7 @@ inline ze_result_t DeviceGet(ze_driver_handle_t, uint32_t *count, ze_device_hand
 inline ze_result_t DeviceGetProperties(ze_device_handle_t, ze_device_properties_t *out) {
   const bool in_hertz = out->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
   if (!in_hertz) expect(out, ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
-  out->type = ZE_DEVICE_TYPE_CPU;
+  out->type = std::getenv("ZE_TEST_GPU") ? ZE_DEVICE_TYPE_GPU : ZE_DEVICE_TYPE_CPU;
   out->vendorId = device_info<cl_uint>(CL_DEVICE_VENDOR_ID);
   out->coreClockRate = device_info<cl_uint>(CL_DEVICE_MAX_CLOCK_FREQUENCY);
   out->maxMemAllocSize = device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
@@ -120,7 +122,7 @@ inline ze_result_t DeviceGetComputeProperties(ze_device_handle_t,
 inline ze_result_t DeviceGetModuleProperties(ze_device_handle_t,
                                              ze_device_module_properties_t *out) {
   expect(out, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
-  out->spirvVersionSupported = ZE_MAKE_VERSION(1, 4);
+  out->spirvVersionSupported = ZE_MAKE_VERSION(1, spirv_minor_version());
   out->fp16flags = out->fp32flags = out->fp64flags =
       ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST;
   out->flags = ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;

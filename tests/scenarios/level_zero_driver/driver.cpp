@@ -6,6 +6,10 @@
 //   ZE_TEST_COUNT_LIVE=1                          prints how many objects are alive at exit
 //   ZE_TEST_HOLD=1                                starts no command until the host waits for one,
 //                                                 or has polled 50 times
+//   ZE_TEST_GPU=1                                 calls its device a GPU
+//   ZE_TEST_OLD_SPIRV=strict                      claims SPIR-V 1.2, and refuses later modules.
+//   With
+//                                                 any other value it builds them all the same
 #include "commands.hpp"
 
 #include <optional>
@@ -99,6 +103,24 @@ struct Entry<Function> {
   static_assert(true)
 
 extern "C" {
+
+// For tests: how many launches have text that the driver would not have printed yet.
+size_t zeTestUnprintedLaunches() {
+  const std::lock_guard guard(driver::state.lock);
+  size_t count = 0;
+  for (driver::Object *object : driver::state.live)
+    if (auto *kernel = dynamic_cast<driver::Kernel *>(object)) count += kernel->text->launches();
+  return count;
+}
+
+// For tests: how many patterns of fills the lists keep.
+size_t zeTestFillPatterns() {
+  const std::lock_guard guard(driver::state.lock);
+  size_t count = 0;
+  for (driver::Object *object : driver::state.live)
+    if (auto *list = dynamic_cast<driver::List *>(object)) count += list->patterns;
+  return count;
+}
 
 ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t, ze_global_dditable_t *table) {
   SERVE(, Init);

@@ -18,6 +18,28 @@ struct BuildLog : Object {
   std::string text;
 };
 
+// Intel's driver holds a kernel's printf and assert text until the host waits for the event of one
+// of its launches. OpenCL has printed it long before, so this only counts what would be held.
+class HeldText {
+public:
+  void add(const Command &launch) {
+    while (!running_.empty() && is_done(running_.front())) {
+      running_.pop_front();
+      ++finished_;
+    }
+    running_.push_back(launch);
+  }
+  void print() {
+    running_.erase(std::remove_if(running_.begin(), running_.end(), is_done), running_.end());
+    finished_ = 0;
+  }
+  size_t launches() const { return finished_ + running_.size(); }
+
+private:
+  std::deque<Command> running_;
+  size_t finished_ = 0;
+};
+
 struct Kernel : Object {
   struct Argument {
     bool is_set = false;
@@ -29,6 +51,7 @@ struct Kernel : Object {
   std::vector<Argument> arguments;
   std::array<size_t, 3> group{}, offset{};
   bool reaches_all_memory = false;
+  std::shared_ptr<HeldText> text = std::make_shared<HeldText>();
   ~Kernel() override { clReleaseKernel(kernel); }
 };
 
@@ -41,10 +64,19 @@ template <class Query, class... Subject> std::string text_info(Query query, Subj
   return text;
 }
 
+// ZE_TEST_OLD_SPIRV says whether a module of a later version is refused or built all the same.
+inline bool refuses_version(const ze_module_desc_t &desc) {
+  const char *setting = std::getenv("ZE_TEST_OLD_SPIRV");
+  return setting != nullptr && std::strcmp(setting, "strict") == 0 &&
+         desc.format == ZE_MODULE_FORMAT_IL_SPIRV && desc.inputSize > 5 &&
+         desc.pInputModule[5] > spirv_minor_version();
+}
+
 inline ze_result_t ModuleCreate(ze_context_handle_t context, ze_device_handle_t,
                                 const ze_module_desc_t *desc, ze_module_handle_t *handle,
                                 ze_module_build_log_handle_t *log_handle) {
   expect(desc, ZE_STRUCTURE_TYPE_MODULE_DESC);
+  if (refuses_version(*desc)) return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
   const bool native = desc->format == ZE_MODULE_FORMAT_NATIVE;
   const uint8_t *input = desc->pInputModule;
   cl_program program = native
