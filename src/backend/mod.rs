@@ -77,7 +77,20 @@ pub trait Device: Any + Send + Sync {
     /// `FreeMemory` each time, and only of a device with that aspect.
     fn info(&self, key: DeviceInfo) -> Result<Value>;
     fn accepts(&self, format: Format) -> bool;
+    /// Whether it is new enough for this code, whose format it accepts. Builds nothing.
+    fn support(&self, _code: &Code<'_>) -> Support {
+        Support::Full
+    }
     fn behavior(&self) -> Behavior;
+}
+
+/// Each text says what the code needs that the device lacks, and the cure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Support {
+    Full,
+    /// The driver makes no promise, so only building the code can tell.
+    Unpromised(String),
+    Lacking(String),
 }
 
 /// What the scheduler needs to know about a device.
@@ -87,8 +100,8 @@ pub struct Behavior {
     pub uses_host_memory: bool,
     /// [`Stream::follow`] works, for markers of the same context.
     pub follows_markers: bool,
-    /// A copy to or from memory that is not USM, or within host memory, returns only after the
-    /// stream's earlier work.
+    /// A copy or fill that involves memory that is not USM, or a copy within host memory, returns
+    /// only after the stream's earlier work.
     pub pageable_copies_block: bool,
 }
 

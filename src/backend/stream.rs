@@ -45,6 +45,11 @@ pub trait Stream: Any + Send + Sync {
     }
     /// Called once, before any launch. Only kernels that run on the host's processor need it.
     fn use_variables(&self, _variables: Arc<dyn Variables>) {}
+    /// Gives the calling thread, which is about to run a host task, the state that native calls on
+    /// the stream's device need.
+    fn prepare_thread(&self) -> Result<()> {
+        Ok(())
+    }
     /// A marker that completes with all the work added so far.
     fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>>;
     /// Makes later work wait for another stream's marker. See `Behavior::follows_markers`.

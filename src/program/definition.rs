@@ -138,6 +138,12 @@ impl Definition {
         let (image, position) = found.ok_or_else(|| self.no_code_for(device))?;
         let needs = needs.with(&image.table.kernels[position]);
         needs.check(name, device)?;
+        if let Some(obstacle) = image.obstacle(device) {
+            return Err(error!(
+                KernelNotSupported,
+                "kernel \"{name}\" cannot run on {device}: {obstacle}"
+            ));
+        }
         Ok(Located {
             image,
             position,

@@ -1,5 +1,6 @@
 //! Code for one kind of device, with the table of what it holds.
 
+use super::support::Obstacles;
 use crate::backend::{self, Entry, Format, Signature};
 use crate::error;
 use crate::runtime::{Device, Variable};
@@ -15,6 +16,7 @@ pub struct Image {
     symbols: Vec<(String, usize)>,
     /// Positions in `table.kernels`. Translation units may share a name of internal linkage.
     positions: HashMap<String, Vec<usize>>,
+    pub(super) obstacles: Obstacles,
 }
 
 /// Each target of `oxsycl-c++`, by the format that a device must accept.
@@ -96,6 +98,7 @@ impl Image {
             table,
             code,
             positions,
+            obstacles: Obstacles::default(),
         })
     }
 

@@ -28,6 +28,7 @@ mod source;
 mod stages;
 #[cfg(test)]
 mod stored_entry;
+mod support;
 #[cfg(test)]
 mod tests;
 
@@ -38,6 +39,6 @@ pub use definition::{Code, Description};
 pub use executable::Executable;
 pub use kernel::{Kernel, KernelId};
 pub use needs::Needs;
-pub use registry::{has_code_for, might_use, unregister};
+pub use registry::{Coverage, coverage, might_use, unregister};
 pub use source::{BuildOptions, Source, can_build};
 pub use stages::Selection;

@@ -1,8 +1,10 @@
 //! The application's kernels. Registering only takes note, since it runs before `main`.
 
 use super::definition::{Code, Definition, Description};
+use super::image::Image;
 use super::library::Library;
 use super::{DeviceImage, Kernel, KernelId, Needs, names};
+use crate::abi::Aspect;
 use crate::backend::Format;
 use crate::error;
 use crate::error::Result;
@@ -171,29 +173,61 @@ pub fn find(module: usize, key: Option<usize>, name: &str) -> Result<Arc<KernelI
     })
 }
 
+/// The libraries that have kernels, each with whether some of those are functions of this process.
+fn libraries_with_kernels() -> Vec<(Arc<Library>, bool)> {
+    let records = RECORDS.lock();
+    let with_kernels = records.iter().filter(|record| !record.kernels.is_empty());
+    with_kernels
+        .map(|record| (record.library.clone(), record.has_functions))
+        .collect()
+}
+
 /// Whether the application has a kernel in this format. True when it has none at all.
 pub fn might_use(format: Format) -> bool {
-    has_format(|own| own == format)
+    let has_format = |(library, has_functions): &(Arc<Library>, bool)| {
+        let has_image = |images: Vec<Arc<Image>>| images.iter().any(|each| each.format == format);
+        (*has_functions && format == Format::HostSymbols)
+            || library.images().map_or(true, has_image)
+    };
+    let libraries = libraries_with_kernels();
+    libraries.is_empty() || libraries.iter().any(has_format)
 }
 
-/// Whether the application has a kernel that the device takes. True when it has none at all.
-pub fn has_code_for(device: &Device) -> bool {
-    has_format(|format| device.backend.accepts(format))
+/// How much of the application's code a device can run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    None,
+    Part,
+    All,
 }
 
-fn has_format(wanted: impl Fn(Format) -> bool) -> bool {
-    let records = RECORDS.lock();
-    let mut with_kernels = records
-        .iter()
-        .filter(|record| !record.kernels.is_empty())
-        .peekable();
-    with_kernels.peek().is_none()
-        || with_kernels.any(|record| {
-            // A corrupt image rules out no device, so that the launch is what reports it.
-            let images = record.library.images();
-            (record.has_functions && wanted(Format::HostSymbols))
-                || images.map_or(true, |images| {
-                    images.iter().any(|image| wanted(image.format))
-                })
-        })
+/// Kernels that need an aspect which the device lacks do not count against it, since a program may
+/// launch those only where they are supported.
+pub fn coverage(device: &Device) -> Coverage {
+    let has = |&aspect: &u32| Aspect::try_from(aspect).is_ok_and(|aspect| device.has(aspect));
+    let is_needed = |image: &&Arc<Image>| {
+        let mut kernels = image.table.kernels.iter();
+        kernels.any(|kernel| kernel.aspects.iter().all(has))
+    };
+    // For each piece of the application's code, whether the device can run it.
+    let mut runs = Vec::new();
+    for (library, has_functions) in libraries_with_kernels() {
+        // A corrupt image rules out no device, so that the launch is what reports it.
+        let Ok(mut images) = library.images() else {
+            runs.push(true);
+            continue;
+        };
+        images.retain(|image| device.backend.accepts(image.format));
+        let needed = Vec::from_iter(images.iter().filter(is_needed));
+        let runs_functions = has_functions && device.backend.accepts(Format::HostSymbols);
+        if needed.is_empty() {
+            runs.push(runs_functions || !images.is_empty());
+        }
+        runs.extend(needed.iter().map(|image| image.obstacle(device).is_none()));
+    }
+    match (runs.contains(&false), runs.contains(&true)) {
+        (false, _) => Coverage::All,
+        (true, true) => Coverage::Part,
+        (true, false) => Coverage::None,
+    }
 }

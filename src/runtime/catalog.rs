@@ -5,7 +5,7 @@ use super::{Device, Platform};
 use crate::abi::{DeviceType, Errc};
 use crate::backend::{self, Backend, Format};
 use crate::error::{Error, Result, c_string};
-use crate::program;
+use crate::program::{self, Coverage};
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -85,7 +85,7 @@ impl Catalog {
                 .iter()
                 .any(|format| program::might_use(*format))
         });
-        likely.retain(|device| program::has_code_for(device));
+        likely.retain(|device| program::coverage(device) != Coverage::None);
         let score = |device: &Arc<Device>| Ok(default_score(device));
         best(likely, score)?.map_or_else(|| self.select("available", score), Ok)
     }
@@ -162,7 +162,7 @@ impl Catalog {
     }
 }
 
-/// Having the program's code counts most, then the kind of device. Of CPUs, the one that needs no
+/// Running the program's code counts most, then the kind of device. Of CPUs, the one that needs no
 /// compiler at run time starts soonest.
 pub fn default_score(device: &Device) -> i32 {
     let kind = match device.kind {
@@ -172,7 +172,11 @@ pub fn default_score(device: &Device) -> i32 {
         DeviceType::Accelerator => 100,
         DeviceType::Custom => 0,
     };
-    kind + 1000 * i32::from(program::has_code_for(device))
+    kind + match program::coverage(device) {
+        Coverage::All => 2000,
+        Coverage::Part => 1000,
+        Coverage::None => 0,
+    }
 }
 
 fn best(

@@ -100,7 +100,9 @@ impl HostCall {
             for (accessor, address) in required.iter().zip(addresses) {
                 accessor.address.store(*address, Ordering::Release);
             }
-            let ran = (self.run)(&mut object, &queue);
+            // A task that makes no native call works all the same, so it runs even if this fails.
+            let prepared = queue.lane.stream.prepare_thread();
+            let ran = (self.run)(&mut object, &queue).and(prepared);
             match self.interop {
                 true => ran.and(queue.lane.end_interop_task(&required)),
                 false => ran,

@@ -28,6 +28,7 @@ pub const MEM_ATTACH_GLOBAL: c_uint = 1;
 pub const MEMHOSTALLOC_PORTABLE: c_uint = 1;
 pub const MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
 pub const MEMORYTYPE_UNIFIED: c_uint = 4;
+pub const POINTER_MEMORY_TYPE: c_int = 2;
 
 pub const JIT_INFO_LOG_BUFFER: c_int = 3;
 pub const JIT_INFO_LOG_BUFFER_SIZE_BYTES: c_int = 4;
@@ -137,6 +138,7 @@ functions! {
     cuMemHostAlloc(*mut usize, usize, c_uint);
     cuMemFree_v2(usize);
     cuMemFreeHost(usize);
+    cuPointerGetAttribute(*mut c_uint, c_int, usize);
     cuMemcpy(usize, usize, usize);
     cuMemcpyAsync(usize, usize, usize, Handle);
     cuMemcpy2DAsync_v2(*const Memcpy2d, Handle);
@@ -156,6 +158,7 @@ functions! {
     cuStreamCreate(*mut Handle, c_uint);
     cuStreamDestroy_v2(Handle);
     cuStreamGetCtx(Handle, *mut Handle);
+    cuStreamQuery(Handle);
     cuStreamSynchronize(Handle);
     cuStreamWaitEvent(Handle, Handle, c_uint);
     cuStreamBeginCapture_v2(Handle, c_int);

@@ -2,9 +2,10 @@
 
 use super::api::{Attribute::*, *};
 use super::fill::Filler;
+use super::unloading::Unloading;
 use crate::abi::{Aspect, DeviceInfo, DeviceType};
 use crate::backend::shared::{handle::Raw, text, those, tiles::Limits};
-use crate::backend::{self, Behavior, Format, Value};
+use crate::backend::{self, Behavior, Code, Format, Support, Value};
 use crate::ensure;
 use crate::error::Result;
 use parking_lot::{Mutex, RwLock};
@@ -27,8 +28,7 @@ pub struct Gpu {
     pub max_pitch: usize,
     /// Events that are free to be recorded again: untimed ones, and timed ones.
     pub events: [Mutex<Vec<Raw>>; 2],
-    /// Modules that were dropped, and whose kernels may still run.
-    pub dropped_modules: Mutex<Vec<Raw>>,
+    pub unloading: Unloading,
     pub filler: OnceLock<Filler>,
     /// Read during a capture, which waiting for the whole context would break.
     pub capturing: RwLock<()>,
@@ -104,7 +104,7 @@ impl Device {
             limits: self.limits(),
             max_pitch: self.get(MaxPitch),
             events: Default::default(),
-            dropped_modules: Mutex::default(),
+            unloading: Unloading::default(),
             filler: OnceLock::new(),
             capturing: RwLock::new(()),
         }));
@@ -164,10 +164,6 @@ impl Device {
     }
 
     fn aspects(self) -> Vec<u64> {
-        // On a link without atomics of its own, the host's updates and a kernel's device-scope ones
-        // can overwrite each other. System scope may be safe there, but that is not established.
-        let shared_atomics =
-            self.has(ConcurrentManagedAccess) && self.has(HostNativeAtomicSupported);
         let aspects = [
             (true, Aspect::Gpu),
             (self.capability() >= 53, Aspect::Fp16),
@@ -183,7 +179,11 @@ impl Device {
                 Aspect::UsmAtomicHostAllocations,
             ),
             (self.has(ManagedMemory), Aspect::UsmSharedAllocations),
-            (shared_atomics, Aspect::UsmAtomicSharedAllocations),
+            // Pages move to whoever updates them, so system scope needs no atomics on the link.
+            (
+                self.has(ConcurrentManagedAccess),
+                Aspect::UsmAtomicSharedAllocations,
+            ),
             (self.has(PageableMemoryAccess), Aspect::UsmSystemAllocations),
             (true, Aspect::ExtIntelFreeMemory),
             // PTX has indirect calls from sm_20 on.
@@ -260,6 +260,10 @@ impl backend::Device for Device {
 
     fn accepts(&self, format: Format) -> bool {
         format == Format::Ptx
+    }
+
+    fn support(&self, code: &Code<'_>) -> Support {
+        super::support::of(code.bytes, self.capability(), super::driver_number())
     }
 
     fn behavior(&self) -> Behavior {

@@ -3,7 +3,8 @@
 use super::api::*;
 use super::device::Gpu;
 use super::program::{get_function, launch_function, load_module};
-use crate::backend::shared::{fill::shortest, handle::Raw};
+use crate::backend::shared::fill::{seed, shortest};
+use crate::backend::shared::handle::Raw;
 use crate::error::Result;
 
 const WORD_SIZES: [usize; 3] = [1, 4, 8];
@@ -44,6 +45,7 @@ pub unsafe fn fill(gpu: &Gpu, stream: Raw, to: usize, pattern: &[u8], count: usi
     // SAFETY: the caller's promise.
     unsafe {
         match *pattern {
+            _ if is_pageable(to)? => fill_on_host(stream, to, pattern, count),
             [byte] => call!(cuMemsetD8Async(to, byte, count, stream.0)),
             [a, b] if to.is_multiple_of(2) => {
                 call!(cuMemsetD16Async(
@@ -64,6 +66,30 @@ pub unsafe fn fill(gpu: &Gpu, stream: Raw, to: usize, pattern: &[u8], count: usi
             _ => fill_by_kernel(gpu, stream, to, pattern, count),
         }
     }
+}
+
+/// The driver knows nothing of ordinary host memory, and most GPUs fault on it.
+fn is_pageable(address: usize) -> Result<bool> {
+    let mut kind = 0;
+    // SAFETY: the output is valid, and the query takes any address.
+    match unsafe { (api()?.cuPointerGetAttribute)(&mut kind, POINTER_MEMORY_TYPE, address) } {
+        ERROR_INVALID_VALUE => Ok(true),
+        status => check("cuPointerGetAttribute", status).map(|()| false),
+    }
+}
+
+/// It waits for the stream, as the driver does for a copy to such memory.
+unsafe fn fill_on_host(stream: Raw, to: usize, pattern: &[u8], count: usize) -> Result<()> {
+    // SAFETY: the stream is alive, and once it is idle nothing else uses the caller's memory.
+    let memory = unsafe {
+        call!(cuStreamSynchronize(stream.0))?;
+        std::slice::from_raw_parts_mut(to as *mut u8, pattern.len() * count)
+    };
+    let seed = seed(pattern, count);
+    for part in memory.chunks_mut(seed.len()) {
+        part.copy_from_slice(&seed[..part.len()]);
+    }
+    Ok(())
 }
 
 unsafe fn fill_by_kernel(

@@ -146,7 +146,9 @@ impl backend::Marker for Marker {
         if LIFELINE.has_ended() {
             return Ok(());
         }
-        self.event.wait()
+        self.event.wait()?;
+        self.event.gpu.unload_if_idle();
+        Ok(())
     }
 
     fn time(&self) -> Result<u64> {

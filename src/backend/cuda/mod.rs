@@ -12,6 +12,8 @@ mod marker;
 mod program;
 mod ptx;
 mod stream;
+mod support;
+mod unloading;
 
 use super::{Backend, Discovery, Format};
 use crate::abi::{BackendKind, PlatformInfo};
@@ -72,10 +74,16 @@ fn devices(notes: &mut Vec<String>) -> Result<Vec<Arc<Device>>> {
     Ok((0..count).filter_map(open).collect())
 }
 
-fn driver_version() -> String {
+/// As in 12040 for CUDA 12.4.
+fn driver_number() -> usize {
     let mut version = 0;
     // SAFETY: the output is valid.
     let _ = unsafe { call!(cuDriverGetVersion(&mut version)) };
+    version as usize
+}
+
+fn driver_version() -> String {
+    let version = driver_number();
     format!("CUDA {}.{}", version / 1000, version % 1000 / 10)
 }
 

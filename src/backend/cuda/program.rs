@@ -126,7 +126,7 @@ impl Program {
             );
         }
         let _current = gpu.enter()?;
-        unload_dropped(gpu)?;
+        gpu.unload_released()?;
         let (module, log) = load_module(&source)?;
         Ok(Self {
             gpu,
@@ -168,20 +168,9 @@ impl Program {
     }
 }
 
-/// Unloading must wait for the device, which a drop may not do, but a build does anyway.
-fn unload_dropped(gpu: &Gpu) -> Result<()> {
-    let modules = std::mem::take(&mut *gpu.dropped_modules.lock());
-    if !modules.is_empty() {
-        gpu.synchronize()?;
-    }
-    // SAFETY: nothing refers to these modules, and their kernels have finished.
-    let unload = |module: Raw| unsafe { call!(cuModuleUnload(module.0)) };
-    modules.into_iter().try_for_each(unload)
-}
-
 impl Drop for Program {
     fn drop(&mut self) {
-        self.gpu.dropped_modules.lock().push(self.module);
+        self.gpu.release(self.module);
     }
 }
 

@@ -24,6 +24,25 @@ pub fn symbols(source: &str) -> Symbols {
     symbols
 }
 
+/// What a module asks of the driver and the GPU.
+#[derive(Debug, PartialEq)]
+pub struct Header<'a> {
+    /// Of PTX: major and minor.
+    pub version: (usize, usize),
+    /// Such as `sm_90a`.
+    pub target: &'a str,
+}
+
+/// PTX puts these two directives before all else.
+pub fn header(source: &str) -> Option<Header<'_>> {
+    let tokens: Vec<_> = Tokens(source).take(5).collect();
+    let [".version", major, minor, ".target", target] = tokens[..] else {
+        return None;
+    };
+    let version = (major.parse().ok()?, minor.strip_prefix('.')?.parse().ok()?);
+    Some(Header { version, target })
+}
+
 /// Reads from a name up to its body. A declaration has none.
 fn definition(tokens: &mut Peekable<Tokens<'_>>) -> Option<KernelSymbol> {
     let mut symbol = KernelSymbol {

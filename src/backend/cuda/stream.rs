@@ -16,44 +16,53 @@ pub struct Stream {
     gpu: &'static Gpu,
     pub handle: Raw,
     epoch: Mutex<Option<Arc<Epoch>>>,
-    /// A hint would spoil a capture.
-    takes_hints: bool,
+    /// A hint would spoil a capture, and so would asking whether the stream is idle.
+    captures: bool,
     /// For a stream that is the application's to destroy.
     owner: Option<Foreign>,
 }
 
 impl Stream {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
-        let (_current, mut handle) = (gpu.enter()?, Raw::default());
-        // SAFETY: the output is valid.
-        unsafe { call!(cuStreamCreate(&mut handle.0, STREAM_NON_BLOCKING)) }?;
-        Ok(Self::around(gpu, handle, None))
+        Ok(Self::around(gpu, create(gpu)?, None))
     }
 
     pub fn around(gpu: &'static Gpu, handle: Raw, owner: Option<Foreign>) -> Self {
+        gpu.unloading.add_stream(handle);
         Self {
             gpu,
             handle,
             epoch: Mutex::new(None),
-            takes_hints: true,
+            captures: false,
             owner,
         }
     }
 
-    /// Native calls on a stream need its context, which a host task's thread may never have had.
+    /// Native calls on a stream need a context, which the application's thread may never have had.
     pub fn lend(&self) -> Result<Raw> {
         self.gpu.enter().map(|_| self.handle)
     }
 
     pub fn for_capture(gpu: &'static Gpu) -> Result<Self> {
-        let mut stream = Self::new(gpu)?;
-        stream.takes_hints = false;
-        Ok(stream)
+        Ok(Self {
+            gpu,
+            handle: create(gpu)?,
+            epoch: Mutex::new(None),
+            captures: true,
+            owner: None,
+        })
     }
+}
+
+fn create(gpu: &Gpu) -> Result<Raw> {
+    let (_current, mut handle) = (gpu.enter()?, Raw::default());
+    // SAFETY: the output is valid.
+    unsafe { call!(cuStreamCreate(&mut handle.0, STREAM_NON_BLOCKING)) }.map(|()| handle)
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        self.gpu.unloading.remove_stream(self.handle);
         if self.owner.is_none()
             && let Ok(_current) = self.gpu.enter()
         {
@@ -108,7 +117,7 @@ impl backend::Stream for Stream {
 
     fn prefetch(&self, address: usize, size: usize) -> Result<()> {
         let (_current, device) = (self.gpu.enter()?, self.gpu.device.id);
-        if self.takes_hints {
+        if !self.captures {
             // SAFETY: the driver checks the range. It refuses memory that cannot move, which is fine.
             let _ = unsafe { call!(cuMemPrefetchAsync(address, size, device, self.handle.0)) };
         }
@@ -118,11 +127,19 @@ impl backend::Stream for Stream {
     /// The advice is a `CUmem_advise`.
     fn advise(&self, address: usize, size: usize, advice: i32) -> Result<()> {
         let _current = self.gpu.enter()?;
-        if self.takes_hints {
+        if !self.captures {
             // SAFETY: as for `prefetch`.
             let _ = unsafe { call!(cuMemAdvise(address, size, advice, self.gpu.device.id)) };
         }
         Ok(())
+    }
+
+    fn prepare_thread(&self) -> Result<()> {
+        if LIFELINE.has_ended() {
+            return Ok(());
+        }
+        // SAFETY: the context is never released.
+        unsafe { call!(cuCtxSetCurrent(self.gpu.context.0)) }
     }
 
     fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
@@ -157,6 +174,8 @@ impl backend::Stream for Stream {
         }
         let _current = self.gpu.enter()?;
         // SAFETY: the stream is alive.
-        unsafe { call!(cuStreamSynchronize(self.handle.0)) }
+        unsafe { call!(cuStreamSynchronize(self.handle.0)) }?;
+        self.gpu.unload_if_idle();
+        Ok(())
     }
 }

@@ -4,8 +4,8 @@ use super::Identity;
 use super::api::*;
 use super::program::builds_indirect_calls;
 use crate::abi::{Aspect, DeviceInfo, DeviceType};
-use crate::backend::shared::{handle::Raw, text, those, tiles::Limits};
-use crate::backend::{self, Behavior, Format, Value};
+use crate::backend::shared::{handle::Raw, spirv_version, text, those, tiles::Limits};
+use crate::backend::{self, Behavior, Code, Format, Support, Value};
 use crate::error::Result;
 use crate::{ensure, error};
 use std::sync::Arc;
@@ -281,6 +281,11 @@ impl backend::Device for Device {
 
     fn accepts(&self, format: Format) -> bool {
         matches!(format, Format::Spirv | Format::DeviceBinary)
+    }
+
+    fn support(&self, code: &Code<'_>) -> Support {
+        let newest = self.0.module.spirvVersionSupported;
+        spirv_version::support(code, (newest >> 16, newest & 0xffff))
     }
 
     fn behavior(&self) -> Behavior {

@@ -2,8 +2,8 @@
 
 use super::api::*;
 use crate::abi::{Aspect, DeviceInfo, DeviceType};
-use crate::backend::shared::{handle::Raw, text, those};
-use crate::backend::{self, Behavior, Format, Value};
+use crate::backend::shared::{handle::Raw, spirv_version, text, those};
+use crate::backend::{self, Behavior, Code, Format, Support, Value};
 use crate::error::Result;
 use crate::{ensure, error};
 use opencl3::device::get_device_data;
@@ -375,6 +375,11 @@ impl backend::Device for Device {
             Format::OpenClC => self.number(CL_DEVICE_COMPILER_AVAILABLE) != 0,
             _ => format == Format::DeviceBinary,
         }
+    }
+
+    fn support(&self, code: &Code<'_>) -> Support {
+        let newest = spirv_version::newest(&self.text(CL_DEVICE_IL_VERSION));
+        spirv_version::support(code, newest.unwrap_or((1, 0)))
     }
 
     fn behavior(&self) -> Behavior {

@@ -9,6 +9,7 @@ mod libraries;
 pub mod lingering;
 pub mod memory;
 pub mod spirv;
+pub mod spirv_version;
 mod statics;
 pub mod symbols;
 pub mod tiles;

@@ -1,0 +1,40 @@
+//! Whether a device and its driver are new enough for an image.
+
+use super::image::Image;
+use super::loaded::Loaded;
+use crate::abi::Errc;
+use crate::backend::Support;
+use crate::runtime::Device;
+use parking_lot::Mutex;
+
+/// What is known of one image, by the address of each device that was asked.
+#[derive(Default)]
+pub struct Obstacles(Mutex<Vec<(usize, Option<String>)>>);
+
+impl Image {
+    /// Why the device, which accepts the image's format, cannot run it.
+    pub fn obstacle(&self, device: &Device) -> Option<String> {
+        let (mut known, key) = (self.obstacles.0.lock(), std::ptr::from_ref(device).addr());
+        if let Some((_, obstacle)) = known.iter().find(|(asked, _)| *asked == key) {
+            return obstacle.clone();
+        }
+        let obstacle = match device.backend.support(&self.code()) {
+            Support::Full => None,
+            Support::Lacking(reason) => Some(reason),
+            Support::Unpromised(reason) => {
+                let failure = self.build_failure(device);
+                failure.map(|failure| format!("{reason}. {failure}"))
+            }
+        };
+        known.push((key, obstacle.clone()));
+        obstacle
+    }
+
+    /// The cache keeps what is built here for the launch. That also reports any other kind of error.
+    fn build_failure(&self, device: &Device) -> Option<String> {
+        let context = device.platform.default_context().ok()?;
+        let device = &context.devices[context.position(device).ok()?];
+        let failure = Loaded::build(&context, device, &self.code(), "a trial").err()?;
+        (failure.code() == Errc::Build).then(|| failure.to_string())
+    }
+}

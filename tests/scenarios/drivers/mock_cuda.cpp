@@ -1,0 +1,265 @@
+// A libcuda.so.1 for tests, with two GPUs on PCIe. It copies and fills, but runs no kernel: a
+// launch only keeps its stream busy until the host waits. It aborts on uses that a real driver
+// punishes.
+//   MOCK_CUDA_GPUS="61 90"   the compute capabilities
+//   MOCK_CUDA_VERSION=12040  the driver's version
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <set>
+#include <sstream>
+
+namespace {
+
+enum Status : std::uint16_t { success = 0, invalid_value = 1, not_ready = 600, unsupported = 801 };
+
+struct Context {
+  int device;
+};
+
+// A stream counts its launches, and how many of them have finished.
+struct Stream {
+  Context *context;
+  long launched = 0, finished = 0;
+};
+
+struct Event {
+  Stream *stream = nullptr;
+  long launched = 0;
+};
+
+// It also stands for each of its functions.
+struct Module {
+  Context *context;
+};
+
+struct State {
+  std::recursive_mutex lock;
+  std::array<Context, 2> contexts{{{0}, {1}}};
+  // Events may outlive a stream, so none is ever freed.
+  std::set<Stream *> streams;
+  std::set<Module *> modules;
+  std::map<const char *, size_t> allocations;
+};
+
+State &state = *new State;
+thread_local Context *current = nullptr;
+
+#define LOCKED const std::lock_guard guard(state.lock)
+
+void require(bool holds, const char *rule) {
+  if (holds) return;
+  std::fprintf(stderr, "mock CUDA: %s\n", rule);
+  std::abort();
+}
+
+int setting(const char *name, const char *otherwise, int position = 0) {
+  const char *text = std::getenv(name);
+  std::istringstream words(text != nullptr ? text : otherwise);
+  int value = 0;
+  for (int i = 0; i <= position; ++i) words >> value;
+  return value;
+}
+
+template <class T, class Value> Status give(T *out, Value value) {
+  *out = value;
+  return success;
+}
+
+bool is_allocated(const void *pointer) {
+  LOCKED;
+  const char *address = static_cast<const char *>(pointer);
+  const auto after = state.allocations.upper_bound(address);
+  return after != state.allocations.begin() &&
+         address < std::prev(after)->first + std::prev(after)->second;
+}
+
+template <class Word> Status set_words(Word *to, Word value, size_t count) {
+  if (!is_allocated(to)) return invalid_value;
+  std::fill_n(to, count, value);
+  return success;
+}
+
+bool is_busy(const Stream *stream) { return stream->finished < stream->launched; }
+
+} // namespace
+
+extern "C" {
+
+size_t mockCudaModules() {
+  LOCKED;
+  return state.modules.size();
+}
+
+size_t mockCudaBusyStreams() {
+  LOCKED;
+  return std::count_if(state.streams.begin(), state.streams.end(), is_busy);
+}
+
+int cuInit(unsigned) { return success; }
+int cuDriverGetVersion(int *out) { return give(out, setting("MOCK_CUDA_VERSION", "13000")); }
+int cuDeviceGetCount(int *out) { return give(out, 2); }
+int cuDeviceGet(int *out, int index) { return give(out, index); }
+int cuDeviceTotalMem_v2(size_t *out, int) { return give(out, size_t{1} << 30); }
+
+int cuDeviceGetName(char *out, int room, int device) {
+  std::snprintf(out, room, "Mock GPU %d", device);
+  return success;
+}
+
+int cuDeviceGetAttribute(int *out, int attribute, int device) {
+  const int capability = setting("MOCK_CUDA_GPUS", "90 90", device);
+  // The numbers are those of CUdevice_attribute. The rest, the link's atomics among them, are 0.
+  const std::map<int, int> known = {{1, 1024},  {2, 1024},  {3, 1024},  {4, 64},  {5, 65535},
+                                    {6, 65535}, {7, 65535}, {8, 49152}, {10, 32}, {16, 4},
+                                    {19, 1},    {41, 1},    {83, 1},    {89, 1}};
+  if (attribute == 75 || attribute == 76)
+    return give(out, attribute == 75 ? capability / 10 : capability % 10);
+  return give(out, known.count(attribute) != 0 ? known.at(attribute) : 0);
+}
+
+int cuDevicePrimaryCtxRetain(Context **out, int device) {
+  return give(out, &state.contexts.at(device));
+}
+int cuCtxGetCurrent(Context **out) { return give(out, current); }
+int cuCtxSetCurrent(Context *context) { return give(&current, context); }
+int cuCtxGetDevice(int *out) { return current ? give(out, current->device) : invalid_value; }
+
+int cuCtxSynchronize() {
+  LOCKED;
+  for (Stream *stream : state.streams)
+    if (stream->context == current) stream->finished = stream->launched;
+  return success;
+}
+
+int cuMemAlloc_v2(void **out, size_t size) {
+  LOCKED;
+  *out = std::aligned_alloc(256, (size + 255) / 256 * 256);
+  state.allocations[static_cast<char *>(*out)] = size;
+  return success;
+}
+int cuMemAllocManaged(void **out, size_t size, unsigned) { return cuMemAlloc_v2(out, size); }
+int cuMemHostAlloc(void **out, size_t size, unsigned) { return cuMemAlloc_v2(out, size); }
+
+int cuMemFree_v2(void *pointer) {
+  LOCKED;
+  require(state.allocations.erase(static_cast<char *>(pointer)) == 1, "no such allocation");
+  std::free(pointer);
+  return success;
+}
+int cuMemFreeHost(void *pointer) { return cuMemFree_v2(pointer); }
+
+int cuPointerGetAttribute(unsigned *out, int, const void *pointer) {
+  return is_allocated(pointer) ? give(out, 2) : invalid_value;
+}
+
+int cuMemcpyAsync(void *to, const void *from, size_t size, Stream *) {
+  std::memmove(to, from, size);
+  return success;
+}
+int cuMemsetD8Async(uint8_t *to, uint8_t value, size_t count, Stream *) {
+  return set_words(to, value, count);
+}
+int cuMemsetD16Async(uint16_t *to, uint16_t value, size_t count, Stream *) {
+  return set_words(to, value, count);
+}
+int cuMemsetD32Async(uint32_t *to, uint32_t value, size_t count, Stream *) {
+  return set_words(to, value, count);
+}
+
+int cuModuleLoadDataEx(Module **out, const char *, unsigned, int *, void **) {
+  LOCKED;
+  return give(out, *state.modules.insert(new Module{current}).first);
+}
+
+int cuModuleUnload(Module *module) {
+  LOCKED;
+  require(state.modules.erase(module) == 1 && module->context == current, "no such module");
+  for (const Stream *stream : state.streams)
+    require(stream->context != current || !is_busy(stream), "a kernel may still be running");
+  delete module;
+  return success;
+}
+
+int cuModuleGetFunction(Module **out, Module *module, const char *) { return give(out, module); }
+int cuFuncGetAttribute(int *out, int attribute, Module *) {
+  return give(out, attribute == 0 ? 1024 : 0);
+}
+int cuFuncSetAttribute(Module *, int, int) { return success; }
+
+int cuLaunchKernel(Module *function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                   unsigned, Stream *stream, void **, void **) {
+  LOCKED;
+  require(state.modules.count(function) == 1, "the kernel's module was unloaded");
+  require(function->context == current && stream->context == current, "the context is wrong");
+  return give(&stream->launched, stream->launched + 1);
+}
+
+int cuStreamCreate(Stream **out, unsigned) {
+  LOCKED;
+  return give(out, *state.streams.insert(new Stream{current}).first);
+}
+int cuStreamDestroy_v2(Stream *) { return success; }
+int cuStreamWaitEvent(Stream *, Event *, unsigned) { return success; }
+
+int cuStreamQuery(Stream *stream) {
+  LOCKED;
+  return is_busy(stream) ? not_ready : success;
+}
+
+int cuStreamSynchronize(Stream *stream) {
+  LOCKED;
+  return give(&stream->finished, stream->launched);
+}
+
+int cuEventCreate(Event **out, unsigned) { return give(out, new Event); }
+
+int cuEventDestroy_v2(Event *event) {
+  delete event;
+  return success;
+}
+
+int cuEventRecord(Event *event, Stream *stream) {
+  LOCKED;
+  return give(event, Event{stream, stream->launched});
+}
+
+int cuEventQuery(Event *event) {
+  LOCKED;
+  return event->stream->finished < event->launched ? not_ready : success;
+}
+
+int cuEventSynchronize(Event *event) {
+  LOCKED;
+  return give(&event->stream->finished, std::max(event->stream->finished, event->launched));
+}
+
+// The library looks these up, and no test needs them to work.
+#define REFUSE(name)                                                                               \
+  int name() { return unsupported; }                                                               \
+  static_assert(true)
+
+REFUSE(cuGetErrorName);
+REFUSE(cuGetErrorString);
+REFUSE(cuCtxPushCurrent_v2);
+REFUSE(cuCtxPopCurrent_v2);
+REFUSE(cuMemGetInfo_v2);
+REFUSE(cuMemcpy);
+REFUSE(cuMemcpy2DAsync_v2);
+REFUSE(cuMemPrefetchAsync);
+REFUSE(cuMemAdvise);
+REFUSE(cuModuleGetGlobal_v2);
+REFUSE(cuStreamGetCtx);
+REFUSE(cuStreamBeginCapture_v2);
+REFUSE(cuStreamEndCapture);
+REFUSE(cuGraphInstantiateWithFlags);
+REFUSE(cuGraphLaunch);
+REFUSE(cuGraphDestroy);
+REFUSE(cuGraphExecDestroy);
+REFUSE(cuEventElapsedTime);
+}
