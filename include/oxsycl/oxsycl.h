@@ -1440,7 +1440,8 @@ struct oxsycl_error *oxsycl_bundle_get_constant_keys(const struct oxsycl_bundle 
                                                      size_t capacity,
                                                      size_t *count);
 
-// The bundle must be in the input state. Those that are made from it later keep the value.
+// The bundle must be in the input state. Those that are made from it later keep the value. A key
+// that an image lists may be XORed with its module's handle, to set it for that module alone.
 struct oxsycl_error *oxsycl_bundle_set_specialization_constant(const struct oxsycl_bundle *bundle,
                                                                uint64_t key,
                                                                const void *value,

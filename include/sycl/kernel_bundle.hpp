@@ -98,7 +98,7 @@ public:
   template <auto &SpecName> bool has_specialization_constant() const noexcept {
     using key = detail::late<std::uint64_t, kernel_bundle>;
     for (const key used : detail::ask_list<key>(oxsycl_bundle_get_constant_keys, handle_.get()))
-      if (used == detail::constant_key<SpecName>()) return true;
+      if (used == detail::listed_constant_key<SpecName>()) return true;
     return false;
   }
 

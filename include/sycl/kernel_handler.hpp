@@ -3,6 +3,7 @@
 
 #include <sycl/detail/access.hpp>
 #include <sycl/detail/module.hpp>
+#include <sycl/detail/stable_name.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -50,32 +51,42 @@ template <auto &SpecName> OXSYCL_INLINE constant_t<SpecName> constant_default() 
 #ifdef OXSYCL_COMPILER
 template <auto &SpecName> struct constant_name;
 
-/// FNV-1a, which goes on from `hash`.
-constexpr std::uint64_t hash_text(const char *text, std::uint64_t hash) {
-  for (; *text; ++text) hash = (hash ^ static_cast<unsigned char>(*text)) * 0x100000001b3;
-  return hash;
+template <auto &SpecName> struct constant_keys {
+  static constexpr bool is_private = is_private_to_unit<constant_name<SpecName>>();
+  static constexpr std::uint64_t name = hash_text(stable_name<constant_name<SpecName>>());
+  /// What device code knows the constant by.
+  static constexpr std::uint64_t in_image = hash_text(is_private ? OXSYCL_UNIT : "", name);
+};
+
+/// What the host sets a constant by. One object file may be in several shared libraries, and each
+/// then has its own copy of a private constant.
+template <auto &SpecName> OXSYCL_INLINE std::uint64_t constant_key() {
+  using keys = constant_keys<SpecName>;
+  return keys::in_image ^ (keys::is_private ? reinterpret_cast<std::uintptr_t>(this_module()) : 0);
 }
 
-constexpr bool in_unnamed_namespace(const char *symbol) {
-  for (; *symbol; ++symbol)
-    if (*symbol == '_' && __builtin_strncmp(symbol, "_GLOBAL__N_", 11) == 0) return true;
-  return false;
+/// What a bundle lists a constant by.
+template <auto &SpecName> OXSYCL_INLINE std::uint64_t listed_constant_key() {
+  return constant_keys<SpecName>::in_image;
 }
 
-/// The number by which the host and the device both know a constant.
-template <auto &SpecName> constexpr std::uint64_t constant_key() {
-  constexpr const char *symbol = __builtin_sycl_unique_stable_name(constant_name<SpecName>);
-  constexpr std::uint64_t key = hash_text(in_unnamed_namespace(symbol) ? OXSYCL_UNIT : "",
-                                          hash_text(symbol, 0xcbf29ce484222325));
-  return key;
+/// The image lists the key for each kernel that reaches this function. The driver may make it
+/// accept more keys (crates/driver/src/device/constants.rs).
+template <auto &SpecName, class Keys = constant_keys<SpecName>>
+__attribute__((annotate("oxsycl.constant", Keys::in_image, Keys::name))) bool
+is_constant_key(std::uint64_t key) {
+  return key == Keys::in_image;
 }
-
-/// The image lists the key for each kernel that reaches this function.
-template <std::uint64_t Key>
-__attribute__((annotate("oxsycl.constant", Key))) void reads_constant() {}
 #else
 template <auto &SpecName> OXSYCL_INLINE std::uint64_t constant_key() {
   return reinterpret_cast<std::uintptr_t>(&SpecName);
+}
+
+template <auto &SpecName> OXSYCL_INLINE std::uint64_t listed_constant_key() {
+  return constant_key<SpecName>();
+}
+template <auto &SpecName> OXSYCL_INLINE bool is_constant_key(std::uint64_t key) {
+  return key == constant_key<SpecName>();
 }
 
 /// A plain compiler cannot tell which kernel reads a constant, only that one in the module does.
@@ -92,15 +103,12 @@ class kernel_handler {
 public:
   template <auto &SpecName>
   OXSYCL_INLINE detail::constant_t<SpecName> get_specialization_constant() const {
-    const std::uint64_t key = detail::constant_key<SpecName>();
-#ifdef __SYCL_DEVICE_ONLY__
-    detail::reads_constant<detail::constant_key<SpecName>()>();
-#elif !defined(OXSYCL_COMPILER)
+#ifndef OXSYCL_COMPILER
     static_cast<void>(&detail::constant_use<SpecName>::add);
 #endif
     detail::constant_t<SpecName> value = detail::constant_default<SpecName>();
     for (const oxsycl_constant_entry *entry = table_; entry && entry->size != 0; ++entry)
-      if (entry->key == key && entry->size == sizeof value)
+      if (detail::is_constant_key<SpecName>(entry->key) && entry->size == sizeof value)
         __builtin_memcpy(static_cast<void *>(&value),
                          reinterpret_cast<const char *>(table_) + entry->offset, sizeof value);
     return value;

@@ -90,6 +90,7 @@ impl Built {
                 &located.kernel().entry,
                 located.needs.clone(),
                 module,
+                located.kernel().specialization_constants.clone(),
             )
         })
     }

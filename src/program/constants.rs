@@ -26,6 +26,16 @@ impl Constants {
         self.0.extend(other.0);
     }
 
+    /// Renames the values that were set for one module alone, as `key ^ module`, to the plain keys
+    /// that a kernel of that module reads.
+    pub fn localize(&mut self, keys: &[u64], module: usize) {
+        for &key in keys {
+            if let Some(value) = self.0.remove(&(key ^ module as u64)) {
+                self.0.insert(key, value);
+            }
+        }
+    }
+
     pub fn table(&self) -> Vec<u8> {
         let filled = self.0.iter().filter(|(_, value)| !value.is_empty());
         let mut table = vec![0; (self.0.len() + 1) * ENTRY];

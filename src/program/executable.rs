@@ -14,6 +14,8 @@ pub struct Executable {
     pub code: Arc<dyn backend::Kernel>,
     /// The executable or library that its host code lives in.
     pub module: Arc<Module>,
+    /// The keys of the specialization constants that its image says it reads.
+    pub constants: Vec<u64>,
     pub(super) needs: Needs,
     required_extents: Option<[usize; 3]>,
     pub(super) program: Arc<Loaded>,
@@ -26,6 +28,7 @@ impl Executable {
         entry: &Entry,
         mut needs: Needs,
         module: Arc<Module>,
+        constants: Vec<u64>,
     ) -> Result<Arc<Self>> {
         let entry = Entry {
             name: name.to_owned(),
@@ -54,6 +57,7 @@ impl Executable {
             required_extents: (!needs.group_size.is_empty()).then(|| extents(&needs.group_size)),
             code,
             module,
+            constants,
             needs,
             program,
         }))

@@ -387,7 +387,14 @@ impl<'a> Builder<'a> {
         let name = names::demangled(symbol);
         let executable = needs.check(&name, device).and_then(|()| {
             let program = program.expect("an image is built if one kernel in it suits the device");
-            Executable::new(&name, program.clone(), entry, needs, self.module.clone())
+            Executable::new(
+                &name,
+                program.clone(),
+                entry,
+                needs,
+                self.module.clone(),
+                Vec::new(),
+            )
         });
         let kernel = self
             .kernels

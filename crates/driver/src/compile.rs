@@ -1,28 +1,19 @@
 //! Compiles a source for the host and for each target at once.
 
-use crate::device::{self, Layouts};
+use crate::device;
+use crate::host_view::{DeviceView, Extras, HostView};
 use crate::options::{Mode, Options, Source};
 use crate::pass::{self, DevicePass};
 use crate::source::dependencies::{self, Files};
 use crate::source::{self, contains};
 use crate::target::Target;
 use crate::toolchain::{self, Toolchain};
-use crate::unit::{Part, Unit};
-use crate::{embed, log, names};
+use crate::unit::Unit;
+use crate::{embed, names};
 use anyhow::{Result, bail};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-
-/// Code that holds one of these may lay out a function object differently in each pass.
-const PASS_MACROS: [&str; 6] = [
-    "__SYCL_DEVICE_ONLY__",
-    "OXSYCL_TARGET_",
-    "__SPIR",
-    "__NVPTX__",
-    "__CUDA_ARCH__",
-    "long double",
-];
 
 pub fn compile_all(toolchain: &Toolchain, options: &Options) -> Result<()> {
     match options.sources().count() {
@@ -63,23 +54,26 @@ pub fn compile(
     output: Option<&Path>,
 ) -> Result<()> {
     let scratch = toolchain::scratch()?;
-    let mut job = Job {
+    let mut readable = source.clone();
+    if source.path == Path::new("-") {
+        // Several passes read it.
+        readable.path = scratch.path().join("stdin");
+        toolchain::write(&readable.path, std::io::read_to_string(std::io::stdin())?)?;
+    }
+    // Clang reports a source that cannot be read.
+    let text = Some(&readable.path)
+        .filter(|path| path.is_file())
+        .map(std::fs::read);
+    let text = text.and_then(Result::ok).unwrap_or_default();
+    let job = Job {
         toolchain,
         options,
-        unit: pass::unit_id(options, source)?,
-        source: source.clone(),
+        unit: pass::unit_id(options, source, &text)?,
+        source: readable,
         output,
         scratch: scratch.path(),
     };
-    if source.path == Path::new("-") {
-        // Several passes read it.
-        job.source.path = scratch.path().join("stdin");
-        toolchain::write(&job.source.path, std::io::read_to_string(std::io::stdin())?)?;
-        job.unit = names::digest([job.unit.into_bytes(), toolchain::read(&job.source.path)?]);
-    }
-    if source.language == "c++-cpp-output"
-        && contains(&toolchain::read(&job.source.path)?, "entry_key")
-    {
+    if source.language == "c++-cpp-output" && contains(&text, "entry_key") {
         bail!(
             "{} was preprocessed for the host, so it holds no device code; compile its source",
             source.path.display()
@@ -92,7 +86,7 @@ pub fn compile(
         || is_plain_text
         || options.has("-###")
     {
-        return job.host();
+        return job.host(Extras::None);
     }
     let host_wrote = AtomicBool::new(false);
     let result = job.all_passes(&host_wrote);
@@ -115,48 +109,58 @@ struct Job<'a> {
     scratch: &'a Path,
 }
 
-#[derive(Default)]
-struct DeviceResult {
-    files: Files,
-    digest: String,
-    part: Option<(Part, Layouts)>,
+/// Whether preprocessed text can define a kernel, or a function for kernels to call.
+fn has_device_code(text: &[u8]) -> bool {
+    may_have_kernels(text) || contains(text, "sycl_external")
+}
+
+fn may_have_kernels(text: &[u8]) -> bool {
+    contains(text, "sycl_kernel_entry_point")
 }
 
 impl Job<'_> {
     fn all_passes(&self, host_wrote: &AtomicBool) -> Result<()> {
+        let targets = self.options.sycl.targets();
+        let texts = toolchain::in_parallel(targets.clone(), |target| Ok(self.preprocess(target)))?;
+        let (mut files, mut digests, mut extras) = (Files::new(), String::new(), Extras::None);
+        for text in texts.iter().flatten() {
+            files.extend(dependencies::included_files(text));
+            if self.options.mode == Mode::Preprocess && has_device_code(text) {
+                digests += &names::digest([text]);
+            }
+            if may_have_kernels(text) {
+                extras = Extras::possible(self.options, self.output);
+            }
+        }
         // The host comes first, so that a mistake common to all passes is reported once.
         let passes = [None]
             .into_iter()
-            .chain(self.options.sycl.targets().into_iter().map(Some));
-        let results = toolchain::in_parallel(passes, |target| match target {
+            .chain(targets.into_iter().zip(texts).map(Some));
+        let views = toolchain::in_parallel(passes, |pass| match pass {
             None => {
-                self.host()?;
+                self.host(extras)?;
                 host_wrote.store(self.options.mode != Mode::SyntaxOnly, Ordering::Relaxed);
-                Ok(DeviceResult::default())
+                Ok(None)
             }
-            Some(target) => self.device(target).map_err(|error| {
-                error.context(format!(
-                    "{} does not compile for {target}",
-                    self.source.path.display()
-                ))
-            }),
+            Some((target, text)) => {
+                text.and_then(|text| self.device(target, text))
+                    .map_err(|error| {
+                        error.context(format!(
+                            "{} does not compile for {target}",
+                            self.source.path.display()
+                        ))
+                    })
+            }
         })?;
-        let (mut files, mut digests, mut parts) = (Files::new(), Vec::new(), Vec::new());
-        for result in results {
-            files.extend(result.files);
-            digests.push(result.digest);
-            parts.extend(result.part);
-        }
         self.add_dependencies(&files)?;
         match self.options.mode {
             Mode::Preprocess => self.append_device_summary(&files, &digests),
             Mode::SyntaxOnly => Ok(()),
-            _ if parts.is_empty() => Ok(()),
-            _ => self.embed(parts),
+            _ => self.embed(views.into_iter().flatten().collect(), extras),
         }
     }
 
-    fn host(&self) -> Result<()> {
+    fn host(&self, extras: Extras) -> Result<()> {
         let Self {
             toolchain,
             options,
@@ -191,70 +195,43 @@ impl Job<'_> {
         if let Some(output) = self.output.or(options.output.as_deref()) {
             command.arg("-o").arg(output);
         }
+        command.args(extras.flags());
         toolchain::run_attached(command.args(["-x", &source.language]).arg(&source.path))
     }
 
-    fn device(&self, target: Target) -> Result<DeviceResult> {
+    fn device_pass(&self, target: Target) -> (DevicePass<'_>, PathBuf) {
         let mut pass = DevicePass::new(self.toolchain, self.options, target, &self.unit);
         // The host pass gives the warnings.
         pass.add(["-w"]);
-        let file = self.scratch.join(format!("{target}.ii"));
-        let text = pass.preprocess(&self.source.path, &file)?;
-        let mut result = DeviceResult {
-            files: dependencies::included_files(&text),
-            ..Default::default()
+        (pass, self.scratch.join(format!("{target}.ii")))
+    }
+
+    fn preprocess(&self, target: Target) -> Result<Vec<u8>> {
+        let (pass, file) = self.device_pass(target);
+        pass.preprocess(&self.source.path, &file)
+    }
+
+    fn device(&self, target: Target, text: Vec<u8>) -> Result<Option<DeviceView>> {
+        if !has_device_code(&text) || self.options.mode == Mode::Preprocess {
+            return Ok(None);
+        }
+        let (mut pass, file) = self.device_pass(target);
+        pass.describe_types();
+        let text = source::rewrite(text, false);
+        let preparation = device::Preparation {
+            target,
+            unit: Some(&self.unit),
+            keeps_debug_info: pass.has_debug_info,
         };
-        if !contains(&text, "sycl_kernel_entry_point") && !contains(&text, "sycl_external") {
-            return Ok(result);
-        }
-        if self.options.mode == Mode::Preprocess {
-            result.digest = names::digest([&text]);
-            return Ok(result);
-        }
-        let compares_layouts = self.may_differ_by_pass(&result.files);
-        if compares_layouts {
-            pass.describe_types();
-        }
-        let bitcode = pass.compile(&source::rewrite(text, false), &file)?;
-        let prepared = device::prepare(
-            &bitcode,
-            &device::Preparation {
-                target,
-                unit: Some(&self.unit),
-                reads_layouts: compares_layouts,
-                keeps_debug_info: pass.has_debug_info,
-            },
-        )?;
-        result.part = Some((prepared.part, prepared.layouts));
-        Ok(result)
+        let prepared = device::prepare(&pass.compile(&text, &file)?, &preparation)?;
+        Ok(Some(DeviceView { prepared, text }))
     }
 
-    /// Comparing layouts takes one more pass, which most sources can do without.
-    fn may_differ_by_pass(&self, files: &Files) -> bool {
-        let ours = self.toolchain.include().join("sycl");
-        let others = files.iter().filter(|(path, _)| !path.starts_with(&ours));
-        let others = others.map(|(path, file)| (path, file.is_system));
-        self.options
-            .flags()
-            .any(|flag| flag.contains("long double"))
-            || [(&self.source.path, false)]
-                .into_iter()
-                .chain(others)
-                .any(|(path, is_system)| {
-                    // The C and C++ libraries mention all but the first.
-                    let words = if is_system {
-                        &PASS_MACROS[..1]
-                    } else {
-                        &PASS_MACROS
-                    };
-                    std::fs::read(path)
-                        .is_ok_and(|text| words.iter().any(|word| contains(&text, word)))
-                })
-    }
-
-    fn embed(&self, mut parts: Vec<(Part, Layouts)>) -> Result<()> {
-        if parts.iter().any(|(_, layouts)| !layouts.is_empty()) {
-            self.compare_layouts(&mut parts)?;
+    fn embed(&self, mut views: Vec<DeviceView>, extras: Extras) -> Result<()> {
+        let extras = extras.left_in(self.output);
+        if views.iter().any(DeviceView::needs_host_view) {
+            let host = self.host_view(&views, extras)?;
+            views.iter_mut().for_each(|view| host.reconcile(view));
         }
         let unit = Unit {
             id: self.unit.clone(),
@@ -262,52 +239,52 @@ impl Job<'_> {
             optimization: self.options.optimization(),
             gpu: self.options.sycl.gpu(),
             remarks: self.options.sycl.remarks,
-            parts: parts.into_iter().map(|(part, _)| part).collect(),
+            parts: views.into_iter().map(|view| view.prepared.part).collect(),
         };
         if unit
             .parts
             .iter()
             .all(|part| part.kernels.is_empty() && part.exports.is_empty())
         {
-            return Ok(());
+            return match self.output.filter(|_| extras != Extras::None) {
+                Some(object) => {
+                    embed::edit_object(self.toolchain, object, &extras.removal(), self.scratch)
+                }
+                None => Ok(()),
+            };
         }
         match (self.options.mode, self.output) {
             (Mode::Assemble, _) if self.options.has("-emit-llvm") => {
                 self.append(embed::llvm_text(&unit)?)
             }
             (Mode::Assemble, _) => self.append(embed::assembly(&unit)),
-            (_, Some(object)) => embed::into_object(self.toolchain, &unit, object, self.scratch),
+            (_, Some(object)) => embed::into_object(
+                self.toolchain,
+                &unit,
+                object,
+                self.scratch,
+                extras.removal(),
+            ),
             (_, None) => bail!("an object with device code must go to a file"),
         }
     }
 
-    fn compare_layouts(&self, parts: &mut [(Part, Layouts)]) -> Result<()> {
-        let file = self.scratch.join("host.bc");
-        let host = pass::describe_host(
-            self.toolchain,
-            self.options,
-            &self.unit,
-            &self.source.path,
-            &file,
-        )?;
-        let host = Layouts::of_host(&host)?;
-        for (part, layouts) in parts {
-            for kernel in &mut part.kernels {
-                kernel.record.layout_mismatch = layouts.difference(&host, &kernel.record.name);
-                if let Some(difference) = &kernel.record.layout_mismatch {
-                    log::warning(format!(
-                        "kernel '{}' cannot be launched on {}: {difference}",
-                        kernel.shown, part.target
-                    ));
-                }
+    fn host_view(&self, views: &[DeviceView], extras: Extras) -> Result<HostView> {
+        if let Some(object) = self.output.filter(|_| extras != Extras::None) {
+            let host = HostView::of_object(object)?;
+            if extras == Extras::BitcodeAndTypes || views.iter().all(|view| host.agrees_with(view))
+            {
+                return Ok(host);
             }
         }
-        Ok(())
+        let (source, file) = (&self.source.path, self.scratch.join("host.bc"));
+        let bitcode = pass::describe_host(self.toolchain, self.options, &self.unit, source, &file)?;
+        HostView::of_bitcode(&bitcode)
     }
 
     /// ccache takes the preprocessed text for all that the object depends on.
-    fn append_device_summary(&self, files: &Files, digests: &[String]) -> Result<()> {
-        if digests.iter().all(String::is_empty) {
+    fn append_device_summary(&self, files: &Files, digests: &str) -> Result<()> {
+        if digests.is_empty() {
             return Ok(());
         }
         let mut summary = Vec::new();
@@ -315,11 +292,7 @@ impl Job<'_> {
             let flag: &[u8] = if file.is_system { b" 3" } else { b"" };
             summary.extend([b"# 1 \"", file.quoted.as_slice(), b"\"", flag, b"\n"].concat());
         }
-        writeln!(
-            summary,
-            "#pragma oxsycl device_code \"{}\"",
-            digests.concat()
-        )?;
+        writeln!(summary, "#pragma oxsycl device_code \"{digests}\"")?;
         self.append(summary)
     }
 

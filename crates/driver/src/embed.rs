@@ -9,11 +9,13 @@ use oxsycl_ir::{Context, Linkage, Module, Visibility};
 use std::fmt::Write;
 use std::path::Path;
 
+/// `edits` are more arguments for `llvm-objcopy`, if the object is an ELF file.
 pub fn into_object(
     toolchain: &Toolchain,
     unit: &Unit,
     object: &Path,
     scratch: &Path,
+    edits: Vec<String>,
 ) -> Result<()> {
     if !object.is_file() {
         return Ok(());
@@ -35,7 +37,8 @@ pub fn into_object(
     }
     let file = scratch.join("unit");
     toolchain::write(&file, unit.encode())?;
-    let mut arguments = vec![format!("--add-section={SECTION}={}", file.display())];
+    let mut arguments = edits;
+    arguments.push(format!("--add-section={SECTION}={}", file.display()));
     let symbol = |marker| format!("--add-symbol={marker}={SECTION}:0,weak,hidden");
     arguments.extend(unit.markers().into_iter().map(symbol));
     for (local, symbol) in unit.exported_locals() {
@@ -45,7 +48,16 @@ pub fn into_object(
             format!("--redefine-sym={local}={symbol}"),
         ]);
     }
-    let arguments = toolchain::response_file(&scratch.join("objcopy"), &arguments)?;
+    edit_object(toolchain, object, &arguments, scratch)
+}
+
+pub fn edit_object(
+    toolchain: &Toolchain,
+    object: &Path,
+    arguments: &[String],
+    scratch: &Path,
+) -> Result<()> {
+    let arguments = toolchain::response_file(&scratch.join("objcopy"), arguments)?;
     toolchain::run(
         toolchain
             .tool("llvm-objcopy")

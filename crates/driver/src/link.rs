@@ -9,9 +9,9 @@ use crate::target::Target;
 use crate::toolchain::{self, Toolchain};
 use crate::unit::{self, Unit};
 use crate::{compile, log};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 
@@ -44,6 +44,7 @@ pub fn link(toolchain: &Toolchain, options: &Options, program: Option<&str>) -> 
         return toolchain::run_attached(&mut linker.command(&[], output)?);
     }
     let units = linker.used_units()?;
+    refuse_namesakes(&units)?;
     let mut additions = linker.device_objects(options, &units)?;
     additions.extend(variable_requests(&units));
     additions.extend(linker.runtime());
@@ -184,6 +185,29 @@ impl Linker<'_> {
         words.push("-lm".to_owned());
         Ok(words)
     }
+}
+
+/// Units with one id would take each other's private kernels and constants for their own.
+fn refuse_namesakes(units: &[Unit]) -> Result<()> {
+    let mut by_id = BTreeMap::new();
+    for unit in units {
+        let Some(earlier) = by_id.insert(&unit.id, unit) else {
+            continue;
+        };
+        let private_symbols = |unit: &Unit| -> BTreeSet<String> {
+            let kernels = unit.parts.iter().flat_map(|part| &part.kernels);
+            let private = kernels.filter(|kernel| kernel.record.unit.is_some());
+            private.map(|kernel| kernel.symbol().to_owned()).collect()
+        };
+        ensure!(
+            earlier.parts == unit.parts
+                || private_symbols(earlier).is_disjoint(&private_symbols(unit)),
+            "two objects were compiled from {} with the same options but different headers, so \
+             their kernels have the same names; give each compilation its own option, such as -DVARIANT=2",
+            unit.source
+        );
+    }
+    Ok(())
 }
 
 /// Has the linker take the archive member that defines the symbol.

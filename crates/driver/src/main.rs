@@ -7,6 +7,7 @@
 mod compile;
 mod device;
 mod embed;
+mod host_view;
 mod link;
 mod log;
 mod names;

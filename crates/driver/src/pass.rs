@@ -5,6 +5,8 @@ use crate::options::{Options, Source};
 use crate::target::{NvidiaGpu, Target};
 use crate::toolchain::{self, Toolchain};
 use anyhow::Result;
+use std::env;
+use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::Path;
 use std::process::Command;
@@ -51,15 +53,57 @@ fn language_flags(options: &Options) -> Vec<String> {
     groups.flatten().cloned().chain(openmp).collect()
 }
 
-/// Tells apart the units of a program, the same way in every build.
-pub fn unit_id(options: &Options, source: &Source) -> Result<String> {
-    let path = std::path::absolute(&source.path)?
-        .to_string_lossy()
-        .into_owned();
-    let flags = language_flags(options)
-        .into_iter()
-        .filter(|flag| !flag.starts_with("-f"));
-    Ok(names::digest(flags.chain([path])))
+/// Options that name a header, or a folder to search for headers.
+const SEARCH: [&str; 7] = [
+    "-I",
+    "-iquote",
+    "-isystem",
+    "-idirafter",
+    "-imacros",
+    "-include",
+    "--include",
+];
+/// Options that change no code, and that tools such as ccache add or remove.
+const COSMETIC: [&str; 5] = [
+    "-fcolor-",
+    "-fno-color-",
+    "-fdiagnostics-",
+    "-fmessage-",
+    "-fno-diagnostics-",
+];
+
+/// Tells apart the units of a program, the same way in every build. `text` is the source's.
+pub fn unit_id(options: &Options, source: &Source, text: &[u8]) -> Result<String> {
+    let path = std::path::absolute(&source.path)?;
+    let mut flags = language_flags(options);
+    flags.retain(|flag| !COSMETIC.iter().any(|start| flag.starts_with(start)));
+    let mut parts = vec![path.into_os_string()];
+    parts.extend(flags.iter().map(OsString::from));
+    parts.push(options.optimization().to_string().into());
+    parts.extend(
+        ["CPATH", "CPLUS_INCLUDE_PATH"]
+            .into_iter()
+            .filter_map(env::var_os),
+    );
+    // With `-I.`, one source may meet another configuration header in each build folder.
+    let is_relative_search = |words: &[String]| {
+        let option: String = words
+            .iter()
+            .filter(|&word| word != "-Xclang")
+            .cloned()
+            .collect();
+        let mut paths = SEARCH.iter().filter_map(|start| option.strip_prefix(start));
+        paths.any(|path| !path.trim_start_matches('=').starts_with('/'))
+    };
+    if options.flag_groups().any(is_relative_search) {
+        parts.push(env::current_dir()?.into_os_string());
+    }
+    Ok(names::digest(
+        parts
+            .iter()
+            .map(|part| part.as_encoded_bytes())
+            .chain([text]),
+    ))
 }
 
 /// The host pass over C++, with neither input nor output yet.
@@ -88,7 +132,21 @@ const DESCRIBE_TYPES: [&str; 4] = [
     "-dwarf-version=5",
 ];
 
-/// The host's view of each kernel's function object, as debug information.
+/// These make debug information cheaper where only this driver will read it.
+const ONLY_LAYOUTS: [&str; 4] = [
+    "-gomit-unreferenced-methods",
+    "-gsimple-template-names=simple",
+    "-gno-column-info",
+    "-fexperimental-assignment-tracking=disabled",
+];
+
+/// Flags for debug information that describes every type, and that no debugger will see.
+pub fn describe_layouts() -> impl Iterator<Item = &'static str> {
+    let cheaper = ONLY_LAYOUTS.into_iter().flat_map(|flag| ["-Xclang", flag]);
+    DESCRIBE_TYPES.into_iter().chain(cheaper)
+}
+
+/// The host's unoptimised bitcode, with debug information for every type.
 pub fn describe_host(
     toolchain: &Toolchain,
     options: &Options,
@@ -96,10 +154,25 @@ pub fn describe_host(
     source: &Path,
     output: &Path,
 ) -> Result<Vec<u8>> {
-    let mut command = host(toolchain, unit, &language_flags(options));
+    // These define macros, on which a class's members may depend.
+    let defines_macros = |flag: &&String| {
+        let starts = [
+            "-O",
+            "-fsanitize=",
+            "-fno-sanitize=",
+            "-fpi",
+            "-fPI",
+            "-fno-pi",
+        ];
+        starts.iter().any(|start| flag.starts_with(start))
+    };
+    let flags = language_flags(options);
+    let flags = flags.iter().chain(options.flags().filter(defines_macros));
+    let mut command = host(toolchain, unit, flags);
+    // The sanitizers that need link-time optimisation would refuse to run here.
     command
-        .args(["-w", "-DOXSYCL_DESCRIBE_KERNELS"])
-        .args(DESCRIBE_TYPES);
+        .args(["-w", "-fno-sanitize=cfi"])
+        .args(describe_layouts());
     toolchain::run_quietly(
         command
             .args(TO_BITCODE)
@@ -165,7 +238,10 @@ impl<'a> DevicePass<'a> {
     }
 
     pub fn describe_types(&mut self) {
-        self.add(DESCRIBE_TYPES);
+        match self.has_debug_info {
+            true => self.add(DESCRIBE_TYPES),
+            false => self.add(describe_layouts()),
+        }
     }
 
     /// Clang makes no device code of a file that it knows to be preprocessed. So it is given as

@@ -91,7 +91,6 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
     let preparation = device::Preparation {
         target,
         unit: None,
-        reads_layouts: false,
         keeps_debug_info: pass.has_debug_info,
     };
     let prepared = device::prepare(&bitcode, &preparation)?;

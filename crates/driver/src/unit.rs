@@ -32,8 +32,19 @@ pub struct Part {
     pub imports: Vec<String>,
     #[serde(default)]
     pub variables: Vec<Variable>,
+    #[serde(default)]
+    pub shared_reads: Vec<SharedRead>,
     #[serde(skip)]
     pub bitcode: Vec<u8>,
+}
+
+/// A function that other units may define too reads a specialization constant of this unit alone.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SharedRead {
+    pub function: String,
+    /// A hash of the constant's name.
+    pub name: u64,
+    pub key: u64,
 }
 
 /// A `device_global` that the code uses.
@@ -143,6 +154,7 @@ mod tests {
             exports: vec!["f".into()],
             imports: vec![],
             variables: vec![Variable::default()],
+            shared_reads: vec![],
             bitcode: bitcode.to_vec(),
         };
         Unit {

@@ -9,6 +9,7 @@
 
 #ifdef OXSYCL_COMPILER
 #include <sycl/detail/hw.hpp>
+#include <sycl/detail/stable_name.hpp>
 
 #include <cstddef>
 #include <type_traits>
@@ -22,7 +23,7 @@ struct unnamed;
 template <typename Name, typename Body> struct entry_key;
 template <auto *Function> struct free_entry_key;
 
-#if defined(__SYCL_DEVICE_ONLY__) || defined(OXSYCL_DESCRIBE_KERNELS)
+#ifdef __SYCL_DEVICE_ONLY__
 
 #ifdef OXSYCL_TARGET_CPU
 using entry_launch = oxsycl_chunk;
@@ -71,7 +72,7 @@ inline constexpr bool has_logical_size<Body, std::enable_if_t<Body::one_item_gro
 template <typename Name, typename Body,
           typename Shown =
               std::conditional_t<std::is_same_v<Name, unnamed>, typename Body::functor, Name>>
-[[clang::annotate("oxsycl.kernel", __builtin_sycl_unique_stable_name(entry_key<Name, Body>),
+[[clang::annotate("oxsycl.kernel", stable_name<entry_key<Name, Body>>(),
                   __builtin_sycl_unique_stable_name(Shown), Body::shape == OXSYCL_SHAPE_RANGE,
                   Body::shape == OXSYCL_SHAPE_ND_RANGE, has_logical_size<Body>, sizeof(Body),
                   alignof(Body))]] void
@@ -95,8 +96,8 @@ template <auto *Function, typename... Parameters> struct free_body {
 };
 
 template <auto *Function, typename... Parameters>
-[[clang::annotate("oxsycl.free_entry", __builtin_sycl_unique_stable_name(free_entry_key<Function>),
-                  Function, sizeof(Parameters)..., alignof(Parameters)...,
+[[clang::annotate("oxsycl.free_entry", stable_name<free_entry_key<Function>>(), Function,
+                  sizeof(Parameters)..., alignof(Parameters)...,
                   std::is_pointer_v<Parameters>...)]] void
 free_entry(const free_body<Function, Parameters...> *body, const entry_launch *launch) {
   run_body(*body, *launch);
@@ -108,11 +109,7 @@ template <typename Key, auto *Entry> [[clang::sycl_kernel_entry_point(Key)]] voi
 }
 
 template <typename Key, auto *Entry> OXSYCL_INLINE void request_entry() {
-#ifdef __SYCL_DEVICE_ONLY__
   emit_entry<Key, Entry>();
-#else
-  Entry(nullptr, nullptr); // Never run: this pass only describes the host's layouts.
-#endif
 }
 
 template <auto *Function, typename... Parameters>
@@ -122,12 +119,15 @@ OXSYCL_INLINE void request_free_entry(void (*)(Parameters...)) {
 
 #endif
 
-/// The kernel's name in an image's table. Naming this function makes the kernel exist.
+/// The kernel's name in an image's table. Naming this function makes the kernel exist. The driver
+/// reads the host's layout of the Body from its debug information.
 template <typename Name, typename Body> const char *image_name() {
-#if defined(__SYCL_DEVICE_ONLY__) || defined(OXSYCL_DESCRIBE_KERNELS)
+  static_assert(sizeof(Body) != 0, "debug information describes only a complete type");
+#ifdef __SYCL_DEVICE_ONLY__
   request_entry<entry_key<Name, Body>, &object_entry<Name, Body>>();
 #endif
-  return __builtin_sycl_unique_stable_name(entry_key<Name, Body>);
+  constexpr const char *name = stable_name<entry_key<Name, Body>>();
+  return name;
 }
 
 /// The same for a free function kernel.
@@ -135,7 +135,8 @@ template <auto *Function> const char *free_image_name() {
 #ifdef __SYCL_DEVICE_ONLY__
   request_free_entry<Function>(Function);
 #endif
-  return __builtin_sycl_unique_stable_name(free_entry_key<Function>);
+  constexpr const char *name = stable_name<free_entry_key<Function>>();
+  return name;
 }
 
 #ifdef __SYCL_DEVICE_ONLY__

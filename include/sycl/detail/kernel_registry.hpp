@@ -88,6 +88,10 @@ template <class Name, class Body> struct OXSYCL_HIDDEN object_kernel {
 #ifdef OXSYCL_COMPILER
     desc.image_name = image_name<Name, Body>();
     desc.unit = OXSYCL_UNIT;
+    // This emits nothing, but has the host meet the kernel's specialization constants in the same
+    // order as a device pass does. See stable_name.hpp.
+    if constexpr (decltype(Body::call)::takes_handler)
+      if (false) static_cast<void>(&Body::operator());
 #else
     desc.function = host_loop<Body>;
 #endif

@@ -217,7 +217,8 @@ pub unsafe extern "C" fn oxsycl_bundle_get_constant_keys(
     })
 }
 
-/// The bundle must be in the input state. Those that are made from it later keep the value.
+/// The bundle must be in the input state. Those that are made from it later keep the value. A key
+/// that an image lists may be XORed with its module's handle, to set it for that module alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_set_specialization_constant(
     bundle: Option<&oxsycl_bundle>,

@@ -339,7 +339,7 @@ impl Handler {
             .flat_map(|object| &object.arguments);
         let takes_constants = arguments.any(|argument| argument.kind == ArgumentKind::Constants);
         let constants = if takes_constants {
-            self.constants_table()
+            self.constants_table(&executable)
         } else {
             Vec::new()
         };
@@ -350,14 +350,15 @@ impl Handler {
         })
     }
 
-    fn constants_table(&mut self) -> Vec<u8> {
-        let constants = match &self.launch.bundle {
+    fn constants_table(&mut self, executable: &Executable) -> Vec<u8> {
+        let mut constants = match &self.launch.bundle {
             Some(bundle) => bundle.constants(),
             None => self.launch.constants.take().unwrap_or_default(),
         };
         if constants.is_empty() {
             Vec::new()
         } else {
+            constants.localize(&executable.constants, executable.module.handle());
             constants.table()
         }
     }

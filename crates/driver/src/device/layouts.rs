@@ -1,17 +1,18 @@
 //! How a pass lays out each kernel's function object. Only debug information names captures.
 
-use super::marks::{self, Mark};
+use super::marks::Mark;
 use super::raw::DebugNode;
-use anyhow::Result;
-use oxsycl_ir::{Context, Module, Value};
+use crate::source::lines;
+use oxsycl_ir::{Module, Value};
 use std::collections::HashMap;
 
 // The operands of LLVM's debug nodes.
 const SCOPE: usize = 1;
 const NAME: usize = 2;
-const FUNCTION_TYPE: usize = 4;
 const BASE: usize = 5;
 const ELEMENTS: usize = 6;
+const TEMPLATE_PARAMETERS: usize = 9;
+const PARAMETER_TYPE: usize = 1;
 
 // DWARF's tags.
 const ARRAY: u16 = 0x01;
@@ -25,28 +26,37 @@ const BASIC: u16 = 0x24;
 const CONST: u16 = 0x26;
 const VOLATILE: u16 = 0x35;
 
-/// By kernel name: a line for each innermost member.
+/// How the symbol of `sycl::detail::image_name<Name, Body>` starts.
+const IMAGE_NAME: &str = "_ZN4sycl6detail10image_nameI";
+
 #[derive(Default)]
-pub struct Layouts(HashMap<String, Vec<String>>);
+struct Layout {
+    /// The file and line of a functor that is a lambda.
+    lambda: Option<(String, u32)>,
+    /// A description of each innermost member.
+    members: Vec<String>,
+}
+
+/// By kernel name.
+pub struct Layouts(HashMap<String, Layout>);
 
 impl Layouts {
-    pub fn of_host(bitcode: &[u8]) -> Result<Self> {
-        let module = Module::parse(Context::new(), bitcode)?;
-        Ok(Self::read(&marks::take(&module)))
+    pub fn of_host(module: &Module) -> Self {
+        let functions = module.functions().into_iter();
+        let namers = functions.filter(|function| function.name().starts_with(IMAGE_NAME));
+        let layouts = namers.filter_map(|namer| {
+            let operands = namer.instructions().into_iter().flat_map(Value::operands);
+            let mut strings = operands.filter_map(Value::as_string);
+            let name = strings.find(|text| text.starts_with("_ZTS"))?;
+            Some((name, Layout::of(namer).unwrap_or_default()))
+        });
+        Self(layouts.collect())
     }
 
-    pub(super) fn read(marks: &[(Value, Mark)]) -> Self {
-        let layouts = marks.iter().filter_map(|(entry, mark)| {
-            let Mark::Kernel(values) = mark else {
-                return None;
-            };
-            let functor = unqualified(functor_of(*entry)?)?;
-            // Lambdas are known by number, so one that only the host sees renames those after it.
-            let is_lambda = name(functor).is_empty();
-            let place = functor.line().filter(|_| is_lambda);
-            let mut lines = Vec::from_iter(place.map(|line| format!("the lambda of line {line}")));
-            describe(functor, "", 0, &mut lines);
-            Some((values.first()?.as_string()?, lines))
+    pub(super) fn of_device(marks: &[(Value, Mark)]) -> Self {
+        let layouts = marks.iter().filter_map(|(entry, mark)| match mark {
+            Mark::Kernel(values) => Some((values.first()?.as_string()?, Layout::of(*entry)?)),
+            _ => None,
         });
         Self(layouts.collect())
     }
@@ -55,27 +65,88 @@ impl Layouts {
         self.0.is_empty()
     }
 
-    pub fn difference(&self, host: &Self, kernel: &str) -> Option<String> {
+    /// `self` is a device pass's, which compiled the preprocessed `text`.
+    pub fn difference(&self, host: &Self, kernel: &str, text: &[u8]) -> Option<String> {
         let (device, host) = (self.0.get(kernel)?, host.0.get(kernel)?);
+        // Lambdas are known by number, so one that only the host sees renames those after it.
+        if let (Some((_, written)), Some((file, printed))) = (&host.lambda, &device.lambda)
+            && !lines::is_printed_on(text, file, *written, *printed)
+        {
+            return Some(format!(
+                "its function object is the lambda of line {written} on the host, but that of line {printed} on the device"
+            ));
+        }
+        let (device, host) = (&device.members, &host.members);
         let at = (0..device.len().max(host.len())).find(|&at| device.get(at) != host.get(at))?;
         let [host, device] =
-            [host, device].map(|lines| lines.get(at).map_or("nothing", String::as_str));
+            [host, device].map(|all| all.get(at).map_or("nothing", String::as_str));
         Some(format!(
             "its function object holds {host} on the host, but {device} on the device"
         ))
     }
 }
 
-/// The entry point's first parameter points to the kernel object, whose first member is the user's.
-fn functor_of(entry: Value) -> Option<DebugNode> {
-    let types = DebugNode::of_function(entry)?
-        .operand(FUNCTION_TYPE)?
-        .operand(BASE)?;
-    let body = unqualified(types.operand(1)?.operand(BASE)?)?;
-    members(body)
-        .into_iter()
-        .find(|&member| name(member) == "f")?
-        .operand(BASE)
+impl Layout {
+    /// The function's second template argument is the kernel object, whose member `f` is the user's.
+    fn of(function: Value) -> Option<Self> {
+        let parameters = DebugNode::of_function(function)?.operand(TEMPLATE_PARAMETERS)?;
+        let body = unqualified(parameters.operand(1)?.operand(PARAMETER_TYPE)?)?;
+        let mut layout = Self::default();
+        for member in members(body) {
+            let (ty, offset) = (unqualified(member.operand(BASE)?)?, member.as_type()?.2);
+            if name(member) != "f" {
+                layout.add(ty, &name(member), offset, true);
+                continue;
+            }
+            layout.lambda = ty.place().filter(|_| name(ty).is_empty());
+            layout.add(ty, "", offset, false);
+        }
+        Some(layout)
+    }
+
+    /// `offset` is in bits. SYCL's own classes differ by pass on purpose, so only their sizes count,
+    /// and the user's classes inside them.
+    fn add(
+        &mut self,
+        ty: DebugNode,
+        path: &str,
+        offset: u64,
+        is_in_sycl_class: bool,
+    ) -> Option<()> {
+        let ty = unqualified(ty)?;
+        let (tag, bits, _) = ty.as_type()?;
+        let is_class = matches!(tag, CLASS | STRUCTURE | UNION);
+        let is_sycl_class = is_class && is_in_sycl(ty);
+        if !is_in_sycl_class && (!is_class || is_sycl_class) {
+            let kind = if tag == BASIC {
+                name(ty) + ", "
+            } else {
+                String::new()
+            };
+            let (bytes, offset) = (bits / 8, offset / 8);
+            self.members
+                .push(format!("'{path}' ({kind}{bytes} bytes at offset {offset})"));
+        }
+        if tag == ARRAY {
+            self.add(
+                ty.operand(BASE)?,
+                &format!("{path}[0]"),
+                offset,
+                is_in_sycl_class,
+            );
+        }
+        for member in members(ty).into_iter().filter(|_| is_class) {
+            let path = format!("{path}.{}", name(member));
+            let (path, (_, width, start)) = (path.trim_matches('.'), member.as_type()?);
+            if member.is_bit_field() && !is_sycl_class {
+                self.members
+                    .push(format!("'{path}' ({width} bits at bit {})", offset + start));
+            } else {
+                self.add(member.operand(BASE)?, path, offset + start, is_sycl_class);
+            }
+        }
+        Some(())
+    }
 }
 
 fn name(node: DebugNode) -> String {
@@ -100,36 +171,9 @@ fn members(record: DebugNode) -> Vec<DebugNode> {
     elements.into_iter().flatten().filter(is_data).collect()
 }
 
-/// SYCL's own classes differ by pass on purpose.
-fn is_sycl_class(record: DebugNode) -> bool {
+fn is_in_sycl(record: DebugNode) -> bool {
     let scopes = std::iter::successors(record.operand(SCOPE), |scope| scope.operand(SCOPE));
     scopes
         .last()
         .is_some_and(|outermost| name(outermost) == "sycl")
-}
-
-fn describe(node: DebugNode, path: &str, offset: u64, lines: &mut Vec<String>) -> Option<()> {
-    let node = unqualified(node)?;
-    let (tag, bits, _) = node.as_type()?;
-    if matches!(tag, CLASS | STRUCTURE | UNION) && !is_sycl_class(node) {
-        for member in members(node) {
-            let path = format!("{path}.{}", name(member));
-            let offset = offset + member.as_type()?.2 / 8;
-            describe(member.operand(BASE)?, path.trim_matches('.'), offset, lines);
-        }
-        return Some(());
-    }
-    let kind = if tag == BASIC {
-        name(node) + ", "
-    } else {
-        String::new()
-    };
-    lines.push(format!(
-        "'{path}' ({kind}{} bytes at offset {offset})",
-        bits / 8
-    ));
-    if tag == ARRAY {
-        describe(node.operand(BASE)?, &format!("{path}[0]"), offset, lines);
-    }
-    Some(())
 }

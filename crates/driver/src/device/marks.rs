@@ -23,7 +23,11 @@ pub enum Mark {
     GroupSizeHint(Vec<u64>),
     SubGroupSize(u64),
     Aspects(Vec<u64>),
-    Constant(u64),
+    /// `name` differs from `key` if the constant is private to its unit, and is the same in all units.
+    Constant {
+        key: u64,
+        name: u64,
+    },
 }
 
 /// Removes the module's annotations, and returns ours with their functions.
@@ -64,7 +68,10 @@ fn read(entry: Value) -> Option<(Value, Mark)> {
         "work_group_size_hint" => Mark::GroupSizeHint(numbers),
         "reqd_sub_group_size" => Mark::SubGroupSize(*numbers.first()?),
         "device_has" => Mark::Aspects(numbers),
-        "constant" => Mark::Constant(*numbers.first()?),
+        "constant" => Mark::Constant {
+            key: *numbers.first()?,
+            name: *numbers.get(1)?,
+        },
         "property" => property(&numbers)?,
         _ => return None,
     };

@@ -4,6 +4,7 @@
 //! Nothing is optimised before that, so code from other units inlines like any other.
 
 mod checks;
+mod constants;
 mod cpu;
 mod gpu;
 mod graph;
@@ -19,6 +20,7 @@ mod raw;
 mod registration;
 mod spirv;
 mod split;
+mod statics;
 mod striding;
 mod variables;
 mod vectors;
@@ -28,9 +30,10 @@ mod wrapper;
 
 pub use cpu::host_machine;
 pub use layouts::Layouts;
-pub use prepare::{Preparation, prepare};
+pub use prepare::{Preparation, Prepared, prepare};
 pub use raw::append_assembly;
 pub use registration::registration;
+pub use statics::Statics;
 pub use variables::stand_ins;
 
 use crate::options::SyclOptions;
@@ -138,6 +141,8 @@ impl<'a> Program<'a> {
         let Some(module) = linked else {
             return Ok(None);
         };
+        let parts = units.iter().flat_map(|unit| &unit.parts);
+        constants::join_keys(&module, parts.filter(|part| part.target == target));
         let addressable = |function: &Value| {
             !function.is_declaration() && function.string_attribute(marks::ADDRESSABLE).is_some()
         };

@@ -2,6 +2,7 @@
 
 use super::layouts::Layouts;
 use super::marks::{self, Mark};
+use super::statics::Statics;
 use super::wrapper::{PTX_KERNEL, SPIR_KERNEL};
 use crate::names;
 use crate::target::Target;
@@ -15,15 +16,25 @@ pub struct Preparation<'a> {
     pub target: Target,
     /// `None` in a source build.
     pub unit: Option<&'a str>,
-    pub reads_layouts: bool,
     pub keeps_debug_info: bool,
 }
 
 pub struct Prepared {
     pub part: Part,
+    /// These two are empty unless the pass described its types.
     pub layouts: Layouts,
+    pub statics: Statics,
     /// The symbol of each name that a source build registered.
     pub registered_names: Vec<String>,
+}
+
+impl Prepared {
+    /// The symbols of the device variables that are local to a function.
+    pub fn local_statics(&self) -> impl Iterator<Item = &str> {
+        let variables = self.part.variables.iter();
+        let symbols = variables.filter_map(|variable| variable.local_symbol.as_deref());
+        symbols.filter(|symbol| self.statics.has(symbol))
+    }
 }
 
 const MALFORMED: &str = "the SYCL headers do not belong to this release of oxsycl-c++";
@@ -31,11 +42,7 @@ const MALFORMED: &str = "the SYCL headers do not belong to this release of oxsyc
 pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
     let module = Module::parse(Context::new(), bitcode)?;
     let marks = marks::take(&module);
-    let layouts = if preparation.reads_layouts {
-        Layouts::read(&marks)
-    } else {
-        Layouts::default()
-    };
+    let (layouts, statics) = (Layouts::of_device(&marks), Statics::of(&module));
     let mut by_function = HashMap::<Value, Vec<&Mark>>::new();
     for (function, mark) in &marks {
         by_function.entry(*function).or_default().push(mark);
@@ -55,7 +62,7 @@ pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
             Mark::Callable => function.set_string_attribute(marks::CALLABLE, ""),
             Mark::Addressable => function.set_string_attribute(marks::ADDRESSABLE, ""),
             Mark::Aspects(aspects) => marks::add_numbers(function, marks::ASPECTS, aspects),
-            Mark::Constant(key) => marks::add_numbers(function, marks::CONSTANTS, &[*key]),
+            Mark::Constant { key, .. } => marks::add_numbers(function, marks::CONSTANTS, &[*key]),
             _ => {}
         }
     }
@@ -68,6 +75,7 @@ pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
         name_entry(kernel, *entry, preparation.unit);
     }
     let kernels: Vec<_> = entries.into_iter().map(|(_, kernel)| kernel).collect();
+    let shared_reads = super::constants::shared_reads(&marks);
     if !preparation.keeps_debug_info {
         module.strip_debug_info();
     }
@@ -81,11 +89,13 @@ pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
         exports,
         imports,
         variables,
+        shared_reads,
         bitcode,
     };
     Ok(Prepared {
         part,
         layouts,
+        statics,
         registered_names: registered.into_values().collect(),
     })
 }

@@ -103,6 +103,26 @@ impl DebugNode {
         }
     }
 
+    pub fn of_variable(variable: Value) -> Option<Self> {
+        /// LLVM's fixed number for `!dbg`.
+        const DEBUG: u32 = 0;
+        assert!(variable.is_variable());
+        let mut count = 0;
+        // SAFETY: the variable is live, the list has `count` entries and is freed once, and the
+        // context owns the nodes.
+        let expression = unsafe {
+            let list = core::LLVMGlobalCopyAllMetadata(variable.as_raw(), &mut count);
+            let is_debug = |&at: &u32| core::LLVMValueMetadataEntriesGetKind(list, at) == DEBUG;
+            let expression = (0..count as u32).find(is_debug).map(|at| {
+                let node = core::LLVMValueMetadataEntriesGetMetadata(list, at);
+                Value::from_raw(core::LLVMMetadataAsValue(variable.context().as_raw(), node))
+            });
+            core::LLVMDisposeValueMetadataEntries(list);
+            expression
+        };
+        Self(expression?).operand(0)
+    }
+
     pub fn operands(self) -> Vec<Option<Self>> {
         if !self.0.is_metadata_node() {
             return Vec::new();
@@ -124,11 +144,30 @@ impl DebugNode {
         self.0.as_string()
     }
 
-    /// Where a type is defined.
-    pub fn line(self) -> Option<u32> {
-        self.as_type()?;
+    /// The file and line that define a type or a global variable.
+    pub fn place(self) -> Option<(String, u32)> {
+        use debuginfo::LLVMMetadataKind::LLVMDIGlobalVariableMetadataKind as VARIABLE;
+        // SAFETY: the node is live, and is read only as what its kind says that it is.
+        let (file, line) = unsafe {
+            let node = core::LLVMValueAsMetadata(self.0.as_raw());
+            match debuginfo::LLVMGetMetadataKind(node) {
+                VARIABLE => (2, debuginfo::LLVMDIVariableGetLine(node)),
+                _ => self
+                    .as_type()
+                    .map(|_| (0, debuginfo::LLVMDITypeGetLine(node)))?,
+            }
+        };
+        Some((self.operand(file)?.operand(0)?.text()?, line))
+    }
+
+    pub fn is_bit_field(self) -> bool {
         // SAFETY: it is a live node that describes a type.
-        Some(unsafe { debuginfo::LLVMDITypeGetLine(core::LLVMValueAsMetadata(self.0.as_raw())) })
+        let flags = |_| unsafe {
+            debuginfo::LLVMDITypeGetFlags(core::LLVMValueAsMetadata(self.0.as_raw()))
+        };
+        self.as_type()
+            .map(flags)
+            .is_some_and(|flags| flags & debuginfo::LLVMDIFlagBitField != 0)
     }
 
     /// Its DWARF tag, size in bits and offset in bits, if it describes a type or an instance member.

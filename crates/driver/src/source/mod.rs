@@ -4,6 +4,7 @@ mod attributes;
 pub mod dependencies;
 mod external_variables;
 mod free_kernels;
+pub mod lines;
 mod tokens;
 mod virtual_functions;
 

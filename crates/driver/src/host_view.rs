@@ -1,0 +1,181 @@
+//! Compares what the host pass and the device passes made of a source's kernels.
+//!
+//! Parsing is most of a pass's time, so the host's view normally comes from the pass that makes the
+//! object: it adds debug information, and keeps a copy of its unoptimised bitcode in a section. Both
+//! are removed afterwards. Where that cannot work, or leaves a doubt, one more pass runs.
+
+use crate::device::{Layouts, Prepared, Statics};
+use crate::options::{Mode, Options};
+use crate::{log, pass, toolchain};
+use anyhow::{Context as _, Result};
+use object::{Object, ObjectSection};
+use oxsycl_ir::{Context, Module};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+const BITCODE_SECTION: &str = ".llvmbc";
+
+/// What the host pass adds to its object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extras {
+    None,
+    /// The user asked for debug information, which may leave types out.
+    Bitcode,
+    BitcodeAndTypes,
+}
+
+impl Extras {
+    /// They can be removed only from an ELF object in a file.
+    pub fn possible(options: &Options, output: Option<&Path>) -> Self {
+        let is_file = output.is_some_and(|path| path.is_file() || !path.exists());
+        let keeps_bitcode = [
+            "-emit-llvm",
+            "-flto",
+            "-ffat-lto",
+            "-fembed-bitcode",
+            "-save-temps",
+            "--save-temps",
+        ];
+        if !matches!(options.mode, Mode::Compile | Mode::Link)
+            || !is_file
+            || keeps_bitcode
+                .iter()
+                .any(|flag| options.value(flag).is_some())
+        {
+            Self::None
+        } else if options.has_debug_info() {
+            Self::Bitcode
+        } else {
+            Self::BitcodeAndTypes
+        }
+    }
+
+    /// A configuration file may have made Clang write something else.
+    pub fn left_in(self, output: Option<&Path>) -> Self {
+        let mut magic = [0; 4];
+        let read = |path| File::open(path).and_then(|mut file| file.read_exact(&mut magic));
+        match self != Self::None && output.map(read).is_some() && magic == object::elf::ELFMAG {
+            true => self,
+            false => Self::None,
+        }
+    }
+
+    /// For Clang.
+    pub fn flags(self) -> Vec<&'static str> {
+        let bitcode = ["-Xclang", "-fembed-bitcode=bitcode"];
+        match self {
+            Self::None => Vec::new(),
+            Self::Bitcode => bitcode.into(),
+            Self::BitcodeAndTypes => bitcode
+                .into_iter()
+                .chain(pass::describe_layouts())
+                .collect(),
+        }
+    }
+
+    /// For `llvm-objcopy`.
+    pub fn removal(self) -> Vec<String> {
+        let types =
+            "abbrev addr aranges frame info line line_str loclists names rnglists str str_offsets";
+        let types = types.split(' ').map(|name| format!(".debug_{name}"));
+        let sections = match self {
+            Self::None => Vec::new(),
+            Self::Bitcode => vec![BITCODE_SECTION.to_owned()],
+            Self::BitcodeAndTypes => types.chain([BITCODE_SECTION.to_owned()]).collect(),
+        };
+        sections
+            .iter()
+            .map(|name| format!("--remove-section={name}"))
+            .collect()
+    }
+}
+
+/// A device pass's result, and the preprocessed text that it compiled.
+pub struct DeviceView {
+    pub prepared: Prepared,
+    pub text: Vec<u8>,
+}
+
+pub struct HostView {
+    layouts: Layouts,
+    statics: Statics,
+}
+
+impl HostView {
+    pub fn of_bitcode(bitcode: &[u8]) -> Result<Self> {
+        let module = Module::parse(Context::new(), bitcode)?;
+        Ok(Self {
+            layouts: Layouts::of_host(&module),
+            statics: Statics::of(&module),
+        })
+    }
+
+    /// Of an object that has [`Extras`].
+    pub fn of_object(path: &Path) -> Result<Self> {
+        let contents = toolchain::read(path)?;
+        let file = object::File::parse(contents.as_slice()).context("Clang wrote no ELF object")?;
+        let section = file.section_by_name(BITCODE_SECTION);
+        Self::of_bitcode(
+            section
+                .context("Clang left no bitcode in the object")?
+                .data()?,
+        )
+    }
+
+    /// Whether it has all that the device pass has, and the same.
+    pub fn agrees_with(&self, DeviceView { prepared, text }: &DeviceView) -> bool {
+        let mut kernels = prepared
+            .part
+            .kernels
+            .iter()
+            .map(|kernel| &kernel.record.name);
+        let mut locals = prepared.local_statics();
+        kernels.all(|name| {
+            prepared
+                .layouts
+                .difference(&self.layouts, name, text)
+                .is_none()
+        }) && locals.all(|symbol| {
+            prepared
+                .statics
+                .host_symbol(&self.statics, symbol, text)
+                .is_some()
+        })
+    }
+
+    /// Marks the kernels that must not be launched, and gives variables their host's symbols.
+    pub fn reconcile(&self, DeviceView { prepared, text }: &mut DeviceView) {
+        let Prepared {
+            part,
+            layouts,
+            statics,
+            ..
+        } = prepared;
+        for kernel in &mut part.kernels {
+            kernel.record.layout_mismatch =
+                layouts.difference(&self.layouts, &kernel.record.name, text);
+            if let Some(difference) = &kernel.record.layout_mismatch {
+                log::warning(format!(
+                    "kernel '{}' cannot be launched on {}: {difference}",
+                    kernel.shown, part.target
+                ));
+            }
+        }
+        for symbol in part
+            .variables
+            .iter_mut()
+            .filter_map(|v| v.local_symbol.as_mut())
+        {
+            if let Some(own) = statics.host_symbol(&self.statics, symbol, text) {
+                *symbol = own.to_owned();
+            }
+        }
+    }
+}
+
+impl DeviceView {
+    pub fn needs_host_view(&self) -> bool {
+        !self.prepared.layouts.is_empty() || self.prepared.local_statics().next().is_some()
+    }
+}
