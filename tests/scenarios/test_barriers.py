@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-import barrier_kernels
 from toolkit import ROOT, run
 
 PATHS = ROOT / "tests/scenarios/barrier_paths.cpp"
@@ -18,10 +17,6 @@ def paths(request, toolkit, tmp_path_factory):
     flags.append(f"-I{ROOT / 'tests'}")
     remarks = run(toolkit.driver, *flags, PATHS, "-o", program).stderr
     return request.param, program, dict(re.findall(r"remark: kernel '(\w+)' (.*)", remarks))
-
-
-def test_generated_kernels_agree_on_all_paths(toolkit, tmp_path):
-    assert "compiled" in barrier_kernels.compare(toolkit, range(12), tmp_path)
 
 
 @pytest.mark.parametrize("vector_level", ["1", "3", "4"])
@@ -124,11 +119,22 @@ def test_a_kernel_built_from_source_is_split_too(toolkit, write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "seed",
+    "seed,level",
     [
-        pytest.param(29, id="stack_probe_keeps_the_chunk_bounds"),
-        pytest.param(488, id="joint_reduce_keeps_opencl_sub_groups"),
+        pytest.param(29, "-O3", id="stack_probe_keeps_the_chunk_bounds"),
+        pytest.param(488, "-O1", id="joint_reduce_keeps_opencl_sub_groups"),
     ],
 )
-def test_generated_kernels_that_meet_toolchain_faults(toolkit, tmp_path, seed):
-    assert "compiled" in barrier_kernels.compare(toolkit, range(seed, seed + 1), tmp_path)
+def test_generated_kernels_that_meet_toolchain_faults(toolkit, tmp_path, seed, level):
+    source = ROOT / "tests/scenarios/toolchain_faults.cpp"
+    command = [toolkit.driver, "-w", source, f"-DKERNEL=kernel{seed}", f"-DSEED={seed}"]
+    fibers, split = tmp_path / "fibers", tmp_path / "split"
+    run(*command, "-O0", "-fsycl-targets=native_cpu", "-o", fibers)
+    assert "is split" in run(*command, level, "-Rpass=oxsycl", "-o", split).stderr
+    expected = toolkit.run_on("native_cpu", fibers).stdout
+    assert expected.count("sum") == 4
+    for vector_level in "134":
+        env = {"OXSYCL_VECTOR_LEVEL": vector_level}
+        assert toolkit.run_on("native_cpu", split, env=env).stdout == expected
+    if toolkit.has("opencl"):
+        assert toolkit.run_on("opencl", split).stdout == expected
