@@ -87,7 +87,7 @@ class Kernel(Collectives):
         if self.theme == "widening":
             return self.widening(flat)
         if self.theme == "aliases":
-            return "\n".join(self.aliases(flat) for _ in range(self.pick(2, 3, 4)))
+            return self.aliases(flat)
         depth, count = 1 if self.is_tiny else self.pick(2, 2, 3), self.pick(2, 3, 4)
         if self.has_barriers:
             return self.statements(Scope(Together.GROUP, depth + 1, agreed=("u",)), count + 1)

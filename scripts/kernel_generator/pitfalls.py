@@ -15,13 +15,14 @@ class Pitfalls(Statements):
         dx, dy, column, row = (self.name(prefix) for prefix in ("dx", "dy", "cx", "cy"))
         type, total = self.pick(*INPUTS), self.pick(*self.variables)
         image = self.pick(f"m.in_{type}", f"(m.in_{type} + m.size - m.items)")
-        radius = self.pick("(m.q & 1) + 1", "m.q & 3", "1", "2")
-        loops = [f"for (i32 {d} = -({radius}); {d} <= ({radius}); ++{d})" for d in (dx, dy)]
+        radius = self.pick("m.radius", "m.radius", "m.radius", "1", "2")
+        loops = [f"for (i32 {d} = -{radius}; {d} <= {radius}; ++{d})" for d in (dx, dy)]
         tests = [f"{column} >= 0", f"{column} < it.columns", f"{row} >= 0", f"{row} < it.rows"]
-        self.random.shuffle(loops)
-        if self.chance(0.5):
+        if self.chance(0.25):
+            loops.reverse()
+        if self.chance(0.3):
             self.random.shuffle(tests)
-        wide = self.pick("u64", "u64", "i64", "i32")
+        wide = self.pick("u64", "u64", "u64", "i64", "i64", "i32")
         element = f"{image}[{wide}({row}) * it.columns + {column}]"
         use = f"{total} = u64({total}) * {self.pick(1, 3)} + {element};"
         if scope.depth > 0 and self.chance(0.2):
@@ -30,25 +31,40 @@ class Pitfalls(Statements):
         return f"{loops[0]}\n{loops[1]} {{\n{place}\nif ({' && '.join(tests)}) {use}\n}}"
 
     def entries(self, scope: Scope, together: Together, block: Callable[[Scope], str]) -> str:
-        """Blocks with jumps between them, which make nested loops that have several entries."""
+        """A loop, perhaps with another in it, and jumps that enter each at several places."""
         self.has_loop_with_entries = True
-        fuel, labels = self.name("n"), [self.name("L") for _ in range(self.pick(2, 3, 4, 4))]
-        lines = [f"i32 {fuel} = {self.times(scope, together)} + {self.pick(0, 2)};"]
-        for at, label in enumerate(labels):
-            if labels[at + 1 :] and (at == 0 or self.chance(0.6)):
-                lines.append(f"if ({self.test(scope, together)}) goto {self.pick(*labels[at + 1 :])};")
-            lines.append(f"{label}: {block(scope.inside(together))}")
-            if at == len(labels) - 1:
-                lines.append(f"if ({fuel}-- > 0) goto {labels[0]};")
-            elif at > 0 and self.chance(0.7):
-                more = self.pick(f"{fuel}-- > 0", f"{self.test(scope, together)} && {fuel}-- > 0")
-                lines.append(f"if ({more}) goto {self.pick(*labels[:at])};")
+        fuel, head, tail = self.name("n"), self.name("L"), self.name("L")
+        inner = [self.name("L") for _ in range(self.pick(0, 2, 2, 2, 3))]
+
+        def jump(*targets: str) -> str:
+            id, variable = cast(self.pick(*IDS), "i32"), self.pick(*self.variables)
+            test = self.pick(f"{id} < 8", f"{id} == 0", f"{id} > m.p0", f"({variable} & 4) != 0")
+            if together != Together.ITEM or self.chance(0.25):
+                test = self.test(scope, together)
+            return f"if ({test}) goto {self.pick(*targets)};"
+
+        def labelled(label: str) -> str:
+            return f"{label}: {block(scope.inside(together))}"
+
+        lines = [f"i32 {fuel} = {self.times(scope, together)} + {self.pick(0, 2)};", jump(tail)]
+        if inner:
+            lines += [jump(*inner) for _ in range(self.pick(0, 1, 1, 2))]
+            lines += [labelled(head), jump(*inner[1:], inner[-1], tail)]
+            for label in inner:
+                lines.append(labelled(label))
+                if self.chance(0.15):
+                    lines.append(f"if ({fuel}-- > 2) goto {self.pick(head, *inner)};")
+            lines.append(f"if ({fuel}-- > 0) goto {inner[0]};")
+        else:
+            lines.append(labelled(head))
+        lines += [labelled(tail), f"if ({fuel}-- > 0) goto {head};"]
         return "{\n" + "\n".join(lines) + "\n}"
 
     def stir(self, _: Scope) -> str:
         """A change that shows how often it ran, and has no pitfall of its own."""
         a, b = self.pick(*self.variables), self.pick(*self.variables)
-        return f"{a} = u64({a}) * {self.pick(3, 5, 7)} + m.in_u32[u32({b}) % 100];"
+        added = self.pick("1", f"m.in_u32[u32({b}) % 100]")
+        return f"{a} = u64({a}) * {self.pick(3, 5, 7)} + {added};"
 
     def widening(self, scope: Scope) -> str:
         """Widens a signed value only where it is not negative, or where a sum cannot overflow."""
@@ -106,5 +122,8 @@ class Pitfalls(Statements):
 
     def aliases(self, scope: Scope) -> str:
         """Strided accesses whose order matters, since two pointers are equal."""
-        value = self.index(scope, 1)
-        return f"{self.cell()} = {self.pick(self.cell(), self.cell(), number(7))} * 3 + u32({value});"
+        lines: list[str] = []
+        for slot in self.random.sample(range(self.cells_per_item), self.cells_per_item):
+            source = self.cell("same_cells") if lines or self.chance(0.3) else self.pick(*IDS)
+            lines.append(f"{self.cell('cells', slot)} = {source} * 3 + u32({self.index(scope, 0)});")
+        return "\n".join(lines)

@@ -169,11 +169,11 @@ class Values:
         index = self.own_indices[type].replace("SLOT", self.index(scope, 1).text)
         return full(f"m.out_{type}[{index}]", type)
 
-    def cell(self) -> Expr:
-        """One of the work-item's own cells, through either of two pointers that are equal."""
+    def cell(self, pointer: str, slot: int | None = None) -> Expr:
+        """One of the work-item's own cells. The pointers `cells` and `same_cells` are equal."""
         count = self.cells_per_item
-        slot = self.pick(*map(str, range(count)), *map(str, range(count)), f"m.q % {count}")
-        return full(f"m.{self.pick('cells', 'cells', 'same_cells')}[{count} * g + {slot}]", "u32")
+        at = self.pick(*range(count), *range(count), f"m.q % {count}") if slot is None else slot
+        return full(f"m.{pointer}[{count} * g + {at}]", "u32")
 
     def place(self, scope: Scope) -> Expr:
         """Something of the work-item's own, to read or to assign."""
@@ -186,7 +186,7 @@ class Values:
             field = self.pick(*FIELDS)
             return full(f"{self.pick(*self.records)}.{field}", FIELDS[field])
         if kind > 0.95:
-            return self.cell()
+            return self.cell(self.pick("cells", "same_cells"))
         if kind > 0.82:
             return self.output(scope, self.pick(*OUTPUTS))
         return self.pick(*self.variables)

@@ -31,6 +31,8 @@ struct memory {
   i32 size, items;
   /// The first three are from -8 to 40, and `q` is from 1 to 64.
   i32 p0, p1, p2, q;
+  /// From 0 to 3.
+  i32 radius;
 };
 
 struct ids {

@@ -60,6 +60,7 @@ public:
       m.items = sizes.size[0] * sizes.size[1] * sizes.size[2];
       for (i32 *p : {&m.p0, &m.p1, &m.p2}) *p = i32(random() % 49) - 8;
       m.q = trial == 0 ? 32 : random() % 64 + 1;
+      m.radius = (m.q + 1) % 4;
       if (is_comparable(kernel, sizes) && !agrees(kernel, sizes, m)) return false;
     }
     return true;
