@@ -7,6 +7,7 @@ mod device;
 mod import;
 mod interop;
 mod kernel;
+mod outcomes;
 mod program;
 mod stream;
 #[cfg(test)]

@@ -4,6 +4,7 @@ use super::api::*;
 use super::context::{Context, LARGEST_TYPE, Memory};
 use super::device::Device;
 use super::kernel::Kernel;
+use super::outcomes::{Outcomes, is_complete};
 use crate::backend::shared::fill::{self, Step};
 use crate::backend::shared::{handle::Owned, lingering::Lingering, own};
 use crate::backend::{self, Copy2d, Launch};
@@ -14,7 +15,7 @@ use parking_lot::Mutex;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 pub struct Stream {
     queue: Arc<Queue>,
@@ -24,8 +25,7 @@ pub struct Stream {
 }
 
 struct Queue {
-    /// The latest command's event. Drivers make one anyway, so a marker need not be a command.
-    last: Mutex<Option<Owned>>,
+    outcomes: Mutex<Outcomes>,
     handle: Owned,
     /// A queue from the application may not be, and then needs a barrier before each command.
     in_order: bool,
@@ -33,6 +33,7 @@ struct Queue {
 
 pub struct Marker {
     pub event: Owned,
+    queue: Weak<Queue>,
     /// Whether its queue is.
     in_order: bool,
     timing: Option<Timing>,
@@ -52,19 +53,6 @@ pub fn drain() {
     for queue in QUEUES.all() {
         let _ = queue.finish();
     }
-}
-
-fn is_complete(event: &Owned) -> Result<bool> {
-    let mut status: cl_int = CL_QUEUED;
-    call!(clGetEventInfo(
-        event.get(),
-        CL_EVENT_COMMAND_EXECUTION_STATUS,
-        size_of::<cl_int>(),
-        (&raw mut status).cast(),
-        null_mut()
-    ))?;
-    check("an OpenCL command", status.min(CL_SUCCESS))?;
-    Ok(status == CL_COMPLETE)
 }
 
 /// Sleeps until a flushed command ends. A thread that waits for an out-of-order queue inside
@@ -114,10 +102,9 @@ impl Stream {
     }
 
     pub fn around(context: &Context, handle: Owned, in_order: bool) -> Self {
-        let last = Mutex::new(None);
         Self {
             queue: QUEUES.add(Queue {
-                last,
+                outcomes: Mutex::default(),
                 handle,
                 in_order,
             }),
@@ -141,9 +128,9 @@ impl Stream {
             call!(clEnqueueBarrierWithWaitList(queue, 0, null(), null_mut()))?;
         }
         command(queue, &mut event)?;
-        let earlier = (self.queue.last.lock()).replace(owned!(event, clReleaseEvent));
+        let event = owned!(event, clReleaseEvent);
         let flushed = call!(clFlush(queue));
-        drop(earlier);
+        self.queue.outcomes.lock().add(event);
         flushed
     }
 
@@ -151,7 +138,7 @@ impl Stream {
         let retain = |last: &Owned| {
             call!(clRetainEvent(last.get())).map(|()| owned!(last.get(), clReleaseEvent))
         };
-        self.queue.last.lock().as_ref().map(retain).transpose()
+        self.queue.outcomes.lock().last().map(retain).transpose()
     }
 
     unsafe fn fill_natively(&self, address: usize, pattern: &[u8], size: usize) -> Result<()> {
@@ -209,7 +196,7 @@ impl Drop for Stream {
     fn drop(&mut self) {
         if LIFELINE.check().is_ok() {
             let pending = |last: &Owned| matches!(is_complete(last), Ok(false));
-            let is_busy = |queue: &Queue| queue.last.lock().as_ref().is_some_and(pending);
+            let is_busy = |queue: &Queue| queue.outcomes.lock().last().is_some_and(pending);
             QUEUES.sweep(Some(&self.queue), is_busy);
         }
     }
@@ -293,7 +280,7 @@ impl backend::Stream for Stream {
 
     fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
         let mut timing = None;
-        if timed || self.queue.last.lock().is_none() {
+        if timed || self.queue.outcomes.lock().last().is_none() {
             self.add(|queue, event| {
                 let before = clock::now();
                 call!(clEnqueueMarkerWithWaitList(queue, 0, null(), event))?;
@@ -308,6 +295,7 @@ impl backend::Stream for Stream {
         let event = present("clEnqueueMarkerWithWaitList", self.last_event()?)?;
         Ok(Arc::new(Marker {
             event,
+            queue: Arc::downgrade(&self.queue),
             in_order: self.queue.in_order,
             timing,
         }))
@@ -322,9 +310,8 @@ impl backend::Stream for Stream {
         if LIFELINE.has_ended() {
             return Ok(());
         }
-        self.queue.finish()?;
-        let last = self.queue.last.lock();
-        last.as_ref().map(is_complete).transpose().map(drop)
+        let waited = self.queue.finish();
+        self.queue.outcomes.lock().collect().and(waited)
     }
 }
 
@@ -349,8 +336,10 @@ impl backend::Marker for Marker {
             wait_outside_driver(&self.event)?;
         }
         let waited = call!(clWaitForEvents(1, &self.event.get()));
-        // The event's own status says more than the call's.
-        is_complete(&self.event).and(waited)
+        let collect = |queue: Arc<Queue>| queue.outcomes.lock().collect();
+        let collected = self.queue.upgrade().map_or(Ok(()), collect);
+        // The events' own statuses say more than the call's.
+        collected.and(is_complete(&self.event)).and(waited)
     }
 
     fn time(&self) -> Result<u64> {

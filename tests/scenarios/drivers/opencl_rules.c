@@ -31,6 +31,20 @@ static void poll_free_and_launch_again(fixture f, const oxsycl_kernel *kernel) {
   OK(oxsycl_queue_wait(f.queue));
 }
 
+// Each kind of wait reports a failure once, though later commands succeeded.
+static void an_earlier_failure_is_reported(fixture f, const oxsycl_kernel *kernel) {
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < 7; ++i) oxsycl_handle_release(launch(f.queue, kernel, NULL));
+    oxsycl_event *last = launch(f.queue, kernel, NULL);
+    oxsycl_error *error = round == 0 ? oxsycl_queue_wait(f.queue) : oxsycl_event_wait(last);
+    if (error == NULL) error = oxsycl_queue_throw_asynchronous(f.queue);
+    FAILS(error, RUNTIME, "CL_OUT_OF_RESOURCES");
+    OK(oxsycl_queue_wait(f.queue));
+    OK(oxsycl_queue_throw_asynchronous(f.queue));
+    oxsycl_handle_release(last);
+  }
+}
+
 static size_t native_of(const void *handle) {
   size_t native = 0;
   size_t count = 0;
@@ -64,7 +78,12 @@ int main(void) {
   CHECK(variant != NULL);
   const fixture f = open_fixture(0);
   oxsycl_kernel *kernel = kernel_from_source(f, OXSYCL_LANGUAGE_OPENCL_C, source, "add");
-  (strcmp(variant, "unordered") == 0 ? adopt_a_queue : poll_free_and_launch_again)(f, kernel);
+  if (strcmp(variant, "unordered") == 0)
+    adopt_a_queue(f, kernel);
+  else if (strcmp(variant, "faulty") == 0)
+    an_earlier_failure_is_reported(f, kernel);
+  else
+    poll_free_and_launch_again(f, kernel);
   oxsycl_handle_release(kernel);
 
   bool takes_spirv = false;

@@ -4,6 +4,7 @@
 //   2.0        it is older than OpenCL 2.1
 //   amd        it tells its free memory
 //   unordered  the application's queues are out-of-order ones, on which the driver may deadlock
+//   faulty     the first of every eight kernels ends with an error, and the queue goes on
 #include "strict_opencl.h"
 
 #include <CL/cl_ext.h>
@@ -105,14 +106,23 @@ cl_int clEnqueueBarrierWithWaitList(cl_command_queue queue, cl_uint count, const
   return REAL(clEnqueueBarrierWithWaitList)(queue, count, waits, event);
 }
 
+static cl_event faulted;
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t *offset, const size_t *global, const size_t *local,
                               cl_uint count, const cl_event *waits, cl_event *event) {
   require(!declared_is_freed, "the kernel still declares an allocation that was freed");
   require(queue != unordered || after_barrier, "nothing orders the kernel after earlier work");
   after_barrier = false;
-  return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, count,
-                                      waits, event);
+  const cl_int status = REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global,
+                                                     local, count, waits, event);
+  static unsigned launches;
+  if (is("faulty") && launches++ % 8 == 0) {
+    // The reference keeps another event from getting the same address.
+    faulted = *event;
+    REAL(clRetainEvent)(faulted);
+  }
+  return status;
 }
 
 cl_int clReleaseCommandQueue(cl_command_queue queue) {
@@ -129,6 +139,9 @@ cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *out
   const cl_int status = REAL(clGetEventInfo)(event, name, room, out, size);
   if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && out != NULL)
     only_polled |= *(cl_int *)out == CL_COMPLETE && event != waited_for;
+  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && event == faulted && out != NULL &&
+      *(cl_int *)out == CL_COMPLETE)
+    *(cl_int *)out = CL_OUT_OF_RESOURCES;
   return status;
 }
 
