@@ -1,16 +1,16 @@
-//! Pooled events, and markers with their times.
+//! Pooled events, and markers.
 
 use super::api::*;
 use super::context::Native;
-use super::device::Device;
 use super::queue::Queue;
+use super::timing::Timing;
 use crate::abi::UsmKind;
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::error::Result;
-use crate::{backend, clock, error};
+use crate::{backend, error};
 use parking_lot::Mutex;
 use std::ptr::null_mut;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 const POOL_SIZE: usize = 256;
@@ -49,21 +49,7 @@ pub struct Event {
 pub struct Marker {
     pub event: Arc<Event>,
     pub queue: Weak<Queue>,
-    pub timing: Option<Timing>,
-}
-
-pub struct Timing {
-    clock: Arc<DeviceClock>,
-    /// The host's clock when the marker was added.
-    added: u64,
-    time: OnceLock<Result<u64>>,
-}
-
-/// Places a device's timestamps on the host's clock.
-pub struct DeviceClock {
-    device: Device,
-    /// Both clocks at one instant. Markers share a reading, which keeps their intervals exact.
-    reading: Mutex<Option<(u64, u64)>>,
+    pub timing: Option<Arc<Timing>>,
 }
 
 impl Events {
@@ -189,51 +175,6 @@ impl Drop for Event {
     }
 }
 
-impl DeviceClock {
-    pub fn new(device: &Device) -> Arc<Self> {
-        Arc::new(Self {
-            device: device.clone(),
-            reading: Mutex::new(None),
-        })
-    }
-
-    pub fn start(self: &Arc<Self>) -> Timing {
-        Timing {
-            clock: self.clone(),
-            added: clock::now(),
-            time: OnceLock::new(),
-        }
-    }
-
-    fn place(&self, ticks: u64) -> Result<u64> {
-        // Well inside the period of the narrowest counters, which is some minutes.
-        const READING_NANOSECONDS: u64 = 1_000_000_000;
-        let (now, mut reading) = (clock::now(), self.reading.lock());
-        let (host, device) = match *reading {
-            Some((host, device)) if now.saturating_sub(host) < READING_NANOSECONDS => {
-                (host, device)
-            }
-            _ => {
-                let (mut drivers_own, mut device) = (0, 0);
-                // SAFETY: the outputs are valid.
-                unsafe {
-                    call!(zeDeviceGetGlobalTimestamps(
-                        self.device.raw(),
-                        &mut drivers_own,
-                        &mut device
-                    ))
-                }?;
-                *reading.insert((now, device))
-            }
-        };
-        let general = &self.device.0.general;
-        let unused = 64 - general.timestampValidBits.clamp(1, 64);
-        let later = (ticks.wrapping_sub(device) << unused) as i64 >> unused;
-        let later = i128::from(later) * 1_000_000_000 / i128::from(general.timerResolution.max(1));
-        Ok(host.saturating_add_signed(later as i64))
-    }
-}
-
 impl backend::Marker for Marker {
     fn is_complete(&self) -> Result<bool> {
         match self.event.status()? {
@@ -256,12 +197,6 @@ impl backend::Marker for Marker {
     fn time(&self) -> Result<u64> {
         let untimed = || error!(Profiling, "the marker was added without a time");
         let timing = self.timing.as_ref().ok_or_else(untimed)?;
-        let place = || {
-            LIFELINE.check()?;
-            // SAFETY: the slot is the event's, and the device wrote it before it signalled.
-            let ticks = unsafe { self.event.timestamp().read_volatile() };
-            Ok(timing.clock.place(ticks)?.max(timing.added))
-        };
-        timing.time.get_or_init(place).clone()
+        timing.time(&self.event)
     }
 }

@@ -10,6 +10,7 @@ mod kernel;
 mod program;
 mod queue;
 mod stream;
+mod timing;
 
 use super::shared::{handle::Raw, text};
 use super::{Backend, Discovery, Format};

@@ -6,6 +6,7 @@ use super::api::*;
 use super::context::Native;
 use super::device::Device;
 use super::event::Event;
+use super::timing::Timing;
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::lingering::Lingering;
 use crate::error::Result;
@@ -54,6 +55,7 @@ struct State {
 struct Command {
     signal: Arc<Event>,
     kernel: Option<Raw>,
+    timing: Option<Arc<Timing>>,
     _waits: [Option<Arc<Event>>; 2],
     _operand: Option<Operand>,
     _list: Option<Arc<Owned>>,
@@ -68,6 +70,8 @@ pub struct Extras {
     pub operand: Option<Operand>,
     /// The handle of the kernel that it launches.
     pub kernel: Option<Raw>,
+    /// For a command that writes a timestamp.
+    pub timing: Option<Arc<Timing>>,
     /// It waits for this, as well as for the command before it.
     pub after: Option<Arc<Event>>,
     /// It goes here, and not to the queue's own list.
@@ -125,6 +129,10 @@ impl State {
         let count = self.pending.iter().take(most).take_while(finished).count();
         let mut outcome = Ok(());
         for command in self.pending.drain(..count) {
+            if let Some(timing) = &command.timing {
+                // Each time helps to place the next. A failure is kept for whoever asks for the time.
+                let _ = timing.time(&command.signal);
+            }
             let Some(kernel) = command.kernel.map(|kernel| kernel.0.addr()) else {
                 continue;
             };
@@ -257,6 +265,7 @@ impl Queue {
         state.pending.push_back(Command {
             signal: signal.clone(),
             kernel: extras.kernel,
+            timing: extras.timing,
             _waits: waits,
             _operand: extras.operand,
             _list: extras.list,

@@ -3,9 +3,10 @@
 use super::api::*;
 use super::context::Native;
 use super::device::Device;
-use super::event::{DeviceClock, Marker};
+use super::event::Marker;
 use super::kernel::Kernel;
 use super::queue::{self, Extras, Links, Operand, Queue};
+use super::timing::DeviceClock;
 use crate::backend::shared::fill::{self, Step};
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::own;
@@ -174,8 +175,12 @@ impl backend::Stream for Stream {
     fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
         let timing = timed.then(|| self.clock.start());
         let event = if timed {
+            let extras = Extras {
+                timing: timing.clone(),
+                ..Extras::default()
+            };
             // SAFETY: the event has a slot for the time, in host memory of this context.
-            self.queue.add(Extras::default(), |list, links| unsafe {
+            self.queue.add(extras, |list, links| unsafe {
                 append!(
                     zeCommandListAppendWriteGlobalTimestamp(list, links.0.timestamp()),
                     links
