@@ -89,9 +89,10 @@ def ends_of_a_process(toolkit, tmp_path_factory):
     return toolkit.build("oxsycl-c++", [source], tmp_path_factory.mktemp("ends") / "ends")
 
 
-def test_fork_and_exit_are_clean(toolkit, ends_of_a_process, backend):
+@pytest.mark.parametrize("arguments", [[], ["on another thread"]])
+def test_fork_and_exit_are_clean(toolkit, ends_of_a_process, backend, arguments):
     for cached in "0011":
-        done = toolkit.run_on(backend, ends_of_a_process, env={"SYCL_CACHE_PERSISTENT": cached})
+        done = toolkit.run_on(backend, ends_of_a_process, *arguments, env={"SYCL_CACHE_PERSISTENT": cached})
         assert done.stdout == "ok\n"
 
 

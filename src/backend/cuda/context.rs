@@ -5,7 +5,7 @@ use super::device::{Device, Gpu};
 use super::program::Program;
 use super::stream::Stream;
 use crate::abi::UsmKind;
-use crate::backend::shared::{memory::Aligner, own};
+use crate::backend::shared::{exit, memory::Aligner, own};
 use crate::backend::{self, Code};
 use crate::ensure;
 use crate::error::Result;
@@ -104,6 +104,8 @@ impl backend::Context for Context {
         device: &dyn backend::Device,
         code: &Code<'_>,
     ) -> Result<Arc<dyn backend::Program>> {
-        Ok(Arc::new(Program::build(self.gpu(Some(device))?, code)?))
+        let program = Program::build(self.gpu(Some(device))?, code);
+        exit::after_build();
+        Ok(Arc::new(program?))
     }
 }

@@ -8,7 +8,7 @@ use super::queue;
 use super::stream::Stream;
 use crate::abi::UsmKind;
 use crate::backend::shared::handle::{Owned, Raw};
-use crate::backend::shared::{memory::Aligner, own};
+use crate::backend::shared::{exit, memory::Aligner, own};
 use crate::backend::{self, Code};
 use crate::error::Result;
 use crate::foreign::Foreign;
@@ -195,6 +195,8 @@ impl backend::Context for Context {
         device: &dyn backend::Device,
         code: &Code<'_>,
     ) -> Result<Arc<dyn backend::Program>> {
-        Ok(Arc::new(Program::build(&self.native, own(device), code)?))
+        let program = Program::build(&self.native, own(device), code);
+        exit::after_build();
+        Ok(Arc::new(program?))
     }
 }

@@ -8,7 +8,7 @@ use super::device::Device;
 use super::event::Event;
 use super::timing::Timing;
 use crate::backend::shared::handle::{Owned, Raw};
-use crate::backend::shared::lingering::Lingering;
+use crate::backend::shared::{exit, lingering::Lingering};
 use crate::error::Result;
 use crate::foreign::Foreign;
 use parking_lot::Mutex;
@@ -195,6 +195,7 @@ impl Queue {
     /// such a list is left alone unless the caller `may_use_lent_list`.
     pub fn settle(&self, awaited: u64, may_use_lent_list: bool) -> Result<()> {
         let mut state = self.state.lock();
+        exit::stay_ahead();
         state.awaited = state.awaited.max(awaited);
         let mut outcome = state.retire(usize::MAX);
         state.followed.retain(|_, queue| queue.strong_count() > 0);
@@ -258,6 +259,7 @@ impl Queue {
         };
         let list = extras.list.as_deref().unwrap_or(&self.list).get().cast();
         append(list, Links(&signal, count as u32, raw))?;
+        exit::stay_ahead();
         state.is_used = true;
         if let Some(Raw(kernel)) = extras.kernel {
             state.latest_launches.insert(kernel.addr(), signal.clone());

@@ -6,7 +6,7 @@ use super::device::Device;
 use super::kernel::Kernel;
 use super::outcomes::{Outcomes, is_complete};
 use crate::backend::shared::fill::{self, Step};
-use crate::backend::shared::{handle::Owned, lingering::Lingering, own};
+use crate::backend::shared::{exit, handle::Owned, lingering::Lingering, own};
 use crate::backend::{self, Copy2d, Launch};
 use crate::clock;
 use crate::error::Result;
@@ -131,6 +131,7 @@ impl Stream {
         let event = owned!(event, clReleaseEvent);
         let flushed = call!(clFlush(queue));
         self.queue.outcomes.lock().add(event);
+        exit::stay_ahead();
         flushed
     }
 
@@ -311,6 +312,7 @@ impl backend::Stream for Stream {
             return Ok(());
         }
         let waited = self.queue.finish();
+        exit::stay_ahead();
         self.queue.outcomes.lock().collect().and(waited)
     }
 }
@@ -336,6 +338,7 @@ impl backend::Marker for Marker {
             wait_outside_driver(&self.event)?;
         }
         let waited = call!(clWaitForEvents(1, &self.event.get()));
+        exit::stay_ahead();
         let collect = |queue: Arc<Queue>| queue.outcomes.lock().collect();
         let collected = self.queue.upgrade().map_or(Ok(()), collect);
         // The events' own statuses say more than the call's.

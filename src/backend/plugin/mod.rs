@@ -4,6 +4,7 @@ mod context;
 mod device;
 mod stream;
 
+use super::shared::exit::Lifeline;
 use super::{Backend, Discovery, Format};
 use crate::abi::{BackendKind, Errc};
 use crate::error::{Error, Result};
@@ -11,7 +12,7 @@ use oxsycl_plugin::abi_stable::StableAbi;
 use oxsycl_plugin::abi_stable::abi_stability::check_layout_compatibility;
 use oxsycl_plugin::abi_stable::library::{LibHeader, LibraryError, lib_header_from_path};
 use oxsycl_plugin::{self as abi, PluginRef};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const VARIABLE: &str = "OXSYCL_PLUGINS";
@@ -28,7 +29,7 @@ const FORMATS: [(Format, abi::Format); 6] = [
 ];
 
 enum Plugin {
-    Loaded(PluginRef, Vec<Format>),
+    Loaded(PluginRef, Vec<Format>, PathBuf),
     Skipped(Vec<String>),
 }
 
@@ -41,7 +42,8 @@ pub fn add_to(backends: &mut Vec<Box<dyn Backend>>) {
     for path in std::env::split_paths(&paths).filter(|path| path != Path::new("")) {
         match load(&path, backends) {
             Ok(plugin) => {
-                backends.push(Box::new(Plugin::Loaded(plugin, formats(&plugin.formats()))))
+                let formats = formats(&plugin.formats());
+                backends.push(Box::new(Plugin::Loaded(plugin, formats, path)))
             }
             Err(reason) => reasons.push(format!(
                 "skipped {}, from {VARIABLE}: {reason}",
@@ -132,14 +134,14 @@ impl Backend for Plugin {
 
     fn name(&self) -> &str {
         match self {
-            Self::Loaded(plugin, _) => plugin.name().as_str(),
+            Self::Loaded(plugin, ..) => plugin.name().as_str(),
             Self::Skipped(_) => SKIPPED,
         }
     }
 
     fn formats(&self) -> &[Format] {
         match self {
-            Self::Loaded(_, formats) => formats,
+            Self::Loaded(_, formats, _) => formats,
             Self::Skipped(_) => &[],
         }
     }
@@ -148,8 +150,11 @@ impl Backend for Plugin {
         let mut found = Discovery::default();
         match self {
             Self::Skipped(reasons) => found.notes.clone_from(reasons),
-            Self::Loaded(plugin, _) => {
+            Self::Loaded(plugin, _, path) => {
                 let abi::Discovery { platforms, notes } = plugin.discover()();
+                // The program's static objects die before those of the plug-in and its driver. The
+                // runtime itself waits for the streams.
+                Box::leak(Box::new(Lifeline::new(plugin.name().as_str(), || {}))).start(path);
                 found.notes.extend(notes.into_iter().map(String::from));
                 let usable = platforms.into_iter().filter_map(device::Platform::new);
                 found

@@ -9,9 +9,10 @@ use crate::error::Result;
 use crate::{ensure, fork, thread_exit};
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
+use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// Whether one driver can still be called.
 pub struct Lifeline {
@@ -22,6 +23,9 @@ pub struct Lifeline {
 }
 
 static STARTED: Mutex<Vec<&'static Lifeline>> = Mutex::new(Vec::new());
+/// Each check is a system call, so they stop once the driver has settled.
+const CHECKS_AFTER_BUILD: u32 = 64;
+static CHECKS_LEFT: AtomicU32 = AtomicU32::new(CHECKS_AFTER_BUILD);
 static HOOK: OnceLock<fn()> = OnceLock::new();
 
 /// Sets what runs at exit after the static objects have died, while drivers still work.
@@ -39,8 +43,8 @@ impl Lifeline {
     }
 
     /// To be called once the driver, which was opened as `library`, has initialised itself.
-    pub fn start(&'static self, library: &'static str) {
-        statics::spare_driver(library);
+    pub fn start(&'static self, library: impl AsRef<Path>) {
+        statics::spare_driver(library.as_ref());
         STARTED.lock().push(self);
         exit_list::register(end, (&raw const *self).cast_mut().cast());
     }
@@ -63,6 +67,23 @@ impl Lifeline {
             self.name
         );
         Ok(())
+    }
+}
+
+/// To be called after a build. A driver registers handlers as it first reaches each of its own
+/// static objects: in a build, and in the commands and waits that follow one.
+pub fn after_build() {
+    CHECKS_LEFT.store(CHECKS_AFTER_BUILD, Relaxed);
+    stay_ahead();
+}
+
+/// To be called after a command or a wait. When a thread other than the main one calls `exit`,
+/// `last_word` does not run, and only this has put a handler of ours ahead of the driver's.
+#[inline]
+pub fn stay_ahead() {
+    let checks = CHECKS_LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
+    if checks.is_ok() && !statics::runs_first(wind_down) {
+        exit_list::register(wind_down, null_mut());
     }
 }
 

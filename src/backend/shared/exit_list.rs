@@ -123,6 +123,21 @@ impl ExitList {
         })
     }
 
+    /// Whether `exit` would run this function first. Any thread may ask at any time.
+    pub fn starts_with(&self, function: Function) -> bool {
+        copy_of_block(self.newest.load(Acquire).addr()).is_some_and(|block| {
+            let newest = block
+                .handlers
+                .iter()
+                .take(block.used.load(Relaxed))
+                .next_back();
+            newest.is_some_and(|handler| {
+                handler.kind.load(Relaxed) == CXA_ATEXIT
+                    && self.function_of(handler) == function as usize
+            })
+        })
+    }
+
     /// Newest first. Only `exit` frees blocks, so only an exit handler may call this.
     fn handlers(&self) -> impl Iterator<Item = &'static Handler> {
         // SAFETY: each link is null or a block, which lasts until the running handler returns.

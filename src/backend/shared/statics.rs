@@ -1,11 +1,11 @@
 //! Destroys the program's static objects, in their usual order, ahead of those of the drivers.
 
-use super::exit_list::{ExitList, Handler};
+use super::exit_list::{ExitList, Function, Handler};
 use super::libraries::{self, Library};
 use crate::module::Module;
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 unsafe extern "C" {
@@ -18,7 +18,7 @@ const DYNAMIC_LOADER: &str = "ld-linux-x86-64.so.2";
 #[derive(Clone)]
 struct Driver {
     /// The library that we opened.
-    name: &'static str,
+    name: PathBuf,
     /// Where it has loaded libraries from. It may load more later, such as its compiler.
     folders: Vec<PathBuf>,
 }
@@ -48,7 +48,7 @@ impl Census {
         }
     }
 
-    fn position(&self, name: &str) -> Option<usize> {
+    fn position(&self, name: &Path) -> Option<usize> {
         (self.all.iter()).position(|each| each.is_called(name.as_ref()))
     }
 
@@ -57,7 +57,7 @@ impl Census {
     }
 
     /// The library of this name, and all that it may have opened.
-    fn opened_since(&self, name: &str) -> impl Iterator<Item = usize> {
+    fn opened_since(&self, name: &Path) -> impl Iterator<Item = usize> {
         let named = self.position(name);
         let later = named.unwrap_or(0)..self.all.len();
         later.filter(move |&index| Some(index) == named || !self.is_linked[index])
@@ -67,7 +67,7 @@ impl Census {
     fn serves_drivers(&self) -> Vec<bool> {
         let mut roots = vec![false; self.all.len()];
         for driver in DRIVERS.lock().clone() {
-            for index in self.opened_since(driver.name) {
+            for index in self.opened_since(&driver.name) {
                 let folder = self.all[index].folder();
                 roots[index] |= folder.is_none_or(|folder| driver.folders.contains(&folder));
             }
@@ -77,12 +77,18 @@ impl Census {
 }
 
 /// Notes which libraries belong to a driver that has just started, and was opened as `name`.
-pub fn spare_driver(name: &'static str) {
+pub fn spare_driver(name: &Path) {
     LazyLock::force(&LIST);
     let census = Census::take();
     let opened = census.opened_since(name);
     let folders = Vec::from_iter(opened.filter_map(|index| census.all[index].folder()));
+    let name = name.to_owned();
     DRIVERS.lock().push(Driver { name, folders });
+}
+
+/// Whether the newest exit handler is known to be this one.
+pub fn runs_first(function: Function) -> bool {
+    LIST.as_ref().is_some_and(|list| list.starts_with(function))
 }
 
 /// Only an exit handler may call it.
@@ -102,15 +108,21 @@ pub fn destroy(status: c_int) {
     }
 }
 
-/// Leaves out the drivers' handlers. If these are `all` the handlers, it also leaves out those from
-/// before `main`'s own start-up that are older than every handler of a library that uses the runtime.
+/// Leaves out the drivers' handlers.
+///
+/// The libraries that the program is linked with start before the loader registers its handler, so
+/// theirs are the oldest. Of `all` the handlers, those are left to the loader too, up to the first
+/// that belongs to a library that uses the runtime.
 fn of_the_program(
     list: &ExitList,
     handlers: Vec<&'static Handler>,
     all: bool,
 ) -> Vec<&'static Handler> {
     let census = Census::take();
-    let (serves_drivers, loader) = (census.serves_drivers(), census.position(DYNAMIC_LOADER));
+    let (serves_drivers, loader) = (
+        census.serves_drivers(),
+        census.position(DYNAMIC_LOADER.as_ref()),
+    );
     let with_owner = |handler| Some((handler, census.holder(list.owner(handler)?)?));
     // A sanitizer that is linked into the executable registers its final report first of all.
     let matters = |owner| Some(owner) == loader || owner != 0 && census.is_module[owner];

@@ -1,8 +1,10 @@
 // Leaves main with work in flight, and uses the device from a static object and a forked child.
+// Given an argument, it does all that on another thread, which then calls exit.
 #include "../../check.hpp"
 
 #include <optional>
 #include <sys/wait.h>
+#include <thread>
 #include <unistd.h>
 
 namespace {
@@ -41,9 +43,7 @@ void a_child_gets_an_error(sycl::queue &q) {
   CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-} // namespace
-
-int main() {
+void work() {
   sycl::queue &q = oldest.q.emplace(sycl::property::queue::in_order{});
   int *cell = oldest.cell = sycl::malloc_device<int>(1, q);
   oldest.buffer.emplace(&oldest.written, 1);
@@ -53,4 +53,17 @@ int main() {
     q.parallel_for(1 << 16, [=](size_t item) {
       if (item == 0) ++*cell;
     });
+}
+
+} // namespace
+
+int main(int argc, char **) {
+  if (argc == 1) {
+    work();
+    return 0;
+  }
+  std::thread([] {
+    work();
+    std::exit(0);
+  }).join();
 }
