@@ -22,3 +22,4 @@ pub mod tag;
 mod thread_exit;
 pub mod timeline;
 pub mod trace;
+mod writes;

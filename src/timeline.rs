@@ -3,7 +3,7 @@
 //! Each record overwrites the closing bracket and adds a new one, so the file is whole even if the
 //! program crashes.
 
-use crate::{clock, trace};
+use crate::{clock, trace, writes};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::fmt::Display;
@@ -30,7 +30,7 @@ fn open(path: &Path) -> std::io::Result<Mutex<(File, u64)>> {
     let first = json!({"ph": "M", "name": "process_name", "pid": std::process::id(), "args": {"name": "oxSYCL"}});
     let text = format!("[{first}]");
     let file = File::create(path)?;
-    file.write_all_at(text.as_bytes(), 0)?;
+    writes::without_signals(|| file.write_all_at(text.as_bytes(), 0))?;
     Ok(Mutex::new((file, text.len() as u64 - 1)))
 }
 
@@ -42,9 +42,14 @@ pub fn enabled() -> bool {
 fn write(record: &Value) {
     let Some(file) = &*FILE else { return };
     let (text, (file, end)) = (format!(",\n{record}]"), &mut *file.lock());
-    match file.write_all_at(text.as_bytes(), *end) {
+    match writes::without_signals(|| file.write_all_at(text.as_bytes(), *end)) {
         Ok(()) => *end += text.len() as u64 - 1,
         Err(error) => {
+            // Part of the record may have been written over the closing bracket.
+            let _ = writes::without_signals(|| {
+                file.write_all_at(b"]", *end)
+                    .and_then(|()| file.set_len(*end + 1))
+            });
             static ONCE: std::sync::Once = std::sync::Once::new();
             ONCE.call_once(|| trace::report(format_args!("the timeline is incomplete: {error}")));
         }

@@ -2,7 +2,7 @@
 
 #[path = "../../src/abi/mod.rs"]
 pub mod abi;
-#[path = "../../src/program/cache.rs"]
+#[path = "../../src/program/cache/mod.rs"]
 pub mod cache;
 #[path = "../../src/environment.rs"]
 pub mod environment;
@@ -24,6 +24,8 @@ pub mod symbols;
 pub mod tag;
 #[path = "../../src/trace.rs"]
 pub mod trace;
+#[path = "../../src/writes.rs"]
+pub mod writes;
 
 mod backend {
     pub use oxsycl_image::{Entry, Parameter, Signature};

@@ -7,11 +7,11 @@ use super::loaded::identity;
 use super::{BuildOptions, Source};
 use crate::error::{Error, Result};
 use crate::runtime::Device;
-use crate::{ensure, environment, error, timeline, trace};
+use crate::{ensure, environment, error, timeline, trace, writes};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use std::borrow::Cow;
 use std::ffi::{CStr, OsStr};
-use std::io::{self, Seek};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -127,7 +127,7 @@ pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Resu
         .flatten();
     let compiled = decoded.ok_or_else(|| failure(&compiler, &output))?;
     if let Some((cache, key)) = cache
-        && let Some(inputs) = Inputs::of(&compiled.0).filter(|inputs| inputs.older_than(started))
+        && let Some(inputs) = Inputs::of(&compiled.0, started)
         && let Some(contents) = inputs.encode(&output.stdout)
     {
         cache.store(&key, &contents);
@@ -148,10 +148,12 @@ fn key(compiler: &Path, device: &Device, request: &Request) -> Key {
         Stamp::of(compiler),
         VARIABLES.map(std::env::var_os),
     );
+    // Clang edits its own command line as this says.
+    let edits = std::env::var_os("CCC_OVERRIDE_OPTIONS").unwrap_or_default();
     Key::new(
         "SYCL source",
         &(request, setting, folder, identity(device)),
-        &[],
+        edits.as_bytes(),
     )
 }
 
@@ -167,14 +169,18 @@ fn decode(output: &[u8]) -> Option<Compiled> {
 }
 
 fn run(compiler: &Path, request: &Request) -> io::Result<Output> {
-    // Not a pipe: writing to one whose reader has died would kill the application with SIGPIPE.
-    let mut input = tempfile::tempfile()?;
-    io::Write::write_all(&mut input, &serde_json::to_vec(request)?)?;
-    input.rewind()?;
-    Command::new(compiler)
+    let request = serde_json::to_vec(request)?;
+    let mut child = Command::new(compiler)
         .arg("--source-build")
-        .stdin(input)
-        .output()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    // The compiler reads all of it before it writes. If it dies first, its status tells why.
+    if let Some(mut input) = child.stdin.take() {
+        let _ = writes::without_signals(|| input.write_all(&request));
+    }
+    child.wait_with_output()
 }
 
 fn failure(compiler: &Path, output: &Output) -> Error {
@@ -191,7 +197,9 @@ fn failure(compiler: &Path, output: &Output) -> Error {
         );
         Ok(error!(
             Build,
-            "{NAME} did not build the SYCL source ({}):\n{log}", output.status
+            "{NAME} did not build the SYCL source ({}){}:\n{log}",
+            output.status,
+            writes::note_on_limit()
         ))
     };
     explain().unwrap_or_else(|error| error)

@@ -1,11 +1,13 @@
-//! The files on disk that a source build read. They are known only after it, so no key covers them.
+//! The files on disk that a source build read, and those that it looked for in vain. They are known
+//! only after it, so no key covers them.
 
 use oxsycl_image::source_build::Reply;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 /// A file as it was when it was read.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -17,7 +19,10 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(path: impl AsRef<Path>) -> Option<Self> {
-        let metadata = std::fs::metadata(path).ok()?;
+        Self::from_metadata(&std::fs::metadata(path).ok()?)
+    }
+
+    fn from_metadata(metadata: &Metadata) -> Option<Self> {
         Some(Self {
             size: metadata.len(),
             modified: metadata.modified().ok()?,
@@ -26,36 +31,78 @@ impl Stamp {
     }
 }
 
+/// Its stamp, and when its inode last changed. `cp -p` and `tar` can set back all but that time.
+fn state_of(path: &String) -> Option<(Stamp, SystemTime)> {
+    let metadata = std::fs::metadata(path).ok()?;
+    let since_epoch = Duration::new(
+        metadata.ctime().try_into().ok()?,
+        metadata.ctime_nsec() as u32,
+    );
+    Some((
+        Stamp::from_metadata(&metadata)?,
+        SystemTime::UNIX_EPOCH.checked_add(since_epoch)?,
+    ))
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Inputs {
+    /// Of each of the reply's dependencies.
     files: Vec<Stamp>,
+    /// When their inodes last changed.
+    #[serde(default)]
+    changed: Vec<SystemTime>,
+    /// Of each folder in which a name was absent. While it stays the same, no name need be checked.
+    #[serde(default)]
+    searched: Vec<Option<(Stamp, SystemTime)>>,
     /// The current folder, if one of them is in it: from another, its name means another file.
     folder: Option<OsString>,
 }
 
 impl Inputs {
-    pub fn of(reply: &Reply) -> Option<Self> {
-        let files = &reply.dependencies;
+    /// None if the result must not be kept. A file that changed after the build's `start` may have
+    /// been read before or after the change.
+    pub fn of(reply: &Reply, start: SystemTime) -> Option<Self> {
+        let is_settled =
+            |(stamp, changed): &(Stamp, SystemTime)| stamp.modified.max(*changed) < start;
+        let settled_state = |path| state_of(path).filter(is_settled);
+        let (files, changed) = reply
+            .dependencies
+            .iter()
+            .map(settled_state)
+            .collect::<Option<_>>()?;
         let folder = std::env::current_dir().ok()?;
-        let is_used = files
+        let is_used = reply
+            .dependencies
             .iter()
             .any(|file| Path::new(file).starts_with(&folder));
-        Some(Self {
-            files: files.iter().map(Stamp::of).collect::<Option<_>>()?,
+        (!reply.has_unknown_inputs).then(|| Self {
+            files,
+            changed,
+            searched: reply.absent.keys().map(settled_state).collect(),
             folder: is_used.then(|| folder.into_os_string()),
         })
     }
 
-    /// A file that changed during the build may have been read before or after the change.
-    pub fn older_than(&self, start: SystemTime) -> bool {
-        self.files.iter().all(|file| file.modified < start)
-    }
-
     /// Whether the build that gave `reply` would read the same files today.
     pub fn are_unchanged(&self, reply: &Reply) -> bool {
-        Self::of(reply).is_some_and(|now| {
-            self.files == now.files && (self.folder.is_none() || self.folder == now.folder)
-        })
+        let is_same_file = |(index, path)| {
+            state_of(path).is_some_and(|(stamp, changed)| {
+                self.files.get(index) == Some(&stamp)
+                    && self.changed.get(index).is_none_or(|&then| then == changed)
+            })
+        };
+        let still_lacks = |(index, (folder, names)): (usize, (&String, &Vec<String>))| {
+            let then = self.searched.get(index).and_then(Option::as_ref);
+            then.is_some_and(|then| state_of(folder).as_ref() == Some(then))
+                || names
+                    .iter()
+                    .all(|name| !Path::new(folder).join(name).exists())
+        };
+        let is_current =
+            |folder: &OsString| std::env::current_dir().is_ok_and(|now| now == *folder);
+        self.folder.as_ref().is_none_or(is_current)
+            && reply.dependencies.iter().enumerate().all(is_same_file)
+            && reply.absent.iter().enumerate().all(still_lacks)
     }
 
     /// A cache entry's contents: these as a line of JSON, then the compiler's output.

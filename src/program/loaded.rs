@@ -156,11 +156,30 @@ fn is_self_contained(code: &Code<'_>) -> bool {
     };
     let source = String::from_utf8_lossy(code.bytes);
     let included = code.includes.iter().map(|(_, contents)| contents.as_str());
-    let lines = included.chain([&*source]).flat_map(str::lines);
-    let mut includes =
-        lines.filter_map(|line| Some(line.split_once('#')?.1.split_once("include")?.1));
-    let searches = |option: &String| option.contains("-I") || option.contains("-include");
-    includes.all(is_given) && !code.options.iter().any(searches)
+    let is_closed = |text: &str| {
+        // These spell a directive in the same way once the preprocessor has read them.
+        let text = text
+            .replace("\\\r\n", "")
+            .replace("\\\n", "")
+            .replace("%:", "#");
+        let mut directives = text
+            .lines()
+            .filter_map(|line| Some(line.split_once('#')?.1));
+        directives.all(|directive| match directive.split_once("include") {
+            Some((_, rest)) => is_given(rest),
+            None => !["embed", "import"]
+                .iter()
+                .any(|word| directive.trim_start().starts_with(word)),
+        }) && !text.contains("__has_include")
+            && !text.contains("__has_embed")
+    };
+    let searches = |option: &String| {
+        option.contains("-I")
+            || option
+                .split_whitespace()
+                .any(|word| word.starts_with("-i") || word.starts_with("--include"))
+    };
+    included.chain([&*source]).all(is_closed) && !code.options.iter().any(searches)
 }
 
 #[cfg(test)]
@@ -181,6 +200,9 @@ mod tests {
         assert!(cacheable("#include \"given.h\"\r\n", "", "-DA=1"));
         assert!(!cacheable(" # include <other.h>", "", ""));
         assert!(!cacheable("#include NAME", "", ""));
+        assert!(!cacheable("#if A \\\n && __has_include(<b.h>)", "", ""));
+        assert!(!cacheable("#embed \"table.bin\"", "", ""));
+        assert!(!cacheable("", "", "-imacros a.h"));
         assert!(!cacheable(
             "#include \"given.h\"",
             "#include \"/deep.h\"",

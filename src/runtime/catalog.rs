@@ -26,7 +26,7 @@ struct Found {
 pub fn get() -> Result<&'static Catalog> {
     static CATALOG: LazyLock<Result<Catalog>> = LazyLock::new(|| {
         crate::fork::watch();
-        let setting = std::env::var_os(VARIABLE).unwrap_or_default();
+        let setting = oxsycl_settings::variable(VARIABLE).unwrap_or_default();
         Catalog::new(backend::all(), &setting.to_string_lossy())
     });
     CATALOG.as_ref().map_err(Error::clone)

@@ -1,5 +1,7 @@
 """Source builds across processes: the persistent cache, releases, and a missing compiler."""
 
+import json
+import os
 import re
 import shutil
 import signal
@@ -41,9 +43,10 @@ def cache(tmp_path):
 
 @pytest.fixture
 def build(toolkit, program, cache):
-    def build(given=GIVEN, *option, on="native_cpu", rounds=1, check=True, **env):
+    def build(given=GIVEN, *option, on="native_cpu", rounds=1, check=True, file_size=None, **env):
         env = {"SYCL_CACHE_DIR": str(cache), "OXSYCL_TRACE": "cache,program", **env}
-        return toolkit.run_on(on, program, str(rounds), SOURCE, given, *option, env=env, check=check)
+        limit = ["prlimit", f"--fsize={file_size}"] if file_size else []
+        return toolkit.run_on(on, *limit, program, str(rounds), SOURCE, given, *option, env=env, check=check)
 
     return build
 
@@ -89,6 +92,76 @@ def test_a_file_of_another_current_folder_misses(build, write, monkeypatch):
     for value in (1, 2):
         monkeypatch.chdir(write(f"{value}/near.h", f"#define GIVEN {value}").parent)
         assert outcome(build('#include "near.h"')) == (value, "compiled")
+
+
+@pytest.mark.parametrize(
+    "given,newcomer",
+    [
+        ("#include <sub/value.h>", "first/sub/value.h"),
+        ("#include <sub/value.h>", "not yet there/sub/value.h"),
+        ("#include <sub/value.h>", "from CPATH/sub/value.h"),
+        ('#define NAME "sub/value.h"\n#include NAME', "sub/value.h"),
+        ("#include <nested/quotes.h>", "first/nested/sub/value.h"),
+        ("#include <next.h>", "from CPATH/next.h"),
+        ("#include <sub/value.h>\n#if __has_include(<new.h>)\n#define EXTRA 1\n#endif", "last/new.h"),
+    ],
+)
+def test_a_header_that_appears_in_the_search_misses(build, write, tmp_path, monkeypatch, given, newcomer):
+    for name in ["sub/value.h", "next.h"]:
+        write(f"work/last/{name}", "#define GIVEN 1")
+    write("work/first/nested/quotes.h", '#include "sub/value.h"')
+    write("work/first/next.h", "#include_next <next.h>")
+    write("work/from CPATH/other.h", "")
+    monkeypatch.chdir(tmp_path / "work")
+    search = (given, "-I'not yet there' -Ifirst -isystem last")
+    assert outcome(build(*search, CPATH="from CPATH")) == (1, "compiled")
+    for name in ["unrelated.h", "first/unrelated.h"]:
+        write(f"work/{name}", "")
+    assert outcome(build(*search, CPATH="from CPATH")) == (1, "cached")
+    write(f"work/{newcomer}", "#define GIVEN 2")
+    assert outcome(build(*search, CPATH="from CPATH")) == (2, "compiled")
+
+
+def test_other_files_that_decide_the_result_are_noticed(build, write):
+    optional, data = write("optional.h", ""), write("data", "1")
+    tested = f'#if __has_include("{optional}")\n#define EXTRA 1\n#endif\n{GIVEN}'
+    by_macro = f'#define NAME "{optional}"\n#if __has_include(NAME)\n#define EXTRA 1\n#endif\n{GIVEN}'
+    embedded = f'constexpr char data[] = {{\n#embed "{data}"\n}};\n#define GIVEN (data[0] - \'0\')'
+    header = write("kept time.h", "#define GIVEN 5")
+    sources = [tested, by_macro, embedded, f'#include "{header}"']
+    assert [outcome(build(source))[0] for source in sources] == [43, 43, 1, 5]
+    optional.unlink()
+    data.write_text("2")
+    before = header.stat()
+    header.write_text("#define GIVEN 6")
+    os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert [outcome(build(source))[0] for source in sources] == [42, 42, 2, 6]
+
+
+def test_settings_are_read_as_people_type_them(build, cache, tmp_path):
+    typed = {"SYCL_CACHE_DIR": f'"~/{cache.name}"\r', "HOME": str(tmp_path), "OXSYCL_LLVM": " "}
+    typed |= {"OXSYCL_CACHE_MAX_BYTES": "1.5 MiB", "ONEAPI_DEVICE_SELECTOR": "'NATIVE_CPU:*'\r"}
+    first = build(SYCL_CACHE_PERSISTENT="True", OXSYCL_NUM_THREADS='"2"', **typed)
+    assert outcome(first) == (42, "compiled") and "ignoring" not in first.stderr
+    assert len(entries(cache)) == 1
+    for off in ["false", '"OFF"\r']:
+        assert outcome(build(SYCL_CACHE_PERSISTENT=off)) == (42, "compiled")
+    unclear = build(rounds=2, SYCL_CACHE_PERSISTENT="maybe", OXSYCL_CACHE_MAX_BYTES="1.000")
+    assert unclear.stderr.count('SYCL_CACHE_PERSISTENT is "maybe", not') == 1
+    assert unclear.stderr.count('OXSYCL_CACHE_MAX_BYTES is "1.000", not a size') == 1
+
+
+def test_a_limit_on_file_sizes_never_kills(build, cache, tmp_path):
+    refused = build(check=False, file_size=200)
+    assert refused.returncode == 1 and "ulimit -f limits this process's files to 200" in refused.stdout
+    build()
+    refused = build(check=False, file_size=200)
+    assert refused.returncode == 1 and "File too large" in refused.stdout
+
+    timeline = tmp_path / "timeline.json"
+    done = build(rounds=300, file_size=50_000, OXSYCL_TRACE=f"timeline={timeline}")
+    assert done.stdout == "42\n" * 300 and "the timeline is incomplete" in done.stderr
+    assert len(json.loads(timeline.read_text())) > 100
 
 
 def test_it_can_be_turned_off_or_have_no_folder(build, cache):

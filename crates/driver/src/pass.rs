@@ -270,6 +270,17 @@ impl<'a> DevicePass<'a> {
         toolchain::read(output)
     }
 
+    /// Preprocessed text that keeps its include directives, and Clang's account of its search path.
+    pub fn trace_includes(&self, source: &Path, output: &Path) -> Result<(Vec<u8>, String)> {
+        let mut command = self.toolchain.clang();
+        command
+            .args(&self.flags)
+            .args(["-w", "-v", "-E", "-dI", "-o"])
+            .arg(output);
+        let log = toolchain::run_quietly(command.arg("-xc++").arg(source))?;
+        Ok((toolchain::read(output)?, log))
+    }
+
     /// Turns preprocessed text into LLVM IR, by way of `file`.
     pub fn compile(&self, text: &[u8], file: &Path) -> Result<Vec<u8>> {
         let output = file.with_extension("ir");

@@ -4,6 +4,7 @@ use crate::device::{self, Build};
 use crate::log::{self, Diagnostics};
 use crate::options::{Argument, Mode, Options, Split, SyclOptions};
 use crate::pass::DevicePass;
+use crate::source::searches::Searches;
 use crate::source::{self, dependencies};
 use crate::target::Target;
 use crate::toolchain::{self, Toolchain};
@@ -11,8 +12,10 @@ use crate::unit::Unit;
 use anyhow::{Context, Result, bail, ensure};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::panic::resume_unwind;
+use std::path::{Path, PathBuf, absolute};
 use std::process::ExitCode;
 
 /// What messages call the source.
@@ -83,11 +86,24 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         ".",
         "-fno-color-diagnostics",
     ]);
-    let text = pass
-        .preprocess(&write_source(&request, scratch.path())?, &file)
-        .map_err(blame_options)?;
-    reply.dependencies = files_on_disk(&request, &text)?;
-    let bitcode = pass.compile(&source::rewrite(text, true), &file)?;
+    let source = write_source(&request, scratch.path())?;
+    let text = pass.preprocess(&source, &file).map_err(blame_options)?;
+    let files = dependencies::included_files(&text).into_keys().collect();
+    let (bitcode, searches) = std::thread::scope(|scope| {
+        let searches = scope.spawn(|| search_again(&request, &pass, &source, files));
+        (
+            pass.compile(&source::rewrite(text, true), &file),
+            searches.join(),
+        )
+    });
+    let (bitcode, mut searches) = (
+        bitcode?,
+        searches.unwrap_or_else(|panic| resume_unwind(panic))?,
+    );
+    searches
+        .present
+        .insert(toolchain.clang().get_program().into());
+    list_inputs(searches, reply)?;
     let preparation = device::Preparation {
         target,
         unit: None,
@@ -175,7 +191,7 @@ fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
     for (index, (name, text)) in request.includes.iter().enumerate() {
         let file = scratch.join(format!(".include-{index}"));
         toolchain::write(&file, text)?;
-        let name = std::path::absolute(name).context("an include file has no name")?;
+        let name = absolute(name).context("an include file has no name")?;
         roots.push(
             json!({"type": "file", "name": name.to_string_lossy(), "external-contents": file}),
         );
@@ -186,19 +202,52 @@ fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
     Ok(file)
 }
 
-fn files_on_disk(request: &Request, text: &[u8]) -> Result<Vec<String>> {
-    let given = request
-        .includes
+/// Finds all that a new or changed file could alter. `files` are those that the source included.
+fn search_again(
+    request: &Request,
+    pass: &DevicePass,
+    source: &Path,
+    files: Vec<PathBuf>,
+) -> Result<Searches> {
+    let given = request.includes.iter().map(|(name, _)| absolute(name));
+    let given = given.collect::<Result<BTreeSet<_>, _>>()?;
+    let is_on_disk =
+        |file: &PathBuf| file.is_file() && absolute(file).is_ok_and(|file| !given.contains(&file));
+    let files: Vec<_> = files.into_iter().filter(is_on_disk).collect();
+    let (text, log) = pass.trace_includes(source, &source.with_extension("trace"))?;
+    let mut searches = Searches::new(&log, given);
+    let includers = searches.add_directives(&text);
+    let contents = request.includes.iter().map(|(_, text)| text);
+    for text in contents.chain(&request.options).chain([&request.source]) {
+        searches.add_tests(text.as_bytes(), &includers);
+    }
+    for file in files {
+        searches.add_tests(&toolchain::read(&file)?, &includers);
+        searches.present.insert(file);
+    }
+    let reads_other_files =
+        |option: &String| option.contains("-ivfsoverlay") || option.contains("-fmodule");
+    searches.is_incomplete |= request.options.iter().any(reads_other_files);
+    Ok(searches)
+}
+
+fn list_inputs(searches: Searches, reply: &mut Reply) -> Result<()> {
+    let mut is_incomplete = searches.is_incomplete;
+    let mut text = |path: &PathBuf| {
+        is_incomplete |= path.to_str().is_none();
+        path.to_string_lossy().into_owned()
+    };
+    let present = searches.present.iter().map(absolute);
+    reply.dependencies = present
+        .collect::<Result<BTreeSet<_>, _>>()?
         .iter()
-        .map(|(name, _)| std::path::absolute(name));
-    let given = given.collect::<Result<Vec<_>, _>>()?;
-    let files = dependencies::included_files(text)
-        .into_keys()
-        .map(std::path::absolute);
-    let files = files
-        .flatten()
-        .filter(|file| file.is_file() && !given.contains(file));
-    Ok(files
-        .map(|file| file.to_string_lossy().into_owned())
-        .collect())
+        .map(&mut text)
+        .collect();
+    for (folder, names) in &searches.absent {
+        reply
+            .absent
+            .insert(text(folder), names.iter().map(&mut text).collect());
+    }
+    reply.has_unknown_inputs = is_incomplete;
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Where the tools, headers and libraries are, and how tools are run.
 
 use crate::log::{self, Diagnostics};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -21,8 +21,8 @@ impl Toolchain {
             .nth(2)
             .unwrap_or(Path::new("/"))
             .to_owned();
-        let llvm = match env::var_os("OXSYCL_LLVM") {
-            Some(root) => Path::new(&root).join("bin"),
+        let llvm = match path_setting("OXSYCL_LLVM") {
+            Some(root) => root.join("bin"),
             None => on_path("clang-22")
                 .find(|folder| folder.join("llc").exists())
                 .unwrap_or_else(|| "/usr/lib/llvm-22/bin".into()),
@@ -65,6 +65,10 @@ impl Toolchain {
     }
 }
 
+fn path_setting(name: &str) -> Option<PathBuf> {
+    oxsycl_settings::variable(name).map(|value| oxsycl_settings::path(&value))
+}
+
 /// The real folder of each `program` on the path.
 fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
     let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
@@ -82,14 +86,18 @@ fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
 
 /// NVIDIA's math library.
 pub fn libdevice(cuda_path: Option<&Path>) -> Result<PathBuf> {
-    if let (None, Some(file)) = (cuda_path, env::var_os("OXSYCL_LIBDEVICE")) {
-        return Ok(file.into());
+    if let (None, Some(file)) = (cuda_path, path_setting("OXSYCL_LIBDEVICE")) {
+        ensure!(
+            file.is_file(),
+            "OXSYCL_LIBDEVICE is {file:?}, which is not a file; set it to libdevice.10.bc itself"
+        );
+        return Ok(file);
     }
     let toolkits = match cuda_path {
         Some(toolkit) => vec![toolkit.to_owned()],
         None => ["CUDA_PATH", "CUDA_HOME"]
             .into_iter()
-            .filter_map(|name| env::var_os(name).map(PathBuf::from))
+            .filter_map(path_setting)
             .chain(on_path("nvcc").map(|bin| bin.join("..")))
             .chain(["/usr/local/cuda", "/usr/lib/cuda", "/opt/cuda"].map(PathBuf::from))
             .collect(),

@@ -5,6 +5,7 @@
 
 use crate::Target;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 pub const VERSION: u32 = 1;
 
@@ -28,8 +29,13 @@ pub struct Reply {
     pub log: String,
     /// The table name of each registered name, in order.
     pub lowered_names: Vec<String>,
-    /// The files on disk that the source included.
+    /// The files on disk that the source included, and other files and folders that bore on it.
     pub dependencies: Vec<String>,
+    /// By folder: the names that the search for headers did not find there. A relative folder is
+    /// relative to the current one.
+    pub absent: BTreeMap<String, Vec<String>>,
+    /// The result may depend on files that those two do not list.
+    pub has_unknown_inputs: bool,
 }
 
 impl Reply {

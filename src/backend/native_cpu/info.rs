@@ -3,8 +3,8 @@
 use super::super::Value;
 use super::{memory, thread};
 use crate::abi::{Aspect, DeviceInfo, DeviceType, PlatformInfo};
+use crate::environment;
 use crate::error::Result;
-use crate::trace;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
@@ -121,14 +121,9 @@ fn processor(field: &str) -> Option<&'static str> {
 
 /// The number in an environment variable, if it holds one from 1 to `most`.
 pub fn setting(name: &str, most: usize) -> Option<usize> {
-    let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
-    let number = text.trim().parse().ok().filter(|n| (1..=most).contains(n));
-    if number.is_none() {
-        trace::report(format_args!(
-            "{name} is \"{text}\", not a number from 1 to {most}; ignoring it"
-        ));
-    }
-    number
+    environment::parsed(name, &format!("a number from 1 to {most}"), |text| {
+        text.parse().ok().filter(|n| (1..=most).contains(n))
+    })
 }
 
 /// See `Chunk::vector_level`.

@@ -3,8 +3,8 @@
 use super::super::{Code, Entry, Format, Kernel, KernelInfo, Program};
 use super::info::MAX_GROUP_SIZE;
 use crate::abi::Chunk;
-use crate::error;
 use crate::error::Result;
+use crate::{error, writes};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::any::Any;
 use std::collections::HashMap;
@@ -37,8 +37,13 @@ pub fn load(code: &Code<'_>) -> Result<Arc<dyn Program>> {
         let symbols = code.symbols.iter().cloned().collect();
         return Ok(Arc::new(CpuProgram::Symbols(symbols)));
     }
-    let file = memory_file(code.bytes)
-        .map_err(|cause| error!(Build, "cannot stage native CPU code for loading: {cause}"))?;
+    let file = memory_file(code.bytes).map_err(|cause| {
+        error!(
+            Build,
+            "cannot stage native CPU code for loading: {cause}{}",
+            writes::note_on_limit()
+        )
+    })?;
     let mut path = format!("/proc/self/fd/{}", file.as_raw_fd());
     // A library that refused to unload still answers to the path of its closed file.
     // SAFETY: this loads nothing.
@@ -62,7 +67,7 @@ fn memory_file(contents: &[u8]) -> io::Result<File> {
     }
     // SAFETY: the descriptor is new, and nothing else owns it.
     let mut file = unsafe { File::from_raw_fd(descriptor) };
-    file.write_all(contents)?;
+    writes::without_signals(|| file.write_all(contents))?;
     Ok(file)
 }
 

@@ -39,7 +39,8 @@ pub fn add_to(backends: &mut Vec<Box<dyn Backend>>) {
         return;
     };
     let mut reasons = Vec::new();
-    for path in std::env::split_paths(&paths).filter(|path| path != Path::new("")) {
+    let paths = std::env::split_paths(&paths).map(|path| oxsycl_settings::path(path.as_os_str()));
+    for path in paths.filter(|path| path != Path::new("")) {
         match load(&path, backends) {
             Ok(plugin) => {
                 let formats = formats(&plugin.formats());

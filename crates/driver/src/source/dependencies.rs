@@ -17,14 +17,13 @@ pub type Files = BTreeMap<PathBuf, Included>;
 pub fn included_files(text: &[u8]) -> Files {
     let mut files = Files::new();
     for start in memchr::memmem::find_iter(text, b"\n# 1 \"") {
-        let line = text[start + 6..]
+        let line = text[start + 1..]
             .split(|&byte| byte == b'\n')
             .next()
             .unwrap_or_default();
-        let Some(end) = memchr::memrchr(b'"', line) else {
+        let Some((quoted, flags)) = line_marker(line) else {
             continue;
         };
-        let (quoted, flags) = (&line[..end], &line[end + 1..]);
         if flags.starts_with(b" 1") && !quoted.starts_with(b"<") {
             let included = Included {
                 is_system: flags.contains(&b'3'),
@@ -36,7 +35,14 @@ pub fn included_files(text: &[u8]) -> Files {
     files
 }
 
-fn unquote(mut quoted: &[u8]) -> PathBuf {
+/// The quoted name and the flags of a line such as `# 1 "a.h" 1 3`.
+pub fn line_marker(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let rest = line.strip_prefix(b"# ")?;
+    let (start, end) = (memchr::memchr(b'"', rest)?, memchr::memrchr(b'"', rest)?);
+    Some((rest.get(start + 1..end)?, &rest[end + 1..]))
+}
+
+pub fn unquote(mut quoted: &[u8]) -> PathBuf {
     let mut path = Vec::new();
     loop {
         let (byte, rest) = match quoted {

@@ -5,6 +5,7 @@ pub mod dependencies;
 mod external_variables;
 mod free_kernels;
 pub mod lines;
+pub mod searches;
 mod tokens;
 mod virtual_functions;
 

@@ -9,14 +9,16 @@
 //! | 12 | SHA-256 of the key and the contents |
 //! | 44 | The contents |
 
-use crate::trace;
+mod room;
+
+use crate::{environment, trace, writes};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 const MAGIC: &[u8; 8] = b"OXSYCLCE";
 /// Of the entries and their contents. Keys cover it, so releases that differ in it share a folder.
@@ -25,8 +27,6 @@ const ENTRY: &str = ".entry";
 const PARTIAL: &str = ".partial";
 const LIMIT_VARIABLE: &str = "OXSYCL_CACHE_MAX_BYTES";
 const DEFAULT_LIMIT: u64 = 1 << 30;
-/// A partial file of this age was left by a writer that died.
-const ABANDONED: Duration = Duration::from_secs(3600);
 
 pub struct Key {
     /// What the trace calls the entry.
@@ -85,23 +85,24 @@ pub struct Cache {
 impl Cache {
     /// None if the cache is turned off, or has nowhere to be.
     pub fn from_environment() -> Option<Self> {
-        let variable = crate::environment::trusted;
-        if variable("SYCL_CACHE_PERSISTENT").is_some_and(|value| value == "0") {
+        let is_on = environment::parsed(
+            "SYCL_CACHE_PERSISTENT",
+            "1, 0, on, off, true, false, yes or no",
+            oxsycl_settings::switch,
+        );
+        if is_on == Some(false) {
             return None;
         }
-        let chosen = variable("SYCL_CACHE_DIR").or_else(|| variable("XDG_CACHE_HOME"));
-        let home = || Some(PathBuf::from(variable("HOME")?).join(".cache"));
-        let limit = variable(LIMIT_VARIABLE).and_then(|value| {
-            let limit = value.to_str().and_then(|value| value.trim().parse().ok());
-            if limit.is_none() {
-                trace::report(format_args!(
-                    "{LIMIT_VARIABLE} is {value:?}, which is not a number of bytes; using {DEFAULT_LIMIT}"
-                ));
-            }
-            limit
-        });
+        let folder = environment::folder("SYCL_CACHE_DIR")
+            .or_else(|| environment::folder("XDG_CACHE_HOME"))
+            .or_else(|| Some(environment::folder("HOME")?.join(".cache")))?;
+        let limit = environment::parsed(
+            LIMIT_VARIABLE,
+            "a size such as 500MB or 2GiB",
+            oxsycl_settings::bytes,
+        );
         Some(Self {
-            folder: chosen.map(PathBuf::from).or_else(home)?.join("oxsycl"),
+            folder: folder.join("oxsycl"),
             limit: limit.unwrap_or(DEFAULT_LIMIT),
         })
     }
@@ -125,7 +126,7 @@ impl Cache {
 
     pub fn store(&self, key: &Key, contents: &[u8]) {
         let Key { kind, hex } = key;
-        match self.write(key, contents) {
+        match writes::without_signals(|| self.write(key, contents)) {
             Ok(()) => trace!(Cache, "stored {kind} {hex}"),
             Err(why) => trace!(
                 Cache,
@@ -161,7 +162,7 @@ impl Cache {
             .mode(0o700)
             .create(&self.folder)?;
         ensure_private(&fs::metadata(&self.folder)?)?;
-        self.evict(self.limit - entry.len() as u64)?;
+        room::make(&self.folder, entry.len() as u64, self.limit)?;
         let mut file = tempfile::Builder::new()
             .suffix(PARTIAL)
             .tempfile_in(&self.folder)?;
@@ -177,31 +178,6 @@ impl Cache {
                 "the entry is larger than {LIMIT_VARIABLE}"
             ))),
         }
-    }
-
-    /// Keeps the entries that were used last, up to `room` bytes. Others may be doing the same.
-    fn evict(&self, mut room: u64) -> io::Result<()> {
-        let described = |file: io::Result<fs::DirEntry>| {
-            let path = file.ok()?.path();
-            let metadata = fs::metadata(&path).ok()?;
-            Some((metadata.modified().ok()?, metadata.len(), path))
-        };
-        let mut files: Vec<_> = fs::read_dir(&self.folder)?.filter_map(described).collect();
-        files.sort();
-        for (modified, size, path) in files.into_iter().rev() {
-            let is = |suffix| path.to_string_lossy().ends_with(suffix);
-            let goes = if is(ENTRY) {
-                let fits = size <= room;
-                room = room.saturating_sub(size);
-                !fits
-            } else {
-                is(PARTIAL) && modified.elapsed().is_ok_and(|age| age > ABANDONED)
-            };
-            if goes && fs::remove_file(&path).is_ok() {
-                trace!(Cache, "evicted {}", path.display());
-            }
-        }
-        Ok(())
     }
 }
 
@@ -219,6 +195,7 @@ fn ensure_private(metadata: &fs::Metadata) -> io::Result<()> {
 mod tests {
     use super::*;
     use std::os::unix::fs::PermissionsExt;
+    use std::time::Duration;
 
     fn cache(limit: u64) -> (tempfile::TempDir, Cache) {
         let root = tempfile::tempdir().unwrap();
@@ -296,6 +273,39 @@ mod tests {
         assert_eq!(load(&cache, 1), None);
         cache.store(&key(2), b"code");
         assert!(!cache.path(&key(2)).exists());
+    }
+
+    #[test]
+    fn a_large_cache_is_seldom_swept_and_stays_bounded() {
+        let (_root, cache) = cache(200 * 100);
+        let size = |file: io::Result<fs::DirEntry>| file.unwrap().metadata().unwrap().len();
+        // Only a sweep removes an abandoned file.
+        let (witness, mut sweeps) = (cache.folder.join("dead.partial"), 0);
+        for number in 0..1000 {
+            cache.store(&key(number), &[0; 56]);
+            if !witness.exists() {
+                sweeps += u32::from(number >= 100);
+                File::create(&witness).unwrap();
+                age(witness.clone(), 7200);
+            }
+            let used: u64 = fs::read_dir(&cache.folder).unwrap().map(size).sum();
+            assert!(used <= cache.limit + 16, "{used} after {number}");
+        }
+        assert!((1..=40).contains(&sweeps), "{sweeps}");
+        assert!((900..1000).all(|number| load(&cache, number).is_some()));
+
+        let smaller = Cache {
+            limit: 1000,
+            ..cache
+        };
+        smaller.store(&key(0), &[0; 56]);
+        assert!(
+            fs::read_dir(&smaller.folder)
+                .unwrap()
+                .map(size)
+                .sum::<u64>()
+                <= 1000
+        );
     }
 
     #[test]

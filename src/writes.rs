@@ -1,0 +1,62 @@
+//! Writes that fail with an error, and do not kill the application.
+
+use std::io;
+use std::mem::MaybeUninit;
+
+/// Runs `write` on this thread with two signals held back: `SIGXFSZ`, for passing the limit on the
+/// size of files (`ulimit -f`), and `SIGPIPE`, for a pipe without a reader. By default both end the
+/// process, and their handlers belong to the application.
+pub fn without_signals<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let mut before = MaybeUninit::uninit();
+    // SAFETY: the set is initialised, and `before` has room for one.
+    unsafe {
+        libc::pthread_sigmask(
+            libc::SIG_BLOCK,
+            &set_of(&[libc::SIGXFSZ, libc::SIGPIPE]),
+            before.as_mut_ptr(),
+        )
+    };
+    let result = write();
+    let raised = match result.as_ref().map_err(io::Error::kind) {
+        Err(io::ErrorKind::FileTooLarge) => Some(libc::SIGXFSZ),
+        Err(io::ErrorKind::BrokenPipe) => Some(libc::SIGPIPE),
+        _ => None,
+    };
+    if let Some(signal) = raised {
+        let at_once = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        };
+        // SAFETY: both arguments are initialised, and the signal's details may be left out.
+        unsafe { libc::sigtimedwait(&set_of(&[signal]), std::ptr::null_mut(), &at_once) };
+    }
+    // SAFETY: the first call filled `before` in.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
+    result
+}
+
+/// What to add to a message about a failed write: the limit on the size of files, if there is one.
+pub fn note_on_limit() -> String {
+    let mut limit = libc::rlimit {
+        rlim_cur: libc::RLIM_INFINITY,
+        rlim_max: 0,
+    };
+    // SAFETY: `limit` is a valid place for the answer.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    match limit.rlim_cur {
+        libc::RLIM_INFINITY => String::new(),
+        bytes => format!(" (ulimit -f limits this process's files to {bytes} bytes)"),
+    }
+}
+
+fn set_of(signals: &[libc::c_int]) -> libc::sigset_t {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set before it is read.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        for &signal in signals {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+        }
+        set.assume_init()
+    }
+}
