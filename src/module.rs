@@ -1,20 +1,32 @@
 //! The executables and shared libraries that use the runtime, each known by its `__dso_handle`.
 //!
 //! A library's code must stay mapped while the runtime can still call it, so whatever holds such
-//! code holds a [`Lease`], and unloading waits for the leases.
+//! code holds a [`Lease`], and unloading waits for the leases. What would keep its leases for ever,
+//! such as a command graph, is a [`Dependent`] too, and is asked to give them up.
 
 use parking_lot::{Condvar, Mutex};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 pub struct Module {
     handle: usize,
     /// The executable is never unloaded, so its launches skip the counting.
     permanent: bool,
-    leases: Mutex<usize>,
-    returned: Condvar,
+    users: Mutex<Users>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Users {
+    leases: usize,
+    dependents: Vec<Weak<dyn Dependent>>,
 }
 
 pub struct Lease(Arc<Module>);
+
+pub trait Dependent: Send + Sync {
+    /// Drops its leases, now or once the work that has been submitted ends.
+    fn release_code(&self);
+}
 
 static MODULES: Mutex<Vec<Arc<Module>>> = Mutex::new(Vec::new());
 
@@ -28,8 +40,8 @@ impl Module {
         let module = Arc::new(Self {
             handle,
             permanent: handle == 0 || segment_of(handle).is_some_and(|found| found.in_executable),
-            leases: Mutex::new(0),
-            returned: Condvar::new(),
+            users: Mutex::default(),
+            changed: Condvar::new(),
         });
         modules.push(module.clone());
         module
@@ -57,24 +69,47 @@ impl Module {
     #[inline]
     pub fn lease(self: &Arc<Self>) -> Option<Lease> {
         (!self.permanent).then(|| {
-            *self.leases.lock() += 1;
+            self.users.lock().leases += 1;
             Lease(self.clone())
         })
     }
 
+    pub fn add_dependent(&self, dependent: Weak<dyn Dependent>) {
+        let dependents = &mut self.users.lock().dependents;
+        if dependents.len() == dependents.capacity() {
+            dependents.retain(|other| other.strong_count() > 0);
+            dependents.reserve(dependents.len());
+        }
+        dependents.push(dependent);
+        self.changed.notify_all();
+    }
+
     /// Waits until nothing can call the module's code any more, and forgets the module.
     pub fn retire(&self) {
-        let mut leases = self.leases.lock();
-        self.returned.wait_while(&mut leases, |leases| *leases > 0);
-        drop(leases);
+        loop {
+            let mut users = self.users.lock();
+            let only_leases = |users: &mut Users| users.leases > 0 && users.dependents.is_empty();
+            self.changed.wait_while(&mut users, only_leases);
+            let Some(dependent) = users.dependents.pop() else {
+                break;
+            };
+            drop(users);
+            dependent.upgrade().inspect(|it| it.release_code());
+        }
         MODULES.lock().retain(|module| module.handle != self.handle);
+    }
+}
+
+impl Lease {
+    pub fn module(&self) -> Arc<Module> {
+        self.0.clone()
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        *self.0.leases.lock() -= 1;
-        self.0.returned.notify_all();
+        self.0.users.lock().leases -= 1;
+        self.0.changed.notify_all();
     }
 }
 

@@ -568,6 +568,9 @@ typedef struct oxsycl_buffer_desc {
 // Is given a buffer's last contents.
 typedef struct oxsycl_error *(*oxsycl_write_back_fn)(void *data, const void *contents, size_t size);
 
+// Locks or unlocks a mutex of the application's.
+typedef void (*oxsycl_mutex_fn)(void *mutex);
+
 // Is given a queue's errors, which are borrowed. What it returns comes back from the call that
 // asked for them.
 typedef struct oxsycl_error *(*oxsycl_async_handler_fn)(void *data,
@@ -838,7 +841,8 @@ struct oxsycl_error *oxsycl_accessor_get_address(const struct oxsycl_accessor *a
 bool oxsycl_accessor_report(const struct oxsycl_accessor *accessor, void *slot);
 
 // A buffer ends when its last handle, sub-buffer and host accessor are released. If it has host
-// memory or final data, that release waits for its commands and writes back.
+// memory or final data, that release waits for its commands and writes back. A failure then is an
+// asynchronous error of the queue that used the buffer last.
 struct oxsycl_error *oxsycl_buffer_create(const struct oxsycl_buffer_desc *desc,
                                           struct oxsycl_buffer **buffer);
 
@@ -854,6 +858,15 @@ struct oxsycl_error *oxsycl_buffer_create_sub(const struct oxsycl_buffer *parent
 struct oxsycl_error *oxsycl_buffer_set_final_data(const struct oxsycl_buffer *buffer,
                                                   oxsycl_write_back_fn write,
                                                   struct oxsycl_owned data);
+
+// Shares the buffer's host memory with the application. Each later command that uses the buffer
+// holds `mutex` from before it reads that memory until its results are there; one of the library's
+// threads locks it, and the same one unlocks it. Call it once, before the first command, on a buffer
+// made with `OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY`. Since 1.1.
+struct oxsycl_error *oxsycl_buffer_set_mutex(const struct oxsycl_buffer *buffer,
+                                             void *mutex,
+                                             oxsycl_mutex_fn lock,
+                                             oxsycl_mutex_fn unlock);
 
 // Turns write-back off or on, wherever it goes. Turning it on forces it, even with no writer.
 struct oxsycl_error *oxsycl_buffer_set_write_back(const struct oxsycl_buffer *buffer, bool enabled);
@@ -1018,6 +1031,12 @@ struct oxsycl_error *oxsycl_graph_get_successors(const struct oxsycl_graph *grap
                                                  size_t *items,
                                                  size_t capacity,
                                                  size_t *count);
+
+// The nodes with no edge from them. Since 1.1.
+struct oxsycl_error *oxsycl_graph_get_leaves(const struct oxsycl_graph *graph,
+                                             size_t *items,
+                                             size_t capacity,
+                                             size_t *count);
 
 // What can be run. It may outlive the graph, whose later changes do not reach it. No `flags` are
 // defined, so pass 0.
@@ -1265,7 +1284,7 @@ struct oxsycl_error *oxsycl_kernel_import(uint32_t backend,
 void oxsycl_module_register(const void *module);
 
 // Call it as a shared library unloads. It waits for the commands that run the library's code, and
-// then forgets its kernels.
+// then forgets its kernels. Graphs that hold its code can no longer be used.
 void oxsycl_module_unregister(const void *module);
 
 // Runs the work-groups of an `nd_range` kernel's chunk by calling `function(arguments, ...)`, which
@@ -1537,7 +1556,8 @@ void oxsycl_module_register_images(const void *module,
 // constant. An image lists its own.
 void oxsycl_constant_register(const void *module, uint64_t key);
 
-// `desc` may be null. Releasing a queue never waits: its commands still run.
+// `desc` may be null. Releasing a queue never waits: its commands still run. With its last
+// handle, the errors that have gathered go to the handler, and so do later ones as they occur.
 struct oxsycl_error *oxsycl_queue_create(const struct oxsycl_queue_desc *desc,
                                          struct oxsycl_queue **queue);
 
@@ -1572,7 +1592,8 @@ struct oxsycl_error *oxsycl_usm_allocate(const struct oxsycl_context *context,
                                          size_t alignment,
                                          void **pointer);
 
-// It does not wait for commands that use the memory. A null pointer is ignored.
+// It does not wait, and the memory stays valid for the commands that were submitted to the
+// context's queues before the call. A null pointer is ignored.
 struct oxsycl_error *oxsycl_usm_free(const struct oxsycl_context *context, void *pointer);
 
 // The `oxsycl_usm_kind` of the allocation that `pointer`, which may be anything, lies in.

@@ -126,6 +126,11 @@ pub trait Context: Any + Send + Sync {
         size: usize,
     ) -> Result<()>;
 
+    /// Whether `free` may wait for work that does not use the memory, or hold up new work meanwhile.
+    fn free_waits_for_device(&self) -> bool {
+        false
+    }
+
     /// Only a stream made with `timed` is asked for timed markers.
     fn create_stream(&self, device: &dyn Device, timed: bool) -> Result<Box<dyn Stream>>;
 

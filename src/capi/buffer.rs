@@ -1,9 +1,9 @@
 //! Buffers.
 
-use super::args::{flags, oxsycl_owned, sized};
+use super::args::{flags, oxsycl_owned, required, sized};
 use super::entry::entry;
 use super::handle::{borrow, outcome, oxsycl_buffer, oxsycl_error, put};
-use crate::runtime::{Buffer, HostMemory, WriteBack};
+use crate::runtime::{Buffer, HostMemory, HostMutex, WriteBack};
 use std::ffi::c_void;
 
 /// `host_memory` holds the first contents, and gets the last unless it is read-only.
@@ -39,8 +39,12 @@ pub type oxsycl_write_back_fn = Option<
     ) -> *mut oxsycl_error,
 >;
 
+/// Locks or unlocks a mutex of the application's.
+pub type oxsycl_mutex_fn = Option<unsafe extern "C" fn(mutex: *mut c_void)>;
+
 /// A buffer ends when its last handle, sub-buffer and host accessor are released. If it has host
-/// memory or final data, that release waits for its commands and writes back.
+/// memory or final data, that release waits for its commands and writes back. A failure then is an
+/// asynchronous error of the queue that used the buffer last.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_buffer_create(
     desc: *const oxsycl_buffer_desc,
@@ -103,6 +107,24 @@ pub unsafe extern "C" fn oxsycl_buffer_set_final_data(
         });
         borrow(buffer)?.set_final_data(write);
         Ok(())
+    })
+}
+
+/// Shares the buffer's host memory with the application. Each later command that uses the buffer
+/// holds `mutex` from before it reads that memory until its results are there; one of the library's
+/// threads locks it, and the same one unlocks it. Call it once, before the first command, on a buffer
+/// made with `OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY`. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_buffer_set_mutex(
+    buffer: Option<&oxsycl_buffer>,
+    mutex: *mut c_void,
+    lock: oxsycl_mutex_fn,
+    unlock: oxsycl_mutex_fn,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let (lock, unlock) = (required(lock, "lock")?, required(unlock, "unlock")?);
+        // SAFETY: the caller's promise.
+        borrow(buffer)?.set_mutex(unsafe { HostMutex::new(mutex, lock, unlock) })
     })
 }
 

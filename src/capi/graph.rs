@@ -168,6 +168,18 @@ pub unsafe extern "C" fn oxsycl_graph_get_successors(
     })
 }
 
+/// The nodes with no edge from them. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_graph_get_leaves(
+    graph: Option<&oxsycl_graph>,
+    items: *mut usize,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    // SAFETY: the caller's promise.
+    entry(|| unsafe { put_list(borrow(graph)?.leaves(), |node| node, items, capacity, count) })
+}
+
 /// What can be run. It may outlive the graph, whose later changes do not reach it. No `flags` are
 /// defined, so pass 0.
 #[unsafe(no_mangle)]
@@ -178,7 +190,7 @@ pub extern "C" fn oxsycl_graph_finalize(
 ) -> *mut oxsycl_error {
     entry(|| {
         args::flags(flags, 0, "finalizing")?;
-        put(executable, "executable", || Ok(borrow(graph)?.finalize()))
+        put(executable, "executable", || borrow(graph)?.finalize())
     })
 }
 

@@ -69,7 +69,13 @@ macro_rules! handles {
             }
             // SAFETY: the tag says which `Arc` this is.
             unsafe {
-                match kind_of(handle) {
+                let kind = kind_of(handle);
+                match kind {
+                    Some(Kind::Queue) if retain => (*handle.cast::<runtime::Queue>()).add_handle(),
+                    Some(Kind::Queue) => (*handle.cast::<runtime::Queue>()).remove_handle(),
+                    _ => {}
+                }
+                match kind {
                     $(Some(Kind::$kind) if retain => {
                         Arc::increment_strong_count(handle.cast::<$object>())
                     }
@@ -143,7 +149,12 @@ pub unsafe fn share_all<H: Handle>(
 /// Hands a count to the caller.
 #[inline]
 pub fn give<H: Handle>(object: Arc<H::Object>) -> *mut H {
-    Arc::into_raw(object).cast_mut().cast()
+    let object = Arc::into_raw(object);
+    if H::KIND == Kind::Queue {
+        // SAFETY: the objects of that kind are queues, and the new handle keeps this one alive.
+        unsafe { &*object.cast::<runtime::Queue>() }.add_handle();
+    }
+    object.cast_mut().cast()
 }
 
 /// Gives what `make` makes to the output called `name`, once that is known not to be null.

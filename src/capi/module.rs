@@ -15,7 +15,7 @@ pub extern "C" fn oxsycl_module_register(module: *const c_void) {
 }
 
 /// Call it as a shared library unloads. It waits for the commands that run the library's code, and
-/// then forgets its kernels.
+/// then forgets its kernels. Graphs that hold its code can no longer be used.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_module_unregister(module: *const c_void) {
     reporting("oxsycl_module_unregister", || {

@@ -31,7 +31,8 @@ pub struct oxsycl_queue_desc {
     pub flags: u64,
 }
 
-/// `desc` may be null. Releasing a queue never waits: its commands still run.
+/// `desc` may be null. Releasing a queue never waits: its commands still run. With its last
+/// handle, the errors that have gathered go to the handler, and so do later ones as they occur.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_create(
     desc: *const oxsycl_queue_desc,

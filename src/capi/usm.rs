@@ -28,7 +28,8 @@ pub extern "C" fn oxsycl_usm_allocate(
     })
 }
 
-/// It does not wait for commands that use the memory. A null pointer is ignored.
+/// It does not wait, and the memory stays valid for the commands that were submitted to the
+/// context's queues before the call. A null pointer is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_usm_free(
     context: Option<&oxsycl_context>,

@@ -1,13 +1,14 @@
 //! A use of a buffer: by commands, or by the host for as long as the accessor lives.
 
 use super::Buffer;
-use super::event::{self, Event, Events, Holder, Stage};
+use super::actor::Actor;
+use super::event::{Event, Events, Holder, Stage};
 use super::graph::{self, Node};
 use super::storage::{self, Claimant, Request, Storage};
 use crate::abi::AccessMode;
-use crate::ensure;
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
+use crate::{ensure, reserve};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -43,12 +44,18 @@ impl Accessor {
     }
 
     pub fn on_host(buffer: &Arc<Buffer>, mode: AccessMode) -> Result<Self> {
+        reserve::check()?;
         let hold = HostHold::acquire(&buffer.storage, buffer.range.clone(), mode)?;
         Ok(Self {
             address: AtomicUsize::new(hold.address),
             host: Some(Box::new((hold, buffer.clone()))),
             ..Self::new(buffer, mode, false)
         })
+    }
+
+    #[inline]
+    pub(super) fn has_mutex(&self) -> bool {
+        self.storage.mutex.get().is_some()
     }
 
     pub(super) fn is_on_host(&self) -> bool {
@@ -87,9 +94,9 @@ impl HostHold {
 
     /// Returns once the request's place is current, and keeps later commands back.
     pub fn claim(request: Request<'_>) -> Result<Self> {
-        let thread = event::this_thread();
+        let actor = Actor::current();
         let event = Event::held(None);
-        event.detail.lock().holder = Holder::Thread(thread);
+        event.detail.lock().holder = Holder::HostAccessor(actor);
         let (mut waits, mut transfers) = (Events::new(), Vec::new());
         let claimant = Claimant {
             event: &event,
@@ -104,15 +111,15 @@ impl HostHold {
             event,
             inherited: Events::new(),
         };
-        hold.wait_for(waits, thread)
+        hold.wait_for(waits, actor)
     }
 
-    fn wait_for(mut self, waits: Events, thread: libc::pthread_t) -> Result<Self> {
+    fn wait_for(mut self, waits: Events, actor: Actor) -> Result<Self> {
         let mut outcome = Ok(());
         for wait in waits {
             // The thread's own host accessors share its memory, and it orders its uses of them.
             let own =
-                matches!(wait.detail.lock().holder, Holder::Thread(holder) if holder == thread);
+                matches!(wait.detail.lock().holder, Holder::HostAccessor(maker) if maker == actor);
             if own && wait.stage() == Stage::Held {
                 self.inherited.push(wait);
             } else {

@@ -1,4 +1,4 @@
-//! Errors that had no call to come back from, kept until the user asks.
+//! Errors that had no call to come back from, kept until the user asks or the queue ends.
 
 use crate::error::{Error, Result};
 use crate::trace;
@@ -11,8 +11,15 @@ pub type AsyncHandler = Arc<dyn Fn(&[Error]) -> Result<()> + Send + Sync>;
 
 pub(super) struct AsyncErrors {
     /// `None` where no user could ask, so that they are printed at once.
-    pending: Option<Mutex<VecDeque<Error>>>,
+    pending: Option<Mutex<Pending>>,
     handler: Option<AsyncHandler>,
+}
+
+#[derive(Default)]
+struct Pending {
+    errors: VecDeque<Error>,
+    /// The user has no handle of the queue any more, so errors go to the handler as they occur.
+    closed: bool,
 }
 
 impl AsyncErrors {
@@ -32,10 +39,16 @@ impl AsyncErrors {
         self.pending.is_some()
     }
 
+    /// It may call the user's handler, so no lock may be held.
     pub fn push(&self, error: Error) {
-        match &self.pending {
-            Some(pending) => pending.lock().push_back(error),
-            None => trace::report(format_args!("{error}")),
+        let Some(pending) = &self.pending else {
+            return trace::report(format_args!("{error}"));
+        };
+        let mut pending = pending.lock();
+        pending.errors.push_back(error);
+        if pending.closed {
+            drop(pending);
+            self.close();
         }
     }
 
@@ -45,23 +58,40 @@ impl AsyncErrors {
             return Ok(());
         };
         let Some(handler) = &self.handler else {
-            return pending.lock().pop_front().map_or(Ok(()), Err);
+            return pending.lock().errors.pop_front().map_or(Ok(()), Err);
         };
-        let errors = Vec::from(std::mem::take(&mut *pending.lock()));
+        let errors = Vec::from(std::mem::take(&mut pending.lock().errors));
         if errors.is_empty() {
             Ok(())
         } else {
             handler(&errors)
         }
     }
-}
 
-impl Drop for AsyncErrors {
-    fn drop(&mut self) {
-        for error in self.pending.take().into_iter().flat_map(Mutex::into_inner) {
+    /// The queue has ended. With no handler, its errors stay for its events to return.
+    pub fn close(&self) {
+        if let (Some(pending), Some(_)) = (&self.pending, &self.handler) {
+            pending.lock().closed = true;
+            if let Err(error) = self.deliver() {
+                trace::report(format_args!(
+                    "the asynchronous handler of a queue that has ended threw: {error}"
+                ));
+            }
+        }
+    }
+
+    pub fn print_pending(&self) {
+        let take = |pending: &Mutex<Pending>| std::mem::take(&mut pending.lock().errors);
+        for error in self.pending.iter().flat_map(take) {
             trace::report(format_args!(
                 "a queue ended with an error that nobody asked for (call wait_and_throw): {error}"
             ));
         }
+    }
+}
+
+impl Drop for AsyncErrors {
+    fn drop(&mut self) {
+        self.print_pending();
     }
 }

@@ -2,15 +2,17 @@
 
 use super::Context;
 use super::accessor::HostHold;
+use super::event::Event;
+use super::host_mutex::HostMutex;
 use super::interop::ImportedMemory;
 use super::lane::Lane;
 use super::memory::Block;
 use super::storage::{Contents, Request, Storage};
 use crate::abi::AccessMode;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::foreign::Foreign;
 use crate::tag::{Kind, Tag};
-use crate::{ensure, trace};
+use crate::{ensure, reserve};
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -74,6 +76,7 @@ impl Buffer {
             MemoryAllocation,
             "a buffer of {size} bytes is more than any memory can hold"
         );
+        reserve::check()?;
         let contents = match memory {
             None => Contents::None,
             Some(memory) if memory.copy => {
@@ -148,6 +151,7 @@ impl Buffer {
             Invalid,
             "a sub-buffer cannot have sub-buffers; make it from the first buffer"
         );
+        reserve::check()?;
         let whole = self.range.end;
         ensure!(
             offset.checked_add(size).is_some_and(|end| end <= whole),
@@ -173,6 +177,16 @@ impl Buffer {
         let destination = write.map_or(Destination::Nowhere, Destination::Elsewhere);
         // The old one is the user's, so it is dropped after the lock.
         self.change_ending(|ending| std::mem::replace(&mut ending.destination, destination));
+    }
+
+    /// From now on, commands hold the mutex while they use the buffer or one of its sub-buffers.
+    pub fn set_mutex(&self, mutex: HostMutex) -> Result<()> {
+        ensure!(
+            self.storage.mutex.set(mutex).is_ok(),
+            Invalid,
+            "the buffer has a mutex already"
+        );
+        Ok(())
     }
 
     pub fn set_write_back(&self, enabled: bool) {
@@ -210,15 +224,21 @@ impl Buffer {
         };
         // After a failed transfer, a second try finds the last contents that were whole.
         let hold = acquire().or_else(|error| {
-            trace::report(format_args!(
-                "a buffer is written back after an error: {error}"
-            ));
+            self.report("a buffer is written back after an error", error);
             acquire()
         })?;
         match destination {
             Destination::Elsewhere(write) => write(hold.address, self.range.len()),
             _ => Ok(()),
         }
+    }
+
+    /// An exception of the user's own is handed on as it is.
+    fn report(&self, what: &str, error: Error) {
+        self.storage.report(match error.0.payload {
+            Some(_) => error,
+            None => Error::new(error.code(), format!("{what}: {error}")),
+        });
     }
 }
 
@@ -230,14 +250,14 @@ impl Drop for Buffer {
             && self.storage.is_written()
             && !matches!(destination, Destination::Nowhere);
         if writes && let Err(error) = self.write_back(destination) {
-            trace::report(format_args!("a buffer could not be written back: {error}"));
+            self.report("a buffer could not be written back", error);
         }
         let is_lent = self.given.is_some() || self.imported.get().is_some();
         if is_lent || (writes && self.parent.is_none()) {
-            let users = self.storage.users(is_lent);
-            for error in users.iter().filter_map(|user| user.wait().err()) {
-                trace::report(format_args!("a command that used a buffer failed: {error}"));
-            }
+            self.storage
+                .users(is_lent)
+                .iter()
+                .for_each(Event::wait_on_behalf);
         }
     }
 }

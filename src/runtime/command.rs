@@ -2,9 +2,10 @@
 
 use super::event::{Event, Events};
 use super::graph::Work;
+use super::host_mutex::{self, Guarded};
 use super::operation::Operation;
 use super::submission::{AnyWork, Submission};
-use super::{Accessor, ExecutableGraph, Queue};
+use super::{Accessor, ExecutableGraph, Queue, pool};
 use crate::abi::AccessMode;
 use crate::error::Result;
 use crate::host_kernel::HostKernel;
@@ -141,7 +142,7 @@ impl Command {
             requests.push(request);
         }
         let barrier = matches!(self, Self::Barrier);
-        let (mut work, binding) = match self {
+        let (mut work, mut binding) = match self {
             Self::Device {
                 operation,
                 binding,
@@ -154,10 +155,29 @@ impl Command {
                 },
                 Binding::None,
             ),
-            Self::Host(call) => (call.work(queue.clone(), required.to_vec()), Binding::None),
+            Self::Host(call) => {
+                pool::ensure_thread()?;
+                (call.work(queue.clone(), required.to_vec()), Binding::None)
+            }
             Self::UpdateHost(_) => (Work::Join, Binding::None),
             Self::Graph(graph) => return graph.replay(queue, required, waits),
         };
+        if !barrier && required.iter().any(|accessor| accessor.has_mutex()) {
+            pool::ensure_thread()?;
+            let guarded = Guarded::take(queue, required, &mut requests);
+            let binding = std::mem::replace(&mut binding, Binding::None);
+            work = match work {
+                Work::Host { run, .. } => guarded.around(run),
+                Work::Device { mut operation, .. } => {
+                    let lane = Arc::clone(&queue.lane);
+                    guarded.around(move |addresses| {
+                        binding.apply(&mut operation, addresses);
+                        host_mutex::run_now(&lane, &mut operation)
+                    })
+                }
+                Work::Join => Work::Join,
+            };
+        }
         queue.submit(Submission {
             task: AnyWork(&mut work, &binding),
             waits,

@@ -2,12 +2,13 @@
 
 use super::async_errors::{AsyncErrors, AsyncHandler};
 use super::lane::{Lane, OpenLane};
+use super::retired::Retired;
 use super::usm::Allocations;
 use super::variables::Variables;
 use super::{Device, Platform};
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
-use crate::{backend, ensure, program};
+use crate::{backend, ensure, program, reserve};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub struct Context {
     /// For each device, the lane that moves buffers to and from it.
     transfer_lanes: Vec<Mutex<Option<OpenLane>>>,
     pub(super) allocations: Allocations,
+    pub(super) retired: Retired,
     /// For each device.
     variables: Vec<Arc<Variables>>,
     pub devices: Vec<Arc<Device>>,
@@ -43,6 +45,7 @@ impl Context {
             Invalid,
             "a context needs at least one device"
         );
+        reserve::check()?;
         let mut devices: Vec<Arc<Device>> = Vec::new();
         for device in &given {
             ensure!(
@@ -62,6 +65,7 @@ impl Context {
             tag: Tag::new(Kind::Context),
             programs: program::Built::default(),
             variables: devices.iter().map(variables).collect(),
+            retired: Retired::new(&backend, &devices[0]),
             backend,
             transfer_lanes: devices.iter().map(|_| Mutex::new(None)).collect(),
             allocations: Allocations::default(),

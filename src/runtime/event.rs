@@ -1,9 +1,10 @@
 //! How far a command has got, and who waits for it.
 
-use super::Graph;
+use super::actor::Actor;
 use super::graph::{self, Node};
 use super::interop::ImportedEvents;
 use super::lane::Lane;
+use super::{Graph, pool};
 use crate::abi::{EventStatus, EventTime};
 use crate::backend::Marker;
 use crate::error::{Error, Result};
@@ -72,10 +73,10 @@ pub(super) enum Holder {
     #[default]
     Scheduler,
     Dependency(Weak<Event>),
-    /// A host task that is running on this thread.
-    HostTask(libc::pthread_t),
-    /// A host accessor that this thread made.
-    Thread(libc::pthread_t),
+    /// A host task that is running.
+    HostTask(Actor),
+    /// A host accessor, and who made it.
+    HostAccessor(Actor),
 }
 
 #[derive(Clone)]
@@ -158,6 +159,15 @@ impl Event {
             && (HELD + 1..FAILED).contains(&self.stage.load(Ordering::Acquire))
     }
 
+    /// Its ticket, if it has been issued and is not known to have finished.
+    #[inline]
+    pub(super) fn ticket(&self) -> Option<u64> {
+        match self.stage() {
+            Stage::Issued(ticket) => Some(ticket),
+            Stage::Held | Stage::Complete => None,
+        }
+    }
+
     /// Stands in for `release` if nobody else can have seen the event held.
     pub(super) fn set_ticket(&self, ticket: u64) {
         self.stage.store(ticket, Ordering::Release);
@@ -198,24 +208,27 @@ impl Event {
 
     pub(super) fn wait_while_held(self: &Arc<Self>) {
         let mut warned = false;
-        while self.stage() == Stage::Held {
-            graph::before_blocking();
-            let mut detail = self.detail.lock();
-            let held = |_: &mut Detail| self.stage() == Stage::Held;
-            let slow = self
-                .left_the_graph
-                .wait_while_for(&mut detail, held, SUSPICIOUS)
-                .timed_out();
-            drop(detail);
+        while !self.leaves_the_graph_within(SUSPICIOUS) {
+            pool::help_if_starved();
             // Not an error, because the accessor may have been moved to another thread.
-            if slow
-                && !warned
-                && let Some(cause) = self.blocked_by_this_thread()
-            {
+            if !warned && let Some(cause) = self.blocked_by_this_thread() {
                 warned = true;
                 trace::report(format_args!("{cause}"));
             }
         }
+    }
+
+    /// Waits for at most `limit`, and returns whether the event is no longer held.
+    pub(super) fn leaves_the_graph_within(self: &Arc<Self>, limit: Duration) -> bool {
+        if self.stage() == Stage::Held {
+            graph::before_blocking();
+            pool::retry();
+            pool::blocked_on(self, || {
+                let held = |_: &mut Detail| self.stage() == Stage::Held;
+                (self.left_the_graph).wait_while_for(&mut self.detail.lock(), held, limit);
+            });
+        }
+        self.stage() != Stage::Held
     }
 
     fn blocked_by_this_thread(self: &Arc<Self>) -> Option<&'static str> {
@@ -228,8 +241,8 @@ impl Event {
             let holder = event.detail.lock().holder.clone();
             next = match holder {
                 Holder::Dependency(dependency) => dependency.upgrade(),
-                Holder::Thread(thread) => return (thread == this_thread()).then_some(ACCESSOR),
-                Holder::HostTask(thread) => return (thread == this_thread()).then_some(TASK),
+                Holder::HostAccessor(it) => return (it == Actor::current()).then_some(ACCESSOR),
+                Holder::HostTask(it) => return (it == Actor::current()).then_some(TASK),
                 Holder::Scheduler => None,
             };
         }
@@ -250,6 +263,15 @@ impl Event {
         }
     }
 
+    /// A wait that the user did not ask for. A fault becomes an asynchronous error of the command's
+    /// queue. No lock may be held.
+    pub(super) fn wait_on_behalf(self: &Arc<Self>) {
+        self.wait_while_held();
+        if let (Some(ticket), Some(lane)) = (self.ticket(), &self.lane) {
+            lane.wait_on_behalf(self, ticket);
+        }
+    }
+
     /// Asks the device, where `stage` tells only what is known already. No lock may be held.
     pub(super) fn poll(&self) -> Stage {
         if let (Stage::Issued(ticket), Some(lane)) = (self.stage(), &self.lane) {
@@ -259,6 +281,7 @@ impl Event {
     }
 
     pub fn status(&self) -> EventStatus {
+        pool::retry();
         match self.poll() {
             Stage::Held if !matches!(self.detail.lock().holder, Holder::HostTask(_)) => {
                 EventStatus::Submitted
@@ -352,10 +375,4 @@ impl Moment {
             Self::Marked(marker) => marker.wait().and_then(|()| marker.time()),
         }
     }
-}
-
-/// `std::thread::current` would not do: static destructors run after it is gone.
-pub(super) fn this_thread() -> libc::pthread_t {
-    // SAFETY: always sound.
-    unsafe { libc::pthread_self() }
 }

@@ -3,17 +3,19 @@
 //! A node waits for one dependency at a time, parked with that event or its lane's watch, and is
 //! moved on by whichever thread frees it. So nothing counts, scans or recurses.
 
-use super::event::{Event, Events, Holder, Moment, Outcome, Stage, this_thread};
+use super::actor::Actor;
+use super::event::{Event, Events, Holder, Moment, Outcome, Stage};
 use super::lane::Lane;
 use super::operation::Operation;
 use super::watch::Watcher;
 use super::{Queue, pool};
 use crate::error::Result;
-use crate::{clock, trace};
+use crate::{clock, float_mode, trace};
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 type HostWork = Box<dyn FnMut(&[usize]) -> Result<()> + Send>;
 
@@ -41,8 +43,32 @@ pub(super) struct Node {
     /// How many of `waits` are out of the way.
     passed: usize,
     work: Work,
-    /// Keeps the lane open until the work is on it.
-    _queue: Option<Arc<Queue>>,
+    _submitted: Option<Submitted>,
+}
+
+/// Marks a node as a user's command. It keeps the queue's lane open until the work is on it.
+struct Submitted {
+    _queue: Arc<Queue>,
+}
+
+static HELD_COMMANDS: AtomicUsize = AtomicUsize::new(0);
+
+impl Submitted {
+    fn to(queue: Arc<Queue>) -> Self {
+        HELD_COMMANDS.fetch_add(1, Relaxed);
+        Self { _queue: queue }
+    }
+}
+
+impl Drop for Submitted {
+    fn drop(&mut self) {
+        HELD_COMMANDS.fetch_sub(1, Relaxed);
+    }
+}
+
+/// How many of the users' commands are waiting here, or running on the host.
+pub(super) fn held_commands() -> usize {
+    HELD_COMMANDS.load(Relaxed)
 }
 
 /// What may block, and so is left to the pool.
@@ -63,7 +89,7 @@ impl Node {
             waits,
             passed: 0,
             work,
-            _queue: queue,
+            _submitted: queue.map(Submitted::to),
         })
     }
 
@@ -108,6 +134,13 @@ pub(super) fn start(nodes: impl IntoIterator<Item = Box<Node>>) {
     agenda.advance_all();
 }
 
+/// An event that completes once all of these have, and fails if one does. No lock may be held.
+pub(super) fn join(events: Events) -> Arc<Event> {
+    let joined = Event::held(None);
+    start([Node::join(joined.clone(), events)]);
+    joined
+}
+
 /// Drops `kept` once the events have completed, which may be now. No lock may be held.
 pub(super) fn keep_until(mut events: Events, kept: impl Send + 'static) {
     events.retain(|event| event.poll() != Stage::Complete);
@@ -131,7 +164,7 @@ impl Job {
         while let Some(job) = agenda.own.take() {
             pool::note_progress();
             match job {
-                Self::Host(node) => agenda.run_on_host(*node),
+                Self::Host(node) => Actor::run_as_new(|actor| agenda.run_on_host(*node, actor)),
                 Self::Watch(watcher) => {
                     agenda.own = watcher.wait(&mut agenda.nodes).map(Self::Watch)
                 }
@@ -235,10 +268,11 @@ impl Agenda {
         self.end(*node, outcome);
     }
 
-    fn run_on_host(&mut self, mut node: Node) {
+    fn run_on_host(&mut self, mut node: Node, actor: Actor) {
+        let _mode = float_mode::Standard::enter();
         let event = &node.event;
         node.waits.clear();
-        event.detail.lock().holder = Holder::HostTask(this_thread());
+        event.detail.lock().holder = Holder::HostTask(actor);
         let start = event
             .lane
             .as_ref()

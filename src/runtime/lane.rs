@@ -5,14 +5,13 @@
 
 use super::async_errors::AsyncErrors;
 use super::event::{Event, Events, Moment, Stage};
-use super::graph::{self, Node};
 use super::interop::Loans;
 use super::lane_timeline::LaneTimeline;
 use super::operation::{self, Operation};
 use super::scratch::Scratch;
 use super::variables::Variables;
 use super::watch::Watch;
-use super::{Device, process};
+use super::{Device, graph, process};
 use crate::backend::{self, Launch, Marker, Stream};
 use crate::error::Result;
 use crate::program::Executable;
@@ -30,6 +29,8 @@ pub(super) struct Lane {
     issued: AtomicU64,
     /// Every ticket up to this one is known to have finished.
     completed: AtomicU64,
+    /// How many USM allocations the context had made at the queue's latest submission.
+    pub allocations_seen: AtomicU64,
     pub watch: Mutex<Watch>,
     /// Its events have times.
     pub profiling: bool,
@@ -79,6 +80,7 @@ impl OpenLane {
             }),
             issued: AtomicU64::new(0),
             completed: AtomicU64::new(0),
+            allocations_seen: AtomicU64::new(0),
             watch: Mutex::default(),
             profiling,
             timeline,
@@ -102,7 +104,7 @@ impl Drop for OpenLane {
     fn drop(&mut self) {
         let last = self.front.lock().last.take();
         if let Some(last) = last.filter(|last| last.stage() != Stage::Complete) {
-            graph::start([Node::join(Event::held(None), Events::from_iter([last]))]);
+            graph::join(Events::from_iter([last]));
         }
     }
 }
@@ -118,10 +120,26 @@ impl Lane {
         self.completed.load(Ordering::Acquire)
     }
 
-    /// The latest command, unless it is known to have finished.
-    pub fn unfinished(&self) -> Option<Arc<Event>> {
-        let busy = self.completed() < self.issued.load(Ordering::Acquire);
-        busy.then(|| self.front.lock().last.clone())?
+    /// The ticket of the latest command.
+    #[inline]
+    pub fn issued(&self) -> u64 {
+        self.issued.load(Ordering::Acquire)
+    }
+
+    /// An event for the latest command, unless that is known to have finished. It is never held.
+    pub fn unfinished(self: &Arc<Self>) -> Option<Arc<Event>> {
+        if self.completed() >= self.issued() {
+            return None;
+        }
+        let front = self.front.lock();
+        // The command's own event gets its ticket a moment after it is added, and wakes nobody
+        // then. A lane that has been closed keeps no event.
+        let own = front.last.clone().filter(|last| last.is_issued_on(self));
+        Some(own.unwrap_or_else(|| {
+            let stand_in = Event::held(Some(self.clone()));
+            stand_in.set_ticket(self.issued());
+            stand_in
+        }))
     }
 
     /// Whether the device itself can order new work here after an issued event.

@@ -8,6 +8,7 @@
 #![allow(clippy::vec_box)]
 
 mod accessor;
+mod actor;
 mod async_errors;
 mod buffer;
 pub mod catalog;
@@ -18,17 +19,22 @@ mod event;
 mod filter;
 mod graph;
 mod handler;
+mod held;
+mod host_mutex;
 mod interop;
 mod lane;
 mod lane_timeline;
 mod memory;
 mod operation;
+mod partition;
+mod place;
 mod platform;
 mod pool;
 pub mod process;
 mod queue;
 mod recording;
 mod region;
+mod retired;
 mod scratch;
 mod segment;
 mod spare;
@@ -47,6 +53,7 @@ pub use context::Context;
 pub use device::Device;
 pub use event::Event;
 pub use handler::{ArgumentValue, Handler, HostTask, Location, Object, report_accessor};
+pub use host_mutex::HostMutex;
 pub use platform::Platform;
 pub use queue::{Queue, QueueOptions};
 pub use recording::{ExecutableGraph, Graph};

@@ -2,13 +2,18 @@
 
 use super::event::Events;
 use super::lane::Lane;
-use super::{pool, variables};
+use super::{graph, pool, variables};
 use crate::module::Module;
-use crate::{backend, fork, program, trace};
+use crate::{backend, fork, program, signal, trace};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
+
+/// After this many seconds, an exit says what it is waiting for.
+const SLOW_EXIT: u32 = 10;
+/// How long an exit from a signal handler waits.
+const AFTER_SIGNAL: Duration = Duration::from_secs(1);
 
 struct Lanes {
     all: Vec<Weak<Lane>>,
@@ -21,6 +26,8 @@ static LANES: Mutex<Lanes> = Mutex::new(Lanes {
     platforms: Vec::new(),
 });
 static EXITING: AtomicBool = AtomicBool::new(false);
+/// An exit from a signal handler has stopped waiting.
+static ABANDONED: AtomicBool = AtomicBool::new(false);
 
 /// Work in flight must end before the static objects that it may use, and before its driver.
 pub(super) fn finish_at_exit(lane: &Arc<Lane>) {
@@ -43,32 +50,85 @@ pub(super) fn finish_at_exit(lane: &Arc<Lane>) {
     }
 }
 
-/// The latest command of every lane that may still be working.
-pub(super) fn unfinished() -> Events {
-    let lanes: Vec<_> = LANES.lock().all.iter().filter_map(Weak::upgrade).collect();
-    lanes.iter().filter_map(|lane| lane.unfinished()).collect()
+pub(super) fn lanes() -> Vec<Arc<Lane>> {
+    LANES.lock().all.iter().filter_map(Weak::upgrade).collect()
 }
 
-/// Waits for all work that can still finish. A host task that blocks for good is left behind.
+/// The latest command of every lane that may still be working.
+pub(super) fn unfinished() -> Events {
+    lanes().iter().filter_map(Lane::unfinished).collect()
+}
+
+/// Waits for all work that can still finish.
 fn drain() {
-    const PATIENCE: Duration = Duration::from_secs(2);
-    let finish_lanes = || {
-        let lanes: Vec<_> = LANES.lock().all.iter().filter_map(Weak::upgrade).collect();
-        for error in lanes.iter().filter_map(|lane| lane.finish().err()) {
-            trace::report(format_args!("work that nobody waited for failed: {error}"));
-        }
-    };
-    if fork::is_child() {
+    if fork::is_child() || ABANDONED.load(Relaxed) {
         return;
     }
     EXITING.store(true, Relaxed);
-    finish_lanes();
-    loop {
-        let outcome = pool::settle(PATIENCE);
-        finish_lanes();
-        if !matches!(outcome, pool::Outcome::Progressing) {
-            return;
+    if !signal::in_handler() {
+        return finish_work();
+    }
+    // The interrupted code may hold a lock or a part of a kernel, which it will never give up. So
+    // another thread does the waiting, and can be left behind.
+    let (done, finished) = mpsc::sync_channel(1);
+    _ = std::thread::Builder::new().spawn(move || {
+        finish_work();
+        _ = done.send(());
+    });
+    if finished.recv_timeout(AFTER_SIGNAL).is_err() {
+        ABANDONED.store(true, Relaxed);
+        trace::report(format_args!(
+            "exit was called from a signal handler; commands that have not finished are dropped"
+        ));
+    }
+}
+
+fn finish_work() {
+    let finish_lanes = || {
+        for error in lanes().iter().filter_map(|lane| lane.finish().err()) {
+            trace::report(format_args!("work that nobody waited for failed: {error}"));
         }
+    };
+    finish_lanes();
+    let mut seconds = 0;
+    while !pool::settle(Duration::from_secs(1)) {
+        seconds += 1;
+        if seconds == SLOW_EXIT {
+            trace::report(format_args!(
+                "the process will exit when its host tasks have returned"
+            ));
+        }
+    }
+    finish_lanes();
+}
+
+/// The loader runs this after the destructors of all static objects, which may have submitted more
+/// work, or freed some by destroying a host accessor. What is left then can never start.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_THE_END: extern "C" fn() = {
+    extern "C" fn at_the_end() {
+        if EXITING.load(Relaxed) {
+            drain();
+            report_losses();
+        }
+    }
+    at_the_end
+};
+
+fn report_losses() {
+    if fork::is_child() || ABANDONED.load(Relaxed) {
+        return;
+    }
+    // The handlers of these queues may refer to objects that have died, so they are not called.
+    lanes().iter().for_each(|lane| lane.errors.print_pending());
+    // A host task that called `exit` is not counted, since it did start.
+    let dropped = graph::held_commands().saturating_sub(pool::is_in_job().into());
+    if dropped > 0 {
+        trace::report(format_args!(
+            "dropped at exit: {dropped} command(s) that can never run, being behind a host_accessor \
+             that was not destroyed or a host task that called exit"
+        ));
     }
 }
 

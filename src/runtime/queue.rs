@@ -8,20 +8,21 @@
 use super::async_errors::{AsyncErrors, AsyncHandler};
 use super::event::{Event, Events, Outcome, Stage};
 use super::graph::{self, Node};
+use super::held::Held;
 use super::lane::OpenLane;
 use super::recording::Recorder;
 use super::spare::Spare;
 use super::storage::{self, Claimant};
 use super::submission::{Submission, Task};
-use super::{Context, Device, Handler};
+use super::{Context, Device, Handler, pool};
 use crate::abi::Aspect;
 use crate::backend::Stream;
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
-use crate::{ensure, trace};
+use crate::{ensure, reserve, trace};
 use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 #[repr(C)]
 pub struct Queue {
@@ -35,6 +36,8 @@ pub struct Queue {
     pub(super) recorder: Mutex<Option<Recorder>>,
     /// Spares every submission that lock.
     has_recorder: AtomicBool,
+    /// The user's handles. Commands keep the queue too, so its own count cannot tell.
+    handles: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -42,7 +45,7 @@ struct Order {
     /// What every later command waits for.
     gate: Option<Arc<Event>>,
     /// Commands since the gate that entered the graph.
-    held: Vec<Arc<Event>>,
+    held: Held,
     spare_event: Option<Arc<Event>>,
 }
 
@@ -63,6 +66,7 @@ impl Queue {
         device: &Arc<Device>,
         options: QueueOptions,
     ) -> Result<Arc<Self>> {
+        reserve::check()?;
         let variables = context.variables(device)?;
         ensure!(
             !options.profiling || device.has(Aspect::QueueProfiling),
@@ -82,7 +86,7 @@ impl Queue {
         )?;
         lane.use_variables(variables);
         trace!(Queue, "created on {device}");
-        Ok(Arc::new(Self {
+        let queue = Arc::new(Self {
             tag: Tag::new(Kind::Queue),
             order: Mutex::default(),
             lane,
@@ -91,7 +95,25 @@ impl Queue {
             spare_handler: Spare::new(),
             recorder: Mutex::new(None),
             has_recorder: AtomicBool::new(false),
-        }))
+            handles: AtomicUsize::new(0),
+        });
+        queue.context.retired.add_queue(&queue);
+        Ok(queue)
+    }
+
+    #[inline]
+    pub fn add_handle(&self) {
+        self.handles.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// For the user the queue ends with its last handle, and SYCL then hands over its errors.
+    #[inline]
+    pub fn remove_handle(&self) {
+        if self.handles.fetch_sub(1, Ordering::AcqRel) == 1 {
+            // Polling collects the faults of the kernels that have finished.
+            self.lane.unfinished().inspect(|last| _ = last.poll());
+            self.lane.errors.close();
+        }
     }
 
     pub fn device(&self) -> &Arc<Device> {
@@ -121,6 +143,10 @@ impl Queue {
         self: &Arc<Self>,
         submission: Submission<'_, impl Task>,
     ) -> Result<Arc<Event>> {
+        if !submission.requests.is_empty() {
+            // A buffer may need the device memory that freed allocations still take.
+            self.context.retired.collect(0);
+        }
         let mut nodes = Vec::new();
         let submitted = self.place(&mut self.order.lock(), submission, &mut nodes);
         if !nodes.is_empty() {
@@ -141,6 +167,8 @@ impl Queue {
         }: Submission<'_, impl Task>,
         nodes: &mut Vec<Box<Node>>,
     ) -> Result<Arc<Event>> {
+        let allocations_seen = self.context.allocations.made();
+        (self.lane.allocations_seen).store(allocations_seen, Ordering::Relaxed);
         let spare = order.spare_event.take();
         let event = spare.unwrap_or_else(|| Event::held(Some(self.lane.clone())));
         if self.lane.profiling {
@@ -168,7 +196,7 @@ impl Queue {
             waits.push(gate);
         }
         if waits_for_all {
-            waits.extend(order.held.drain(..));
+            waits.extend(order.held.take_all());
         }
         let patience = task.patience();
         if patience.unwrap_or(self.in_order) {
@@ -195,7 +223,7 @@ impl Queue {
         if self.in_order || barrier {
             order.gate = Some(event.clone());
         } else {
-            order.hold(event.clone());
+            order.held.add(event.clone(), allocations_seen);
         }
         nodes.push(Node::new(
             event.clone(),
@@ -208,9 +236,19 @@ impl Queue {
 
     /// The commands submitted so far that are not on the lane yet.
     fn held(&self) -> Events {
+        let Order { held, gate, .. } = &mut *self.order.lock();
+        held.all().chain(&*gate).cloned().collect()
+    }
+
+    /// Events that cover those of `held` that were submitted since this USM allocation was made.
+    pub(super) fn held_since(&self, allocation: u64) -> Events {
+        let mut nodes = Vec::new();
         let mut order = self.order.lock();
-        order.held.retain(|event| event.stage() == Stage::Held);
-        order.held.iter().chain(&order.gate).cloned().collect()
+        let mut events = order.held.since(allocation, &mut nodes);
+        events.extend(order.gate.clone());
+        drop(order);
+        graph::start(nodes);
+        events
     }
 
     /// Waits for the commands submitted before the call. Fails if the device reports a fault.
@@ -222,26 +260,21 @@ impl Queue {
         );
         // The latest first: by the time it ends, the others usually have.
         self.held().iter().rev().for_each(Event::wait_while_held);
-        self.lane.finish()
+        let finished = self.lane.finish();
+        self.context.retired.collect_after_wait();
+        finished
     }
 
     pub fn is_empty(&self) -> bool {
         let done = |event: Arc<Event>| event.poll() == Stage::Complete;
-        self.held().into_iter().all(done) && self.lane.unfinished().is_none_or(done)
+        pool::retry();
+        let mut order = self.order.lock();
+        let (nothing_held, gate) = (order.held.is_empty(), order.gate.clone());
+        drop(order);
+        nothing_held && gate.is_none_or(done) && self.lane.unfinished().is_none_or(done)
     }
 
     pub fn throw_asynchronous(&self) -> Result<()> {
         self.lane.errors.deliver()
-    }
-}
-
-impl Order {
-    /// Prunes only when the list is full, so that the cost of each command stays constant.
-    fn hold(&mut self, event: Arc<Event>) {
-        if self.held.len() == self.held.capacity() {
-            self.held.retain(|event| event.stage() == Stage::Held);
-            self.held.reserve(self.held.len());
-        }
-        self.held.push(event);
     }
 }

@@ -3,68 +3,107 @@
 use super::event::{Event, Events, Stage};
 use super::lane::Lane;
 use smallvec::SmallVec;
-use std::ops::Range;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+
+/// A new reader looks among this many for one that it can stand in for.
+const RECENT_READERS: usize = 4;
+
+/// The write or transfer after which a place is current. `None` if it is current already.
+type Arrival = Option<Arc<Event>>;
 
 #[derive(Clone)]
 pub(super) struct Segment {
-    pub range: Range<usize>,
-    /// The places that are current, each once its event has completed: where it was last written,
-    /// and then where it was transferred to. Empty until the first write.
-    pub copies: SmallVec<[(usize, Option<Arc<Event>>); 1]>,
+    /// The places that are current: where it was last written, and then where it was transferred
+    /// to. Empty until the first write.
+    pub copies: SmallVec<[(usize, Arrival); 1]>,
     /// Since the last write.
     readers: Vec<Arc<Event>>,
-    /// Transfers that writes have built on, oldest first, and where the contents stay if one fails.
-    at_risk: Vec<(Arc<Event>, usize)>,
+    /// Transfers that writes have built on, and where the contents stay if one fails. Each waits
+    /// for the one before it.
+    at_risk: VecDeque<(Arc<Event>, usize)>,
 }
 
 fn has_failed(event: &Event) -> bool {
     event.failure().is_some()
 }
 
+/// Whether it will end, or has ended, with no help from the host. Only then can it no longer fail.
+fn is_under_way(event: &Event) -> bool {
+    event.stage() != Stage::Held && !has_failed(event)
+}
+
 impl Segment {
-    pub fn new(range: Range<usize>, current: Option<usize>) -> Self {
-        let copies = current.map(|place| (place, None)).into_iter().collect();
+    pub fn new(current: Option<usize>) -> Self {
         Self {
-            range,
-            copies,
+            copies: current.map(|place| (place, None)).into_iter().collect(),
             readers: Vec::new(),
-            at_risk: Vec::new(),
+            at_risk: VecDeque::new(),
         }
+    }
+
+    fn copy_at(&self, place: usize) -> Option<&Arrival> {
+        let copy = self.copies.iter().find(|(at, _)| *at == place);
+        copy.map(|(_, arrival)| arrival)
     }
 
     /// What a reader at that place waits for.
     pub fn arrival_at(&self, place: usize) -> Option<&Arc<Event>> {
-        self.copies.iter().find(|(at, _)| *at == place)?.1.as_ref()
+        self.copy_at(place)?.as_ref()
+    }
+
+    fn arrivals(&self) -> impl Iterator<Item = &Arc<Event>> {
+        self.copies.iter().flat_map(|(_, arrival)| arrival)
     }
 
     /// What a writer waits for.
     pub fn users(&self) -> impl Iterator<Item = &Arc<Event>> {
-        let arrivals = self
-            .copies
-            .iter()
-            .filter_map(|(_, arrival)| arrival.as_ref());
-        arrivals.chain(self.readers.iter().filter(|reader| !has_failed(reader)))
+        let readers = self.readers.iter().filter(|reader| !has_failed(reader));
+        self.arrivals().chain(readers)
     }
 
-    /// A reader that goes to `lane` stands in for the one before it there. Readers that have
-    /// finished leave through `spent`, to be dropped with no lock held.
-    pub fn add_reader(&mut self, event: &Arc<Event>, lane: Option<&Lane>, spent: &mut Events) {
+    /// A reader that goes to `lane` stands in for the one before it there. That one joins the new
+    /// reader's `waits`, so that it is still waited for if the new one fails and never runs.
+    pub fn add_reader(&mut self, event: &Arc<Event>, lane: Option<&Lane>, waits: &mut Events) {
         let readers = &mut self.readers;
-        readers.pop_if(|reader| lane.is_some_and(|lane| reader.is_issued_on(lane)));
-        if readers.len() == readers.capacity() {
-            let finished = readers.extract_if(.., |reader| reader.stage() == Stage::Complete);
-            spent.extend(finished.filter(|reader| !has_failed(reader)));
-            readers.reserve(readers.len());
+        if readers.last().is_some_and(|last| Arc::ptr_eq(last, event)) {
+            return;
         }
-        readers.push(event.clone());
+        let mut recent = readers.len().saturating_sub(RECENT_READERS)..readers.len();
+        if let Some(lane) = lane
+            && let Some(earlier) = recent.rfind(|index| readers[*index].is_issued_on(lane))
+        {
+            waits.push(readers.remove(earlier));
+        }
+        if readers.len() == readers.capacity() {
+            self.prune_readers(waits);
+        }
+        self.readers.push(event.clone());
+    }
+
+    /// Keeps the readers that are held, and the latest on each lane. Those that have finished leave
+    /// through `spent`, since the last event of a lane must be dropped with no lock held.
+    #[cold]
+    fn prune_readers(&mut self, spent: &mut Events) {
+        let readers = &mut self.readers;
+        let finished = readers.extract_if(.., |reader| reader.stage() == Stage::Complete);
+        spent.extend(finished.filter(|reader| !has_failed(reader)));
+        let position = |reader: &Event| reader.lane.as_ref().map(Arc::as_ptr).zip(reader.ticket());
+        let mut latest = HashMap::new();
+        for (lane, ticket) in readers.iter().filter_map(|reader| position(reader)) {
+            let known = latest.entry(lane).or_insert(ticket);
+            *known = ticket.max(*known);
+        }
+        let is_outdated = |(lane, ticket)| latest.get(&lane).is_some_and(|it| ticket < *it);
+        readers.retain(|reader| !position(reader).is_some_and(is_outdated));
+        readers.reserve(readers.len());
     }
 
     pub fn set_writer(&mut self, event: &Arc<Event>, place: usize, keeps_contents: bool) {
         if let Some(&(written, _)) = self.copies.first().filter(|(written, _)| *written != place)
             && let Some(transfer) = self.arrival_at(place).filter(|_| keeps_contents)
         {
-            self.at_risk.push((transfer.clone(), written));
+            self.at_risk.push_back((transfer.clone(), written));
         }
         self.readers.clear();
         self.copies.clear();
@@ -74,11 +113,7 @@ impl Segment {
     /// Forgets what failed, so that later commands get the last contents that were whole.
     #[inline]
     pub fn recover(&mut self) {
-        let mut arrivals = self
-            .copies
-            .iter()
-            .filter_map(|(_, arrival)| arrival.as_deref());
-        if self.at_risk.is_empty() && !arrivals.any(has_failed) {
+        if self.at_risk.is_empty() && !self.arrivals().any(|arrival| has_failed(arrival)) {
             return;
         }
         // A write that did not run leaves its place as it was; a transfer that did not leaves nothing.
@@ -88,17 +123,90 @@ impl Segment {
             std::mem::take(&mut is_write) || !failed
         });
         // Second, because a transfer fails before the writes that built on it.
-        self.at_risk
-            .retain(|(transfer, _)| transfer.stage() != Stage::Complete || has_failed(transfer));
-        if let Some(&(_, whole)) = self
-            .at_risk
-            .iter()
-            .find(|(transfer, _)| has_failed(transfer))
-        {
+        while (self.at_risk.pop_front_if(|(it, _)| is_under_way(it))).is_some() {}
+        if let Some(&(_, whole)) = self.at_risk.front().filter(|(it, _)| has_failed(it)) {
             self.readers
                 .extend(self.copies.drain(..).filter_map(|(_, arrival)| arrival));
             self.copies.push((whole, None));
             self.at_risk.clear();
         }
+    }
+
+    /// Becomes a segment that stands for `other` too, and returns whether it could.
+    ///
+    /// A user of either half may then wait for device work on the other half, which ends by itself.
+    /// It never waits for a command that is held there, since that may be waiting for this user.
+    /// Events that have finished leave through `spent`, as in `prune_readers`.
+    pub fn absorb(&mut self, other: &Self, spent: &mut Events) -> bool {
+        if !self.at_risk.is_empty() || !other.at_risk.is_empty() {
+            return false;
+        }
+        let Some(copies) = self.shared_copies(other) else {
+            return false;
+        };
+        if !self.held_readers().eq(other.held_readers()) {
+            return false;
+        }
+        let is_spent = |it: &&Arc<Event>| it.stage() == Stage::Complete && !has_failed(it);
+        spent.extend(
+            self.arrivals()
+                .chain(other.users())
+                .filter(is_spent)
+                .cloned(),
+        );
+        // The write or transfer behind a copy that is dropped still uses the memory.
+        let is_dropped = |(place, _): &&(usize, Arrival)| copies.iter().all(|(at, _)| at != place);
+        let dropped = self.copies.iter().chain(&other.copies).filter(is_dropped);
+        let arrivals = dropped.flat_map(|(_, arrival)| arrival);
+        let users = arrivals.chain(&other.readers);
+        let users: Vec<_> = users.filter(|it| it.ticket().is_some()).cloned().collect();
+        self.readers.splice(..0, users);
+        self.copies = copies;
+        if self.readers.len() > RECENT_READERS {
+            self.readers.dedup_by(|a, b| Arc::ptr_eq(a, b));
+            self.prune_readers(spent);
+        }
+        true
+    }
+
+    fn held_readers(&self) -> impl Iterator<Item = *const Event> {
+        let held = self.readers.iter().filter(|it| it.stage() == Stage::Held);
+        held.map(Arc::as_ptr)
+    }
+
+    /// The places where both segments are current, if one event can stand for both at each.
+    fn shared_copies(&self, other: &Self) -> Option<SmallVec<[(usize, Arrival); 1]>> {
+        let identity =
+            |(place, arrival): &(usize, Arrival)| (*place, arrival.as_ref().map(Arc::as_ptr));
+        if (self.copies.iter().map(identity)).eq(other.copies.iter().map(identity)) {
+            return Some(self.copies.clone());
+        }
+        if !(self.arrivals().chain(other.arrivals())).all(|it| is_under_way(it)) {
+            return None;
+        }
+        // Bytes that were never written may hold anything, so they are current everywhere.
+        if self.copies.is_empty() || other.copies.is_empty() {
+            return Some(self.copies.iter().chain(&other.copies).cloned().collect());
+        }
+        let mut copies = SmallVec::new();
+        for (place, own) in &self.copies {
+            if let Some(theirs) = other.copy_at(*place) {
+                copies.push((*place, later(own, theirs)?.clone()));
+            }
+        }
+        (!copies.is_empty()).then_some(copies)
+    }
+}
+
+/// Of two arrivals that are under way, the one that is known to end last.
+fn later<'a>(one: &'a Arrival, other: &'a Arrival) -> Option<&'a Arrival> {
+    let position = |arrival: &Arrival| {
+        let event = arrival.as_ref()?;
+        event.lane.as_ref().map(Arc::as_ptr).zip(event.ticket())
+    };
+    match (position(one), position(other)) {
+        (Some(a), Some(b)) if a.0 != b.0 => None,
+        (a, b) if a < b => Some(other),
+        _ => Some(one),
     }
 }

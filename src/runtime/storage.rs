@@ -1,24 +1,29 @@
 //! A buffer's contents: where the copies are, which are current, and who uses them.
 //!
 //! The bytes are split into segments at the bounds of sub-buffers, so that commands on disjoint
-//! sub-buffers neither wait for each other nor move each other's data.
+//! sub-buffers neither wait for each other nor move each other's data. A command that covers many
+//! segments merges them again, so that sub-buffers which are no longer used cost nothing.
 
 use super::event::{Event, Events, Stage};
-use super::graph::{self, Node, Work};
+use super::graph::{self, Node};
+use super::host_mutex::HostMutex;
 use super::lane::Lane;
 use super::memory::Block;
-use super::operation::Operation;
+use super::partition::{Part, Partition};
+use super::place::{Place, source_for, transfer};
 use super::segment::Segment;
 use super::{Context, Device};
 use crate::abi::AccessMode;
-use crate::backend::Copy2d;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{ensure, trace};
 use parking_lot::{Mutex, MutexGuard};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+/// A command leaves up to this many segments as they are. They will probably be used again.
+const FEW_SEGMENTS: usize = 16;
 
 /// Aligned, so that its lock shares no cache line with its count, which workers change.
 #[repr(align(64))]
@@ -26,6 +31,8 @@ pub(super) struct Storage {
     state: Mutex<State>,
     /// An accessor that can write has been made.
     pub written: AtomicBool,
+    /// The application's mutex, which every command that uses the buffer holds.
+    pub mutex: OnceLock<HostMutex>,
 }
 
 struct State {
@@ -39,14 +46,9 @@ struct State {
     protected: bool,
     /// The caller has its memory back.
     ended: bool,
-    segments: SmallVec<[Segment; 1]>,
-}
-
-enum Place {
-    Given(usize),
-    Host(Block),
-    /// The context keeps the lane open.
-    Device(Block, Arc<Lane>, Arc<Context>),
+    segments: Partition<Segment>,
+    /// Of the queue that used it last, which is told of errors as the buffer ends.
+    last_lane: Option<Arc<Lane>>,
 }
 
 /// One accessor of a command.
@@ -101,16 +103,30 @@ impl Storage {
             places: place.into_iter().collect(),
             protected: false,
             ended: false,
-            segments: smallvec![Segment::new(0..size, current.then_some(0))],
+            segments: Partition::new(size, Segment::new(current.then_some(0))),
+            last_lane: None,
         };
         Self {
             state: Mutex::new(state),
             written: AtomicBool::new(false),
+            mutex: OnceLock::new(),
         }
     }
 
     pub fn is_written(&self) -> bool {
         self.written.load(Relaxed)
+    }
+
+    pub fn size(&self) -> usize {
+        self.state.lock().size
+    }
+
+    /// Device memory that could hold the buffer.
+    pub fn new_block(&self, context: &Context, device: &Arc<Device>) -> Result<Block> {
+        let State {
+            size, alignment, ..
+        } = *self.state.lock();
+        Block::on_device(&context.backend, device, size, alignment)
     }
 
     pub fn protect_given(&self, protected: bool) {
@@ -121,6 +137,15 @@ impl Storage {
     pub fn return_to_given(&self) {
         let mut state = self.state.lock();
         (state.home, state.protected) = (Some(0), false);
+    }
+
+    /// Makes it an asynchronous error of the queue that used the buffer last, or else prints it.
+    pub fn report(&self, error: Error) {
+        let lane = self.state.lock().last_lane.clone();
+        match lane {
+            Some(lane) => lane.errors.push(error),
+            None => trace::report(format_args!("{error}")),
+        }
     }
 
     /// Refuses later commands if `ended`, and returns those that may still use the memory.
@@ -144,12 +169,14 @@ pub(super) fn claim(requests: &[Request<'_>], mut claimant: Claimant<'_>) -> Res
     let key = |storage: &Storage| std::ptr::from_ref(storage).addr();
     let mut storages = SmallVec::<[&Storage; 4]>::new();
     for request in requests {
-        match storages.binary_search_by_key(&key(request.storage), |storage| key(storage)) {
-            Err(index) if index == storages.len() => storages.push(request.storage),
-            Err(index) => storages.insert(index, request.storage),
-            Ok(_) => {}
-        }
+        storages.push(request.storage);
     }
+    if storages.len() > 1 {
+        storages.sort_unstable_by_key(|storage| key(storage));
+        storages.dedup_by_key(|storage| key(storage));
+    }
+    // Declared before the locks, so that what it holds is dropped after them.
+    let mut former_lanes = Vec::new();
     let mut states = SmallVec::<[MutexGuard<'_, State>; 4]>::new();
     for storage in &storages {
         states.push(storage.state.lock());
@@ -172,12 +199,28 @@ pub(super) fn claim(requests: &[Request<'_>], mut claimant: Claimant<'_>) -> Res
         state.record(request, *place, &mut claimant);
         *place = state.places[*place].address() + request.range.start;
     }
+    // Only now, since a merge may remove the bounds of another request.
+    for request in requests {
+        let segments = &mut states[state_of(request)].segments;
+        if segments.has_more_than(FEW_SEGMENTS, &request.range) {
+            segments.merge(&request.range, |lower, upper| {
+                lower.absorb(upper, claimant.waits)
+            });
+        }
+    }
+    if let Some(lane) = &claimant.event.lane {
+        for state in states {
+            if !(state.last_lane.as_ref()).is_some_and(|last| Arc::ptr_eq(last, lane)) {
+                former_lanes.extend(state.last_lane.replace(lane.clone()));
+            }
+        }
+    }
     Ok(places)
 }
 
 impl State {
     fn users(&self) -> Events {
-        let all = self.segments.iter().flat_map(Segment::users);
+        let all = self.segments.values().flat_map(Segment::users);
         all.filter(|event| event.stage() != Stage::Complete)
             .cloned()
             .collect()
@@ -195,41 +238,9 @@ impl State {
         if request.mode != AccessMode::Read && self.protected && at_given {
             self.home = None;
         }
-        if request.range != (0..self.size) {
-            self.split_at(request.range.start);
-            self.split_at(request.range.end);
-        }
-        let segments = self.segments_in(&request.range);
-        self.segments[segments]
-            .iter_mut()
-            .for_each(Segment::recover);
+        self.segments.split(&request.range);
+        (self.segments.within(&request.range)).for_each(|part| part.value.recover());
         Ok(())
-    }
-
-    fn split_at(&mut self, offset: usize) {
-        let index = self
-            .segments
-            .partition_point(|segment| segment.range.end <= offset);
-        if let Some(segment) = self
-            .segments
-            .get_mut(index)
-            .filter(|segment| segment.range.start < offset)
-        {
-            let mut upper = segment.clone();
-            (segment.range.end, upper.range.start) = (offset, offset);
-            self.segments.insert(index + 1, upper);
-        }
-    }
-
-    fn segments_in(&self, range: &Range<usize>) -> Range<usize> {
-        if *range == (0..self.size) && self.size > 0 {
-            return 0..self.segments.len();
-        }
-        let before = |offset| {
-            self.segments
-                .partition_point(|segment| segment.range.start < offset)
-        };
-        before(range.start)..before(range.end)
     }
 
     fn home(&mut self) -> Result<usize> {
@@ -261,82 +272,36 @@ impl State {
 
     fn prepare(&mut self, request: &Request<'_>, claimant: &mut Claimant<'_>) -> Result<usize> {
         let place = self.place_for(request)?;
-        for index in self.segments_in(&request.range) {
-            if request.mode != AccessMode::Discard {
-                self.fetch(index, place, claimant.transfers)?;
+        // Data goes from one device to another through the host.
+        let may_relay = self.places.len() > 1 && self.places[place].lane().is_some();
+        let needs_relay = |part: &mut Part<Segment>| {
+            source_for(&part.value, place, &self.places)
+                .is_some_and(|source| self.places[source].lane().is_some())
+        };
+        let fetches = request.mode != AccessMode::Discard;
+        let relays = fetches && may_relay && self.segments.within(&request.range).any(needs_relay);
+        let relay = relays.then(|| self.home()).transpose()?;
+
+        for part in self.segments.within(&request.range) {
+            if fetches && let Some(mut source) = source_for(&part.value, place, &self.places) {
+                if let Some(home) = relay.filter(|_| self.places[source].lane().is_some()) {
+                    (claimant.transfers).push(transfer(part, &self.places, source, home));
+                    source = home;
+                }
+                (claimant.transfers).push(transfer(part, &self.places, source, place));
             }
-            let segment = &self.segments[index];
             let wait = |event: &Arc<Event>| claimant.waits.push(event.clone());
             match request.mode {
-                AccessMode::Read => segment.arrival_at(place).into_iter().for_each(wait),
-                _ => segment.users().for_each(wait),
+                AccessMode::Read => part.value.arrival_at(place).into_iter().for_each(wait),
+                _ => part.value.users().for_each(wait),
             }
         }
         Ok(place)
     }
 
-    /// Makes the segment current at the place.
-    fn fetch(&mut self, index: usize, place: usize, transfers: &mut Vec<Box<Node>>) -> Result<()> {
-        let copies = &self.segments[index].copies;
-        if copies.is_empty() || copies.iter().any(|(at, _)| *at == place) {
-            return Ok(());
-        }
-        let on_host = copies
-            .iter()
-            .find(|(at, _)| self.places[*at].lane().is_none());
-        let mut source = on_host.unwrap_or(&copies[0]).0;
-        if self.places[source].lane().is_some() && self.places[place].lane().is_some() {
-            let home = self.home()?;
-            transfers.push(self.transfer(index, source, home));
-            source = home;
-        }
-        transfers.push(self.transfer(index, source, place));
-        Ok(())
-    }
-
-    /// Whatever used the stale copy came before the write that the source waits for.
-    fn transfer(&mut self, index: usize, from: usize, to: usize) -> Box<Node> {
-        let segment = &mut self.segments[index];
-        let (source, destination) = (&self.places[from], &self.places[to]);
-        let Range { start, end } = segment.range;
-        let copy = Copy2d::contiguous(
-            destination.address() + start,
-            source.address() + start,
-            end - start,
-        );
-        trace!(
-            Transfer,
-            "{} bytes from {} to {}",
-            copy.width,
-            source.name(),
-            destination.name()
-        );
-        let lane = source.lane().or(destination.lane());
-        let work = match lane {
-            // Patient, or one transfer that waits would hold up all the device's others.
-            Some(_) => Work::Device {
-                operation: Operation::Copy(smallvec![copy]),
-                patient: true,
-            },
-            None => Work::host(move |_| {
-                // SAFETY: two places of this storage, which outlive their events.
-                unsafe {
-                    (copy.destination as *mut u8)
-                        .copy_from_nonoverlapping(copy.source as _, copy.width)
-                };
-                Ok(())
-            }),
-        };
-        let event = Event::held(lane.cloned());
-        let waits = segment.arrival_at(from).cloned().into_iter().collect();
-        segment.copies.push((to, Some(event.clone())));
-        Node::new(event, waits, work, None)
-    }
-
     fn record(&mut self, request: &Request<'_>, place: usize, claimant: &mut Claimant<'_>) {
         let event = claimant.event;
-        let segments = self.segments_in(&request.range);
-        for segment in &mut self.segments[segments] {
+        for Part { value: segment, .. } in self.segments.within(&request.range) {
             match request.mode {
                 AccessMode::Read => {
                     let lane = event.lane.as_deref().filter(|_| claimant.on_lane);
@@ -345,26 +310,5 @@ impl State {
                 mode => segment.set_writer(event, place, mode == AccessMode::Write),
             }
         }
-    }
-}
-
-impl Place {
-    fn address(&self) -> usize {
-        match self {
-            Self::Given(address) => *address,
-            Self::Host(block) | Self::Device(block, ..) => block.address,
-        }
-    }
-
-    /// Where a device's transfers go.
-    fn lane(&self) -> Option<&Arc<Lane>> {
-        match self {
-            Self::Device(_, lane, _) => Some(lane),
-            _ => None,
-        }
-    }
-
-    fn name(&self) -> &str {
-        self.lane().map_or("the host", |lane| &lane.device.label)
     }
 }

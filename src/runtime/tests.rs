@@ -207,10 +207,7 @@ fn any_one_failed_call_is_reported_and_spoils_no_data() {
             let mut cell = FIRST;
             CALLS_LEFT.store(failing, SeqCst);
             let outcome = set_bits(&catalog.devices()[0], &mut cell, held_back);
-            while !matches!(
-                pool::settle(std::time::Duration::from_secs(1)),
-                pool::Outcome::Idle
-            ) {}
+            while !pool::settle(std::time::Duration::from_secs(1)) {}
             let context = format!("call {failing}, held back {held_back}: {cell:#x}, {outcome:?}");
             assert_eq!(cell & !all, FIRST, "{context}");
             assert_eq!(ALLOCATIONS.load(SeqCst), 0, "{context}");

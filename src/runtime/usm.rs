@@ -1,19 +1,35 @@
 //! Unified shared memory: a context's allocations, by address.
 
+use super::retired::Freed;
 use super::{Context, Device};
 use crate::abi::{Aspect, DeviceInfo, UsmKind};
 use crate::error::Result;
-use crate::{ensure, error};
+use crate::{ensure, error, reserve};
 use parking_lot::RwLock;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Enough for any vector type.
 const ALIGNMENT: usize = 128;
 
-pub(super) type Allocations = RwLock<BTreeMap<usize, Allocation>>;
+#[derive(Default)]
+pub(super) struct Allocations {
+    live: RwLock<BTreeMap<usize, Allocation>>,
+    made: AtomicU64,
+}
 
-pub(super) struct Allocation {
+impl Allocations {
+    /// How many there have ever been.
+    #[inline]
+    pub fn made(&self) -> u64 {
+        self.made.load(Relaxed)
+    }
+}
+
+struct Allocation {
+    /// The first is 1.
+    number: u64,
     size: usize,
     kind: UsmKind,
     device: Option<Arc<Device>>,
@@ -70,48 +86,54 @@ impl Context {
             MemoryAllocation,
             "{size} bytes are more than any memory can hold"
         );
-        let pointer = self.backend.allocate(
-            device.as_ref().map(|device| &*device.backend),
-            kind,
+        self.retired.collect(size);
+        let backend_device = device.as_ref().map(|device| &*device.backend);
+        let allocate = || {
+            reserve::check()?;
+            self.backend.allocate(backend_device, kind, size, alignment)
+        };
+        let pointer = match allocate() {
+            Err(_) if self.retired.collect_all() => allocate(),
+            allocated => allocated,
+        }?;
+        let allocation = Allocation {
+            number: self.allocations.made.fetch_add(1, Relaxed) + 1,
             size,
-            alignment,
-        )?;
-        self.allocations
-            .write()
-            .insert(pointer as usize, Allocation { size, kind, device });
+            kind,
+            device,
+        };
+        (self.allocations.live.write()).insert(pointer as usize, allocation);
         Ok(pointer)
     }
 
+    /// It never waits. The memory stays valid for the commands that have been submitted.
+    ///
     /// # Safety
-    /// No command uses the allocation any more.
+    /// Nothing else uses the allocation any more.
     pub unsafe fn free(&self, pointer: *mut u8) -> Result<()> {
         if pointer.is_null() {
             return Ok(());
         }
-        let Allocation { size, kind, device } = self
-            .allocations
-            .write()
-            .remove(&(pointer as usize))
-            .ok_or_else(|| {
-                error!(
-                    Invalid,
-                    "{pointer:p} is not the start of an allocation of this context; it was freed \
+        let address = pointer as usize;
+        let allocation = self.allocations.live.write().remove(&address);
+        let allocation = allocation.ok_or_else(|| {
+            error!(
+                Invalid,
+                "{pointer:p} is not the start of an allocation of this context; it was freed \
                  already, or belongs to another context"
-                )
-            })?;
-        // SAFETY: allocated with these arguments, and the caller's promise.
-        unsafe {
-            self.backend.free(
-                device.as_ref().map(|device| &*device.backend),
-                kind,
-                pointer,
-                size,
             )
-        }
+        })?;
+        let block = Freed {
+            address,
+            size: allocation.size,
+            kind: allocation.kind,
+            device: allocation.device,
+        };
+        self.retired.add(block, allocation.number)
     }
 
     fn find<T>(&self, address: usize, read: impl FnOnce(usize, &Allocation) -> T) -> Option<T> {
-        let allocations = self.allocations.read();
+        let allocations = self.allocations.live.read();
         let (start, allocation) = allocations.range(..=address).next_back()?;
         (address - start < allocation.size).then(|| read(address - start, allocation))
     }

@@ -83,7 +83,11 @@ impl Variables {
     pub(super) fn instance(&self, variable: Variable) -> Result<Arc<Block>> {
         self.listed.call_once(|| {
             let mut all = IN_USE.lock();
-            all.retain(|other| other.strong_count() > 0);
+            if all.len() == all.capacity() {
+                all.retain(|other| other.strong_count() > 0);
+                let live = all.len();
+                all.reserve(live);
+            }
             all.push(self.own.clone());
         });
         let Variable { address, size } = variable;

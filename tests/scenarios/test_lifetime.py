@@ -1,4 +1,7 @@
-"""Exit, unloading, fork and self-inflicted waits. OXSYCL_TEST_EXITS sets how many exits are tried."""
+"""Exit, unloading, fork, shortages and self-inflicted waits.
+
+OXSYCL_TEST_EXITS sets how many exits are tried.
+"""
 
 import functools
 import json
@@ -7,10 +10,11 @@ import subprocess
 
 import pytest
 
-from toolkit import ROOT
+from toolkit import ROOT, run
 
 SOURCES = ROOT / "tests/scenarios/lifetime"
 EXITS = int(os.environ.get("OXSYCL_TEST_EXITS", "10"))
+NATIVE = {"ONEAPI_DEVICE_SELECTOR": "native_cpu:*"}
 
 
 @pytest.fixture(scope="module")
@@ -36,8 +40,43 @@ def test_exit_with_work_in_flight(toolkit, built, compiler, backend):
         assert_clean(toolkit.run_on(backend, built(compiler), moment))
 
 
-def test_library_loads_and_unloads_again_and_again(toolkit, built, compiler, backend):
-    assert_clean(toolkit.run_on(backend, built(compiler), "unload", built(compiler, "library")))
+@pytest.mark.parametrize(
+    "ending,printed,complaint",
+    [
+        ("slow", "slow\nnext\n", None),
+        ("statics", "freed\nlate\n", None),
+        ("accessor", "free to run\n", "dropped at exit: 3 command"),
+        ("host-task", "first\n", "dropped at exit: 1 command"),
+        ("error", "", "unseen"),
+        ("pthread-exit", "last\n", None),
+    ],
+)
+def test_exit_finishes_what_it_can_and_names_the_rest(built, ending, printed, complaint):
+    done = run(built("g++", "endings"), ending, env=NATIVE, timeout=60)
+    assert done.stdout == printed
+    assert complaint in done.stderr if complaint else done.stderr == ""
+
+
+def test_exit_finishes_host_tasks_behind_a_driver(toolkit, built, backend):
+    done = toolkit.run_on(backend, built("oxsycl-c++", "endings"), "statics")
+    assert done.stdout == "freed\nlate\n"
+
+
+@pytest.mark.parametrize("doing", ["waiting", "submitting"])
+def test_exit_from_a_signal_handler_ends_the_process(built, doing):
+    for _ in range(3):
+        done = run(built("g++", "endings"), f"signal-{doing}", env=NATIVE, timeout=60)
+        assert done.stdout == "written back\n"
+
+
+@pytest.mark.parametrize("what", ["queues", "held", "issued", "objects", "threads"])
+def test_shortage_of_memory_is_an_error(built, what):
+    assert run(built("g++", "shortage"), what, env=NATIVE, timeout=60).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("moment", ["unload", "unload-graph"])
+def test_library_unloads_with_its_code_in_use(toolkit, built, compiler, backend, moment):
+    assert_clean(toolkit.run_on(backend, built(compiler), moment, built(compiler, "library")))
 
 
 @pytest.mark.parametrize("moment", ["fork", "last-owner"])

@@ -26,7 +26,13 @@ inline handle<oxsycl_buffer> create_buffer(std::size_t size, std::size_t alignme
   if (memory.address && (properties.has_property<property::buffer::use_host_ptr>() ||
                          properties.has_property<property::buffer::use_mutex>()))
     desc.flags |= OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY;
-  return handle<oxsycl_buffer>(ask<oxsycl_buffer *>(oxsycl_buffer_create, &desc));
+  handle<oxsycl_buffer> made(ask<oxsycl_buffer *>(oxsycl_buffer_create, &desc));
+  if (properties.has_property<property::buffer::use_mutex>())
+    check(oxsycl_buffer_set_mutex(
+        made.get(), properties.get_property<property::buffer::use_mutex>().get_mutex_ptr(),
+        [](void *mutex) noexcept { static_cast<std::mutex *>(mutex)->lock(); },
+        [](void *mutex) noexcept { static_cast<std::mutex *>(mutex)->unlock(); }));
+  return made;
 }
 
 /// The user's own memory.

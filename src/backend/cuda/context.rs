@@ -91,6 +91,10 @@ impl backend::Context for Context {
         }
     }
 
+    fn free_waits_for_device(&self) -> bool {
+        true
+    }
+
     fn create_stream(
         &self,
         device: &dyn backend::Device,

@@ -1,13 +1,14 @@
 //! A queue whose consumer takes whole batches, and whose items never move while they wait.
 
 use super::memory;
+use crate::error::Result;
 use std::arch::asm;
 use std::collections::VecDeque;
 use std::mem::{replace, take};
 
-/// Only the pages that get used cost memory.
-const USUAL: usize = 2048;
-const LARGE: usize = 32 * 1024;
+/// How many items a batch holds. Each one that fills is followed by one of the next size, so that a
+/// stream which is little used takes little memory.
+const SIZES: [usize; 3] = [32, 2048, 32 * 1024];
 
 pub type Batch<T> = VecDeque<T>;
 
@@ -17,14 +18,10 @@ pub struct Backlog<T> {
     spare: Option<Vec<T>>,
 }
 
-pub fn batch<T>() -> Batch<T> {
-    Batch::with_capacity(USUAL)
-}
-
 impl<T> Backlog<T> {
     pub fn new() -> Self {
         Self {
-            open: Vec::with_capacity(USUAL),
+            open: Vec::new(),
             full: VecDeque::new(),
             spare: None,
         }
@@ -36,9 +33,9 @@ impl<T> Backlog<T> {
 
     /// The item is made in its place, which saves copying it.
     #[inline(always)]
-    pub fn push(&mut self, make: impl FnOnce() -> T) {
+    pub fn push(&mut self, make: impl FnOnce() -> T) -> Result<()> {
         if self.open.len() == self.open.capacity() {
-            self.open_another();
+            self.open_another()?;
         }
         let free = self.open.spare_capacity_mut();
         free[0].write(make());
@@ -52,16 +49,27 @@ impl<T> Backlog<T> {
         }
         // SAFETY: the first free place has just been written.
         unsafe { self.open.set_len(self.open.len() + 1) };
+        Ok(())
     }
 
     #[cold]
-    fn open_another(&mut self) {
-        let next = self.spare.take().unwrap_or_else(|| {
-            let items = Vec::<T>::with_capacity(LARGE);
-            memory::prefer_huge_pages(items.as_ptr() as usize, LARGE * size_of::<T>());
-            items
-        });
-        self.full.push_back(replace(&mut self.open, next));
+    fn open_another(&mut self) -> Result<()> {
+        let [.., largest] = SIZES;
+        let larger = SIZES.into_iter().find(|size| *size > self.open.len());
+        let size = larger.unwrap_or(largest);
+        let mut next = self.spare.take().unwrap_or_default();
+        if next.capacity() < size {
+            next = Vec::new();
+            next.try_reserve_exact(size)?;
+            if size == largest {
+                memory::prefer_huge_pages(next.as_ptr() as usize, size * size_of::<T>());
+            }
+        }
+        let filled = replace(&mut self.open, next);
+        if !filled.is_empty() {
+            self.full.push_back(filled);
+        }
+        Ok(())
     }
 
     /// Exchanges an empty batch for the oldest items.

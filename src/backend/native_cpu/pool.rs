@@ -3,13 +3,16 @@
 //! A worker is running something, searching (polling for a short while), or parked. Whoever adds
 //! work wakes a worker only if too few are searching, so a busy program makes no system calls.
 //! The pool's lock is never held with another.
+//!
+//! A worker that stays parked ends. Otherwise a process whose `main` calls `pthread_exit` would
+//! live for ever.
 
 use super::fiber::Depot;
 use super::job::Job;
 use super::stream::Line;
 use super::thread::{self, Cores, Padded, Spinner};
-use crate::error;
 use crate::error::Result;
+use crate::{error, float_mode};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
@@ -23,6 +26,7 @@ use std::time::{Duration, Instant};
 const POLL: Duration = Duration::from_micros(1);
 const SEARCH: Duration = Duration::from_micros(500);
 const MOVE_INTERVAL: Duration = Duration::from_millis(1);
+const RETIRE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Pool {
@@ -47,7 +51,8 @@ struct State {
     ready: VecDeque<(u64, Arc<Line>)>,
     tickets: u64,
     offers: Vec<Offer>,
-    workers: Vec<Worker>,
+    /// By index. A worker that has ended leaves a gap for the next one.
+    workers: Vec<Option<Worker>>,
     /// Includes the workers that have been woken but are not running yet.
     searching: usize,
 }
@@ -69,7 +74,7 @@ struct Offer {
 }
 
 impl Pool {
-    /// The process's pool, with at least one worker.
+    /// The process's pool. It fails if not even the first worker can start.
     pub fn get() -> Result<&'static Self> {
         static POOL: LazyLock<Pool> = LazyLock::new(Pool::default);
         let pool = &*POOL;
@@ -85,6 +90,22 @@ impl Pool {
 
     pub fn has_ready_streams(&self) -> bool {
         self.signs.0.front.load(Relaxed) != 0
+    }
+
+    /// Whether a worker is running a command. It is false if the lock is not to be had, since the
+    /// caller is a signal handler, which may have interrupted the holder.
+    pub fn is_working(&self) -> bool {
+        let state = self.state.0.try_lock_for(Duration::from_millis(100));
+        state.is_some_and(|state| {
+            let workers = state.workers.iter().flatten();
+            let awake = workers.filter(|worker| !worker.parked).count();
+            awake > state.searching + self.owners_asleep.load(SeqCst)
+        })
+    }
+
+    /// Tries again to start the workers that the system refused when the work arrived.
+    pub fn wake_workers(&'static self) {
+        self.publish(self.state.0.lock());
     }
 
     /// Has a worker run the stream, unless a waiting thread gets there first.
@@ -179,11 +200,12 @@ impl Pool {
         }
         let mut woken = [None, None];
         for slot in woken.iter_mut().take(wanted) {
-            if let Some(worker) = state.workers.iter_mut().find(|worker| worker.parked) {
+            let mut workers = state.workers.iter_mut().flatten();
+            if let Some(worker) = workers.find(|worker| worker.parked) {
                 worker.parked = false;
                 *slot = Some(worker.thread.clone());
                 state.searching += 1;
-            } else if state.workers.len() < thread::count().max(2) {
+            } else if state.free_index() < thread::count().max(2) {
                 // Two even on one core, so that a long kernel does not hold up another queue.
                 // If the system has no more threads to give, those there are do the work.
                 _ = self.spawn(&mut state);
@@ -195,9 +217,13 @@ impl Pool {
 
     #[cold]
     fn spawn(&'static self, state: &mut State) -> std::io::Result<()> {
-        let index = state.workers.len();
-        state.workers.push(Worker {
-            thread: thread::spawn(index, move || self.work(index))?,
+        let index = state.free_index();
+        let thread = thread::spawn(index, move || self.work(index))?;
+        if index == state.workers.len() {
+            state.workers.push(None);
+        }
+        state.workers[index] = Some(Worker {
+            thread,
             parked: false,
         });
         state.searching += 1;
@@ -205,6 +231,7 @@ impl Pool {
     }
 
     fn work(&'static self, index: usize) {
+        let _mode = float_mode::Standard::enter();
         // Waiting threads of the user's start at slice 0.
         let home = index + 1;
         // One core is left to the thread that submits.
@@ -233,9 +260,8 @@ impl Pool {
                     || (!MutexGuard::unlocked(&mut state, || self.search()) && !state.has_work())
                 {
                     state.searching -= 1;
-                    state.workers[index].parked = true;
-                    while state.workers[index].parked {
-                        MutexGuard::unlocked(&mut state, std::thread::park);
+                    if !park(&mut state, index) {
+                        return;
                     }
                 }
                 continue;
@@ -263,10 +289,31 @@ impl Pool {
     }
 }
 
+/// Sleeps until the worker is wanted. Returns false if it should end instead.
+fn park(state: &mut MutexGuard<'_, State>, index: usize) -> bool {
+    if let Some(worker) = &mut state.workers[index] {
+        worker.parked = true;
+    }
+    let since = Instant::now();
+    while matches!(state.workers[index], Some(Worker { parked: true, .. })) {
+        let Some(left) = RETIRE.checked_sub(since.elapsed()) else {
+            state.workers[index] = None;
+            return false;
+        };
+        MutexGuard::unlocked(state, || std::thread::park_timeout(left));
+    }
+    true
+}
+
 /// A job that counts the holder among its guests.
 struct Seat(*const Job<'static>);
 
 impl State {
+    fn free_index(&self) -> usize {
+        let gap = self.workers.iter().position(Option::is_none);
+        gap.unwrap_or(self.workers.len())
+    }
+
     fn has_work(&self) -> bool {
         !self.ready.is_empty() || self.offers.iter().any(|offer| offer.seats > 0)
     }

@@ -1,15 +1,15 @@
 //! In-order streams. Whichever thread holds a stream's [`Claim`] runs its commands.
 
 use super::super::{Copy2d, Kernel, Launch, Marker, Stream, Variables};
-use super::backlog::{self, Backlog, Batch};
+use super::backlog::{Backlog, Batch};
 use super::command::{Command, Run, Site};
 use super::job::Cursor;
 use super::pool::Pool;
 use super::program::CpuKernel;
 use super::thread::{self, Padded, Spinner};
 use super::timeline::Timeline;
-use crate::error;
 use crate::error::Result;
+use crate::{error, float_mode, signal, trace};
 use parking_lot::{Mutex, MutexGuard};
 use std::any::Any;
 use std::cell::Cell;
@@ -17,6 +17,10 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+/// How long a waiting thread sleeps before it checks that its command can still finish.
+const SUSPICIOUS: Duration = Duration::from_millis(250);
 
 pub struct CpuStream(Arc<Line>);
 
@@ -70,7 +74,7 @@ thread_local! {
 impl CpuStream {
     pub fn new() -> Result<Self> {
         let claim = Claim {
-            batch: backlog::batch(),
+            batch: Batch::new(),
             cursors: (0..thread::count()).map(|_| Cursor::default()).collect(),
         };
         Ok(Self(Arc::new(Line {
@@ -90,13 +94,14 @@ impl CpuStream {
     }
 
     #[inline(always)]
-    fn push(&self, command: impl FnOnce() -> Command) {
+    fn push(&self, command: impl FnOnce() -> Command) -> Result<()> {
         let line = &self.0;
         let mut inbox = line.entrance.0.inbox.lock();
-        inbox.backlog.push(command);
+        inbox.backlog.push(command)?;
         let submitted = &line.entrance.0.submitted;
         submitted.store(submitted.load(Relaxed) + 1, Release);
         line.offer(inbox);
+        Ok(())
     }
 
     fn submitted(&self) -> u64 {
@@ -107,13 +112,11 @@ impl CpuStream {
 impl Stream for CpuStream {
     unsafe fn launch(&self, kernel: &Arc<dyn Kernel>, launch: &mut Launch) -> Result<()> {
         let code = CpuKernel::of(kernel)?;
-        self.push(|| Command::Run(Run::new(kernel, code, launch)));
-        Ok(())
+        self.push(|| Command::Run(Run::new(kernel, code, launch)))
     }
 
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
-        self.push(|| Command::Copy(*copy));
-        Ok(())
+        self.push(|| Command::Copy(*copy))
     }
 
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
@@ -121,8 +124,7 @@ impl Stream for CpuStream {
             destination,
             pattern: pattern.into(),
             count,
-        });
-        Ok(())
+        })
     }
 
     fn use_variables(&self, variables: Arc<dyn Variables>) {
@@ -136,7 +138,7 @@ impl Stream for CpuStream {
             time: AtomicU64::new(0),
         });
         if timed {
-            self.push(|| Command::Stamp(point.clone()));
+            self.push(|| Command::Stamp(point.clone()))?;
         }
         Ok(point)
     }
@@ -147,7 +149,7 @@ impl Stream for CpuStream {
             .downcast::<Point>()
             .map_err(|_| error!(BackendMismatch, "the marker is not the native CPU's"))?;
         if !point.is_reached() {
-            self.push(|| Command::Follow(point));
+            self.push(|| Command::Follow(point))?;
         }
         Ok(())
     }
@@ -306,6 +308,7 @@ impl Line {
     /// Runs nothing but what it waits for: other work might take any time, or need this thread.
     fn help_until(self: &Arc<Self>, number: u64) {
         let helps = thread::has_room_for_kernels();
+        let _mode = float_mode::Standard::enter();
         let mut spinner = Spinner::brief();
         while !self.timeline.0.has_reached(number) {
             if helps
@@ -317,9 +320,25 @@ impl Line {
                 spinner.restart();
             } else if helps && self.pool.help((Arc::as_ptr(self) as usize, number)) {
                 spinner.restart();
-            } else if !spinner.pause() {
-                self.timeline.0.sleep_until(number);
+            } else if !spinner.pause()
+                && !self.timeline.0.sleep_until(number, SUSPICIOUS)
+                && self.is_stuck(number)
+            {
+                return trace::report(format_args!(
+                    "a signal handler waits for a kernel that the signal interrupted; that kernel \
+                     and the commands behind it do not finish"
+                ));
             }
         }
+    }
+
+    /// Whether this thread is in a signal handler, and no other can finish the command for it.
+    #[cold]
+    fn is_stuck(&self, number: u64) -> bool {
+        if signal::in_handler() {
+            return !self.pool.is_working() && !self.timeline.0.has_reached(number);
+        }
+        self.pool.wake_workers();
+        false
     }
 }

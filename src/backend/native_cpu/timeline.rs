@@ -3,9 +3,14 @@
 use super::stream::Line;
 use crate::error::{Error, Result};
 use parking_lot::{Condvar, Mutex};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
+
+/// How many failures one error names.
+const NAMED_FAILURES: usize = 8;
 
 /// Commands are numbered from 1.
 pub struct Timeline {
@@ -20,8 +25,8 @@ pub struct Timeline {
 #[derive(Default)]
 struct Watchers {
     followers: Vec<(u64, Arc<Line>)>,
-    /// The first that has not been reported.
-    failure: Option<(u64, Error)>,
+    /// Those that have not been reported, oldest first.
+    failures: VecDeque<(u64, Error)>,
 }
 
 impl Timeline {
@@ -72,9 +77,11 @@ impl Timeline {
         self.completed.load(SeqCst) < number
     }
 
-    pub fn sleep_until(&self, number: u64) {
-        self.rang
-            .wait_while(&mut self.watchers.lock(), |_| self.set_alarm(number));
+    /// Returns false if the command has not completed after `limit`.
+    pub fn sleep_until(&self, number: u64, limit: Duration) -> bool {
+        let watchers = &mut self.watchers.lock();
+        let unfinished = |_: &mut Watchers| self.set_alarm(number);
+        !(self.rang.wait_while_for(watchers, unfinished, limit)).timed_out()
     }
 
     /// Unblocks `follower` once the command has completed, which may be now.
@@ -92,19 +99,34 @@ impl Timeline {
     #[cold]
     pub fn fail(&self, number: u64, error: Error) {
         let mut watchers = self.watchers.lock();
-        watchers.failure.get_or_insert((number, error));
+        watchers.failures.push_back((number, error));
         self.failed.store(true, Relaxed);
     }
 
-    /// Reports, once, a failure among the commands up to a completed one.
+    /// Reports, once, the failures among the commands up to a completed one.
+    #[inline]
     pub fn take_failure(&self, number: u64) -> Result<()> {
-        if self.failed.load(Relaxed) {
-            let mut watchers = self.watchers.lock();
-            if let Some((_, error)) = watchers.failure.take_if(|(at, _)| *at <= number) {
-                self.failed.store(false, Relaxed);
-                return Err(error);
+        match self.failed.load(Relaxed) {
+            true => self.take_failures(number),
+            false => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn take_failures(&self, number: u64) -> Result<()> {
+        let failures = &mut self.watchers.lock().failures;
+        let count = failures.partition_point(|(at, _)| *at <= number);
+        let taken: Vec<_> = failures.drain(..count).map(|(_, error)| error).collect();
+        self.failed.store(!failures.is_empty(), Relaxed);
+        match &taken[..] {
+            [] => Ok(()),
+            [only] => Err(only.clone()),
+            [first, ..] => {
+                let named = taken.iter().take(NAMED_FAILURES);
+                let named: Vec<_> = named.map(Error::to_string).collect();
+                let message = format!("{count} commands failed:\n{}", named.join("\n"));
+                Err(Error::new(first.code(), message))
             }
         }
-        Ok(())
     }
 }

@@ -288,6 +288,7 @@ impl Handler {
         let settings = &self.launch;
         self.queue.as_ref().is_some_and(runs)
             && self.waits.iter().all(|wait| wait.lane.is_some())
+            && !self.required.iter().any(|accessor| accessor.has_mutex())
             && self.epilogues.is_empty()
             && settings.constants.is_none()
             && settings.bundle.is_none()

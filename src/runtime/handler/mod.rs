@@ -18,7 +18,7 @@ use super::recording::Step;
 use super::{Accessor, ExecutableGraph, Queue};
 use crate::error::Result;
 use crate::tag::{Kind, Tag};
-use crate::{ensure, error, timeline};
+use crate::{ensure, error, reserve, timeline};
 use smallvec::smallvec;
 use std::sync::Arc;
 
@@ -79,8 +79,10 @@ impl Handler {
 
     /// Returns its position among the required accessors.
     pub fn require(&mut self, accessor: &Arc<Accessor>) -> Result<usize> {
-        if let Some(position) = position(&self.required, accessor) {
-            return Ok(position);
+        // To list an accessor twice does no harm, so a long list is not searched to its start.
+        let recent = self.required.len().saturating_sub(16);
+        if let Some(position) = position(&self.required[recent..], accessor) {
+            return Ok(recent + position);
         }
         ensure!(
             !accessor.is_on_host(),
@@ -156,6 +158,7 @@ impl Handler {
     #[inline]
     fn submit_all(&mut self) -> Result<Arc<Event>> {
         let _span = timeline::span("submit", || "submit");
+        reserve::check()?;
         if matches!(self.action, Action::Kernel) {
             self.check_launch()?;
             if self.is_plain_launch() {

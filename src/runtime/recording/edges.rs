@@ -1,69 +1,175 @@
 //! Which nodes of a graph follow which. There is never a cycle.
+//!
+//! Each node has a rank, and every edge leads to a higher one. So a new edge that does too cannot
+//! close a cycle, and only an edge against the ranks needs a search.
 
 use crate::error::Result;
 use crate::{ensure, error};
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::{BTreeSet, BinaryHeap, HashSet};
 
 #[derive(Default)]
-pub(super) struct Edges(Vec<Neighbours>);
+pub(super) struct Edges {
+    nodes: Vec<Neighbours>,
+    /// The nodes that nothing follows.
+    leaves: BTreeSet<usize>,
+    /// No rank is below the first of these, or above the second.
+    lowest: i64,
+    highest: i64,
+}
 
-#[derive(Default)]
 pub(super) struct Neighbours {
     pub before: Vec<usize>,
     pub after: Vec<usize>,
+    rank: i64,
+    /// The same as `before`, once that is too long to search.
+    index: Option<Box<Index>>,
+}
+
+struct Index(HashSet<usize>);
+
+impl Neighbours {
+    fn follows(&mut self, node: usize) -> bool {
+        if self.before.len() <= 16 {
+            return self.before.contains(&node);
+        }
+        let Index(known) =
+            &mut **(self.index).get_or_insert_with(|| Box::new(Index(HashSet::new())));
+        known.extend(&self.before[known.len()..]);
+        known.contains(&node)
+    }
+}
+
+/// A search of a node's ancestors or descendants that goes one edge at a time.
+struct Search<'a> {
+    nodes: &'a [Neighbours],
+    next: fn(&Neighbours) -> &[usize],
+    seen: HashSet<usize>,
+    /// The edges that are still to be followed.
+    open: Vec<&'a [usize]>,
+}
+
+impl<'a> Search<'a> {
+    fn new(nodes: &'a [Neighbours], start: usize, next: fn(&Neighbours) -> &[usize]) -> Self {
+        Self {
+            nodes,
+            next,
+            seen: HashSet::from([start]),
+            open: vec![next(&nodes[start])],
+        }
+    }
+
+    /// Returns false once it has seen all that there is.
+    fn step(&mut self) -> bool {
+        let Some(edges) = self.open.pop() else {
+            return false;
+        };
+        if let Some((&node, rest)) = edges.split_first() {
+            self.open.push(rest);
+            if self.seen.insert(node) {
+                self.open.push((self.next)(&self.nodes[node]));
+            }
+        }
+        true
+    }
 }
 
 impl Edges {
     pub fn of(&self, node: usize) -> Result<&Neighbours> {
-        self.0.get(node).ok_or_else(|| {
+        self.nodes.get(node).ok_or_else(|| {
             error!(
                 Invalid,
                 "the graph has {} nodes, so none is number {node}",
-                self.0.len()
+                self.nodes.len()
             )
         })
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn leaves(&self) -> Vec<usize> {
+        self.leaves.iter().copied().collect()
+    }
+
+    /// Makes room for `add_node`.
+    pub fn reserve_node(&mut self) -> Result<()> {
+        Ok(self.nodes.try_reserve(1)?)
     }
 
     pub fn add_node(&mut self, mut before: Vec<usize>) {
         before.sort_unstable();
         before.dedup();
-        let node = self.0.len();
+        let node = self.nodes.len();
         before
             .iter()
-            .for_each(|earlier| self.0[*earlier].after.push(node));
-        self.0.push(Neighbours {
+            .for_each(|earlier| self.precede(*earlier, node));
+        self.highest += 1;
+        self.nodes.push(Neighbours {
             before,
             after: Vec::new(),
+            rank: self.highest,
+            index: None,
         });
+        self.leaves.insert(node);
+    }
+
+    fn precede(&mut self, from: usize, to: usize) {
+        self.nodes[from].after.push(to);
+        self.leaves.remove(&from);
     }
 
     pub fn add(&mut self, from: usize, to: usize) -> Result<()> {
-        self.of(from)?;
-        if self.of(to)?.before.contains(&from) {
+        if self.of(from)?.rank >= self.of(to)?.rank {
+            self.rank_before(from, to)?;
+        } else if self.nodes[to].follows(from) {
             return Ok(());
         }
-        ensure!(
-            !self.leads(to, from),
-            Invalid,
-            "an edge from node {from} to node {to} would make a cycle"
-        );
-        self.0[from].after.push(to);
-        self.0[to].before.push(from);
+        self.precede(from, to);
+        self.nodes[to].before.push(from);
         Ok(())
     }
 
-    fn leads(&self, from: usize, to: usize) -> bool {
-        let (mut seen, mut open) = (HashSet::from([from]), vec![from]);
-        while let Some(node) = open.pop() {
-            open.extend(self.0[node].after.iter().filter(|next| seen.insert(**next)));
+    /// Gives `from` a lower rank than `to`, unless it follows `to`.
+    ///
+    /// Either the ancestors of `from` move before all other nodes, or the descendants of `to` move
+    /// behind them. Both are searched at once, so the cost is that of the smaller side.
+    fn rank_before(&mut self, from: usize, to: usize) -> Result<()> {
+        let mut ancestors = Search::new(&self.nodes, from, |node| &node.before);
+        let mut descendants = Search::new(&self.nodes, to, |node| &node.after);
+        let (side, other_end) = loop {
+            if !ancestors.step() {
+                break (ancestors.seen, to);
+            }
+            if !descendants.step() {
+                break (descendants.seen, from);
+            }
+        };
+        ensure!(
+            !side.contains(&other_end),
+            Invalid,
+            "an edge from node {from} to node {to} would make a cycle"
+        );
+        let mut side = Vec::from_iter(side);
+        side.sort_unstable_by_key(|node| self.nodes[*node].rank);
+        let count = side.len() as i64;
+        let first = if other_end == to {
+            self.lowest -= count;
+            self.lowest
+        } else {
+            self.highest += count;
+            self.highest - count + 1
+        };
+        for (node, rank) in side.into_iter().zip(first..) {
+            self.nodes[node].rank = rank;
         }
-        seen.contains(&to)
+        Ok(())
     }
 
     /// As close to the order in which they were added as the edges allow.
     pub fn in_order(&self) -> Vec<usize> {
-        let mut blockers: Vec<_> = self.0.iter().map(|node| node.before.len()).collect();
+        let mut blockers: Vec<_> = self.nodes.iter().map(|node| node.before.len()).collect();
         let mut free: BinaryHeap<_> = (0..blockers.len())
             .filter(|node| blockers[*node] == 0)
             .map(Reverse)
@@ -71,7 +177,7 @@ impl Edges {
         let mut order = Vec::new();
         while let Some(Reverse(node)) = free.pop() {
             order.push(node);
-            for &next in &self.0[node].after {
+            for &next in &self.nodes[node].after {
                 blockers[next] -= 1;
                 free.extend((blockers[next] == 0).then_some(Reverse(next)));
             }
@@ -96,5 +202,31 @@ mod tests {
         for (from, to) in [(3, 2), (1, 1), (4, 0), (0, 4)] {
             assert!(edges.add(from, to).is_err(), "{from} to {to}");
         }
+    }
+
+    #[test]
+    fn random_edges_are_refused_exactly_when_they_close_a_cycle() {
+        const NODES: usize = 48;
+        let mut edges = Edges::default();
+        (0..NODES).for_each(|_| edges.add_node(Vec::new()));
+        // Bit `b` of `reaches[a]` says that there is a path from `a` to `b`.
+        let mut reaches: [u64; NODES] = std::array::from_fn(|node| 1 << node);
+        let (mut made, mut random) = (HashSet::new(), 1_u32);
+        for _ in 0..4000 {
+            random = random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            let [from, to] = [16, 24].map(|shift| (random >> shift) as usize % NODES);
+            let closes_cycle = reaches[to] & 1 << from != 0;
+            assert_eq!(edges.add(from, to).is_err(), closes_cycle, "{from} to {to}");
+            if !closes_cycle {
+                made.insert((from, to));
+                let gained = reaches[to];
+                let ancestors = reaches.iter_mut().filter(|set| **set & 1 << from != 0);
+                ancestors.for_each(|set| *set |= gained);
+            }
+            let is_leaf = |node: &usize| reaches[*node] == 1 << node;
+            assert_eq!(edges.leaves(), Vec::from_iter((0..NODES).filter(is_leaf)));
+        }
+        let count: usize = edges.nodes.iter().map(|node| node.before.len()).sum();
+        assert_eq!((count, edges.in_order().len()), (made.len(), NODES));
     }
 }

@@ -2,26 +2,36 @@
 //!
 //! A graph owns its commands' kernel objects. Finalizing puts the nodes in one order, and joins
 //! neighbours that run on the device into a single submission.
+//!
+//! When a library is unloaded, the graphs that hold its kernels or host tasks give up all their
+//! commands, and can no longer be used.
 
 mod edges;
 mod executable;
+mod run;
+mod uses;
 
 pub use executable::ExecutableGraph;
-pub(super) use executable::Run;
+pub(super) use run::Run;
 
 use super::command::Command;
 use super::event::Event;
 use super::operation::Operation;
 use super::{Accessor, Context, Device, Queue, QueueOptions};
-use crate::abi::{AccessMode, NodeKind};
+use crate::abi::NodeKind;
 use crate::error::Result;
 use crate::host_kernel::HostKernel;
+use crate::module::{Dependent, Lease, Module};
 use crate::tag::{Kind, Tag};
-use crate::{ensure, error};
+use crate::{ensure, error, reserve};
 use edges::Edges;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
+use uses::Uses;
+
+const UNLOADED: &str = "the graph held a kernel or host task of a library that has been unloaded, so \
+    its commands are gone; keep the library loaded for as long as the graph is used";
 
 #[repr(C)]
 pub struct Graph {
@@ -35,9 +45,13 @@ pub struct Graph {
 struct State {
     nodes: Vec<Vec<Arc<Step>>>,
     edges: Edges,
-    /// By storage: the nodes that use it, from the last that wrote all of it.
-    users: HashMap<usize, Vec<(usize, Arc<Accessor>)>>,
-    recorders: Vec<Weak<Queue>>,
+    uses: Uses,
+    /// By their address.
+    recorders: HashMap<usize, Weak<Queue>>,
+    /// The libraries whose code the nodes hold.
+    libraries: Vec<Arc<Module>>,
+    /// One of those was unloaded.
+    emptied: bool,
 }
 
 /// A node's command, or one of its epilogues.
@@ -46,6 +60,8 @@ pub(super) struct Step {
     required: Vec<Arc<Accessor>>,
     /// A launch's object, which replays copy.
     object: Option<Arc<HostKernel>>,
+    /// Where its code is, unless that is the executable.
+    library: Option<Arc<Module>>,
 }
 
 /// What a queue that records remembers.
@@ -65,10 +81,16 @@ impl Step {
             } => launch.object.take().map(Arc::new),
             _ => None,
         };
+        let library_of = |object: &HostKernel| object.lease.as_ref().map(Lease::module);
+        let library = match &command {
+            Command::Host(call) => library_of(&call.object.lock()),
+            _ => object.as_deref().and_then(library_of),
+        };
         Arc::new(Self {
             command,
             required,
             object,
+            library,
         })
     }
 }
@@ -102,7 +124,8 @@ impl Graph {
             "the queue is already recording; call end_recording first"
         );
         queue.set_recorder(Some(self.recorder()));
-        self.state.lock().recorders.push(Arc::downgrade(queue));
+        let recorders = &mut self.state.lock().recorders;
+        recorders.insert(Arc::as_ptr(queue).addr(), Arc::downgrade(queue));
         Ok(())
     }
 
@@ -116,9 +139,10 @@ impl Graph {
                     Invalid,
                     "the queue is recording into another graph; end it there"
                 );
-                vec![Arc::downgrade(queue)]
+                let recorders = &mut self.state.lock().recorders;
+                Vec::from_iter(recorders.remove(&Arc::as_ptr(queue).addr()))
             }
-            None => std::mem::take(&mut self.state.lock().recorders),
+            None => Vec::from_iter(std::mem::take(&mut self.state.lock().recorders).into_values()),
         };
         for queue in queues.iter().filter_map(Weak::upgrade) {
             if is_mine(&queue) == Some(true) && !Arc::ptr_eq(&queue, &self.queue) {
@@ -147,8 +171,15 @@ impl Graph {
             inner.queue.ensure_same_place(queue, "run")?;
         }
         let barrier = matches!(steps[0].command, Command::Barrier);
+        let inner = match &steps[0].command {
+            Command::Graph(inner) => inner.steps()?,
+            _ => Vec::new(),
+        };
         let mut recorder = queue.recorder.lock();
         let mut state = self.state.lock();
+        ensure!(!state.emptied, Invalid, "{UNLOADED}");
+        state.nodes.try_reserve(1)?;
+        state.edges.reserve_node()?;
         let node = state.nodes.len();
         if let Some(recorder) = recorder.as_mut() {
             if barrier && after.is_empty() {
@@ -160,8 +191,16 @@ impl Graph {
                 false => recorder.since_gate.push(node),
             }
         }
-        for accessor in steps.iter().flat_map(|step| step.accessors()) {
-            state.order_by_use(node, accessor, &mut after);
+        for step in steps.iter().chain(&inner) {
+            for accessor in &step.required {
+                state.uses.add(node, accessor, &mut after);
+            }
+            if let Some(library) = &step.library
+                && !state.libraries.iter().any(|it| Arc::ptr_eq(it, library))
+            {
+                state.libraries.push(library.clone());
+                library.add_dependent(Arc::downgrade(self) as _);
+            }
         }
         state.edges.add_node(after);
         state.nodes.push(steps);
@@ -169,11 +208,17 @@ impl Graph {
     }
 
     pub fn add_edge(&self, from: usize, to: usize) -> Result<()> {
+        reserve::check()?;
         self.state.lock().edges.add(from, to)
     }
 
+    /// The nodes that no other follows.
+    pub fn leaves(&self) -> Vec<usize> {
+        self.state.lock().edges.leaves()
+    }
+
     pub fn node_count(&self) -> usize {
-        self.state.lock().nodes.len()
+        self.state.lock().edges.node_count()
     }
 
     pub fn predecessors(&self, node: usize) -> Result<Vec<usize>> {
@@ -187,6 +232,7 @@ impl Graph {
     pub fn kind(&self, node: usize) -> Result<NodeKind> {
         let state = self.state.lock();
         state.edges.of(node)?;
+        ensure!(!state.emptied, Invalid, "{UNLOADED}");
         Ok(match &state.nodes[node][0].command {
             Command::Barrier => NodeKind::Barrier,
             Command::Host(_) => NodeKind::HostTask,
@@ -204,45 +250,30 @@ impl Graph {
     }
 
     /// Later changes to this graph do not reach the result.
-    pub fn finalize(&self) -> Arc<ExecutableGraph> {
+    pub fn finalize(&self) -> Result<Arc<ExecutableGraph>> {
+        reserve::check()?;
         let state = self.state.lock();
-        let steps = state
-            .edges
-            .in_order()
-            .into_iter()
-            .flat_map(|node| &state.nodes[node]);
-        ExecutableGraph::new(self.queue.clone(), steps)
+        ensure!(!state.emptied, Invalid, "{UNLOADED}");
+        let order = state.edges.in_order();
+        let steps = order.into_iter().flat_map(|node| &state.nodes[node]);
+        let (steps, libraries) = (Vec::from_iter(steps.cloned()), state.libraries.clone());
+        drop(state);
+        let executable = ExecutableGraph::new(self.queue.clone(), steps)?;
+        for library in libraries {
+            library.add_dependent(Arc::downgrade(&executable) as _);
+        }
+        Ok(executable)
     }
 }
 
-impl Step {
-    fn accessors(&self) -> Vec<&Arc<Accessor>> {
-        let inner = match &self.command {
-            Command::Graph(graph) => graph.steps.as_slice(),
-            _ => &[],
-        };
-        self.required
-            .iter()
-            .chain(inner.iter().flat_map(|step| &step.required))
-            .collect()
-    }
-}
-
-impl State {
-    fn order_by_use(&mut self, node: usize, accessor: &Arc<Accessor>, after: &mut Vec<usize>) {
-        let users = self
-            .users
-            .entry(Arc::as_ptr(&accessor.storage).addr())
-            .or_default();
-        let (own, writes) = (&accessor.range, accessor.mode != AccessMode::Read);
-        users.retain(|(user, other)| {
-            let overlaps = other.range.start < own.end && own.start < other.range.end;
-            if overlaps && *user != node && (writes || other.mode != AccessMode::Read) {
-                after.push(*user);
-            }
-            !(writes && own.start <= other.range.start && other.range.end <= own.end)
-        });
-        users.push((node, accessor.clone()));
+impl Dependent for Graph {
+    fn release_code(&self) {
+        let mut state = self.state.lock();
+        state.emptied = true;
+        let nodes = std::mem::take(&mut state.nodes);
+        // The nodes hold the user's objects, which are destroyed with no lock held.
+        drop(state);
+        drop(nodes);
     }
 }
 
@@ -266,7 +297,7 @@ impl Queue {
         let Some((graph, _)) = waits.iter().find_map(|wait| wait.node()) else {
             return Ok(None);
         };
-        let recorders = graph.state.lock().recorders.clone();
+        let recorders = Vec::from_iter(graph.state.lock().recorders.values().cloned());
         ensure!(
             recorders
                 .iter()

@@ -104,6 +104,33 @@ void load_and_unload(const char *path) {
   std::puts("ok");
 }
 
+void unload_while_graphs_hold_its_code(const char *path) {
+  namespace experimental = sycl::ext::oneapi::experimental;
+  sycl::queue q{sycl::property::queue::in_order{}};
+  int *cell = sycl::malloc_host<int>(1, q);
+  *cell = 0;
+  void *library = dlopen(path, RTLD_NOW);
+  CHECK(library != nullptr);
+  experimental::command_graph graph(q), outer(q), own(q);
+  graph.begin_recording(q);
+  reinterpret_cast<void (*)(sycl::queue &, int *)>(dlsym(library, "add_two"))(q, cell);
+  graph.end_recording();
+  const auto executable = graph.finalize();
+  outer.add([&](sycl::handler &h) { h.ext_oneapi_graph(executable); });
+  const auto nested = outer.finalize();
+  own.add([&](sycl::handler &h) { h.single_task([=] { *cell += 10; }); });
+
+  q.ext_oneapi_graph(executable), q.ext_oneapi_graph(nested);
+  CHECK(dlclose(library) == 0 && dlopen(path, RTLD_NOW | RTLD_NOLOAD) == nullptr);
+  CHECK_THROWS([&] { q.ext_oneapi_graph(executable); }, sycl::errc::invalid, {"unloaded"});
+  CHECK_THROWS([&] { q.ext_oneapi_graph(nested); }, sycl::errc::invalid, {"unloaded"});
+  CHECK_THROWS([&] { graph.finalize(); }, sycl::errc::invalid, {"unloaded"});
+  q.ext_oneapi_graph(own.finalize()).wait();
+  CHECK(*cell == 14);
+  sycl::free(cell, q);
+  std::puts("ok");
+}
+
 template <class Body> void in_child(Body body) {
   const pid_t child = fork();
   if (child == 0) {
@@ -194,6 +221,7 @@ int main(int, char **argv) {
   const std::string moment = argv[1];
   if (moment == "exit" || moment == "exit-source") exit_with_work_in_flight(moment != "exit");
   if (moment == "unload") load_and_unload(argv[2]);
+  if (moment == "unload-graph") unload_while_graphs_hold_its_code(argv[2]);
   if (moment == "fork") fork_before_and_after();
   if (moment == "own-accessor") wait_behind_own_accessor();
   if (moment == "last-owner") buffer_dies_in_its_host_task();

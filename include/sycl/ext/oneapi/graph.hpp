@@ -161,9 +161,8 @@ public:
   node add(T cgf, properties propList = {}) {
     for (const node &before : propList.predecessors) index_of(before);
     if (propList.after_all_leaves)
-      for (const node &n : get_nodes())
-        if (n.get_successors<typename nodes::value_type>().empty())
-          propList.predecessors.push_back(n);
+      for (std::size_t leaf : sycl::detail::ask_list<std::size_t>(oxsycl_graph_get_leaves, raw()))
+        propList.predecessors.push_back(access::make<node>(this->handle_, leaf));
     auto recorder = sycl::detail::ask_object<queue, oxsycl_queue>(oxsycl_graph_get_queue, raw());
     node added = node::get_node_from_event(recorder.submit(cgf));
     for (const node &before : propList.predecessors) make_edge(before, added);

@@ -1,0 +1,72 @@
+//! The floating-point mode in which kernels and host tasks run.
+//!
+//! Rounding, flushing of subnormal numbers and traps are settings of a thread, and a new thread
+//! inherits them. Without this module a result would depend on which thread computed it.
+
+use std::arch::asm;
+
+/// The bits of MXCSR that record exceptions. They change no result.
+const SSE_FLAGS: u32 = 0x3f;
+
+#[derive(Clone, Copy)]
+struct Mode {
+    sse: u32,
+    x87: u16,
+}
+
+impl Mode {
+    /// Rounds to nearest, keeps subnormal numbers and traps on nothing.
+    const STANDARD: Self = Self {
+        sse: 0x1f80,
+        x87: 0x37f,
+    };
+
+    #[inline]
+    fn current() -> Self {
+        let mut mode = Self::STANDARD;
+        // SAFETY: each instruction writes only the field that it is given.
+        unsafe {
+            asm!("stmxcsr [{}]", "fnstcw [{}]", in(reg) &raw mut mode.sse, in(reg) &raw mut mode.x87,
+                options(nostack, preserves_flags));
+        }
+        mode
+    }
+
+    /// Returns the mode that the thread had. Reading it is cheap, and writing it is not.
+    #[inline]
+    fn replace(self) -> Self {
+        let old = Self::current();
+        if (old.sse ^ self.sse) & !SSE_FLAGS != 0 || old.x87 != self.x87 {
+            self.set();
+        }
+        old
+    }
+
+    #[cold]
+    fn set(self) {
+        // SAFETY: the values are the standard ones, or came from these registers. Pending x87
+        // exceptions are cleared first, or turning a trap back on would raise it.
+        unsafe {
+            asm!("ldmxcsr [{}]", "fnclex", "fldcw [{}]", in(reg) &self.sse, in(reg) &self.x87,
+                options(nostack, readonly));
+        }
+    }
+}
+
+/// Puts the calling thread in the standard mode, and gives it its own back when dropped, whatever
+/// the code in between has set.
+pub struct Standard(Mode);
+
+impl Standard {
+    #[inline]
+    pub fn enter() -> Self {
+        Self(Mode::STANDARD.replace())
+    }
+}
+
+impl Drop for Standard {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.replace();
+    }
+}
