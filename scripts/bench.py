@@ -13,11 +13,12 @@ import shutil
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import bench_report
-from bench_report import GROUP_CASES, PRESSURE_CASES, TARGETS, Results
+from bench_report import BASELINE, BASELINE_TARGETS, GROUP_CASES, PRESSURE_CASES, SCALING_CASES
+from bench_report import TARGETS, Results
 from toolkit import CORES, ROOT, Failure, Toolkit, Word, run
 
 BENCH = ROOT / "bench"
@@ -35,6 +36,7 @@ class Options:
     export: Path | None = None
     prebuilt: bool = False
     publish: Path | None = None
+    baseline: Path | None = None
 
 
 @dataclass
@@ -47,6 +49,8 @@ class Contestant:
     env: dict[str, str] = field(default_factory=dict)
     # What it runs in place of the SYCL programs.
     twin: str | None = None
+    # Another release of oxSYCL, which it uses in place of the one being measured.
+    baseline: Toolkit | None = None
 
     def source(self, case: str) -> Path:
         if self.twin:
@@ -57,16 +61,19 @@ class Contestant:
             return BENCH / "graph.cpp"
         if case in PRESSURE_CASES:
             return BENCH / "pressure.cpp"
+        if case in SCALING_CASES:
+            return BENCH / "scaling.cpp"
         return BENCH / ("groups.cpp" if case in GROUP_CASES else "probe.cpp")
 
     def executable(self, case: str, folder: Path) -> Path:
-        flavour = "gpu" if self.backend == "cuda" else "cpu"
+        flavour = ("gpu" if self.backend == "cuda" else "cpu") + "-baseline" * bool(self.baseline)
         return folder / f"{self.source(case).stem}-{Path(self.compiler).name}-{flavour}"
 
     def build_command(self, case: str, toolkit: Toolkit, output: Path) -> list[Word]:
         source = self.source(case)
         flags = ["-O2"] if source.stem == "hello" else self.flags
         if self.backend:
+            toolkit = self.baseline or toolkit
             return toolkit.command(self.compiler, [source], output, flags, [self.backend])
         return [self.compiler, *["-fsycl"] * (self.name == "DPC++"), source, *flags, "-o", output]
 
@@ -102,7 +109,8 @@ def contestants(toolkit: Toolkit, options: Options) -> Iterator[Contestant]:
 
 def entries(present: list[Contestant], options: Options) -> list[tuple[str, Contestant]]:
     """Each case with each contestant that some target compares on it, case by case."""
-    wanted = [target for target in TARGETS if target.case in (options.cases or [target.case])]
+    targets = TARGETS + BASELINE_TARGETS
+    wanted = [target for target in targets if target.case in (options.cases or [target.case])]
     pairs = dict.fromkeys(
         (case.removesuffix("_memory"), name)
         for target in wanted
@@ -176,6 +184,7 @@ def main() -> int:
     add("cases", nargs="*", help="only these rows of the table")
     add("--contestants", type=lambda text: text.split(","), help="only these, as the table has them")
     add("--prefix", type=path, help="default: $OXSYCL_TEST_PREFIX, or build/prefix")
+    add("--baseline", type=path, metavar="PREFIX", help="also compare with the oxSYCL there")
     add("--output", type=path, metavar="DIR")
     add("--rounds", type=int)
     add("--export", type=path, metavar="DIR", help="only build, into DIR, for a GPU machine")
@@ -184,6 +193,8 @@ def main() -> int:
     options = parser.parse_args(namespace=Options())
     if unknown := set(options.cases) - {target.case for target in TARGETS}:
         parser.error(f"no such case: {', '.join(unknown)}")
+    if options.baseline and (options.export or options.prebuilt):
+        parser.error("--baseline needs both prefixes on the machine that measures")
     if options.publish:
         bench_report.publish(json.loads(options.publish.read_text()))
         return 0
@@ -194,6 +205,9 @@ def main() -> int:
         options.output = options.export / "build/bench"
     options.output.mkdir(parents=True, exist_ok=True)
     present = [c for c in contestants(toolkit, options) if c.name in (options.contestants or [c.name])]
+    if options.baseline:
+        other = Toolkit(options.baseline)
+        present += [replace(c, name=c.name + BASELINE, baseline=other) for c in present if c.backend]
     chosen = entries(present, options)
     build(chosen, toolkit, options)
     if not options.export:

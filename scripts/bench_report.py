@@ -26,6 +26,9 @@ GROUP_CASES = (
     "sub_group_matvec",
 )
 PRESSURE_CASES = {"crowded": 20, "backlog": 1.5, "idle": 1, "growth": 1}
+SCALING_CASES = ("scale_buffers", "scale_sub_buffers", "scale_graph_nodes", "scale_graph_edges")
+# Follows the name of a contestant that uses the release to compare with.
+BASELINE = ", baseline"
 
 
 class Results(TypedDict):
@@ -68,6 +71,14 @@ TARGETS = [
         for case in ("roundtrip", "submit_inorder", *LOOP_CASES, *BARRIER_CASES)
     ),
     Target("graph_replay", "CUDA", "nvcc", 1.1),
+    *(Target(case + what, "g++", None, 15) for case in SCALING_CASES for what in ("", "_memory")),
+]
+
+# Each launch cost and kernel again, beside another release of oxSYCL.
+BASELINE_TARGETS = [
+    Target(case, ours, ours + BASELINE, 1.1)
+    for case, ours in dict.fromkeys((target.case, target.ours) for target in TARGETS if target.peer)
+    if not case.startswith("hello")
 ]
 
 
@@ -92,7 +103,8 @@ def rows(results: Results) -> Iterator[Row]:
         parts = [results["values"].get(part, {}).get(name or "", []) for part in target.parts]
         return parts[0] if len(parts) == 1 else [geometric_mean(each) for each in zip(*parts)]
 
-    for target in TARGETS:
+    compared = [target for target in BASELINE_TARGETS if samples(target, target.peer)]
+    for target in TARGETS + compared:
         if ours := samples(target, target.ours):
             row = Row(target, results["units"][target.parts[0]], median(ours))
             if peer := samples(target, target.peer):
@@ -165,7 +177,11 @@ def publish(results: Results) -> None:
     page = ROOT / "docs/performance.md"
     for section, on_gpu in (("cpu", False), ("gpu", True)):
         values = {
-            case: {name: v for name, v in names.items() if (name in ("CUDA", "nvcc")) == on_gpu}
+            case: {
+                name: v
+                for name, v in names.items()
+                if (name in ("CUDA", "nvcc")) == on_gpu and not name.endswith(BASELINE)
+            }
             for case, names in results["values"].items()
         }
         if any(values.values()):
