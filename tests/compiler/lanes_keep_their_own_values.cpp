@@ -165,6 +165,29 @@ void read_by_one_item(sycl::queue &q, unsigned *out) {
   expect("read by one item", out, items, [](unsigned i) { return i == 0 ? 7U : i; });
 }
 
+unsigned sum_of_turns(sycl::nd_item<1> it, unsigned *__restrict word) {
+  unsigned sum = 0;
+  for (unsigned turn = 0; turn < 3; ++turn) {
+    if (it.get_local_id(0) == turn) *word = turn + 5;
+    sycl::group_barrier(it.get_group());
+    sum += *word;
+    sycl::group_barrier(it.get_group());
+  }
+  return sum;
+}
+
+// Other work-items change memory at a barrier, even behind a restrict pointer.
+void restrict_across_barriers(sycl::queue &q, unsigned *out) {
+  constexpr int items = 32;
+  q.submit([&](sycl::handler &h) {
+     const sycl::local_accessor<unsigned> word(1, h);
+     h.parallel_for(sycl::nd_range<1>(items, items), [=](sycl::nd_item<1> it) {
+       out[it.get_local_id(0)] = sum_of_turns(it, &word[0]);
+     });
+   }).wait();
+  expect("restrict across barriers", out, items, [](int) { return 18U; });
+}
+
 // The two pointers are equal, so each work-item reads back what it has just stored.
 void accesses_keep_their_order(sycl::queue &q, unsigned *out) {
   constexpr int items = 256;
@@ -216,6 +239,7 @@ int main() {
   loops(q, in);
   bound_of_each_sub_group(q, out);
   read_by_one_item(q, out);
+  restrict_across_barriers(q, out);
   accesses_keep_their_order(q, out);
   // SYCL does not promise that such a lock makes progress, but the native device does.
   if (q.get_backend() == sycl::backend::ext_oneapi_native_cpu)

@@ -6,7 +6,7 @@ use oxsycl_ir::{Builder, Module, Opcode, Place, Result, Value};
 use std::collections::HashSet;
 
 /// Takes the original's address, its size and its alignment.
-const REQUEST: &str = "__oxsycl_functor_copy";
+pub const REQUEST: &str = "__oxsycl_functor_copy";
 /// LLVM's number for `memory(argmem: read, inaccessiblemem: readwrite)`. The second part keeps the
 /// requests of a loop over work-items from being merged into one.
 const READS_ARGUMENT: u64 = 0b11_01;

@@ -15,11 +15,13 @@ mod independence;
 mod launch;
 mod prepare;
 mod range;
+mod shared_memory;
 mod split;
 mod version;
 mod widen;
 
 pub use functor::{copy_written_functors, describe_functor_requests};
+pub use shared_memory::make_barriers_affect_restrict;
 
 use launch::LaunchShape;
 use oxsycl_ir::{Error, Linkage, Module, Result, TargetMachine};

@@ -2,8 +2,9 @@
 
 use crate::builtins::{self, memory};
 use crate::launch::Launch;
+use crate::shared_memory;
 use oxsycl_ir::{Builder, Error, Module, Place, Result, TargetMachine, Value};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Once;
 
 /// Four times LLVM's own. A call that stays runs one work-item at a time, and without wide vectors.
@@ -35,9 +36,6 @@ pub fn inline_and_simplify(
     // Copies of a kernel's code cannot share its source locations.
     module.strip_debug_info();
     keep_only_barriers_convergent(module);
-    if module.function(builtins::GROUP_BARRIER).is_some() {
-        keep_loads_behind_their_tests(module, launches);
-    }
     for function in module
         .functions()
         .into_iter()
@@ -48,6 +46,8 @@ pub fn inline_and_simplify(
     builtins::reaching(module, &builtins::PER_ITEM)
         .into_iter()
         .for_each(force_inline);
+    shared_memory::keep_loads_behind_their_tests(module, launches);
+    shared_memory::make_barriers_affect_restrict(module)?;
     let pure = [builtins::QUERY, builtins::MEMORY];
     for function in pure.iter().filter_map(|name| module.function(name)) {
         for attribute in ["memory", "willreturn", "nosync", "speculatable"] {
@@ -75,30 +75,6 @@ fn force_inline(function: Value) {
     function.add_attribute(Place::Function, "alwaysinline", 0);
     for call in function.users().into_iter().filter(|user| user.is_call()) {
         call.remove_attribute(Place::Function, "noinline");
-    }
-}
-
-/// LLVM may read what a reference points to before the test that guards the read. Every work-item
-/// would then seem to read it, so it would be kept once for the group, though the one work-item that
-/// does read it is free to change it afterwards. Only the kernel object stays safe to read early.
-fn keep_loads_behind_their_tests(module: &Module, launches: &[Launch]) {
-    let items: HashSet<_> = launches.iter().map(|launch| launch.item(module)).collect();
-    let forget = |function_or_call: Value, parameters: usize| {
-        for place in (0..parameters as u32)
-            .map(Place::Parameter)
-            .chain([Place::Result])
-        {
-            function_or_call.remove_attribute(place, "dereferenceable");
-            function_or_call.remove_attribute(place, "dereferenceable_or_null");
-        }
-    };
-    for function in module.functions() {
-        if !items.contains(&function) {
-            forget(function, function.parameters().len());
-        }
-        for call in function.instructions().into_iter().filter(|i| i.is_call()) {
-            forget(call, call.arguments().len());
-        }
     }
 }
 

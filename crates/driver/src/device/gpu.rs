@@ -91,6 +91,7 @@ fn optimise(program: &mut Program, gpu: NvidiaGpu) -> Result<()> {
     inline_calls(module, program.target);
     let simplify = "always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce";
     describe_functor_requests(module);
+    oxsycl_cpu_lowering::make_barriers_affect_restrict(module)?;
     module.run_passes(simplify, Some(&machine))?;
     copy_written_functors(module)?;
     local_memory::lower(program)?;
