@@ -16,6 +16,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 const INLINE_SIZE: usize = 128;
+/// How many bytes of an `ArgumentKind::Scratch` are promised to be zero.
+pub const ZEROED_SCRATCH: usize = 128;
 
 #[repr(align(16))]
 struct Inline([MaybeUninit<u8>; INLINE_SIZE]);

@@ -1304,6 +1304,18 @@ void oxsycl_work_items_barrier(const struct oxsycl_work_items *items, size_t lin
 void oxsycl_work_items_sub_group_barrier(const struct oxsycl_work_items *items,
                                          size_t linear_local_id);
 
+// A meeting point that only some of the caller's sub-group need reach, as around a shuffle. Once all
+// have stopped, those that gave the lowest `position` go on. The rules of
+// `oxsycl_work_items_barrier` for `items` apply.
+void oxsycl_work_items_converge(const struct oxsycl_work_items *items,
+                                size_t linear_local_id,
+                                uint64_t position);
+
+// For an `oxsycl_kernel_fn` without work-groups: a group of one work-item whose ids are all 0. It
+// takes no barriers. With `needs_ids`, a launch of several work-items fails with
+// `OXSYCL_ERRC_KERNEL`. Null outside a kernel.
+const struct oxsycl_work_items *oxsycl_work_items_get_lone(bool needs_ids);
+
 // What the calling `oxsycl_work_items_fn` was given, or null outside one.
 const struct oxsycl_work_items *oxsycl_work_items_get_current(void);
 

@@ -62,31 +62,34 @@ OXSYCL_INLINE detail::if_group<Group, T> group_broadcast(Group g, T x,
                                        detail::linearize(local_id, g.get_local_range()));
 }
 
-// Shuffles. A work-item that asks for one outside its sub-group gets an unspecified value.
+// Shuffles. As on GPUs, part of a sub-group may shuffle while the rest is elsewhere. A work-item
+// that asks for one that is absent, or outside its sub-group, gets an unspecified value.
 
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 select_from_group(Group g, T x, typename Group::id_type remote_local_id) {
-  return detail::collective::select(detail::peers_of(g), x,
-                                    static_cast<std::uint32_t>(remote_local_id[0]));
+  return detail::collective::select<detail::hw::members::active>(
+      detail::peers_of(g), x, static_cast<std::uint32_t>(remote_local_id[0]));
 }
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 shift_group_left(Group g, T x, typename Group::linear_id_type delta = 1) {
   const std::uint32_t lane = g.get_local_linear_id();
   const bool inside = delta < g.get_max_local_range()[0] - lane;
-  return detail::collective::select(detail::peers_of(g), x, inside ? lane + delta : lane);
+  return detail::collective::select<detail::hw::members::active>(detail::peers_of(g), x,
+                                                                 inside ? lane + delta : lane);
 }
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 shift_group_right(Group g, T x, typename Group::linear_id_type delta = 1) {
   const std::uint32_t lane = g.get_local_linear_id();
-  return detail::collective::select(detail::peers_of(g), x, delta <= lane ? lane - delta : lane);
+  return detail::collective::select<detail::hw::members::active>(
+      detail::peers_of(g), x, delta <= lane ? lane - delta : lane);
 }
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 permute_group_by_xor(Group g, T x, typename Group::linear_id_type mask) {
-  return detail::collective::select_xor(detail::peers_of(g), x, mask);
+  return detail::collective::select_xor<detail::hw::members::active>(detail::peers_of(g), x, mask);
 }
 
 // Reductions.

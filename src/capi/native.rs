@@ -4,6 +4,7 @@
 
 use crate::abi::{Chunk, WorkItems, WorkItemsFn};
 use crate::backend::native_cpu::group::{self, Stop};
+use crate::backend::native_cpu::task;
 use std::ffi::c_void;
 
 /// Runs the work-groups of an `nd_range` kernel's chunk by calling `function(arguments, ...)`, which
@@ -44,6 +45,27 @@ pub unsafe extern "C" fn oxsycl_work_items_sub_group_barrier(
     unsafe { group::barrier(items, linear_local_id, Stop::SubGroupBarrier) }
 }
 
+/// A meeting point that only some of the caller's sub-group need reach, as around a shuffle. Once all
+/// have stopped, those that gave the lowest `position` go on. The rules of
+/// `oxsycl_work_items_barrier` for `items` apply.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_work_items_converge(
+    items: *const WorkItems,
+    linear_local_id: usize,
+    position: u64,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { group::converge(items, linear_local_id, position) }
+}
+
+/// For an `oxsycl_kernel_fn` without work-groups: a group of one work-item whose ids are all 0. It
+/// takes no barriers. With `needs_ids`, a launch of several work-items fails with
+/// `OXSYCL_ERRC_KERNEL`. Null outside a kernel.
+#[unsafe(no_mangle)]
+pub extern "C" fn oxsycl_work_items_get_lone(needs_ids: bool) -> *const WorkItems {
+    task::lone_work_item(needs_ids)
+}
+
 /// What the calling `oxsycl_work_items_fn` was given, or null outside one.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_work_items_get_current() -> *const WorkItems {
@@ -55,5 +77,5 @@ pub extern "C" fn oxsycl_work_items_get_current() -> *const WorkItems {
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_chunk_report_divergence(chunk: *const Chunk) {
     _ = chunk;
-    group::report_divergence();
+    task::report_divergence();
 }

@@ -1,7 +1,7 @@
 //! Device variables, which C++ knows as `device_global`.
 
 use super::handle::{oxsycl_error, oxsycl_handler, with_handler};
-use crate::backend::native_cpu::group;
+use crate::backend::native_cpu::task;
 use crate::runtime::Variable;
 use crate::trace;
 use std::ffi::c_void;
@@ -51,7 +51,7 @@ pub unsafe extern "C" fn oxsycl_variable_get_instance(
     variable: *const c_void,
     variable_size: usize,
 ) -> *mut c_void {
-    match group::variable_address(variable as usize, variable_size) {
+    match task::variable_address(variable as usize, variable_size) {
         Ok(address) => address as *mut c_void,
         Err(error) => {
             trace::report(format_args!("{error}"));

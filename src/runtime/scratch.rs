@@ -5,11 +5,9 @@ use super::memory::Block;
 use crate::abi::ArgumentKind;
 use crate::backend::{self, Stream};
 use crate::error::Result;
-use crate::host_kernel::HostKernel;
+use crate::host_kernel::{HostKernel, ZEROED_SCRATCH};
 use std::sync::Arc;
 
-/// What `ArgumentKind::Scratch` promises to be zero.
-const ZEROED: usize = 128;
 const SMALLEST: usize = 4096;
 
 pub(super) struct Scratch {
@@ -88,7 +86,7 @@ impl Scratch {
         let block = Block::on_device(&self.context, &self.device, size, 0)?;
         let address = block.address;
         // SAFETY: the block is large enough, and lives as long as the stream's work.
-        unsafe { stream.fill(address, &[0], ZEROED)? };
+        unsafe { stream.fill(address, &[0], ZEROED_SCRATCH)? };
         self.outgrown.extend(self.slots[slot].replace(block));
         Ok(address)
     }

@@ -11,13 +11,15 @@ from toolkit import ROOT, run
 
 def test_exports_are_the_header_s_functions(toolkit):
     listing = run("nm", "--dynamic", "--defined-only", toolkit.library).stdout
-    exported = {line.split()[-1] for line in listing.splitlines()} - {"OXSYCL_1.0"}
+    exported = {line.split()[-1] for line in listing.splitlines() if "@@" in line}
     header = re.sub(r"//.*", "", (ROOT / "include/oxsycl/oxsycl.h").read_text())
     declared = set(re.findall(r"\b(oxsycl_\w+)\(", header))
     assert len(declared) > 50
-    assert exported == {f"{name}@@OXSYCL_1.0" for name in declared}
-    listed = re.findall(r"^ +(\S+);", (ROOT / "src/exports.map").read_text(), re.M)
-    assert sorted(listed) == sorted(declared)
+    nodes = re.findall(r"^(OXSYCL_\S+) \{(.*?)^\}", (ROOT / "src/exports.map").read_text(), re.M | re.S)
+    listed = [(name, version) for version, body in nodes for name in re.findall(r"^ +(\S+);", body, re.M)]
+    assert sorted(name for name, _ in listed) == sorted(declared)
+    assert {line.split()[-1] for line in listing.splitlines()} - exported == dict(nodes).keys()
+    assert exported == {f"{name}@@{version}" for name, version in listed}
 
 
 def test_every_function_refuses_wrong_handles_and_survives_nulls(toolkit):

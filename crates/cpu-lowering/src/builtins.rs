@@ -1,5 +1,6 @@
 //! The functions that `hw/cpu.hpp` declares, and which code reaches them.
 
+use crate::launch::Launch;
 use oxsycl_ir::{Linkage, Module, Value};
 use std::collections::HashSet;
 
@@ -8,6 +9,8 @@ pub const QUERY: &str = "__oxsycl_query";
 pub const MEMORY: &str = "__oxsycl_memory";
 pub const GROUP_BARRIER: &str = "__oxsycl_group_barrier";
 pub const SUB_GROUP_BARRIER: &str = "__oxsycl_sub_group_barrier";
+/// Gone once `shuffles::mark_barriers` has run.
+pub const SHUFFLE_BARRIER: &str = "__oxsycl_shuffle_barrier";
 pub const GROUP_LOCAL: &str = "__oxsycl_group_local";
 
 /// Those that need to know the calling work-item.
@@ -50,6 +53,36 @@ pub fn is_call_of(instruction: Value, name: &str) -> bool {
 pub fn calls_in(function: Value, name: &str) -> Vec<Value> {
     let all = function.instructions().into_iter();
     all.filter(|&i| is_call_of(i, name)).collect()
+}
+
+pub fn calls_of(module: &Module, names: &[&str]) -> Vec<Value> {
+    let functions = names.iter().filter_map(|name| module.function(name));
+    functions.flat_map(Value::users).collect()
+}
+
+pub fn is_indirect_call(instruction: Value) -> bool {
+    let target = || instruction.operand(instruction.operand_count() - 1);
+    instruction.is_call() && instruction.callee().is_none() && !target().is_inline_assembly()
+}
+
+/// The functions that hold one of `calls` or may lead to one, through pointers too.
+pub fn leading_to(module: &Module, launches: &[Launch], mut calls: Vec<Value>) -> HashSet<Value> {
+    let items: HashSet<_> = launches.iter().map(|launch| launch.item(module)).collect();
+    let (mut found, mut through_pointers) = (HashSet::new(), false);
+    while let Some(user) = calls.pop() {
+        if user.is_alias() {
+            calls.extend(user.users());
+        } else if user.is_call() && found.insert(user.block().function()) {
+            let function = user.block().function();
+            calls.extend(function.users());
+            if !through_pointers && !items.contains(&function) && is_addressable(function) {
+                through_pointers = true;
+                let code = module.functions().into_iter().flat_map(Value::instructions);
+                calls.extend(code.filter(|&i| is_indirect_call(i)));
+            }
+        }
+    }
+    found
 }
 
 /// The functions that call one of `names`, directly or through direct calls.

@@ -1,31 +1,37 @@
 //! The path that needs no transformation: the library runs each work-item on a fiber, and the
-//! built-in functions find the caller through a thread-local pointer.
+//! built-in functions find the caller through a thread-local pointer. A kernel without work-groups
+//! that calls them sets that pointer too.
 
 use crate::builtins::{self, MAX_GROUP_SIZE, SCRATCH_PER_ITEM, memory, query};
 use crate::chunk::{Chunk, Group, load_size, sub_group_start};
 use crate::emit::{Emit, function_like};
 use crate::launch::Launch;
-use oxsycl_ir::{Builder, Linkage, Module, Type, Value};
+use crate::version;
+use oxsycl_ir::{Builder, Linkage, Module, Opcode, Predicate, Type, Value};
 
-// A work-item's state is an array of words: answers, addresses, and its `oxsycl_work_items`.
+// A work-item's state is an array of words: answers, addresses, its `oxsycl_work_items` (null if it
+// has no others to wait for), and what its depth of calls adds to a position of convergence.
 const ADDRESSES: usize = query::COUNT;
 const ITEMS: usize = ADDRESSES + memory::COUNT;
+const DEPTH: usize = ITEMS + 1;
+const WORDS: u64 = DEPTH as u64 + 1;
 
+const CONVERGE: &str = "oxsycl.converge";
+const CHANGE_DEPTH: &str = "oxsycl.change_depth";
 const NO_ITEM: &str = "oxsycl.no_item";
 
 fn word(b: &Builder, state: Value, index: usize) -> Value {
     b.offset(state, 8 * index as i64)
 }
 
-/// The address of this thread's pointer to the state of the running work-item. Outside an
-/// `nd_range` kernel, that is all zeros.
+/// The address of this thread's pointer to the state of the running work-item. Where none was
+/// set, that is all zeros.
 fn current(module: &Module, b: &Builder) -> Value {
     const NAME: &str = "oxsycl.current_item";
     let pointer = b.context().pointer(0);
     let variable = module.variable(NAME).unwrap_or_else(|| {
         let variable = module.add_variable(NAME, pointer, 0);
-        variable
-            .set_initializer(module.add_constant(NO_ITEM, pointer.array(ITEMS as u64 + 1).zero()));
+        variable.set_initializer(module.add_constant(NO_ITEM, pointer.array(WORDS).zero()));
         variable.set_linkage(Linkage::Internal);
         variable.set_thread_local();
         variable
@@ -108,33 +114,89 @@ fn work_item(module: &Module, launch: &Launch) -> Value {
         b.gep(context.int(8).array(SCRATCH_PER_ITEM), scratch, &[slot]);
     addresses[memory::STATICS] = statics;
 
-    let state = b.variable(pointer.array(ITEMS as u64 + 1));
-    for (index, value) in answers
-        .into_iter()
-        .chain(addresses)
-        .chain([items])
-        .enumerate()
-    {
-        b.store(value, word(&b, state, index));
-    }
-    b.store(state, current(module, &b));
-    b.call(
-        launch.item(module),
-        &[body, b.size(0), b.size(0), b.size(0)],
-    );
-    b.store(
-        module.variable(NO_ITEM).expect("`current` made it"),
-        current(module, &b),
-    );
+    let arguments = [body, b.size(0), b.size(0), b.size(0)];
+    run_item(module, launch, &b, (answers, addresses, items), arguments);
     b.ret(Some(b.size(1)));
     function
+}
+
+type State = ([Value; query::COUNT], [Value; memory::COUNT], Value);
+
+fn run_item(module: &Module, launch: &Launch, b: &Builder, state: State, arguments: [Value; 4]) {
+    let (answers, addresses, items) = state;
+    let state = b.variable(items.ty().array(WORDS));
+    let words = answers.into_iter().chain(addresses);
+    for (index, value) in words.chain([items, b.size(0)]).enumerate() {
+        b.store(value, word(b, state, index));
+    }
+    b.store(state, current(module, b));
+    b.call(launch.item(module), &arguments);
+    b.store(
+        module.variable(NO_ITEM).expect("`current` made it"),
+        current(module, b),
+    );
+}
+
+/// Builds the entry point of a range kernel or single task that asks which work-item runs it, and
+/// says how it runs. Each work-item is a work-group of its own, so its global id is its index.
+pub fn lower_without_groups(module: &Module, launch: &Launch, sub_group_max_size: u32) -> String {
+    let entry = launch.entry(module);
+    let name = format!("{}.alone", launch.symbol);
+    let function = function_like(module, entry, &name, entry.value_type());
+    let [body, chunk] = function.parameters()[..] else {
+        unreachable!("an entry point has two parameters")
+    };
+    let (b, chunk) = (Builder::at_end(function.append_block("")), Chunk(chunk));
+    let mut addresses = [b.bytes(SCRATCH_PER_ITEM, 16); memory::COUNT];
+    addresses[memory::LOCAL] = chunk.local_memory(&b);
+    addresses[memory::STATICS] = b.bytes(launch.statics.0, launch.statics.1);
+    let count = chunk.global_size(&b, launch.dimensions);
+    let (begin, end) = (chunk.begin(&b), chunk.end(&b));
+    b.when(b.compare(Predicate::Ult, begin, end), || {
+        b.repeat(begin, end, 1, |linear| {
+            let row = b.binary(Opcode::UDiv, linear, count[0]);
+            let [x, y, z] = [
+                b.binary(Opcode::URem, linear, count[0]),
+                b.binary(Opcode::URem, row, count[1]),
+                b.binary(Opcode::UDiv, row, count[1]),
+            ];
+            let group = Group {
+                id: [x, y, z],
+                count,
+                size: [b.size(1); 3],
+                sub_group_max_size: b.size(sub_group_max_size.into()),
+            };
+            let answers = group.answers(&b, [b.size(0); 3]);
+            let state = (answers, addresses, body.ty().zero());
+            run_item(module, launch, &b, state, [body, x, y, z]);
+            None
+        });
+    });
+    b.ret(None);
+    version::dispatch(module, launch, &[], Some(function));
+    "runs one work-item at a time, as it asks which one is running".into()
+}
+
+/// Waits until no work-item of the sub-group is deeper in calls, or at a lower position.
+pub fn converge(module: &Module, b: &Builder, position: u32) {
+    let function = library_function(module, CONVERGE, &[b.size(0).ty()]);
+    b.call(function, &[b.size(position.into())]);
+}
+
+/// Notes that the work-item has entered a function with points of convergence, or is leaving it.
+pub fn change_depth(module: &Module, b: &Builder, change: i64) {
+    let function = library_function(module, CHANGE_DEPTH, &[b.size(0).ty()]);
+    b.call(function, &[b.size(0).ty().const_int(-change << 32)]);
 }
 
 /// Gives bodies to the built-in functions that are still called.
 pub fn define_builtins(module: &Module) {
     let context = module.context();
-    let pointer = context.pointer(0);
-    for name in builtins::PER_ITEM {
+    let (pointer, size) = (context.pointer(0), context.int(64));
+    for name in builtins::PER_ITEM
+        .into_iter()
+        .chain([CONVERGE, CHANGE_DEPTH])
+    {
         let Some(function) = module.function(name) else {
             continue;
         };
@@ -142,22 +204,35 @@ pub fn define_builtins(module: &Module) {
         function.set_metadata("dbg", None); // What describes a declaration cannot describe a body.
         let b = Builder::at_end(function.append_block(""));
         let state = b.load(pointer, current(module, &b));
-        let lookup = |first: usize| {
+        if name == builtins::QUERY || name == builtins::MEMORY {
+            let first = if name == builtins::QUERY {
+                0
+            } else {
+                ADDRESSES
+            };
             let address = b.gep(pointer, word(&b, state, first), &function.parameters());
             b.ret(Some(b.load(function.value_type().parts()[0], address)));
-        };
-        let wait = |name: &str| {
-            let barrier = library_function(module, name, &[pointer, context.int(64)]);
-            let linear = b.load(context.int(64), word(&b, state, query::LINEAR_ID));
-            b.call(barrier, &[b.load(pointer, word(&b, state, ITEMS)), linear]);
-            b.store(state, current(module, &b));
-            b.ret(None);
-        };
-        match name {
-            builtins::QUERY => lookup(0),
-            builtins::MEMORY => lookup(ADDRESSES),
-            builtins::GROUP_BARRIER => wait("oxsycl_work_items_barrier"),
-            _ => wait("oxsycl_work_items_sub_group_barrier"),
+            continue;
         }
+        let items = b.load(pointer, word(&b, state, ITEMS));
+        let wait = |name: &str, position: Option<Value>| {
+            let linear = b.load(size, word(&b, state, query::LINEAR_ID));
+            let arguments: Vec<_> = [items, linear].into_iter().chain(position).collect();
+            let types: Vec<_> = arguments.iter().map(|value| value.ty()).collect();
+            b.call(library_function(module, name, &types), &arguments);
+            b.store(state, current(module, &b));
+        };
+        let depth = word(&b, state, DEPTH);
+        let beyond_depth = || b.add(b.load(size, depth), function.parameters()[0]);
+        b.when(
+            b.compare(Predicate::Ne, items, pointer.zero()),
+            || match name {
+                builtins::GROUP_BARRIER => wait("oxsycl_work_items_barrier", None),
+                builtins::SUB_GROUP_BARRIER => wait("oxsycl_work_items_sub_group_barrier", None),
+                CONVERGE => wait("oxsycl_work_items_converge", Some(beyond_depth())),
+                _ => _ = b.store(beyond_depth(), depth),
+            },
+        );
+        b.ret(None);
     }
 }

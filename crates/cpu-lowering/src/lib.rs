@@ -16,10 +16,12 @@ mod launch;
 mod prepare;
 mod range;
 mod shared_memory;
+mod shuffles;
 mod split;
 mod version;
 mod widen;
 
+pub use analysis::{Cfg, normalise};
 pub use functor::{copy_written_functors, describe_functor_requests};
 pub use shared_memory::make_barriers_affect_restrict;
 
@@ -55,15 +57,23 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     let level = options.opt_level;
     let machine = TargetMachine::new(&module.triple(), "x86-64", "", level)?;
     let mut launches = launch::take_all(module, kernels)?;
+    shuffles::mark_barriers(module);
     describe_functor_requests(module);
     prepare::inline_and_simplify(module, &mut launches, level, &machine)?;
     copy_written_functors(module)?;
     let stragglers = groups::Stragglers::find(module, &launches);
+    let shufflers = shuffles::Callers::find(module, &launches);
+    let askers = builtins::calls_of(module, &builtins::PER_ITEM);
+    let askers = builtins::leading_to(module, &launches, askers);
     for (kernel, launch) in kernels.iter_mut().zip(&launches) {
         let path = match launch.shape {
             LaunchShape::Groups => {
                 kernel.sub_group_size = Some(launch.sub_group_size);
                 groups::lower(module, launch, &stragglers, level)?
+            }
+            _ if askers.contains(&launch.item(module)) => {
+                kernel.sub_group_size = kernel.required_sub_group_size;
+                fibers::lower_without_groups(module, launch, kernel.sub_group_size.unwrap_or(1))
             }
             _ => {
                 // It cannot see its sub-groups, so they may be said to have any size.
@@ -76,6 +86,7 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     for launch in &launches {
         launch.item(module).set_linkage(Linkage::Internal);
     }
+    shufflers.add_stops(module);
     fibers::define_builtins(module);
     module
         .verify()

@@ -42,13 +42,21 @@ template <class T, class At, class Op> OXSYCL_INLINE T fold_all(std::size_t n, A
   return total;
 }
 
-template <class T> OXSYCL_INLINE T select(sub_group_peers peers, T x, std::uint32_t lane) {
+template <hw::members Who> OXSYCL_INLINE void wait_for(sub_group_peers peers) {
+  if constexpr (Who == hw::members::all)
+    peers.barrier();
+  else
+    hw::shuffle_barrier(peers.w);
+}
+
+template <hw::members Who = hw::members::all, class T>
+OXSYCL_INLINE T select(sub_group_peers peers, T x, std::uint32_t lane) {
   using Word = word_for<T>;
   return by_words<Word>(x, [peers, lane](Word word) {
     put(peers.scratch(), peers.rank(), word);
-    peers.barrier();
+    wait_for<Who>(peers);
     word = take<Word>(peers.scratch(), lane < peers.size() ? lane : peers.rank());
-    peers.barrier();
+    wait_for<Who>(peers);
     return word;
   });
 }
@@ -109,8 +117,9 @@ template <class Peers, class T> OXSYCL_INLINE T broadcast(Peers peers, T x, std:
 }
 
 /// A sub-group runs in lockstep, so its barriers cost nothing.
-template <class T> OXSYCL_INLINE T select_xor(sub_group_peers peers, T x, std::uint32_t mask) {
-  return select(peers, x, peers.rank() ^ mask);
+template <hw::members Who = hw::members::all, class T>
+OXSYCL_INLINE T select_xor(sub_group_peers peers, T x, std::uint32_t mask) {
+  return select<Who>(peers, x, peers.rank() ^ mask);
 }
 
 /// Combines `at(0)` to `at(n - 1)`, for n > 0.

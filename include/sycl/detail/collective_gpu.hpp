@@ -8,13 +8,18 @@
 #ifdef OXSYCL_TARGET_GPU
 namespace sycl::detail::collective {
 
-template <class T> OXSYCL_INLINE T select(sub_group_peers, T x, std::uint32_t lane) {
-  return by_words<std::uint32_t>(x, [lane](std::uint32_t word) { return hw::shuffle(word, lane); });
+template <hw::members Who = hw::members::all, class T>
+OXSYCL_INLINE T select(sub_group_peers, T x, std::uint32_t lane) {
+  const std::uint32_t lanes = hw::lanes_of<Who>();
+  return by_words<std::uint32_t>(
+      x, [=](std::uint32_t word) { return hw::shuffle(word, lane, lanes); });
 }
 
-template <class T> OXSYCL_INLINE T select_xor(sub_group_peers, T x, std::uint32_t mask) {
+template <hw::members Who = hw::members::all, class T>
+OXSYCL_INLINE T select_xor(sub_group_peers, T x, std::uint32_t mask) {
+  const std::uint32_t lanes = hw::lanes_of<Who>();
   return by_words<std::uint32_t>(
-      x, [mask](std::uint32_t word) { return hw::shuffle_xor(word, mask); });
+      x, [=](std::uint32_t word) { return hw::shuffle_xor(word, mask, lanes); });
 }
 
 template <class Peers, class T> OXSYCL_INLINE T broadcast(Peers peers, T x, std::size_t source) {

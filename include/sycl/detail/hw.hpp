@@ -4,7 +4,9 @@
 // dimension that the launch lacks has size 1.
 //
 //   struct work_item;                      Cheap to copy; may be empty.
-//   work_item current_work_item();         The caller, inside an nd_range kernel.
+//   work_item current_work_item();         The caller, in a GPU's kernel.
+//   work_item find_work_item(bool ids);    The caller in any kernel, for the free function queries.
+//                                          Without `ids`, only its sub-group is asked about.
 //   size_t local_id(work_item, int d);     Also local_size, group_id, group_count, global_id and
 //                                          global_size. None includes an offset.
 //   uint32_t sub_group_local_id(work_item);  Also sub_group_size, sub_group_max_size, sub_group_id
@@ -23,7 +25,8 @@
 //                                          have arrived and before any leaves. It may be the `f` of
 //                                          any work-item, and it holds no barrier.
 //   void sub_group_once(work_item, F f);   The same, once for each sub-group.
-//   char *sub_group_scratch(work_item);    Each sub-group's own, apart from group_scratch.
+//   void shuffle_barrier(work_item);       Waits only for the part of the sub-group that gets
+//   there. char *sub_group_scratch(work_item);    Each sub-group's own, apart from group_scratch.
 //
 // There, each scratch has `scratch_per_item` bytes for each work-item of its group (for a
 // sub-group: sub_group_max_size of them).
@@ -31,9 +34,10 @@
 // The GPU targets (OXSYCL_TARGET_SPIRV and _PTX) have 8 bytes of scratch for each of
 // `scratch_slots`, and:
 //
-//   uint32_t shuffle(uint32_t x, uint32_t lane);      The `x` of that lane of the sub-group.
-//   uint32_t shuffle_xor(uint32_t x, uint32_t mask);  That of lane `mask ^` the caller's.
-//   void fence(memory_order, memory_scope);
+//   uint32_t lanes_of<members>();          What a shuffle here must be told of who takes part.
+//   uint32_t shuffle(uint32_t x, uint32_t lane, uint32_t lanes);      The `x` of that lane.
+//   uint32_t shuffle_xor(uint32_t x, uint32_t mask, uint32_t lanes);  That of `mask ^` the
+//   caller's. void fence(memory_order, memory_scope);
 #pragma once
 
 #include <sycl/detail/config.hpp>
@@ -58,6 +62,9 @@ namespace hw {
 
 /// One input and one result of a collective, each of up to 8 bytes.
 inline constexpr std::size_t scratch_per_item = 16;
+
+/// Who takes part in a shuffle: the whole sub-group, or whichever of its work-items get there.
+enum class members { all, active };
 
 } // namespace hw
 } // namespace sycl::detail

@@ -1,15 +1,15 @@
 //! What a stream holds, and how each kind is spread over threads.
 
 use super::super::{Copy2d, Grid, Kernel, Launch, Signature, Variables};
-use super::group::Task;
 use super::job::{Cursor, Job, Work};
 use super::pool::{Origin, Pool};
 use super::program::{CpuKernel, Function};
 use super::stream::Point;
+use super::task::Task;
 use super::{info, memory};
-use crate::abi::{Chunk, Shape};
+use crate::abi::{ArgumentKind, Chunk, Shape};
 use crate::error::{Error, Result};
-use crate::host_kernel::HostKernel;
+use crate::host_kernel::{HostKernel, ZEROED_SCRATCH};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::ptr;
@@ -121,7 +121,10 @@ impl Run {
             }
         });
         match failure.into_inner() {
-            Some(error) => Err(self.named(&error)),
+            Some(error) => {
+                self.reset_scratch();
+                Err(self.named(&error))
+            }
             None => Ok(()),
         }
     }
@@ -157,13 +160,29 @@ impl Run {
         Ok(())
     }
 
+    /// A kernel that stopped early may have left a reduction's count in its scratch memory, where
+    /// the stream's next kernel must find zeros.
+    #[cold]
+    fn reset_scratch(&self) {
+        let Some(object) = &self.launch.object else {
+            return;
+        };
+        for argument in &object.arguments {
+            if argument.kind == ArgumentKind::Scratch {
+                let scratch = object.word(argument.offset) as *mut u8;
+                // SAFETY: the memory is this launch's, and no thread runs the kernel any more.
+                unsafe { scratch.write_bytes(0, ZEROED_SCRATCH) };
+            }
+        }
+    }
+
     #[cold]
     fn named(&self, error: &Error) -> Error {
         let code = self
             .kernel
             .as_ref()
             .and_then(|kernel| CpuKernel::of(kernel).ok());
-        let name = code.map_or("", |code| &code.name);
+        let name = code.map_or("without work-groups", |code| &code.name);
         Error::new(error.code(), format!("kernel {name}: {error}"))
     }
 }

@@ -1,19 +1,21 @@
 //! Stacks for work-items that wait at barriers, and work-groups' memory. Both are kept for reuse.
 
 use super::group::{self, Frame};
-use super::info::LOCAL_MEMORY;
+use super::info::{LOCAL_MEMORY, MAX_GROUP_SIZE};
+use super::stack::{KERNEL_STACK, PAGE, Stack};
 use super::switch::{self, Context};
+use crate::abi::WorkItems;
 use crate::error;
 use crate::error::Result;
 use parking_lot::{Condvar, Mutex};
+use std::io;
 use std::mem::MaybeUninit;
-use std::{io, ptr};
 
-const STACK: usize = 256 << 10;
-/// Address space is free, and a wide guard also stops large frames that don't probe the stack.
-/// Valgrind takes a step of this size for a change of stacks.
-const GUARD: usize = 2 << 20;
-const PAGE: usize = 4096;
+/// As much private memory as a thread has on NVIDIA's GPUs.
+pub const FIBER_STACK: usize = 512 << 10;
+/// A group's first work-item has had the same frames on its thread's stack, so no frame steps over
+/// a guard of that size, even if it does not probe the stack.
+const GUARD: usize = KERNEL_STACK;
 /// Each takes two of the 65,530 mappings that Linux grants a process by default.
 const MOST_FIBERS: usize = 24 * 1024;
 
@@ -21,13 +23,20 @@ const MOST_FIBERS: usize = 24 * 1024;
 pub struct GroupMemory {
     pub local: [u8; LOCAL_MEMORY],
     pub scratch: [u8; 64 << 10],
+    pub positions: [u64; MAX_GROUP_SIZE],
+    pub lone_item: WorkItems,
 }
 
-/// A stack above its guard, which runs one work-item after another. Like the pool, it is never freed.
+// SAFETY: its contents mean nothing between launches.
+unsafe impl Send for GroupMemory {}
+
+/// A stack that runs one work-item after another. Like the pool, it is never freed.
 pub struct Fiber {
     pub context: Context,
     /// At the stack's top. It describes the work-item.
     pub frame: *mut Frame,
+    /// Boxed to keep fibers small, since a barrier walks through an array of them.
+    pub stack: Box<Stack>,
 }
 
 // SAFETY: a fiber changes threads only between work-items, when its stack refers to no thread.
@@ -83,26 +92,20 @@ impl Fiber {
     fn new(serial: usize) -> io::Result<Self> {
         // An odd number of pages, and tops at varying offsets, keep the stacks of one group from
         // competing for the same sets of the TLB and the cache.
-        let usable = STACK + 3 * PAGE;
+        let stack = Box::new(Stack::new(FIBER_STACK + 3 * PAGE, GUARD)?);
         let skew = serial * 5 * 64 % PAGE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
-        let length = GUARD + usable;
-        // SAFETY: a new mapping, and a part of it.
-        unsafe {
-            let start = libc::mmap(ptr::null_mut(), length, libc::PROT_NONE, flags, -1, 0);
-            if start == libc::MAP_FAILED {
-                return Err(io::Error::last_os_error());
-            }
-            if libc::mprotect(start.add(GUARD), usable, libc::PROT_READ | libc::PROT_WRITE) != 0 {
-                let cause = io::Error::last_os_error();
-                libc::munmap(start, length);
-                return Err(cause);
-            }
-            let frame = start.add(length - skew - size_of::<Frame>().next_multiple_of(64));
-            Ok(Self {
-                context: switch::prepare(frame.cast(), group::run_fiber),
-                frame: frame.cast(),
-            })
-        }
+        let mut fiber = Self {
+            context: Context::default(),
+            frame: (stack.top - skew - size_of::<Frame>().next_multiple_of(64)) as *mut Frame,
+            stack,
+        };
+        fiber.restart();
+        Ok(fiber)
+    }
+
+    /// Makes it ready for a work-item. One that it was running never goes on.
+    pub fn restart(&mut self) {
+        // SAFETY: the frame is aligned, and lies at the top of the fiber's own stack.
+        self.context = unsafe { switch::prepare(self.frame, group::run_fiber) };
     }
 }

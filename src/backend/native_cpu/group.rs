@@ -1,36 +1,19 @@
 //! Runs work-groups whose kernels were not split at their barriers.
 //!
-//! Work-items run as a plain loop on the thread's own stack. The first to meet a barrier becomes the
+//! Work-items run as a plain loop on the thread's stack. The first to meet a barrier becomes the
 //! *anchor* and stays there. Those after it get a fiber each, and all take turns.
 
-use super::fiber::{Depot, Fiber, GroupMemory};
-use super::program::Function;
+use super::fiber::Fiber;
+use super::schedule::Schedule;
 pub use super::schedule::Stop;
-use super::schedule::{self, Schedule};
 use super::switch::{self, Context, Relay};
+use super::task::{self, Task};
 use crate::abi::{Chunk, WorkItems};
-use crate::backend::Variables;
-use crate::error::{Error, Result};
-use crate::{error, trace};
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
-use std::ops::Range;
 use std::ptr;
-use std::sync::{Arc, LazyLock, OnceLock};
 
 pub type ItemsFunction = unsafe extern "C" fn(*const c_void, *const WorkItems) -> usize;
-
-/// One thread's part in a launch.
-pub struct Task {
-    chunk: Chunk,
-    depot: &'static Depot,
-    /// Those of its stream, which outlives it. Null outside a launch.
-    variables: *const OnceLock<Arc<dyn Variables>>,
-    memory: Option<Box<MaybeUninit<GroupMemory>>>,
-    fibers: Vec<Fiber>,
-    failure: Option<Error>,
-}
 
 /// One call of the kernel's function. Kernels are given the address of its first field.
 #[derive(Clone, Copy)]
@@ -50,7 +33,9 @@ struct Group {
     arguments: *const c_void,
     size: usize,
     sub_group_size: usize,
-    /// The one on the thread's own stack.
+    /// For each work-item that is at a `Stop::Convergence`, where that is.
+    positions: *mut u64,
+    /// The one on the thread's stack.
     frame: *const Frame,
     turns: Option<Turns>,
 }
@@ -72,97 +57,7 @@ const NO_RELAY: Relay = Relay {
 };
 
 thread_local! {
-    static TASK: Cell<*mut Task> = const { Cell::new(ptr::null_mut()) };
     static GROUP: Cell<*const Group> = const { Cell::new(ptr::null()) };
-}
-
-impl Task {
-    #[inline]
-    pub(super) fn new(
-        chunk: Chunk,
-        depot: &'static Depot,
-        variables: *const OnceLock<Arc<dyn Variables>>,
-    ) -> Self {
-        Self {
-            chunk,
-            depot,
-            variables,
-            memory: None,
-            fibers: Vec::new(),
-            failure: None,
-        }
-    }
-
-    pub(super) fn provide_local_memory(&mut self) {
-        // SAFETY: only the field's address is taken.
-        self.chunk.local_memory = unsafe { &raw mut (*self.memory()).local }.cast();
-    }
-
-    #[inline]
-    fn give_back_fibers(&mut self) {
-        if !self.fibers.is_empty() {
-            self.depot.give_back(std::mem::take(&mut self.fibers));
-        }
-    }
-
-    fn scratch(&mut self) -> *mut c_void {
-        // SAFETY: only the field's address is taken.
-        unsafe { &raw mut (*self.memory()).scratch }.cast()
-    }
-
-    fn memory(&mut self) -> *mut GroupMemory {
-        let reused = || self.depot.memory.lock().pop();
-        let memory = || reused().unwrap_or_else(Box::new_uninit);
-        self.memory.get_or_insert_with(memory).as_mut_ptr()
-    }
-
-    /// # Safety
-    /// `arguments` must be what `function` takes.
-    #[inline]
-    pub(super) unsafe fn run(
-        &mut self,
-        function: Function,
-        arguments: *const c_void,
-        part: Range<usize>,
-    ) -> Result<()> {
-        let chunk = Chunk {
-            begin: part.start,
-            end: part.end,
-            ..self.chunk
-        };
-        TASK.with(|running| {
-            let outer = running.replace(self);
-            // SAFETY: the caller's promise.
-            unsafe { function(arguments, &chunk) };
-            running.set(outer);
-        });
-        self.failure.take().map_or(Ok(()), Err)
-    }
-}
-
-impl Drop for Task {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(memory) = self.memory.take() {
-            self.depot.memory.lock().push(memory);
-        }
-        self.give_back_fibers();
-    }
-}
-
-/// Where the running kernel's instance of a device variable is.
-#[inline]
-pub fn variable_address(variable: usize, size: usize) -> Result<usize> {
-    // SAFETY: `Task::run` points this at its task only while it leaves that alone.
-    let variables = unsafe { TASK.get().as_ref().and_then(|task| task.variables.as_ref()) };
-    let variables = variables.and_then(OnceLock::get).ok_or_else(|| {
-        error!(
-            Invalid,
-            "a device_global was used outside a kernel, or on a plug-in's device; on the host, \
-             read and write it with queue::copy"
-        )
-    })?;
-    variables.address_of(variable, size)
 }
 
 /// # Safety
@@ -173,11 +68,25 @@ pub unsafe fn run_groups(
     function: ItemsFunction,
     sub_group_size: usize,
 ) {
-    let task = TASK.get();
-    // SAFETY: `Task::run` points this at its task only while it leaves that alone.
-    let Some(scratch) = (unsafe { task.as_mut() }).map(Task::scratch) else {
-        // SAFETY: the caller's promise.
-        return unsafe { run_groups_as_guest(chunk, arguments, function, sub_group_size) };
+    // SAFETY: the caller's promise.
+    task::with_task(chunk, |task| unsafe {
+        run_groups_of(task, chunk, arguments, function, sub_group_size);
+    });
+}
+
+/// # Safety
+/// The same, and `task` must be this thread's.
+unsafe fn run_groups_of(
+    task: *mut Task,
+    chunk: &Chunk,
+    arguments: *const c_void,
+    function: ItemsFunction,
+    sub_group_size: usize,
+) {
+    // SAFETY: the caller's promise. Only the addresses of the memory's fields are taken.
+    let (scratch, positions) = unsafe {
+        let memory = (*task).memory();
+        (&raw mut (*memory).scratch, &raw mut (*memory).positions)
     };
     let (mut local_size, mut group_count) = ([1; 3], [1; 3]);
     for (to, from) in (0..chunk.dimensions as usize).rev().enumerate() {
@@ -191,6 +100,7 @@ pub unsafe fn run_groups(
         arguments,
         size: local_size.iter().product(),
         sub_group_size,
+        positions: positions.cast(),
         frame: ptr::null(),
         turns: None,
     };
@@ -203,7 +113,7 @@ pub unsafe fn run_groups(
             group_id: position(chunk.begin, &group_count),
             local_size,
             group_count,
-            scratch,
+            scratch: scratch.cast(),
         },
         relay: group.cast(),
     };
@@ -255,6 +165,25 @@ pub unsafe fn barrier(items: *const WorkItems, item: usize, kind: Stop) {
     unsafe { switch::stop(items.cast(), item, kind) }
 }
 
+/// Returns when no work-item of the sub-group is running, or waits here with a lower position.
+///
+/// # Safety
+/// As for [`barrier`].
+pub unsafe fn converge(items: *const WorkItems, item: usize, position: u64) {
+    // SAFETY: the items are the first field of the running work-item's frame, and there is a
+    // position for each work-item of a group.
+    unsafe {
+        let group = (*items.cast::<Frame>()).relay.cast::<Group>();
+        *(*group).positions.add(item.min((*group).size - 1)) = position;
+        switch::stop(items.cast(), item, Stop::Convergence);
+    }
+}
+
+/// For when the running group will never return.
+pub(super) fn abandon() {
+    GROUP.set(ptr::null());
+}
+
 /// The work-items that this thread is running, or null.
 pub fn current() -> *const WorkItems {
     // SAFETY: `run_groups` points this at its local only while that lives.
@@ -267,33 +196,6 @@ pub fn current() -> *const WorkItems {
             unsafe { (*group.relay.running).frame.cast() }
         }
         _ => group.frame.cast(),
-    }
-}
-
-/// For a kernel that a plug-in runs on a thread of its own, where no launch of ours could fail.
-#[cold]
-unsafe fn run_groups_as_guest(
-    chunk: &Chunk,
-    arguments: *const c_void,
-    function: ItemsFunction,
-    sub_group_size: usize,
-) {
-    static DEPOT: LazyLock<Depot> = LazyLock::new(Depot::default);
-    let mut task = Task::new(*chunk, &DEPOT, ptr::null());
-    TASK.set(&raw mut task);
-    // SAFETY: the caller's promise.
-    unsafe { run_groups(chunk, arguments, function, sub_group_size) };
-    TASK.set(ptr::null_mut());
-    if let Some(failure) = task.failure.take() {
-        trace::report(format_args!("{failure}"));
-    }
-}
-
-/// Fails the launch that this thread is running, for a kernel that handles its own barriers.
-pub fn report_divergence() {
-    // SAFETY: `Task::run` points this at its task only while it leaves that alone.
-    if let Some(task) = unsafe { TASK.get().as_mut() } {
-        task.failure = Some(schedule::divergence("some work-items of a group"));
     }
 }
 
@@ -322,7 +224,7 @@ pub(super) unsafe extern "C" fn next_turn(
 ) -> Context {
     // SAFETY: the caller's promise. Nothing else holds a reference while a work-item runs.
     let group = unsafe { &mut *(*frame).relay.cast::<Group>() };
-    if why == Stop::SubGroupBarrier && group.sub_group_size <= 1 {
+    if matches!(why, Stop::SubGroupBarrier | Stop::Convergence) && group.sub_group_size <= 1 {
         return context;
     }
     if group.turns.is_none() && group.size > 1 {
@@ -332,12 +234,14 @@ pub(super) unsafe extern "C" fn next_turn(
         return context;
     };
     let (relay, schedule) = (&mut group.relay, &mut turns.schedule);
+    // SAFETY: the schedule asks only about work-items that have written their positions.
+    let position = |item| unsafe { *group.positions.add(item) };
     // SAFETY: the relay and the schedule stay among the group's work-items, and each has a fiber.
     unsafe {
         (*relay.running).context = context;
         schedule.catch_up(relay.running.offset_from_unsigned(turns.fibers), relay.why);
         // The anchor is the one that leaves the group.
-        let next = schedule.next(why).unwrap_or(turns.anchor);
+        let next = schedule.next(why, position).unwrap_or(turns.anchor);
         *relay = Relay {
             running: turns.fibers.add(next),
             last: turns.fibers.add(schedule.last_in_line()),
@@ -353,12 +257,8 @@ impl Group {
     fn begin_turns(&mut self, anchor: usize) {
         // SAFETY: the task and the frame outlive the group's work-items, which only read the frame.
         let (task, mut template) = unsafe { (&mut *self.task, *self.frame) };
-        if task.fibers.len() < self.size + switch::LOOKAHEAD {
-            task.give_back_fibers();
-            match task.depot.borrow(self.size + switch::LOOKAHEAD) {
-                Ok(fibers) => task.fibers = fibers,
-                Err(error) => return task.failure = Some(error),
-            }
+        if let Err(error) = task.provide_fibers(self.size + switch::LOOKAHEAD) {
+            return task.failure = Some(error);
         }
         let anchor = anchor.min(self.size - 1);
         template.items.count = 1;

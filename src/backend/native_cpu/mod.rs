@@ -2,7 +2,8 @@
 //!
 //! A `stream` is a backlog of commands that any one thread at a time may claim and run: a worker of
 //! the `pool`, or a thread that is waiting for it. Whoever runs a kernel offers it as a `job`, whose
-//! chunks other threads share. A `group` with barriers runs on `fiber`s.
+//! chunks other threads share. Each thread's part is a `task`, with a `stack` of its own. A `group`
+//! with barriers runs on `fiber`s.
 
 mod backlog;
 mod cgroup;
@@ -12,11 +13,14 @@ pub mod group;
 mod info;
 mod job;
 mod memory;
+mod overflow;
 mod pool;
 mod program;
 mod schedule;
+mod stack;
 mod stream;
 mod switch;
+pub mod task;
 #[cfg(test)]
 mod tests;
 mod thread;

@@ -80,6 +80,7 @@ impl Pool {
         let pool = &*POOL;
         let mut state = pool.state.0.lock();
         if state.workers.is_empty() {
+            super::overflow::install_handler();
             state.ready.reserve(16);
             state.offers.reserve(16);
             pool.spawn(&mut state)

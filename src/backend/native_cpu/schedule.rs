@@ -1,7 +1,8 @@
 //! Whose turn it is among the work-items of a group that has met a barrier.
 //!
 //! They run in linear order, each until it stops. A sub-group that has stopped at a barrier of its
-//! own goes round again before the next one starts.
+//! own goes round again before the next one starts. Work-items of a sub-group may also stop at
+//! different points of convergence, and then those at the earliest one go round alone.
 
 use super::info::MAX_GROUP_SIZE;
 use crate::error;
@@ -16,14 +17,26 @@ pub enum Stop {
     /// Or not started yet.
     GroupBarrier,
     SubGroupBarrier,
+    /// A point that only some of the sub-group need reach, such as a shuffle.
+    Convergence,
     Done,
+}
+
+/// Which work-items of the sub-group get a turn.
+#[derive(Clone, Copy)]
+enum Round {
+    All,
+    AtSubGroupBarrier,
+    AtPosition(u64),
 }
 
 pub struct Schedule {
     running: usize,
     sub_group: Range<usize>,
-    /// Whether the sub-group is leaving a barrier of its own, which those at the group's must not.
-    repeating: bool,
+    round: Round,
+    /// In a round at a position: the last of the running work-item's neighbours that is in it too.
+    last_at_position: usize,
+    at_convergence: usize,
     at_sub_group_barrier: usize,
     at_group_barrier: usize,
     size: usize,
@@ -48,7 +61,9 @@ impl Schedule {
         Self {
             running,
             sub_group: first..size.min(first + sub_group_size),
-            repeating: false,
+            round: Round::All,
+            last_at_position: 0,
+            at_convergence: 0,
             at_sub_group_barrier: 0,
             at_group_barrier: 0,
             size,
@@ -60,9 +75,10 @@ impl Schedule {
 
     /// Up to here each work-item is followed by its neighbour, whatever it stops for.
     pub fn last_in_line(&self) -> usize {
-        match self.failure {
-            None => self.sub_group.end - 1,
-            Some(_) => self.running,
+        match (&self.failure, self.round) {
+            (Some(_), _) => self.running,
+            (None, Round::AtPosition(_)) => self.last_at_position,
+            (None, _) => self.sub_group.end - 1,
         }
     }
 
@@ -72,36 +88,62 @@ impl Schedule {
         match why {
             Stop::GroupBarrier => self.at_group_barrier += running - self.running,
             Stop::SubGroupBarrier => self.at_sub_group_barrier += running - self.running,
+            Stop::Convergence => self.at_convergence += running - self.running,
             Stop::Done => {}
         }
         self.running = running;
     }
 
-    /// The work-item that follows the running one, unless all are done.
-    pub fn next(&mut self, why: Stop) -> Option<usize> {
+    /// The work-item that follows the running one, unless all are done. `position` says where a
+    /// work-item waits for convergence.
+    pub fn next(&mut self, why: Stop, position: impl Fn(usize) -> u64 + Copy) -> Option<usize> {
         self.catch_up(self.running + 1, why);
         loop {
             if self.running == self.sub_group.end {
-                self.sub_group = self.next_sub_group()?;
+                self.sub_group = self.next_round(position)?;
                 self.running = self.sub_group.start;
             }
-            match self.stops[self.running] {
-                Stop::Done => {}
-                Stop::GroupBarrier if self.repeating => {}
-                _ => return Some(self.running),
+            if self.has_turn(self.running, position) {
+                break;
             }
             self.running += 1;
         }
+        if let Round::AtPosition(_) = self.round {
+            let later = self.running + 1..self.sub_group.end;
+            let neighbours = later.take_while(|&item| self.has_turn(item, position));
+            self.last_at_position = self.running + neighbours.count();
+        }
+        Some(self.running)
     }
 
+    fn has_turn(&self, item: usize, position: impl Fn(usize) -> u64) -> bool {
+        let stop = self.stops[item];
+        match self.round {
+            Round::All => stop != Stop::Done,
+            Round::AtSubGroupBarrier => stop == Stop::SubGroupBarrier,
+            Round::AtPosition(earliest) => stop == Stop::Convergence && position(item) == earliest,
+        }
+    }
+
+    /// Says who goes round next, and returns their sub-group.
     /// A barrier that only some reach is opened for them, since their stacks cannot be unwound.
-    fn next_sub_group(&mut self) -> Option<Range<usize>> {
-        let waiting = take(&mut self.at_sub_group_barrier);
-        self.repeating = waiting > 0;
-        if self.repeating {
-            self.check_arrivals(waiting, self.sub_group.len(), "sub-group");
+    fn next_round(&mut self, position: impl Fn(usize) -> u64) -> Option<Range<usize>> {
+        if self.at_convergence > 0 {
+            let waiting = (self.sub_group.clone())
+                .filter(|&item| self.stops[item] == Stop::Convergence)
+                .map(&position);
+            let earliest = waiting.clone().min()?;
+            self.at_convergence -= waiting.filter(|&at| at == earliest).count();
+            self.round = Round::AtPosition(earliest);
             return Some(self.sub_group.clone());
         }
+        let waiting = take(&mut self.at_sub_group_barrier);
+        if waiting > 0 {
+            self.check_arrivals(waiting, self.sub_group.len(), "sub-group");
+            self.round = Round::AtSubGroupBarrier;
+            return Some(self.sub_group.clone());
+        }
+        self.round = Round::All;
         let mut first = self.sub_group.end;
         if first == self.size {
             let waiting = take(&mut self.at_group_barrier);

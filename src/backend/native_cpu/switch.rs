@@ -91,7 +91,7 @@ pub unsafe extern "C" fn stop(frame: *const Frame, item: usize, why: Stop) {
 /// A context that calls `entry(frame)` on the stack below the frame.
 ///
 /// # Safety
-/// `frame` must be aligned to 16, with zeroed memory below it.
+/// `frame` must be aligned to 16, with a stack below it that nothing runs on.
 pub unsafe fn prepare(
     frame: *mut Frame,
     entry: unsafe extern "C" fn(*const Frame) -> !,
@@ -100,6 +100,7 @@ pub unsafe fn prepare(
     // debuggers stop, and it leaves the stack aligned as after a call.
     unsafe {
         let context = frame.cast::<usize>().sub(WORDS + 1);
+        context.write_bytes(0, WORDS + 1);
         context.write(frame as usize);
         context.add(WORDS - 1).write(entry as usize);
         context

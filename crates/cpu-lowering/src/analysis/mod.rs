@@ -10,6 +10,7 @@ mod irreducible;
 mod shape;
 
 pub use cfg::{Cfg, normalise};
+pub use graph::{edges, loop_order};
 pub use irreducible::is_reducible;
 pub use shape::{Shape, gep_scales, private_size};
 

@@ -9,7 +9,7 @@ use crate::emit::{Emit, copy_function};
 use crate::launch::Launch;
 use crate::split::{self, Split, needs_lockstep, parameter};
 use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
-use crate::{fibers, widen};
+use crate::{fibers, shuffles, widen};
 use oxsycl_ir::{Builder, Module, Place, Predicate, Result, Value};
 use runner::{Schedule, Vectors};
 use std::collections::HashSet;
@@ -71,6 +71,7 @@ pub fn lower(
     let lockstep = needs_lockstep(work);
     // In a loop with several entries, lanes that have parted need not meet again before a barrier.
     let may_widen = opt_level >= 2 && (!lockstep || is_reducible(work));
+    let partial_shuffles = shuffles::may_be_partial(module, launch, work)?;
     split::separate_prologues(module, work)?;
     let widest = if lockstep {
         launch.sub_group_size
@@ -99,6 +100,15 @@ pub fn lower(
     let mut plain_levels = Level::wanted(launch.entry(module));
     if opt_level < 2 || lockstep || has_wide {
         plain_levels = vec![Level::promised(launch.entry(module))];
+    }
+    if partial_shuffles {
+        // A loop over a sub-group needs all its work-items to be at the same place.
+        let fallback = fibers::runner(module, launch);
+        version::dispatch(module, launch, &kernel.versions, Some(fallback));
+        let mut paths = kernel.notes;
+        paths.push("on fibers where it is not vectorised".into());
+        let paths = paths.join("; ");
+        return Ok(format!("may shuffle among part of a sub-group: {paths}"));
     }
     let plain = sub_groups.as_ref().unwrap_or(&rows);
     for &level in &plain_levels {

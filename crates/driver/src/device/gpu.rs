@@ -1,7 +1,8 @@
 //! Optimises a program for SPIR-V or PTX, and generates its images.
 
 use super::{Build, Image, Program, function};
-use super::{checks, library, local_memory, split, striding, variables, versions, wrapper};
+use super::{checks, library, local_memory, split, striding, variables, versions};
+use super::{warp_masks, wrapper};
 use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
@@ -24,9 +25,8 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
         .unwrap_or_default();
     library::supply(build, &program, gpu)?;
     local_memory::plan(&mut program);
-    for (kernel, _) in &program.kernels {
-        wrapper::wrap(&program.module, target, kernel);
-    }
+    warp_masks::plan(&program.module);
+    wrapper::wrap_all(&mut program);
     program.drop_unused()?;
     optimise(&mut program, gpu)?;
     checks::all_defined(&program, |name| match target {
@@ -94,6 +94,7 @@ fn optimise(program: &mut Program, gpu: NvidiaGpu) -> Result<()> {
     oxsycl_cpu_lowering::make_barriers_affect_restrict(module)?;
     module.run_passes(simplify, Some(&machine))?;
     copy_written_functors(module)?;
+    warp_masks::lower(program)?;
     local_memory::lower(program)?;
     let pipeline = format!("function(infer-address-spaces),default<O{level}>,strip");
     if program.target == Target::Ptx {

@@ -1,10 +1,10 @@
 //! Lowers the headers' two requests for local memory on GPUs.
 
 use super::graph::Graph;
-use super::{Program, calls_of, function};
+use super::{Program, calls_of, function, inline_callers};
 use crate::target::Target;
 use anyhow::{Context, Result};
-use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, Value};
+use oxsycl_ir::{Builder, Linkage, Module, Opcode, Type, Value};
 
 /// Its address space, in SPIR-V and in PTX.
 pub const SPACE: u32 = 3;
@@ -20,24 +20,7 @@ pub const PTX_ARRAY: &str = "__oxsycl_dynamic_local";
 /// Decides which kernels get the base as a parameter, and has every request inlined.
 pub fn plan(program: &mut Program) {
     let module = &program.module;
-    let requests: Vec<_> = [BASE, STATIC]
-        .iter()
-        .filter_map(|name| module.function(name))
-        .collect();
-    let (mut pending, mut seen) = (requests, std::collections::HashSet::new());
-    while let Some(callee) = pending.pop() {
-        for caller in calls_of(callee)
-            .into_iter()
-            .map(|call| call.block().function())
-        {
-            if seen.insert(caller) {
-                caller.remove_attribute(Place::Function, "optnone");
-                caller.remove_attribute(Place::Function, "noinline");
-                caller.add_attribute(Place::Function, "alwaysinline", 0);
-                pending.push(caller);
-            }
-        }
-    }
+    inline_callers(module, &[BASE, STATIC]);
     if let (Target::Spirv, Some(base)) = (program.target, module.function(BASE)) {
         let graph = Graph::new(module);
         let is_called_indirectly = graph.reach(graph.address_taken()).contains(&base);

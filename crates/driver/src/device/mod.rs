@@ -26,6 +26,7 @@ mod variables;
 mod vectors;
 mod versions;
 mod vtables;
+mod warp_masks;
 mod wrapper;
 
 pub use cpu::host_machine;
@@ -43,7 +44,7 @@ use crate::unit::{Kernel, Unit};
 use anyhow::{Context as _, Result};
 use graph::Graph;
 use oxsycl_image::Table;
-use oxsycl_ir::{Context, Linkage, Module, Value};
+use oxsycl_ir::{Context, Linkage, Module, Place, Value};
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
@@ -212,6 +213,23 @@ fn function(module: &Module, symbol: &str) -> Value {
 fn calls_of(function: Value) -> Vec<Value> {
     let is_call = |user: &Value| user.is_call() && user.callee() == Some(function);
     function.users().into_iter().filter(is_call).collect()
+}
+
+/// Has every function that leads to one of `names` inlined, so that the calls end up in kernels.
+fn inline_callers(module: &Module, names: &[&str]) {
+    let mut pending: Vec<_> = names.iter().filter_map(|n| module.function(n)).collect();
+    let mut seen = HashSet::new();
+    while let Some(callee) = pending.pop() {
+        for call in calls_of(callee) {
+            let caller = call.block().function();
+            if seen.insert(caller) {
+                caller.remove_attribute(Place::Function, "optnone");
+                caller.remove_attribute(Place::Function, "noinline");
+                caller.add_attribute(Place::Function, "alwaysinline", 0);
+                pending.push(caller);
+            }
+        }
+    }
 }
 
 fn globals(module: &Module) -> Vec<Value> {

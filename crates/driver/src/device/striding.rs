@@ -21,7 +21,9 @@ pub fn lower(program: &mut Program, machine: &TargetMachine) -> Result<()> {
         let code = function(module, kernel.symbol());
         let is_request = |i: &Value| i.callee().is_some_and(|callee| callee.name() == INDEX);
         let request = code.instructions().into_iter().find(is_request);
-        let suits = |&request: &Value| is_short(code, request) && is_guarded_once(request);
+        let has_end = kernel.record.entry.takes_bounds;
+        let suits =
+            |&request: &Value| has_end && is_short(code, request) && is_guarded_once(request);
         if let Some(request) = request.filter(suits) {
             add_loop(code, request);
             module.run_function_passes(code, HOIST, Some(machine))?;

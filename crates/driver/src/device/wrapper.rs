@@ -1,6 +1,7 @@
 //! Wraps each entry point in the kernel that a GPU's driver launches.
 
-use super::{function, local_memory, raw};
+use super::graph::Graph;
+use super::{Program, calls_of, function, local_memory, raw};
 use crate::target::Target;
 use crate::unit::Kernel;
 use oxsycl_image::{Parameter, Signature};
@@ -10,6 +11,9 @@ use oxsycl_ir::{Builder, Context, Linkage, Module, Opcode, Place, Type, Value};
 pub const PTX_KERNEL: u32 = 71;
 pub const SPIR_FUNCTION: u32 = 75;
 pub const SPIR_KERNEL: u32 = 76;
+
+/// The free function queries call this, and it does nothing.
+const ASKS_FOR_WORK_ITEM: &str = "__oxsycl_asks_for_work_item";
 
 pub const GLOBAL_SPACE: u32 = 1;
 const BOUNDS: Slot = Slot::Bytes {
@@ -27,7 +31,35 @@ enum Slot {
     Pointer(u32),
 }
 
-pub fn wrap(module: &Module, target: Target, kernel: &Kernel) {
+pub fn wrap_all(program: &mut Program) {
+    launch_askers_exactly(program);
+    for (kernel, _) in &program.kernels {
+        wrap(&program.module, program.target, kernel);
+    }
+}
+
+/// A launch with bounds is rounded up, split or thinned out, which a range kernel would notice if it
+/// asks for its ids or its sub-group. Without bounds, the hardware runs exactly the range.
+fn launch_askers_exactly(program: &mut Program) {
+    let module = &program.module;
+    let Some(query) = module.function(ASKS_FOR_WORK_ITEM) else {
+        return;
+    };
+    let graph = Graph::new(module);
+    let callable = program.functions.iter().map(|name| function(module, name));
+    let is_called_indirectly = graph
+        .reach(callable.chain(graph.address_taken()))
+        .contains(&query);
+    for (kernel, _) in &mut program.kernels {
+        let reached = graph.reach([function(module, kernel.symbol())]);
+        if reached.contains(&query) || is_called_indirectly && graph.calls_indirectly(&reached) {
+            kernel.record.entry.takes_bounds = false;
+        }
+    }
+    calls_of(query).into_iter().for_each(Value::erase);
+}
+
+fn wrap(module: &Module, target: Target, kernel: &Kernel) {
     let (context, record) = (module.context(), &kernel.record.entry);
     let entry = function(module, kernel.symbol());
     entry.set_name("");
@@ -84,7 +116,14 @@ pub fn wrap(module: &Module, target: Target, kernel: &Kernel) {
     // The entry point always takes a reference to bounds, though only range kernels read them.
     let bounds = match record.takes_bounds {
         true => address(own_count),
-        false => to_generic(builder.alloca(words(context, 48, 8))),
+        false => {
+            let everything = builder.alloca(words(context, 48, 8));
+            for (index, word) in (0..).zip([0, 0, 0, -1, -1, -1]) {
+                let word = context.int(64).const_int(word);
+                builder.store(word, builder.offset(everything, 8 * index));
+            }
+            to_generic(everything)
+        }
     };
     builder.call(entry, &[body, bounds]);
     builder.ret(None);

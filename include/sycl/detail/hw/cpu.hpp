@@ -14,6 +14,7 @@ SYCL_EXTERNAL std::size_t __oxsycl_query(int what) noexcept;
 SYCL_EXTERNAL char *__oxsycl_memory(int which) noexcept;
 SYCL_EXTERNAL void __oxsycl_group_barrier() noexcept;
 SYCL_EXTERNAL void __oxsycl_sub_group_barrier() noexcept;
+SYCL_EXTERNAL void __oxsycl_shuffle_barrier() noexcept;
 /// Says what a kernel is. `item` is the address of an instance of hw::run_item.
 SYCL_EXTERNAL void __oxsycl_launch(const void *item, std::uint32_t shape, int dimensions,
                                    std::size_t body_size, bool one_item_groups) noexcept;
@@ -40,7 +41,7 @@ enum : int { local = 0, group_scratch = 1, sub_group_scratch = 2 };
 
 struct work_item {};
 
-OXSYCL_INLINE work_item current_work_item() { return {}; }
+OXSYCL_INLINE work_item find_work_item(bool) { return {}; }
 
 // The lowering needs constant arguments, and `d` may not be one.
 template <int First> OXSYCL_INLINE std::size_t ask(int d) {
@@ -96,6 +97,7 @@ OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
   fence_beyond_group(scope);
   __oxsycl_sub_group_barrier();
 }
+OXSYCL_INLINE void shuffle_barrier(work_item) { __oxsycl_shuffle_barrier(); }
 
 template <class F> OXSYCL_INLINE void group_once(work_item, F f) {
   __oxsycl_group_barrier();

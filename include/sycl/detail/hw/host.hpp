@@ -14,7 +14,7 @@ extern "C" {
 // An inline variable would be shared too, but would keep its library from unloading.
 // NOLINTNEXTLINE(misc-definitions-in-headers)
 __attribute__((weak, visibility("default"))) __thread char *oxsycl_cxx_local_memory;
-// Exists only in programs that contain a call of current_work_item.
+// Exists only in programs that contain a call of find_work_item.
 extern __attribute__((weak, visibility("default"))) const char oxsycl_cxx_asks_for_work_item;
 #ifndef __clang__
 // Saves a jump at each barrier.
@@ -25,7 +25,7 @@ __attribute__((noplt)) void oxsycl_work_items_barrier(const oxsycl_work_items *,
 namespace sycl::detail::hw {
 
 struct work_item {
-  /// The library's record, for barriers.
+  /// The library's record, for barriers. Null in a kernel without work-groups.
   const oxsycl_work_items *items;
   /// The same values, in a place that the compiler knows no store can reach.
   const oxsycl_work_items *ids;
@@ -37,7 +37,7 @@ struct work_item {
 
 /// A loop over work-items doesn't say which one it has reached, since that store would keep it from
 /// being vectorised. So code that needs to know defines a symbol, which ends the loops after one.
-inline work_item current_work_item() {
+inline work_item find_work_item(bool needs_ids) {
   __asm__(".ifndef oxsycl_cxx_asks_for_work_item\n"
           ".pushsection .rodata\n"
           ".weak oxsycl_cxx_asks_for_work_item\n"
@@ -45,8 +45,9 @@ inline work_item current_work_item() {
           ".popsection\n"
           ".endif");
   const oxsycl_work_items *items = oxsycl_work_items_get_current();
-  if (!items) __builtin_trap();
-  return {items, items, items->local_id[0], nullptr};
+  const oxsycl_work_items *ids = items ? items : oxsycl_work_items_get_lone(needs_ids);
+  if (!ids) __builtin_trap();
+  return {items, ids, ids->local_id[0], nullptr};
 }
 
 OXSYCL_INLINE std::size_t local_id(work_item w, int d) { return d == 0 ? w.x : w.ids->local_id[d]; }
@@ -80,8 +81,10 @@ OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
 OXSYCL_INLINE void group_barrier(work_item w, memory_scope scope) {
   sub_group_barrier(w, scope);
   if (w.met_barrier) *w.met_barrier = true;
-  oxsycl_work_items_barrier(w.items, sub_group_id(w));
+  if (w.items) oxsycl_work_items_barrier(w.items, sub_group_id(w));
 }
+
+OXSYCL_INLINE void shuffle_barrier(work_item) {}
 
 template <class F> OXSYCL_INLINE void group_once(work_item w, F f) {
   group_barrier(w, memory_scope::work_group);

@@ -5,6 +5,10 @@
 
 #ifdef OXSYCL_TARGET_PTX
 extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
+/// Tells oxsycl-c++ to launch a range kernel with no spare or reused work-items.
+extern "C" [[clang::sycl_external]] void __oxsycl_asks_for_work_item() noexcept;
+/// The lanes that get to the call together (crates/driver/src/device/warp_masks.rs).
+extern "C" [[clang::sycl_external]] std::uint32_t __oxsycl_shuffle_mask() noexcept;
 // Each gives its first argument. The driver may make faster code of what they tell it.
 extern "C" [[clang::sycl_external, gnu::const]] std::size_t
 __oxsycl_local_offset(std::size_t) noexcept;
@@ -22,6 +26,10 @@ inline constexpr std::uint32_t scratch_slots = 1024 / warp_size;
 
 struct work_item {};
 OXSYCL_INLINE work_item current_work_item() { return {}; }
+OXSYCL_INLINE work_item find_work_item(bool) {
+  __oxsycl_asks_for_work_item();
+  return {};
+}
 
 #define OXSYCL_SPECIAL_REGISTER(function, name)                                                    \
   OXSYCL_INLINE std::size_t function(work_item, int d) {                                           \
@@ -88,12 +96,18 @@ OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
   __nvvm_bar_warp_sync(all_lanes);
 }
 
-OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane) {
-  return __nvvm_shfl_sync_idx_i32(all_lanes, static_cast<int>(x), static_cast<int>(lane),
+template <members Who> OXSYCL_INLINE std::uint32_t lanes_of() {
+  if constexpr (Who == members::all)
+    return all_lanes;
+  else
+    return __oxsycl_shuffle_mask();
+}
+OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane, std::uint32_t lanes) {
+  return __nvvm_shfl_sync_idx_i32(lanes, static_cast<int>(x), static_cast<int>(lane),
                                   warp_size - 1);
 }
-OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask) {
-  return __nvvm_shfl_sync_bfly_i32(all_lanes, static_cast<int>(x), static_cast<int>(mask),
+OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask, std::uint32_t lanes) {
+  return __nvvm_shfl_sync_bfly_i32(lanes, static_cast<int>(x), static_cast<int>(mask),
                                    warp_size - 1);
 }
 

@@ -7,6 +7,8 @@
 #include <type_traits>
 
 extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
+/// Tells oxsycl-c++ to launch a range kernel with no spare or reused work-items.
+extern "C" [[clang::sycl_external]] void __oxsycl_asks_for_work_item() noexcept;
 
 #define OXSYCL_QUERY [[clang::sycl_external]] __attribute__((const))
 OXSYCL_QUERY std::size_t __spirv_BuiltInLocalInvocationId(int);
@@ -64,6 +66,10 @@ inline constexpr std::uint32_t scratch_slots = 128;
 
 struct work_item {};
 OXSYCL_INLINE work_item current_work_item() { return {}; }
+OXSYCL_INLINE work_item find_work_item(bool) {
+  __oxsycl_asks_for_work_item();
+  return {};
+}
 
 OXSYCL_INLINE std::size_t local_id(work_item, int d) { return __spirv_BuiltInLocalInvocationId(d); }
 OXSYCL_INLINE std::size_t local_size(work_item, int d) { return __spirv_BuiltInWorkgroupSize(d); }
@@ -123,10 +129,12 @@ OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
   __spirv_ControlBarrier(spv::subgroup, spv::subgroup, spv::acquire_release);
 }
 
-OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane) {
+// These shuffles are among the active work-items anyway.
+template <members> OXSYCL_INLINE std::uint32_t lanes_of() { return 0; }
+OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane, std::uint32_t) {
   return __spirv_GroupNonUniformShuffle(spv::subgroup, x, lane);
 }
-OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask) {
+OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask, std::uint32_t) {
   return __spirv_GroupNonUniformShuffleXor(spv::subgroup, x, mask);
 }
 

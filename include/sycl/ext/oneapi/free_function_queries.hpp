@@ -1,4 +1,4 @@
-// sycl_ext_oneapi_free_function_queries: the calling work-item of an nd_range kernel.
+// sycl_ext_oneapi_free_function_queries: the calling work-item, in any kind of kernel.
 #pragma once
 
 #include <sycl/nd_item.hpp>
@@ -9,7 +9,7 @@ namespace sycl::ext::oneapi::this_work_item {
 
 /// It knows nothing of an nd_range's deprecated offset.
 template <int Dimensions> OXSYCL_INLINE nd_item<Dimensions> get_nd_item() {
-  return sycl::detail::access::make<nd_item<Dimensions>>(sycl::detail::hw::current_work_item());
+  return sycl::detail::access::make<nd_item<Dimensions>>(sycl::detail::hw::find_work_item(true));
 }
 
 template <int Dimensions> OXSYCL_INLINE group<Dimensions> get_work_group() {
@@ -17,7 +17,7 @@ template <int Dimensions> OXSYCL_INLINE group<Dimensions> get_work_group() {
 }
 
 OXSYCL_INLINE sub_group get_sub_group() {
-  return sycl::detail::access::make<sub_group>(sycl::detail::hw::current_work_item());
+  return sycl::detail::access::make<sub_group>(sycl::detail::hw::find_work_item(false));
 }
 
 } // namespace sycl::ext::oneapi::this_work_item
