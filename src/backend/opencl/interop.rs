@@ -122,7 +122,12 @@ impl Interop for Platform {
             true => Owned::new(native as cl_command_queue, drop),
             false => owned!(native as cl_command_queue, clReleaseCommandQueue),
         };
-        Ok(Box::new(Stream::around(own(context), handle, in_order)))
+        Ok(Box::new(Stream::around(
+            own(context),
+            own(device),
+            handle,
+            in_order,
+        )))
     }
 
     fn wait_for_event(&self, native: usize) -> Result<()> {

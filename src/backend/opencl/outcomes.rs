@@ -1,6 +1,7 @@
 //! The events of a queue's commands. OpenCL tells that a command failed only through its own event.
 
 use super::api::*;
+use super::device::Device;
 use crate::backend::shared::handle::Owned;
 use crate::error::{Error, Result};
 use std::collections::VecDeque;
@@ -8,6 +9,7 @@ use std::ptr::null_mut;
 
 #[derive(Default)]
 pub struct Outcomes {
+    checks_each: bool,
     /// The latest command's event. Drivers make one anyway, so a marker need not be a command.
     last: Option<Owned>,
     last_is_checked: bool,
@@ -39,6 +41,15 @@ fn has_ended(event: &Owned, failure: &mut Option<Error>) -> bool {
 }
 
 impl Outcomes {
+    /// On a CPU a fault ends the process, and keeping every event would slow launches by a large
+    /// part. So there only the latest command is checked.
+    pub fn new(device: &Device) -> Self {
+        Self {
+            checks_each: !device.is_cpu(),
+            ..Self::default()
+        }
+    }
+
     pub fn last(&self) -> Option<&Owned> {
         self.last.as_ref()
     }
@@ -47,7 +58,7 @@ impl Outcomes {
         // Two for each one added keeps up with the device, at a cost that no backlog raises.
         self.check_earlier(2);
         let earlier = self.last.replace(event);
-        if !std::mem::take(&mut self.last_is_checked) {
+        if !std::mem::take(&mut self.last_is_checked) && self.checks_each {
             self.unchecked.extend(earlier);
         }
     }

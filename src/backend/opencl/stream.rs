@@ -98,13 +98,13 @@ impl Stream {
             clCreateCommandQueueWithProperties(raw, device.id.0, properties),
             clReleaseCommandQueue
         )?;
-        Ok(Self::around(context, handle, true))
+        Ok(Self::around(context, device, handle, true))
     }
 
-    pub fn around(context: &Context, handle: Owned, in_order: bool) -> Self {
+    pub fn around(context: &Context, device: &Device, handle: Owned, in_order: bool) -> Self {
         Self {
             queue: QUEUES.add(Queue {
-                outcomes: Mutex::default(),
+                outcomes: Mutex::new(Outcomes::new(device)),
                 handle,
                 in_order,
             }),

@@ -4,7 +4,7 @@
 //   2.0        it is older than OpenCL 2.1
 //   amd        it tells its free memory
 //   unordered  the application's queues are out-of-order ones, on which the driver may deadlock
-//   faulty     the first of every eight kernels ends with an error, and the queue goes on
+//   faulty     it is a GPU, on which the first of every eight kernels ends with an error
 #include "strict_opencl.h"
 
 #include <CL/cl_ext.h>
@@ -43,6 +43,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
     require(is("amd"), "the device lacks cl_amd_device_attribute_query");
     return answer(free_kibibytes, sizeof free_kibibytes, room, out, size);
   }
+  const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
+  if (name == CL_DEVICE_TYPE && is("faulty")) return answer(&gpu, sizeof gpu, room, out, size);
   if (name == CL_DEVICE_VERSION && is("2.0")) text = "OpenCL 2.0 strict";
   if (name == CL_DEVICE_EXTENSIONS && is("amd")) text = "cl_amd_device_attribute_query";
   if (name == CL_DEVICE_EXTENSIONS && (is("svm") || is("unordered"))) text = "";
