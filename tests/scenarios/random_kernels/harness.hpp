@@ -97,10 +97,13 @@ private:
     return array;
   }
 
-  /// Other devices may lay sub-groups out differently where rows are not whole ones. Intel's CPU
-  /// runtime also gets sub-group algorithms wrong beside a loop with several entries.
+  /// Other devices may lack the sub-group size, or lay sub-groups out differently where rows are
+  /// not whole ones. Intel's CPU runtime also gets sub-group algorithms wrong beside a loop with
+  /// several entries.
   bool is_comparable(const kernel_case &kernel, const launch &sizes) const {
     if (is_native || kernel.sub_group_size == 0) return true;
+    const auto offered = q.get_device().get_info<sycl::info::device::sub_group_sizes>();
+    if (std::count(offered.begin(), offered.end(), kernel.sub_group_size) == 0) return false;
     const bool is_one_row = sizes.group[0] * sizes.group[1] == 1;
     return !kernel.has_loop_with_entries &&
            (is_one_row || sizes.group[2] % kernel.sub_group_size == 0);
