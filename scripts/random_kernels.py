@@ -111,10 +111,18 @@ def parse_options() -> argparse.Namespace:
     add("--seed", type=int, default=0, help="the first kernel's seed (default 0)")
     add("--count", type=positive, default=500, help="how many kernels (default 500)")
     add("-j", "--jobs", type=positive, default=CORES, help="how many programs to build at once")
-    add("--flags", action="append", help="build with these, as in --flags='-O3 -march=native'; "
-        "may be repeated (default -O1, -O2 and -O3)")
-    add("-b", "--backend", action="append", choices=TARGETS, help="run there; may be repeated "
-        "(default native_cpu)")
+    add(
+        "--flags",
+        action="append",
+        help="one build's flags, as in --flags='-O3 -march=native' (default -O1, -O2 and -O3)",
+    )
+    add(
+        "-b",
+        "--backend",
+        action="append",
+        choices=TARGETS,
+        help="a backend to run on (default native_cpu)",
+    )
     add("--keep", type=Path, help="a folder to leave the programs in")
     options = parser.parse_args()
     if options.seed < 0:
@@ -126,7 +134,8 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    toolkit, seeds = Toolkit(options.prefix.absolute()), range(options.seed, options.seed + options.count)
+    toolkit = Toolkit(options.prefix.absolute())
+    seeds = range(options.seed, options.seed + options.count)
     size = min(MAX_KERNELS_PER_PROGRAM, -(-options.count // options.jobs))
     batches = [seeds[first : first + size] for first in range(0, options.count, size)]
     jobs = [(batch, flags) for batch in batches for flags in options.flags or DEFAULT_FLAGS]

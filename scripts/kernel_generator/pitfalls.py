@@ -81,7 +81,8 @@ class Pitfalls(Statements):
         use = f"h += {test} ? {wide} : 77;"
         if self.chance(0.4):
             i = self.name("n")
-            use = f"for (i32 {i} = 0; {i} < (m.q & 7); ++{i})\nif ({test} && m.in_u8[{i}] & 1) h = h * 3 + ({wide});"
+            use = f"for (i32 {i} = 0; {i} < (m.q & 7); ++{i})\n"
+            use += f"if ({test} && m.in_u8[{i}] & 1) h = h * 3 + ({wide});"
         return f"{{\nconst i32 {name} = {value};\n{use}\n}}"
 
     def guard(self, scope: Scope) -> str:

@@ -157,7 +157,8 @@ class Statements(Values, abc.ABC):
         at, variable = self.index(scope), self.pick(*self.variables)
         start = f"m.in_{type} + ({at}{'' if 0 <= at.low and at.high < 2048 else ' & 511'})"
         head = f"const {type} *{p} = {start}, *{end} = {p} + {self.times(scope, together)}"
-        use, body = f"{variable} = u64({variable}) * 3 + *{p};", self.loop_body(scope.inside(together))
+        use = f"{variable} = u64({variable}) * 3 + *{p};"
+        body = self.loop_body(scope.inside(together))
         return f"for ({head}; {p} != {end}; ++{p}) {{\n{use}\n{body}\n}}"
 
     def goto_loop(self, scope: Scope, together: Together) -> str:

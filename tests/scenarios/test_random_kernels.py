@@ -24,7 +24,12 @@ def test_random_kernels_agree_with_the_host(toolkit, tmp_path, flags, seeds, bac
 
 def test_wrong_results_and_stray_reads_are_reported(toolkit, tmp_path, monkeypatch):
     on_device = "!std::is_same_v<Item, host_item>"
-    bodies = [f"h = {on_device};", f"h = m.in_u8[{on_device} ? -1 : 0];", f"m.cells[g] = {on_device};", ""]
+    bodies = [
+        f"h = {on_device};",
+        f"h = m.in_u8[{on_device} ? -1 : 0];",
+        f"m.cells[g] = {on_device};",
+        "h = g;",
+    ]
 
     def spoilt(seed):
         kernel = Kernel(seed)
