@@ -81,6 +81,11 @@ pub trait Device: Any + Send + Sync {
     fn support(&self, _code: &Code<'_>) -> Support {
         Support::Full
     }
+    /// Names what the backend changes in code before this device's driver builds it. Cache keys
+    /// cover it.
+    fn code_changes(&self) -> Option<&'static str> {
+        None
+    }
     fn behavior(&self) -> Behavior;
 }
 

@@ -111,3 +111,15 @@ def test_opencl_rules_are_kept(toolkit, strict_opencl, variant):
     layer, program = strict_opencl
     env = {"OPENCL_DYLIB_PATH": str(layer), "STRICT_OPENCL": variant}
     assert toolkit.run_on("opencl", program, env=env).stdout == "ok\n"
+
+
+def test_work_group_algorithms_need_no_work_group_collectives(toolkit, strict_opencl, tmp_path, monkeypatch):
+    source = ROOT / "tests/scenarios/drivers/work_group_folds.cpp"
+    flags = ["-fsycl-targets=spir64", f"-I{ROOT / 'tests'}"]
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "folds", flags, ["opencl"])
+    monkeypatch.chdir(tmp_path)
+    env = {"OPENCL_DYLIB_PATH": str(strict_opencl[0]), "XDG_CACHE_HOME": str(tmp_path)}
+    # What the first run leaves in the cache was built from the unchanged module, and must not serve.
+    for variant in ("usm", "narrow"):
+        assert toolkit.run_on("opencl", program, env={**env, "STRICT_OPENCL": variant}).stdout == "ok\n"
+    run("spirv-val", tmp_path / "module.spv")

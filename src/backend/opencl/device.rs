@@ -93,6 +93,12 @@ impl Device {
         self.text(CL_DEVICE_VERSION).as_str() >= "OpenCL 2.1"
     }
 
+    /// OpenCL 2 has no query, and requires them.
+    pub fn lacks_work_group_collectives(&self) -> bool {
+        let answer = self.data(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT);
+        answer.is_ok_and(|bytes| !bytes.is_empty() && number(&bytes) == 0)
+    }
+
     pub fn has_svm(&self, capabilities: cl_device_svm_capabilities) -> bool {
         self.number(CL_DEVICE_SVM_CAPABILITIES) & capabilities == capabilities
     }
@@ -380,6 +386,10 @@ impl backend::Device for Device {
     fn support(&self, code: &Code<'_>) -> Support {
         let newest = spirv_version::newest(&self.text(CL_DEVICE_IL_VERSION));
         spirv_version::support(code, newest.unwrap_or((1, 0)))
+    }
+
+    fn code_changes(&self) -> Option<&'static str> {
+        (self.lacks_work_group_collectives()).then_some("work-group collectives from sub-groups")
     }
 
     fn behavior(&self) -> Behavior {

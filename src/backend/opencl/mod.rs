@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod api;
+mod collectives;
 mod context;
 mod device;
 mod import;

@@ -1,6 +1,7 @@
 //! Builds SPIR-V, OpenCL C and cached binaries.
 
 use super::api::*;
+use super::collectives;
 use super::context::{Context, Memory};
 use super::device::Device;
 use super::kernel::{self, Kernel};
@@ -88,12 +89,16 @@ impl<'a> Build<'a> {
 
     fn spirv(&mut self, bytes: &[u8]) -> Result<(Owned, Symbols)> {
         let symbols = spirv::symbols(bytes)?;
-        let words: Vec<_> = (bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes)).collect();
+        let mut words = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
+        if self.device.lacks_work_group_collectives() {
+            let most_sub_groups = self.device.number(CL_DEVICE_MAX_NUM_SUB_GROUPS);
+            words = collectives::replace(&words, most_sub_groups as u32)?;
+        }
         let program = create!(
             clCreateProgramWithIL(
                 self.context.handle.get(),
                 words.as_ptr().cast(),
-                bytes.len()
+                size_of_val(&words[..])
             ),
             clReleaseProgram
         );

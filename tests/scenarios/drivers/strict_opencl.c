@@ -5,10 +5,12 @@
 //   amd        it tells its free memory
 //   unordered  the application's queues are out-of-order ones, on which the driver may deadlock
 //   faulty     it is a GPU, on which the first of every eight kernels ends with an error
+//   narrow     it has collective functions only for sub-groups, and saves each module in module.spv
 #include "strict_opencl.h"
 
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +47,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   }
   const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_TYPE && is("faulty")) return answer(&gpu, sizeof gpu, room, out, size);
+  const cl_bool no = CL_FALSE;
+  if (name == CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT && is("narrow"))
+    return answer(&no, sizeof no, room, out, size);
   if (name == CL_DEVICE_VERSION && is("2.0")) text = "OpenCL 2.0 strict";
   if (name == CL_DEVICE_EXTENSIONS && is("amd")) text = "cl_amd_device_attribute_query";
   if (name == CL_DEVICE_EXTENSIONS && (is("svm") || is("unordered"))) text = "";
@@ -52,9 +57,30 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   return REAL(clGetDeviceInfo)(device, name, room, out, size);
 }
 
+// Whether a SPIR-V module has one of OpGroupAll to OpGroupSMax with the scope of a work-group.
+static bool has_work_group_collective(const uint32_t *words, size_t count) {
+  enum { header = 5, constant = 43, group_all = 261, group_s_max = 271, workgroup = 2 };
+  for (size_t at = header; at < count; at += words[at] >> 16) {
+    const uint32_t opcode = words[at] & 0xffff;
+    if (opcode < group_all || opcode > group_s_max) continue;
+    for (size_t scope = header; scope < at; scope += words[scope] >> 16)
+      if ((words[scope] & 0xffff) == constant && words[scope + 2] == words[at + 3] &&
+          words[scope + 3] == workgroup)
+        return true;
+  }
+  return false;
+}
+
 // An older driver's table ends before these two.
 cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t size, cl_int *status) {
   require(!is("2.0"), "clCreateProgramWithIL needs OpenCL 2.1");
+  if (is("narrow")) {
+    require(!has_work_group_collective(il, size / 4), "the device has no work-group collectives");
+    FILE *copy = fopen("module.spv", "wb");
+    require(copy != NULL, "cannot create module.spv");
+    const bool written = fwrite(il, size, 1, copy) == 1;
+    require(fclose(copy) == 0 && written, "cannot write module.spv");
+  }
   return REAL(clCreateProgramWithIL)(context, il, size, status);
 }
 
