@@ -123,3 +123,25 @@ def test_work_group_algorithms_need_no_work_group_collectives(toolkit, strict_op
     for variant in ("usm", "narrow"):
         assert toolkit.run_on("opencl", program, env={**env, "STRICT_OPENCL": variant}).stdout == "ok\n"
     run("spirv-val", tmp_path / "module.spv")
+
+
+def test_only_a_kernel_that_rounds_and_widens_forbids_contraction(toolkit, write, tmp_path):
+    """Mesa drops both conversions from a kernel that allows it."""
+    source = write(
+        "rounds.cpp",
+        """
+        #include <sycl/sycl.hpp>
+        int main() {
+          sycl::queue q;
+          float *wide = sycl::malloc_device<float>(1, q);
+          sycl::half *narrow = sycl::malloc_device<sycl::half>(1, q);
+          q.single_task<class round_trip>([=] { *wide = sycl::half(*wide); });
+          q.single_task<class one_way>([=] { *narrow = *wide; });
+        }
+        """,
+    )
+    flags = ["-fsycl-targets=spir64", f"-fsycl-dump-device-code={tmp_path}"]
+    toolkit.build("oxsycl-c++", [source], tmp_path / "rounds", flags, ["opencl"])
+    code = "".join(run("spirv-dis", image).stdout for image in tmp_path.glob("*.spv"))
+    kernels = re.findall(r"OpExecutionMode (\S+) ContractionOff", code)
+    assert "one_way" in code and len(kernels) == 1 and "round_trip" in kernels[0]

@@ -37,6 +37,12 @@ def test_overflow_faults_before_it_reaches_a_neighbour(toolkit, program, how):
     assert (done.stdout, done.returncode) == ("neighbours intact\n", -signal.SIGSEGV)
 
 
+def test_other_faults_are_handled_as_without_the_library(toolkit, program):
+    assert toolkit.run_on("native_cpu", program, "handled_fault").stdout == "earlier handler\n"
+    for case in ("fault", "sent_fault"):
+        assert toolkit.run_on("native_cpu", program, case, check=False).returncode == -signal.SIGSEGV
+
+
 @pytest.mark.parametrize("case", ["fork", "signal", "small_stack"])
 def test_runs(toolkit, program, case):
     assert toolkit.run_on("native_cpu", program, case).stdout == "ok\n"

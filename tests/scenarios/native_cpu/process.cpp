@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -102,10 +103,26 @@ void wait_on_small_stack(sycl::queue &q) {
   CHECK(pthread_create(&thread, &attributes, body, &q) == 0 && pthread_join(thread, nullptr) == 0);
 }
 
+// The library's handler must leave a fault that is no stack overflow to the program's own.
+void install_earlier_handler() {
+  const auto on_fault = [](int) {
+    const char verdict[] = "earlier handler\n";
+    _exit(write(STDOUT_FILENO, verdict, sizeof verdict - 1) < 0 ? 1 : 0);
+  };
+  CHECK(std::signal(SIGSEGV, on_fault) != SIG_ERR);
+}
+
+void write_to_protected_page(sycl::queue &q) {
+  void *page = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(page != MAP_FAILED);
+  q.single_task([page] { *static_cast<volatile int *>(page) = 1; }).wait();
+}
+
 } // namespace
 
 int main(int, char **argv) {
   const std::string name = argv[1];
+  if (name == "handled_fault") install_earlier_handler();
   sycl::queue q;
   if (name == "threads") {
     count_items(q);
@@ -122,6 +139,10 @@ int main(int, char **argv) {
     use_after_fork(q);
   else if (name == "signal")
     take_signal(q);
+  else if (name == "fault" || name == "handled_fault")
+    write_to_protected_page(q);
+  else if (name == "sent_fault")
+    CHECK(raise(SIGSEGV) == 0);
   else if (name == "small_stack")
     wait_on_small_stack(q);
   else

@@ -43,6 +43,9 @@ pub fn images(build: &Build, mut program: Program) -> Result<Vec<Image>> {
         }
         let mut table = table.clone();
         variables::add_binder(module, target, &program.variables, &mut table);
+        if target == Target::Spirv {
+            super::spirv::keep_roundings(module);
+        }
         let name = format!("{target}-{}.bc", pending.len());
         let (file, bitcode) = (build.scratch.join(&name), module.to_bitcode());
         toolchain::write(&file, &bitcode)?;

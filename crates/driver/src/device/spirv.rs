@@ -1,8 +1,10 @@
 //! The last changes to optimised code, for LLVM's SPIR-V generator and for drivers.
 
+use super::graph::Graph;
 use super::{integers, vectors, wrapper};
 use anyhow::Result;
 use oxsycl_ir::{Builder, Module, Opcode, Place, Value};
+use std::collections::HashSet;
 
 pub fn legalise(module: &Module) -> Result<()> {
     vectors::legalise(module)?;
@@ -11,6 +13,52 @@ pub fn legalise(module: &Module) -> Result<()> {
     keep_pointers_in_integers(module);
     keep_sizes_of_aggregates(module);
     Ok(())
+}
+
+/// Unless a kernel forbids contraction, Mesa takes a number that is narrowed and widened again for
+/// the number itself. Multiplications and additions that Clang has fused stay fused.
+pub fn keep_roundings(module: &Module) {
+    /// SPIR-V's execution mode.
+    const CONTRACTION_OFF: i64 = 31;
+    let rounds = |function: &Value| {
+        let mut code = function.instructions().into_iter();
+        // With fast-math flags the program has given up such roundings.
+        code.any(|value| {
+            value.is(Opcode::FpTrunc) && value.fast_math() == 0 && may_be_widened(value)
+        })
+    };
+    let rounding: HashSet<_> = module.functions().into_iter().filter(rounds).collect();
+    if rounding.is_empty() {
+        return;
+    }
+    let (graph, context) = (Graph::new(module), module.context());
+    for kernel in module.functions() {
+        if kernel.calling_convention() == wrapper::SPIR_KERNEL
+            && !graph.reach([kernel]).is_disjoint(&rounding)
+        {
+            let mode = context.metadata_node(&[kernel, context.int(32).const_int(CONTRACTION_OFF)]);
+            module.add_named_metadata("spirv.ExecutionMode", mode);
+        }
+    }
+}
+
+/// Whether a driver might follow the unchanged value to a conversion that widens it.
+fn may_be_widened(value: Value) -> bool {
+    use Opcode::*;
+    let (mut seen, mut pending) = (HashSet::new(), value.users());
+    while let Some(user) = pending.pop() {
+        match user.opcode() {
+            Some(FpExt | Ret) => return true,
+            Some(Call) if user.callee().is_some_and(|f| !f.is_declaration()) => return true,
+            Some(Store) if user.operand(1).ty() == value.context().pointer(0) => return true,
+            Some(
+                BitCast | Trunc | ZExt | Phi | Select | Freeze | InsertElement | ExtractElement
+                | ShuffleVector,
+            ) if seen.insert(user) => pending.extend(user.users()),
+            _ => {}
+        }
+    }
+    false
 }
 
 /// The generator gives a pointer variable the type of the first value stored in it, which may be
