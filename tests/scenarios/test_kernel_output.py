@@ -39,3 +39,29 @@ def test_failed_assertion_is_reported(toolkit, write, tmp_path, compiler, backen
     assert "Assertion `i[0] + count < 5" in failed.stdout + failed.stderr
     # SPIR-V has no way to stop a kernel.
     assert (failed.returncode == 0) == (backend in ("opencl", "level_zero"))
+
+
+STANDARD_LIBRARY = r"""
+#include <sycl/sycl.hpp>
+#include <array>
+#include <cstdio>
+#include <optional>
+int main(int count, char **) {
+  sycl::queue q;
+  int *out = sycl::malloc_shared<int>(1, q);
+  *out = -1;
+  const std::optional<int> index = count == 2 ? std::nullopt : std::optional(count);
+  q.single_task([=] { *out = std::array{10, 20}.at(index.value()); }).wait_and_throw();
+  std::printf("result %d\n", *out);
+}
+"""
+
+
+def test_an_error_of_the_standard_library_is_reported(toolkit, write, tmp_path):
+    program = toolkit.build("oxsycl-c++", [write("a.cpp", STANDARD_LIBRARY)], tmp_path / "a")
+    for backend in toolkit.backends():
+        assert toolkit.run_on(backend, program).stdout == "result 20\n"
+        for arguments, cause in [("a", "bad_optional_access"), ("ab", "out_of_range")]:
+            failed = toolkit.run_on(backend, program, *arguments, check=False)
+            assert cause in failed.stdout + failed.stderr
+            assert failed.returncode != 0 or "result -1" in failed.stdout

@@ -1,7 +1,7 @@
 //! Refuses a program whose kernels need what no device has.
 
+use super::failures::THROW;
 use super::graph::Graph;
-use super::library::THROW;
 use super::{Program, function, raw};
 use crate::names::demangle;
 use anyhow::{Result, bail};

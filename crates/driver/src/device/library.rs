@@ -5,8 +5,7 @@ use crate::pass::DevicePass;
 use crate::target::{NvidiaGpu, Target};
 use crate::toolchain;
 use anyhow::{Context, Result};
-use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, TypeKind, Value};
-use std::collections::HashSet;
+use oxsycl_ir::{Builder, Linkage, Module, Opcode, Type, TypeKind, Value};
 
 /// Intrinsics that GPUs have no exact instruction for. Each is named as in C.
 const LIBRARY_INTRINSICS: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 frexp ldexp llrint \
@@ -19,43 +18,6 @@ const EXACT_FDIM: &str = "define float @__nv_fdimf(float %x, float %y) {
     %result = select i1 %none, float 0.0, float %difference
     ret float %result
 }";
-
-/// The first call of a `throw` expression.
-pub const THROW: &str = "__cxa_allocate_exception";
-
-pub fn define_as_trap(function: Value) {
-    function.set_linkage(Linkage::Internal);
-    let builder = Builder::at_end(function.append_block(""));
-    builder.intrinsic("llvm.trap", &[], &[]);
-    builder.unreachable();
-}
-
-/// The standard library reports misuse by throwing, or through functions that never return.
-pub fn trap_in_failure_handlers(module: &Module) -> Result<()> {
-    let is_standard = |function: &Value| {
-        let name = function.name();
-        ["_ZSt", "_ZNSt", "_ZNKSt", "_ZNKRSt", "_ZNRSt", "_ZNOSt"]
-            .iter()
-            .any(|start| name.starts_with(start))
-    };
-    for function in module.functions().into_iter().filter(is_standard) {
-        if function.is_declaration() && function.attribute(Place::Function, "noreturn").is_some() {
-            define_as_trap(function);
-        }
-    }
-    let mut throwers = HashSet::new();
-    for throw in module.function(THROW).map(Value::users).unwrap_or_default() {
-        if is_standard(&throw.block().function()) {
-            Builder::before(throw).intrinsic("llvm.trap", &[], &[]);
-            throwers.insert(throw.block().function());
-        }
-    }
-    // This removes what follows the traps, even at -O0.
-    for function in throwers {
-        module.run_function_passes(function, "simplifycfg", None)?;
-    }
-    Ok(module.run_passes("globaldce", None)?)
-}
 
 /// Links in the device library and NVIDIA's, if a GPU program needs them.
 pub fn supply(build: &Build, program: &Program, gpu: NvidiaGpu) -> Result<()> {

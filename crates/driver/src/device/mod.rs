@@ -6,6 +6,7 @@
 mod checks;
 mod constants;
 mod cpu;
+mod failures;
 mod gpu;
 mod graph;
 mod integers;
@@ -109,7 +110,7 @@ impl Build<'_> {
         variables::undefine(&program);
         program.drop_unused()?;
         program.host_variables = checks::undefine_host_variables(&program.module);
-        library::trap_in_failure_handlers(&program.module)?;
+        failures::assert_in_standard_library(&program.module)?;
         program.add_declared_needs();
         match target {
             Target::Cpu => cpu::image(self, program).map(|image| vec![image]),

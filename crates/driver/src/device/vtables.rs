@@ -1,9 +1,8 @@
 //! A vtable names every virtual function, but only those marked `indirectly_callable` are device
 //! code. The others may call anything that the host has.
 
-use super::library::define_as_trap;
-use super::marks;
-use oxsycl_ir::{Module, Value};
+use super::{failures, marks};
+use oxsycl_ir::{Builder, Linkage, Module, Value};
 
 pub fn keep_callable_slots(module: &Module) {
     for variable in module.variables() {
@@ -58,6 +57,15 @@ fn is_callable(function: Value) -> bool {
 fn trap(module: &Module, model: Value) -> Value {
     let function = module.add_function("__oxsycl_not_indirectly_callable", model.value_type());
     function.set_calling_convention(model.calling_convention());
-    define_as_trap(function);
+    if failures::is_spirv(module) {
+        // A message needs printf, which would cost every launch of a kernel that has a vtable.
+        function.set_linkage(Linkage::Internal);
+        let builder = Builder::at_end(function.append_block(""));
+        builder.intrinsic("llvm.trap", &[], &[]);
+        builder.unreachable();
+    } else {
+        let condition = "the virtual function is marked indirectly_callable";
+        failures::define_as_failure(module, function, condition, &model.name());
+    }
     function
 }

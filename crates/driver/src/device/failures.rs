@@ -1,0 +1,90 @@
+//! Where host code would throw or abort, a kernel fails an assertion that names the cause.
+
+use super::wrapper::{GLOBAL_SPACE, SPIR_FUNCTION};
+use crate::names::demangle;
+use anyhow::Result;
+use oxsycl_ir::{Builder, Linkage, Module, Place, Value};
+use std::collections::HashSet;
+
+/// The first call of a `throw` expression.
+pub const THROW: &str = "__cxa_allocate_exception";
+const SPIR_GENERIC_SPACE: u32 = 4;
+
+pub fn is_spirv(module: &Module) -> bool {
+    module.triple().starts_with("spir")
+}
+
+/// Calls what `assert` calls, which each target reports in its own way. `place` is a symbol.
+fn fail_assertion(module: &Module, builder: &Builder, condition: &str, place: &str) {
+    let context = module.context();
+    let (storage, generic) = if is_spirv(module) {
+        (GLOBAL_SPACE, SPIR_GENERIC_SPACE)
+    } else {
+        (0, 0)
+    };
+    let (text, int) = (context.pointer(generic), context.int(32));
+    let literal = |contents: &str| {
+        let bytes = context.const_bytes(&[contents.as_bytes(), b"\0"].concat());
+        let variable = module.add_variable("failure", bytes.ty(), storage);
+        variable.set_initializer(bytes);
+        variable.set_read_only(true);
+        variable.set_linkage(Linkage::Private);
+        variable.const_pointer_cast(text)
+    };
+    let handler = module.declare(
+        "__assert_fail",
+        context.void().function(&[text, text, int, text]),
+    );
+    handler.add_attribute(Place::Function, "noreturn", 0);
+    if is_spirv(module) {
+        handler.set_calling_convention(SPIR_FUNCTION);
+    }
+    let place = literal(&demangle(place));
+    builder.call(
+        handler,
+        &[literal(condition), literal("kernel"), int.zero(), place],
+    );
+}
+
+/// Gives a declaration a body that fails an assertion.
+pub fn define_as_failure(module: &Module, function: Value, condition: &str, place: &str) {
+    function.set_linkage(Linkage::Internal);
+    let builder = Builder::at_end(function.append_block(""));
+    fail_assertion(module, &builder, condition, place);
+    builder.unreachable();
+}
+
+/// The standard library reports misuse by throwing, or through functions that never return.
+pub fn assert_in_standard_library(module: &Module) -> Result<()> {
+    const CONDITION: &str = "the standard library has no error to report";
+    let is_standard = |function: &Value| {
+        let name = function.name();
+        ["_ZSt", "_ZNSt", "_ZNKSt", "_ZNKRSt", "_ZNRSt", "_ZNOSt"]
+            .iter()
+            .any(|start| name.starts_with(start))
+    };
+    let mut failing = HashSet::new();
+    for function in module.functions().into_iter().filter(is_standard) {
+        if function.is_declaration() && function.attribute(Place::Function, "noreturn").is_some() {
+            define_as_failure(module, function, CONDITION, &function.name());
+            failing.insert(function);
+        }
+    }
+    for throw in module.function(THROW).map(Value::users).unwrap_or_default() {
+        let function = throw.block().function();
+        if is_standard(&function) {
+            fail_assertion(module, &Builder::before(throw), CONDITION, &function.name());
+            failing.insert(function);
+        }
+    }
+    for function in failing {
+        // This removes what follows the failure, even at -O0.
+        module.run_function_passes(function, "simplifycfg", None)?;
+        // In SPIR-V, a work-item can leave only by returning from the kernel itself.
+        if is_spirv(module) {
+            function.remove_attribute(Place::Function, "noinline");
+            function.add_attribute(Place::Function, "alwaysinline", 0);
+        }
+    }
+    Ok(module.run_passes("globaldce", None)?)
+}
