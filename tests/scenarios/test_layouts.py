@@ -50,12 +50,14 @@ SOURCE = """
     """
 
 
-@pytest.mark.parametrize("flags", ["-O2", "-g", "-g1 -fsanitize=address", "-O1 -fsanitize=address", "-flto", "-S"])
+@pytest.mark.parametrize(
+    "flags", ["-O2", "-g", "-g1 -fsanitize=address", "-O1 -fsanitize=address", "-flto", "-S"]
+)
 def test_layouts_are_always_compared(toolkit, write, flags):
     source = write("layouts.cpp", SOURCE)
     done = run(toolkit.driver, "-c", *flags.split(), source, "-o", source.with_suffix(".o"))
     differing = ["Swapped", "Narrower", "Retyped"] + ["Guarded"] * ("address" in flags)
-    warned = [line.split("'")[1].removeprefix("launch_all").rpartition("::")[2] for line in done.stderr.splitlines()]
+    warned = [line.split("'")[1].rpartition("::")[2] for line in done.stderr.splitlines()]
     assert warned == differing * 2
     assert "'first' (long, 8 bytes at offset 8) on the host, but 'second'" in done.stderr
 

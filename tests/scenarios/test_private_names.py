@@ -54,6 +54,7 @@ def test_objects_that_cannot_be_told_apart_are_refused(toolkit, write, tmp_path)
     write("kernel.cpp", SMALL_KERNEL)
     for value in (1, 2):
         write("value.hpp", f"#define VALUE {value}")
-        run(toolkit.driver, "-fsycl-targets=native_cpu", "-fPIC", "-c", "kernel.cpp", "-o", f"{value}.o", cwd=tmp_path)
+        flags = ["-fsycl-targets=native_cpu", "-fPIC", "-c"]
+        run(toolkit.driver, *flags, "kernel.cpp", "-o", f"{value}.o", cwd=tmp_path)
     done = run(toolkit.driver, "-shared", "1.o", "2.o", cwd=tmp_path, check=False)
     assert done.returncode == 1 and "same options but different headers" in done.stderr

@@ -25,7 +25,7 @@ static results read(sycl::queue &q, const int *out) {
 }
 
 static void units_stay_apart(sycl::queue &q, int *out) {
-  CHECK(units().size() == 4);
+  CHECK(units().size() == 4 && units()[2].value == 1 && units()[3].value == 2);
   auto input = sycl::get_kernel_bundle<sycl::bundle_state::input>(q.get_context());
   // The last keeps its default.
   for (int i = 0; i < 3; ++i) units()[i].set_constant(input, 100 + i);

@@ -1,7 +1,11 @@
 // It is in the program several times, with a VALUE from the build folder's config.hpp.
 #include "unit.hpp"
 
+#if __has_include(<config.hpp>)
 #include <config.hpp>
+#else
+#define VALUE 0 // For the linters, which have no build folder.
+#endif
 
 static constexpr sycl::specialization_id<int> factor{VALUE};
 static sycl::ext::oneapi::experimental::device_global<int> counter{VALUE};
