@@ -1,8 +1,11 @@
 //! Telling LLVM that a `range` kernel's work-items do not depend on each other, so that it
 //! vectorises the loop over them without proving it.
 
-use crate::analysis::{Analysis, accessed, base_of};
+use crate::analysis::{Analysis, Shape, accessed, base_of, gep_scales};
 use oxsycl_ir::{Module, Opcode, Value};
+
+/// How far to look into the computation of an address.
+const MAX_DEPTH: u32 = 10;
 
 /// Marks the loop that `latch` closes, in which `call` runs one work-item.
 pub fn mark(latch: Value, call: Value) {
@@ -42,8 +45,9 @@ fn may_be_reordered(module: &Module, item: &Analysis) -> bool {
     let (mut strided, mut follows_store) = (Vec::<Value>::new(), false);
     for access in accesses {
         let (address, ty) = accessed(access);
-        let stride = item.shape(address).stride();
-        if stride.is_none_or(|stride| stride.unsigned_abs() > module.size_of(ty)) {
+        let stride = stride_without_wrap(module, item, address, MAX_DEPTH);
+        let may_skip = stride.is_none_or(|stride| stride.unsigned_abs() > module.size_of(ty));
+        if may_skip && !is_looked_up(item, address, MAX_DEPTH) {
             let may_join = |&earlier: &Value| {
                 earlier.opcode() == access.opcode()
                     && !are_apart(accessed(earlier).0, address, body)
@@ -56,6 +60,46 @@ fn may_be_reordered(module: &Module, item: &Analysis) -> bool {
         follows_store |= access.is(Opcode::Store);
     }
     false
+}
+
+/// The stride that LLVM finds for a value, once it has tested at run time that nothing wraps.
+fn stride_without_wrap(module: &Module, item: &Analysis, value: Value, depth: u32) -> Option<i64> {
+    if let Some(stride) = item.shape(value).stride() {
+        return Some(stride);
+    }
+    let depth = depth.checked_sub(1)?;
+    let operand = |index| stride_without_wrap(module, item, value.operand(index), depth);
+    match value.opcode()? {
+        Opcode::Trunc | Opcode::SExt | Opcode::ZExt => operand(0),
+        Opcode::Add => operand(0)?.checked_add(operand(1)?),
+        Opcode::Sub => operand(0)?.checked_sub(operand(1)?),
+        // Two shifts by the same amount stand for a `trunc` and a `sext`.
+        Opcode::Shl => operand(0)?.checked_mul(2i64.checked_pow(shift(value)?)?),
+        Opcode::AShr => {
+            let (stride, divisor) = (operand(0)?, 2i64.checked_pow(shift(value)?)?);
+            (stride % divisor == 0).then_some(stride / divisor)
+        }
+        Opcode::And if value.operand(1).as_uint() == Some(u32::MAX.into()) => operand(0),
+        Opcode::Gep => (0..)
+            .zip(gep_scales(module, value))
+            .try_fold(0i64, |sum, (index, scale)| {
+                sum.checked_add(operand(index)?.checked_mul(scale)?)
+            }),
+        _ => None,
+    }
+}
+
+fn shift(instruction: Value) -> Option<u32> {
+    instruction.operand(1).as_uint()?.try_into().ok()
+}
+
+/// Whether a value is computed from what each work-item loads for itself, so that it has no stride.
+fn is_looked_up(item: &Analysis, value: Value, depth: u32) -> bool {
+    if depth == 0 || item.shape(value) != Shape::Varying || value.is(Opcode::Phi) {
+        return false;
+    }
+    let mut operands = value.operands().into_iter();
+    value.is(Opcode::Load) || operands.any(|operand| is_looked_up(item, operand, depth - 1))
 }
 
 /// Whether two addresses come from different pointers in the kernel object, so that LLVM cannot

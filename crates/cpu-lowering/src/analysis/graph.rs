@@ -159,7 +159,7 @@ mod tests {
     #[test]
     fn a_cycle_lists_its_entries_and_spares_an_inner_loop() {
         // 1 and 2 are both entered from 0, and 1 also heads a loop with 3.
-        let edges = [vec![1, 2], vec![3], vec![1, 4], vec![1, 2], vec![]];
+        let edges = [vec![2, 1], vec![3], vec![1, 4], vec![1, 2], vec![]];
         let expected = Cycle {
             first: 1,
             edges: BTreeSet::from([(0, 1), (0, 2), (2, 1)]),
