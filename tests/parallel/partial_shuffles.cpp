@@ -57,6 +57,14 @@ template <int D> void check_shapes(sycl::queue &q, sycl::range<D> local, std::ui
       right &= four.sum(std::uint64_t{four.place} << 40, two) == std::uint64_t{6} << 40;
     else
       right &= four.sum(four.number, two) == 4 * four.number;
+    // Both arms start alike here, which invites the compiler to merge their first steps.
+    if (four.number % 2 == 0) {
+      right &= sycl::permute_group_by_xor(four.peers, four.lane, 1) == (four.lane ^ 1);
+      right &= sycl::permute_group_by_xor(four.peers, ~std::uint64_t{0}, 1) == ~std::uint64_t{0};
+    } else {
+      right &= sycl::permute_group_by_xor(four.peers, four.lane, 2) == (four.lane ^ 2);
+      right &= sycl::permute_group_by_xor(four.peers, ~std::uint64_t{1}, 2) == ~std::uint64_t{1};
+    }
     const std::uint32_t lowest = sum_if(four, four.number == 0, 1U);
     right &=
         sycl::reduce_over_group(four.peers, std::uint64_t{lowest} + 1, sycl::plus<>()) == size + 16;
@@ -75,7 +83,7 @@ void check_partial_barrier_fails(sycl::queue &q) {
        if (four.number == 0 && four.sum(1, 2) == 4) sycl::group_barrier(four.peers);
      }).wait_and_throw();
   };
-  CHECK_THROWS(diverge, sycl::errc::kernel, {"4 of the 16", "barrier"});
+  CHECK_THROWS(diverge, sycl::errc::kernel, {"barrier"});
 }
 
 int main(int argc, char **) {

@@ -11,6 +11,8 @@ pub const GROUP_BARRIER: &str = "__oxsycl_group_barrier";
 pub const SUB_GROUP_BARRIER: &str = "__oxsycl_sub_group_barrier";
 /// Gone once `shuffles::mark_barriers` has run.
 pub const SHUFFLE_BARRIER: &str = "__oxsycl_shuffle_barrier";
+/// Gone once `shuffles::drop_starts` has run.
+pub const SHUFFLE_START: &str = "__oxsycl_shuffle_start";
 pub const GROUP_LOCAL: &str = "__oxsycl_group_local";
 
 /// Those that need to know the calling work-item.

@@ -60,6 +60,7 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     shuffles::mark_barriers(module);
     describe_functor_requests(module);
     prepare::inline_and_simplify(module, &mut launches, level, &machine)?;
+    shuffles::drop_starts(module);
     copy_written_functors(module)?;
     let stragglers = groups::Stragglers::find(module, &launches);
     let shufflers = shuffles::Callers::find(module, &launches);

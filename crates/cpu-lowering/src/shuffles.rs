@@ -1,10 +1,11 @@
 //! Shuffles among part of a sub-group, while its other work-items are elsewhere in the kernel.
 //!
-//! Vectorised code runs a sub-group in lockstep, so there they need no help. On fibers, work-items
-//! stop at numbered positions, and the library always lets those at the lowest one go on. Positions
-//! follow the control flow, so work-items that have parted meet again as early as they can.
+//! Vectorised code runs a sub-group in lockstep, so there they need no help. Elsewhere work-items stop
+//! at ordered positions, and those at the lowest one always go on first. Positions follow the control
+//! flow, so work-items that have parted meet again as early as they can. On fibers the library does
+//! the choosing, and in a split kernel `groups::runner::parts`.
 
-use crate::analysis::{Analysis, Shape, edges, loop_order, normalise};
+use crate::analysis::{Analysis, Cfg, Shape, edges, loop_order, normalise};
 use crate::builtins::{self, SHUFFLE_BARRIER, SUB_GROUP_BARRIER, query};
 use crate::emit::copy_function;
 use crate::fibers;
@@ -12,6 +13,7 @@ use crate::launch::Launch;
 use crate::split::parameter;
 use oxsycl_ir::{Block, Builder, Module, Opcode, Result, Value};
 use std::collections::HashSet;
+use std::ops::Range;
 
 /// The metadata of a sub-group barrier that belongs to a shuffle.
 const MARK: &str = "oxsycl.shuffle";
@@ -31,7 +33,14 @@ pub fn mark_barriers(module: &Module) {
     }
 }
 
-fn is_shuffle(call: &Value) -> bool {
+/// Runs after simplification. Until then a call at the start of each shuffle keeps LLVM from hoisting
+/// the stores of two arms of a branch, after which one arm's later shuffles would overwrite the other's.
+pub fn drop_starts(module: &Module) {
+    let starts = builtins::calls_of(module, &[builtins::SHUFFLE_START]);
+    starts.into_iter().for_each(Value::erase);
+}
+
+pub fn is_shuffle(call: &Value) -> bool {
     call.metadata(MARK).is_some()
 }
 
@@ -53,6 +62,27 @@ pub fn may_be_partial(module: &Module, launch: &Launch, work: Value) -> Result<b
     });
     copy.erase();
     Ok(partial)
+}
+
+/// Gives a work function a shuffle's barrier at each position where it has none yet. In the order of
+/// its blocks, the last barrier of a loop holds back those that go round until the rest follow.
+pub fn add_barriers(module: &Module, work: Value) -> Result<()> {
+    normalise(module, work)?;
+    let Some(cfg) = Cfg::new(work) else {
+        return Ok(());
+    };
+    let is_barrier = |i| builtins::is_call_of(i, SUB_GROUP_BARRIER);
+    let in_blocks = cfg.blocks.iter().map(|&block| stops_in(block, is_barrier));
+    let in_blocks: Vec<_> = in_blocks.collect();
+    let has_stops = |blocks: &&Range<usize>| (*blocks).clone().any(|i| !in_blocks[i].is_empty());
+    let latches = cfg.loops.iter().filter(has_stops);
+    let latches = latches.filter_map(|blocks| cfg.blocks[blocks.end - 1].terminator());
+    let barrier = module.function(SUB_GROUP_BARRIER).expect("it shuffles");
+    for stop in (in_blocks.iter().flatten().copied().chain(latches)).filter(|i| !is_shuffle(i)) {
+        let call = Builder::before(stop).call(barrier, &[]);
+        call.set_metadata(MARK, Some(module.context().metadata_node(&[])));
+    }
+    Ok(())
 }
 
 /// The functions that may lead to a shuffle, and those that may lead to any sub-group barrier.
@@ -105,7 +135,10 @@ impl Callers {
         // A loop with several entries has no best order, so any will do.
         let order = loop_order(&edges(&all)).unwrap_or_else(|| (0..all.len()).collect());
         let blocks: Vec<_> = order.into_iter().map(|index| all[index]).collect();
-        let in_blocks: Vec<_> = blocks.iter().map(|&block| self.stops_in(block)).collect();
+        let in_blocks: Vec<_> = blocks
+            .iter()
+            .map(|&block| stops_in(block, |i| self.may_wait(i)))
+            .collect();
         let ends = loop_ends(&edges(&blocks));
 
         // A work-item that goes round a loop waits for those still in the last iteration, so a
@@ -124,24 +157,24 @@ impl Callers {
         }
         stops
     }
+}
 
-    /// Collectives share scratch memory, and write to it ahead of their barriers. So a work-item
-    /// also stops where the code before a barrier starts: at the block's start, or after a call.
-    fn stops_in(&self, block: Block) -> Vec<Value> {
-        let (mut stops, mut start) = (Vec::new(), Some(first_of(block)));
-        for wait in block.instructions() {
-            if !self.may_wait(wait) {
-                continue;
-            }
-            stops.extend(start.take());
-            if is_shuffle(&wait) {
-                stops.push(wait);
-            } else {
-                start = wait.next();
-            }
+/// Collectives share scratch memory, and write to it ahead of their barriers. So a work-item
+/// also stops where the code before a barrier starts: at the block's start, or after a call.
+fn stops_in(block: Block, may_wait: impl Fn(Value) -> bool) -> Vec<Value> {
+    let (mut stops, mut start) = (Vec::new(), Some(first_of(block)));
+    for wait in block.instructions() {
+        if !may_wait(wait) {
+            continue;
         }
-        stops
+        stops.extend(start.take());
+        if is_shuffle(&wait) {
+            stops.push(wait);
+        } else {
+            start = wait.next();
+        }
     }
+    stops
 }
 
 /// The first instruction that a call can be put before.

@@ -53,6 +53,7 @@ template <hw::members Who = hw::members::all, class T>
 OXSYCL_INLINE T select(sub_group_peers peers, T x, std::uint32_t lane) {
   using Word = word_for<T>;
   return by_words<Word>(x, [peers, lane](Word word) {
+    if constexpr (Who == hw::members::active) hw::shuffle_start();
     put(peers.scratch(), peers.rank(), word);
     wait_for<Who>(peers);
     word = take<Word>(peers.scratch(), lane < peers.size() ? lane : peers.rank());

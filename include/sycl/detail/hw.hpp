@@ -25,6 +25,7 @@
 //                                          have arrived and before any leaves. It may be the `f` of
 //                                          any work-item, and it holds no barrier.
 //   void sub_group_once(work_item, F f);   The same, once for each sub-group.
+//   void shuffle_start();                  Keeps a shuffle's store in the branch that it is in.
 //   void shuffle_barrier(work_item);       Waits only for the part of the sub-group that gets
 //   there. char *sub_group_scratch(work_item);    Each sub-group's own, apart from group_scratch.
 //

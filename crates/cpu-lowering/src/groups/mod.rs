@@ -80,6 +80,9 @@ pub fn lower(
     };
     let rows = split::split(module, work, &[GROUP_BARRIER], widest)?;
     let sub_groups = if lockstep {
+        if partial_shuffles {
+            shuffles::add_barriers(module, work)?;
+        }
         split::split(module, work, &[GROUP_BARRIER, SUB_GROUP_BARRIER], widest)?
     } else {
         None
@@ -101,21 +104,14 @@ pub fn lower(
     if opt_level < 2 || lockstep || has_wide {
         plain_levels = vec![Level::promised(launch.entry(module))];
     }
-    if partial_shuffles {
-        // A loop over a sub-group needs all its work-items to be at the same place.
-        let fallback = fibers::runner(module, launch);
-        version::dispatch(module, launch, &kernel.versions, Some(fallback));
-        let mut paths = kernel.notes;
-        paths.push("on fibers where it is not vectorised".into());
-        let paths = paths.join("; ");
-        return Ok(format!("may shuffle among part of a sub-group: {paths}"));
-    }
     let plain = sub_groups.as_ref().unwrap_or(&rows);
     for &level in &plain_levels {
         kernel.add(
             level,
             plain,
-            if lockstep {
+            if partial_shuffles {
+                Schedule::PartsOfSubGroups
+            } else if lockstep {
                 Schedule::SubGroups
             } else {
                 Schedule::Rows(None)

@@ -1,5 +1,7 @@
 //! The body of a version: for each work-group, a state machine that runs the kernel's regions.
 
+mod parts;
+
 use crate::builtins::{MAX_GROUP_SIZE, SCRATCH_PER_ITEM, memory};
 use crate::chunk::{Chunk, Group, product};
 use crate::emit::Emit;
@@ -23,6 +25,8 @@ pub enum Schedule<'a> {
     Rows(Option<Vectors<'a>>),
     /// Regions also end at sub-group barriers. Each sub-group in turn runs up to a group barrier.
     SubGroups,
+    /// The same, but parts of a sub-group may run different regions between its barriers.
+    PartsOfSubGroups,
 }
 
 struct Runner<'a> {
@@ -89,7 +93,8 @@ pub fn build(
         let done = b.new_block("group_done");
         match schedule {
             Schedule::Rows(vectors) => runner.by_rows(vectors, done),
-            Schedule::SubGroups => runner.by_sub_groups(done),
+            Schedule::SubGroups => runner.by_sub_groups(false, done),
+            Schedule::PartsOfSubGroups => runner.by_sub_groups(true, done),
         }
         b.move_to_end(done);
         None
@@ -174,7 +179,7 @@ impl Runner<'_> {
         );
     }
 
-    fn by_sub_groups(&self, done: Block) {
+    fn by_sub_groups(&self, in_parts: bool, done: Block) {
         let (b, regions, shared) = (
             self.b,
             &self.split.regions,
@@ -202,25 +207,32 @@ impl Runner<'_> {
         b.switch(b.get(phase), self.labels[FIRST_REGION], &cases[1..]);
 
         let this_one = b.variable(items.ty());
-        for (index, region) in regions.iter().enumerate() {
-            self.enter(index);
-            let end = b.min(b.add(b.get(first), self.group.sub_group_max_size), items);
-            keep_rolled(b.repeat(b.get(first), end, 1, |linear| {
-                self.run(
-                    region.function,
-                    delinearise(b, linear, self.group.size, self.dimensions),
-                );
-                None
-            }));
-            self.leave(region, |next| {
-                if regions[next].follows_sub_group_barrier {
-                    return self.labels[next];
-                }
-                let edge = Builder::at_end(b.new_block("edge"));
-                edge.store(b.size(next as u64), this_one);
-                edge.branch(arrived);
-                edge.block()
-            });
+        let end = || b.min(b.add(b.get(first), self.group.sub_group_max_size), items);
+        let arrive_at = |next: usize| {
+            let edge = Builder::at_end(b.new_block("edge"));
+            edge.store(b.size(next as u64), this_one);
+            edge.branch(arrived);
+            edge.block()
+        };
+        if in_parts {
+            self.regions_in_parts(|| b.get(first), end, arrive_at);
+        } else {
+            for (index, region) in regions.iter().enumerate() {
+                self.enter(index);
+                keep_rolled(b.repeat(b.get(first), end(), 1, |linear| {
+                    self.run(
+                        region.function,
+                        delinearise(b, linear, self.group.size, self.dimensions),
+                    );
+                    None
+                }));
+                self.leave(region, |next| {
+                    match regions[next].follows_sub_group_barrier {
+                        true => self.labels[next],
+                        false => arrive_at(next),
+                    }
+                });
+            }
         }
 
         b.move_to_end(arrived);

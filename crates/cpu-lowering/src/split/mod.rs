@@ -37,6 +37,8 @@ pub struct Region {
     /// The regions that can follow.
     pub exits: Vec<usize>,
     pub follows_sub_group_barrier: bool,
+    /// Whether that barrier is one that only part of a sub-group need reach.
+    pub follows_shuffle: bool,
     /// Only the group's first work-item need run it.
     pub runs_once: bool,
 }
@@ -202,6 +204,7 @@ fn extract(
         function,
         exits,
         follows_sub_group_barrier,
+        follows_shuffle: barrier.as_ref().is_some_and(crate::shuffles::is_shuffle),
         runs_once,
     })
 }

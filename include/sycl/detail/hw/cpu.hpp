@@ -14,6 +14,7 @@ SYCL_EXTERNAL std::size_t __oxsycl_query(int what) noexcept;
 SYCL_EXTERNAL char *__oxsycl_memory(int which) noexcept;
 SYCL_EXTERNAL void __oxsycl_group_barrier() noexcept;
 SYCL_EXTERNAL void __oxsycl_sub_group_barrier() noexcept;
+SYCL_EXTERNAL __attribute__((nomerge)) void __oxsycl_shuffle_start() noexcept;
 SYCL_EXTERNAL void __oxsycl_shuffle_barrier() noexcept;
 /// Says what a kernel is. `item` is the address of an instance of hw::run_item.
 SYCL_EXTERNAL void __oxsycl_launch(const void *item, std::uint32_t shape, int dimensions,
@@ -97,6 +98,7 @@ OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
   fence_beyond_group(scope);
   __oxsycl_sub_group_barrier();
 }
+OXSYCL_INLINE void shuffle_start() { __oxsycl_shuffle_start(); }
 OXSYCL_INLINE void shuffle_barrier(work_item) { __oxsycl_shuffle_barrier(); }
 
 template <class F> OXSYCL_INLINE void group_once(work_item, F f) {

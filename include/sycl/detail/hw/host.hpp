@@ -84,6 +84,7 @@ OXSYCL_INLINE void group_barrier(work_item w, memory_scope scope) {
   if (w.items) oxsycl_work_items_barrier(w.items, sub_group_id(w));
 }
 
+OXSYCL_INLINE void shuffle_start() {}
 OXSYCL_INLINE void shuffle_barrier(work_item) {}
 
 template <class F> OXSYCL_INLINE void group_once(work_item w, F f) {
