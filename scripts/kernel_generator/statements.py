@@ -83,7 +83,7 @@ class Statements(Values, abc.ABC):
         if self.chance(0.6):
             return f"bump(&{variable}, {value});"
         target = f"{self.condition(scope, 0)} ? &t : &{self.output(scope, 'u32')}"
-        change = f"*p {self.pick('+=', '^=')} {value};"
+        change = f"*p {self.pick('+=', '^=')} u32({value});"
         return f"{{\nu32 t = {variable}, *p = {target};\n{change}\n{variable} ^= t;\n}}"
 
     def simple(self, scope: Scope) -> str:
