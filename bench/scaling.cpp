@@ -80,6 +80,14 @@ void sub_buffers_between_whole_uses(sycl::queue &q, size_t count) {
   q.wait();
 }
 
+void sub_buffers_on_two_queues(sycl::queue &q, size_t count) {
+  sycl::queue other(q.get_context(), q.get_device());
+  sycl::buffer<int> whole(count * tile);
+  for (size_t i = 0; i < count; ++i)
+    set(i % 2 ? q : other, {whole, i * tile, tile}), read(q, whole);
+  q.wait();
+}
+
 void nodes_after_all_leaves(sycl::queue &q, size_t count) {
   syclexp::command_graph graph(q);
   for (size_t i = 0; i < count; ++i)
@@ -106,6 +114,13 @@ void nodes_that_write_sub_buffers(sycl::queue &q, size_t count) {
   record_and_run(q, count, [&](size_t i) { set(q, {whole, i * tile, tile}); });
 }
 
+void nodes_that_read_parts_and_all(sycl::queue &q, size_t count) {
+  sycl::buffer<int> whole(count * tile);
+  record_and_run(q, count, [&](size_t i) {
+    read(q, i % 2 ? whole : sycl::buffer<int>(whole, i * tile, tile));
+  });
+}
+
 /// `edge(i)` gives the ends of an edge for each `i` from 1 up to `count`.
 template <class Edge> void connect(sycl::queue &q, size_t count, Edge edge) {
   syclexp::command_graph graph(q);
@@ -127,6 +142,15 @@ void edges_into_one_node(sycl::queue &q, size_t count) {
   connect(q, count, [=](size_t i) { return std::pair(i - 1, count - 1); });
 }
 
+void edges_between_two_chains(sycl::queue &q, size_t count) {
+  const size_t length = count / 3;
+  connect(q, 3 * length, [=](size_t i) {
+    const size_t rung = i - 2 * length;
+    if (i >= 2 * length) return std::pair(length + rung, rung);
+    return i == length ? std::pair<size_t, size_t>(0, 1) : std::pair(i - 1, i);
+  });
+}
+
 struct pattern {
   const char *group, *name;
   void (*run)(sycl::queue &, size_t);
@@ -138,9 +162,12 @@ constexpr pattern patterns[] = {
     {"scale_sub_buffers", "in any order", sub_buffers_in_any_order},
     {"scale_sub_buffers", "between writes of the whole", sub_buffers_between_whole_uses<set>},
     {"scale_sub_buffers", "between reads of the whole", sub_buffers_between_whole_uses<read>},
+    {"scale_sub_buffers", "on two queues", sub_buffers_on_two_queues},
     {"scale_graph_nodes", "after all leaves", nodes_after_all_leaves},
     {"scale_graph_nodes", "that read one buffer", nodes_that_read_one_buffer},
     {"scale_graph_nodes", "that write sub-buffers", nodes_that_write_sub_buffers},
+    {"scale_graph_nodes", "that read parts and all", nodes_that_read_parts_and_all},
+    {"scale_graph_edges", "between two chains", edges_between_two_chains},
     {"scale_graph_edges", "of a chain, from its end", edges_of_a_chain_from_its_end},
     {"scale_graph_edges", "against the order of nodes", edges_against_the_order_of_nodes},
     {"scale_graph_edges", "into one node", edges_into_one_node},

@@ -7,6 +7,20 @@ use std::mem::MaybeUninit;
 /// size of files (`ulimit -f`), and `SIGPIPE`, for a pipe without a reader. By default both end the
 /// process, and their handlers belong to the application.
 pub fn without_signals<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    holding_signals(write, |result| match result.as_ref().err()?.kind() {
+        io::ErrorKind::FileTooLarge => Some(libc::SIGXFSZ),
+        io::ErrorKind::BrokenPipe => Some(libc::SIGPIPE),
+        _ => None,
+    })
+}
+
+/// The same for a driver's build. It may write to a cache of its own, and says nothing if that fails.
+pub fn build_without_signals<T>(build: impl FnOnce() -> T) -> T {
+    holding_signals(build, |_| Some(libc::SIGXFSZ))
+}
+
+/// Discards the signal that `raised` names, if it is pending.
+fn holding_signals<T>(write: impl FnOnce() -> T, raised: fn(&T) -> Option<libc::c_int>) -> T {
     let mut before = MaybeUninit::uninit();
     // SAFETY: the set is initialised, and `before` has room for one.
     unsafe {
@@ -17,12 +31,7 @@ pub fn without_signals<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T
         )
     };
     let result = write();
-    let raised = match result.as_ref().map_err(io::Error::kind) {
-        Err(io::ErrorKind::FileTooLarge) => Some(libc::SIGXFSZ),
-        Err(io::ErrorKind::BrokenPipe) => Some(libc::SIGPIPE),
-        _ => None,
-    };
-    if let Some(signal) = raised {
+    if let Some(signal) = raised(&result) {
         let at_once = libc::timespec {
             tv_sec: 0,
             tv_nsec: 0,

@@ -4,8 +4,10 @@ use super::handle::{give, oxsycl_error};
 use crate::error;
 use crate::error::{Error, Result};
 use crate::fork;
+use crate::runtime::process;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 #[inline]
 pub fn entry(body: impl FnOnce() -> Result<()>) -> *mut oxsycl_error {
@@ -24,6 +26,21 @@ pub fn reporting(function: &str, body: impl FnOnce() -> Result<()>) {
     {
         crate::trace::report(format_args!("{function}: {error}"));
     }
+}
+
+/// For the calls that static destructors make, which may wait or lock. In an exit from a signal
+/// handler they must not hang, so there `call` runs on another thread, and its error is printed.
+#[inline]
+pub fn on_object<T: Send + Sync + 'static>(
+    object: &Arc<T>,
+    call: impl FnOnce(&Arc<T>) -> Result<()> + Send + 'static,
+) -> Result<()> {
+    if !process::is_interrupted() {
+        return call(object);
+    }
+    let object = object.clone();
+    process::run_after_signal(move || reporting("exit", || call(&object)));
+    Ok(())
 }
 
 #[inline]

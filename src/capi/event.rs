@@ -1,7 +1,7 @@
 //! Events.
 
 use super::args::{choice, put_list, required};
-use super::entry::entry;
+use super::entry::{entry, on_object};
 use super::handle::{borrow, give, oxsycl_error, oxsycl_event, put};
 use crate::runtime::{Event, catalog};
 
@@ -16,7 +16,7 @@ pub extern "C" fn oxsycl_event_create_completed(
 /// A fault on the device comes back from here.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_event_wait(event: Option<&oxsycl_event>) -> *mut oxsycl_error {
-    entry(|| borrow(event)?.wait())
+    entry(|| on_object(&*borrow(event)?, |event| event.wait()))
 }
 
 /// `oxsycl_queue_throw_asynchronous` on its queue, even if that has been released.

@@ -277,8 +277,13 @@ pub unsafe extern "C" fn oxsycl_handle_retain(handle: *const c_void) {
 /// standard error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handle_release(handle: *const c_void) {
+    let address = handle as usize;
     // SAFETY: the caller's promise.
-    reporting("oxsycl_handle_release", || unsafe {
-        recount(handle, false)
-    })
+    let release = move || unsafe { recount(address as *const c_void, false) };
+    let release = move || reporting("oxsycl_handle_release", release);
+    if runtime::process::is_interrupted() {
+        runtime::process::run_after_signal(release);
+    } else {
+        release();
+    }
 }

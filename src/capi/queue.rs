@@ -2,7 +2,7 @@
 
 use super::args::{flags, oxsycl_owned, required, sized};
 use super::context::{async_handler, oxsycl_async_handler_fn};
-use super::entry::entry;
+use super::entry::{entry, on_object};
 use super::handle::{
     borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_raw,
 };
@@ -136,7 +136,7 @@ pub extern "C" fn oxsycl_queue_is_empty(
 /// the errors of host tasks wait for `oxsycl_queue_throw_asynchronous`.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_queue_wait(queue: Option<&oxsycl_queue>) -> *mut oxsycl_error {
-    entry(|| borrow(queue)?.wait())
+    entry(|| on_object(&*borrow(queue)?, |queue| queue.wait()))
 }
 
 /// Gives the errors that have gathered to the handler, each once. With no handler at all it returns

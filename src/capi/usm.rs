@@ -1,9 +1,11 @@
 //! Unified shared memory.
 
 use super::args::{choice, required};
-use super::entry::entry;
+use super::entry::{entry, on_object};
 use super::handle::{borrow, oxsycl_context, oxsycl_device, oxsycl_error, put, share_optional};
+use crate::runtime::Context;
 use std::ffi::c_void;
+use std::sync::Arc;
 
 /// `kind` is an `oxsycl_usm_kind`. `device` may be null for host memory, and `alignment` may be 0.
 /// A size of 0 gives a null pointer, and too little memory the error `MEMORY_ALLOCATION`.
@@ -35,8 +37,10 @@ pub unsafe extern "C" fn oxsycl_usm_free(
     context: Option<&oxsycl_context>,
     pointer: *mut c_void,
 ) -> *mut oxsycl_error {
+    let address = pointer as usize;
     // SAFETY: the caller's promise.
-    entry(|| unsafe { borrow(context)?.free(pointer.cast()) })
+    let free = move |context: &Arc<Context>| unsafe { context.free(address as *mut u8) };
+    entry(|| on_object(&*borrow(context)?, free))
 }
 
 /// The `oxsycl_usm_kind` of the allocation that `pointer`, which may be anything, lies in.

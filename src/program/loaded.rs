@@ -5,7 +5,7 @@ use crate::abi::{DeviceInfo, PlatformInfo};
 use crate::backend::{self, Code, Format};
 use crate::error::Result;
 use crate::runtime::{Context, Device};
-use crate::{timeline, trace};
+use crate::{timeline, trace, writes};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -39,7 +39,9 @@ impl Loaded {
         origin: &str,
     ) -> Result<Arc<Self>> {
         let _span = timeline::span("build", || format!("{:?} from {origin}", code.format));
-        let build = |code: &Code<'_>| context.backend.build(&*device.backend, code);
+        let build = |code: &Code<'_>| {
+            writes::build_without_signals(|| context.backend.build(&*device.backend, code))
+        };
         let cache = cache.map(|cache| (cache, key(device, code)));
         let cached = cache.as_ref().and_then(|(cache, key)| {
             cache.load(key, |entry| {

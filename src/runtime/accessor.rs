@@ -96,7 +96,9 @@ impl HostHold {
     pub fn claim(request: Request<'_>) -> Result<Self> {
         let actor = Actor::current();
         let event = Event::held(None);
-        event.detail.lock().holder = Holder::HostAccessor(actor);
+        let mut detail = event.detail.lock();
+        (detail.holder, detail.maker) = (Holder::HostAccessor(actor), Some(actor));
+        drop(detail);
         let (mut waits, mut transfers) = (Events::new(), Vec::new());
         let claimant = Claimant {
             event: &event,
@@ -116,15 +118,25 @@ impl HostHold {
 
     fn wait_for(mut self, waits: Events, actor: Actor) -> Result<Self> {
         let mut outcome = Ok(());
-        for wait in waits {
+        for wait in &waits {
             // The thread's own host accessors share its memory, and it orders its uses of them.
-            let own =
-                matches!(wait.detail.lock().holder, Holder::HostAccessor(maker) if maker == actor);
+            let own = wait.detail.lock().maker == Some(actor);
             if own && wait.stage() == Stage::Held {
-                self.inherited.push(wait);
-            } else {
-                outcome = outcome.and(wait.wait());
+                self.inherited.push(wait.clone());
+                continue;
             }
+            wait.wait_while_held();
+            // Only one fault can come back from the call, so any others are asynchronous.
+            if outcome.is_ok() && wait.failure().is_none() {
+                outcome = wait.wait();
+            } else {
+                wait.wait_on_behalf();
+            }
+        }
+        if outcome.is_ok()
+            && let Some(failed) = self.event.failed_dependency(&waits)
+        {
+            outcome = failed.wait();
         }
         outcome.map(|()| self)
     }

@@ -12,26 +12,25 @@ pub type AsyncHandler = Arc<dyn Fn(&[Error]) -> Result<()> + Send + Sync>;
 pub(super) struct AsyncErrors {
     /// `None` where no user could ask, so that they are printed at once.
     pending: Option<Mutex<Pending>>,
-    handler: Option<AsyncHandler>,
 }
 
 #[derive(Default)]
 struct Pending {
     errors: VecDeque<Error>,
+    handler: Option<AsyncHandler>,
     /// The user has no handle of the queue any more, so errors go to the handler as they occur.
     closed: bool,
 }
 
 impl AsyncErrors {
-    pub const UNCLAIMED: Self = Self {
-        pending: None,
-        handler: None,
-    };
+    pub const UNCLAIMED: Self = Self { pending: None };
 
     pub fn new(handler: Option<AsyncHandler>) -> Self {
         Self {
-            pending: Some(Mutex::default()),
-            handler,
+            pending: Some(Mutex::new(Pending {
+                handler,
+                ..Pending::default()
+            })),
         }
     }
 
@@ -57,27 +56,52 @@ impl AsyncErrors {
         let Some(pending) = &self.pending else {
             return Ok(());
         };
-        let Some(handler) = &self.handler else {
-            return pending.lock().errors.pop_front().map_or(Ok(()), Err);
+        let mut pending = pending.lock();
+        if pending.errors.is_empty() {
+            return Ok(());
+        }
+        let Some(handler) = pending.handler.clone() else {
+            return pending.errors.pop_front().map_or(Ok(()), Err);
         };
-        let errors = Vec::from(std::mem::take(&mut pending.lock().errors));
-        if errors.is_empty() {
-            Ok(())
-        } else {
-            handler(&errors)
+        let errors = Vec::from(std::mem::take(&mut pending.errors));
+        drop(pending);
+        handler(&errors)
+    }
+
+    /// Takes back an error that has reached the user in another way.
+    pub fn withdraw(&self, error: &Error) {
+        if let Some(mut pending) = self.pending.as_ref().map(Mutex::lock)
+            && let Some(index) = (pending.errors.iter()).position(|it| Arc::ptr_eq(&it.0, &error.0))
+        {
+            pending.errors.remove(index);
         }
     }
 
     /// The queue has ended. With no handler, its errors stay for its events to return.
     pub fn close(&self) {
-        if let (Some(pending), Some(_)) = (&self.pending, &self.handler) {
-            pending.lock().closed = true;
-            if let Err(error) = self.deliver() {
-                trace::report(format_args!(
-                    "the asynchronous handler of a queue that has ended threw: {error}"
-                ));
-            }
+        let Some(mut pending) = self.pending.as_ref().map(Mutex::lock) else {
+            return;
+        };
+        pending.closed = true;
+        let has_handler = pending.handler.is_some();
+        drop(pending);
+        if has_handler && let Err(error) = self.deliver() {
+            trace::report(format_args!(
+                "the asynchronous handler of a queue that has ended threw: {error}"
+            ));
         }
+    }
+
+    /// A library is being unloaded, and the handler of a queue that has ended may be its code.
+    /// Events and buffers could keep that handler for much longer, so it is destroyed now.
+    pub fn forget_handler_if_closed(&self) {
+        let take = |pending: &Mutex<Pending>| {
+            let Pending {
+                handler, closed, ..
+            } = &mut *pending.lock();
+            handler.take_if(|_| *closed)
+        };
+        drop(self.pending.as_ref().and_then(take));
     }
 
     pub fn print_pending(&self) {

@@ -253,7 +253,9 @@ impl Drop for Buffer {
             self.report("a buffer could not be written back", error);
         }
         let is_lent = self.given.is_some() || self.imported.get().is_some();
-        if is_lent || (writes && self.parent.is_none()) {
+        // The application may destroy its mutex as soon as the buffer has ended.
+        let has_mutex = self.storage.mutex.get().is_some();
+        if is_lent || ((writes || has_mutex) && self.parent.is_none()) {
             self.storage
                 .users(is_lent)
                 .iter()

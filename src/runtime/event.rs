@@ -12,6 +12,7 @@ use crate::tag::{Kind, Tag};
 use crate::{clock, ensure, error, trace};
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -59,7 +60,11 @@ pub(super) struct Detail {
     /// Made only if something needs to know when this very command ends.
     pub marker: Option<Arc<dyn Marker>>,
     pub holder: Holder,
+    /// For a host accessor, who made it. Its `holder` changes when it ends before an outer one.
+    pub maker: Option<Actor>,
     pub wait_list: Vec<Weak<Event>>,
+    /// The addresses of held readers that it waits for only because it overwrites their data.
+    pub earlier_readers: Vec<usize>,
     pub times: Option<Box<Times>>,
     pub imported: Option<Arc<ImportedEvents>>,
     failure: Option<Error>,
@@ -196,6 +201,22 @@ impl Event {
             .then(|| self.detail.lock().failure.clone())?
     }
 
+    /// One of the command's `waits` whose failure keeps it from running. It needs nothing from an
+    /// earlier reader of what it writes, unless it depends on that command for another reason too.
+    pub(super) fn failed_dependency<'a>(&self, waits: &'a [Arc<Self>]) -> Option<&'a Arc<Self>> {
+        let mut failed = waits.iter().filter(|it| it.failure().is_some()).peekable();
+        failed.peek()?;
+        let mut excuses = HashMap::<usize, isize>::new();
+        for reader in &self.detail.lock().earlier_readers {
+            *excuses.entry(*reader).or_default() += 1;
+        }
+        failed.find(|wait| {
+            let left = excuses.entry(Arc::as_ptr(wait).addr()).or_default();
+            *left -= 1;
+            *left < 0
+        })
+    }
+
     /// Keeps the node until `release`, or gives it back if the event is no longer held.
     pub(super) fn park(&self, node: Box<Node>) -> Option<Box<Node>> {
         let mut detail = self.detail.lock();
@@ -259,7 +280,11 @@ impl Event {
         self.wait_while_held();
         match (self.stage(), &self.lane) {
             (Stage::Issued(ticket), Some(lane)) => lane.wait_for(self, ticket),
-            _ => self.failure().map_or(Ok(()), Err),
+            (_, lane) => self.failure().map_or(Ok(()), |error| {
+                // Whoever catches it here must not meet it again when the queue ends.
+                lane.iter().for_each(|lane| lane.errors.withdraw(&error));
+                Err(error)
+            }),
         }
     }
 
@@ -278,6 +303,14 @@ impl Event {
             lane.poll(self, ticket);
         }
         self.stage()
+    }
+
+    /// As `poll`, but it leaves any fault for a wait to report.
+    pub(super) fn has_ended(&self) -> bool {
+        match (self.stage(), &self.lane) {
+            (Stage::Issued(_), Some(lane)) => lane.has_reached(self),
+            (stage, _) => stage == Stage::Complete,
+        }
     }
 
     pub fn status(&self) -> EventStatus {

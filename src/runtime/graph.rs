@@ -235,7 +235,7 @@ impl Agenda {
         } = &mut *node;
         let claimed = event.lane.as_ref().filter(|lane| lane.errors.are_claimed());
         let outcome = match (
-            waits.iter().find_map(|wait| wait.failure()),
+            event.failed_dependency(waits).and_then(|it| it.failure()),
             work,
             &event.lane,
         ) {

@@ -11,7 +11,7 @@ use super::lane::Lane;
 use super::memory::Block;
 use super::operation::{Copies, Operation};
 use super::storage::{Request, Storage};
-use super::{Accessor, Queue};
+use super::{Accessor, Queue, pool};
 use crate::abi::AccessMode;
 use crate::backend::Copy2d;
 use crate::error::Result;
@@ -41,7 +41,7 @@ impl HostMutex {
 
     fn lock(&self) -> Locked<'_> {
         // SAFETY: promised to `new`.
-        unsafe { (self.lock)(self.address as *mut c_void) };
+        pool::locking(|| unsafe { (self.lock)(self.address as *mut c_void) });
         Locked(self)
     }
 }

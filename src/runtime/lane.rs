@@ -142,6 +142,15 @@ impl Lane {
         }))
     }
 
+    /// Asks the device whether all its work has ended, and leaves any fault for a wait to report.
+    pub fn is_idle(self: &Arc<Self>) -> bool {
+        self.unfinished().is_none_or(|last| last.has_ended())
+    }
+
+    pub fn belongs_to(&self, context: &Arc<dyn backend::Context>) -> bool {
+        Arc::ptr_eq(&self.context, context)
+    }
+
     /// Whether the device itself can order new work here after an issued event.
     pub fn can_follow(&self, event: &Event) -> bool {
         event.lane.as_deref().is_some_and(|other| {
@@ -293,12 +302,15 @@ impl Lane {
         waited
     }
 
+    /// Asks the device whether an issued command has ended, well or not.
+    pub fn has_reached(&self, event: &Event) -> bool {
+        let marker = self.marker(event);
+        marker.is_ok_and(|marker| marker.is_complete().unwrap_or(true))
+    }
+
     pub fn poll(&self, event: &Event, ticket: u64) {
         // Only a wait collects a failure, so one follows even when it has nothing to wait for.
-        if self
-            .marker(event)
-            .is_ok_and(|marker| marker.is_complete().unwrap_or(true))
-        {
+        if self.has_reached(event) {
             self.wait_on_behalf(event, ticket);
         }
     }

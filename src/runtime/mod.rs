@@ -8,6 +8,7 @@
 #![allow(clippy::vec_box)]
 
 mod accessor;
+mod activity;
 mod actor;
 mod async_errors;
 mod buffer;

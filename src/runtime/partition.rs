@@ -64,6 +64,15 @@ impl<T: Clone> Partition<T> {
         first.into_iter().chain(rest)
     }
 
+    /// The values of the parts that share a byte with any range, last first.
+    pub fn overlapping(&self, range: &Range<usize>) -> impl Iterator<Item = &T> {
+        let Range { start, end } = *range;
+        let parts = self.rest.range(..end).rev().map(|(_, part)| part);
+        let parts = parts.chain([&self.first]);
+        let overlaps = move |part: &&Part<T>| start < end && start < part.range.end;
+        parts.take_while(overlaps).map(|part| &part.value)
+    }
+
     /// Whether a range that has been `split` has more than `count` parts.
     #[inline]
     pub fn has_more_than(&mut self, count: usize, range: &Range<usize>) -> bool {
@@ -112,5 +121,10 @@ mod tests {
         bytes.merge(&(0..10), |lower, upper| lower == upper);
         assert_eq!(parts(&mut bytes, 0..10), [(0..6, 0), (6..10, 1)]);
         assert_eq!(parts(&mut bytes, 0..0), []);
+        let values = |range| Vec::from_iter(bytes.overlapping(&range).copied());
+        assert_eq!(
+            [5..7, 6..7, 1..6, 3..3].map(values),
+            [vec![1, 0], vec![1], vec![0], vec![]]
+        );
     }
 }

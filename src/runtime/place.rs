@@ -92,7 +92,7 @@ pub(super) fn transfer(
         }),
     };
     let event = Event::held(lane.cloned());
-    let waits = part.value.arrival_at(from).cloned().into_iter().collect();
+    let waits = part.value.arrivals_at(from).cloned().collect();
     part.value.copies.push((to, Some(event.clone())));
     Node::new(event, waits, work, None)
 }

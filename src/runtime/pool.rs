@@ -29,6 +29,8 @@ struct State {
     standby: bool,
     /// The commands that busy threads are waiting for.
     awaited: Vec<Arc<Event>>,
+    /// Busy threads that wait for a mutex of the application's.
+    locking: usize,
 }
 
 static STATE: Mutex<State> = Mutex::new(State {
@@ -37,6 +39,7 @@ static STATE: Mutex<State> = Mutex::new(State {
     idle: 0,
     standby: false,
     awaited: Vec::new(),
+    locking: 0,
 });
 static WORK: Condvar = Condvar::new();
 static QUIET: Condvar = Condvar::new();
@@ -106,17 +109,33 @@ pub(super) fn blocked_on(event: &Arc<Event>, wait: impl FnOnce()) {
     }
 }
 
+/// Runs `lock`, which waits for a mutex of the application's.
+pub(super) fn locking(lock: impl FnOnce()) {
+    STATE.lock().locking += 1;
+    lock();
+    STATE.lock().locking -= 1;
+    note_progress();
+}
+
 /// Waits until no job is left that can get anywhere. Returns false if `limit` passes first.
 ///
-/// A job cannot get anywhere if it is the caller's own, or waits for a command that is held.
+/// A job cannot get anywhere if it is the caller's own, or waits for a command that is held. Nor
+/// can it if it waits for a mutex while nothing else happens for all of `limit`: the thread that
+/// called `exit` probably holds that.
 pub(super) fn settle(limit: Duration) -> bool {
-    let working = |state: &mut State| {
+    let working = |state: &State| {
         let awaited = state.awaited.iter();
         let blocked = awaited.filter(|event| event.stage() == Stage::Held).count();
-        state.busy > blocked + OWN_JOBS.get() || !state.jobs.is_empty()
+        (state.busy + state.jobs.len()).saturating_sub(blocked + OWN_JOBS.get())
     };
     help_if_starved();
-    !(QUIET.wait_while_for(&mut STATE.lock(), working, limit)).timed_out()
+    let state = &mut STATE.lock();
+    let progress = PROGRESS.load(Relaxed);
+    let only_locking = |state: &State| working(state) <= state.locking;
+    let was_only_locking = only_locking(state);
+    QUIET.wait_while_for(state, |state| working(state) > 0, limit);
+    working(state) == 0
+        || (was_only_locking && only_locking(state) && PROGRESS.load(Relaxed) == progress)
 }
 
 pub(super) fn is_in_job() -> bool {

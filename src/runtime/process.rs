@@ -4,14 +4,18 @@ use super::event::Events;
 use super::lane::Lane;
 use super::{graph, pool, variables};
 use crate::module::Module;
-use crate::{backend, fork, program, signal, trace};
+use crate::{backend, fork, program, signal, thread_exit, trace};
 use parking_lot::Mutex;
+use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
 
 /// After this many seconds, an exit says what it is waiting for.
 const SLOW_EXIT: u32 = 10;
+/// How long work is waited for before any static object is destroyed. It cannot be for ever, since
+/// the destructor of such an object may be what tells a host task or kernel to stop.
+const BEFORE_STATICS: Duration = Duration::from_secs(5);
 /// How long an exit from a signal handler waits.
 const AFTER_SIGNAL: Duration = Duration::from_secs(1);
 
@@ -26,7 +30,9 @@ static LANES: Mutex<Lanes> = Mutex::new(Lanes {
     platforms: Vec::new(),
 });
 static EXITING: AtomicBool = AtomicBool::new(false);
-/// An exit from a signal handler has stopped waiting.
+/// `exit` was called from a signal handler.
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// That exit has stopped waiting.
 static ABANDONED: AtomicBool = AtomicBool::new(false);
 
 /// Work in flight must end before the static objects that it may use, and before its driver.
@@ -50,7 +56,7 @@ pub(super) fn finish_at_exit(lane: &Arc<Lane>) {
     }
 }
 
-pub(super) fn lanes() -> Vec<Arc<Lane>> {
+fn lanes() -> Vec<Arc<Lane>> {
     LANES.lock().all.iter().filter_map(Weak::upgrade).collect()
 }
 
@@ -59,28 +65,74 @@ pub(super) fn unfinished() -> Events {
     lanes().iter().filter_map(Lane::unfinished).collect()
 }
 
+/// `exit` destroys the main thread's thread-local objects first, so this runs before any static
+/// object dies, even one that is younger than the handler in `finish_at_exit`.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn before_statics(_: *mut c_void) {
+        // SAFETY: always sound.
+        let is_main_thread = unsafe { libc::gettid() == libc::getpid() };
+        if !is_main_thread || fork::is_child() {
+            return;
+        }
+        if signal::in_handler() {
+            drain();
+        } else if graph::held_commands() > 0 || !unfinished().is_empty() {
+            run_for_at_most(BEFORE_STATICS, finish_work);
+        }
+    }
+    extern "C" fn watch_loading_thread() {
+        thread_exit::before_exit_handlers(before_statics);
+    }
+    watch_loading_thread
+};
+
 /// Waits for all work that can still finish.
 fn drain() {
-    if fork::is_child() || ABANDONED.load(Relaxed) {
+    if fork::is_child() {
         return;
     }
     EXITING.store(true, Relaxed);
-    if !signal::in_handler() {
-        return finish_work();
-    }
-    // The interrupted code may hold a lock or a part of a kernel, which it will never give up. So
-    // another thread does the waiting, and can be left behind.
-    let (done, finished) = mpsc::sync_channel(1);
-    _ = std::thread::Builder::new().spawn(move || {
+    if signal::in_handler() {
+        INTERRUPTED.store(true, Relaxed);
+        run_after_signal(finish_work);
+    } else {
         finish_work();
-        _ = done.send(());
-    });
-    if finished.recv_timeout(AFTER_SIGNAL).is_err() {
+    }
+}
+
+/// Whether `exit` was called from a signal handler. What may then wait or lock must go through
+/// [`run_after_signal`].
+#[inline]
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Relaxed)
+}
+
+/// The code that the signal interrupted may hold a lock or a part of a kernel, and will never give
+/// it up. So another thread does the work, and is left behind if it does not finish soon. After
+/// that, no more is tried.
+#[cold]
+pub fn run_after_signal(work: impl FnOnce() + Send + 'static) {
+    if ABANDONED.load(Relaxed) {
+        return std::mem::forget(work);
+    }
+    if !run_for_at_most(AFTER_SIGNAL, work) {
         ABANDONED.store(true, Relaxed);
         trace::report(format_args!(
-            "exit was called from a signal handler; commands that have not finished are dropped"
+            "exit was called from a signal handler; unfinished commands and write-backs are dropped"
         ));
     }
+}
+
+/// Returns whether the work finished in time. It goes on in the background if not.
+fn run_for_at_most(limit: Duration, work: impl FnOnce() + Send + 'static) -> bool {
+    let (done, finished) = mpsc::sync_channel(1);
+    _ = std::thread::Builder::new().spawn(move || {
+        work();
+        _ = done.send(());
+    });
+    finished.recv_timeout(limit).is_ok()
 }
 
 fn finish_work() {
@@ -127,7 +179,7 @@ fn report_losses() {
     if dropped > 0 {
         trace::report(format_args!(
             "dropped at exit: {dropped} command(s) that can never run, being behind a host_accessor \
-             that was not destroyed or a host task that called exit"
+             that was not destroyed, a buffer's mutex that is locked, or a host task that called exit"
         ));
     }
 }
@@ -139,6 +191,7 @@ pub fn unload(module: &Module) {
         return;
     }
     module.retire();
+    (lanes().iter()).for_each(|lane| lane.errors.forget_handler_if_closed());
     program::unregister(module);
     variables::forget(module);
 }

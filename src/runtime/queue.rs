@@ -8,13 +8,13 @@
 use super::async_errors::{AsyncErrors, AsyncHandler};
 use super::event::{Event, Events, Outcome, Stage};
 use super::graph::{self, Node};
-use super::held::Held;
+use super::held::{Held, Span};
 use super::lane::OpenLane;
 use super::recording::Recorder;
 use super::spare::Spare;
 use super::storage::{self, Claimant};
 use super::submission::{Submission, Task};
-use super::{Context, Device, Handler, pool};
+use super::{Context, Device, Handler, activity, pool};
 use crate::abi::Aspect;
 use crate::backend::Stream;
 use crate::error::Result;
@@ -47,6 +47,8 @@ struct Order {
     /// Commands since the gate that entered the graph.
     held: Held,
     spare_event: Option<Arc<Event>>,
+    /// It is on the list in `activity`, and had seen this many USM allocations by then.
+    listed: Option<u64>,
 }
 
 #[derive(Default)]
@@ -86,7 +88,7 @@ impl Queue {
         )?;
         lane.use_variables(variables);
         trace!(Queue, "created on {device}");
-        let queue = Arc::new(Self {
+        Ok(Arc::new(Self {
             tag: Tag::new(Kind::Queue),
             order: Mutex::default(),
             lane,
@@ -96,9 +98,7 @@ impl Queue {
             recorder: Mutex::new(None),
             has_recorder: AtomicBool::new(false),
             handles: AtomicUsize::new(0),
-        });
-        queue.context.retired.add_queue(&queue);
-        Ok(queue)
+        }))
     }
 
     #[inline]
@@ -168,7 +168,12 @@ impl Queue {
         nodes: &mut Vec<Box<Node>>,
     ) -> Result<Arc<Event>> {
         let allocations_seen = self.context.allocations.made();
-        (self.lane.allocations_seen).store(allocations_seen, Ordering::Relaxed);
+        if order.listed != Some(allocations_seen) {
+            (self.lane.allocations_seen).store(allocations_seen, Ordering::Relaxed);
+            if order.listed.replace(allocations_seen).is_none() {
+                activity::list(self);
+            }
+        }
         let spare = order.spare_event.take();
         let event = spare.unwrap_or_else(|| Event::held(Some(self.lane.clone())));
         if self.lane.profiling {
@@ -240,15 +245,26 @@ impl Queue {
         held.all().chain(&*gate).cloned().collect()
     }
 
-    /// Events that cover those of `held` that were submitted since this USM allocation was made.
-    pub(super) fn held_since(&self, allocation: u64) -> Events {
-        let mut nodes = Vec::new();
+    /// The commands so far that were submitted after the USM allocation of this number was made.
+    pub(super) fn held_since(&self, allocation: u64) -> Span {
+        self.order.lock().held.since(allocation)
+    }
+
+    /// One of those commands that is still held, and the gate, which may stand for others of them.
+    pub(super) fn held_in(&self, span: &Span) -> (Option<Arc<Event>>, Option<Arc<Event>>) {
         let mut order = self.order.lock();
-        let mut events = order.held.since(allocation, &mut nodes);
-        events.extend(order.gate.clone());
-        drop(order);
-        graph::start(nodes);
-        events
+        (order.held.last_in(span), order.gate.clone())
+    }
+
+    /// Leaves the list in `activity` until the next submission, if all its commands have ended.
+    pub(super) fn unlist_if_idle(&self) -> bool {
+        let mut order = self.order.lock();
+        let is_open = (order.gate.as_ref()).is_none_or(|gate| gate.stage() != Stage::Held);
+        let idle = is_open && order.held.is_empty() && self.lane.is_idle();
+        if idle && order.listed.take().is_some() {
+            activity::unlist(&self.lane);
+        }
+        idle
     }
 
     /// Waits for the commands submitted before the call. Fails if the device reports a fault.

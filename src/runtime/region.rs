@@ -111,7 +111,7 @@ impl Region {
     }
 
     /// Moves all its bytes, in order, to the first of `destination`, which is no smaller.
-    pub(super) fn copies_to(&self, destination: &Self) -> Copies {
+    pub(super) fn copies_to(&self, destination: &Self) -> Result<Copies> {
         let mut copies = Copies::new();
         let mut position = 0;
         while position < self.size() {
@@ -119,11 +119,17 @@ impl Region {
                 (destination.run_at(position), self.run_at(position));
             let run = Copy2d::contiguous(to, from, length.min(room));
             if !copies.last_mut().is_some_and(|last| add_row(last, &run)) {
+                copies.try_reserve(1).map_err(|_| {
+                    error!(
+                        MemoryAllocation,
+                        "the host has no room to list the rows of this copy"
+                    )
+                })?;
                 copies.push(run);
             }
             position += run.width;
         }
-        copies
+        Ok(copies)
     }
 }
 
@@ -175,7 +181,7 @@ mod tests {
             .flat_map(|from| shapes.map(|to| (*from, to)))
         {
             let mut pairs = Vec::new();
-            for copy in region(from).copies_to(&region(to)) {
+            for copy in region(from).copies_to(&region(to)).unwrap() {
                 for (row, column) in
                     (0..copy.rows).flat_map(|row| (0..copy.width).map(move |column| (row, column)))
                 {
@@ -195,7 +201,9 @@ mod tests {
 
     #[test]
     fn a_rectangle_is_one_copy() {
-        let copies = region((8, 16, (100, 64), (1, 0))).copies_to(&Region::contiguous(1600));
+        let copies = region((8, 16, (100, 64), (1, 0)))
+            .copies_to(&Region::contiguous(1600))
+            .unwrap();
         assert_eq!((copies.len(), copies[0].rows), (1, 100));
     }
 

@@ -2,23 +2,22 @@
 //!
 //! Programs free memory that a submitted kernel still uses, because CUDA's `cudaFree` waits for the
 //! device. To wait here would hang a program whose running work waits for the thread that frees.
-//! So the memory is kept until the commands submitted during its life have ended. Earlier commands
-//! cannot know its address.
+//! So the memory is kept until the commands submitted during its life have ended.
 //!
 //! Some drivers also stop every launch in the process during a free, until the device is idle.
 //! Those get their memory back when it is idle already. That is why all of this happens in later
 //! calls of the program's, and never on a thread of ours, which would race with its launches.
 
-use super::event::{Event, Events, Stage};
-use super::lane::Lane;
-use super::{Device, Queue, graph, process};
+use super::activity::{self, Users};
+use super::event::Events;
+use super::{Device, graph};
 use crate::abi::{DeviceInfo, UsmKind};
 use crate::error::Result;
 use crate::{backend, trace};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 const PAGE: usize = 4096;
@@ -39,8 +38,6 @@ pub(super) struct Freed {
 }
 
 pub(super) struct Retired {
-    /// The context's queues. A lane outlives its queue for as long as it has work.
-    queues: Mutex<Vec<(Weak<Queue>, Weak<Lane>)>>,
     lists: Mutex<Lists>,
     /// The length of both lists, which most calls need only see to be zero.
     count: AtomicUsize,
@@ -52,7 +49,7 @@ pub(super) struct Retired {
 #[derive(Default)]
 struct Lists {
     /// Each with the commands that may use it. They are looked at in turn.
-    in_use: VecDeque<(Freed, Events)>,
+    in_use: VecDeque<(Freed, Users)>,
     /// These wait for the device to be idle.
     unused: Vec<Freed>,
     unused_bytes: usize,
@@ -61,7 +58,6 @@ struct Lists {
 impl Retired {
     pub fn new(context: &Arc<dyn backend::Context>, device: &Arc<Device>) -> Self {
         Self {
-            queues: Mutex::default(),
             lists: Mutex::default(),
             count: AtomicUsize::new(0),
             device: device.clone(),
@@ -69,22 +65,12 @@ impl Retired {
         }
     }
 
-    pub fn add_queue(&self, queue: &Arc<Queue>) {
-        let mut queues = self.queues.lock();
-        if queues.len() == queues.capacity() {
-            queues.retain(|(_, lane)| lane.strong_count() > 0);
-            let live = queues.len();
-            queues.reserve(live);
-        }
-        queues.push((Arc::downgrade(queue), Arc::downgrade(&queue.lane)));
-    }
-
     /// Frees the block now if it can, and otherwise later. `number` counts the context's
     /// allocations up to this one. No lock may be held.
     pub fn add(&self, block: Freed, number: u64) -> Result<()> {
         self.collect(block.size);
-        let mut users = self.commands_since(number);
-        if have_ended(&mut users) && self.can_free_now() {
+        let mut users = Users::of(&self.context, number);
+        if users.have_ended() && self.can_free_now() {
             return block.release(&*self.context);
         }
         self.change(|lists| lists.in_use.push_back((block, users)));
@@ -112,7 +98,7 @@ impl Retired {
         while checks > 0
             && let Some((block, mut users)) = self.change(|lists| lists.in_use.pop_front())
         {
-            if have_ended(&mut users) {
+            if users.have_ended() {
                 self.change(|lists| {
                     lists.unused_bytes += block.size.max(PAGE);
                     lists.unused.push(block);
@@ -123,30 +109,34 @@ impl Retired {
             }
         }
         let bytes = self.lists.lock().unused_bytes;
-        if bytes > 0 && (self.can_free_now() || bytes > self.most_unused_bytes()) {
-            let unused = self.change(|lists| {
-                lists.unused_bytes = 0;
-                std::mem::take(&mut lists.unused)
-            });
-            release_all(unused, &*self.context);
+        if bytes > 0 && (self.can_free_now() || bytes > self.device_memory() / SHARE_OF_DEVICE) {
+            self.release_unused();
         }
     }
 
-    /// Frees everything, since an allocation has failed. Returns false if there was nothing.
-    ///
-    /// A held command may be waiting for this very thread. If it stays held, the program is taken
-    /// at its word: SYCL forbids freeing memory that a command has yet to use.
-    #[cold]
-    pub fn collect_all(&self) -> bool {
-        let (mut users, blocks) = self.change(Lists::take_all);
-        let deadline = Instant::now() + GRACE;
-        users.retain(|user| {
-            user.leaves_the_graph_within(deadline.saturating_duration_since(Instant::now()))
+    fn release_unused(&self) {
+        let unused = self.change(|lists| {
+            lists.unused_bytes = 0;
+            std::mem::take(&mut lists.unused)
         });
-        users.iter().for_each(Event::wait_on_behalf);
-        let any = !blocks.is_empty();
-        release_all(blocks, &*self.context);
-        any
+        release_all(unused, &*self.context);
+    }
+
+    /// Waits for what can be freed, since an allocation of `size` bytes has failed. Returns false
+    /// if that could not help.
+    #[cold]
+    pub fn make_room(&self, size: usize) -> bool {
+        if self.count.load(Relaxed) == 0 || size > self.device_memory() {
+            return false;
+        }
+        let deadline = Instant::now() + GRACE;
+        for (block, mut users) in self.change(|lists| std::mem::take(&mut lists.in_use)) {
+            users.wait(deadline);
+            self.change(|lists| lists.in_use.push_back((block, users)));
+        }
+        self.collect_some(usize::MAX);
+        self.release_unused();
+        true
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut Lists) -> T) -> T {
@@ -156,34 +146,13 @@ impl Retired {
         result
     }
 
-    /// Events that cover the commands submitted since the allocation of this number was made.
-    fn commands_since(&self, number: u64) -> Events {
-        let upgrade =
-            |(queue, lane): &(Weak<Queue>, Weak<Lane>)| Some((queue.clone(), lane.upgrade()?));
-        let queues: Vec<_> = self.queues.lock().iter().filter_map(upgrade).collect();
-        let mut events = Events::new();
-        for (queue, lane) in queues {
-            if lane.allocations_seen.load(Relaxed) >= number {
-                // In this order, since a command moves from the graph to the lane.
-                events.extend(queue.upgrade().iter().flat_map(|it| it.held_since(number)));
-                events.extend(lane.unfinished());
-            }
-        }
-        events
-    }
-
     /// Whether the driver would free memory without waiting for other work.
     fn can_free_now(&self) -> bool {
-        let is_idle = |lane: &Arc<Lane>| {
-            !Arc::ptr_eq(&lane.device.platform, &self.device.platform)
-                || lane.unfinished().is_none_or(|last| has_ended(&last))
-        };
-        !self.context.free_waits_for_device() || process::lanes().iter().all(is_idle)
+        !self.context.free_waits_for_device() || activity::is_idle(&self.device.platform)
     }
 
-    fn most_unused_bytes(&self) -> usize {
-        let memory = self.device.number(DeviceInfo::GlobalMemSize);
-        memory.map_or(0, |memory| memory as usize / SHARE_OF_DEVICE)
+    fn device_memory(&self) -> usize {
+        self.device.number(DeviceInfo::GlobalMemSize).unwrap_or(0) as usize
     }
 }
 
@@ -195,24 +164,13 @@ impl Drop for Retired {
                 release_all(std::mem::take(&mut self.0), &*self.1);
             }
         }
-        let (users, blocks) = self.lists.get_mut().take_all();
-        graph::keep_until(users, Last(blocks, self.context.clone()));
-    }
-}
-
-impl Lists {
-    fn take_all(&mut self) -> (Events, Vec<Freed>) {
-        let Self {
-            in_use,
-            unused: mut blocks,
-            ..
-        } = std::mem::take(self);
-        let mut all_users = Events::new();
-        for (block, users) in in_use {
+        let Lists { in_use, unused, .. } = std::mem::take(self.lists.get_mut());
+        let (mut blocks, mut users) = (unused, Events::new());
+        for (block, its_users) in in_use {
             blocks.push(block);
-            all_users.extend(users);
+            users.extend(its_users.into_events());
         }
-        (all_users, blocks)
+        graph::keep_until(users, Last(blocks, self.context.clone()));
     }
 }
 
@@ -230,16 +188,4 @@ fn release_all(blocks: Vec<Freed>, context: &dyn backend::Context) {
             trace::report(format_args!("memory could not be freed: {error}"));
         }
     }
-}
-
-fn has_ended(event: &Event) -> bool {
-    event.poll() == Stage::Complete
-}
-
-/// Forgets the commands that have ended, so that each is asked about only until then.
-fn have_ended(users: &mut Events) -> bool {
-    while users.last().is_some_and(|last| has_ended(last)) {
-        users.pop();
-    }
-    users.is_empty()
 }

@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 /// A new reader looks among this many for one that it can stand in for.
 const RECENT_READERS: usize = 4;
+/// Segments with more readers than this are not merged, since comparing them would cost too much.
+const MANY_READERS: usize = 64;
 
 /// The write or transfer after which a place is current. `None` if it is current already.
 type Arrival = Option<Arc<Event>>;
@@ -15,7 +17,7 @@ type Arrival = Option<Arc<Event>>;
 #[derive(Clone)]
 pub(super) struct Segment {
     /// The places that are current: where it was last written, and then where it was transferred
-    /// to. Empty until the first write.
+    /// to. Empty until the first write. After a merge, a place may be listed once for each lane.
     pub copies: SmallVec<[(usize, Arrival); 1]>,
     /// Since the last write.
     readers: Vec<Arc<Event>>,
@@ -29,7 +31,7 @@ fn has_failed(event: &Event) -> bool {
 }
 
 /// Whether it will end, or has ended, with no help from the host. Only then can it no longer fail.
-fn is_under_way(event: &Event) -> bool {
+pub(super) fn is_under_way(event: &Event) -> bool {
     event.stage() != Stage::Held && !has_failed(event)
 }
 
@@ -42,24 +44,24 @@ impl Segment {
         }
     }
 
-    fn copy_at(&self, place: usize) -> Option<&Arrival> {
-        let copy = self.copies.iter().find(|(at, _)| *at == place);
-        copy.map(|(_, arrival)| arrival)
-    }
-
     /// What a reader at that place waits for.
-    pub fn arrival_at(&self, place: usize) -> Option<&Arc<Event>> {
-        self.copy_at(place)?.as_ref()
+    #[inline]
+    pub fn arrivals_at(&self, place: usize) -> impl Iterator<Item = &Arc<Event>> {
+        let copies = self.copies.iter().filter(move |(at, _)| *at == place);
+        copies.flat_map(|(_, arrival)| arrival)
     }
 
-    fn arrivals(&self) -> impl Iterator<Item = &Arc<Event>> {
+    pub fn arrivals(&self) -> impl Iterator<Item = &Arc<Event>> {
         self.copies.iter().flat_map(|(_, arrival)| arrival)
+    }
+
+    pub fn readers(&self) -> impl Iterator<Item = &Arc<Event>> {
+        self.readers.iter().filter(|reader| !has_failed(reader))
     }
 
     /// What a writer waits for.
     pub fn users(&self) -> impl Iterator<Item = &Arc<Event>> {
-        let readers = self.readers.iter().filter(|reader| !has_failed(reader));
-        self.arrivals().chain(readers)
+        self.arrivals().chain(self.readers())
     }
 
     /// A reader that goes to `lane` stands in for the one before it there. That one joins the new
@@ -88,7 +90,6 @@ impl Segment {
         let readers = &mut self.readers;
         let finished = readers.extract_if(.., |reader| reader.stage() == Stage::Complete);
         spent.extend(finished.filter(|reader| !has_failed(reader)));
-        let position = |reader: &Event| reader.lane.as_ref().map(Arc::as_ptr).zip(reader.ticket());
         let mut latest = HashMap::new();
         for (lane, ticket) in readers.iter().filter_map(|reader| position(reader)) {
             let known = latest.entry(lane).or_insert(ticket);
@@ -101,9 +102,10 @@ impl Segment {
 
     pub fn set_writer(&mut self, event: &Arc<Event>, place: usize, keeps_contents: bool) {
         if let Some(&(written, _)) = self.copies.first().filter(|(written, _)| *written != place)
-            && let Some(transfer) = self.arrival_at(place).filter(|_| keeps_contents)
+            && keeps_contents
         {
-            self.at_risk.push_back((transfer.clone(), written));
+            let transfer = self.arrivals_at(place).next().cloned();
+            self.at_risk.extend(transfer.map(|it| (it, written)));
         }
         self.readers.clear();
         self.copies.clear();
@@ -138,7 +140,8 @@ impl Segment {
     /// It never waits for a command that is held there, since that may be waiting for this user.
     /// Events that have finished leave through `spent`, as in `prune_readers`.
     pub fn absorb(&mut self, other: &Self, spent: &mut Events) -> bool {
-        if !self.at_risk.is_empty() || !other.at_risk.is_empty() {
+        let is_simple = |it: &Self| it.at_risk.is_empty() && it.readers.len() <= MANY_READERS;
+        if !is_simple(self) || !is_simple(other) {
             return false;
         }
         let Some(copies) = self.shared_copies(other) else {
@@ -174,7 +177,7 @@ impl Segment {
         held.map(Arc::as_ptr)
     }
 
-    /// The places where both segments are current, if one event can stand for both at each.
+    /// The places where both segments are current, unless that depends on a held command.
     fn shared_copies(&self, other: &Self) -> Option<SmallVec<[(usize, Arrival); 1]>> {
         let identity =
             |(place, arrival): &(usize, Arrival)| (*place, arrival.as_ref().map(Arc::as_ptr));
@@ -188,25 +191,34 @@ impl Segment {
         if self.copies.is_empty() || other.copies.is_empty() {
             return Some(self.copies.iter().chain(&other.copies).cloned().collect());
         }
-        let mut copies = SmallVec::new();
-        for (place, own) in &self.copies {
-            if let Some(theirs) = other.copy_at(*place) {
-                copies.push((*place, later(own, theirs)?.clone()));
+        let is_in = |it: &Self, place| it.copies.iter().any(|(at, _)| *at == place);
+        let mut copies = SmallVec::<[(usize, Arrival); 1]>::new();
+        for (place, arrival) in self.copies.iter().chain(&other.copies) {
+            if !is_in(self, *place) || !is_in(other, *place) {
+                continue;
+            }
+            // On one lane, the later command stands for the earlier.
+            let own = arrival.as_deref().and_then(position);
+            let lane_of =
+                |arrival: &Arrival| Some(arrival.as_ref()?.lane.as_ref().map(Arc::as_ptr));
+            let arrival = &arrival.clone().filter(|_| own.is_some());
+            let is_alike = |(at, known): &&mut (usize, Arrival)| {
+                at == place
+                    && (known.is_none() || own.is_none() || lane_of(known) == lane_of(arrival))
+            };
+            match copies.iter_mut().find(is_alike) {
+                Some((_, known)) if known.as_deref().and_then(position) < own => {
+                    known.clone_from(arrival)
+                }
+                Some(_) => {}
+                None => copies.push((*place, arrival.clone())),
             }
         }
         (!copies.is_empty()).then_some(copies)
     }
 }
 
-/// Of two arrivals that are under way, the one that is known to end last.
-fn later<'a>(one: &'a Arrival, other: &'a Arrival) -> Option<&'a Arrival> {
-    let position = |arrival: &Arrival| {
-        let event = arrival.as_ref()?;
-        event.lane.as_ref().map(Arc::as_ptr).zip(event.ticket())
-    };
-    match (position(one), position(other)) {
-        (Some(a), Some(b)) if a.0 != b.0 => None,
-        (a, b) if a < b => Some(other),
-        _ => Some(one),
-    }
+/// The lane and ticket of a command that has been issued, and is not known to have finished.
+fn position(event: &Event) -> Option<(*const Lane, u64)> {
+    event.lane.as_ref().map(Arc::as_ptr).zip(event.ticket())
 }

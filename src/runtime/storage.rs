@@ -11,7 +11,7 @@ use super::lane::Lane;
 use super::memory::Block;
 use super::partition::{Part, Partition};
 use super::place::{Place, source_for, transfer};
-use super::segment::Segment;
+use super::segment::{Segment, is_under_way};
 use super::{Context, Device};
 use crate::abi::AccessMode;
 use crate::error::{Error, Result};
@@ -290,10 +290,18 @@ impl State {
                 }
                 (claimant.transfers).push(transfer(part, &self.places, source, place));
             }
-            let wait = |event: &Arc<Event>| claimant.waits.push(event.clone());
-            match request.mode {
-                AccessMode::Read => part.value.arrival_at(place).into_iter().for_each(wait),
-                _ => part.value.users().for_each(wait),
+            let Claimant { event, waits, .. } = claimant;
+            if request.mode == AccessMode::Read {
+                (part.value.arrivals_at(place)).for_each(|it| waits.push(it.clone()));
+                continue;
+            }
+            part.value.arrivals().for_each(|it| waits.push(it.clone()));
+            for reader in part.value.readers() {
+                if !is_under_way(reader) {
+                    let excused = &mut event.detail.lock().earlier_readers;
+                    excused.push(Arc::as_ptr(reader).addr());
+                }
+                waits.push(reader.clone());
             }
         }
         Ok(place)

@@ -93,7 +93,7 @@ impl Context {
             self.backend.allocate(backend_device, kind, size, alignment)
         };
         let pointer = match allocate() {
-            Err(_) if self.retired.collect_all() => allocate(),
+            Err(_) if self.retired.make_room(size) => allocate(),
             allocated => allocated,
         }?;
         let allocation = Allocation {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <future>
 #include <stdexcept>
+#include <thread>
 
 namespace {
 
@@ -91,11 +92,42 @@ void failed_write_back_is_asynchronous() {
   CHECK(seen == 2);
 }
 
+// Only one work-item reaches the barrier, which the native device reports as a fault.
+void submit_faulty_kernel(sycl::queue &q, sycl::buffer<int> &buffer) {
+  q.submit([&](sycl::handler &h) {
+    sycl::accessor{buffer, h};
+    h.parallel_for(sycl::nd_range<1>(2, 2), [](sycl::nd_item<1> item) {
+      if (item.get_local_id(0) == 0) sycl::group_barrier(item.get_group());
+    });
+  });
+}
+
+void each_fault_is_reported_once() {
+  size_t handled = 0;
+  const auto handler = [&](const sycl::exception_list &errors) { handled += errors.size(); };
+  sycl::queue first{handler}, second{handler};
+  sycl::buffer<int> whole(2048), lower(whole, 0, 1024), upper(whole, 1024, 1024);
+
+  // A free looks whether the kernels have ended, and leaves their faults to the wait.
+  int *unrelated = sycl::malloc_device<int>(1, first);
+  submit_faulty_kernel(first, whole), submit_faulty_kernel(first, whole);
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  sycl::free(unrelated, first);
+  CHECK_THROWS([&] { first.wait(); }, sycl::errc::kernel, {"2 commands failed"});
+
+  submit_faulty_kernel(first, lower), submit_faulty_kernel(second, upper);
+  CHECK_THROWS([&] { sycl::host_accessor{whole}; }, sycl::errc::kernel, {});
+  first.wait_and_throw(), second.wait_and_throw();
+  CHECK(handled == 1);
+}
+
 } // namespace
 
 int main() {
   for (int round = 0; round < 50; ++round) last_copy_of_a_queue_hands_them_over();
   context_serves_a_queue_without_a_handler();
   failed_write_back_is_asynchronous();
+  if (sycl::device().get_backend() == sycl::backend::ext_oneapi_native_cpu)
+    each_fault_is_reported_once();
   std::puts("ok");
 }

@@ -53,14 +53,19 @@ void held_kernel(sycl::queue &q, int *last, int others) {
 
 size_t heap() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
-void older_command_keeps_nothing(sycl::queue &q, int *last) {
+void older_command_keeps_nothing(sycl::queue &q) {
   q.wait();
   std::promise<void> open;
   blocked_until(q, open);
   const size_t before = heap();
   for (int i = 0; i < 4; ++i) {
     int *data = sycl::malloc_device<int>(count, q);
-    q.single_task([=] { *last = data[0] = 1; }).wait();
+    std::promise<void> start;
+    const sycl::event gate = blocked_until(q, start);
+    std::vector<sycl::event> users(40);
+    for (sycl::event &user : users) user = q.single_task(gate, [=] { data[0] = 1; });
+    start.set_value();
+    sycl::event::wait(users);
     sycl::free(data, q);
   }
   CHECK(heap() < before + count);
@@ -78,6 +83,7 @@ void spinning_kernel_stops_nothing(sycl::queue &q) {
   });
   sycl::free(unrelated, q);
   sycl::free(sycl::malloc_device<int>(1, q), q);
+  CHECK(sycl::malloc_device<char>(size_t{1} << 50, q) == nullptr);
   flag(*stop).store(1);
   q.wait();
   sycl::free(stop, q);
@@ -93,7 +99,7 @@ int main() {
   for (const int others : {0, 100}) held_kernel(q, last, others);
   for (int i = 0; i < 3; ++i) running_kernel(q, last);
   CHECK(heap() < before + 2 * count);
-  older_command_keeps_nothing(q, last);
+  older_command_keeps_nothing(q);
   spinning_kernel_stops_nothing(q);
   sycl::free(last, q);
   std::puts("ok");

@@ -46,6 +46,14 @@ void accessor_outlives_its_host_task() {
   CHECK(seen == 7);
 }
 
+void accessors_of_one_thread_nest() {
+  sycl::buffer<int> buffer(1);
+  const sycl::host_accessor outer(buffer);
+  outer[0] = 0;
+  for (int i = 0; i < 3; ++i) ++sycl::host_accessor(buffer)[0];
+  CHECK(outer[0] == 3);
+}
+
 sycl::event add(sycl::queue &q, sycl::buffer<int> &to, sycl::buffer<int> &from) {
   return q.submit([&](sycl::handler &h) {
     sycl::accessor out(to, h);
@@ -99,11 +107,29 @@ void mutex_is_shared_with_commands() {
   }
 }
 
+// The application may destroy the mutex right after the buffer.
+void buffer_with_a_mutex_waits_for_its_commands() {
+  sycl::queue q;
+  std::mutex mutex;
+  std::atomic<bool> ran{false};
+  {
+    sycl::buffer<int> buffer(1, {sycl::property::buffer::use_mutex(mutex)});
+    q.submit([&](sycl::handler &h) {
+      sycl::accessor{buffer, h, sycl::write_only_host_task};
+      h.host_task([&] { pause(), ran = true; });
+    });
+  }
+  CHECK(ran && mutex.try_lock());
+  mutex.unlock();
+}
+
 } // namespace
 
 int main() {
   accessor_outlives_its_thread();
   accessor_outlives_its_host_task();
+  accessors_of_one_thread_nest();
   mutex_is_shared_with_commands();
+  buffer_with_a_mutex_waits_for_its_commands();
   std::puts("ok");
 }

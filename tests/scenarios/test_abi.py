@@ -61,7 +61,8 @@ def test_a_changed_header_is_noticed(toolkit, write, tmp_path, old, new, complai
 
 
 def test_a_removed_and_a_misversioned_symbol_are_noticed(toolkit, write, tmp_path):
-    names = [fact.split()[1] for fact in abi.symbol_facts(toolkit.library)]
+    facts = abi.symbol_facts(toolkit.library)
+    names = [fact.split()[1] for fact in facts if fact.endswith("OXSYCL_1.0")]
     source = "".join(f"void {name}(void) {{}}\n" for name in names).replace("queue_wait", "queue_nap")
     script = f"-Wl,--version-script={write('fake.map', 'OXSYCL_1.0 { oxsycl_*; };')}"
     run("gcc", "-shared", "-fPIC", script, write("fake.c", source), "-o", tmp_path / "fake.so")

@@ -45,6 +45,8 @@ def test_exit_with_work_in_flight(toolkit, built, compiler, backend):
     [
         ("slow", "slow\nnext\n", None),
         ("statics", "freed\nlate\n", None),
+        ("young-static", "used\ndestroyed\n", None),
+        ("mutex", "", "dropped at exit: 1 command"),
         ("accessor", "free to run\n", "dropped at exit: 3 command"),
         ("host-task", "first\n", "dropped at exit: 1 command"),
         ("error", "", "unseen"),
@@ -66,10 +68,10 @@ def test_exit_finishes_host_tasks_behind_a_driver(toolkit, built, backend):
 def test_exit_from_a_signal_handler_ends_the_process(built, doing):
     for _ in range(3):
         done = run(built("g++", "endings"), f"signal-{doing}", env=NATIVE, timeout=60)
-        assert done.stdout == "written back\n"
+        assert done.stdout == "ended\n"
 
 
-@pytest.mark.parametrize("what", ["queues", "held", "issued", "objects", "threads"])
+@pytest.mark.parametrize("what", ["queues", "held", "issued", "objects", "products", "threads"])
 def test_shortage_of_memory_is_an_error(built, what):
     assert run(built("g++", "shortage"), what, env=NATIVE, timeout=60).stdout == "ok\n"
 

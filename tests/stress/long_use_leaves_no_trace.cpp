@@ -44,6 +44,7 @@ enum class whole_use { write, read, host_read };
 // Every other tile gets a value through a sub-buffer, between commands on the whole buffer.
 void ended_sub_buffers(whole_use use) {
   sycl::queue q{sycl::property::queue::in_order{}};
+  sycl::queue other(q.get_context(), q.get_device());
   const size_t tile = q.get_device().get_info<sycl::info::device::mem_base_addr_align>() / 32;
   constexpr int steps = 1200;
   std::vector<int> cells(size_t{2} * steps * tile, -1);
@@ -51,7 +52,9 @@ void ended_sub_buffers(whole_use use) {
   long warm = 0;
   for (int step = 0; step < steps; ++step) {
     sycl::buffer<int> part(whole, size_t{2} * step * tile, tile);
-    q.submit([&](sycl::handler &h) { h.fill(sycl::accessor(part, h, sycl::write_only), step); });
+    (step % 3 == 0 ? other : q).submit([&](sycl::handler &h) {
+      h.fill(sycl::accessor(part, h, sycl::write_only), step);
+    });
     const size_t latest = size_t{2} * step * tile,
                  earlier = static_cast<size_t>(step / 2) * 2 * tile;
     if (use == whole_use::host_read) {
@@ -64,7 +67,7 @@ void ended_sub_buffers(whole_use use) {
         sycl::accessor out(sum, h, sycl::write_only);
         h.single_task([=] { out[0] = in[latest] + in[earlier] + in[latest + tile]; });
       });
-      if (step % 10 == 0) CHECK(sycl::host_accessor(sum)[0] == step + step / 2 - 1);
+      if (step % 4 == 0) CHECK(sycl::host_accessor(sum)[0] == step + step / 2 - 1);
     }
     if (step == 200) warm = heap();
   }

@@ -16,7 +16,7 @@ use crate::{error, float_mode};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, LazyLock};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
@@ -44,6 +44,8 @@ struct Signs {
     /// The first ready stream's ticket, or 0.
     front: AtomicU64,
     seats: AtomicUsize,
+    /// The system refused the last worker that was asked for.
+    starved: AtomicBool,
 }
 
 #[derive(Default)]
@@ -105,8 +107,11 @@ impl Pool {
     }
 
     /// Tries again to start the workers that the system refused when the work arrived.
-    pub fn wake_workers(&'static self) {
-        self.publish(self.state.0.lock());
+    #[inline]
+    pub fn retry(&'static self) {
+        if self.signs.0.starved.load(Relaxed) {
+            self.publish(self.state.0.lock());
+        }
     }
 
     /// Has a worker run the stream, unless a waiting thread gets there first.
@@ -209,7 +214,8 @@ impl Pool {
             } else if state.free_index() < thread::count().max(2) {
                 // Two even on one core, so that a long kernel does not hold up another queue.
                 // If the system has no more threads to give, those there are do the work.
-                _ = self.spawn(&mut state);
+                let refused = self.spawn(&mut state).is_err();
+                self.signs.0.starved.store(refused, Relaxed);
             }
         }
         drop(state);

@@ -171,6 +171,7 @@ impl Point {
 
 impl Marker for Point {
     fn is_complete(&self) -> Result<bool> {
+        self.line.pool.retry();
         Ok(self.is_reached())
     }
 
@@ -338,7 +339,7 @@ impl Line {
         if signal::in_handler() {
             return !self.pool.is_working() && !self.timeline.0.has_reached(number);
         }
-        self.pool.wake_workers();
+        self.pool.retry();
         false
     }
 }

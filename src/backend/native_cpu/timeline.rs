@@ -3,7 +3,7 @@
 use super::stream::Line;
 use crate::error::{Error, Result};
 use parking_lot::{Condvar, Mutex};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -24,7 +24,8 @@ pub struct Timeline {
 
 #[derive(Default)]
 struct Watchers {
-    followers: Vec<(u64, Arc<Line>)>,
+    /// By the command that they wait for.
+    followers: BTreeMap<u64, Vec<Arc<Line>>>,
     /// Those that have not been reported, oldest first.
     failures: VecDeque<(u64, Error)>,
 }
@@ -60,13 +61,14 @@ impl Timeline {
     fn ring(&self, number: u64) {
         let mut watchers = self.watchers.lock();
         let followers = &mut watchers.followers;
-        let due: Vec<_> = followers.extract_if(.., |(at, _)| *at <= number).collect();
+        let later = followers.split_off(&(number + 1));
+        let due = std::mem::replace(followers, later);
         // Sleepers who wake too early set the alarm again.
-        let next = followers.iter().map(|(at, _)| *at).min();
+        let next = followers.keys().next().copied();
         self.alarm.store(next.unwrap_or(u64::MAX), SeqCst);
         drop(watchers);
         self.rang.notify_all();
-        for (_, follower) in due {
+        for follower in due.into_values().flatten() {
             follower.unblock();
         }
     }
@@ -88,7 +90,7 @@ impl Timeline {
     pub fn unblock_at(&self, number: u64, follower: &Arc<Line>) {
         let mut watchers = self.watchers.lock();
         if self.set_alarm(number) {
-            watchers.followers.push((number, follower.clone()));
+            (watchers.followers.entry(number).or_default()).push(follower.clone());
         } else {
             drop(watchers);
             follower.unblock();

@@ -39,7 +39,7 @@ impl Handler {
             source: from.position,
         };
         self.set_memory(
-            Operation::Copy(from.region.copies_to(&to.region)),
+            Operation::Copy(from.region.copies_to(&to.region)?),
             binding,
             to.kind == UsmKind::Unknown
                 || from.kind == UsmKind::Unknown
@@ -83,7 +83,7 @@ impl Handler {
         variable: Variable,
         offset: usize,
         other: &Side,
-        copies: impl FnOnce(&Region) -> Copies,
+        copies: impl FnOnce(&Region) -> Result<Copies>,
     ) -> Result<()> {
         let (size, whole) = (other.region.size(), variable.size);
         ensure!(
@@ -97,7 +97,7 @@ impl Handler {
             .variables(queue.device())?
             .instance(variable)?;
         let part = Region::contiguous(size).moved_by(instance.address + offset);
-        let operation = Operation::CopyVariable(copies(&part), instance);
+        let operation = Operation::CopyVariable(copies(&part)?, instance);
         self.set_memory(operation, Binding::None, other.kind == UsmKind::Unknown)
     }
 
@@ -114,7 +114,7 @@ impl Handler {
             kind,
         } = self.locate(to, true, "fill's destination")?;
         let operation = Operation::Fill {
-            runs: region.copies_to(&region),
+            runs: region.copies_to(&region)?,
             pattern: pattern.into(),
         };
         self.set_memory(

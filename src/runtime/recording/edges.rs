@@ -8,20 +8,24 @@ use crate::{ensure, error};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, HashSet};
 
+type Rank = i128;
+
+/// The room that is left between ranks, for nodes that move there later.
+const GAP: Rank = 1 << 64;
+
 #[derive(Default)]
 pub(super) struct Edges {
     nodes: Vec<Neighbours>,
     /// The nodes that nothing follows.
     leaves: BTreeSet<usize>,
-    /// No rank is below the first of these, or above the second.
-    lowest: i64,
-    highest: i64,
+    /// No rank is further from zero than this.
+    extent: Rank,
 }
 
 pub(super) struct Neighbours {
     pub before: Vec<usize>,
     pub after: Vec<usize>,
-    rank: i64,
+    rank: Rank,
     /// The same as `before`, once that is too long to search.
     index: Option<Box<Index>>,
 }
@@ -41,21 +45,52 @@ impl Neighbours {
 }
 
 /// A search of a node's ancestors or descendants that goes one edge at a time.
+///
+/// Ranks count with a `sign` that makes them fall along the search, so both directions read alike.
 struct Search<'a> {
     nodes: &'a [Neighbours],
-    next: fn(&Neighbours) -> &[usize],
+    sign: Rank,
+    /// Nodes of a lower rank are in order already, and are not entered.
+    limit: Rank,
+    /// The highest rank among those.
+    floor: Option<Rank>,
     seen: HashSet<usize>,
     /// The edges that are still to be followed.
     open: Vec<&'a [usize]>,
 }
 
+const ANCESTORS: Rank = 1;
+const DESCENDANTS: Rank = -1;
+
 impl<'a> Search<'a> {
-    fn new(nodes: &'a [Neighbours], start: usize, next: fn(&Neighbours) -> &[usize]) -> Self {
-        Self {
+    fn new(nodes: &'a [Neighbours], start: usize, sign: Rank, limit: Rank) -> Self {
+        let mut search = Self {
             nodes,
-            next,
-            seen: HashSet::from([start]),
-            open: vec![next(&nodes[start])],
+            sign,
+            limit,
+            floor: None,
+            seen: HashSet::new(),
+            open: Vec::new(),
+        };
+        search.enter(start);
+        search
+    }
+
+    fn enter(&mut self, node: usize) {
+        let Neighbours {
+            before,
+            after,
+            rank,
+            ..
+        } = &self.nodes[node];
+        if self.sign * rank < self.limit {
+            self.floor = self.floor.max(Some(self.sign * rank));
+        } else if self.seen.insert(node) {
+            self.open.push(if self.sign == ANCESTORS {
+                before
+            } else {
+                after
+            });
         }
     }
 
@@ -66,11 +101,19 @@ impl<'a> Search<'a> {
         };
         if let Some((&node, rest)) = edges.split_first() {
             self.open.push(rest);
-            if self.seen.insert(node) {
-                self.open.push((self.next)(&self.nodes[node]));
-            }
+            self.enter(node);
         }
         true
+    }
+
+    /// Ranks for the nodes that it has seen, in their order, between its floor and its limit.
+    fn new_ranks(&self) -> Option<Vec<(usize, Rank)>> {
+        let slots = self.seen.len() as Rank + 1;
+        let step = (self.floor).map_or(GAP, |floor| GAP.min((self.limit - floor) / slots));
+        let mut nodes = Vec::from_iter(self.seen.iter().copied());
+        nodes.sort_unstable_by_key(|node| Reverse(self.sign * self.nodes[*node].rank));
+        let ranks = (1..).map(|place| self.sign * (self.limit - place * step));
+        (step > 0).then(|| nodes.into_iter().zip(ranks).collect())
     }
 }
 
@@ -105,11 +148,11 @@ impl Edges {
         before
             .iter()
             .for_each(|earlier| self.precede(*earlier, node));
-        self.highest += 1;
+        self.extent += GAP;
         self.nodes.push(Neighbours {
             before,
             after: Vec::new(),
-            rank: self.highest,
+            rank: self.extent,
             index: None,
         });
         self.leaves.insert(node);
@@ -133,38 +176,46 @@ impl Edges {
 
     /// Gives `from` a lower rank than `to`, unless it follows `to`.
     ///
-    /// Either the ancestors of `from` move before all other nodes, or the descendants of `to` move
-    /// behind them. Both are searched at once, so the cost is that of the smaller side.
+    /// Either the ancestors of `from` move just before `to`, or the descendants of `to` move just
+    /// behind `from`. Both are searched at once, so the cost is that of the smaller side.
     fn rank_before(&mut self, from: usize, to: usize) -> Result<()> {
-        let mut ancestors = Search::new(&self.nodes, from, |node| &node.before);
-        let mut descendants = Search::new(&self.nodes, to, |node| &node.after);
-        let (side, other_end) = loop {
-            if !ancestors.step() {
-                break (ancestors.seen, to);
-            }
-            if !descendants.step() {
-                break (descendants.seen, from);
-            }
+        let moves = match self.find_moves(from, to, true)? {
+            Some(moves) => moves,
+            None => self.find_moves(from, to, false)?.unwrap_or_default(),
         };
+        for (node, rank) in moves {
+            self.nodes[node].rank = rank;
+            self.extent = self.extent.max(rank.abs());
+        }
+        Ok(())
+    }
+
+    /// A `nearby` move may find no room. Otherwise a whole side moves beyond all other nodes.
+    fn find_moves(
+        &self,
+        from: usize,
+        to: usize,
+        nearby: bool,
+    ) -> Result<Option<Vec<(usize, Rank)>>> {
+        let search = |start: usize, end: usize, sign| {
+            let limit = if nearby {
+                sign * self.nodes[end].rank
+            } else {
+                -self.extent
+            };
+            (Search::new(&self.nodes, start, sign, limit), end)
+        };
+        let mut sides = [search(from, to, ANCESTORS), search(to, from, DESCENDANTS)];
+        while sides[0].0.step() {
+            sides.swap(0, 1);
+        }
+        let [(side, end), _] = sides;
         ensure!(
-            !side.contains(&other_end),
+            !side.seen.contains(&end),
             Invalid,
             "an edge from node {from} to node {to} would make a cycle"
         );
-        let mut side = Vec::from_iter(side);
-        side.sort_unstable_by_key(|node| self.nodes[*node].rank);
-        let count = side.len() as i64;
-        let first = if other_end == to {
-            self.lowest -= count;
-            self.lowest
-        } else {
-            self.highest += count;
-            self.highest - count + 1
-        };
-        for (node, rank) in side.into_iter().zip(first..) {
-            self.nodes[node].rank = rank;
-        }
-        Ok(())
+        Ok(side.new_ranks())
     }
 
     /// As close to the order in which they were added as the edges allow.
@@ -202,6 +253,30 @@ mod tests {
         for (from, to) in [(3, 2), (1, 1), (4, 0), (0, 4)] {
             assert!(edges.add(from, to).is_err(), "{from} to {to}");
         }
+    }
+
+    #[test]
+    fn ranks_stay_in_order_when_a_gap_runs_out() {
+        // Each node of the second chain must fit between the one before it and node 1.
+        let mut edges = Edges::default();
+        edges.add_node(Vec::new());
+        edges.add_node(vec![0]);
+        for node in 2..300 {
+            edges.add_node(vec![node - 1]);
+        }
+        for node in 300..600 {
+            edges.add_node(vec![if node == 300 { 0 } else { node - 1 }]);
+            edges.add(node, 1).unwrap();
+            for later in &edges.nodes {
+                assert!(
+                    later
+                        .before
+                        .iter()
+                        .all(|it| edges.nodes[*it].rank < later.rank)
+                );
+            }
+        }
+        assert!(edges.add(299, 300).is_err());
     }
 
     #[test]

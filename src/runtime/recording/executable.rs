@@ -1,6 +1,6 @@
 //! A finalized graph, and replaying it.
 
-use super::{Run, Step, UNLOADED};
+use super::{Run, Step, UNLOADED, append};
 use crate::error;
 use crate::error::Result;
 use crate::module::Dependent;
@@ -38,24 +38,20 @@ impl ExecutableGraph {
         let mut steps = Vec::new();
         for step in nodes {
             match &step.command {
-                Command::Graph(inner) => {
-                    let inner = inner.steps()?;
-                    steps.try_reserve(inner.len())?;
-                    steps.extend(inner);
-                }
+                Command::Graph(inner) => append(&mut steps, &inner.steps()?)?,
                 Command::Barrier => {}
-                _ => steps.push(step),
+                _ => append(&mut steps, &[step])?,
             }
         }
         // A step that would block the caller waits in a run of its own.
         let joins = |step: &Step| matches!(step.command, Command::Device { patient: false, .. });
         let part = |steps: &[Arc<Step>]| match steps[0].command {
-            Command::Device { .. } => Part::Device(Run::new(&queue, steps)),
-            _ => Part::Host(steps[0].clone()),
+            Command::Device { .. } => Run::new(&queue, steps).map(Part::Device),
+            _ => Ok(Part::Host(steps[0].clone())),
         };
         let parts = steps.chunk_by(|a, b| joins(a) && joins(b)).map(part);
         let contents = Contents {
-            parts: parts.collect(),
+            parts: parts.collect::<Result<_>>()?,
             latest: None,
         };
         Ok(Arc::new(Self {
@@ -71,12 +67,11 @@ impl ExecutableGraph {
         let Some(contents) = &*contents else {
             return Err(error!(Invalid, "{UNLOADED}"));
         };
-        Ok(contents
-            .parts
-            .iter()
-            .flat_map(Part::steps)
-            .cloned()
-            .collect())
+        let mut steps = Vec::new();
+        for part in &contents.parts {
+            append(&mut steps, part.steps())?;
+        }
+        Ok(steps)
     }
 
     /// `required` are the submitting group's own accessors, which the whole replay holds.

@@ -266,6 +266,13 @@ impl Graph {
     }
 }
 
+/// Nested graphs multiply their steps, so these lists can be larger than any memory.
+fn append(steps: &mut Vec<Arc<Step>>, more: &[Arc<Step>]) -> Result<()> {
+    steps.try_reserve(more.len())?;
+    steps.extend_from_slice(more);
+    Ok(())
+}
+
 impl Dependent for Graph {
     fn release_code(&self) {
         let mut state = self.state.lock();
@@ -297,12 +304,10 @@ impl Queue {
         let Some((graph, _)) = waits.iter().find_map(|wait| wait.node()) else {
             return Ok(None);
         };
-        let recorders = Vec::from_iter(graph.state.lock().recorders.values().cloned());
+        let is_live = |queue: &Weak<Queue>| queue.strong_count() > 0;
+        let is_recording = graph.state.lock().recorders.values().any(is_live);
         ensure!(
-            recorders
-                .iter()
-                .filter_map(Weak::upgrade)
-                .any(|queue| queue.may_record()),
+            is_recording,
             Invalid,
             "the event names a node of a graph, and never completes; depend on the event of the graph's submission"
         );

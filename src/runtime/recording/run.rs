@@ -1,6 +1,6 @@
 //! Consecutive steps of a graph on the device, which are submitted as one command.
 
-use super::Step;
+use super::{Step, append};
 use crate::backend::{self, Stream};
 use crate::error::Result;
 use crate::runtime::command::Command;
@@ -30,7 +30,7 @@ struct Native {
 }
 
 impl Run {
-    pub(super) fn new(queue: &Queue, steps: &[Arc<Step>]) -> Arc<Self> {
+    pub(super) fn new(queue: &Queue, steps: &[Arc<Step>]) -> Result<Arc<Self>> {
         let (mut required, mut known) = (Vec::new(), HashMap::new());
         let position = |accessor: &Arc<Accessor>| {
             let storage = Arc::as_ptr(&accessor.storage);
@@ -41,9 +41,12 @@ impl Run {
             })
         };
         let accessors = steps.iter().flat_map(|step| &step.required);
-        let positions = accessors.map(position).collect();
-        Arc::new(Self {
-            steps: steps.to_vec(),
+        let (mut positions, mut own_steps) = (Vec::new(), Vec::new());
+        positions.try_reserve_exact(accessors.clone().count())?;
+        positions.extend(accessors.map(position));
+        append(&mut own_steps, steps)?;
+        Ok(Arc::new(Self {
+            steps: own_steps,
             required,
             positions,
             native: Mutex::new(Native {
@@ -51,7 +54,7 @@ impl Run {
                 graph: None,
                 scratch: Scratch::new(&queue.context.backend, queue.device()),
             }),
-        })
+        }))
     }
 
     pub(super) fn is_patient(&self) -> bool {

@@ -71,12 +71,9 @@ int main() {
     sycl::accessor{x, h, sycl::read_only}, sycl::accessor{y, h, sycl::read_only};
     h.single_task([] {});
   });
-  // The write may fail too, if it is ordered behind the reader that fails.
-  try {
-    sycl::host_accessor{x}[0] = 2;
-  } catch (const sycl::exception &) {
-    sycl::host_accessor{x}[0] = 2;
-  }
+  // Neither write needs anything from the reader that fails.
+  cpu.submit([&](sycl::handler &h) { h.fill(sycl::accessor(x, h), 2); });
+  CHECK(++sycl::host_accessor{x}[0] == 3);
   opener.join();
   cpu.wait_and_throw();
   CHECK(!refuse && errors == 1 && seen == 1);

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <mutex>
 #include <optional>
 #include <pthread.h>
 #include <stdexcept>
@@ -34,7 +35,7 @@ struct statics {
     if (late) say(*late, "late", 50);
     if (!buffer) return;
     buffer.reset();
-    std::puts("written back");
+    std::puts("ended");
   }
   std::optional<sycl::queue> late;
   std::vector<unsigned> cells = std::vector<unsigned>(64);
@@ -44,7 +45,7 @@ struct statics {
 
 void slow_host_tasks() {
   sycl::queue q{sycl::property::queue::in_order{}};
-  say(q, "slow", 4500);
+  say(q, "slow", 7500);
   q.single_task([] {});
   say(q, "next");
 }
@@ -55,6 +56,23 @@ void work_of_static_objects() {
   kept.late = q;
   kept.gate.emplace(buffer);
   say_with(q, buffer, "freed");
+}
+
+void task_uses_a_young_static() {
+  sycl::queue q;
+  static struct witness {
+    ~witness() { std::puts("destroyed"); }
+  } younger_than_the_queue;
+  say(q, "used", 200);
+}
+
+[[noreturn]] void with_a_mutex_locked() {
+  sycl::queue q;
+  std::mutex mutex;
+  sycl::buffer<int> buffer(1, {sycl::property::buffer::use_mutex(mutex)});
+  mutex.lock();
+  say_with(q, buffer, "never");
+  std::exit(0);
 }
 
 [[noreturn]] void behind_a_host_accessor() {
@@ -88,7 +106,9 @@ void from_a_host_task() {
 
 // The signal finds the thread running a kernel, or with `waits` false inside a submission.
 [[noreturn]] void from_a_signal_handler(bool waits) {
-  sycl::queue q;
+  static struct waiting_queue : sycl::queue {
+    ~waiting_queue() { wait(); }
+  } q;
   sycl::buffer<unsigned> &buffer = kept.buffer.emplace(kept.cells);
   std::signal(SIGALRM, [](int) { std::exit(0); }); // NOLINT(bugprone-signal-handler)
   const itimerval soon{{}, {0, 30'000}};
@@ -100,6 +120,10 @@ void from_a_host_task() {
         h.parallel_for(64, [=](size_t i) {
           for (unsigned k = 0; k < 100'000; ++k) cells[i] = cells[i] * cells[i] + k;
         });
+      });
+      q.submit([&](sycl::handler &h) {
+        sycl::accessor{buffer, h, sycl::read_only_host_task};
+        if (step % 2 == 0) h.host_task([] {});
       });
     } else {
       q.single_task([] {});
@@ -128,6 +152,8 @@ int main(int, char **argv) {
   const std::string ending = argv[1];
   if (ending == "slow") slow_host_tasks();
   if (ending == "statics") work_of_static_objects();
+  if (ending == "young-static") task_uses_a_young_static();
+  if (ending == "mutex") with_a_mutex_locked();
   if (ending == "accessor") behind_a_host_accessor();
   if (ending == "host-task") from_a_host_task();
   if (ending == "error") with_an_error_unseen();

@@ -120,13 +120,18 @@ void unload_while_graphs_hold_its_code(const char *path) {
   const auto nested = outer.finalize();
   own.add([&](sycl::handler &h) { h.single_task([=] { *cell += 10; }); });
 
+  sycl::buffer<int> filled(1);
+  sycl::event fill;
+  reinterpret_cast<void (*)(sycl::buffer<int> &, sycl::event &)>(
+      dlsym(library, "fill_with_own_queue"))(filled, fill);
+
   q.ext_oneapi_graph(executable), q.ext_oneapi_graph(nested);
   CHECK(dlclose(library) == 0 && dlopen(path, RTLD_NOW | RTLD_NOLOAD) == nullptr);
   CHECK_THROWS([&] { q.ext_oneapi_graph(executable); }, sycl::errc::invalid, {"unloaded"});
   CHECK_THROWS([&] { q.ext_oneapi_graph(nested); }, sycl::errc::invalid, {"unloaded"});
   CHECK_THROWS([&] { graph.finalize(); }, sycl::errc::invalid, {"unloaded"});
   q.ext_oneapi_graph(own.finalize()).wait();
-  CHECK(*cell == 14);
+  CHECK(*cell == 14 && sycl::host_accessor(filled)[0] == 5);
   sycl::free(cell, q);
   std::puts("ok");
 }

@@ -83,6 +83,26 @@ void graph_and_buffers_are_refused(sycl::queue &q) {
   CHECK(until_refused([&] { buffers.emplace_back(1); }) > 1000);
 }
 
+// Each of these needs far more memory than its arguments suggest.
+void products_are_refused(sycl::queue &q) {
+  syclexp::command_graph seed(q);
+  seed.add([](sycl::handler &h) { h.single_task([] {}); });
+  auto inner = seed.finalize();
+  until_refused([&] {
+    syclexp::command_graph outer(q);
+    for (int i = 0; i < 50; ++i) outer.add([&](sycl::handler &h) { h.ext_oneapi_graph(inner); });
+    inner = outer.finalize();
+  });
+  constexpr size_t rows = 4'000'000;
+  sycl::buffer<char, 2> from({rows, 4}), to({rows, 3});
+  const auto copy = [&](sycl::handler &h) {
+    h.copy(sycl::accessor(from, h, sycl::range<2>(rows / 2, 3), sycl::read_only),
+           sycl::accessor(to, h, sycl::range<2>(rows, 2), sycl::write_only));
+  };
+  const cap limit(64);
+  CHECK_THROWS([&] { q.submit(copy); }, sycl::errc::memory_allocation, {});
+}
+
 // There is no room for a thread's stack.
 void host_task_needs_a_thread(sycl::queue &q) {
   int runs = 0;
@@ -114,6 +134,7 @@ int main(int, char **argv) {
   if (what == "queues") idle_queues_are_small(q);
   if (what == "held" || what == "issued") every_accepted_command_runs(q, what == "held");
   if (what == "objects") graph_and_buffers_are_refused(q);
+  if (what == "products") products_are_refused(q);
   if (what == "threads") host_task_needs_a_thread(q);
   std::puts("ok");
 }
