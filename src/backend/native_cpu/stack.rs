@@ -1,7 +1,8 @@
 //! The stacks that kernels run on, each above a guard that no access may touch.
 
 use std::cell::Cell;
-use std::mem::zeroed;
+use std::ffi::c_void;
+use std::mem::{transmute, zeroed};
 use std::ops::Range;
 use std::{io, ptr};
 
@@ -58,6 +59,22 @@ impl Stack {
     pub fn has_overflowed(&self, address: usize, stack_pointer: usize) -> bool {
         self.guard.contains(&address)
             && (self.guard.start..self.guard.end + PAGE).contains(&stack_pointer)
+    }
+
+    /// Tells AddressSanitizer, if the program has it, that the frames on this stack are gone. It would
+    /// take a later kernel's use of their red zones for an error.
+    pub fn forget_frames(&self) {
+        type Unpoison = unsafe extern "C" fn(usize, usize);
+        // SAFETY: that is the function's type, and the range is this stack's own.
+        unsafe {
+            let found = libc::dlsym(
+                libc::RTLD_DEFAULT,
+                c"__asan_unpoison_memory_region".as_ptr(),
+            );
+            if let Some(unpoison) = transmute::<*mut c_void, Option<Unpoison>>(found) {
+                unpoison(self.guard.end, self.top - self.guard.end);
+            }
+        }
     }
 }
 

@@ -121,7 +121,11 @@ impl Task {
     #[cold]
     fn recover(&mut self, size: usize) -> Error {
         group::abandon();
-        self.fibers.iter_mut().for_each(Fiber::restart);
+        self.stack.iter().for_each(|stack| stack.0.forget_frames());
+        for fiber in &mut self.fibers {
+            fiber.stack.forget_frames();
+            fiber.restart();
+        }
         self.failure = None;
         error!(
             MemoryAllocation,

@@ -1,8 +1,6 @@
 // Each of SPIR-V's work-group reductions and scans covers the whole group.
 #include "parallel/device_array.hpp"
 
-constexpr int most = 256;
-
 /// Values in no order, some of them negative if the type allows it.
 template <class T> T input(int index) { return static_cast<T>((index * 37 + 11) % 101 - 50); }
 
@@ -22,7 +20,7 @@ template <class T, class Op> bool folds_right(const sycl::group<1> &group, Op op
 
 template <class T> void check_type(sycl::queue &q) {
   const test::kernel_checks checks(q);
-  for (const int size : {1, 37, most}) {
+  for (const std::size_t size : {1, 37, 256}) {
     q.parallel_for(sycl::nd_range<1>(2 * size, size), [expect = checks.get()](auto item) {
       expect(folds_right<T>(item.get_group(), sycl::plus<T>()));
       expect(folds_right<T>(item.get_group(), sycl::minimum<T>()));
