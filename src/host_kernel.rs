@@ -124,7 +124,7 @@ impl HostKernel {
                 .copy_from_nonoverlapping(original.as_ptr(), original.size)
         };
         replica.arguments = original.arguments.clone();
-        if original.destroy.is_some() || original.lease.is_some() || !original.borrowed.is_empty() {
+        if original.owns_objects() {
             replica.borrowed.push(original.clone());
         }
         Ok(replica)
@@ -140,6 +140,19 @@ impl HostKernel {
             borrowed: SmallVec::new(),
             lease: None,
         }
+    }
+
+    /// Whether dropping it does more than free its bytes.
+    #[inline]
+    fn owns_objects(&self) -> bool {
+        self.destroy.is_some() || self.lease.is_some() || !self.borrowed.is_empty()
+    }
+
+    /// Whether dropping it does anything at all.
+    #[inline]
+    pub fn needs_drop(&self) -> bool {
+        let on_heap = matches!(self.storage, Storage::Heap(..));
+        self.owns_objects() || on_heap || self.arguments.spilled() || self.borrowed.spilled()
     }
 
     pub fn size(&self) -> usize {

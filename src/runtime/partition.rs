@@ -73,6 +73,19 @@ impl<T: Clone> Partition<T> {
         parts.take_while(overlaps).map(|part| &part.value)
     }
 
+    /// Visits the parts of `within`, at less cost for a buffer that has only one.
+    #[inline(always)]
+    pub fn for_each(&mut self, range: &Range<usize>, mut visit: impl FnMut(&mut Part<T>)) {
+        if range.contains(&0) {
+            visit(&mut self.first);
+        }
+        if !self.rest.is_empty() {
+            self.rest
+                .range_mut(range.clone())
+                .for_each(|(_, part)| visit(part));
+        }
+    }
+
     /// Whether a range that has been `split` has more than `count` parts.
     #[inline]
     pub fn has_more_than(&mut self, count: usize, range: &Range<usize>) -> bool {

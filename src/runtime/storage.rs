@@ -239,7 +239,7 @@ impl State {
             self.home = None;
         }
         self.segments.split(&request.range);
-        (self.segments.within(&request.range)).for_each(|part| part.value.recover());
+        (self.segments).for_each(&request.range, |part| part.value.recover());
         Ok(())
     }
 
@@ -282,7 +282,7 @@ impl State {
         let relays = fetches && may_relay && self.segments.within(&request.range).any(needs_relay);
         let relay = relays.then(|| self.home()).transpose()?;
 
-        for part in self.segments.within(&request.range) {
+        self.segments.for_each(&request.range, |part| {
             if fetches && let Some(mut source) = source_for(&part.value, place, &self.places) {
                 if let Some(home) = relay.filter(|_| self.places[source].lane().is_some()) {
                     (claimant.transfers).push(transfer(part, &self.places, source, home));
@@ -293,7 +293,7 @@ impl State {
             let Claimant { event, waits, .. } = claimant;
             if request.mode == AccessMode::Read {
                 (part.value.arrivals_at(place)).for_each(|it| waits.push(it.clone()));
-                continue;
+                return;
             }
             part.value.arrivals().for_each(|it| waits.push(it.clone()));
             for reader in part.value.readers() {
@@ -303,20 +303,21 @@ impl State {
                 }
                 waits.push(reader.clone());
             }
-        }
+        });
         Ok(place)
     }
 
     fn record(&mut self, request: &Request<'_>, place: usize, claimant: &mut Claimant<'_>) {
         let event = claimant.event;
-        for Part { value: segment, .. } in self.segments.within(&request.range) {
-            match request.mode {
+        self.segments.for_each(
+            &request.range,
+            |Part { value: segment, .. }| match request.mode {
                 AccessMode::Read => {
                     let lane = event.lane.as_deref().filter(|_| claimant.on_lane);
                     segment.add_reader(event, lane, claimant.waits)
                 }
                 mode => segment.set_writer(event, place, mode == AccessMode::Write),
-            }
-        }
+            },
+        );
     }
 }

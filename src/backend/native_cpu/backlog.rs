@@ -54,15 +54,13 @@ impl<T> Backlog<T> {
 
     #[cold]
     fn open_another(&mut self) -> Result<()> {
-        let [.., largest] = SIZES;
-        let larger = SIZES.into_iter().find(|size| *size > self.open.len());
-        let size = larger.unwrap_or(largest);
+        let [smallest, .., largest] = SIZES;
         let mut next = self.spare.take().unwrap_or_default();
-        if next.capacity() < size {
-            next = Vec::new();
-            next.try_reserve_exact(size)?;
-            if size == largest {
-                memory::prefer_huge_pages(next.as_ptr() as usize, size * size_of::<T>());
+        if next.capacity() <= smallest {
+            let larger = SIZES.into_iter().find(|size| *size > self.open.len());
+            next.try_reserve_exact(larger.unwrap_or(largest))?;
+            if next.capacity() >= largest {
+                memory::prefer_huge_pages(next.as_ptr() as usize, largest * size_of::<T>());
             }
         }
         let filled = replace(&mut self.open, next);

@@ -63,6 +63,13 @@ impl Site<'_> {
 }
 
 impl Command {
+    /// False for the launch of a plain kernel, which owns nothing.
+    #[inline]
+    pub fn needs_drop(&self) -> bool {
+        let Self::Run(run) = self else { return true };
+        run.kernel.is_some() || (run.launch.object.as_ref()).is_some_and(HostKernel::needs_drop)
+    }
+
     /// # Safety
     /// The memory that the command names must be valid.
     pub unsafe fn execute(&self, site: &Site<'_>) -> Result<()> {

@@ -256,10 +256,15 @@ impl Line {
             if let Err(error) = unsafe { command.execute(&site) } {
                 timeline.fail(number, error);
             }
-            let command = batch.pop_front();
-            match self.dispose(command, number, claim) {
-                Some(kept) => claim = kept,
-                None => return,
+            if command.needs_drop() {
+                let command = batch.pop_front();
+                match self.dispose(command, number, claim) {
+                    Some(kept) => claim = kept,
+                    None => return,
+                }
+            } else {
+                // Moving it out to drop it would be much of a small kernel's cost.
+                std::mem::forget(batch.pop_front());
             }
             timeline.complete(number);
             // A worker takes turns among the streams that have no thread of their own.
