@@ -125,6 +125,7 @@ void nodes_that_read_parts_and_all(sycl::queue &q, size_t count) {
 template <class Edge> void connect(sycl::queue &q, size_t count, Edge edge) {
   syclexp::command_graph graph(q);
   std::vector<syclexp::node> nodes;
+  nodes.reserve(count);
   for (size_t i = 0; i < count; ++i) nodes.push_back(graph.add(nothing));
   for (size_t i = 1; i < count; ++i) graph.make_edge(nodes[edge(i).first], nodes[edge(i).second]);
   q.ext_oneapi_graph(graph.finalize()).wait();
