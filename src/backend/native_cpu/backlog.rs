@@ -15,7 +15,7 @@ pub type Batch<T> = VecDeque<T>;
 pub struct Backlog<T> {
     open: Vec<T>,
     full: VecDeque<Vec<T>>,
-    spare: Option<Vec<T>>,
+    spare: Vec<T>,
 }
 
 impl<T> Backlog<T> {
@@ -23,7 +23,7 @@ impl<T> Backlog<T> {
         Self {
             open: Vec::new(),
             full: VecDeque::new(),
-            spare: None,
+            spare: Vec::new(),
         }
     }
 
@@ -54,13 +54,16 @@ impl<T> Backlog<T> {
 
     #[cold]
     fn open_another(&mut self) -> Result<()> {
-        let [smallest, .., largest] = SIZES;
-        let mut next = self.spare.take().unwrap_or_default();
+        let [smallest, middle, largest] = SIZES;
+        let mut next = take(&mut self.spare);
         if next.capacity() <= smallest {
             let larger = SIZES.into_iter().find(|size| *size > self.open.len());
             next.try_reserve_exact(larger.unwrap_or(largest))?;
             if next.capacity() >= largest {
                 memory::prefer_huge_pages(next.as_ptr() as usize, largest * size_of::<T>());
+            } else if next.capacity() >= middle {
+                // Two batches take turns. If one stayed small, it would fill and allocate later.
+                self.spare.try_reserve_exact(middle)?;
             }
         }
         let filled = replace(&mut self.open, next);
@@ -72,10 +75,13 @@ impl<T> Backlog<T> {
 
     /// Exchanges an empty batch for the oldest items.
     pub fn refill(&mut self, batch: &mut Batch<T>) {
-        let empty = Vec::from(take(batch));
+        let mut empty = Vec::from(take(batch));
+        if empty.capacity() <= SIZES[0] && self.spare.capacity() > 0 {
+            empty = take(&mut self.spare);
+        }
         *batch = match self.full.pop_front() {
             Some(oldest) => {
-                self.spare = Some(empty);
+                self.spare = empty;
                 oldest.into()
             }
             None => replace(&mut self.open, empty).into(),

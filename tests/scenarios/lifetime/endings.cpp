@@ -24,7 +24,7 @@ sycl::event say(sycl::queue &q, const char *text, int after_milliseconds = 0) {
 
 void say_with(sycl::queue &q, sycl::buffer<int> &buffer, const char *text) {
   q.submit([&](sycl::handler &h) {
-    sycl::accessor{buffer, h, sycl::read_write_host_task};
+    const sycl::accessor cells{buffer, h, sycl::read_write_host_task};
     h.host_task([=] { std::puts(text); });
   });
 }
@@ -122,7 +122,7 @@ void from_a_host_task() {
         });
       });
       q.submit([&](sycl::handler &h) {
-        sycl::accessor{buffer, h, sycl::read_only_host_task};
+        const sycl::accessor cells{buffer, h, sycl::read_only_host_task};
         if (step % 2 == 0) h.host_task([] {});
       });
     } else {
