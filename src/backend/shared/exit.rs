@@ -105,6 +105,8 @@ fn drain_all() {
     working().iter().for_each(|lifeline| (lifeline.drain)());
 }
 
+/// It is never inlined, so that it has the one address by which `stay_ahead` looks for it.
+#[inline(never)]
 extern "C" fn wind_down(_: *mut c_void, status: c_int) {
     if working().is_empty() {
         return;

@@ -52,6 +52,10 @@ pub struct ExitList {
 /// Its address is the `__dso_handle` of the handlers that only `exit` itself is to run.
 static OURS: u8 = 0;
 
+/// Its address is the argument of the handlers that mark a place in the list. A function's address
+/// could not tell them, because the compiler may make several copies of a small function.
+static MARK: AtomicUsize = AtomicUsize::new(0);
+
 fn ours() -> *const c_void {
     (&raw const OURS).cast()
 }
@@ -100,7 +104,7 @@ impl ExitList {
             std::hint::black_box(argument);
         }
         // Each handler's argument is its function, so one gives the guard and the other confirms it.
-        let functions: [Function; 2] = [probe, do_nothing];
+        let functions: [Function; 2] = std::hint::black_box([probe, do_nothing]);
         for function in functions {
             // SAFETY: the functions do nothing, and this library is never unloaded.
             unsafe { register(function, function as *mut c_void, ours()) };
@@ -111,7 +115,7 @@ impl ExitList {
             let block = plausible.then(|| copy_of_block(address))??;
             let handlers = block.handlers.get(..block.used.load(Relaxed))?;
             let [first, second] = functions.map(|function| {
-                let found = handlers.iter().find(|handler| handler.is_ours(function))?;
+                let found = handlers.iter().find(|it| it.is_ours(function as _))?;
                 Some(unscramble(found.function.load(Relaxed), function as usize))
             });
             Some(Self {
@@ -154,10 +158,11 @@ impl ExitList {
         if self.handlers().next().filter(is_new).is_none() {
             return Vec::new();
         }
+        let argument = MARK.as_ptr().cast();
         // SAFETY: the function does nothing, and this library is never unloaded.
-        unsafe { (self.register)(do_nothing, do_nothing as *mut c_void, ours()) };
+        unsafe { (self.register)(do_nothing, argument, ours()) };
         let new = self.handlers().take_while(is_new);
-        let mut new = Vec::from_iter(new.skip_while(|handler| !handler.is_ours(do_nothing)));
+        let mut new = Vec::from_iter(new.skip_while(|handler| !handler.is_ours(argument)));
         *mark = new.first().copied().or(old);
         new.reverse();
         new
@@ -196,9 +201,9 @@ impl ExitList {
 }
 
 impl Handler {
-    fn is_ours(&self, function: Function) -> bool {
+    fn is_ours(&self, argument: *mut c_void) -> bool {
         self.kind.load(Acquire) == CXA_ATEXIT
             && self.module.load(Relaxed) == ours().addr()
-            && self.argument.load(Relaxed) == function as *mut c_void
+            && self.argument.load(Relaxed) == argument
     }
 }
