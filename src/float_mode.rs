@@ -36,20 +36,17 @@ impl Mode {
     #[inline]
     fn replace(self) -> Self {
         let old = Self::current();
-        if (old.sse ^ self.sse) & !SSE_FLAGS != 0 || old.x87 != self.x87 {
-            self.set();
+        if (old.sse ^ self.sse) & !SSE_FLAGS != 0 {
+            // SAFETY: the value is the standard one, or came from this register.
+            unsafe { asm!("ldmxcsr [{}]", in(reg) &self.sse, options(nostack, readonly)) };
+        }
+        // This one is much slower to write, and `-ffast-math` leaves it alone.
+        if old.x87 != self.x87 {
+            // SAFETY: as above. Pending exceptions are cleared first, or turning a trap back on
+            // would raise it.
+            unsafe { asm!("fnclex", "fldcw [{}]", in(reg) &self.x87, options(nostack, readonly)) };
         }
         old
-    }
-
-    #[cold]
-    fn set(self) {
-        // SAFETY: the values are the standard ones, or came from these registers. Pending x87
-        // exceptions are cleared first, or turning a trap back on would raise it.
-        unsafe {
-            asm!("ldmxcsr [{}]", "fnclex", "fldcw [{}]", in(reg) &self.sse, in(reg) &self.x87,
-                options(nostack, readonly));
-        }
     }
 }
 

@@ -248,7 +248,8 @@ impl backend::Device for Device {
             VendorId => number(0x10de),
             AddressBits => number(64),
             MaxParameterSize => number(4096),
-            MemBaseAddrAlign => number(8 * super::context::ALIGNMENT),
+            // A sub-buffer is only an address, so the 128 bytes of the largest vector type will do.
+            MemBaseAddrAlign => number(8 * 128),
             GlobalMemCacheType => number(2),
             GlobalMemCacheLineSize => number(128),
             MaxConstantArgs => number(4096 / size_of::<usize>()),

@@ -87,11 +87,7 @@ impl Task {
         arguments: *const c_void,
         part: Range<usize>,
     ) -> Result<()> {
-        let chunk = Chunk {
-            begin: part.start,
-            end: part.end,
-            ..self.chunk
-        };
+        (self.chunk.begin, self.chunk.end) = (part.start, part.end);
         let top = match &self.stack {
             Some(stack) => stack.top(),
             None => {
@@ -106,7 +102,8 @@ impl Task {
             let outer = running.replace(this);
             // SAFETY: the caller's promise. Only this task uses the stack.
             let size = unsafe {
-                overflow::call_kernel(arguments, &chunk, function, top, &raw mut (*this).caller)
+                let (chunk, caller) = (&raw const (*this).chunk, &raw mut (*this).caller);
+                overflow::call_kernel(arguments, chunk, function, top, caller)
             };
             running.set(outer);
             size
