@@ -1,10 +1,10 @@
 //! Handles of a backend's native API, going out to the application and coming in from it.
 
-use super::{Context, Device, Kernel, Marker, Program, Stream};
-use crate::abi::BundleState;
+use super::{Context, Device, Kernel, NativeEvent, Program, Stream};
+use crate::base::abi::BundleState;
+use crate::base::error::{Error, Result};
+use crate::base::foreign::Foreign;
 use crate::error;
-use crate::error::{Error, Result};
-use crate::foreign::Foreign;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ pub enum Object<'a> {
     Context(&'a dyn Context),
     /// From then on, its work follows whatever the application adds natively, and `finish` waits for that too.
     Stream(&'a dyn Stream),
-    Marker(&'a dyn Marker),
+    Event(&'a dyn NativeEvent),
     Program(&'a dyn Program),
     Kernel(&'a dyn Kernel),
 }
@@ -81,6 +81,10 @@ pub trait Interop {
 
     fn wait_for_event(&self, native: usize) -> Result<()>;
 
+    /// Whether the native API takes memory objects, which `open_view` makes, and not addresses.
+    fn has_views(&self) -> bool {
+        false
+    }
     /// A memory object over a stretch of a device's memory, which the caller releases after
     /// `close_view`. `None` if the native API takes addresses.
     fn open_view(&self, _: &dyn Context, _address: usize, _size: usize) -> Result<Option<usize>> {

@@ -4,6 +4,7 @@
 //! only objects that the same backend made. A backend's error names the native call that failed.
 
 mod cuda;
+mod host_kernel;
 mod interop;
 mod level_zero;
 pub mod native_cpu;
@@ -13,14 +14,14 @@ mod program;
 mod shared;
 mod stream;
 
+pub use host_kernel::{Argument, HostKernel, ZEROED_SCRATCH};
 pub use interop::*;
 pub use native_cpu::ensure_host_can_hold;
 pub use program::*;
-pub use shared::exit::on_exit;
 pub use stream::*;
 
-use crate::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
-use crate::error::Result;
+use crate::base::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
+use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
 
@@ -103,11 +104,15 @@ pub enum Support {
 pub struct Behavior {
     /// Kernels work on ordinary host memory at full speed, so a buffer needs no second copy.
     pub uses_host_memory: bool,
-    /// [`Stream::follow`] works, for markers of the same context.
-    pub follows_markers: bool,
+    /// [`Stream::wait_for_event`] works, for events of the same context. Without it, an
+    /// out-of-order queue has only one stream.
+    pub waits_for_events: bool,
     /// A copy or fill that involves memory that is not USM, or a copy within host memory, returns
     /// only after the stream's earlier work.
     pub pageable_copies_block: bool,
+    /// [`Stream::copy`] can read the memory of any device of the platform, in any context. Without
+    /// it, a buffer moves between two devices through the host.
+    pub copies_between_devices: bool,
 }
 
 /// Outlives its streams, programs and allocations.
@@ -136,8 +141,8 @@ pub trait Context: Any + Send + Sync {
         false
     }
 
-    /// Only a stream made with `timed` is asked for timed markers.
-    fn create_stream(&self, device: &dyn Device, timed: bool) -> Result<Box<dyn Stream>>;
+    fn create_stream(&self, device: &dyn Device, options: StreamOptions)
+    -> Result<Box<dyn Stream>>;
 
     /// Fails with `Errc::Build` and the compiler's log.
     fn build(&self, device: &dyn Device, code: &Code<'_>) -> Result<Arc<dyn Program>>;

@@ -1,6 +1,6 @@
 //! Code that a backend has built for one device.
 
-use crate::error::Result;
+use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
 

@@ -1,16 +1,16 @@
 //! In-order streams of device work.
 
 use super::Kernel;
-use crate::abi::Shape;
-use crate::error::Result;
-use crate::host_kernel::HostKernel;
+use crate::backend::HostKernel;
+use crate::base::abi::Shape;
+use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
 
 /// Work starts without any further call, and runs in the order in which it was added.
 ///
 /// The runtime adds work from one thread at a time, with its locks held, so those methods neither
-/// wait for the device nor run the user's code. `finish` and markers are used from any thread at any
+/// wait for the device nor run the user's code. `finish` and events are used from any thread at any
 /// time. Dropping a stream neither waits nor cancels.
 ///
 /// # Safety
@@ -50,12 +50,24 @@ pub trait Stream: Any + Send + Sync {
     fn prepare_thread(&self) -> Result<()> {
         Ok(())
     }
-    /// A marker that completes with all the work added so far.
-    fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>>;
-    /// Makes later work wait for another stream's marker. See `Behavior::follows_markers`.
-    fn follow(&self, marker: &Arc<dyn Marker>) -> Result<()>;
+    /// Calls `work`, which adds the application's own commands to the stream through the native API.
+    /// They run after the stream's earlier work, and later work and events come after them. The
+    /// runtime holds no lock during the call.
+    fn add_native_work(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        work()
+    }
+    /// An event that completes with all the work added so far.
+    fn record_event(&self, timed: bool) -> Result<Arc<dyn NativeEvent>>;
+    /// Makes later work wait for another stream's event. See `Behavior::waits_for_events`.
+    fn wait_for_event(&self, marker: &Arc<dyn NativeEvent>) -> Result<()>;
     /// Waits for the work added before the call. Fails if some of it failed.
     fn finish(&self) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct StreamOptions {
+    /// Only a stream that was made with this is asked for timed events.
+    pub timed: bool,
 }
 
 /// The device variables of a stream's context and device.
@@ -68,11 +80,11 @@ pub trait Variables: Send + Sync {
 pub trait Replay: Any + Send + Sync {}
 
 /// May outlive its stream.
-pub trait Marker: Any + Send + Sync {
+pub trait NativeEvent: Any + Send + Sync {
     fn is_complete(&self) -> Result<bool>;
     /// Fails if some of the work before it failed.
     fn wait(&self) -> Result<()>;
-    /// When a timed marker completed, on [`crate::clock`]. Asked only after `wait`.
+    /// When a timed event completed, on [`crate::clock`]. Asked only after `wait`.
     fn time(&self) -> Result<u64>;
 }
 

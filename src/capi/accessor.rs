@@ -3,7 +3,8 @@
 use super::args::{self, choice, required};
 use super::entry::entry;
 use super::handle::{borrow, oxsycl_accessor, oxsycl_buffer, oxsycl_error, put, share};
-use crate::runtime::{Accessor, report_accessor};
+use crate::memory::Accessor;
+use crate::queue::report_accessor;
 use std::ffi::c_void;
 use std::sync::Arc;
 

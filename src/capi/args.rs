@@ -1,7 +1,7 @@
 //! Checking and converting arguments other than handles.
 
-use crate::error::Result;
-use crate::foreign::{DestroyFn, Foreign};
+use crate::base::error::Result;
+use crate::base::foreign::{DestroyFn, Foreign};
 use crate::{ensure, error};
 use num_enum::TryFromPrimitive;
 use std::ffi::{CStr, c_char, c_void};

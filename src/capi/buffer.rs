@@ -3,7 +3,7 @@
 use super::args::{flags, oxsycl_owned, required, sized};
 use super::entry::entry;
 use super::handle::{borrow, outcome, oxsycl_buffer, oxsycl_error, put};
-use crate::runtime::{Buffer, HostMemory, HostMutex, WriteBack};
+use crate::memory::{Buffer, HostMemory, HostMutex, WriteBack};
 use std::ffi::c_void;
 
 /// `host_memory` holds the first contents, and gets the last unless it is read-only.

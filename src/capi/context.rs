@@ -5,9 +5,9 @@ use super::entry::entry;
 use super::handle::{
     borrow, give, lend, outcome, oxsycl_context, oxsycl_device, oxsycl_error, put, share_all,
 };
-use crate::error::Error;
-use crate::foreign::Foreign;
-use crate::runtime::{AsyncHandler, Context};
+use crate::base::error::Error;
+use crate::base::foreign::Foreign;
+use crate::platform::{AsyncHandler, Context};
 use std::ffi::c_void;
 use std::sync::Arc;
 

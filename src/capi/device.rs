@@ -5,7 +5,8 @@ use super::entry::entry;
 use super::handle::{
     borrow, give, lend, outcome, oxsycl_device, oxsycl_error, oxsycl_platform, put,
 };
-use crate::runtime::catalog;
+use crate::platform::catalog;
+use crate::program;
 use std::ffi::{c_char, c_void};
 
 /// Scores a device, which is borrowed. A negative score refuses it.
@@ -33,7 +34,13 @@ pub unsafe extern "C" fn oxsycl_device_list(
 pub extern "C" fn oxsycl_device_select_default(
     device: Option<&mut *mut oxsycl_device>,
 ) -> *mut oxsycl_error {
-    entry(|| put(device, "device", || catalog::get()?.select_default()))
+    entry(|| {
+        put(
+            device,
+            "device",
+            || program::default_device(catalog::get()?),
+        )
+    })
 }
 
 /// Never negative. A device that the program has code for scores above all others, and with no
@@ -44,7 +51,7 @@ pub extern "C" fn oxsycl_device_get_default_score(
     score: Option<&mut i32>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        *required(score, "score")? = catalog::default_score(&*borrow(device)?);
+        *required(score, "score")? = program::default_score(&*borrow(device)?);
         Ok(())
     })
 }

@@ -1,10 +1,9 @@
 //! The frame around every entry point: results become error handles, and panics stop here.
 
 use super::handle::{give, oxsycl_error};
+use crate::base::error::{Error, Result};
 use crate::error;
-use crate::error::{Error, Result};
-use crate::fork;
-use crate::runtime::process;
+use crate::process::{self, fork};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -24,7 +23,7 @@ pub fn reporting(function: &str, body: impl FnOnce() -> Result<()>) {
     if !fork::is_child()
         && let Err(error) = guarded(body)
     {
-        crate::trace::report(format_args!("{function}: {error}"));
+        crate::base::trace::report(format_args!("{function}: {error}"));
     }
 }
 

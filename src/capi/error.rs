@@ -2,9 +2,9 @@
 
 use super::args::{choice, oxsycl_owned, text};
 use super::handle::{borrow, give, oxsycl_error};
-use crate::abi::Errc;
+use crate::base::abi::Errc;
+use crate::base::error::Error;
 use crate::ensure;
-use crate::error::Error;
 use std::ffi::{c_char, c_void};
 
 /// Payload kinds from this one up are oxSYCL's own. The C++ headers carry exceptions in them.

@@ -3,7 +3,9 @@
 use super::args::{choice, put_list, required};
 use super::entry::{entry, on_object};
 use super::handle::{borrow, give, oxsycl_error, oxsycl_event, put};
-use crate::runtime::{Event, catalog};
+use crate::platform::catalog;
+use crate::program;
+use crate::scheduler::Event;
 
 /// An event that is complete from the start.
 #[unsafe(no_mangle)]
@@ -64,7 +66,7 @@ pub extern "C" fn oxsycl_event_get_backend(
         let device = borrow(event)?
             .device()
             .cloned()
-            .map_or_else(|| catalog::get()?.select_default(), Ok)?;
+            .map_or_else(|| program::default_device(catalog::get()?), Ok)?;
         *required(backend, "backend")? = device.platform.kind as u32;
         Ok(())
     })

@@ -8,7 +8,7 @@ use super::handle::{
     share_optional, with_handler,
 };
 use crate::error;
-use crate::runtime::Graph;
+use crate::queue::Graph;
 
 /// An empty graph. It owns the kernel objects of its commands; the memory and the buffers that they
 /// use must outlive its replays. No `flags` are defined, so pass 0.
@@ -80,7 +80,7 @@ pub extern "C" fn oxsycl_event_get_node(
 ) -> *mut oxsycl_error {
     entry(|| {
         let outputs = (required(graph, "graph")?, required(node, "node")?);
-        let (graph, node) = borrow(event)?.node().ok_or_else(|| {
+        let (graph, node) = Graph::of_event(&*borrow(event)?).ok_or_else(|| {
             error!(
                 Invalid,
                 "the event is not that of a recorded command, or its graph has ended"

@@ -5,9 +5,9 @@
 
 use super::args::required;
 use super::entry::{entry, reporting};
-use crate::error::{Error, Failure, Result};
-use crate::tag::{Kind, Tag};
-use crate::{ensure, error, program, runtime};
+use crate::base::error::{Error, Failure, Result};
+use crate::base::tag::{Kind, Tag};
+use crate::{ensure, error, memory, platform, process, program, queue, scheduler};
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
@@ -71,8 +71,8 @@ macro_rules! handles {
             unsafe {
                 let kind = kind_of(handle);
                 match kind {
-                    Some(Kind::Queue) if retain => (*handle.cast::<runtime::Queue>()).add_handle(),
-                    Some(Kind::Queue) => (*handle.cast::<runtime::Queue>()).remove_handle(),
+                    Some(Kind::Queue) if retain => (*handle.cast::<queue::Queue>()).add_handle(),
+                    Some(Kind::Queue) => (*handle.cast::<queue::Queue>()).remove_handle(),
                     _ => {}
                 }
                 match kind {
@@ -90,15 +90,15 @@ macro_rules! handles {
 
 handles! {
     oxsycl_error: Error => Failure,
-    oxsycl_platform: Platform => runtime::Platform,
-    oxsycl_device: Device => runtime::Device,
-    oxsycl_context: Context => runtime::Context,
-    oxsycl_queue: Queue => runtime::Queue,
-    oxsycl_event: Event => runtime::Event,
-    oxsycl_buffer: Buffer => runtime::Buffer,
-    oxsycl_accessor: Accessor => runtime::Accessor,
-    oxsycl_graph: Graph => runtime::Graph,
-    oxsycl_executable_graph: ExecutableGraph => runtime::ExecutableGraph,
+    oxsycl_platform: Platform => platform::Platform,
+    oxsycl_device: Device => platform::Device,
+    oxsycl_context: Context => platform::Context,
+    oxsycl_queue: Queue => queue::Queue,
+    oxsycl_event: Event => scheduler::Event,
+    oxsycl_buffer: Buffer => memory::Buffer,
+    oxsycl_accessor: Accessor => memory::Accessor,
+    oxsycl_graph: Graph => queue::Graph,
+    oxsycl_executable_graph: ExecutableGraph => queue::ExecutableGraph,
     oxsycl_kernel: Kernel => program::Kernel,
     oxsycl_kernel_id: KernelId => program::KernelId,
     oxsycl_bundle: Bundle => program::Bundle,
@@ -152,7 +152,7 @@ pub fn give<H: Handle>(object: Arc<H::Object>) -> *mut H {
     let object = Arc::into_raw(object);
     if H::KIND == Kind::Queue {
         // SAFETY: the objects of that kind are queues, and the new handle keeps this one alive.
-        unsafe { &*object.cast::<runtime::Queue>() }.add_handle();
+        unsafe { &*object.cast::<queue::Queue>() }.add_handle();
     }
     object.cast_mut().cast()
 }
@@ -170,14 +170,14 @@ pub fn put<H: Handle>(
 }
 
 #[inline]
-pub(super) fn give_handler(handler: Box<runtime::Handler>) -> *mut oxsycl_handler {
+pub(super) fn give_handler(handler: Box<queue::Handler>) -> *mut oxsycl_handler {
     Box::into_raw(handler).cast()
 }
 
 /// A handler that has not ended. One that has belongs to its queue again.
 #[inline]
-fn open_handler(handler: Option<&oxsycl_handler>) -> Result<*mut runtime::Handler> {
-    let handler = checked(handler, Kind::Handler)?.cast::<runtime::Handler>();
+fn open_handler(handler: Option<&oxsycl_handler>) -> Result<*mut queue::Handler> {
+    let handler = checked(handler, Kind::Handler)?.cast::<queue::Handler>();
     // SAFETY: the tag shows that `give_handler` made it.
     unsafe { &*handler }.queue()?;
     Ok(handler.cast_mut())
@@ -186,7 +186,7 @@ fn open_handler(handler: Option<&oxsycl_handler>) -> Result<*mut runtime::Handle
 /// # Safety
 /// `handler` is null or a handle, which the caller gives up.
 #[inline]
-pub(super) unsafe fn take_handler(handler: *mut oxsycl_handler) -> Result<Box<runtime::Handler>> {
+pub(super) unsafe fn take_handler(handler: *mut oxsycl_handler) -> Result<Box<queue::Handler>> {
     // SAFETY: the caller's promise.
     unsafe { Ok(Box::from_raw(open_handler(handler.as_ref())?)) }
 }
@@ -195,7 +195,7 @@ pub(super) unsafe fn take_handler(handler: *mut oxsycl_handler) -> Result<Box<ru
 #[inline]
 pub(super) fn with_handler(
     handler: Option<&mut oxsycl_handler>,
-    body: impl FnOnce(&mut runtime::Handler) -> Result<()>,
+    body: impl FnOnce(&mut queue::Handler) -> Result<()>,
 ) -> *mut oxsycl_error {
     // SAFETY: a handler serves one call at a time.
     entry(|| body(unsafe { &mut *open_handler(handler.as_deref())? }))
@@ -203,7 +203,7 @@ pub(super) fn with_handler(
 
 pub(super) fn read_handler(
     handler: Option<&oxsycl_handler>,
-    body: impl FnOnce(&runtime::Handler) -> Result<()>,
+    body: impl FnOnce(&queue::Handler) -> Result<()>,
 ) -> *mut oxsycl_error {
     // SAFETY: a handler serves one call at a time.
     entry(|| body(unsafe { &*open_handler(handler)? }))
@@ -281,8 +281,8 @@ pub unsafe extern "C" fn oxsycl_handle_release(handle: *const c_void) {
     // SAFETY: the caller's promise.
     let release = move || unsafe { recount(address as *const c_void, false) };
     let release = move || reporting("oxsycl_handle_release", release);
-    if runtime::process::is_interrupted() {
-        runtime::process::run_after_signal(release);
+    if process::is_interrupted() {
+        process::run_after_signal(release);
     } else {
         release();
     }

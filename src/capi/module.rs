@@ -1,8 +1,8 @@
 //! Executables and shared libraries that use the runtime.
 
 use super::entry::reporting;
-use crate::module::Module;
-use crate::runtime::process;
+use crate::process;
+use crate::process::module::Module;
 use std::ffi::c_void;
 
 /// `module` is `&__dso_handle`. Call it before the module's static objects are made.
@@ -19,7 +19,7 @@ pub extern "C" fn oxsycl_module_register(module: *const c_void) {
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_module_unregister(module: *const c_void) {
     reporting("oxsycl_module_unregister", || {
-        process::unload(&Module::get(module.addr()));
+        process::unload::unload(&Module::get(module.addr()));
         Ok(())
     })
 }

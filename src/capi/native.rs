@@ -2,9 +2,9 @@
 //!
 //! These are on a kernel's innermost path, so they check nothing and return no error.
 
-use crate::abi::{Chunk, WorkItems, WorkItemsFn};
 use crate::backend::native_cpu::group::{self, Stop};
 use crate::backend::native_cpu::task;
+use crate::base::abi::{Chunk, WorkItems, WorkItemsFn};
 use std::ffi::c_void;
 
 /// Runs the work-groups of an `nd_range` kernel's chunk by calling `function(arguments, ...)`, which

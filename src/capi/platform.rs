@@ -5,7 +5,7 @@ use super::entry::entry;
 use super::handle::{
     borrow, give, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_platform, put,
 };
-use crate::runtime::catalog;
+use crate::platform::catalog;
 use std::ffi::c_char;
 
 /// The platforms that have a device which `ONEAPI_DEVICE_SELECTOR` allows.

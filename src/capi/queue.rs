@@ -6,8 +6,10 @@ use super::entry::{entry, on_object};
 use super::handle::{
     borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_raw,
 };
-use crate::error::Result;
-use crate::runtime::{Context, Device, Queue, QueueOptions, catalog};
+use crate::base::error::Result;
+use crate::platform::{Context, Device, catalog};
+use crate::program;
+use crate::queue::{Queue, QueueOptions};
 use std::sync::Arc;
 
 /// Each command waits for the one before it.
@@ -76,7 +78,7 @@ pub(super) unsafe fn read(
     let device = match (device, &context) {
         (Some(device), _) => device,
         (None, Some(context)) => context.devices[0].clone(),
-        (None, None) => catalog::get()?.select_default()?,
+        (None, None) => program::default_device(catalog::get()?)?,
     };
     let options = QueueOptions {
         in_order: flags & OXSYCL_QUEUE_FLAG_IN_ORDER != 0,

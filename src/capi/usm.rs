@@ -3,7 +3,8 @@
 use super::args::{choice, required};
 use super::entry::{entry, on_object};
 use super::handle::{borrow, oxsycl_context, oxsycl_device, oxsycl_error, put, share_optional};
-use crate::runtime::Context;
+use crate::platform::Context;
+use crate::queue::usm;
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -23,9 +24,8 @@ pub extern "C" fn oxsycl_usm_allocate(
             required(pointer, "pointer")?,
             choice(kind, "oxsycl_usm_kind")?,
         );
-        *pointer = borrow(context)?
-            .allocate(share_optional(device)?, kind, size, alignment)?
-            .cast();
+        let (context, device) = (borrow(context)?, share_optional(device)?);
+        *pointer = usm::allocate(&context, device, kind, size, alignment)?.cast();
         Ok(())
     })
 }
@@ -39,7 +39,7 @@ pub unsafe extern "C" fn oxsycl_usm_free(
 ) -> *mut oxsycl_error {
     let address = pointer as usize;
     // SAFETY: the caller's promise.
-    let free = move |context: &Arc<Context>| unsafe { context.free(address as *mut u8) };
+    let free = move |context: &Arc<Context>| unsafe { usm::free(context, address as *mut u8) };
     entry(|| on_object(&*borrow(context)?, free))
 }
 

@@ -2,8 +2,8 @@
 
 use super::handle::{oxsycl_error, oxsycl_handler, with_handler};
 use crate::backend::native_cpu::task;
-use crate::runtime::Variable;
-use crate::trace;
+use crate::base::trace;
+use crate::platform::Variable;
 use std::ffi::c_void;
 
 /// Copies `size` bytes from host memory or USM to byte `offset` of a device variable.

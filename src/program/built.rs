@@ -5,16 +5,14 @@ use super::definition::Definition;
 use super::image::Image;
 use super::library::Library;
 use super::loaded::Loaded;
-use crate::error::Result;
-use crate::runtime::{Context, Device};
+use crate::base::error::Result;
+use crate::platform::{Context, Device};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
+#[derive(Default)]
 pub struct Built {
-    /// Unlike an address, it is never used again.
-    serial: u64,
     shelves: Mutex<Vec<(Arc<Library>, Arc<Shelf>)>>,
 }
 
@@ -56,20 +54,9 @@ impl<T> Once<T> {
     }
 }
 
-impl Default for Built {
-    fn default() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self {
-            serial: NEXT.fetch_add(1, Ordering::Relaxed),
-            shelves: Mutex::default(),
-        }
-    }
-}
-
 impl Built {
-    #[inline]
-    pub(super) fn serial(&self) -> u64 {
-        self.serial
+    pub(super) fn of(context: &Context) -> Arc<Self> {
+        context.attached(Self::default)
     }
 
     pub(super) fn executable(

@@ -3,10 +3,10 @@
 use super::native::NativePrograms;
 use super::source::{Product, SourceKernel};
 use super::{Constants, Kernel, KernelId, Source};
-use crate::abi::{Aspect, BundleState};
-use crate::error::{Result, c_string};
-use crate::runtime::{Context, Device};
-use crate::tag::{Kind, Tag};
+use crate::base::abi::{Aspect, BundleState};
+use crate::base::error::{Result, c_string};
+use crate::base::tag::{Kind, Tag};
+use crate::platform::{Context, Device};
 use crate::{ensure, error};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};

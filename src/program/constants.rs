@@ -1,6 +1,6 @@
 //! The values of specialization constants, and the table from which a kernel reads them.
 
-use crate::abi::ConstantEntry;
+use crate::base::abi::ConstantEntry;
 use std::collections::BTreeMap;
 
 const ENTRY: usize = size_of::<ConstantEntry>();

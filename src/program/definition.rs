@@ -1,11 +1,12 @@
 //! One kernel of the application: where its code is, and finding it again quickly.
 
+use super::built::Built;
 use super::image::{Image, target_flag};
 use super::library::Library;
 use super::{Executable, Needs};
 use crate::backend::{Format, Signature};
-use crate::error::{Error, Result};
-use crate::runtime::{Context, Device};
+use crate::base::error::{Error, Result};
+use crate::platform::{Context, Device};
 use crate::{ensure, error};
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -74,7 +75,7 @@ impl Definition {
 
     #[inline]
     pub fn executable(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<Executable>> {
-        let place = (context.programs.serial(), Arc::as_ptr(device).addr());
+        let place = (context.serial, Arc::as_ptr(device).addr());
         let mut recent = self.recent.iter().map_while(OnceLock::get);
         match recent.find(|recent| recent.place == place) {
             Some(recent) if !self.library.is_unloaded() => {
@@ -93,7 +94,7 @@ impl Definition {
         place: (u64, usize),
     ) -> Result<Arc<Executable>> {
         self.library.ensure_loaded(self.name())?;
-        let executable = context.programs.executable(self, context, device)?;
+        let executable = Built::of(context).executable(self, context, device)?;
         let recent = || Recent {
             place,
             executable: Arc::downgrade(&executable),

@@ -2,10 +2,10 @@
 
 use super::Needs;
 use super::loaded::Loaded;
-use crate::abi::{DeviceInfo, KernelQuery, Shape};
 use crate::backend::{self, Entry, Grid};
-use crate::error::Result;
-use crate::module::Module;
+use crate::base::abi::{DeviceInfo, KernelQuery, Shape};
+use crate::base::error::Result;
+use crate::process::module::Module;
 use crate::{ensure, trace};
 use std::sync::Arc;
 

@@ -2,8 +2,9 @@
 
 use super::support::Obstacles;
 use crate::backend::{self, Entry, Format, Signature};
+use crate::base::error;
 use crate::error;
-use crate::runtime::{Device, Variable};
+use crate::platform::{Device, Variable};
 use oxsycl_image::{DecodeError, Table, Target};
 use std::borrow::Cow;
 use std::collections::HashMap;

@@ -3,11 +3,11 @@
 use super::definition::Definition;
 use super::source::{Product, SourceKernel};
 use super::{Bundle, Description, Executable};
-use crate::abi::Errc;
 use crate::backend::Signature;
-use crate::error::{Error, Result, c_string};
-use crate::runtime::{Context, Device};
-use crate::tag::{Kind, Tag};
+use crate::base::abi::Errc;
+use crate::base::error::{Error, Result, c_string};
+use crate::base::tag::{Kind, Tag};
+use crate::platform::{Context, Device};
 use crate::{ensure, error};
 use parking_lot::Mutex;
 use std::ffi::{CStr, CString};

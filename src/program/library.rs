@@ -1,8 +1,8 @@
 //! The device code of one executable or shared library.
 
 use super::image::Image;
-use crate::error::Result;
-use crate::module::Module;
+use crate::base::error::Result;
+use crate::process::module::Module;
 use crate::{ensure, error};
 use oxsycl_image::DecodeError;
 use parking_lot::Mutex;

@@ -1,11 +1,12 @@
 //! Code that a backend has built for one device, by way of the persistent cache.
 
 use super::cache::{Cache, Key};
-use crate::abi::{DeviceInfo, PlatformInfo};
 use crate::backend::{self, Code, Format};
-use crate::error::Result;
-use crate::runtime::{Context, Device};
-use crate::{timeline, trace, writes};
+use crate::base::abi::{DeviceInfo, PlatformInfo};
+use crate::base::error::Result;
+use crate::base::{timeline, writes};
+use crate::platform::{Context, Device};
+use crate::trace;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 

@@ -13,6 +13,7 @@ mod bundle;
 mod cache;
 mod compiler;
 mod constants;
+mod default_device;
 mod definition;
 mod executable;
 mod image;
@@ -32,13 +33,12 @@ mod support;
 #[cfg(test)]
 mod tests;
 
-pub use built::Built;
 pub use bundle::{Bundle, DeviceImage};
 pub use constants::Constants;
+pub use default_device::{default_device, default_score};
 pub use definition::{Code, Description};
 pub use executable::Executable;
 pub use kernel::{Kernel, KernelId};
 pub use needs::Needs;
-pub use registry::{Coverage, coverage, might_use, unregister};
 pub use source::{BuildOptions, Source, can_build};
 pub use stages::Selection;

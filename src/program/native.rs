@@ -3,11 +3,11 @@
 use super::source::Product;
 use super::stages::{advance, chosen};
 use super::{BuildOptions, Bundle, Constants, DeviceImage, Executable, Kernel};
-use crate::abi::{BackendKind, BundleState};
 use crate::backend::{self, Counted, Object, Owner};
-use crate::error::Result;
-use crate::foreign::Foreign;
-use crate::runtime::{Context, Device};
+use crate::base::abi::{BackendKind, BundleState};
+use crate::base::error::Result;
+use crate::base::foreign::Foreign;
+use crate::platform::{Context, Device};
 use crate::{ensure, error};
 use std::sync::Arc;
 

@@ -1,9 +1,9 @@
 //! What a kernel requires of a device: SYCL 2020, "Optional kernel features".
 
-use crate::abi::{Aspect, DeviceInfo};
+use crate::base::abi::{Aspect, DeviceInfo};
+use crate::base::error::Result;
 use crate::ensure;
-use crate::error::Result;
-use crate::runtime::Device;
+use crate::platform::Device;
 
 #[derive(Clone, Debug, Default)]
 pub struct Needs {

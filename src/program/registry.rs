@@ -4,12 +4,13 @@ use super::definition::{Code, Definition, Description};
 use super::image::Image;
 use super::library::Library;
 use super::{DeviceImage, Kernel, KernelId, Needs, names};
-use crate::abi::Aspect;
 use crate::backend::Format;
+use crate::base::abi::Aspect;
+use crate::base::error::Result;
 use crate::error;
-use crate::error::Result;
-use crate::module::Module;
-use crate::runtime::Device;
+use crate::platform::Device;
+use crate::process::module::Module;
+use crate::process::unload::Hook;
 use parking_lot::{Mutex, MutexGuard};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -69,6 +70,7 @@ fn completed() -> MutexGuard<'static, Vec<Record>> {
 static RECORDS: Mutex<Vec<Record>> = Mutex::new(Vec::new());
 
 fn with_record<T>(module: usize, change: impl FnOnce(&mut Record) -> T) -> T {
+    ON_UNLOAD.install();
     let mut records = RECORDS.lock();
     let known = records
         .iter()
@@ -123,8 +125,10 @@ pub fn add_kernel(module: usize, key: Option<usize>, mut description: Descriptio
     })
 }
 
+static ON_UNLOAD: Hook = Hook::new(unregister);
+
 /// Forgets a library's kernels. The executable's stay, for whatever still runs as it exits.
-pub fn unregister(module: &Module) {
+pub(super) fn unregister(module: &Module) {
     let goes = |record: &mut Record| {
         record.library.module.handle() == module.handle() && !record.library.is_permanent()
     };

@@ -2,10 +2,11 @@
 
 use super::cache::Cache;
 use super::loaded::Loaded;
-use crate::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
 use crate::backend::{self, Code, Discovery, Entry, Format, Value};
-use crate::error::Result;
-use crate::runtime::{Context, catalog::Catalog};
+use crate::base::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
+use crate::base::error::Result;
+use crate::platform::Context;
+use crate::platform::catalog::Catalog;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -72,7 +73,11 @@ impl backend::Context for Driver {
     unsafe fn free(&self, _: Option<Device>, _: UsmKind, _: *mut u8, _: usize) -> Result<()> {
         unreachable!()
     }
-    fn create_stream(&self, _: Device, _: bool) -> Result<Box<dyn backend::Stream>> {
+    fn create_stream(
+        &self,
+        _: Device,
+        _: backend::StreamOptions,
+    ) -> Result<Box<dyn backend::Stream>> {
         unreachable!()
     }
     fn build(&self, _: Device, code: &Code<'_>) -> Result<Arc<dyn backend::Program>> {

@@ -2,9 +2,9 @@
 
 use super::image::Image;
 use super::loaded::Loaded;
-use crate::abi::Errc;
 use crate::backend::Support;
-use crate::runtime::Device;
+use crate::base::abi::Errc;
+use crate::platform::Device;
 use parking_lot::Mutex;
 
 /// What is known of one image, by the address of each device that was asked.

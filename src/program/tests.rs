@@ -3,12 +3,13 @@
 use super::definition::Definition;
 use super::library::Library;
 use super::*;
-use crate::abi::{Aspect, BackendKind, Chunk, DeviceInfo, Errc, PlatformInfo};
 use crate::backend::{self, Behavior, Discovery, Entry, Format, Signature, Value, native_cpu};
-use crate::error::Result;
-use crate::module::Module;
-use crate::runtime::catalog::Catalog;
-use crate::runtime::{Context, Handler, Queue};
+use crate::base::abi::{Aspect, BackendKind, Chunk, DeviceInfo, Errc, PlatformInfo};
+use crate::base::error::Result;
+use crate::platform::Context;
+use crate::platform::catalog::Catalog;
+use crate::process::module::Module;
+use crate::queue::{Handler, Queue};
 use oxsycl_image::{Table, Target, aspect};
 use std::ffi::c_void;
 use std::sync::Arc;

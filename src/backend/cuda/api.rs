@@ -2,10 +2,10 @@
 
 #![allow(non_snake_case)]
 
-use crate::abi::Errc;
-use crate::backend::shared::exit::Lifeline;
+use crate::base::abi::Errc;
+use crate::base::error::{Error, Result};
 use crate::error;
-use crate::error::{Error, Result};
+use crate::process::driver_guard::DriverGuard;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
@@ -177,7 +177,7 @@ functions! {
 
 static API: OnceLock<Api> = OnceLock::new();
 
-pub static LIFELINE: Lifeline = Lifeline::new("CUDA", super::device::drain);
+pub static GUARD: DriverGuard = DriverGuard::new("CUDA", super::device::drain);
 
 /// Calls a driver function, with an error that names it.
 macro_rules! call {
@@ -200,7 +200,7 @@ pub fn load() -> Result<()> {
 
 #[inline]
 pub fn api() -> Result<&'static Api> {
-    LIFELINE.check()?;
+    GUARD.check()?;
     API.get()
         .ok_or_else(|| error!(Platform, "the CUDA driver is not loaded"))
 }

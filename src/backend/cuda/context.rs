@@ -4,11 +4,13 @@ use super::api::*;
 use super::device::{Device, Gpu};
 use super::program::Program;
 use super::stream::Stream;
-use crate::abi::UsmKind;
-use crate::backend::shared::{exit, memory::Aligner, own};
+use crate::backend::shared::memory::Aligner;
+use crate::backend::shared::own;
 use crate::backend::{self, Code};
+use crate::base::abi::UsmKind;
+use crate::base::error::Result;
 use crate::ensure;
-use crate::error::Result;
+use crate::process::driver_guard;
 use std::sync::Arc;
 
 /// What the driver promises for every allocation.
@@ -77,7 +79,7 @@ impl backend::Context for Context {
         pointer: *mut u8,
         _: usize,
     ) -> Result<()> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(());
         }
         let _current = self.gpu(device)?.enter()?;
@@ -98,7 +100,7 @@ impl backend::Context for Context {
     fn create_stream(
         &self,
         device: &dyn backend::Device,
-        _timed: bool,
+        _options: backend::StreamOptions,
     ) -> Result<Box<dyn backend::Stream>> {
         Ok(Box::new(Stream::new(self.gpu(Some(device))?)?))
     }
@@ -109,7 +111,7 @@ impl backend::Context for Context {
         code: &Code<'_>,
     ) -> Result<Arc<dyn backend::Program>> {
         let program = Program::build(self.gpu(Some(device))?, code);
-        exit::after_build();
+        driver_guard::after_build();
         Ok(Arc::new(program?))
     }
 }

@@ -1,13 +1,16 @@
 //! A GPU: what it can do, and its primary context.
 
-use super::api::{Attribute::*, *};
+use super::api::Attribute::*;
+use super::api::*;
 use super::fill::Filler;
 use super::unloading::Unloading;
-use crate::abi::{Aspect, DeviceInfo, DeviceType};
-use crate::backend::shared::{handle::Raw, text, those, tiles::Limits};
+use crate::backend::shared::handle::Raw;
+use crate::backend::shared::tiles::Limits;
+use crate::backend::shared::{text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::base::error::Result;
 use crate::ensure;
-use crate::error::Result;
 use parking_lot::{Mutex, RwLock};
 use std::ffi::c_int;
 use std::ptr::null_mut;
@@ -196,7 +199,7 @@ impl Device {
 impl backend::Device for Device {
     fn info(&self, key: DeviceInfo) -> Result<Value> {
         use DeviceInfo::*;
-        LIFELINE.check()?;
+        GUARD.check()?;
         let number = |number: usize| Value::Number(number as u64);
         let attribute = |attribute| number(self.get(attribute));
         let reversed = |[x, y, z]: [usize; 3]| Value::List(vec![z as u64, y as u64, x as u64]);
@@ -270,8 +273,9 @@ impl backend::Device for Device {
     fn behavior(&self) -> Behavior {
         Behavior {
             uses_host_memory: false,
-            follows_markers: true,
+            waits_for_events: true,
             pageable_copies_block: true,
+            copies_between_devices: false,
         }
     }
 }

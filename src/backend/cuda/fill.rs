@@ -5,7 +5,7 @@ use super::device::Gpu;
 use super::program::{get_function, launch_function, load_module};
 use crate::backend::shared::fill::{seed, shortest};
 use crate::backend::shared::handle::Raw;
-use crate::error::Result;
+use crate::base::error::Result;
 
 const WORD_SIZES: [usize; 3] = [1, 4, 8];
 /// The size of the kernel's `pattern`. A longer one is written a slice at a time.

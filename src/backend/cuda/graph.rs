@@ -5,7 +5,7 @@ use super::device::Gpu;
 use super::stream::Stream;
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::{self, Replay};
-use crate::error::Result;
+use crate::base::error::Result;
 use std::ptr::null_mut;
 
 pub struct Graph(Owned);

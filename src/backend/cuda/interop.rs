@@ -4,13 +4,14 @@ use super::Platform;
 use super::api::*;
 use super::context::Context;
 use super::device::Device;
-use super::marker::Marker;
+use super::event::NativeEvent;
 use super::program::{Kernel, Program};
 use super::stream::Stream;
-use crate::backend::shared::{handle::Raw, own};
+use crate::backend::shared::handle::Raw;
+use crate::backend::shared::own;
 use crate::backend::{self, Interop, Object, QueueFacts};
-use crate::error::Result;
-use crate::foreign::Foreign;
+use crate::base::error::Result;
+use crate::base::foreign::Foreign;
 use crate::{ensure, error};
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -52,7 +53,7 @@ impl Interop for Platform {
                     .collect();
             }
             Object::Stream(stream) => own::<Stream>(stream).lend()?,
-            Object::Marker(marker) => own::<Marker>(marker).event.handle,
+            Object::Event(marker) => own::<NativeEvent>(marker).event.handle,
             Object::Program(program) => own::<Program>(program).module,
             Object::Kernel(kernel) => own::<Kernel>(kernel).function,
         };

@@ -5,10 +5,10 @@
 mod api;
 mod context;
 mod device;
+mod event;
 mod fill;
 mod graph;
 mod interop;
-mod marker;
 mod program;
 mod ptx;
 mod stream;
@@ -16,10 +16,9 @@ mod support;
 mod unloading;
 
 use super::{Backend, Discovery, Format};
-use crate::abi::{BackendKind, PlatformInfo};
-use crate::backend;
-use crate::error::Result;
-use crate::{ensure, error};
+use crate::base::abi::{BackendKind, PlatformInfo};
+use crate::base::error::Result;
+use crate::{backend, ensure, error};
 use api::*;
 use device::Device;
 use std::sync::Arc;
@@ -66,7 +65,7 @@ fn devices(notes: &mut Vec<String>) -> Result<Vec<Arc<Device>>> {
     let counted = unsafe { call!(cuInit(0)).and_then(|()| call!(cuDeviceGetCount(&mut count))) };
     counted.map_err(|cause| error!(Platform, "{cause}; {cure}"))?;
     ensure!(count > 0, Platform, "the CUDA driver has no GPU; {cure}");
-    LIFELINE.start(LIBRARY);
+    GUARD.start(LIBRARY);
     let open = |index| {
         let note = |cause| notes.push(format!("GPU {index} was left out: {cause}"));
         Device::new(index).map(Arc::new).map_err(note).ok()

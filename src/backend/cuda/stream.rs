@@ -2,13 +2,15 @@
 
 use super::api::*;
 use super::device::Gpu;
+use super::event::{Epoch, NativeEvent};
 use super::graph::Graph;
-use super::marker::{Epoch, Marker};
 use super::program::Kernel;
-use crate::backend::shared::{fill::runs, handle::Raw, own};
+use crate::backend::shared::fill::runs;
+use crate::backend::shared::handle::Raw;
+use crate::backend::shared::own;
 use crate::backend::{self, Copy2d, Launch, Replay};
-use crate::error::Result;
-use crate::foreign::Foreign;
+use crate::base::error::Result;
+use crate::base::foreign::Foreign;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -135,22 +137,22 @@ impl backend::Stream for Stream {
     }
 
     fn prepare_thread(&self) -> Result<()> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(());
         }
         // SAFETY: the context is never released.
         unsafe { call!(cuCtxSetCurrent(self.gpu.context.0)) }
     }
 
-    fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
+    fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {
         let _current = self.gpu.enter()?;
         let mut epoch = timed.then(|| self.epoch.lock());
-        let marker = Marker::record(self.gpu, self.handle, epoch.as_deref_mut())?;
+        let marker = NativeEvent::record(self.gpu, self.handle, epoch.as_deref_mut())?;
         Ok(Arc::new(marker))
     }
 
-    fn follow(&self, marker: &Arc<dyn backend::Marker>) -> Result<()> {
-        let (_current, event) = (self.gpu.enter()?, &own::<Marker>(&**marker).event);
+    fn wait_for_event(&self, marker: &Arc<dyn backend::NativeEvent>) -> Result<()> {
+        let (_current, event) = (self.gpu.enter()?, &own::<NativeEvent>(&**marker).event);
         // SAFETY: both are alive, and the driver captures the event's state now.
         unsafe { call!(cuStreamWaitEvent(self.handle.0, event.handle.0, 0)) }
     }
@@ -169,7 +171,7 @@ impl backend::Stream for Stream {
     }
 
     fn finish(&self) -> Result<()> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(());
         }
         let _current = self.gpu.enter()?;

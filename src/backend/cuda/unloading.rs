@@ -6,7 +6,7 @@
 use super::api::*;
 use super::device::Gpu;
 use crate::backend::shared::handle::Raw;
-use crate::error::Result;
+use crate::base::error::Result;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -1,16 +1,16 @@
 //! Calls into the Level Zero loader, with errors that name them.
 
-use crate::abi::Errc;
-use crate::backend::shared::exit::Lifeline;
+use crate::base::abi::Errc;
+use crate::base::error::{Error, Result};
 use crate::error;
-use crate::error::{Error, Result};
+use crate::process::driver_guard::DriverGuard;
 use std::sync::OnceLock;
 
 pub use level_zero_sys::*;
 
 static LOADER: OnceLock<Loader> = OnceLock::new();
 
-pub static LIFELINE: Lifeline = Lifeline::new("Level Zero", super::queue::drain);
+pub static GUARD: DriverGuard = DriverGuard::new("Level Zero", super::queue::drain);
 
 /// The status that a function returns.
 macro_rules! status {
@@ -102,7 +102,7 @@ pub fn load() -> Result<()> {
 
 #[inline]
 pub fn loader() -> Result<&'static Loader> {
-    LIFELINE.check()?;
+    GUARD.check()?;
     let missing = || error!(Platform, "the Level Zero loader is not loaded");
     LOADER.get().ok_or_else(missing)
 }

@@ -6,13 +6,15 @@ use super::event::Events;
 use super::program::Program;
 use super::queue;
 use super::stream::Stream;
-use crate::abi::UsmKind;
 use crate::backend::shared::handle::{Owned, Raw};
-use crate::backend::shared::{exit, memory::Aligner, own};
+use crate::backend::shared::memory::Aligner;
+use crate::backend::shared::own;
 use crate::backend::{self, Code};
-use crate::error::Result;
-use crate::foreign::Foreign;
-use crate::{ensure, error};
+use crate::base::abi::UsmKind;
+use crate::base::error::{self, Result};
+use crate::base::foreign::Foreign;
+use crate::ensure;
+use crate::process::driver_guard;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -112,7 +114,7 @@ impl Native {
     /// # Safety
     /// `allocate` returned the block, and nothing uses it.
     pub unsafe fn free(&self, block: usize) -> Result<()> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(());
         }
         // SAFETY: the caller's promise.
@@ -185,7 +187,7 @@ impl backend::Context for Context {
     fn create_stream(
         &self,
         device: &dyn backend::Device,
-        _timed: bool,
+        _options: backend::StreamOptions,
     ) -> Result<Box<dyn backend::Stream>> {
         Ok(Box::new(Stream::new(&self.native, own(device))?))
     }
@@ -196,7 +198,7 @@ impl backend::Context for Context {
         code: &Code<'_>,
     ) -> Result<Arc<dyn backend::Program>> {
         let program = Program::build(&self.native, own(device), code);
-        exit::after_build();
+        driver_guard::after_build();
         Ok(Arc::new(program?))
     }
 }

@@ -3,10 +3,12 @@
 use super::Identity;
 use super::api::*;
 use super::program::builds_indirect_calls;
-use crate::abi::{Aspect, DeviceInfo, DeviceType};
-use crate::backend::shared::{handle::Raw, spirv_version, text, those, tiles::Limits};
+use crate::backend::shared::handle::Raw;
+use crate::backend::shared::tiles::Limits;
+use crate::backend::shared::{spirv_version, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
-use crate::error::Result;
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::base::error::Result;
 use crate::{ensure, error};
 use std::sync::Arc;
 
@@ -291,8 +293,9 @@ impl backend::Device for Device {
     fn behavior(&self) -> Behavior {
         Behavior {
             uses_host_memory: false,
-            follows_markers: true,
+            waits_for_events: true,
             pageable_copies_block: true,
+            copies_between_devices: false,
         }
     }
 }

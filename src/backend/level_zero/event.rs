@@ -4,9 +4,9 @@ use super::api::*;
 use super::context::Native;
 use super::queue::Queue;
 use super::timing::Timing;
-use crate::abi::UsmKind;
 use crate::backend::shared::handle::{Owned, Raw};
-use crate::error::Result;
+use crate::base::abi::UsmKind;
+use crate::base::error::Result;
 use crate::{backend, error};
 use parking_lot::Mutex;
 use std::ptr::null_mut;
@@ -46,7 +46,7 @@ pub struct Event {
     context: Arc<Native>,
 }
 
-pub struct Marker {
+pub struct NativeEvent {
     pub event: Arc<Event>,
     pub queue: Weak<Queue>,
     pub timing: Option<Arc<Timing>>,
@@ -137,7 +137,7 @@ impl Event {
     }
 
     fn status(&self) -> Result<ze_result_t> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(ZE_RESULT_SUCCESS);
         }
         // SAFETY: the event is alive.
@@ -153,7 +153,7 @@ impl Event {
     }
 
     pub fn wait(&self) -> Result<()> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(());
         }
         // SAFETY: the event is alive.
@@ -175,7 +175,7 @@ impl Drop for Event {
     }
 }
 
-impl backend::Marker for Marker {
+impl backend::NativeEvent for NativeEvent {
     fn is_complete(&self) -> Result<bool> {
         match self.event.status()? {
             ZE_RESULT_SUCCESS => Ok(true),

@@ -4,16 +4,17 @@ use super::Platform;
 use super::api::*;
 use super::context::{Context, Native};
 use super::device::Device;
-use super::event::Marker;
+use super::event::NativeEvent;
 use super::kernel::Kernel;
 use super::program::Program;
 use super::stream::Stream;
-use crate::abi::BundleState;
-use crate::backend::shared::{handle::Owned, own};
+use crate::backend::shared::handle::Owned;
+use crate::backend::shared::own;
 use crate::backend::{self, Interop, MemoryFacts, Object, Owner, QueueFacts};
+use crate::base::abi::BundleState;
+use crate::base::error::Result;
+use crate::base::foreign::Foreign;
 use crate::ensure;
-use crate::error::Result;
-use crate::foreign::Foreign;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -29,7 +30,7 @@ impl Interop for Platform {
             Object::Device(device) => own::<Device>(device).raw() as usize,
             Object::Context(context) => own::<Context>(context).native.raw() as usize,
             Object::Stream(stream) => own::<Stream>(stream).lend() as usize,
-            Object::Marker(marker) => own::<Marker>(marker).event.raw() as usize,
+            Object::Event(marker) => own::<NativeEvent>(marker).event.raw() as usize,
             Object::Program(program) => own::<Program>(program).raw() as usize,
             Object::Kernel(kernel) => own::<Kernel>(kernel).lent()? as usize,
         }])

@@ -3,10 +3,12 @@
 use super::api::*;
 use super::program::Program;
 use crate::backend::shared::arguments::{self, Argument};
-use crate::backend::shared::{handle::Owned, symbols::KernelSymbol, tiles};
+use crate::backend::shared::handle::Owned;
+use crate::backend::shared::symbols::KernelSymbol;
+use crate::backend::shared::tiles;
 use crate::backend::{self, Entry, KernelInfo, Launch, Parameter};
+use crate::base::error::{Result, c_string};
 use crate::error;
-use crate::error::{Result, c_string};
 use parking_lot::Mutex;
 use std::ptr::null;
 use std::sync::{Arc, OnceLock};

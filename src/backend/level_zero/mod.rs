@@ -12,12 +12,12 @@ mod queue;
 mod stream;
 mod timing;
 
-use super::shared::{handle::Raw, text};
+use super::shared::handle::Raw;
+use super::shared::text;
 use super::{Backend, Discovery, Format};
-use crate::abi::{BackendKind, PlatformInfo};
-use crate::backend;
-use crate::error::Result;
-use crate::{ensure, error};
+use crate::base::abi::{BackendKind, PlatformInfo};
+use crate::base::error::Result;
+use crate::{backend, ensure, error};
 use api::*;
 use device::Device;
 use std::ptr::null_mut;
@@ -74,7 +74,7 @@ fn drivers() -> Result<Vec<ze_driver_handle_t>> {
     load()?;
     // SAFETY: the call has no precondition.
     unsafe { call!(zeInit(0)) }.map_err(|cause| error!(Platform, "{cause}; {cure}"))?;
-    LIFELINE.start("libze_loader.so.1");
+    GUARD.start("libze_loader.so.1");
     // SAFETY: `list` passes room for `count` items.
     let drivers = list(null_mut(), |count, items| unsafe {
         call!(zeDriverGet(count, items))

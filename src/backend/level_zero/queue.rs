@@ -8,9 +8,10 @@ use super::device::Device;
 use super::event::Event;
 use super::timing::Timing;
 use crate::backend::shared::handle::{Owned, Raw};
-use crate::backend::shared::{exit, lingering::Lingering};
-use crate::error::Result;
-use crate::foreign::Foreign;
+use crate::backend::shared::lingering::Lingering;
+use crate::base::error::Result;
+use crate::base::foreign::Foreign;
+use crate::process::driver_guard;
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
 use std::ptr::null_mut;
@@ -92,7 +93,7 @@ pub fn drain() {
 }
 
 pub fn sweep(ending: Option<&Arc<Queue>>) {
-    if LIFELINE.check().is_ok() {
+    if GUARD.check().is_ok() {
         QUEUES.sweep(ending, |queue| {
             queue.last().is_some_and(|last| !last.is_over())
         });
@@ -182,7 +183,7 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result<()> {
-        let is_lent = self.lent.load(Relaxed) && !LIFELINE.has_ended();
+        let is_lent = self.lent.load(Relaxed) && !GUARD.has_ended();
         if is_lent {
             self.add_barrier(None)?;
         }
@@ -195,7 +196,7 @@ impl Queue {
     /// such a list is left alone unless the caller `may_use_lent_list`.
     pub fn settle(&self, awaited: u64, may_use_lent_list: bool) -> Result<()> {
         let mut state = self.state.lock();
-        exit::stay_ahead();
+        driver_guard::stay_ahead();
         state.awaited = state.awaited.max(awaited);
         let mut outcome = state.retire(usize::MAX);
         state.followed.retain(|_, queue| queue.strong_count() > 0);
@@ -259,7 +260,7 @@ impl Queue {
         };
         let list = extras.list.as_deref().unwrap_or(&self.list).get().cast();
         append(list, Links(&signal, count as u32, raw))?;
-        exit::stay_ahead();
+        driver_guard::stay_ahead();
         state.is_used = true;
         if let Some(Raw(kernel)) = extras.kernel {
             state.latest_launches.insert(kernel.addr(), signal.clone());

@@ -3,7 +3,7 @@
 use super::api::*;
 use super::context::Native;
 use super::device::Device;
-use super::event::Marker;
+use super::event::NativeEvent;
 use super::kernel::Kernel;
 use super::queue::{self, Extras, Links, Operand, Queue};
 use super::timing::DeviceClock;
@@ -11,8 +11,8 @@ use crate::backend::shared::fill::{self, Step};
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::own;
 use crate::backend::{self, Copy2d, Launch};
-use crate::error::Result;
-use crate::foreign::Foreign;
+use crate::base::error::Result;
+use crate::base::foreign::Foreign;
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -172,7 +172,7 @@ impl backend::Stream for Stream {
         })
     }
 
-    fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
+    fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {
         let timing = timed.then(|| self.clock.start());
         let event = if timed {
             let extras = Extras {
@@ -190,15 +190,15 @@ impl backend::Stream for Stream {
             (self.queue.last()).map_or_else(|| self.queue.add_barrier(None), Ok)
         }?;
         let queue = Arc::downgrade(&self.queue);
-        Ok(Arc::new(Marker {
+        Ok(Arc::new(NativeEvent {
             event,
             queue,
             timing,
         }))
     }
 
-    fn follow(&self, marker: &Arc<dyn backend::Marker>) -> Result<()> {
-        let Marker { event, queue, .. } = own(&**marker);
+    fn wait_for_event(&self, marker: &Arc<dyn backend::NativeEvent>) -> Result<()> {
+        let NativeEvent { event, queue, .. } = own(&**marker);
         self.queue.follow(event, queue)
     }
 

@@ -6,8 +6,8 @@
 use super::api::*;
 use super::device::Device;
 use super::event::Event;
-use crate::clock;
-use crate::error::Result;
+use crate::base::clock;
+use crate::base::error::Result;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
 
@@ -102,7 +102,7 @@ impl Timing {
     /// `event` is that of the command that wrote the timestamp, and has been signalled.
     pub fn time(&self, event: &Event) -> Result<u64> {
         let place = || {
-            LIFELINE.check()?;
+            GUARD.check()?;
             // SAFETY: the slot is the event's, and the device wrote it before it signalled.
             let ticks = unsafe { event.timestamp().read_volatile() };
             self.clock.place(ticks, self.added)

@@ -1,7 +1,7 @@
 //! A queue whose consumer takes whole batches, and whose items never move while they wait.
 
 use super::memory;
-use crate::error::Result;
+use crate::base::error::Result;
 use std::arch::asm;
 use std::collections::VecDeque;
 use std::mem::{replace, take};

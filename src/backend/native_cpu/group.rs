@@ -8,7 +8,7 @@ use super::schedule::Schedule;
 pub use super::schedule::Stop;
 use super::switch::{self, Context, Relay};
 use super::task::{self, Task};
-use crate::abi::{Chunk, WorkItems};
+use crate::base::abi::{Chunk, WorkItems};
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;

@@ -2,9 +2,9 @@
 
 use super::super::Value;
 use super::{memory, thread};
-use crate::abi::{Aspect, DeviceInfo, DeviceType, PlatformInfo};
-use crate::environment;
-use crate::error::Result;
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType, PlatformInfo};
+use crate::base::environment;
+use crate::base::error::Result;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;

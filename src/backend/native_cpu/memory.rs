@@ -2,7 +2,7 @@
 
 use super::super::Copy2d;
 use super::cgroup;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::{ensure, error};
 use std::ops::Range;
 use std::ptr;

@@ -28,10 +28,11 @@ mod timeline;
 
 pub use memory::ensure_host_can_hold;
 
-use super::{Backend, Behavior, Code, Context, Device, Discovery, Format, Platform};
-use super::{Program, Stream, Value};
-use crate::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
-use crate::error::Result;
+use super::{
+    Backend, Behavior, Code, Context, Device, Discovery, Format, Platform, Program, Stream, Value,
+};
+use crate::base::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
+use crate::base::error::Result;
 use std::sync::Arc;
 
 const FORMATS: [Format; 2] = [Format::HostSymbols, Format::HostLibrary];
@@ -90,8 +91,9 @@ impl Device for Cpu {
     fn behavior(&self) -> Behavior {
         Behavior {
             uses_host_memory: true,
-            follows_markers: true,
+            waits_for_events: true,
             pageable_copies_block: false,
+            copies_between_devices: false,
         }
     }
 }
@@ -119,7 +121,7 @@ impl Context for Cpu {
         Ok(())
     }
 
-    fn create_stream(&self, _: &dyn Device, _: bool) -> Result<Box<dyn Stream>> {
+    fn create_stream(&self, _: &dyn Device, _: super::StreamOptions) -> Result<Box<dyn Stream>> {
         Ok(Box::new(stream::CpuStream::new()?))
     }
 

@@ -6,7 +6,7 @@
 
 use super::program::Function;
 use super::task;
-use crate::abi::Chunk;
+use crate::base::abi::Chunk;
 use libc::{SIGSEGV, c_int, siginfo_t};
 use std::arch::naked_asm;
 use std::ffi::c_void;

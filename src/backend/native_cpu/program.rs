@@ -2,9 +2,10 @@
 
 use super::super::{Code, Entry, Format, Kernel, KernelInfo, Program};
 use super::info::MAX_GROUP_SIZE;
-use crate::abi::Chunk;
-use crate::error::Result;
-use crate::{error, writes};
+use crate::base::abi::Chunk;
+use crate::base::error::Result;
+use crate::base::writes;
+use crate::error;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::any::Any;
 use std::collections::HashMap;

@@ -5,8 +5,8 @@
 //! different points of convergence, and then those at the earliest one go round alone.
 
 use super::info::MAX_GROUP_SIZE;
+use crate::base::error::Error;
 use crate::error;
-use crate::error::Error;
 use std::mem::take;
 use std::ops::Range;
 

@@ -1,6 +1,6 @@
 //! In-order streams. Whichever thread holds a stream's [`Claim`] runs its commands.
 
-use super::super::{Copy2d, Kernel, Launch, Marker, Stream, Variables};
+use super::super::{Copy2d, Kernel, Launch, NativeEvent, Stream, Variables};
 use super::backlog::{Backlog, Batch};
 use super::command::{Command, Run, Site};
 use super::job::Cursor;
@@ -8,8 +8,10 @@ use super::pool::Pool;
 use super::program::CpuKernel;
 use super::thread::{self, Padded, Spinner};
 use super::timeline::Timeline;
-use crate::error::Result;
-use crate::{error, float_mode, signal, trace};
+use crate::base::error::Result;
+use crate::base::{float_mode, trace};
+use crate::error;
+use crate::process::signal;
 use parking_lot::{Mutex, MutexGuard};
 use std::any::Any;
 use std::cell::Cell;
@@ -131,7 +133,7 @@ impl Stream for CpuStream {
         _ = self.0.variables.set(variables);
     }
 
-    fn mark(&self, timed: bool) -> Result<Arc<dyn Marker>> {
+    fn record_event(&self, timed: bool) -> Result<Arc<dyn NativeEvent>> {
         let point = Arc::new(Point {
             line: self.0.clone(),
             number: self.submitted() + u64::from(timed),
@@ -143,7 +145,7 @@ impl Stream for CpuStream {
         Ok(point)
     }
 
-    fn follow(&self, marker: &Arc<dyn Marker>) -> Result<()> {
+    fn wait_for_event(&self, marker: &Arc<dyn NativeEvent>) -> Result<()> {
         let marker: Arc<dyn Any + Send + Sync> = marker.clone();
         let point = marker
             .downcast::<Point>()
@@ -165,11 +167,11 @@ impl Point {
     }
 
     pub fn stamp(&self) {
-        self.time.store(crate::clock::now(), Relaxed);
+        self.time.store(crate::base::clock::now(), Relaxed);
     }
 }
 
-impl Marker for Point {
+impl NativeEvent for Point {
     fn is_complete(&self) -> Result<bool> {
         self.line.pool.retry();
         Ok(self.is_reached())

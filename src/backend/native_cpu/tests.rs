@@ -4,8 +4,8 @@ use super::super::{Code, Context, Copy2d, Entry, Format, Grid, Launch, Signature
 use super::group::{self, ItemsFunction, Stop};
 use super::program::Function;
 use super::{Cpu, job};
-use crate::abi::{Chunk, Errc, Shape, WorkItems};
-use crate::host_kernel::HostKernel;
+use crate::backend::HostKernel;
+use crate::base::abi::{Chunk, Errc, Shape, WorkItems};
 use parking_lot::Mutex;
 use std::alloc::Layout;
 use std::ffi::c_void;
@@ -16,7 +16,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 type Body = Box<dyn Fn(&Chunk) + Send + Sync>;
 
 fn stream() -> Arc<dyn Stream> {
-    Cpu.create_stream(&Cpu, true).unwrap().into()
+    Cpu.create_stream(&Cpu, crate::backend::StreamOptions { timed: true })
+        .unwrap()
+        .into()
 }
 
 fn launch(stream: &dyn Stream, grid: Grid, body: impl Fn(&Chunk) + Send + Sync + 'static) {
@@ -77,7 +79,7 @@ fn run_group(
     size: usize,
     sub_group_size: usize,
     item: impl Fn(usize, &dyn Fn(Stop)) + Send + Sync + 'static,
-) -> crate::error::Result<()> {
+) -> crate::base::error::Result<()> {
     type Item = Box<dyn Fn(usize, &dyn Fn(Stop)) + Send + Sync>;
     unsafe extern "C" fn one(item: *const c_void, items: *const WorkItems) -> usize {
         // SAFETY: the argument is an `Item`, and the items are the library's.
@@ -146,10 +148,10 @@ fn a_waiter_runs_nothing_past_its_marker() {
     for _ in 0..200 {
         let (stream, open) = (stream(), Arc::new(AtomicBool::new(false)));
         task(&*stream, || {});
-        let (marker, gate) = (stream.mark(false).unwrap(), open.clone());
+        let (marker, gate) = (stream.record_event(false).unwrap(), open.clone());
         task(&*stream, move || until(&gate));
         marker.wait().unwrap();
-        assert!(!stream.mark(false).unwrap().is_complete().unwrap());
+        assert!(!stream.record_event(false).unwrap().is_complete().unwrap());
         open.store(true, SeqCst);
         stream.finish().unwrap();
     }
@@ -160,7 +162,8 @@ fn streams_that_follow_each_other_take_turns() {
     let (streams, next) = ([stream(), stream()], Arc::new(AtomicUsize::new(0)));
     for index in 0..2000 {
         let (this, other, next) = (&streams[index % 2], &streams[1 - index % 2], next.clone());
-        this.follow(&other.mark(false).unwrap()).unwrap();
+        this.wait_for_event(&other.record_event(false).unwrap())
+            .unwrap();
         task(&**this, move || {
             assert_eq!(next.fetch_add(1, SeqCst), index)
         });

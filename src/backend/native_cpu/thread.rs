@@ -1,7 +1,7 @@
 //! The threads that run kernels: how many, where, with what stack, and how they wait.
 
 use super::info;
-use crate::affinity;
+use crate::base::affinity;
 use std::cell::Cell;
 use std::io;
 use std::mem::{MaybeUninit, zeroed};

@@ -1,7 +1,7 @@
 //! How far a stream has got, what failed on the way, and who is waiting for it.
 
 use super::stream::Line;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use parking_lot::{Condvar, Mutex};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;

@@ -1,14 +1,14 @@
 //! Calls into the OpenCL loader, with errors that name them.
 
-use crate::abi::Errc;
-use crate::backend::shared::exit::Lifeline;
-use crate::error::{Error, Result};
+use crate::base::abi::Errc;
+use crate::base::error::{Error, Result};
+use crate::process::driver_guard::DriverGuard;
 use opencl3::error_codes::{DLOPEN_FUNCTION_NOT_AVAILABLE, error_text};
 use std::ffi::{CStr, c_char, c_void};
 
 pub use cl3::ext::*;
 
-pub static LIFELINE: Lifeline = Lifeline::new("OpenCL", super::stream::drain);
+pub static GUARD: DriverGuard = DriverGuard::new("OpenCL", super::stream::drain);
 
 /// The value that a function of the loader returns.
 macro_rules! raw {
@@ -45,7 +45,7 @@ macro_rules! owned {
 
 #[inline]
 pub fn loader() -> Result<&'static cl3::OpenClRuntime> {
-    LIFELINE.check()?;
+    GUARD.check()?;
     present("dlopen", cl3::load_library().as_ref().ok())
 }
 
@@ -64,7 +64,7 @@ pub fn check(function: &str, status: cl_int) -> Result<()> {
 
 /// Runs one of `opencl3`'s wrappers of `function`.
 pub fn query<T>(function: &str, run: impl FnOnce() -> std::result::Result<T, cl_int>) -> Result<T> {
-    LIFELINE.check()?;
+    GUARD.check()?;
     run().map_err(|status| failure(function, status))
 }
 
@@ -157,6 +157,6 @@ pub fn call_extension<F>(
     function: Option<F>,
     run: impl FnOnce(F) -> cl_int,
 ) -> Result<()> {
-    LIFELINE.check()?;
+    GUARD.check()?;
     check(name, run(present(name, function)?))
 }

@@ -4,8 +4,8 @@
 //! a call of a new function: sub-groups leave their totals in local memory, and every work-item
 //! combines those that it needs. Other drivers get the module as it is, so they pay nothing.
 
+use crate::base::error::Result;
 use crate::ensure;
-use crate::error::Result;
 use std::collections::HashMap;
 
 const HEADER_WORDS: usize = 5;

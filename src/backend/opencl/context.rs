@@ -4,11 +4,13 @@ use super::api::*;
 use super::device::Device;
 use super::program::Program;
 use super::stream::Stream;
-use crate::abi::UsmKind;
 use crate::backend::shared::handle::{Owned, Raw};
-use crate::backend::shared::{exit, memory::Aligner, own};
+use crate::backend::shared::memory::Aligner;
+use crate::backend::shared::own;
 use crate::backend::{self, Code};
-use crate::error::Result;
+use crate::base::abi::UsmKind;
+use crate::base::error::Result;
+use crate::process::driver_guard;
 use crate::{ensure, error};
 use parking_lot::RwLock;
 use std::collections::BTreeMap;
@@ -140,7 +142,7 @@ impl backend::Context for Context {
         size: usize,
         alignment: usize,
     ) -> Result<*mut u8> {
-        LIFELINE.check()?;
+        GUARD.check()?;
         let device = device.map_or(null_mut(), |device| own::<Device>(device).id.0);
         let allocate = |size| self.allocate_block(device, kind, size);
         self.aligner
@@ -154,7 +156,7 @@ impl backend::Context for Context {
         pointer: *mut u8,
         _: usize,
     ) -> Result<()> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(());
         }
         let (context, block) = (self.handle.get(), self.aligner.remove(pointer));
@@ -177,9 +179,9 @@ impl backend::Context for Context {
     fn create_stream(
         &self,
         device: &dyn backend::Device,
-        timed: bool,
+        options: backend::StreamOptions,
     ) -> Result<Box<dyn backend::Stream>> {
-        Ok(Box::new(Stream::new(self, own(device), timed)?))
+        Ok(Box::new(Stream::new(self, own(device), options.timed)?))
     }
 
     fn build(
@@ -188,7 +190,7 @@ impl backend::Context for Context {
         code: &Code<'_>,
     ) -> Result<Arc<dyn backend::Program>> {
         let program = Program::build(self, own(device), code);
-        exit::after_build();
+        driver_guard::after_build();
         Ok(Arc::new(program?))
     }
 }

@@ -1,10 +1,11 @@
 //! What an OpenCL device can do.
 
 use super::api::*;
-use crate::abi::{Aspect, DeviceInfo, DeviceType};
-use crate::backend::shared::{handle::Raw, spirv_version, text, those};
+use crate::backend::shared::handle::Raw;
+use crate::backend::shared::{spirv_version, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
-use crate::error::Result;
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::base::error::Result;
 use crate::{ensure, error};
 use opencl3::device::get_device_data;
 use std::collections::HashMap;
@@ -354,7 +355,7 @@ fn number_query(key: DeviceInfo) -> Option<cl_device_info> {
 
 impl backend::Device for Device {
     fn info(&self, key: DeviceInfo) -> Result<Value> {
-        LIFELINE.check()?;
+        GUARD.check()?;
         if key == DeviceInfo::Type {
             Ok(Value::Number(self.kind().0 as u64))
         } else if key == DeviceInfo::OpenclCFeatures {
@@ -395,8 +396,9 @@ impl backend::Device for Device {
     fn behavior(&self) -> Behavior {
         Behavior {
             uses_host_memory: self.is_cpu() && self.reaches_host_memory(),
-            follows_markers: true,
+            waits_for_events: true,
             pageable_copies_block: false,
+            copies_between_devices: false,
         }
     }
 }

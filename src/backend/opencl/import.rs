@@ -3,12 +3,13 @@
 use super::api::*;
 use super::kernel;
 use super::program::{ARGUMENT_INFO, Build, Program, describe};
-use crate::abi::BundleState;
 use crate::backend::Owner;
 use crate::backend::shared::handle::{Owned, Raw};
-use crate::backend::shared::{symbols::Symbols, text};
+use crate::backend::shared::symbols::Symbols;
+use crate::backend::shared::text;
+use crate::base::abi::BundleState;
+use crate::base::error::Result;
 use crate::ensure;
-use crate::error::Result;
 use opencl3::kernel::get_kernel_data;
 use opencl3::program::{get_program_build_data, get_program_data};
 use parking_lot::Mutex;

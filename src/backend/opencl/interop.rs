@@ -6,13 +6,14 @@ use super::context::Context;
 use super::device::Device;
 use super::kernel::Kernel;
 use super::program::{Build, Program};
-use super::stream::{Marker, Stream};
-use crate::abi::BundleState;
-use crate::backend::shared::{handle::Owned, own};
+use super::stream::{NativeEvent, Stream};
+use crate::backend::shared::handle::Owned;
+use crate::backend::shared::own;
 use crate::backend::{self, Counted, HostSide, Interop, MemoryFacts, Object, Owner, QueueFacts};
+use crate::base::abi::BundleState;
+use crate::base::error::Result;
+use crate::base::foreign::Foreign;
 use crate::ensure;
-use crate::error::Result;
-use crate::foreign::Foreign;
 use opencl3::command_queue::get_command_queue_data;
 use opencl3::context::context::get_context_data;
 use opencl3::memory::get_mem_object_data;
@@ -37,7 +38,7 @@ impl Interop for Platform {
             Object::Device(device) => own::<Device>(device).id.0,
             Object::Context(context) => own::<Context>(context).handle.get(),
             Object::Stream(stream) => own::<Stream>(stream).raw(),
-            Object::Marker(marker) => own::<Marker>(marker).event.get(),
+            Object::Event(marker) => own::<NativeEvent>(marker).event.get(),
             Object::Program(program) => own::<Program>(program).handle.get(),
             Object::Kernel(kernel) => own::<Kernel>(kernel).lent()?,
         };
@@ -132,6 +133,10 @@ impl Interop for Platform {
 
     fn wait_for_event(&self, native: usize) -> Result<()> {
         call!(clWaitForEvents(1, &(native as cl_event)))
+    }
+
+    fn has_views(&self) -> bool {
+        true
     }
 
     fn open_view(

@@ -1,14 +1,16 @@
 //! An OpenCL kernel, and how a launch becomes its arguments and ranges.
 
 use super::api::*;
-
 use super::device::MAX_ITEMS;
 use super::program::Program;
-use crate::abi::Shape;
 use crate::backend::shared::arguments::{self, Argument};
-use crate::backend::shared::{handle::Owned, symbols::KernelSymbol, text, tiles};
+use crate::backend::shared::handle::Owned;
+use crate::backend::shared::symbols::KernelSymbol;
+use crate::backend::shared::{text, tiles};
 use crate::backend::{self, Entry, Grid, KernelInfo, Launch, Parameter};
-use crate::error::{Error, Result, c_string};
+use crate::base::abi::Shape;
+use crate::base::error::{Error, Result, c_string};
+
 use opencl3::kernel::{get_kernel_arg_data, get_kernel_data, get_kernel_work_group_data};
 use parking_lot::Mutex;
 use std::array::from_fn;

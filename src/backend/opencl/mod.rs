@@ -14,11 +14,12 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-use super::shared::{handle::Raw, text};
+use super::shared::handle::Raw;
+use super::shared::text;
 use super::{Backend, Discovery, Format};
-use crate::abi::{BackendKind, PlatformInfo};
 use crate::backend;
-use crate::error::Result;
+use crate::base::abi::{BackendKind, PlatformInfo};
+use crate::base::error::Result;
 use api::*;
 use context::Context;
 use device::Device;
@@ -81,7 +82,7 @@ fn platforms(notes: &mut Vec<String>) -> Vec<Platform> {
     };
     let found = ids.into_iter().map(|id| Platform::new(id, notes));
     let platforms = found.filter(|found| !found.devices.is_empty()).collect();
-    LIFELINE.start("libOpenCL.so.1");
+    GUARD.start("libOpenCL.so.1");
     platforms
 }
 

@@ -3,7 +3,7 @@
 use super::api::*;
 use super::device::Device;
 use crate::backend::shared::handle::Owned;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use std::collections::VecDeque;
 use std::ptr::null_mut;
 

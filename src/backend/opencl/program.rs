@@ -5,12 +5,13 @@ use super::collectives;
 use super::context::{Context, Memory};
 use super::device::Device;
 use super::kernel::{self, Kernel};
-use crate::abi::Errc;
 use crate::backend::shared::handle::{Owned, Raw};
-use crate::backend::shared::{spirv, symbols::Symbols, text};
+use crate::backend::shared::symbols::Symbols;
+use crate::backend::shared::{spirv, text};
 use crate::backend::{self, Code, Entry, Format, Owner};
+use crate::base::abi::Errc;
+use crate::base::error::{Error, Result, c_string};
 use crate::error;
-use crate::error::{Error, Result, c_string};
 use opencl3::program::{get_program_build_data, get_program_data};
 use parking_lot::Mutex;
 use std::ffi::{CStr, CString, c_char};
@@ -261,7 +262,7 @@ impl backend::Program for Program {
         if self.symbols.kernels.iter().any(|k| k.name == symbol) {
             return Ok(None);
         }
-        LIFELINE.check()?;
+        GUARD.check()?;
         let (name, mut address) = (c_string(symbol), 0);
         // SAFETY: the program was built for the device, and the name ends in a NUL.
         match unsafe {

@@ -6,10 +6,13 @@ use super::device::Device;
 use super::kernel::Kernel;
 use super::outcomes::{Outcomes, is_complete};
 use crate::backend::shared::fill::{self, Step};
-use crate::backend::shared::{exit, handle::Owned, lingering::Lingering, own};
+use crate::backend::shared::handle::Owned;
+use crate::backend::shared::lingering::Lingering;
+use crate::backend::shared::own;
 use crate::backend::{self, Copy2d, Launch};
-use crate::clock;
-use crate::error::Result;
+use crate::base::clock;
+use crate::base::error::Result;
+use crate::process::driver_guard;
 use opencl3::event::get_event_profiling_data;
 use parking_lot::Mutex;
 use std::ffi::c_void;
@@ -31,7 +34,7 @@ struct Queue {
     in_order: bool,
 }
 
-pub struct Marker {
+pub struct NativeEvent {
     pub event: Owned,
     queue: Weak<Queue>,
     /// Whether its queue is.
@@ -131,7 +134,7 @@ impl Stream {
         let event = owned!(event, clReleaseEvent);
         let flushed = call!(clFlush(queue));
         self.queue.outcomes.lock().add(event);
-        exit::stay_ahead();
+        driver_guard::stay_ahead();
         flushed
     }
 
@@ -195,7 +198,7 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if LIFELINE.check().is_ok() {
+        if GUARD.check().is_ok() {
             let pending = |last: &Owned| matches!(is_complete(last), Ok(false));
             let is_busy = |queue: &Queue| queue.outcomes.lock().last().is_some_and(pending);
             QUEUES.sweep(Some(&self.queue), is_busy);
@@ -279,7 +282,7 @@ impl backend::Stream for Stream {
         Ok(())
     }
 
-    fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
+    fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {
         let mut timing = None;
         if timed || self.queue.outcomes.lock().last().is_none() {
             self.add(|queue, event| {
@@ -294,7 +297,7 @@ impl backend::Stream for Stream {
             })?;
         }
         let event = present("clEnqueueMarkerWithWaitList", self.last_event()?)?;
-        Ok(Arc::new(Marker {
+        Ok(Arc::new(NativeEvent {
             event,
             queue: Arc::downgrade(&self.queue),
             in_order: self.queue.in_order,
@@ -302,24 +305,24 @@ impl backend::Stream for Stream {
         }))
     }
 
-    fn follow(&self, marker: &Arc<dyn backend::Marker>) -> Result<()> {
-        let other = own::<Marker>(&**marker).event.get();
+    fn wait_for_event(&self, marker: &Arc<dyn backend::NativeEvent>) -> Result<()> {
+        let other = own::<NativeEvent>(&**marker).event.get();
         self.add(|queue, event| call!(clEnqueueBarrierWithWaitList(queue, 1, &other, event)))
     }
 
     fn finish(&self) -> Result<()> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(());
         }
         let waited = self.queue.finish();
-        exit::stay_ahead();
+        driver_guard::stay_ahead();
         self.queue.outcomes.lock().collect().and(waited)
     }
 }
 
-impl backend::Marker for Marker {
+impl backend::NativeEvent for NativeEvent {
     fn is_complete(&self) -> Result<bool> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(true);
         }
         let complete = is_complete(&self.event)?;
@@ -331,14 +334,14 @@ impl backend::Marker for Marker {
     }
 
     fn wait(&self) -> Result<()> {
-        if LIFELINE.has_ended() {
+        if GUARD.has_ended() {
             return Ok(());
         }
         if !self.in_order {
             wait_outside_driver(&self.event)?;
         }
         let waited = call!(clWaitForEvents(1, &self.event.get()));
-        exit::stay_ahead();
+        driver_guard::stay_ahead();
         let collect = |queue: Arc<Queue>| queue.outcomes.lock().collect();
         let collected = self.queue.upgrade().map_or(Ok(()), collect);
         // The events' own statuses say more than the call's.

@@ -1,10 +1,11 @@
 //! Runs the backend on the installed drivers, with each kind of memory that a device has.
 
 use super::*;
-use crate::abi::{ArgumentKind, Errc, Shape, UsmKind};
-use crate::backend::{Code, Context as _, Copy2d, Entry, Grid, Launch, Program};
-use crate::clock;
-use crate::host_kernel::{Argument, HostKernel};
+use crate::backend::{
+    Argument, Code, Context as _, Copy2d, Entry, Grid, HostKernel, Launch, Program,
+};
+use crate::base::abi::{ArgumentKind, Errc, Shape, UsmKind};
+use crate::base::clock;
 use std::alloc::Layout;
 use std::sync::LazyLock;
 
@@ -109,10 +110,14 @@ fn a_kernel_runs_from_source_and_from_its_binary() {
         assert_eq!(kernels[0].info().signature, kernels[1].info().signature);
 
         let [sums, terms] = [(); 2].map(|()| allocate(context, device, 16));
-        let [first, second] = [(); 2].map(|()| context.create_stream(device, true).unwrap());
+        let [first, second] = [(); 2].map(|()| {
+            context
+                .create_stream(device, crate::backend::StreamOptions { timed: true })
+                .unwrap()
+        });
         let (input, mut output) = ([1, 2, 3, 4], [0; 4]);
         let before = clock::now();
-        let start = first.mark(true).unwrap();
+        let start = first.record_event(true).unwrap();
         // SAFETY: all the memory outlives the last wait.
         unsafe {
             let upload = Copy2d::contiguous(terms, input.as_ptr() as usize, 16);
@@ -121,9 +126,9 @@ fn a_kernel_runs_from_source_and_from_its_binary() {
             for kernel in kernels {
                 first.launch(&kernel, &mut launch(sums, terms)).unwrap();
             }
-            let end = first.mark(true).unwrap();
+            let end = first.record_event(true).unwrap();
             drop(first);
-            second.follow(&end).unwrap();
+            second.wait_for_event(&end).unwrap();
             let download = Copy2d::contiguous(output.as_mut_ptr() as usize, sums, 16);
             second.copy(&download).unwrap();
             second.finish().unwrap();
@@ -145,7 +150,7 @@ fn a_device_that_uses_host_memory_takes_it_as_an_argument() {
             return;
         }
         let program = build(context, device, Format::OpenClC, SOURCE.as_bytes()).unwrap();
-        let stream = context.create_stream(device, false).unwrap();
+        let stream = context.create_stream(device, Default::default()).unwrap();
         let (terms, mut sums) = ([1, 2, 3, 4], [0; 4]);
         let mut launch = launch(sums.as_mut_ptr() as usize, terms.as_ptr() as usize);
         // SAFETY: the arrays outlive the wait.
@@ -158,7 +163,7 @@ fn a_device_that_uses_host_memory_takes_it_as_an_argument() {
 #[test]
 fn odd_patterns_fill_device_and_host_memory() {
     on_each_device(|context, device| {
-        let stream = context.create_stream(device, false).unwrap();
+        let stream = context.create_stream(device, Default::default()).unwrap();
         let (mut host, mut seen) = ([0u8; 64], [0u8; 14]);
         let mut targets = vec![allocate(context, device, 64)];
         if backend::Device::behavior(device).uses_host_memory {
@@ -178,7 +183,7 @@ fn odd_patterns_fill_device_and_host_memory() {
                 stream.fill(target + 1, &[1, 2, 3], 20).unwrap();
                 stream.copy(&rows).unwrap();
             }
-            stream.mark(false).unwrap().wait().unwrap();
+            stream.record_event(false).unwrap().wait().unwrap();
             assert_eq!(seen, [1, 2, 2, 3, 3, 1, 1, 2, 2, 3, 3, 1, 1, 2]);
             seen.fill(0);
         }

@@ -3,10 +3,10 @@
 use super::device::index;
 use super::stream::Stream;
 use super::{FORMATS, result};
-use crate::abi::UsmKind;
 use crate::backend::{self, Code, Entry, KernelInfo, Parameter, Signature};
+use crate::base::abi::UsmKind;
+use crate::base::error::Result;
 use crate::error;
-use crate::error::Result;
 use oxsycl_plugin::abi_stable::std_types::{RStr, Tuple2};
 use oxsycl_plugin::{self as abi, ContextBox, ProgramBox};
 use std::sync::Arc;
@@ -58,10 +58,10 @@ impl backend::Context for Context {
     fn create_stream(
         &self,
         device: &dyn backend::Device,
-        timed: bool,
+        options: backend::StreamOptions,
     ) -> Result<Box<dyn backend::Stream>> {
         Ok(Box::new(Stream(result(
-            self.0.create_stream(index(device), timed),
+            self.0.create_stream(index(device), options.timed),
         )?)))
     }
 

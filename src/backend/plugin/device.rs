@@ -2,9 +2,10 @@
 
 use super::context::Context;
 use super::{formats, result};
-use crate::abi::{DeviceInfo, PlatformInfo};
-use crate::backend::{self, Behavior, Format, Value, shared::own};
-use crate::error::Result;
+use crate::backend::shared::own;
+use crate::backend::{self, Behavior, Format, Value};
+use crate::base::abi::{DeviceInfo, PlatformInfo};
+use crate::base::error::Result;
 use oxsycl_plugin::{self as abi, PlatformBox};
 use std::sync::Arc;
 

@@ -4,10 +4,10 @@ mod context;
 mod device;
 mod stream;
 
-use super::shared::exit::Lifeline;
 use super::{Backend, Discovery, Format};
-use crate::abi::{BackendKind, Errc};
-use crate::error::{Error, Result};
+use crate::base::abi::{BackendKind, Errc};
+use crate::base::error::{Error, Result};
+use crate::process::driver_guard::DriverGuard;
 use oxsycl_plugin::abi_stable::StableAbi;
 use oxsycl_plugin::abi_stable::abi_stability::check_layout_compatibility;
 use oxsycl_plugin::abi_stable::library::{LibHeader, LibraryError, lib_header_from_path};
@@ -35,7 +35,7 @@ enum Plugin {
 
 /// Adds the plug-ins to `backends`. They are loaded now, since a selector may name them.
 pub fn add_to(backends: &mut Vec<Box<dyn Backend>>) {
-    let Some(paths) = crate::environment::trusted(VARIABLE) else {
+    let Some(paths) = crate::base::environment::trusted(VARIABLE) else {
         return;
     };
     let mut reasons = Vec::new();
@@ -155,7 +155,7 @@ impl Backend for Plugin {
                 let abi::Discovery { platforms, notes } = plugin.discover()();
                 // The program's static objects die before those of the plug-in and its driver. The
                 // runtime itself waits for the streams.
-                Box::leak(Box::new(Lifeline::new(plugin.name().as_str(), || {}))).start(path);
+                Box::leak(Box::new(DriverGuard::new(plugin.name().as_str(), || {}))).start(path);
                 found.notes.extend(notes.into_iter().map(String::from));
                 let usable = platforms.into_iter().filter_map(device::Platform::new);
                 found

@@ -2,12 +2,13 @@
 
 use super::context::Kernel;
 use super::result;
-use crate::abi::{ArgumentKind, Shape};
 use crate::backend::shared::arguments::{self, Argument};
-use crate::backend::shared::{fill, own, tiles::Bounds};
+use crate::backend::shared::tiles::Bounds;
+use crate::backend::shared::{fill, own};
 use crate::backend::{self, Copy2d, Launch, Signature};
-use crate::clock;
-use crate::error::Result;
+use crate::base::abi::{ArgumentKind, Shape};
+use crate::base::clock;
+use crate::base::error::Result;
 use oxsycl_plugin::abi_stable::std_types::RVec;
 use oxsycl_plugin::{self as abi, MarkerBox, StreamBox};
 use std::sync::{Arc, OnceLock};
@@ -15,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 pub struct Stream(pub StreamBox);
 
 /// With its time, which must not change once it has been read.
-struct Marker(MarkerBox, OnceLock<Result<u64>>);
+struct NativeEvent(MarkerBox, OnceLock<Result<u64>>);
 
 impl backend::Stream for Stream {
     unsafe fn launch(&self, kernel: &Arc<dyn backend::Kernel>, launch: &mut Launch) -> Result<()> {
@@ -77,14 +78,14 @@ impl backend::Stream for Stream {
         result(self.0.advise(address, size, advice))
     }
 
-    fn mark(&self, timed: bool) -> Result<Arc<dyn backend::Marker>> {
-        Ok(Arc::new(Marker(
+    fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {
+        Ok(Arc::new(NativeEvent(
             result(self.0.mark(timed))?,
             OnceLock::new(),
         )))
     }
 
-    fn follow(&self, _: &Arc<dyn backend::Marker>) -> Result<()> {
+    fn wait_for_event(&self, _: &Arc<dyn backend::NativeEvent>) -> Result<()> {
         unreachable!("a plug-in's device does not claim to follow markers")
     }
 
@@ -93,7 +94,7 @@ impl backend::Stream for Stream {
     }
 }
 
-impl backend::Marker for Marker {
+impl backend::NativeEvent for NativeEvent {
     fn is_complete(&self) -> Result<bool> {
         result(self.0.is_complete())
     }

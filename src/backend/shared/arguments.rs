@@ -1,10 +1,10 @@
 //! A launch's arguments, in the order of the kernel's native parameters.
 
 use super::tiles::Bounds;
-use crate::abi::ArgumentKind;
 use crate::backend::{Entry, Launch, Parameter, Signature};
+use crate::base::abi::ArgumentKind;
+use crate::base::error::Result;
 use crate::ensure;
-use crate::error::Result;
 use std::ffi::c_void;
 
 #[derive(Clone, Copy)]

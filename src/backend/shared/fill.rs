@@ -1,7 +1,7 @@
 //! Fills with any pattern, for drivers that take only aligned patterns of a few sizes.
 
 use crate::backend::Copy2d;
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub enum Step<'a> {
     /// The pattern's size is a power of two, which divides `address` and `size`.

@@ -1,7 +1,7 @@
 //! Alignments above what a driver's allocator gives.
 
+use crate::base::error::Result;
 use crate::error;
-use crate::error::Result;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 

@@ -1,16 +1,12 @@
 //! What the backends that sit on a driver have in common.
 
 pub mod arguments;
-pub mod exit;
-mod exit_list;
 pub mod fill;
 pub mod handle;
-mod libraries;
 pub mod lingering;
 pub mod memory;
 pub mod spirv;
 pub mod spirv_version;
-mod statics;
 pub mod symbols;
 pub mod tiles;
 

@@ -4,7 +4,7 @@
 
 use super::symbols::{KernelSymbol, Symbols};
 use crate::backend::Parameter;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::{ensure, error};
 use std::collections::{HashMap, HashSet};
 

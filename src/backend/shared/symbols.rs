@@ -1,7 +1,7 @@
 //! The kernels and functions that a module's code declares.
 
 use crate::backend::{Entry, Parameter, Signature};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::{ensure, error};
 use serde::{Deserialize, Serialize};
 

@@ -1,9 +1,9 @@
 //! Cuts a launch into the pieces that a device can run. Arrays here are fastest dimension first.
 
-use crate::abi::Shape;
 use crate::backend::{Entry, Grid, KernelInfo};
+use crate::base::abi::Shape;
+use crate::base::error::Result;
 use crate::ensure;
-use crate::error::Result;
 use std::array::from_fn;
 
 /// What a kernel with `Entry::takes_bounds` takes.
@@ -176,6 +176,6 @@ mod tests {
     fn a_kernel_without_bounds_runs_exactly_or_is_refused() {
         assert_eq!(plan([2, 2, 45], false).unwrap().len(), 1);
         let error = plan([1, 1, 997], false).unwrap_err();
-        assert_eq!(error.code(), crate::abi::Errc::NdRange);
+        assert_eq!(error.code(), crate::base::abi::Errc::NdRange);
     }
 }

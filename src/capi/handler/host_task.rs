@@ -1,18 +1,23 @@
 //! Running functions on the host, in order with other commands.
 
 use super::object::{self, oxsycl_host_kernel};
+use crate::base::error::Result;
 use crate::capi::args::{flags, required, sized};
 use crate::capi::handle::{
     lend, outcome, oxsycl_error, oxsycl_handler, oxsycl_queue, with_handler,
 };
-use crate::error::Result;
-use crate::module::Module;
-use crate::runtime::HostTask;
+use crate::command::HostKind;
+use crate::process::module::Module;
+use crate::queue::HostTask;
 use std::ffi::c_void;
 
 /// Accessors made without `OXSYCL_ACCESSOR_FLAG_HOST_TASK` keep their data on the queue's device.
 /// Otherwise all come to the host.
 pub const OXSYCL_HOST_TASK_FLAG_INTEROP: u64 = 1;
+/// The task is a native command: it only adds work to the stream that `oxsycl_queue_get_native`
+/// gives it, and its event completes with that work. It may be called before its dependencies have
+/// completed, and by the thread that submits it. It implies `OXSYCL_HOST_TASK_FLAG_INTEROP`. Since 1.1.
+pub const OXSYCL_HOST_TASK_FLAG_NATIVE: u64 = 2;
 
 /// `object` is the library's copy, and `queue` is borrowed. An error that it returns becomes one of
 /// the queue's asynchronous errors.
@@ -37,7 +42,12 @@ unsafe fn read(task: *const oxsycl_host_task) -> Result<HostTask> {
     // SAFETY: the caller's promise.
     let task = unsafe { sized(task, "task")? };
     let run = required(task.run, "run")?;
-    let interop = flags(task.flags, OXSYCL_HOST_TASK_FLAG_INTEROP, "host task")? != 0;
+    let known = OXSYCL_HOST_TASK_FLAG_INTEROP | OXSYCL_HOST_TASK_FLAG_NATIVE;
+    let kind = match flags(task.flags, known, "host task")? {
+        0 => HostKind::Task,
+        OXSYCL_HOST_TASK_FLAG_INTEROP => HostKind::Interop,
+        _ => HostKind::Native,
+    };
     // SAFETY: the caller's promise.
     let mut object = unsafe { object::read(task.object)? };
     object.kernel.lease = Module::get(task.module.addr()).lease();
@@ -47,7 +57,7 @@ unsafe fn read(task: *const oxsycl_host_task) -> Result<HostTask> {
         run: Box::new(move |object, queue| unsafe {
             outcome(run(object.as_mut_ptr().cast(), lend(queue)))
         }),
-        interop,
+        kind,
     })
 }
 

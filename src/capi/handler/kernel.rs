@@ -1,14 +1,14 @@
 //! Launching kernels.
 
 use super::object::{oxsycl_describe_argument_fn, oxsycl_host_kernel};
-use crate::abi::{ArgumentKind, Shape};
 use crate::backend::Grid;
+use crate::base::abi::{ArgumentKind, Shape};
 use crate::capi::args::{choice, required, sized, slice};
 use crate::capi::handle::{
     borrow, oxsycl_accessor, oxsycl_bundle, oxsycl_error, oxsycl_handler, oxsycl_kernel,
     read_handler, share, with_handler,
 };
-use crate::runtime::ArgumentValue;
+use crate::queue::ArgumentValue;
 use crate::{ensure, error};
 use std::ffi::c_void;
 

@@ -1,11 +1,12 @@
 //! Copies, fills and memory hints.
 
+use crate::base::error::Result;
 use crate::capi::args::{sized, slice};
 use crate::capi::handle::{
     borrow, oxsycl_accessor, oxsycl_error, oxsycl_handler, share_raw, with_handler,
 };
-use crate::error::Result;
-use crate::runtime::{Location, Region};
+use crate::command::Region;
+use crate::queue::Location;
 use std::ffi::c_void;
 
 /// `slices` of `rows` of `width` bytes. Rows and slices of 0 mean 1, and a pitch of 0 means no gaps.

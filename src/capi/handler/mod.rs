@@ -11,7 +11,7 @@ use super::handle::{
     borrow, give, give_handler, oxsycl_accessor, oxsycl_error, oxsycl_event, oxsycl_handler,
     oxsycl_queue, share, take_handler, with_handler,
 };
-use crate::runtime::Handler;
+use crate::queue::Handler;
 
 /// Begins a command group. Exactly one of `oxsycl_handler_submit` and `oxsycl_handler_discard`
 /// ends it.

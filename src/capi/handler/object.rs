@@ -1,14 +1,14 @@
 //! Copying a caller's kernel or host task object into the library.
 
-use crate::abi::ArgumentKind;
+use crate::backend::{Argument, HostKernel};
+use crate::base::abi::ArgumentKind;
+use crate::base::error::Result;
+use crate::base::foreign::DestroyFn;
 use crate::capi::args::{choice, required, sized};
 use crate::capi::handle::{outcome, oxsycl_accessor, oxsycl_error, share};
 use crate::error;
-use crate::error::Result;
-use crate::foreign::DestroyFn;
-use crate::host_kernel::{Argument, HostKernel};
 use crate::program::Kernel;
-use crate::runtime::{Handler, Object};
+use crate::queue::{Handler, Object};
 use std::alloc::Layout;
 use std::ffi::c_void;
 use std::sync::Arc;

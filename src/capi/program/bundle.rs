@@ -1,14 +1,14 @@
 //! Making bundles.
 
 use super::answer;
-use crate::abi::Language;
+use crate::base::abi::Language;
+use crate::base::error::Result;
 use crate::capi::args::{choice, required, sized, slice, text};
 use crate::capi::handle::{
     Handle, give, lend, outcome, oxsycl_bundle, oxsycl_context, oxsycl_device, oxsycl_device_image,
     oxsycl_error, oxsycl_kernel_id, share, share_all,
 };
 use crate::ensure;
-use crate::error::Result;
 use crate::program::{self, BuildOptions, Bundle, Selection, Source};
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::NonNull;

@@ -8,7 +8,7 @@ mod registration;
 use super::args::required;
 use super::entry::entry;
 use super::handle::oxsycl_error;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// An entry point with one output, which is checked before any work is done.
 fn answer<T>(

@@ -1,12 +1,12 @@
 //! Describing kernels: the application's, and functions of a C program.
 
 use super::answer;
-use crate::abi::{ArgumentKind, KernelFn};
 use crate::backend::{Parameter, Signature};
+use crate::base::abi::{ArgumentKind, KernelFn};
+use crate::base::error::Result;
 use crate::capi::args::{choice, flags, sized, slice, text};
 use crate::capi::entry::reporting;
 use crate::capi::handle::{give, lend, oxsycl_context, oxsycl_error, oxsycl_kernel, share};
-use crate::error::Result;
 use crate::program::{Code, Description, Kernel, Needs, registry};
 use crate::{ensure, error};
 use std::ffi::{c_char, c_void};

@@ -11,7 +11,8 @@
 
 mod room;
 
-use crate::{environment, trace, writes};
+use crate::base::{environment, writes};
+use crate::trace;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use std::fs::{self, DirBuilder, File};

@@ -1,0 +1,140 @@
+//! Keeps drivers usable until the program's static objects have died.
+//!
+//! A driver tears itself down in `atexit` handlers, which run before the destructor of every static
+//! object that is older than they are. So a handler of ours runs first. It destroys the static
+//! objects of the program and its libraries, in their usual order, and waits for the devices.
+
+use super::{exit_list, statics};
+use crate::base::error::Result;
+use crate::ensure;
+use crate::process::{fork, thread_exit};
+use parking_lot::Mutex;
+use std::ffi::{c_int, c_void};
+use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+/// Whether one driver can still be called.
+pub struct DriverGuard {
+    name: &'static str,
+    /// Waits for all of the driver's work.
+    drain: fn(),
+    ended: AtomicBool,
+}
+
+static STARTED: Mutex<Vec<&'static DriverGuard>> = Mutex::new(Vec::new());
+/// Each check is a system call, so they stop once the driver has settled.
+const CHECKS_AFTER_BUILD: u32 = 64;
+static CHECKS_LEFT: AtomicU32 = AtomicU32::new(CHECKS_AFTER_BUILD);
+static HOOK: OnceLock<fn()> = OnceLock::new();
+
+/// Sets what runs at exit after the static objects have died, while drivers still work.
+pub fn on_exit(hook: fn()) {
+    HOOK.get_or_init(|| hook);
+}
+
+impl DriverGuard {
+    pub const fn new(name: &'static str, drain: fn()) -> Self {
+        Self {
+            name,
+            drain,
+            ended: AtomicBool::new(false),
+        }
+    }
+
+    /// To be called once the driver, which was opened as `library`, has initialised itself.
+    pub fn start(&'static self, library: impl AsRef<Path>) {
+        statics::spare_driver(library.as_ref());
+        STARTED.lock().push(self);
+        exit_list::register(end, (&raw const *self).cast_mut().cast());
+    }
+
+    /// The process is exiting, and all of the driver's work has finished.
+    #[inline]
+    pub fn has_ended(&self) -> bool {
+        self.ended.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        fork::refuse_in_child()?;
+        ensure!(
+            !self.has_ended(),
+            Runtime,
+            "the {} driver has shut down, because the process is exiting; use it from a static \
+             object's destructor or an atexit function, in a library that has called \
+             oxsycl_module_register(&__dso_handle)",
+            self.name
+        );
+        Ok(())
+    }
+}
+
+/// To be called after a build. A driver registers handlers as it first reaches each of its own
+/// static objects: in a build, and in the commands and waits that follow one.
+pub fn after_build() {
+    CHECKS_LEFT.store(CHECKS_AFTER_BUILD, Relaxed);
+    stay_ahead();
+}
+
+/// To be called after a command or a wait. When a thread other than the main one calls `exit`,
+/// `last_word` does not run, and only this has put a handler of ours ahead of the driver's.
+#[inline]
+pub fn stay_ahead() {
+    let checks = CHECKS_LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
+    if checks.is_ok() && !statics::runs_first(wind_down) {
+        exit_list::register(wind_down, null_mut());
+    }
+}
+
+/// Runs just before the handlers that `guard`'s driver registered when it started.
+extern "C" fn end(guard: *mut c_void, status: c_int) {
+    wind_down(null_mut(), status);
+    // SAFETY: `DriverGuard::start` registered a static.
+    let guard = unsafe { &*guard.cast::<DriverGuard>() };
+    guard.ended.store(guard.check().is_ok(), Relaxed);
+}
+
+fn working() -> Vec<&'static DriverGuard> {
+    let mut started = STARTED.lock().clone();
+    started.retain(|guard| guard.check().is_ok());
+    started
+}
+
+fn drain_all() {
+    working().iter().for_each(|guard| (guard.drain)());
+}
+
+/// It is never inlined, so that it has the one address by which `stay_ahead` looks for it.
+#[inline(never)]
+extern "C" fn wind_down(_: *mut c_void, status: c_int) {
+    if working().is_empty() {
+        return;
+    }
+    statics::destroy(status);
+    if let Some(hook) = HOOK.get() {
+        hook();
+    }
+    drain_all();
+}
+
+/// Drivers with a compiler inside register handlers at any time, even from their own threads.
+/// `exit` destroys thread-local objects first, so a handler registered then precedes them all.
+extern "C" fn last_word(_: *mut c_void) {
+    // A busy driver could register one more, and destroy it under its own feet.
+    // SAFETY: always sound.
+    if unsafe { libc::gettid() == libc::getpid() } {
+        drain_all();
+    }
+    exit_list::register(wind_down, null_mut());
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn watch_loading_thread() {
+        thread_exit::before_exit_handlers(last_word);
+    }
+    watch_loading_thread
+};

@@ -1,0 +1,159 @@
+//! A finalized graph, and replaying it.
+
+use super::batch::DeviceBatch;
+use super::{Recorded, UNLOADED, append};
+use crate::base::error::Result;
+use crate::base::tag::{Kind, Tag};
+use crate::command::{Command, Ordering};
+use crate::error;
+use crate::memory::Accessor;
+use crate::process::module::Dependent;
+use crate::queue::Queue;
+use crate::scheduler::{self, Event, Events};
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+#[repr(C)]
+pub struct ExecutableGraph {
+    tag: Tag,
+    /// Stands for the context and the device.
+    pub(super) queue: Arc<Queue>,
+    /// `None` once a library that it needs has been unloaded.
+    contents: Mutex<Option<Contents>>,
+}
+
+struct Contents {
+    /// In order, with inner graphs unfolded.
+    parts: Vec<Part>,
+    /// The latest replay, which the next one follows: they share scratch memory and host tasks.
+    latest: Option<Arc<Event>>,
+}
+
+enum Part {
+    Device(Arc<DeviceBatch>),
+    Host(Arc<Recorded>),
+}
+
+impl ExecutableGraph {
+    pub(super) fn new(queue: Arc<Queue>, mut commands: Vec<Arc<Recorded>>) -> Result<Arc<Self>> {
+        // The commands are in one order by now, so barriers have no more to do.
+        commands.retain(|recorded| !matches!(recorded.command, Command::Barrier));
+        let on_host =
+            |it: &Recorded| matches!(it.command, Command::Host(_) | Command::UpdateHost(_));
+        // A command that would block the caller waits in a batch of its own.
+        let joins = |it: &Recorded| it.command.ordering() == Ordering::Stream && !on_host(it);
+        let part = |commands: &[Arc<Recorded>]| match on_host(&commands[0]) {
+            true => Ok(Part::Host(commands[0].clone())),
+            false => DeviceBatch::new(&queue, commands).map(Part::Device),
+        };
+        let parts = commands.chunk_by(|a, b| joins(a) && joins(b)).map(part);
+        let contents = Contents {
+            parts: parts.collect::<Result<_>>()?,
+            latest: None,
+        };
+        Ok(Arc::new(Self {
+            tag: Tag::new(Kind::ExecutableGraph),
+            queue,
+            contents: Mutex::new(Some(contents)),
+        }))
+    }
+
+    /// For a graph that this one is a node of.
+    pub(super) fn commands(&self) -> Result<Vec<Arc<Recorded>>> {
+        let contents = self.contents.lock();
+        let Some(contents) = &*contents else {
+            return Err(error!(Invalid, "{UNLOADED}"));
+        };
+        let mut commands = Vec::new();
+        for part in &contents.parts {
+            append(&mut commands, part.commands())?;
+        }
+        Ok(commands)
+    }
+
+    /// `required` are the submitting group's own accessors, which the whole replay holds.
+    pub(in crate::queue) fn replay(
+        &self,
+        queue: &Arc<Queue>,
+        required: &[Arc<Accessor>],
+        waits: &mut Events,
+    ) -> Result<Arc<Event>> {
+        self.queue.ensure_same_place(queue, "run")?;
+        let Some(Contents { parts, latest }) = &mut *self.contents.lock() else {
+            return Err(error!(Invalid, "{UNLOADED}"));
+        };
+        // A replay that failed has been reported, and is no reason for this one to fail.
+        latest.take_if(|latest| latest.failure().is_some());
+        let fence =
+            (!required.is_empty() || parts.is_empty()).then_some((Command::Nothing, required));
+        let closing = (!required.is_empty()).then_some((Command::Nothing, required));
+        let commands = fence
+            .into_iter()
+            .chain(parts.iter().map(Part::command))
+            .chain(closing);
+        let mut first = None;
+        for (mut command, required) in commands {
+            // Not a strong reference, which would cost the previous command a native event.
+            let previous = latest.as_ref().map(Arc::downgrade);
+            let issued = queue.streams.issued();
+            waits.extend(latest.take());
+            let submitted = queue.submit(&mut command, required, waits);
+            *latest = Some(submitted.clone().unwrap_or_else(|_| {
+                // The backend may have taken a part of the command before it refused the rest.
+                let begun = queue.streams.unfinished();
+                let begun = begun.filter(|_| queue.streams.issued() != issued);
+                let previous = previous.and_then(|previous| previous.upgrade());
+                scheduler::join(previous.into_iter().chain(begun).collect())
+            }));
+            waits.clear();
+            first.get_or_insert(submitted?);
+        }
+        let (Some(first), Some(last)) = (first, latest.clone()) else {
+            unreachable!("there is a part or a fence")
+        };
+        last.start_with(first);
+        Ok(last)
+    }
+}
+
+impl Dependent for ExecutableGraph {
+    /// Replays that have been submitted still run.
+    fn release_code(&self) {
+        let contents = self.contents.lock().take();
+        if let Some(Contents { parts, latest }) = contents {
+            scheduler::keep_until(latest.into_iter().collect(), parts);
+        }
+    }
+}
+
+impl Drop for ExecutableGraph {
+    fn drop(&mut self) {
+        self.release_code();
+    }
+}
+
+impl Part {
+    fn commands(&self) -> &[Arc<Recorded>] {
+        match self {
+            Self::Device(batch) => &batch.commands,
+            Self::Host(recorded) => std::slice::from_ref(recorded),
+        }
+    }
+
+    fn command(&self) -> (Command, &[Arc<Accessor>]) {
+        match self {
+            Self::Device(batch) => {
+                let command = Command::Batch {
+                    batch: batch.clone(),
+                    addresses: Vec::new(),
+                };
+                (command, &batch.required)
+            }
+            Self::Host(recorded) => match &recorded.command {
+                Command::Host(function) => (Command::Host(function.clone()), &recorded.required),
+                Command::UpdateHost(target) => (Command::UpdateHost(*target), &recorded.required),
+                _ => unreachable!("the others are dropped or in batches"),
+            },
+        }
+    }
+}

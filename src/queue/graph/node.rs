@@ -1,0 +1,89 @@
+//! The nodes of a command graph, and the commands in them.
+
+use super::append;
+use crate::backend::HostKernel;
+use crate::base::abi::NodeKind;
+use crate::base::error::Result;
+use crate::command::Command;
+use crate::memory::Accessor;
+use crate::process::module::{Lease, Module};
+use crate::queue::{ExecutableGraph, Queue};
+use std::sync::Arc;
+
+/// One command group that was recorded.
+pub struct Node {
+    pub(super) kind: NodeKind,
+    /// The group's command and then its epilogues. An inner graph is unfolded into its commands.
+    pub(super) commands: Vec<Arc<Recorded>>,
+}
+
+/// A command that is kept for later, with the accessors that it requires.
+pub struct Recorded {
+    pub command: Command,
+    pub required: Vec<Arc<Accessor>>,
+    /// A launch's object, which replays copy.
+    pub(super) object: Option<Arc<HostKernel>>,
+    /// Where its code is, unless that is the executable.
+    pub(super) library: Option<Arc<Module>>,
+}
+
+impl Recorded {
+    /// `library` holds the code of a host task. A launch's object names its own.
+    pub fn new(
+        mut command: Command,
+        required: Vec<Arc<Accessor>>,
+        library: Option<Arc<Module>>,
+    ) -> Self {
+        let object = match &mut command {
+            Command::Launch(it) => it.launch.object.take().map(Arc::new),
+            _ => None,
+        };
+        let lease = object.as_ref().and_then(|object| object.lease.as_ref());
+        Self {
+            library: library.or(lease.map(Lease::module)),
+            command,
+            required,
+            object,
+        }
+    }
+
+    /// The command for one replay.
+    pub(super) fn replica(&self) -> Result<Command> {
+        self.command.replica(self.object.as_ref())
+    }
+}
+
+impl Node {
+    pub fn of(recorded: Recorded) -> Self {
+        let kind = match recorded.command {
+            Command::Barrier => NodeKind::Barrier,
+            Command::Launch(_) => NodeKind::Kernel,
+            Command::Copy(_) | Command::UpdateHost(_) => NodeKind::Copy,
+            Command::Fill(_) => NodeKind::Fill,
+            Command::Prefetch { .. } => NodeKind::Prefetch,
+            Command::Advise { .. } => NodeKind::Advise,
+            Command::Host(_) => NodeKind::HostTask,
+            Command::Nothing | Command::Batch { .. } | Command::Join => NodeKind::Empty,
+        };
+        let commands = vec![Arc::new(recorded)];
+        Self { kind, commands }
+    }
+
+    /// `required` are the accessors of the group that submits the inner graph.
+    pub fn of_graph(
+        inner: &ExecutableGraph,
+        queue: &Queue,
+        required: Vec<Arc<Accessor>>,
+    ) -> Result<Self> {
+        inner.queue.ensure_same_place(queue, "run")?;
+        // This barrier gives the node its edges. Like every barrier, it is dropped by `finalize`.
+        let mut node = Self::of(Recorded::new(Command::Barrier, required, None));
+        node.kind = NodeKind::Graph;
+        append(&mut node.commands, &inner.commands()?).map(|()| node)
+    }
+
+    pub fn followed_by(mut self, epilogues: Vec<Recorded>) -> Self {
+        self.commands.extend(epilogues.into_iter().map(Arc::new));
+        self
+    }
+}

@@ -1,0 +1,180 @@
+//! Queues, and what is submitted to them: command groups and command graphs.
+//!
+//! A [`Handler`] builds and checks a command. [`Queue::submit`] then finds what the command depends
+//! on, and gives it to a stream or to the scheduler. Every command takes that path.
+
+mod graph;
+mod handler;
+mod held;
+mod interop;
+mod submit;
+#[cfg(test)]
+mod tests;
+pub mod usm;
+
+pub use graph::{ExecutableGraph, Graph};
+pub use handler::{ArgumentValue, Handler, HostTask, Location, Object, report_accessor};
+
+use crate::backend::{self, StreamOptions};
+use crate::base::abi::Aspect;
+use crate::base::error::Result;
+use crate::base::reserve;
+use crate::base::spare::Spare;
+use crate::base::tag::{Kind, Tag};
+use crate::command::HostCall;
+use crate::platform::{AsyncHandler, Context, Device};
+use crate::scheduler::{AsyncErrors, Event, Events, OpenStreams, Stage, StreamSetOptions, pool};
+use crate::{ensure, trace};
+use graph::Recorder;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use submit::Order;
+use usm::Retired;
+
+#[repr(C)]
+pub struct Queue {
+    tag: Tag,
+    /// This is "the queue's lock".
+    order: Mutex<Order>,
+    /// The last command group's handler, so that the next one allocates nothing.
+    spare_handler: Spare<Handler>,
+    streams: OpenStreams,
+    views: interop::Views,
+    /// The context's, kept here to spare each wait a search.
+    retired: Arc<Retired>,
+    pub context: Arc<Context>,
+    pub in_order: bool,
+    recorder: Mutex<Option<Recorder>>,
+    /// It spares every submission the recorder's lock.
+    has_recorder: AtomicBool,
+    /// The user's handles. Commands keep the queue too, so its own count cannot tell.
+    handles: AtomicUsize,
+}
+
+#[derive(Default)]
+pub struct QueueOptions {
+    pub in_order: bool,
+    pub profiling: bool,
+    pub handler: Option<AsyncHandler>,
+    /// Serves if neither the queue nor its context has a handler.
+    pub default_handler: Option<AsyncHandler>,
+    /// A stream over a queue of the application's, to use in place of new ones.
+    pub stream: Option<Box<dyn backend::Stream>>,
+}
+
+impl Queue {
+    pub fn new(
+        context: Arc<Context>,
+        device: &Arc<Device>,
+        options: QueueOptions,
+    ) -> Result<Arc<Self>> {
+        reserve::check()?;
+        context.position(device)?;
+        ensure!(
+            !options.profiling || device.has(Aspect::QueueProfiling),
+            FeatureNotSupported,
+            "{device} cannot time commands; check aspect::queue_profiling first"
+        );
+        let handler = options
+            .handler
+            .or(context.handler.clone())
+            .or(options.default_handler);
+        let set = StreamSetOptions {
+            out_of_order: !options.in_order,
+            stream: StreamOptions {
+                timed: options.profiling,
+            },
+            given: options.stream,
+        };
+        let streams = OpenStreams::new(&context, device, AsyncErrors::new(handler), set)?;
+        trace!(Queue, "created on {device}");
+        Ok(Arc::new(Self {
+            tag: Tag::new(Kind::Queue),
+            order: Mutex::default(),
+            spare_handler: Spare::new(),
+            streams,
+            views: interop::Views::default(),
+            retired: Retired::of(&context),
+            context,
+            in_order: options.in_order,
+            recorder: Mutex::new(None),
+            has_recorder: AtomicBool::new(false),
+            handles: AtomicUsize::new(0),
+        }))
+    }
+
+    /// The queue that a host function's command was submitted to.
+    fn of(call: &HostCall<'_>) -> Arc<Self> {
+        let queue = call.queue.and_then(|queue| queue.clone().downcast().ok());
+        queue.expect("a user's command has a queue")
+    }
+
+    #[inline]
+    pub fn add_handle(&self) {
+        self.handles.fetch_add(1, Relaxed);
+    }
+
+    /// For the user the queue ends with its last handle, and SYCL then hands over its errors.
+    #[inline]
+    pub fn remove_handle(&self) {
+        if self.handles.fetch_sub(1, AcqRel) == 1 {
+            // Polling collects the faults of the kernels that have finished.
+            self.streams.unfinished().for_each(|last| _ = last.poll());
+            self.streams.errors.close();
+        }
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.streams.device
+    }
+
+    pub fn is_profiling(&self) -> bool {
+        self.streams.is_profiling()
+    }
+
+    #[inline]
+    fn may_record(&self) -> bool {
+        self.has_recorder.load(Acquire)
+    }
+
+    fn set_recorder(&self, recorder: Option<Recorder>) {
+        let mut slot = self.recorder.lock();
+        self.has_recorder.store(recorder.is_some(), Release);
+        *slot = recorder;
+    }
+
+    /// Waits for the commands submitted before the call. Fails if the device reports a fault.
+    pub fn wait(&self) -> Result<()> {
+        ensure!(
+            self.recording().is_none(),
+            Invalid,
+            "a queue that is recording runs nothing, so it cannot be waited for; call end_recording first"
+        );
+        // The latest comes first, because the others have usually ended by the time that it has.
+        self.held().iter().rev().for_each(Event::wait_while_held);
+        let finished = self.streams.finish();
+        self.retired.collect_after_wait();
+        finished
+    }
+
+    /// The commands submitted so far that may not be on a stream yet.
+    fn held(&self) -> Events {
+        let Order { held, gate, .. } = &mut *self.order.lock();
+        held.all().chain(&*gate).cloned().collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let done = |event: Arc<Event>| event.poll() == Stage::Complete;
+        pool::retry();
+        let mut order = self.order.lock();
+        let (nothing_held, gate) = (order.held.is_empty(), order.gate.clone());
+        drop(order);
+        nothing_held && gate.is_none_or(done) && self.streams.unfinished().all(done)
+    }
+
+    pub fn throw_asynchronous(&self) -> Result<()> {
+        self.streams.errors.deliver()
+    }
+}

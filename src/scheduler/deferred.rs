@@ -1,0 +1,67 @@
+//! Brief host commands that are left for the thread that waits for them.
+//!
+//! A program usually waits for a small result right after it asks for it. To hand the last step to
+//! another thread would cost more than the step. So such a command stays with its event, and a
+//! thread that waits for the event runs it. It goes to the scheduler like any other command as soon
+//! as something else depends on it, or if nobody has waited for it after a short while.
+
+use super::{Event, Pending, pool};
+use crate::scheduler::agenda::{self, Job};
+use parking_lot::Mutex;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+/// A command that nobody waits for starts between one and two of these after its submission.
+const SWEEP_INTERVAL: Duration = Duration::from_micros(500);
+
+struct Recent {
+    events: Vec<Weak<Event>>,
+    /// A thread of the pool is in `sweep`, or will be.
+    sweeping: bool,
+}
+
+static RECENT: Mutex<Recent> = Mutex::new(Recent {
+    events: Vec::new(),
+    sweeping: false,
+});
+
+/// All the command's dependencies must have been issued, and its function must never block.
+pub(super) fn defer(pending: Box<Pending>) {
+    let event = pending.event.clone();
+    event.detail.lock().deferred = Some(pending);
+    let mut recent = RECENT.lock();
+    recent.events.push(Arc::downgrade(&event));
+    if !std::mem::replace(&mut recent.sweeping, true) {
+        pool::spawn(Job::Sweep);
+    }
+}
+
+/// The event's command, if it is still deferred. The caller must start it.
+pub(super) fn take(event: &Event) -> Option<Box<Pending>> {
+    event.detail.lock().deferred.take()
+}
+
+/// Runs the event's command on this thread, if it is still deferred. No lock may be held.
+pub(super) fn run_here(event: &Event) {
+    if let Some(pending) = take(event) {
+        pending.wait_for_devices();
+        agenda::run_here(*pending);
+    }
+}
+
+/// Starts the commands that nobody has waited for. It goes on while new ones keep coming, so that
+/// they need not wake a thread.
+pub(super) fn sweep() {
+    let mut older = Vec::new();
+    loop {
+        let mut recent = RECENT.lock();
+        std::mem::swap(&mut older, &mut recent.events);
+        recent.sweeping = !older.is_empty();
+        if !recent.sweeping {
+            return;
+        }
+        drop(recent);
+        std::thread::sleep(SWEEP_INTERVAL);
+        super::start(older.drain(..).filter_map(|event| take(&*event.upgrade()?)));
+    }
+}

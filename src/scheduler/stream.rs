@@ -1,0 +1,244 @@
+//! One of a backend's in-order streams, with a sequence number for each command on it.
+//!
+//! A native event costs about as much as a launch. So a command gets one only if something still
+//! holds its event when the next command is issued, or asks about it before then.
+
+use super::{Event, Events, Stage, StreamSet};
+use crate::backend::{self, NativeEvent};
+use crate::base::error::Result;
+use crate::command::{Command, Scratch};
+use crate::scheduler::stream_timeline::StreamTimeline;
+use crate::scheduler::watch::Watch;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+pub struct Stream {
+    pub backend: Box<dyn backend::Stream>,
+    /// Its place in its set.
+    pub(super) index: usize,
+    front: Mutex<Front>,
+    /// The sequence number of the latest command. The first is 1.
+    issued: AtomicU64,
+    /// Every command up to this number is known to have ended.
+    completed: AtomicU64,
+    pub(super) watch: Mutex<Watch>,
+    /// Each command lies between two timed native events, for profiling or for the timeline.
+    timed: bool,
+    timeline: Option<StreamTimeline>,
+}
+
+/// It is locked while work is added.
+struct Front {
+    last: Option<Arc<Event>>,
+    /// Kernels on different streams may overlap, so each stream has its own.
+    scratch: Scratch,
+}
+
+/// Where an issued command is: its stream's index and its sequence number, in one word.
+#[derive(Clone, Copy)]
+pub struct Position(pub(super) u64);
+
+/// A command's position, and whether the backend took the work.
+pub type Issued = (Position, Result<()>);
+
+impl Position {
+    const STREAM_BITS: u32 = 4;
+    pub(super) const MOST_STREAMS: usize = 1 << Self::STREAM_BITS;
+
+    #[inline]
+    fn new(stream: usize, number: u64) -> Self {
+        Self(number << Self::STREAM_BITS | stream as u64)
+    }
+
+    #[inline]
+    pub(super) fn stream(self) -> usize {
+        self.0 as usize % Self::MOST_STREAMS
+    }
+
+    #[inline]
+    pub(super) fn number(self) -> u64 {
+        self.0 >> Self::STREAM_BITS
+    }
+}
+
+impl Stream {
+    pub(super) fn new(
+        backend: Box<dyn backend::Stream>,
+        index: usize,
+        scratch: Scratch,
+        profiling: bool,
+        timeline: Option<StreamTimeline>,
+    ) -> Self {
+        Self {
+            backend,
+            index,
+            front: Mutex::new(Front {
+                last: None,
+                scratch,
+            }),
+            issued: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            watch: Mutex::default(),
+            timed: profiling || timeline.is_some(),
+            timeline,
+        }
+    }
+
+    #[inline]
+    pub(super) fn completed(&self) -> u64 {
+        self.completed.load(Acquire)
+    }
+
+    #[inline]
+    pub(super) fn issued(&self) -> u64 {
+        self.issued.load(Acquire)
+    }
+
+    /// Whether all its commands are known to have ended. It does not ask the device.
+    #[inline]
+    pub(super) fn is_known_idle(&self) -> bool {
+        self.completed() >= self.issued()
+    }
+
+    /// Whether a thread is adding a command right now.
+    pub(super) fn is_locked(&self) -> bool {
+        self.front.is_locked()
+    }
+
+    /// An event for the latest command, unless that is known to have ended. It is never held.
+    pub(super) fn unfinished(&self, set: &Arc<StreamSet>) -> Option<Arc<Event>> {
+        if self.is_known_idle() {
+            return None;
+        }
+        let front = self.front.lock();
+        // The command's own event gets its position a moment after it is added, and wakes nobody
+        // then. A stream that has been closed keeps no event. In both cases a new event stands in.
+        let own = front.last.clone().filter(|last| last.is_issued_on(self));
+        Some(own.unwrap_or_else(|| {
+            let stand_in = Event::held(Some(set.clone()));
+            stand_in.set_position(Position::new(self.index, self.issued()));
+            stand_in
+        }))
+    }
+
+    /// Gives up the latest event, which holds the stream's set and would keep it for ever.
+    pub(super) fn close(&self) -> Option<Arc<Event>> {
+        self.front.lock().last.take()
+    }
+
+    /// Adds a command after `waits`, each of which is complete or one that the device can wait for.
+    ///
+    /// The command gets a position even if the backend refuses it, so that what depends on it stays
+    /// in order. If nobody holds the previous command's event, that is left in `unused` for reuse.
+    #[inline(always)]
+    pub(super) fn issue(
+        &self,
+        event: &Arc<Event>,
+        command: &mut Command,
+        waits: &mut Events,
+        unused: &mut Option<Arc<Event>>,
+    ) -> Issued {
+        let elsewhere = (!waits.is_empty()).then(|| self.native_events_for(waits));
+        let mut front = self.front.lock();
+        match front.last.replace(event.clone()) {
+            Some(previous) if Arc::strong_count(&previous) == 1 => *unused = previous.recycle(),
+            // If this fails, a wait for that command only lasts longer than it has to.
+            Some(previous) if previous.stage() != Stage::Complete => drop(self.record(&previous)),
+            _ => {}
+        }
+        let ordered = elsewhere.map_or(Ok(()), |events| {
+            (events?.iter()).try_for_each(|event| self.backend.wait_for_event(event))
+        });
+        let number = self.issued.load(Relaxed) + 1;
+        let added = ordered.and_then(|()| {
+            let start = self.timed.then(|| self.backend.record_event(true));
+            let start = start.transpose()?;
+            command.add_to(&*self.backend, &mut front.scratch)?;
+            start.map_or(Ok(()), |start| self.end_span(event, command, number, start))
+        });
+        self.issued.store(number, Release);
+        (Position::new(self.index, number), added)
+    }
+
+    /// The native events of those waits that are in flight on other streams. No stream may be locked.
+    #[inline(never)]
+    fn native_events_for(&self, waits: &mut Events) -> Result<SmallVec<[Arc<dyn NativeEvent>; 2]>> {
+        // If the waits held this stream's latest event, it would need a native event.
+        waits.retain(|wait| !wait.is_issued_on(self));
+        let native = |wait: &Arc<Event>| Some(wait.in_flight()?.0.native_event(wait));
+        waits.iter().filter_map(native).collect()
+    }
+
+    #[inline(never)]
+    fn end_span(
+        &self,
+        event: &Event,
+        command: &Command,
+        number: u64,
+        start: Arc<dyn NativeEvent>,
+    ) -> Result<()> {
+        let end = self.backend.record_event(true)?;
+        event.detail.lock().native = Some(end.clone());
+        if let Some(timeline) = &self.timeline {
+            timeline.add(number, command, [start.clone(), end.clone()]);
+        }
+        event.set_device_span(start, end);
+        Ok(())
+    }
+
+    /// The native event of one of this stream's commands.
+    pub(super) fn native_event(&self, event: &Event) -> Result<Arc<dyn NativeEvent>> {
+        if let Some(known) = event.detail.lock().native.clone() {
+            return Ok(known);
+        }
+        let _front = self.front.lock();
+        self.record(event)
+    }
+
+    /// Gives the event a native one if it has none. The caller has locked `front`.
+    fn record(&self, event: &Event) -> Result<Arc<dyn NativeEvent>> {
+        let native = &mut event.detail.lock().native;
+        match native {
+            Some(known) => Ok(known.clone()),
+            None => Ok(native.insert(self.backend.record_event(false)?).clone()),
+        }
+    }
+
+    /// Blocks until one of this stream's commands has ended. The caller then calls `note_ended`.
+    pub(super) fn block_on(&self, event: &Event) -> Result<()> {
+        match self.native_event(event) {
+            Ok(native) => native.wait(),
+            // Waiting for more is better than returning while the device still uses memory.
+            Err(_) => self.backend.finish(),
+        }
+    }
+
+    /// Asks the device whether one of this stream's commands has ended, well or not.
+    pub(super) fn has_reached(&self, event: &Event) -> bool {
+        let native = self.native_event(event);
+        native.is_ok_and(|native| native.is_complete().unwrap_or(true))
+    }
+
+    /// Records that the commands up to this number have ended. Work that failed has ended too.
+    #[inline]
+    pub(super) fn note_ended(&self, number: u64) {
+        // Not `fetch_max`, which ThreadSanitizer cannot see.
+        let later = |known| (known < number).then_some(number);
+        _ = self.completed.fetch_update(AcqRel, Acquire, later);
+        if let Some(timeline) = &self.timeline {
+            timeline.write_up_to(number);
+        }
+    }
+
+    /// Waits for all the work that has been added.
+    #[inline]
+    pub(super) fn finish(&self) -> Result<()> {
+        let number = self.issued();
+        let waited = self.backend.finish();
+        self.note_ended(number);
+        waited
+    }
+}
