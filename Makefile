@@ -18,6 +18,7 @@ STAGE := build/prefix
 LIBRARY := $(STAGE)/lib/liboxsycl.so.1
 PACKAGE := $(STAGE)/lib/cmake/OxSYCL
 WITH_TOOLS := . build/tools/env &&
+PYTEST := pytest -q -n $$(nproc)
 
 # Only oxsycl-c++ needs LLVM. This is looked up late, because `make test` may have just installed it.
 LLVM_SYS_221_PREFIX ?= $(shell llvm-config-22 --prefix 2>/dev/null)
@@ -68,25 +69,26 @@ demo: runtime
 	build/nbody
 
 tools:
-	@PYTHON="$(PYTHON)" bash scripts/install_tools.sh
+	@PYTHON="$(PYTHON)" bash scripts/check/install_tools.sh
 
 # Stands in for an Intel GPU's driver, in tests only.
-build/tools/libze_test.so: $(wildcard tests/scenarios/level_zero_driver/*) | tools
+build/tools/libze_test.so: $(wildcard tests/mocks/level_zero/*) | tools
 	$(CXX) -std=c++17 -O1 -shared -fPIC $(filter %.cpp,$^) -l:libOpenCL.so.1 -o $@
 
+# `make tools` installs a device for each required backend, so a missing one is a failure.
 test: tools build/tools/libze_test.so
 	@$(MAKE) --no-print-directory all
-	@$(WITH_TOOLS) python scripts/suite.py
+	@$(WITH_TOOLS) $(PYTEST) --require=native_cpu,opencl,level_zero
 
 lint: tools
-	@$(WITH_TOOLS) python scripts/lint.py
+	@$(WITH_TOOLS) $(PYTEST) --lint
 
 bench: all
 	@[ ! -e build/tools/env ] || { . build/tools/env; unset ZE_ENABLE_ALT_DRIVERS; }; \
-	  $(PYTHON) scripts/bench.py $(BENCH)
+	  $(PYTHON) -m scripts.bench $(BENCH)
 
 header: tools
-	$(WITH_TOOLS) python scripts/lint.py --write-header
+	$(WITH_TOOLS) cbindgen -q --config cbindgen.toml -o include/oxsycl/oxsycl.h src/header.rs
 
 # Files are replaced, not overwritten, so programs that are running keep their library.
 install: export DESTINATION = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
@@ -97,7 +99,7 @@ install: all
 	install -Dm644 -t "$$DESTINATION/share/doc/oxsycl" LICENSE
 
 package: all
-	$(PYTHON) scripts/package.py build/packages
+	$(PYTHON) -m scripts.release.package build/packages
 
 clean:
 	rm -rf build

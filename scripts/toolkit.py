@@ -86,12 +86,16 @@ class Toolkit:
         os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, search))
         return Toolkit(ROOT)
 
-    def export(self, folder: Path, sources: Iterable[Path]) -> None:
-        """Makes the folder a checkout and a prefix in one, with only what a run needs."""
-        for source in {*ROOT.glob("scripts/*.py"), *sources}:
+    @staticmethod
+    def copy_sources(folder: Path, sources: Iterable[Path]) -> None:
+        for source in sources:
             copy = folder / source.relative_to(ROOT)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, copy)
+
+    def export(self, folder: Path, sources: Iterable[Path]) -> None:
+        """Makes the folder a checkout and a prefix in one, with only what a run needs."""
+        self.copy_sources(folder, {*ROOT.glob("scripts/**/*.py"), *sources})
         (folder / "lib").mkdir(exist_ok=True)
         run("strip", "--strip-debug", self.library, "-o", Toolkit(folder).library)
 
@@ -164,23 +168,3 @@ def check_backend(done: Finished, backend: str, alone: bool) -> None:
     used = set(re.findall(r"oxsycl: queue: created on (\w+):", done.stderr))
     if backend not in used or (alone and len(used) > 1):
         raise Failure(f"expected queues on {backend}, not on {sorted(used)}: {describe(done)}")
-
-
-@dataclass
-class Tally:
-    passed: int = 0
-    failed: int = 0
-    skipped: int = 0
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped
-        )
-
-    def __str__(self) -> str:
-        return f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
-
-    def finish(self) -> int:
-        """Prints the last line of a run, and returns its exit status."""
-        print(self, flush=True)
-        return int(self.failed > 0 or self.passed + self.skipped == 0)

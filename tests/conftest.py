@@ -1,11 +1,12 @@
-"""Fixtures for the scenarios. `from toolkit import run, ROOT` gives the rest."""
+"""Fixtures for the scenarios. scripts/toolkit.py has their other helpers."""
 
 import os
 import textwrap
 
 import pytest
 
-from toolkit import BACKENDS, Toolkit
+from scripts.toolkit import BACKENDS, Toolkit
+from tests.support.items import backends
 
 # Each way to run a C++ program: what builds it, and where it runs.
 ROUTES = [("g++", "native_cpu")] + [("oxsycl-c++", backend) for backend in BACKENDS]
@@ -18,7 +19,7 @@ def pytest_generate_tests(metafunc):
     marked = [str(mark.args[0]) for mark in metafunc.definition.iter_markers("parametrize")]
     if any("backend" in names for names in marked):
         return
-    present = Toolkit.default().backends()
+    present = backends(metafunc.config)
     if "compiler" in metafunc.fixturenames and not any("compiler" in names for names in marked):
         metafunc.parametrize("compiler,backend", [r for r in ROUTES if r[1] in present])
     else:

@@ -1,7 +1,7 @@
 // SYCL 2020: "Buffer accessor for commands".
 #pragma once
 
-#include <sycl/detail/buffer_access.hpp>
+#include <sycl/detail/memory/buffer_access.hpp>
 #include <sycl/handler.hpp>
 #include <sycl/host_accessor.hpp>
 #include <sycl/local_accessor.hpp>

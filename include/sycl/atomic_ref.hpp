@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sycl/access.hpp>
-#include <sycl/detail/atomic_ops.hpp>
+#include <sycl/detail/memory/atomic_ops.hpp>
 
 namespace sycl {
 

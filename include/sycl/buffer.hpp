@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sycl/accessor.hpp>
-#include <sycl/detail/buffer_storage.hpp>
+#include <sycl/detail/memory/buffer_storage.hpp>
 
 namespace sycl {
 namespace detail {

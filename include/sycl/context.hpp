@@ -1,7 +1,7 @@
 // SYCL 2020: "Context class".
 #pragma once
 
-#include <sycl/detail/async_handler.hpp>
+#include <sycl/detail/runtime/async_handler.hpp>
 #include <sycl/platform.hpp>
 #include <sycl/property_list.hpp>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sycl/access.hpp>
-#include <sycl/detail/peers.hpp>
+#include <sycl/detail/group/traits.hpp>
 
 namespace sycl {
 
@@ -41,10 +41,10 @@ public:
   if_copy<Dest, Src, To, From>
   async_work_group_copy(multi_ptr<Dest, To, A> dest, multi_ptr<Src, From, B> src,
                         std::size_t numElements, std::size_t stride = 1) const noexcept {
-    group_peers<Dimensions> peers{state_};
+    group_traits<Dimensions> traits{state_};
     const std::size_t to = To == space::global_space ? stride : 1;
     const std::size_t from = From == space::global_space ? stride : 1;
-    for (std::size_t i = peers.rank(); i < numElements; i += peers.size())
+    for (std::size_t i = traits.rank(); i < numElements; i += traits.size())
       dest.get()[i * to] = src.get()[i * from];
     return access::make<device_event>(state_);
   }

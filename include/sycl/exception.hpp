@@ -3,7 +3,7 @@
 
 #include <sycl/detail/access.hpp>
 #include <sycl/detail/config.hpp>
-#include <sycl/detail/counted.hpp>
+#include <sycl/detail/runtime/counted.hpp>
 
 #include <cstddef>
 #include <exception>

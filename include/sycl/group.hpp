@@ -1,7 +1,7 @@
 // SYCL 2020: "group class".
 #pragma once
 
-#include <sycl/detail/functor_copy.hpp>
+#include <sycl/detail/launch/functor_copy.hpp>
 #include <sycl/device_event.hpp>
 #include <sycl/h_item.hpp>
 

@@ -1,8 +1,8 @@
 // SYCL 2020: "Group functions" and "Group algorithms library".
 #pragma once
 
-#include <sycl/detail/collective_cpu.hpp>
-#include <sycl/detail/collective_gpu.hpp>
+#include <sycl/detail/group/collective_cpu.hpp>
+#include <sycl/detail/group/collective_gpu.hpp>
 #include <sycl/group.hpp>
 #include <sycl/sub_group.hpp>
 
@@ -17,7 +17,7 @@ template <fold_kind Kind, class Group, class T, class Op>
 OXSYCL_INLINE T over(const Group &g, T x, Op op) {
   if constexpr (is_plain_number<T>) {
     static_assert(sizeof(T) <= 8, "group algorithms take numbers of up to 8 bytes");
-    return fold<Kind>(peers_of(g), x, op);
+    return fold<Kind>(traits_of(g), x, op);
   } else {
     using Element = std::decay_t<decltype(x[0])>;
     for (int i = 0; i < static_cast<int>(x.size()); ++i)
@@ -33,12 +33,12 @@ OXSYCL_INLINE bool joint_find(const Group &g, Ptr first, Ptr last, Predicate pre
     auto test = pred;
     return static_cast<bool>(test(first[i])) == wanted;
   };
-  return first != last && joint_fold<bool>(peers_of(g), last - first, at, logical_or<bool>());
+  return first != last && joint_fold<bool>(traits_of(g), last - first, at, logical_or<bool>());
 }
 
 template <fold_kind Kind, class Group, class In, class Out, class T, class Op>
 OXSYCL_INLINE Out scan_range(const Group &g, In first, In last, Out result, T init, Op op) {
-  joint_scan<Kind>(peers_of(g), first, static_cast<std::size_t>(last - first), result, init, op);
+  joint_scan<Kind>(traits_of(g), first, static_cast<std::size_t>(last - first), result, init, op);
   return result + (last - first);
 }
 
@@ -47,18 +47,18 @@ OXSYCL_INLINE Out scan_range(const Group &g, In first, In last, Out result, T in
 template <typename Group>
 OXSYCL_INLINE detail::if_group<Group> group_barrier(Group g,
                                                     memory_scope scope = Group::fence_scope) {
-  detail::peers_of(g).barrier(scope);
+  detail::traits_of(g).barrier(scope);
 }
 
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_group<Group, T>
 group_broadcast(Group g, T x, typename Group::linear_id_type local_linear_id = 0) {
-  return detail::collective::broadcast(detail::peers_of(g), x, local_linear_id);
+  return detail::collective::broadcast(detail::traits_of(g), x, local_linear_id);
 }
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_group<Group, T> group_broadcast(Group g, T x,
                                                          typename Group::id_type local_id) {
-  return detail::collective::broadcast(detail::peers_of(g), x,
+  return detail::collective::broadcast(detail::traits_of(g), x,
                                        detail::linearize(local_id, g.get_local_range()));
 }
 
@@ -69,14 +69,14 @@ template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 select_from_group(Group g, T x, typename Group::id_type remote_local_id) {
   return detail::collective::select<detail::hw::members::active>(
-      detail::peers_of(g), x, static_cast<std::uint32_t>(remote_local_id[0]));
+      detail::traits_of(g), x, static_cast<std::uint32_t>(remote_local_id[0]));
 }
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 shift_group_left(Group g, T x, typename Group::linear_id_type delta = 1) {
   const std::uint32_t lane = g.get_local_linear_id();
   const bool inside = delta < g.get_max_local_range()[0] - lane;
-  return detail::collective::select<detail::hw::members::active>(detail::peers_of(g), x,
+  return detail::collective::select<detail::hw::members::active>(detail::traits_of(g), x,
                                                                  inside ? lane + delta : lane);
 }
 template <typename Group, typename T>
@@ -84,12 +84,12 @@ OXSYCL_INLINE detail::if_sub_group<Group, T>
 shift_group_right(Group g, T x, typename Group::linear_id_type delta = 1) {
   const std::uint32_t lane = g.get_local_linear_id();
   return detail::collective::select<detail::hw::members::active>(
-      detail::peers_of(g), x, delta <= lane ? lane - delta : lane);
+      detail::traits_of(g), x, delta <= lane ? lane - delta : lane);
 }
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 permute_group_by_xor(Group g, T x, typename Group::linear_id_type mask) {
-  return detail::collective::select_xor<detail::hw::members::active>(detail::peers_of(g), x, mask);
+  return detail::collective::select_xor<detail::hw::members::active>(detail::traits_of(g), x, mask);
 }
 
 // Reductions.
@@ -111,7 +111,7 @@ OXSYCL_INLINE detail::if_group<Group, T> joint_reduce(Group g, Ptr first, Ptr la
   if (first == last) return init;
   auto at = [first](std::size_t i) { return static_cast<T>(first[i]); };
   return static_cast<T>(binary_op(
-      init, detail::collective::joint_fold<T>(detail::peers_of(g), last - first, at, binary_op)));
+      init, detail::collective::joint_fold<T>(detail::traits_of(g), last - first, at, binary_op)));
 }
 template <typename Group, typename Ptr, typename BinaryOperation>
 OXSYCL_INLINE detail::if_group<Group, detail::collective::pointee<Ptr>>

@@ -1,7 +1,7 @@
 // SYCL 2020: "Command group handler class".
 #pragma once
 
-#include <sycl/detail/command_parts.hpp>
+#include <sycl/detail/runtime/command_parts.hpp>
 #include <sycl/event.hpp>
 #include <sycl/interop_handle.hpp>
 #include <sycl/nd_range.hpp>

@@ -1,7 +1,7 @@
 // SYCL 2020: "Buffer accessor for host code", and the deprecated accessor with target::host_buffer.
 #pragma once
 
-#include <sycl/detail/buffer_access.hpp>
+#include <sycl/detail/memory/buffer_access.hpp>
 
 namespace sycl {
 namespace detail {

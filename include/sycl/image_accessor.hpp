@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sycl/accessor.hpp>
-#include <sycl/detail/texels.hpp>
+#include <sycl/detail/memory/texels.hpp>
 
 namespace sycl {
 

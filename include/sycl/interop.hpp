@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sycl/buffer.hpp>
-#include <sycl/detail/native_types.hpp>
+#include <sycl/detail/runtime/native_types.hpp>
 #include <sycl/kernel_bundle.hpp>
 #include <sycl/queue.hpp>
 

@@ -1,8 +1,8 @@
 // SYCL 2020: "Class interop_handle".
 #pragma once
 
-#include <sycl/detail/command_parts.hpp>
-#include <sycl/detail/native_types.hpp>
+#include <sycl/detail/runtime/command_parts.hpp>
+#include <sycl/detail/runtime/native_types.hpp>
 
 namespace sycl {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sycl/context.hpp>
-#include <sycl/detail/kernel_registry.hpp>
+#include <sycl/detail/runtime/kernel_registry.hpp>
 #include <sycl/range.hpp>
 
 #include <string>

@@ -1,7 +1,7 @@
 // SYCL 2020: "The kernel_bundle class", "The device_image class", and the handler's part in them.
 #pragma once
 
-#include <sycl/detail/free_function.hpp>
+#include <sycl/detail/launch/free_function.hpp>
 #include <sycl/handler.hpp>
 #include <sycl/kernel.hpp>
 #include <sycl/kernel_handler.hpp>

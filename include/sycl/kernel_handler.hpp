@@ -2,8 +2,8 @@
 #pragma once
 
 #include <sycl/detail/access.hpp>
-#include <sycl/detail/module.hpp>
-#include <sycl/detail/stable_name.hpp>
+#include <sycl/detail/runtime/module.hpp>
+#include <sycl/detail/launch/stable_name.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -1,8 +1,8 @@
 // SYCL 2020: "Local accessor", and the deprecated accessor with target::local.
 #pragma once
 
-#include <sycl/detail/accessor_view.hpp>
-#include <sycl/detail/hw.hpp>
+#include <sycl/detail/memory/accessor_view.hpp>
+#include <sycl/detail/hw/hw.hpp>
 #include <sycl/handler.hpp>
 
 namespace sycl {

@@ -1,7 +1,7 @@
 // marray: an array of any length with element-wise operators, and its aliases.
 #pragma once
 
-#include <sycl/detail/value_operators.hpp>
+#include <sycl/detail/math/value_operators.hpp>
 #include <sycl/scalars.hpp>
 
 namespace sycl {

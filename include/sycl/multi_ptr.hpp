@@ -5,7 +5,7 @@
 #pragma once
 
 #include <sycl/access.hpp>
-#include <sycl/detail/address_space.hpp>
+#include <sycl/detail/memory/address_space.hpp>
 #include <sycl/detail/config.hpp>
 
 #include <cstddef>

@@ -1,7 +1,7 @@
 // SYCL 2020: "Properties".
 #pragma once
 
-#include <sycl/detail/handle.hpp>
+#include <sycl/detail/runtime/handle.hpp>
 
 #include <cstdint>
 #include <type_traits>

@@ -1,7 +1,7 @@
 // SYCL 2020: "range class".
 #pragma once
 
-#include <sycl/detail/index_array.hpp>
+#include <sycl/detail/launch/index_array.hpp>
 
 namespace sycl {
 

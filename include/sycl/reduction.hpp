@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sycl/access.hpp>
-#include <sycl/detail/reduction_launch.hpp>
+#include <sycl/detail/launch/reduction_launch.hpp>
 #include <sycl/property_list.hpp>
 #include <sycl/span.hpp>
 

@@ -3,8 +3,8 @@
 
 #include <sycl/accessor.hpp>
 #include <sycl/atomic_ref.hpp>
-#include <sycl/detail/stream_printer.hpp>
-#include <sycl/detail/value_traits.hpp>
+#include <sycl/detail/runtime/stream_printer.hpp>
+#include <sycl/detail/math/value_traits.hpp>
 #include <sycl/h_item.hpp>
 #include <sycl/half.hpp>
 #include <sycl/nd_item.hpp>

@@ -1,7 +1,7 @@
 // SYCL 2020: "sub_group class".
 #pragma once
 
-#include <sycl/detail/peers.hpp>
+#include <sycl/detail/group/traits.hpp>
 #include <sycl/id.hpp>
 
 namespace sycl {

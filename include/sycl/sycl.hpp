@@ -3,7 +3,7 @@
 
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/hide_letters.hpp>
-#include <sycl/detail/module.hpp>
+#include <sycl/detail/runtime/module.hpp>
 
 #include <sycl/accessor.hpp>
 #include <sycl/buffer.hpp>

@@ -1,7 +1,7 @@
 // vec: a short vector with the layout of an OpenCL vector type, and its aliases.
 #pragma once
 
-#include <sycl/detail/vector_interface.hpp>
+#include <sycl/detail/math/vector_interface.hpp>
 #include <sycl/scalars.hpp>
 
 namespace sycl {

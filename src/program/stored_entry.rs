@@ -116,7 +116,7 @@ fn build(folder: PathBuf) -> Arc<Loaded> {
 #[test]
 fn the_entry_of_release_1_0_is_found_and_read_whole() {
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("capi-tests/baseline/stored/cache");
-    // `scripts/abi.py --freeze` removes the folder and sets this.
+    // `python3 -m scripts.release.abi --freeze` removes the folder and sets this.
     if std::env::var_os("FREEZE_CACHE_ENTRY").is_some() {
         build(stored.clone());
     }

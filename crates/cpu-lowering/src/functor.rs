@@ -1,6 +1,6 @@
 //! Gives a work-item its own copy of the function object, if it may write to it.
 //!
-//! `include/sycl/detail/functor_copy.hpp` asks for a copy in every kernel. This serves all targets.
+//! `include/sycl/detail/launch/functor_copy.hpp` asks for a copy in every kernel. This serves all targets.
 
 use oxsycl_ir::{Builder, Module, Opcode, Place, Result, Value};
 use std::collections::HashSet;

@@ -6,7 +6,7 @@
 
 #if defined(OXSYCL_TARGET_SPIRV) || defined(OXSYCL_TARGET_PTX)
 
-#include <sycl/detail/device_complex.hpp>
+#include <sycl/detail/math/device_complex.hpp>
 #include <sycl/detail/math/target.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses, misc-definitions-in-headers)

@@ -3,7 +3,7 @@
 
 #include <sycl/aspect.hpp>
 #include <sycl/backend.hpp>
-#include <sycl/detail/byte_count.hpp>
+#include <sycl/detail/memory/byte_count.hpp>
 #include <sycl/detail/fwd.hpp>
 #include <sycl/info/platform.hpp>
 #include <sycl/memory_model.hpp>

@@ -1,7 +1,7 @@
 // SYCL 2020: platform "Information descriptors".
 #pragma once
 
-#include <sycl/detail/handle.hpp>
+#include <sycl/detail/runtime/handle.hpp>
 
 #include <string>
 #include <vector>

@@ -2,7 +2,7 @@
 // crates/cpu-lowering replaces the __oxsycl_ functions when it builds the loops around them.
 #pragma once
 
-#include <sycl/detail/hw.hpp>
+#include <sycl/detail/hw/hw.hpp>
 
 #ifdef OXSYCL_TARGET_CPU
 #include <oxsycl/oxsycl.h>

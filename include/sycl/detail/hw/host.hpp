@@ -1,4 +1,4 @@
-// detail/hw.hpp for a plain C++ compiler: barriers switch fibers, and sub-groups have one
+// detail/hw/hw.hpp for a plain C++ compiler: barriers switch fibers, and sub-groups have one
 // work-item.
 #pragma once
 

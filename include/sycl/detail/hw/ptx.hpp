@@ -1,7 +1,7 @@
-// The hardware interface of detail/hw.hpp for NVIDIA GPUs. A sub-group is a warp.
+// The hardware interface of detail/hw/hw.hpp for NVIDIA GPUs. A sub-group is a warp.
 #pragma once
 
-#include <sycl/detail/hw.hpp>
+#include <sycl/detail/hw/hw.hpp>
 
 #ifdef OXSYCL_TARGET_PTX
 extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();

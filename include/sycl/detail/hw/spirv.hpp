@@ -1,7 +1,7 @@
-// The hardware interface of detail/hw.hpp for SPIR-V. LLVM's back end knows these names.
+// The hardware interface of detail/hw/hw.hpp for SPIR-V. LLVM's back end knows these names.
 #pragma once
 
-#include <sycl/detail/hw.hpp>
+#include <sycl/detail/hw/hw.hpp>
 
 #ifdef OXSYCL_TARGET_SPIRV
 #include <type_traits>

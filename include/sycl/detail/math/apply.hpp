@@ -1,7 +1,7 @@
 // How a scalar function becomes a built-in function of scalars, vec, swizzles and marray.
 #pragma once
 
-#include <sycl/detail/value_operators.hpp>
+#include <sycl/detail/math/value_operators.hpp>
 
 namespace sycl::detail {
 

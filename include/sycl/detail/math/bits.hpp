@@ -1,7 +1,7 @@
 // float, double and half as bit patterns. These tests hold under -ffinite-math-only too.
 #pragma once
 
-#include <sycl/detail/value_traits.hpp>
+#include <sycl/detail/math/value_traits.hpp>
 
 #include <limits>
 

@@ -43,11 +43,11 @@ using group_local_ptr =
 template <class T, bool Writes, int D, class Construct>
 OXSYCL_INLINE group_local_ptr<T> group_local(const group<D> &g, Construct construct) {
   static_assert(std::is_trivially_destructible_v<T>, "local memory is never destroyed");
-  [[maybe_unused]] const auto peers = peers_of(g);
+  [[maybe_unused]] const auto traits = traits_of(g);
 #ifdef OXSYCL_TARGET_HOST
   static_assert(sizeof(T) <= (256 << 10) && alignof(T) <= 256,
                 "the object does not fit the CPU's 256 KiB of local memory");
-  void *address = collective::shared(peers, [&] {
+  void *address = collective::shared(traits, [&] {
     void *fresh = take_from_ring(sizeof(T), alignof(T));
     construct(fresh);
     return fresh;
@@ -55,8 +55,8 @@ OXSYCL_INLINE group_local_ptr<T> group_local(const group<D> &g, Construct constr
 #else
   void *address = __oxsycl_group_local(sizeof(T), alignof(T));
   if constexpr (Writes) {
-    if (peers.rank() == 0) construct(address);
-    peers.barrier();
+    if (traits.rank() == 0) construct(address);
+    traits.barrier();
   }
 #endif
   return group_local_ptr<T>(static_cast<T *>(address));

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <sycl/detail/fwd.hpp>
-#include <sycl/detail/module.hpp>
+#include <sycl/detail/runtime/module.hpp>
 #include <sycl/ext/oneapi/device_global/properties.hpp>
 #include <sycl/multi_ptr.hpp>
 

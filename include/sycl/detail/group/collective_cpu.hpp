@@ -1,0 +1,145 @@
+// Collectives where one thread runs the group: a plain loop at a single barrier.
+//
+// Work-items write inputs before the barrier and read results after it. The two lie in different
+// halves of the scratch, so the next collective can start while others still read this one's.
+#pragma once
+
+#include <sycl/detail/group/collective_parts.hpp>
+
+#ifndef OXSYCL_TARGET_GPU
+namespace sycl::detail::collective {
+
+template <class Traits> OXSYCL_INLINE char *results(Traits traits) {
+  return traits.scratch() + traits.size() * (hw::scratch_per_item / 2);
+}
+
+/// Every work-item gets what one call of `compute` returns.
+template <class Traits, class F> OXSYCL_INLINE auto shared(Traits traits, F compute) {
+  using T = decltype(compute());
+  static_assert(sizeof(T) <= hw::scratch_per_item / 2);
+  traits.once([traits, compute] { put(results(traits), 0, compute()); });
+  return take<T>(results(traits), 0);
+}
+
+/// Combines `at(0)` to `at(n - 1)`, for n > 0. The lanes let it vectorise without -ffast-math.
+template <class T, class At, class Op> OXSYCL_INLINE T fold_all(std::size_t n, At at, Op op) {
+  constexpr std::size_t width = 16;
+  if (n < width) {
+    T total = at(0);
+    for (std::size_t i = 1; i < n; ++i) total = combine(op, total, at(i));
+    return total;
+  }
+  T lanes[width];
+  for (std::size_t l = 0; l < width; ++l) lanes[l] = at(l);
+  std::size_t i = width;
+  for (; i + width <= n; i += width)
+    for (std::size_t l = 0; l < width; ++l) lanes[l] = combine(op, lanes[l], at(i + l));
+  for (std::size_t l = 0; l < 4; ++l)
+    lanes[l] =
+        combine(op, combine(op, lanes[l], lanes[l + 8]), combine(op, lanes[l + 4], lanes[l + 12]));
+  T total = combine(op, combine(op, lanes[0], lanes[2]), combine(op, lanes[1], lanes[3]));
+  for (; i < n; ++i) total = combine(op, total, at(i));
+  return total;
+}
+
+template <hw::members Who> OXSYCL_INLINE void wait_for(sub_group_traits traits) {
+  if constexpr (Who == hw::members::all)
+    traits.barrier();
+  else
+    hw::shuffle_barrier(traits.w);
+}
+
+template <hw::members Who = hw::members::all, class T>
+OXSYCL_INLINE T select(sub_group_traits traits, T x, std::uint32_t lane) {
+  using Word = word_for<T>;
+  return by_words<Word>(x, [traits, lane](Word word) {
+    if constexpr (Who == hw::members::active) hw::shuffle_start();
+    put(traits.scratch(), traits.rank(), word);
+    wait_for<Who>(traits);
+    word = take<Word>(traits.scratch(), lane < traits.size() ? lane : traits.rank());
+    wait_for<Who>(traits);
+    return word;
+  });
+}
+
+/// A sub-group is one vector, which scans in a few shuffles.
+template <fold_kind Kind, class T, class Op>
+OXSYCL_INLINE T scan_lanes(sub_group_traits traits, T x, Op op) {
+  const std::uint32_t lane = traits.rank();
+  for (std::uint32_t step = 1; step < hw::sub_group_max_size(traits.w); step *= 2) {
+    const T earlier = select(traits, x, lane - step);
+    if (lane >= step) x = combine(op, earlier, x);
+  }
+  if constexpr (Kind == fold_kind::exclusive) {
+    x = select(traits, x, lane - 1);
+    if (lane == 0) x = identity<T, Op>();
+  }
+  return x;
+}
+
+template <fold_kind Kind, class Traits, class T, class Op>
+OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
+  if constexpr (Kind == fold_kind::reduce) {
+    put(traits.scratch(), traits.rank(), x);
+    return shared(traits, [traits, op] {
+      const char *inputs = traits.scratch();
+      return fold_all<T>(traits.size(), [inputs](std::size_t i) { return take<T>(inputs, i); }, op);
+    });
+  } else if constexpr (Traits::is_sub_group) {
+    return scan_lanes<Kind>(traits, x, op);
+  } else {
+    put(traits.scratch(), traits.rank(), x);
+    traits.once([traits, op] {
+      const char *inputs = traits.scratch();
+      char *outputs = results(traits);
+      T total = take<T>(inputs, 0);
+      if constexpr (Kind == fold_kind::exclusive)
+        put(outputs, 0, identity<T, Op>());
+      else
+        put(outputs, 0, total);
+      for (std::size_t i = 1, n = traits.size(); i < n; ++i) {
+        const T next = combine(op, total, take<T>(inputs, i));
+        put(outputs, i, Kind == fold_kind::exclusive ? total : next);
+        total = next;
+      }
+    });
+    return take<T>(results(traits), traits.rank());
+  }
+}
+
+template <class Traits, class T> OXSYCL_INLINE T broadcast(Traits traits, T x, std::size_t source) {
+  using Word = word_for<T>;
+  return by_words<Word>(x, [traits, source](Word word) {
+    put(traits.scratch(), traits.rank(), word);
+    return shared(traits, [traits, source] {
+      return take<Word>(traits.scratch(), source < traits.size() ? source : 0);
+    });
+  });
+}
+
+/// A sub-group runs in lockstep, so its barriers cost nothing.
+template <hw::members Who = hw::members::all, class T>
+OXSYCL_INLINE T select_xor(sub_group_traits traits, T x, std::uint32_t mask) {
+  return select<Who>(traits, x, traits.rank() ^ mask);
+}
+
+/// Combines `at(0)` to `at(n - 1)`, for n > 0.
+template <class T, class Traits, class At, class Op>
+OXSYCL_INLINE T joint_fold(Traits traits, std::size_t n, At at, Op op) {
+  return shared(traits, [n, at, op] { return fold_all<T>(n, at, op); });
+}
+
+template <fold_kind Kind, class Traits, class In, class Out, class T, class Op>
+OXSYCL_INLINE void joint_scan(Traits traits, In first, std::size_t n, Out result, T init, Op op) {
+  traits.once([first, n, result, init, op] {
+    T total = init;
+    for (std::size_t i = 0; i < n; ++i) {
+      const T next = combine(op, total, static_cast<T>(first[i]));
+      result[i] = Kind == fold_kind::exclusive ? total : next;
+      total = next;
+    }
+  });
+}
+
+} // namespace sycl::detail::collective
+#endif

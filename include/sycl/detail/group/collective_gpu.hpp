@@ -1,0 +1,197 @@
+// Collectives on SPIR-V and PTX: shuffles within a sub-group, and scratch memory between them.
+//
+// Whoever uses the scratch has a barrier before writing it and another before reading it.
+#pragma once
+
+#include <sycl/detail/group/collective_parts.hpp>
+
+#ifdef OXSYCL_TARGET_GPU
+namespace sycl::detail::collective {
+
+template <hw::members Who = hw::members::all, class T>
+OXSYCL_INLINE T select(sub_group_traits, T x, std::uint32_t lane) {
+  const std::uint32_t lanes = hw::lanes_of<Who>();
+  return by_words<std::uint32_t>(
+      x, [=](std::uint32_t word) { return hw::shuffle(word, lane, lanes); });
+}
+
+template <hw::members Who = hw::members::all, class T>
+OXSYCL_INLINE T select_xor(sub_group_traits, T x, std::uint32_t mask) {
+  const std::uint32_t lanes = hw::lanes_of<Who>();
+  return by_words<std::uint32_t>(
+      x, [=](std::uint32_t word) { return hw::shuffle_xor(word, mask, lanes); });
+}
+
+template <class Traits, class T> OXSYCL_INLINE T broadcast(Traits traits, T x, std::size_t source) {
+  if constexpr (Traits::is_sub_group) {
+    return select(traits, x, static_cast<std::uint32_t>(source));
+  } else {
+    using Word = word_for<T>;
+    return by_words<Word>(x, [traits, source](Word word) {
+      traits.barrier();
+      if (traits.rank() == source) put(traits.scratch(), 0, word);
+      traits.barrier();
+      return take<Word>(traits.scratch(), 0);
+    });
+  }
+}
+
+template <class T, class Op> OXSYCL_INLINE T scan_lanes(sub_group_traits lanes, T x, Op op) {
+  const std::uint32_t lane = lanes.rank();
+  for (std::uint32_t step = 1; step < hw::sub_group_max_size(lanes.w); step *= 2) {
+    const T earlier = select(lanes, x, lane >= step ? lane - step : lane);
+    if (lane >= step) x = combine(op, earlier, x);
+  }
+  return x;
+}
+
+template <fold_kind Kind, class Traits, class T, class Op>
+OXSYCL_INLINE T fold_by_shuffles(Traits traits, T x, Op op) {
+  const sub_group_traits lanes{traits.w};
+  const std::uint32_t lane = lanes.rank();
+  const T inclusive = scan_lanes(lanes, x, op);
+  // The sum of all earlier sub-groups, and of all sub-groups.
+  T before = x, total = x;
+  std::uint32_t mine = 0;
+  if constexpr (!Traits::is_sub_group) {
+    mine = hw::sub_group_id(traits.w);
+    const std::uint32_t count = hw::sub_group_count(traits.w);
+    std::uint32_t base = 0;
+    do {
+      traits.barrier();
+      if (lane == lanes.size() - 1 && mine - base < hw::scratch_slots)
+        put(traits.scratch(), mine - base, inclusive);
+      traits.barrier();
+      for (std::uint32_t s = base; s < count && s < base + hw::scratch_slots; ++s) {
+        if (s == mine) before = total;
+        const T next = take<T>(traits.scratch(), s - base);
+        total = s == 0 ? next : combine(op, total, next);
+      }
+      base += hw::scratch_slots;
+    } while (base < count);
+  } else if constexpr (Kind == fold_kind::reduce) {
+    total = select(lanes, inclusive, lanes.size() - 1);
+  }
+
+  if constexpr (Kind == fold_kind::reduce) {
+    return total;
+  } else if constexpr (Kind == fold_kind::inclusive) {
+    return mine == 0 ? inclusive : combine(op, before, inclusive);
+  } else {
+    const T earlier = select(lanes, inclusive, lane == 0 ? 0 : lane - 1);
+    if (mine == 0) return lane == 0 ? identity<T, Op>() : earlier;
+    return lane == 0 ? before : combine(op, before, earlier);
+  }
+}
+
+#ifdef OXSYCL_TARGET_SPIRV
+/// SPIR-V has instructions for sums, minima and maxima of 4 and 8 bytes.
+template <class T, class Op>
+inline constexpr bool has_fold_instruction =
+    is_plain_number<T> && (kind_of<Op> == op_kind::plus || kind_of<Op> == op_kind::minimum ||
+                           kind_of<Op> == op_kind::maximum ||
+                           (std::is_same_v<T, bool> && (kind_of<Op> == op_kind::logical_and ||
+                                                        kind_of<Op> == op_kind::logical_or)));
+
+template <fold_kind Kind, class Op, class Traits, class T>
+OXSYCL_INLINE T fold_by_instruction(Traits traits, T x) {
+  constexpr int scope = Traits::is_sub_group ? hw::spv::subgroup : hw::spv::workgroup;
+  constexpr int how = static_cast<int>(Kind);
+  constexpr bool sum = kind_of<Op> == op_kind::plus;
+  constexpr bool least = kind_of<Op> == op_kind::minimum || kind_of<Op> == op_kind::logical_and;
+  // NOLINTBEGIN(bugprone-macro-parentheses): the parameters are parts of names
+#define OXSYCL_FOLD(Wide, add, order)                                                              \
+  static_cast<T>(sum     ? __spirv_Group##add##Add(scope, how, static_cast<Wide>(x))               \
+                 : least ? __spirv_Group##order##Min(scope, how, static_cast<Wide>(x))             \
+                         : __spirv_Group##order##Max(scope, how, static_cast<Wide>(x)))
+  // NOLINTEND(bugprone-macro-parentheses)
+  if constexpr (std::is_same_v<T, double>)
+    x = OXSYCL_FOLD(double, F, F);
+  else if constexpr (!std::is_integral_v<T>)
+    x = OXSYCL_FOLD(float, F, F);
+  else if constexpr (std::is_signed_v<T>)
+    x = OXSYCL_FOLD(std::make_signed_t<word_for<T>>, I, S);
+  else
+    x = OXSYCL_FOLD(word_for<T>, I, U);
+#undef OXSYCL_FOLD
+  // A narrower type has another identity than the one that the instruction used.
+  if constexpr (Kind == fold_kind::exclusive)
+    if (traits.rank() == 0) return identity<T, Op>();
+  return x;
+}
+#else
+template <class T, class Op> OXSYCL_INLINE T reduce_full_warp(sub_group_traits lanes, T x, Op op) {
+#pragma unroll
+  for (std::uint32_t mask = hw::warp_size / 2; mask != 0; mask /= 2)
+    x = combine(op, x, select_xor(lanes, x, mask));
+  return x;
+}
+
+/// Every work-item combines the warps' results itself: two wide loads cost less than five shuffles.
+template <class Traits, class T, class Op>
+OXSYCL_INLINE T reduce_full_warps(Traits traits, T x, Op op) {
+  const std::uint32_t rank = traits.rank(), lane = rank % hw::warp_size;
+  const std::uint32_t warps = static_cast<std::uint32_t>(traits.size()) / hw::warp_size;
+  traits.barrier();
+  x = reduce_full_warp({traits.w}, x, op);
+  if (lane == 0) put(traits.scratch(), rank / hw::warp_size, x);
+  if (rank >= warps && rank < hw::scratch_slots) put(traits.scratch(), rank, identity<T, Op>());
+  traits.barrier();
+  const auto two = [&](std::uint32_t s) {
+    return combine(op, take<T>(traits.scratch(), s), take<T>(traits.scratch(), s + 1));
+  };
+  const auto eight = [&](std::uint32_t s) {
+    return combine(op, combine(op, two(s), two(s + 2)), combine(op, two(s + 4), two(s + 6)));
+  };
+  x = eight(0);
+#pragma nounroll
+  for (std::uint32_t s = 8; s < warps; s += 8) x = combine(op, x, eight(s));
+  return x;
+}
+#endif
+
+template <fold_kind Kind, class Traits, class T, class Op>
+OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
+#ifdef OXSYCL_TARGET_SPIRV
+  if constexpr (has_fold_instruction<T, Op>) return fold_by_instruction<Kind, Op>(traits, x);
+#else
+  if constexpr (Kind == fold_kind::reduce && kind_of<Op> != op_kind::other) {
+    if (traits.size() % hw::warp_size == 0) {
+      if constexpr (Traits::is_sub_group)
+        return reduce_full_warp(traits, x, op);
+      else
+        return reduce_full_warps(traits, x, op);
+    }
+  }
+#endif
+  return fold_by_shuffles<Kind>(traits, x, op);
+}
+
+/// Combines `at(0)` to `at(n - 1)`, for n > 0.
+template <class T, class Traits, class At, class Op>
+OXSYCL_INLINE T joint_fold(Traits traits, std::size_t n, At at, Op op) {
+  traits.barrier();
+  T mine = identity<T, Op>();
+  // Every work-item takes the same turns. Given a loop that only some enter, Intel's CPU driver
+  // can ignore the required sub-group size and run sub-groups of one.
+  for (std::size_t base = 0; base < n; base += traits.size())
+    if (base + traits.rank() < n) mine = combine(op, mine, at(base + traits.rank()));
+  return fold<fold_kind::reduce>(traits, mine, op);
+}
+
+template <fold_kind Kind, class Traits, class In, class Out, class T, class Op>
+OXSYCL_INLINE void joint_scan(Traits traits, In first, std::size_t n, Out result, T carry, Op op) {
+  traits.barrier();
+  for (std::size_t base = 0; base < n; base += traits.size()) {
+    const std::size_t i = base + traits.rank();
+    const T x = i < n ? static_cast<T>(first[i]) : identity<T, Op>();
+    const T mine = combine(op, carry, fold<Kind>(traits, x, op));
+    if (i < n) result[i] = mine;
+    carry = broadcast(traits, Kind == fold_kind::exclusive ? combine(op, mine, x) : mine,
+                      traits.size() - 1);
+  }
+  traits.barrier();
+}
+
+} // namespace sycl::detail::collective
+#endif

@@ -1,0 +1,89 @@
+// The work-items that take part in a collective, with one interface for groups and sub-groups.
+#pragma once
+
+#include <sycl/detail/access.hpp>
+#include <sycl/detail/hw/hw.hpp>
+
+#include <type_traits>
+
+namespace sycl {
+
+template <int Dimensions = 1> class group;
+class sub_group;
+
+template <class T> struct is_group : std::false_type {};
+template <int Dimensions> struct is_group<group<Dimensions>> : std::true_type {};
+template <> struct is_group<sub_group> : std::true_type {};
+template <class T> inline constexpr bool is_group_v = is_group<T>::value;
+
+namespace detail {
+
+template <int Dimensions> struct group_traits {
+  static constexpr bool is_sub_group = false;
+  hw::work_item w;
+
+  OXSYCL_INLINE std::size_t rank() const {
+    std::size_t linear = hw::local_id(w, Dimensions - 1);
+    if constexpr (Dimensions > 2) linear = linear * hw::local_size(w, 1) + hw::local_id(w, 1);
+    if constexpr (Dimensions > 1) linear = linear * hw::local_size(w, 0) + hw::local_id(w, 0);
+    return linear;
+  }
+  OXSYCL_INLINE std::size_t size() const {
+    std::size_t product = hw::local_size(w, 0);
+    if constexpr (Dimensions > 1) product *= hw::local_size(w, 1);
+    if constexpr (Dimensions > 2) product *= hw::local_size(w, 2);
+    return product;
+  }
+  OXSYCL_INLINE void barrier(memory_scope scope = memory_scope::work_group) const {
+    hw::group_barrier(w, scope);
+  }
+  OXSYCL_INLINE char *scratch() const { return hw::group_scratch(w); }
+#ifndef OXSYCL_TARGET_GPU
+  template <class F> OXSYCL_INLINE void once(F f) const { hw::group_once(w, f); }
+#endif
+};
+
+struct sub_group_traits {
+  static constexpr bool is_sub_group = true;
+  hw::work_item w;
+
+  OXSYCL_INLINE std::uint32_t rank() const { return hw::sub_group_local_id(w); }
+  OXSYCL_INLINE std::uint32_t size() const { return hw::sub_group_size(w); }
+  OXSYCL_INLINE void barrier(memory_scope scope = memory_scope::sub_group) const {
+    hw::sub_group_barrier(w, scope);
+  }
+#ifndef OXSYCL_TARGET_GPU
+  OXSYCL_INLINE char *scratch() const { return hw::sub_group_scratch(w); }
+  template <class F> OXSYCL_INLINE void once(F f) const { hw::sub_group_once(w, f); }
+#endif
+};
+
+template <class Group> OXSYCL_INLINE auto traits_of(const Group &g) {
+  if constexpr (std::is_same_v<Group, sub_group>)
+    return sub_group_traits{access::state(g)};
+  else
+    return group_traits<Group::dimensions>{access::state(g)};
+}
+
+template <class Group, class Result = void>
+using if_group = std::enable_if_t<is_group_v<std::decay_t<Group>>, Result>;
+template <class Group, class Result>
+using if_sub_group = std::enable_if_t<std::is_same_v<std::decay_t<Group>, sub_group>, Result>;
+
+OXSYCL_INLINE void fence(memory_order order, memory_scope scope) {
+#ifdef OXSYCL_TARGET_GPU
+  hw::fence(order, scope);
+#else
+  if (order == memory_order::relaxed) return;
+  // One thread runs a whole group, so only the compiler can reorder what the group sees.
+  if (scope <= memory_scope::work_group)
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  else if (order == memory_order::seq_cst)
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  else
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+#endif
+}
+
+} // namespace detail
+} // namespace sycl

@@ -1,0 +1,218 @@
+// The Bodies of kernels with reductions, and their launches.
+#pragma once
+
+#include <sycl/detail/launch/launch.hpp>
+#include <sycl/detail/launch/reduction_set.hpp>
+
+namespace sycl::detail {
+
+template <class... V> using reductions_of = reduction_set<std::index_sequence_for<V...>, V...>;
+
+/// Launched as the nd_range that the library advises. Each work-item runs many of the user's.
+template <class F, int D, class... V> struct range_reduction_body {
+  static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
+  static constexpr int dimensions = 1;
+#ifndef OXSYCL_TARGET_GPU
+  /// The library always advises that for the native CPU.
+  static constexpr bool one_item_groups = true;
+#endif
+  using functor = F;
+  using point = item_for<F, D, typename V::reducer...>;
+  using set = reductions_of<V...>;
+
+  F f;
+  caller<F, point, typename V::reducer...> call;
+  range<D> extent;
+  /// The length of a contiguous block.
+  std::size_t block;
+  set reductions;
+
+  OXSYCL_INLINE void operator()(hw::work_item w) const {
+    typename set::totals sums;
+    reductions.clear(sums);
+    const std::size_t group = hw::group_id(w, 0), groups = hw::group_count(w, 0);
+#ifdef OXSYCL_TARGET_GPU
+#ifdef OXSYCL_TARGET_SPIRV
+    if (hw::local_size(w, 0) == 1)
+      run_block(group, sums);
+    else
+#endif
+      run_strided(w, sums);
+    reductions.finish(group_traits<1>{w}, sums, group, groups);
+#else
+    run_block(group, sums);
+    reductions.finish_alone(sums, group, groups);
+#endif
+  }
+
+private:
+  template <class Totals>
+  OXSYCL_INLINE void run(const id<D> &at, Totals &sums, std::size_t lane = 0) const {
+    reductions.run(call, f, access::make<point>(at, extent), sums, lane);
+  }
+
+#ifdef OXSYCL_TARGET_GPU
+  OXSYCL_INLINE void run_strided(hw::work_item w, typename set::totals &sums) const {
+    // Within a tile of the usual group size, a work-item's loads differ by constants. So several
+    // are in flight at once, at no cost in registers.
+    constexpr std::size_t usual = 256, depth = 4;
+    const std::size_t items = extent.size(), stride = hw::global_size(w, 0);
+    std::size_t done = 0;
+    if (hw::local_size(w, 0) == usual) {
+      const std::size_t mine = hw::group_id(w, 0) * (usual * depth) + hw::local_id(w, 0);
+#pragma nounroll
+      for (; items - done >= stride * depth; done += stride * depth) {
+#pragma unroll
+        for (std::size_t k = 0; k < depth; ++k)
+          run(delinearize(done + mine + k * usual, extent), sums);
+      }
+    }
+#pragma nounroll
+    for (std::size_t i = done + hw::global_id(w, 0); i < items; i += stride)
+      run(delinearize(i, extent), sums);
+  }
+  static constexpr std::size_t lanes = 1;
+#else
+  // Consecutive work-items add to separate totals, so the loop vectorises for any operation and
+  // without -ffast-math.
+  static constexpr std::size_t lanes = set::all_simple ? 32 : 1;
+#endif
+
+  OXSYCL_INLINE void run_block(std::size_t index, typename set::totals &sums) const {
+    const std::size_t items = extent.size(), first = index * block;
+    if (first >= items) return;
+    const std::size_t count = items - first < block ? items - first : block;
+    if constexpr (lanes == 1) {
+      run_rows(first, count, sums);
+    } else {
+      typename set::template totals_in<lanes> wide;
+      reductions.clear(wide);
+      run_rows(first, count, wide);
+      reductions.merge(sums, wide);
+    }
+  }
+
+  template <class Totals>
+  OXSYCL_INLINE void run_rows(std::size_t first, std::size_t count, Totals &sums) const {
+    for (id<D> row = delinearize(first, extent); count != 0;) {
+      auto at = [&row](std::size_t x) {
+        return make_index<id<D>>([&](int d) { return d == D - 1 ? x : row[d]; });
+      };
+      std::size_t x = row[D - 1];
+      const std::size_t end = D == 1 || count < extent[D - 1] - x ? x + count : extent[D - 1];
+      count -= end - x;
+      if constexpr (lanes > 1) {
+        for (; end - x >= lanes; x += lanes) {
+#ifdef __clang__
+#pragma clang loop unroll(disable)
+#else
+#pragma GCC ivdep
+#pragma GCC unroll 1
+#endif
+          for (std::size_t lane = 0; lane < lanes; ++lane) run(at(x + lane), sums, lane);
+        }
+      }
+      for (; x < end; ++x) run(at(x), sums);
+
+      row[D - 1] = 0;
+      if constexpr (D > 1) ++row[D - 2];
+      if constexpr (D > 2) {
+        if (row[1] == extent[1]) row = {row[0] + 1, 0, 0};
+      }
+    }
+  }
+};
+
+template <class F, int D, class... V> struct nd_range_reduction_body {
+  static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
+  static constexpr int dimensions = D;
+  using functor = F;
+  using set = reductions_of<V...>;
+
+  F f;
+  caller<F, nd_item<D>, typename V::reducer...> call;
+  id<D> offset;
+  /// An empty nd_range is launched as one idle group, which initialises the results.
+  bool idle;
+  set reductions;
+
+  OXSYCL_INLINE void operator()(hw::work_item w) const {
+    // Not const: GCC 12 keeps a const object of class type in memory.
+    auto point = access::make<nd_item<D>>(w, offset);
+    group_traits<D> traits{w};
+    reductions.start(traits, point.get_group_linear_id());
+    typename set::totals sums;
+    reductions.clear(sums);
+    if (!idle) reductions.run(call, f, point, sums);
+    reductions.finish(traits, sums, point.get_group_linear_id(), point.get_group_range().size());
+  }
+};
+
+template <class Name> struct reduction_launcher {
+  template <int D, class F, class... V>
+  static void launch(oxsycl_handler *h, const range<D> &extent, F &&f, const V &...variables) {
+    using Body = range_reduction_body<std::decay_t<F>, D, V...>;
+    std::size_t items = 1, groups = 0, size = 0;
+    bool overflows = false;
+    for (int d = 0; d < D; ++d) overflows |= __builtin_mul_overflow(items, extent[d], &items);
+    if (overflows && !is_empty(extent))
+      fail(errc::nd_range, "parallel_for: the range has more work-items than a size_t can count");
+    check(oxsycl_handler_advise_groups(h, items, Body::set::slot_size(), &groups, &size));
+    set_nd_range(h, range<1>(groups * size), range<1>(size));
+    const memory m = reserve<typename Body::set>(h, groups, size);
+    const std::size_t block = items / groups + (items % groups != 0);
+    set_kernel<Name>(h, [&] {
+      return Body{std::forward<F>(f),
+                  {},
+                  extent,
+                  block,
+                  {{{variables}...}, nullptr, m.scratch_size, m.local_offset, m.slots}};
+    });
+  }
+
+  template <int D, class F, class... V>
+  static void launch(oxsycl_handler *h, const nd_range<D> &space, F &&f, const V &...variables) {
+    using Body = nd_range_reduction_body<std::decay_t<F>, D, V...>;
+    range<D> global = space.get_global_range(), local = space.get_local_range();
+    const bool idle = is_empty(global);
+    if (idle) global = local = is_empty(local) ? unit_range<D>() : local;
+    set_nd_range(h, global, local);
+    const std::size_t groups = nd_range<D>(global, local).get_group_range().size();
+    const memory m = reserve<typename Body::set>(h, groups, local.size());
+    set_kernel<Name>(h, [&] {
+      return Body{std::forward<F>(f),
+                  {},
+                  access::state(space),
+                  idle,
+                  {{{variables}...}, nullptr, m.scratch_size, m.local_offset, m.slots}};
+    });
+  }
+
+private:
+  // Not `size() == 0`, which a product that overflows can also be.
+  template <int D> static bool is_empty(const range<D> &extent) {
+    return extent[0] == 0 || extent[D / 2] == 0 || extent[D - 1] == 0;
+  }
+
+  struct memory {
+    std::size_t scratch_size;
+    std::size_t local_offset;
+    std::uint32_t slots;
+  };
+
+  template <class Set>
+  static memory reserve(oxsycl_handler *h, std::size_t groups, std::size_t size) {
+    if (groups > UINT32_MAX)
+      fail(errc::nd_range, "parallel_for: a kernel with reductions can have at most 2^32 - 1 "
+                           "work-groups; use larger ones, or a range");
+    // The user's kernel may want most of the local memory. Fewer slots only cost more barriers.
+    constexpr std::size_t most = 2048 / Set::slot_size() + 1;
+    memory m{Set::header + groups * sizeof(typename Set::totals), 0,
+             static_cast<std::uint32_t>(size < most ? size : most)};
+    check(oxsycl_handler_add_local_memory(h, Set::local_size(m.slots), Set::slots_offset,
+                                          &m.local_offset));
+    return m;
+  }
+};
+
+} // namespace sycl::detail

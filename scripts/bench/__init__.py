@@ -1,0 +1,1 @@
+"""The benchmark runner. The programs that it measures are in bench/."""

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Installs what `make test` needs: Debian packages, and the rest into build/tools.
+# Sourcing build/tools/env then puts it all to use.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+tools=$PWD/build/tools
+cbindgen_version=0.29.4
+packages=(
+  clang-22 llvm-22 llvm-22-dev lld-22 clang-format-22 clang-tidy-22 libclang-rt-22-dev
+  libc++-22-dev libc++abi-22-dev spirv-tools cmake ninja-build pkg-config ccache valgrind
+  ocl-icd-libopencl1 opencl-headers libze1 libze-dev python3-venv dpkg-dev
+  libopenmpi-dev openmpi-bin abigail-tools xz-utils
+)
+
+if command -v dpkg-query >/dev/null; then
+  missing=()
+  for package in "${packages[@]}"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  if ((${#missing[@]})); then
+    echo "Installing ${missing[*]}"
+    apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    "${apt[@]}" update
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+  fi
+else
+  echo "This is not Debian, so make sure that you have the likes of: ${packages[*]}"
+fi
+
+if ! cmp -s scripts/check/requirements.txt "$tools/requirements.txt"; then
+  echo "Installing Python tools, an OpenCL runtime and libdevice into build/tools"
+  "${PYTHON:-python3}" -m venv "$tools"
+  "$tools/bin/python" -m pip install -q --disable-pip-version-check -r scripts/check/requirements.txt
+  cp scripts/check/requirements.txt "$tools/"
+fi
+
+if [[ $(PATH=$tools/bin:$PATH cbindgen --version 2>/dev/null) != "cbindgen $cbindgen_version" ]]; then
+  echo "Installing cbindgen into build/tools"
+  cargo install -q --debug --locked --root "$tools" --version "$cbindgen_version" cbindgen
+fi
+
+mkdir -p "$tools/vendors"
+echo "$tools/lib/libintelocl.so" >"$tools/vendors/intel.icd"
+nvcc=("$tools"/lib/python*/site-packages/nvidia/cuda_nvcc)
+quoted() { printf "'%s'" "${1//\'/\'\\\'\'}"; }
+cat >"$tools/env" <<END
+export PATH=$(quoted "$tools/bin:${nvcc[0]}/bin"):"\$PATH"
+export OCL_ICD_VENDORS=$(quoted "$tools/vendors")
+export OXSYCL_LIBDEVICE=$(quoted "${nvcc[0]}/nvvm/libdevice/libdevice.10.bc")
+export ZE_ENABLE_ALT_DRIVERS=$(quoted "$tools/libze_test.so")
+export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
+export LLVM_SYS_221_PREFIX=$(quoted "${LLVM_SYS_221_PREFIX:-$(llvm-config-22 --prefix)}")
+END

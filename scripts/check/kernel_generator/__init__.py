@@ -1,0 +1,13 @@
+"""Writes SYCL programs of random kernels, which check each kernel against a plain host loop.
+
+A kernel depends on its seed alone. Its behaviour is defined: each expression carries its range of
+values, so signed arithmetic is used only where it cannot overflow; work-items write only to places
+of their own; and a barrier stands only where its whole group arrives.
+
+Each module builds on the one before: `expressions`, `values`, `statements`, `pitfalls`,
+`collectives` and `kernel`. The C++ half is in tests/compiler/random_kernels.
+"""
+
+from .kernel import Kernel, program
+
+__all__ = ["Kernel", "program"]

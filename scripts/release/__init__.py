@@ -1,0 +1,1 @@
+"""Tools that make packages, and that compare or freeze the ABI."""

@@ -1,0 +1,100 @@
+// Uses the device in the ways that strict_opencl.c watches.
+#include "../../../capi-tests/check.h"
+#include "../../mocks/opencl/strict_opencl.h"
+
+#include <sched.h>
+
+static const char source[] = "kernel void add(global int *x) { if (x) ++*x; }";
+
+static oxsycl_event *launch(const oxsycl_queue *queue, const oxsycl_kernel *kernel, void *cell) {
+  oxsycl_handler *handler = begin(queue);
+  oxsycl_event *event = NULL;
+  const size_t one = 1;
+  OK(oxsycl_handler_set_kernel(handler, kernel));
+  OK(oxsycl_handler_set_range(handler, OXSYCL_SHAPE_RANGE, 1, &one, NULL, NULL));
+  OK(oxsycl_handler_set_argument(handler, 0, OXSYCL_ARGUMENT_KIND_POINTER, cell, 0));
+  OK(oxsycl_handler_submit(handler, &event));
+  return event;
+}
+
+// The kernel runs again after the context's only allocation has gone.
+static void poll_free_and_launch_again(fixture f, const oxsycl_kernel *kernel) {
+  int *cell = allocate(f, OXSYCL_USM_KIND_HOST, sizeof(int));
+  *cell = 0;
+  oxsycl_event *event = launch(f.queue, kernel, cell);
+  for (uint32_t status = 0; status != OXSYCL_EVENT_STATUS_COMPLETE; sched_yield())
+    OK(oxsycl_event_get_status(event, &status));
+  CHECK(!strict_opencl_only_polled() && *cell == 1);
+  oxsycl_handle_release(event);
+  OK(oxsycl_usm_free(f.context, cell));
+  oxsycl_handle_release(launch(f.queue, kernel, NULL));
+  OK(oxsycl_queue_wait(f.queue));
+}
+
+// Each kind of wait reports a failure once, though later commands succeeded.
+static void an_earlier_failure_is_reported(fixture f, const oxsycl_kernel *kernel) {
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < 7; ++i) oxsycl_handle_release(launch(f.queue, kernel, NULL));
+    oxsycl_event *last = launch(f.queue, kernel, NULL);
+    oxsycl_error *error = round == 0 ? oxsycl_queue_wait(f.queue) : oxsycl_event_wait(last);
+    if (error == NULL) error = oxsycl_queue_throw_asynchronous(f.queue);
+    FAILS(error, RUNTIME, "CL_OUT_OF_RESOURCES");
+    OK(oxsycl_queue_wait(f.queue));
+    OK(oxsycl_queue_throw_asynchronous(f.queue));
+    oxsycl_handle_release(last);
+  }
+}
+
+static size_t native_of(const void *handle) {
+  size_t native = 0;
+  size_t count = 0;
+  OK(oxsycl_handle_get_native(handle, OXSYCL_BACKEND_OPENCL, 0, &native, 1, &count));
+  return native;
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
+static void adopt_a_queue(fixture f, const oxsycl_kernel *kernel) {
+  cl_command_queue native = clCreateCommandQueueWithProperties(
+      (cl_context)native_of(f.context), (cl_device_id)native_of(f.device), NULL, NULL);
+  const oxsycl_queue_desc desc = {.struct_size = sizeof desc, .context = f.context};
+  const oxsycl_owned unowned = {NULL, NULL};
+  oxsycl_queue *queue = NULL;
+  OK(oxsycl_queue_import(OXSYCL_BACKEND_OPENCL, (size_t)native, unowned, &desc, &queue));
+  CHECK(clReleaseCommandQueue(native) == CL_SUCCESS);
+  int *cell = allocate(f, OXSYCL_USM_KIND_HOST, sizeof(int));
+  *cell = 0;
+  for (int i = 1; i <= 100; ++i) {
+    oxsycl_event *event = launch(queue, kernel, cell);
+    OK(i % 2 ? oxsycl_event_wait(event) : oxsycl_queue_wait(queue));
+    CHECK(*cell == i);
+    oxsycl_handle_release(event);
+  }
+  oxsycl_handle_release(queue);
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+int main(void) {
+  const char *variant = getenv("STRICT_OPENCL");
+  CHECK(variant != NULL);
+  const fixture f = open_fixture(0);
+  oxsycl_kernel *kernel = kernel_from_source(f, OXSYCL_LANGUAGE_OPENCL_C, source, "add");
+  if (strcmp(variant, "unordered") == 0)
+    adopt_a_queue(f, kernel);
+  else if (strcmp(variant, "faulty") == 0)
+    an_earlier_failure_is_reported(f, kernel);
+  else
+    poll_free_and_launch_again(f, kernel);
+  oxsycl_handle_release(kernel);
+
+  bool takes_spirv = false;
+  OK(oxsycl_device_can_build(f.device, OXSYCL_LANGUAGE_SPIRV, &takes_spirv));
+  CHECK(takes_spirv == (strcmp(variant, "2.0") != 0));
+
+  uint64_t bytes = 0;
+  oxsycl_error *error = oxsycl_device_get_number(f.device, OXSYCL_DEVICE_INFO_FREE_MEMORY, &bytes);
+  if (strcmp(variant, "amd") == 0)
+    CHECK(error == NULL && bytes == UINT64_C(3000) * 1024);
+  else
+    FAILS(error, FEATURE_NOT_SUPPORTED, "aspect::ext_intel_free_memory");
+  return close_fixture(f);
+}

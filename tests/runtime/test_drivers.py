@@ -1,0 +1,148 @@
+"""The backends that sit on a driver: its absence, the end of the process, and the C examples."""
+
+import re
+
+import pytest
+
+from scripts.toolkit import ROOT, run
+
+EXAMPLES = ROOT / "examples-c"
+
+
+def need(toolkit, backend):
+    if not toolkit.has(backend):
+        pytest.skip(f"no {backend} device")
+
+
+@pytest.fixture(scope="module")
+def example(toolkit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    flags = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    return lambda name: toolkit.build("gcc", [EXAMPLES / name], folder / name[:-2], flags)
+
+
+@pytest.fixture(scope="module")
+def saxpy_spirv(tmp_path_factory):
+    """Built by the command that the file itself gives."""
+    folder = tmp_path_factory.mktemp("spirv")
+    source = (EXAMPLES / "spirv/saxpy.cl").read_text()
+    (folder / "saxpy.cl").write_text(source)
+    run(*source.splitlines()[0].split()[1:], cwd=folder)
+    return folder / "saxpy.spv"
+
+
+@pytest.mark.parametrize(
+    "name,backend", [("c_function.c", "native_cpu"), ("opencl_c.c", "opencl"), ("ptx.c", "cuda")]
+)
+def test_example_runs_its_kernel(toolkit, example, name, backend):
+    program = example(name)
+    need(toolkit, backend)
+    assert toolkit.run_on(backend, program).stdout == "ok\n"
+
+
+def test_example_reads_an_error(toolkit, example, backend):
+    printed = toolkit.run_on(backend, example("devices_and_errors.c")).stdout
+    assert "compute units" in printed and "refused: " in printed
+
+
+@pytest.mark.parametrize("backend", ["opencl", "level_zero"])
+def test_spirv_runs_whole_and_is_refused_when_cut(toolkit, example, saxpy_spirv, tmp_path, backend):
+    need(toolkit, backend)
+    program = example("spirv/spirv.c")
+    # The second run loads the driver's binary from the cache.
+    for outcome in ("miss", "hit"):
+        done = toolkit.run_on(backend, program, saxpy_spirv, env={"OXSYCL_TRACE": "cache"})
+        assert done.stdout == "ok\n" and outcome in done.stderr
+    cut = tmp_path / "cut.spv"
+    cut.write_bytes(saxpy_spirv.read_bytes()[:-8])
+    done = toolkit.run_on(backend, program, cut, check=False)
+    assert done.returncode == 1 and "error 7: " in done.stderr and "cut short" in done.stderr
+
+
+def test_level_zero_code_shares_objects(toolkit, saxpy_spirv, tmp_path):
+    need(toolkit, "level_zero")
+    source = ROOT / "tests/runtime/drivers/level_zero_interop.cpp"
+    flags = ["-O0", "-Wall", "-Wextra", "-Werror", "-l:libze_loader.so.1"]
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "interop", flags)
+    done = toolkit.run_on("level_zero", program, saxpy_spirv, env={"ZE_TEST_COUNT_LIVE": "1"})
+    assert done.stdout == "ok\n"
+    assert not re.search(r"live Level Zero objects: [1-9]", done.stderr), done.stderr
+
+
+@pytest.mark.parametrize(
+    "backend,cure",
+    [("opencl", "install an OpenCL driver"), ("level_zero", "Intel GPU"), ("cuda", "GPU")],
+)
+def test_missing_driver_is_explained(toolkit, example, tmp_path, backend, cure):
+    hidden = {
+        "OCL_ICD_VENDORS": str(tmp_path),
+        "ZE_ENABLE_ALT_DRIVERS": str(tmp_path / "absent.so"),
+        "CUDA_VISIBLE_DEVICES": "",
+    }
+    done = toolkit.run_on(backend, example("opencl_c.c"), env=hidden, check=False)
+    assert done.returncode == 77 and cure in done.stdout
+
+
+@pytest.fixture(scope="module")
+def ends_of_a_process(toolkit, tmp_path_factory):
+    source = ROOT / "tests/runtime/drivers/ends_of_a_process.cpp"
+    return toolkit.build("oxsycl-c++", [source], tmp_path_factory.mktemp("ends") / "ends")
+
+
+@pytest.mark.parametrize("arguments", [[], ["on another thread"]])
+def test_fork_and_exit_are_clean(toolkit, ends_of_a_process, backend, arguments):
+    for cached in "0011":
+        done = toolkit.run_on(backend, ends_of_a_process, *arguments, env={"SYCL_CACHE_PERSISTENT": cached})
+        assert done.stdout == "ok\n"
+
+
+@pytest.fixture(scope="module")
+def strict_opencl(toolkit, tmp_path_factory):
+    """The layer, and the program to run on it. The program's own OpenCL calls pass it by."""
+    need(toolkit, "opencl")
+    sources, folder = ROOT / "tests/runtime/drivers", tmp_path_factory.mktemp("strict")
+    layer, loader = folder / "libstrict.so", ["-Wl,--no-as-needed", "-l:libOpenCL.so.1"]
+    mock = ROOT / "tests/mocks/opencl/strict_opencl.c"
+    run("gcc", "-shared", "-fPIC", "-Wl,-Bsymbolic", mock, *loader, "-o", layer)
+    return layer, toolkit.build("gcc", [sources / "opencl_rules.c"], folder / "rules", [*loader, layer])
+
+
+@pytest.mark.parametrize("variant", ["usm", "svm", "2.0", "amd", "unordered", "faulty"])
+def test_opencl_rules_are_kept(toolkit, strict_opencl, variant):
+    layer, program = strict_opencl
+    env = {"OPENCL_DYLIB_PATH": str(layer), "STRICT_OPENCL": variant}
+    assert toolkit.run_on("opencl", program, env=env).stdout == "ok\n"
+
+
+def test_work_group_algorithms_need_no_work_group_collectives(toolkit, strict_opencl, tmp_path, monkeypatch):
+    source = ROOT / "tests/runtime/drivers/work_group_folds.cpp"
+    flags = ["-fsycl-targets=spir64", f"-I{ROOT / 'tests/support'}"]
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "folds", flags, ["opencl"])
+    monkeypatch.chdir(tmp_path)
+    env = {"OPENCL_DYLIB_PATH": str(strict_opencl[0]), "XDG_CACHE_HOME": str(tmp_path)}
+    # What the first run leaves in the cache was built from the unchanged module, and must not serve.
+    for variant in ("usm", "narrow"):
+        assert toolkit.run_on("opencl", program, env={**env, "STRICT_OPENCL": variant}).stdout == "ok\n"
+    run("spirv-val", tmp_path / "module.spv")
+
+
+def test_only_a_kernel_that_rounds_and_widens_forbids_contraction(toolkit, write, tmp_path):
+    """Mesa drops both conversions from a kernel that allows it."""
+    source = write(
+        "rounds.cpp",
+        """
+        #include <sycl/sycl.hpp>
+        int main() {
+          sycl::queue q;
+          float *wide = sycl::malloc_device<float>(1, q);
+          sycl::half *narrow = sycl::malloc_device<sycl::half>(1, q);
+          q.single_task<class round_trip>([=] { *wide = sycl::half(*wide); });
+          q.single_task<class one_way>([=] { *narrow = *wide; });
+        }
+        """,
+    )
+    flags = ["-fsycl-targets=spir64", f"-fsycl-dump-device-code={tmp_path}"]
+    toolkit.build("oxsycl-c++", [source], tmp_path / "rounds", flags, ["opencl"])
+    code = "".join(run("spirv-dis", image).stdout for image in tmp_path.glob("*.spv"))
+    kernels = re.findall(r"OpExecutionMode (\S+) ContractionOff", code)
+    assert "one_way" in code and len(kernels) == 1 and "round_trip" in kernels[0]

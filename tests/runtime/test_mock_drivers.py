@@ -1,0 +1,70 @@
+"""What only a driver under the test's control can show: two GPUs, old GPUs, and what it keeps."""
+
+import os
+
+import pytest
+
+from scripts.toolkit import ROOT, run
+
+SOURCES = ROOT / "tests/runtime/drivers"
+
+
+@pytest.fixture(scope="module")
+def program(toolkit, tmp_path_factory):
+    output = tmp_path_factory.mktemp("mocks") / "program"
+    return toolkit.build("oxsycl-c++", [SOURCES / "on_mock_drivers.cpp"], output, ["-O0"], ["cuda"])
+
+
+@pytest.fixture(scope="module")
+def cuda(tmp_path_factory):
+    """The environment in which the mock stands in for NVIDIA's driver."""
+    folder = tmp_path_factory.mktemp("cuda")
+    flags = ["-std=c++17", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"]
+    run("g++", *flags, ROOT / "tests/mocks/cuda/mock_cuda.cpp", "-o", folder / "libcuda.so.1")
+    return {"LD_LIBRARY_PATH": ":".join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))}
+
+
+@pytest.fixture
+def level_zero(toolkit):
+    if "libze_test" not in os.environ.get("ZE_ENABLE_ALT_DRIVERS", "") or not toolkit.has("level_zero"):
+        pytest.skip("the Level Zero test driver is not in use")
+
+
+@pytest.mark.parametrize("case", ["contexts", "modules", "host-fills", "shared-atomics"])
+def test_cuda(toolkit, program, cuda, case):
+    assert toolkit.run_on("cuda", program, case, env=cuda).stdout == "ok\n"
+
+
+@pytest.mark.usefixtures("level_zero")
+@pytest.mark.parametrize("case,env", [("text", {}), ("text", {"ZE_TEST_HOLD": "1"}), ("patterns", {})])
+def test_level_zero(toolkit, program, case, env):
+    assert toolkit.run_on("level_zero", program, case, env=env).stdout == "ok\n"
+
+
+def assert_selection(program, backend, env, verdicts):
+    """`verdicts` has words from the line of each GPU. If none was chosen, the CPU was."""
+    selector = {"ONEAPI_DEVICE_SELECTOR": f"{backend}:*;native_cpu:*", "SYCL_CACHE_PERSISTENT": "0"}
+    *lines, last = run(program, "selection", env=env | selector).stdout.splitlines()
+    assert (len(lines), last) == (len(verdicts), "ok")
+    assert all(verdict in line for verdict, line in zip(verdicts, lines)), lines
+
+
+@pytest.mark.parametrize(
+    "gpus,driver,verdicts",
+    [
+        ("70 90", "11080", ["chosen", "runs"]),
+        ("61 90", "13000", ["is for sm_70, and the GPU is sm_61", "chosen"]),
+        ("61 52", "13000", ["the GPU is sm_61", "the GPU is sm_52"]),
+        ("90 90", "11040", ["is PTX 7.8, and the driver of CUDA 11.4 takes up to 7.4"] * 2),
+    ],
+)
+def test_default_device_can_run_the_ptx(program, cuda, gpus, driver, verdicts):
+    assert_selection(program, "cuda", cuda | {"MOCK_CUDA_GPUS": gpus, "MOCK_CUDA_VERSION": driver}, verdicts)
+
+
+@pytest.mark.usefixtures("level_zero")
+@pytest.mark.parametrize(
+    "driver,verdict", [("strict", "is SPIR-V 1.4, and the driver takes up to 1.2"), ("lenient", "chosen")]
+)
+def test_default_device_can_run_the_spirv(program, driver, verdict):
+    assert_selection(program, "level_zero", {"ZE_TEST_GPU": "1", "ZE_TEST_OLD_SPIRV": driver}, [verdict])

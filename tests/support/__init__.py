@@ -1,0 +1,1 @@
+"""The pytest plug-in that finds and runs every kind of test."""
