@@ -13,7 +13,7 @@ enum class target {
   constant_buffer,
   local,
   host_buffer,
-  // SYCL 1.2.1's. Generic code still names them, but no accessor has them.
+  // These targets come from SYCL 1.2.1. Generic code still names them, but no accessor has them.
   image,
   host_image,
   image_array,

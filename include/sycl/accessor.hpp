@@ -15,7 +15,7 @@ using command_view = accessor_view<
     command_access<rank_of(Dimensions), Target == target::host_task>,
     element_for<accessed_type<DataT, Mode>, Mode, sycl::access::address_space::global_space>>;
 
-/// A new accessor, which `group` requires; a placeholder if that is null.
+/// Makes an accessor that `group` requires, or a placeholder accessor if `group` is null.
 inline binding bind(const oxsycl_buffer *buffer, std::uint32_t mode, bool host_task, bool no_init,
                     handler *group) {
   handle<oxsycl_accessor> made;
@@ -97,7 +97,8 @@ public:
            const property_list &propList = {})
       : accessor(&group, from, extent, offset, propList) {}
 
-  /// To read-only, or between the two values of `IsPlaceholder`, which mean the same.
+  /// Converts to a read-only accessor, or between the two values of `IsPlaceholder`, which mean the
+  /// same.
   template <class T, access_mode Mode, access::placeholder P,
             detail::when<detail::accessor_converts<T, Mode, DataT, AccessMode>() ||
                          (std::is_same_v<T, DataT> && Mode == AccessMode)> = 0>

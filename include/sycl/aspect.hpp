@@ -34,7 +34,8 @@ enum class aspect : std::uint32_t {
   ext_intel_free_memory = OXSYCL_ASPECT_EXT_INTEL_FREE_MEMORY,
 };
 
-// Devices are found at run time, and plug-ins add more, so nothing is ruled in or out.
+// Devices are found at run time, and plug-ins add more. So any aspect may be present on some
+// device, and none is certain on all.
 template <aspect Aspect> struct any_device_has : std::true_type {};
 template <aspect Aspect> struct all_devices_have : std::false_type {};
 

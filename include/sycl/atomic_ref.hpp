@@ -12,7 +12,7 @@ OXSYCL_INLINE void atomic_fence(memory_order order, memory_scope scope) {
 
 namespace detail {
 
-/// What atomic_ref has for every type.
+/// The members that atomic_ref has for every type.
 template <class T, memory_order Order, memory_scope Scope, bool Local> class atomic_base {
 public:
   using value_type = T;

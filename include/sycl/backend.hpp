@@ -12,7 +12,7 @@
 
 namespace sycl {
 
-/// The names beyond `opencl` are those that existing programs use.
+/// The names other than `opencl` are those that existing programs use.
 enum class backend : std::uint32_t {
   ext_oneapi_native_cpu = OXSYCL_BACKEND_NATIVE_CPU,
   opencl = OXSYCL_BACKEND_OPENCL,
@@ -26,7 +26,7 @@ template <backend Backend> struct is_backend_active : std::true_type {};
 
 namespace detail {
 
-/// What a backend calls a SYCL class. Each specialisation derives from `native_as`.
+/// A backend's native type for a SYCL class. Each specialisation derives from `native_as`.
 template <backend Backend, class SyclType> struct native_type;
 
 /// `Output` is a `Handle`, a vector of them or a variant that holds one.

@@ -54,7 +54,7 @@ public:
          const property_list &propList = {})
       : buffer(hostData, bufferRange, AllocatorT(), propList) {}
 
-  // Templates only so that a null pointer is not ambiguous.
+  // These constructors are templates only so that passing a null pointer is not ambiguous.
   template <class = void>
   buffer(const T *hostData, const range<Dimensions> &bufferRange, AllocatorT allocator,
          const property_list &propList = {})
@@ -206,7 +206,8 @@ private:
   buffer(detail::handle<oxsycl_buffer> owner, const extent &whole)
       : base(std::move(owner)), state_{whole, {}, {}} {}
 
-  /// Over `data`, which the shared pointer in `keep`, if any, keeps alive; or over new memory.
+  /// Creates the buffer over `data`, or over new memory. If `keep` holds a shared pointer, that
+  /// pointer keeps `data` alive.
   template <class U, class... Keep> void create(U *data, const Keep &...keep) {
     const std::size_t bytes = detail::byte_count(state_.whole, sizeof(T));
     if (bytes > PTRDIFF_MAX)

@@ -74,7 +74,7 @@ private:
 
 namespace detail {
 
-/// What all the devices of a context answer to a list descriptor.
+/// For a descriptor whose value is a list, gives the items that all of a context's devices report.
 template <class Param> struct common_to_devices {
   using return_type = typename Param::return_type;
   static return_type get(const context &ctx) {

@@ -9,7 +9,8 @@ namespace detail {
 template <class Selector>
 using if_selector = when<std::is_invocable_r_v<int, const Selector &, const device &>>;
 
-/// The type of `default_selector_v` and its kin. They share it, so one variable can hold any.
+/// The type of `default_selector_v` and the other standard selectors. They share one type, so that
+/// a variable can hold any of them.
 struct type_selector {
   info::device_type type;
   inline int operator()(const device &dev) const;
@@ -21,7 +22,7 @@ inline handle<oxsycl_device> default_device() {
 
 template <class Selector> handle<oxsycl_device> select_device(const Selector &selector);
 
-/// No backend has descriptors of its own, so every one belongs to some other backend.
+/// No backend has descriptors of its own, so any descriptor is reported as another backend's.
 [[noreturn]] inline void no_backend_info() {
   fail(errc::backend_mismatch, "get_backend_info: the descriptor is for another backend");
 }
@@ -137,7 +138,8 @@ template <class Selector> handle<oxsycl_device> select_device(const Selector &se
              : type == info::device_type::gpu ? "a GPU"
                                               : "an accelerator";
   }
-  // A selector may be a function, whose address is no `void *`.
+  // A selector may be a function, whose address does not convert to `void *`. The address of a
+  // pointer to it does.
   const Selector *pointer = &selector;
   const oxsycl_score_fn score = [](void *data, const oxsycl_device *raw, std::int32_t *result) {
     return guard([&] {

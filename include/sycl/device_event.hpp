@@ -6,7 +6,7 @@
 
 namespace sycl {
 
-/// Each work-item has made its share of the copy by the time it has the event.
+/// A work-item has already done its share of the copy by the time that it gets the event.
 class device_event {
 public:
   OXSYCL_INLINE void wait() noexcept {
@@ -36,7 +36,7 @@ template <int Dimensions> class group_member {
 public:
   static constexpr int dimensions = Dimensions;
 
-  /// The stride is that of the side in global memory.
+  /// The stride applies to whichever of the source and the destination is in global memory.
   template <class Dest, class Src, space To, space From, decorated A, decorated B>
   if_copy<Dest, Src, To, From>
   async_work_group_copy(multi_ptr<Dest, To, A> dest, multi_ptr<Src, From, B> src,

@@ -12,7 +12,7 @@ OXSYCL_HIDDEN inline constexpr detail::type_selector gpu_selector_v{info::device
 OXSYCL_HIDDEN inline constexpr detail::type_selector accelerator_selector_v{
     info::device_type::accelerator};
 
-/// The base of SYCL 1.2.1's selectors. Any callable serves in SYCL 2020.
+/// The base of SYCL 1.2.1's selectors. In SYCL 2020, any callable can be a selector.
 class device_selector {
 public:
   virtual ~device_selector() = default;

@@ -12,8 +12,8 @@
 #include <string>
 #include <system_error>
 
-// One for all binaries of a standard library, whatever their -fvisibility: libc++ matches a
-// thrown type by its address.
+// Makes all binaries that use the same standard library share one symbol, whatever their
+// -fvisibility. This matters because libc++ matches a thrown type by its address.
 #ifdef _LIBCPP_VERSION
 #define OXSYCL_SHARED __attribute__((visibility("default"), abi_tag("libcxx")))
 #else
@@ -61,7 +61,8 @@ public:
     return *name ? name : "unknown SYCL error";
   }
 
-  /// Never destroyed, since static objects may throw from their destructors' work.
+  /// The category is never destroyed, because exceptions may be thrown while static objects are
+  /// being destroyed.
   static const error_category &instance() noexcept {
     alignas(error_category) static char storage[sizeof(error_category)];
     static const error_category *const category = ::new (storage) error_category;
@@ -109,7 +110,7 @@ public:
 
 private:
   std::error_code code_;
-  // A string whose copies cannot throw.
+  // std::runtime_error serves as a string that can be copied without throwing.
   std::runtime_error message_;
   detail::handle<oxsycl_context> context_;
 };
@@ -144,7 +145,7 @@ private:
   friend struct detail::access;
   explicit exception_list(size_type size) : state_(new value_type[size]), size_(size) {}
 
-  // Not a std::vector, which every translation unit would pay to instantiate.
+  // This avoids std::vector, which every translation unit would have to instantiate.
   value_type *state_ = nullptr;
   size_type size_ = 0;
 };

@@ -118,7 +118,7 @@ template <op_kind Kind, class T> constexpr bool identity_is_specified() {
 
 template <op_kind Kind, class T> constexpr T identity_of_kind() {
   using limits = std::numeric_limits<T>;
-  // Under -ffast-math no value is infinite, and Clang makes poison of one that is.
+  // Under -ffast-math no value may be infinite, and Clang turns an infinity into a poison value.
   constexpr bool infinite = limits::has_infinity && !__FINITE_MATH_ONLY__;
   if constexpr (Kind == op_kind::multiplies || Kind == op_kind::logical_and)
     return static_cast<T>(1);

@@ -62,8 +62,9 @@ OXSYCL_INLINE detail::if_group<Group, T> group_broadcast(Group g, T x,
                                        detail::linearize(local_id, g.get_local_range()));
 }
 
-// Shuffles. As on GPUs, part of a sub-group may shuffle while the rest is elsewhere. A work-item
-// that asks for one that is absent, or outside its sub-group, gets an unspecified value.
+// Shuffles. As on GPUs, part of a sub-group may shuffle while the rest runs other code. A work-item
+// gets an unspecified value if it reads from one that does not take part, or that is outside its
+// sub-group.
 
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>

@@ -16,8 +16,8 @@
 #define OXSYCL_HARDWARE_HALF 1
 #endif
 
-// `++` and `--` for a narrow floating-point class. A base class would bring sycl::detail into the
-// lookup of users' calls.
+// Defines `++` and `--` for a narrow floating-point class. It is a macro because a base class would
+// add sycl::detail to the argument-dependent lookup of users' calls.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_STEP_IN_FLOAT(T, op, step)                                                          \
   friend constexpr T &operator op(T &x) { return x = float(x) + (step); }                          \
@@ -89,7 +89,8 @@ template <class Stream, class T> Stream &read_as_float(Stream &in, T &x) {
 
 class half {
   template <class T> static constexpr bool is_number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
-  /// As for the built-in types: the wider floating-point type wins, and integers never do.
+  /// The result type of mixed arithmetic. As for the built-in types, it is the wider floating-point
+  /// type, and never an integer.
   template <class T>
   using mixed =
       std::enable_if_t<is_number<T>, std::conditional_t<std::is_floating_point_v<T>, T, half>>;

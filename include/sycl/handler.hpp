@@ -56,7 +56,8 @@ public:
     }
   }
 
-  // One for each rank, so that a number or a braced list converts to the range.
+  // There is an overload for each number of dimensions, so that a number or a braced list converts
+  // to the range.
   template <typename KernelName = detail::unnamed, typename... Rest>
   void parallel_for(range<1> numWorkItems, Rest &&...rest) {
     over_range<KernelName>(numWorkItems, std::forward<Rest>(rest)...);

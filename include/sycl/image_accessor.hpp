@@ -1,4 +1,5 @@
-// SYCL 2020: "Image accessors". No device has aspect::image, so they serve the host and host tasks.
+// SYCL 2020: "Image accessors". No device has aspect::image, so these work only on the host and in
+// host tasks.
 #pragma once
 
 #include <sycl/accessor.hpp>
@@ -58,7 +59,7 @@ public:
   }
   friend bool operator!=(const image_view &lhs, const image_view &rhs) { return !(lhs == rhs); }
 
-  /// `rest` is what a `Bytes` takes after its buffer.
+  /// `rest` holds the arguments that the constructor of `Bytes` takes after the buffer.
   template <class Image, class... Rest>
   image_view(std::in_place_t, Image &image, Rest &...rest)
       : state_(access::state(image).bytes, rest...), layout_(access::state(image).layout) {}

@@ -21,7 +21,7 @@ template <class Input> std::uintptr_t input_bits(const Input &input) {
     return native_bits(input);
 }
 
-/// What destroys the handle after its last use, if the input says so.
+/// Returns the owner that destroys the handle after its last use, if the input transfers ownership.
 template <class Input> oxsycl_owned input_owner([[maybe_unused]] const Input &input) {
   if constexpr (std::is_class_v<Input>)
     return Input::parts::owner(input);
@@ -151,7 +151,8 @@ make_kernel_bundle(const backend_input_t<Backend, kernel_bundle<State>> &backend
         &native, std::size_t{1}, detail::input_owner(backendObject),
         static_cast<std::uint32_t>(State), nullptr);
   } catch (const exception &error) {
-    // The specification gives this function, unlike create_bundle, one code for a driver's errors.
+    // The specification has this function, unlike create_bundle, report all of a driver's errors
+    // with one code.
     if (error.code() == errc::build) detail::fail(errc::invalid, error.what());
     throw;
   }

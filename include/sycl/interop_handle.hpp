@@ -6,7 +6,7 @@
 
 namespace sycl {
 
-/// What it returns is borrowed until the host task returns.
+/// The native objects that it returns are borrowed, and are valid until the host task returns.
 class interop_handle {
 public:
   interop_handle() = delete;
@@ -34,7 +34,7 @@ public:
   }
   template <backend Backend = backend::opencl>
   backend_return_t<Backend, context> get_native_context() const {
-    // Where each device has a native context of its own, this is the queue's device's.
+    // If each device has its own native context, this returns the one for the queue's device.
     const context ctx = detail::context_of(state_);
     const auto devices = ctx.get_devices<detail::late<device, backend_traits<Backend>>>();
     std::size_t index = 0;

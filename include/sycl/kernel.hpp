@@ -118,7 +118,7 @@ struct global_work_size {
   }
 };
 
-/// A size of fewer dimensions comes last, after ones.
+/// A size of fewer than three dimensions is padded with leading ones.
 struct compile_work_group_size {
   using return_type = range<3>;
   static return_type get(const oxsycl_kernel *raw, const oxsycl_device *on) {

@@ -163,7 +163,8 @@ private:
                              dev);
   }
 
-  // An image is just its handle, so the library's own array serves every copy of the bundle.
+  // A device_image holds only its handle, so the iterators can point into the library's own array,
+  // which all copies of the bundle share.
   device_image_iterator images(bool end) const {
     static_assert(sizeof(device_image<State>) == sizeof(void *));
     const oxsycl_device_image *const *first = nullptr;

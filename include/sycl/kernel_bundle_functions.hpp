@@ -22,7 +22,8 @@ private:
   std::vector<const Raw *> raw_;
 };
 
-/// `ask(query, desc, State)`, for oxsycl_bundle_create or _exists. `ids` may be null.
+/// Calls `ask(query, desc, State)`, where `query` is oxsycl_bundle_create or oxsycl_bundle_exists.
+/// `ids` may be null.
 template <class Answer, bundle_state State, class Query, class Device, class Id = kernel_id>
 Answer ask_bundles(Query query, const context &ctxt, const std::vector<Device> &devs,
                    const std::vector<Id> *ids = nullptr, oxsycl_image_filter_fn filter = nullptr,
@@ -45,7 +46,7 @@ template <bundle_state State, class... Args> kernel_bundle<State> create_bundle(
       handle<oxsycl_bundle>(ask_bundles<oxsycl_bundle *, State>(oxsycl_bundle_create, args...)));
 }
 
-/// `step(args..., desc, &bundle)`, which is a compile, a link or a build for these devices.
+/// Calls `step(args..., desc, &bundle)`, which compiles, links or builds for these devices.
 template <class Bundle, class Device, class Step, class... Args>
 Bundle advance(const std::vector<Device> &devs, oxsycl_build_desc desc, Step step, Args... args) {
   const borrowed<late<oxsycl_device, Device>> devices(devs);
@@ -55,7 +56,7 @@ Bundle advance(const std::vector<Device> &devs, oxsycl_build_desc desc, Step ste
   return ask_object<Bundle, oxsycl_bundle>(step, args..., &desc);
 }
 
-// Spelled so, these cost only the programs that use them any time to compile.
+// These aliases depend on `State`, so only the programs that use them spend time compiling them.
 template <bundle_state State> using devices_for = std::vector<late<device, kernel_bundle<State>>>;
 template <bundle_state State> using ids_for = std::vector<late<kernel_id, kernel_bundle<State>>>;
 template <bundle_state State>
@@ -164,7 +165,7 @@ kernel_bundle<State> join(const std::vector<kernel_bundle<State>> &bundles) {
                                                                  raw.size());
 }
 
-// Below, `To` is never given: it only delays the instantiation.
+// Callers of the functions below never give `To`. It exists only to delay their instantiation.
 
 template <bundle_state To = bundle_state::object>
 kernel_bundle<To> compile(const kernel_bundle<bundle_state::input> &inputBundle,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <sycl/detail/access.hpp>
-#include <sycl/detail/runtime/module.hpp>
 #include <sycl/detail/launch/stable_name.hpp>
+#include <sycl/detail/runtime/module.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -54,24 +54,24 @@ template <auto &SpecName> struct constant_name;
 template <auto &SpecName> struct constant_keys {
   static constexpr bool is_private = is_private_to_unit<constant_name<SpecName>>();
   static constexpr std::uint64_t name = hash_text(stable_name<constant_name<SpecName>>());
-  /// What device code knows the constant by.
+  /// The key by which device code looks up the constant.
   static constexpr std::uint64_t in_image = hash_text(is_private ? OXSYCL_UNIT : "", name);
 };
 
-/// What the host sets a constant by. One object file may be in several shared libraries, and each
-/// then has its own copy of a private constant.
+/// The key by which the host sets a constant. It includes the module for a private constant,
+/// because one object file may be in several shared libraries, and each then has its own copy.
 template <auto &SpecName> OXSYCL_INLINE std::uint64_t constant_key() {
   using keys = constant_keys<SpecName>;
   return keys::in_image ^ (keys::is_private ? reinterpret_cast<std::uintptr_t>(this_module()) : 0);
 }
 
-/// What a bundle lists a constant by.
+/// The key under which a bundle lists a constant.
 template <auto &SpecName> OXSYCL_INLINE std::uint64_t listed_constant_key() {
   return constant_keys<SpecName>::in_image;
 }
 
-/// The image lists the key for each kernel that reaches this function. The driver may make it
-/// accept more keys (crates/driver/src/device/constants.rs).
+/// For each kernel that reaches this function, the image lists the constant's key. oxsycl-c++ may
+/// change the function to accept more keys; see crates/driver/src/device/constants.rs.
 template <auto &SpecName, class Keys = constant_keys<SpecName>>
 __attribute__((annotate("oxsycl.constant", Keys::in_image, Keys::name))) bool
 is_constant_key(std::uint64_t key) {

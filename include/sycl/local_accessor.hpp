@@ -1,8 +1,8 @@
 // SYCL 2020: "Local accessor", and the deprecated accessor with target::local.
 #pragma once
 
-#include <sycl/detail/memory/accessor_view.hpp>
 #include <sycl/detail/hw/hw.hpp>
+#include <sycl/detail/memory/accessor_view.hpp>
 #include <sycl/handler.hpp>
 
 namespace sycl {
@@ -26,7 +26,7 @@ template <int D> struct local_access {
     return hw::local_memory() + __oxsycl_local_offset(offset);
   }
 #else
-  /// A window that is all of the array.
+  /// A window that covers the whole array.
   struct all {
     const range<D> &extent, &whole;
     id<D> offset;

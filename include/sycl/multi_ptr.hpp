@@ -5,8 +5,8 @@
 #pragma once
 
 #include <sycl/access.hpp>
-#include <sycl/detail/memory/address_space.hpp>
 #include <sycl/detail/config.hpp>
+#include <sycl/detail/memory/address_space.hpp>
 
 #include <cstddef>
 #include <string> // the cheapest header that declares the iterator tags
@@ -73,11 +73,11 @@ public:
   template <bool Legacy = is_legacy, std::enable_if_t<Legacy, int> = 0>
   constexpr multi_ptr(pointer address) : address_(address) {}
 
-  /// To const, to void, to the generic space, or to another decoration.
+  /// Converts to const, to void, to the generic space, or to another decoration.
   template <class T, addrspace S, access::decorated D, if_reaches<T, S> = 0>
   constexpr multi_ptr(const multi_ptr<T, S, D> &other) : address_(other.get()) {}
 
-  /// From void.
+  /// Converts from a pointer to void.
   template <class T, access::decorated D,
             std::enable_if_t<std::is_void_v<T> && !std::is_void_v<ElementType> &&
                                  std::is_convertible_v<pointer, const volatile T *> &&
@@ -86,7 +86,7 @@ public:
   explicit multi_ptr(const multi_ptr<T, Space, D> &other)
       : address_(static_cast<pointer>(other.get())) {}
 
-  /// From the generic space. Null when the address is not in `Space`.
+  /// Converts from the generic space. The result is null if the address is not in `Space`.
   template <class T, access::decorated D,
             std::enable_if_t<detail::points_at<T, ElementType> && Space != addrspace_generic &&
                                  Space != addrspace::constant_space,
@@ -127,7 +127,7 @@ public:
 
   void prefetch([[maybe_unused]] std::size_t numElements) const {
 #if defined(OXSYCL_TARGET_HOST) || defined(OXSYCL_TARGET_CPU)
-    // The first line is enough to start the hardware's own prefetcher.
+    // Fetching the first cache line is enough to start the hardware's own prefetcher.
     if (numElements != 0) __builtin_prefetch(address_);
 #endif
   }
@@ -146,7 +146,8 @@ public:
     return multi_ptr(p.address_ - n);
   }
 
-  // Two pointers compare and subtract through the conversion to `pointer`. Only null needs help.
+  // Two multi_ptrs are compared and subtracted through their conversion to `pointer`. Only
+  // comparisons with null need operators of their own.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_COMPARE_WITH_NULL(op)                                                               \
   friend bool operator op(const multi_ptr &p, std::nullptr_t) { return p.as_integer() op 0; }      \

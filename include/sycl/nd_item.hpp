@@ -63,7 +63,7 @@ public:
     return offset_;
   }
 
-  /// SYCL 1.2.1's barrier. So much code calls it that it gives no warning.
+  /// SYCL 1.2.1's barrier. It has no deprecation warning, because so much code calls it.
   OXSYCL_INLINE void barrier(access::fence_space = access::fence_space::global_and_local) const {
     detail::hw::group_barrier(this->state_, memory_scope::work_group);
   }

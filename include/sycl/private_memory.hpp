@@ -8,7 +8,8 @@
 namespace sycl {
 namespace detail {
 
-/// A kernel cannot allocate, so private_memory has room for this many, and a launch checks it.
+/// The largest hierarchical work-group. A kernel cannot allocate, so private_memory always has room
+/// for this many work-items, and a launch checks the limit.
 inline constexpr std::size_t max_hierarchical_group = 1024;
 
 } // namespace detail

@@ -23,7 +23,7 @@ enum class property_key : unsigned {
   graph_hint
 };
 
-/// What the properties with a value have to store. A list needs no allocation for them.
+/// Storage for the values of all the properties that have one, so that a list needs no allocation.
 struct property_values {
   void *mutex = nullptr;
   handle<oxsycl_context> context;
@@ -42,8 +42,8 @@ struct without_properties {
   template <typename Property> Property get_property() const { missing_property(); }
 };
 
-/// The base of each property. One that has a value has a private `state_`, which is a
-/// property_values, and a private constructor from that.
+/// The base of each property. A property with a value keeps it in a private property_values named
+/// `state_`, and has a private constructor that takes a property_values.
 template <property_key Key> struct property_base : any_property {};
 
 template <property_key Key> constexpr std::uint64_t property_bit(const property_base<Key> *) {

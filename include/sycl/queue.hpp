@@ -27,7 +27,8 @@ struct device {
 
 namespace detail {
 
-/// `on_error` points to an async_handler, or is nullptr, which spares compiling the code for one.
+/// `on_error` points to an async_handler, or is nullptr. Passing nullptr avoids compiling the code
+/// that calls a handler.
 template <class OnError>
 oxsycl_queue_desc describe_queue(const context *ctx, const device *dev,
                                  [[maybe_unused]] OnError on_error,
@@ -197,7 +198,7 @@ public:
     return submit_after(group, depEvents);
   }
 
-  /// Between a placeholder accessor and another, a pointer or a shared pointer.
+  /// Copies between a placeholder accessor and another accessor, a pointer or a shared pointer.
   template <typename Src, typename Dest,
             detail::when<!detail::is_device_global<Src> && !detail::is_device_global<Dest>> = 0>
   event copy(Src src, Dest dest) {

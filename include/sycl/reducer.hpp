@@ -86,7 +86,7 @@ public:
     return combiner_.empty.value;
   }
 
-  // Members, so that they also work on the temporary that operator[] returns.
+  // These operators are members, so that they also work on the temporary that operator[] returns.
 #define OXSYCL_SHORTHAND(op, kind, condition)                                                      \
   template <int D = Dimensions, if_op<D, detail::op_kind::kind, condition> = 0>                    \
   OXSYCL_INLINE reducer &operator op(const T &partial) {                                           \
@@ -104,7 +104,7 @@ public:
   OXSYCL_INLINE reducer &operator++() {
     return combine(1);
   }
-  /// Not in SYCL 2020, but `count++` is common. There is no old value to return.
+  /// SYCL 2020 lacks this operator, but `count++` is common. It has no old value to return.
   template <int D = Dimensions,
             if_op<D, detail::op_kind::plus, std::is_integral_v<T> && !std::is_same_v<T, bool>> = 0>
   OXSYCL_INLINE void operator++(int) {

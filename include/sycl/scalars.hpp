@@ -44,7 +44,8 @@ using cl_float = float;
 using cl_double = double;
 } // namespace opencl
 
-// SYCL 1.2.1 had them here. Its cl_bool is left out, as it would clash with OpenCL's below.
+// SYCL 1.2.1 had these names in namespace sycl. Its cl_bool is left out, because it would clash
+// with OpenCL's below.
 using opencl::cl_char, opencl::cl_uchar, opencl::cl_short, opencl::cl_ushort;
 using opencl::cl_half, opencl::cl_float, opencl::cl_double;
 using opencl::cl_int, opencl::cl_uint, opencl::cl_long, opencl::cl_ulong;

@@ -3,8 +3,8 @@
 
 #include <sycl/accessor.hpp>
 #include <sycl/atomic_ref.hpp>
-#include <sycl/detail/runtime/stream_printer.hpp>
 #include <sycl/detail/math/value_traits.hpp>
+#include <sycl/detail/runtime/stream_printer.hpp>
 #include <sycl/h_item.hpp>
 #include <sycl/half.hpp>
 #include <sycl/nd_item.hpp>
@@ -40,7 +40,7 @@ OXSYCL_INLINE std::uint64_t stream_writer() {
              hw::global_size(w, 0) +
          hw::global_id(w, 0);
 #else
-  // A thread runs one work-item at a time, or takes turns within one work-group.
+  // A thread runs one work-item at a time, or switches between the work-items of one work-group.
   std::uint64_t item = 0;
 #ifdef OXSYCL_TARGET_CPU
   item = hw::ask<hw::query::linear_id>();
@@ -113,7 +113,7 @@ private:
                      access::address_space::global_space>
         count(*static_cast<Count *>(
             state_.count.checked_address(detail::on_misuse::throw_exception, true)));
-    // Looking first keeps the count from wrapping round.
+    // Checking before the increment keeps the count from overflowing.
     if (count.load() > state_.capacity) return;
     const Count at = count.fetch_add(1);
     if (at < state_.capacity)
@@ -135,7 +135,7 @@ private:
     for (int i = 0; i < count; ++i) {
       put(i == 0 ? '{' : ',');
       if (i != 0) put(' ');
-      // As numbers, even if they are characters.
+      // Elements are printed as numbers, even if their type is a character type.
       if constexpr (sizeof(items[i]) == 1)
         put(static_cast<int>(items[i]));
       else

@@ -32,6 +32,6 @@
 
 #include <sycl/detail/restore_letters.hpp>
 
-// Programs written for DPC++ count on these, and they are cheap.
+// Programs written for DPC++ rely on these being included, and they are quick to compile.
 #include <cassert>
 #include <cstring>

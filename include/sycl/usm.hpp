@@ -16,7 +16,7 @@ enum class alloc : std::uint32_t {
 
 namespace detail {
 
-/// A null pointer means that the size or the alignment cannot be had. Other failures throw.
+/// Returns null if the size or the alignment cannot be provided. Other failures throw.
 inline void *allocate(const context &ctx, const device *dev, usm::alloc kind, std::size_t size,
                       std::size_t alignment) {
   if ((alignment & (alignment - 1)) != 0) return nullptr;

@@ -21,12 +21,12 @@ public:
   usm_allocator() = delete;
   usm_allocator(const context &syclContext, const device &syclDevice, const property_list & = {})
       : context_(syclContext), device_(syclDevice) {
-    // An empty allocation has all the checks of a real one.
+    // Allocating zero bytes runs all the checks of a real allocation.
     detail::allocate(context_, &device_, AllocKind, 0, 0);
   }
   usm_allocator(const queue &syclQueue, const property_list & = {})
       : usm_allocator(syclQueue.get_context(), syclQueue.get_device()) {}
-  // There is no move: a container may go on using an allocator that it was moved from.
+  // Moving copies, because a container may go on using an allocator after moving from it.
   usm_allocator(const usm_allocator &) = default;
   usm_allocator &operator=(const usm_allocator &) = default;
   template <typename U>

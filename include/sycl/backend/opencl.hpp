@@ -29,7 +29,7 @@ inline void check_bundle_inputs(const context &ctxt, const std::vector<device> &
 
 namespace sycl::opencl {
 
-/// For an executable bundle, the programs that are not executables yet are linked together.
+/// When making an executable bundle, this links together the programs that are not yet executables.
 template <bundle_state State>
 kernel_bundle<State> create_bundle(const context &ctxt, const std::vector<device> &devs,
                                    const std::vector<::cl_program> &clPrograms) {

@@ -53,7 +53,7 @@ OXSYCL_GENERIC_3(genreal_t, mix)
 OXSYCL_GENERIC_3(genreal_t, smoothstep)
 OXSYCL_GENERIC_3(gennumber_t, clamp)
 
-// The forms in which a scalar stands for every element.
+// In these overloads, one scalar argument applies to every element.
 
 template <class X> detail::numbers_t<X> max(const X &x, detail::element_t<X> y) {
   return OXSYCL_APPLY(detail::value_t<X>, detail::math::max, x, y);

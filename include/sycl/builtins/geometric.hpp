@@ -13,7 +13,7 @@ using point_t = same_t<has_reals<X> && size_of<X> <= 4, X, Rest...>;
 template <class X, class... Rest>
 using float_point_t = std::enable_if_t<std::is_same_v<element_t<X>, float>, point_t<X, Rest...>>;
 
-/// A point in the precision that it is computed in.
+/// Converts a point to the precision in which it is computed.
 template <class X> auto widen(const X &p) {
   marray<math::wide_t<element_t<X>>, size_of<X>> result;
   OXSYCL_FOR_EACH(i, size_of<X>) result[i] = detail::lane(p, i);
@@ -77,7 +77,7 @@ template <class X> detail::point_t<X> normalize(const X &p) {
   auto squares = detail::sum_of_products(v, v);
   if (const auto scale = detail::safe_scale(squares); scale != 1) {
     v *= scale;
-    // Beside an infinite element, the finite ones count for nothing.
+    // If an element is infinite, the finite elements are treated as zero.
     if (detail::math::isinf(detail::sum_of_products(v, v)))
       for (auto &x : v) x = sycl::copysign(decltype(squares)(detail::math::isinf(x)), x);
     squares = detail::sum_of_products(v, v);

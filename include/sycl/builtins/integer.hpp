@@ -84,7 +84,8 @@ template <class T> T mad_hi(T a, T b, T c) {
   return static_cast<T>(modular(math::mul_hi(a, b)) + modular(c));
 }
 
-/// Computes the result in two words. It fits when the high word only extends the low one.
+/// Computes the result in two words. It fits in `T` if the high word is only the sign or zero
+/// extension of the low word.
 template <class T> T mad_sat(T a, T b, T c) {
   const auto low = static_cast<T>(modular(a) * modular(b) + modular(c));
   const bool carry = to_bits(low) < to_bits(c);

@@ -10,7 +10,7 @@
 namespace sycl {
 namespace detail {
 
-/// `R`, if a `Ptr` can be used to write a `T`.
+/// Gives the type `R` if a `T` can be written through a `Ptr`.
 template <class Ptr, class T, class R> struct if_output {};
 template <class T, class R> struct if_output<T *, T, R> : std::enable_if<true, R> {};
 template <class T, addrspace Space, sycl::access::decorated D, class R>

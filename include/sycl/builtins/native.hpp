@@ -55,7 +55,7 @@ OXSYCL_FLOAT_2(powr, sycl::exp2(y *native::log2(x)))
 
 } // namespace native
 
-// The native forms promise no accuracy and these do, so they are the full-precision functions.
+// Unlike the native functions, these promise some accuracy, so they call the full-precision ones.
 namespace half_precision {
 
 #define OXSYCL_PRECISE(name) OXSYCL_FLOAT_1(name, sycl::name(x))

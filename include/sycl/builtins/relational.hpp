@@ -36,7 +36,7 @@ template <class T, class C> T select(T a, T b, C c) { return math::is_set(c) ? b
 
 } // namespace math
 
-/// What `any` and `all` return.
+/// The return type of `any` and `all`.
 template <class X, class T = element_t<X>>
 using verdict_t = std::enable_if_t<(is_integer<T> && std::is_signed_v<T>) ||
                                        (std::is_same_v<T, bool> && is_non_scalar<X>),

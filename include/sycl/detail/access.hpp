@@ -1,4 +1,5 @@
-// The one friend of every SYCL class: how the headers reach what users must not.
+// The one friend of every SYCL class. The headers use it to reach members that are private to
+// users.
 #pragma once
 
 #include <utility>

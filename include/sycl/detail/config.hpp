@@ -31,8 +31,8 @@
 #endif
 
 #define OXSYCL_INLINE inline __attribute__((always_inline))
-// One copy for each executable or library. It also keeps GCC from making a symbol unique, which
-// would stop the library from unloading.
+// Gives each executable or library its own copy of a symbol. It also keeps GCC from making the
+// symbol unique, which would stop the library from unloading.
 #define OXSYCL_HIDDEN __attribute__((visibility("hidden")))
 
 #ifdef OXSYCL_NO_DEPRECATION_WARNINGS

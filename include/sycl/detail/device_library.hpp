@@ -37,7 +37,7 @@ OXSYCL_FORWARD_2(copysign, __builtin_elementwise_copysign, __builtin_elementwise
 OXSYCL_FORWARD_2(fmax, __builtin_elementwise_maxnum, __builtin_elementwise_maxnum)
 OXSYCL_FORWARD_2(fmin, __builtin_elementwise_minnum, __builtin_elementwise_minnum)
 
-// `f` is the suffix of the C names for `T`, and `TARGET` gives the target's.
+// `f` is the suffix that C's function names have for `T`. `TARGET(name)` is the target's function.
 #define OXSYCL_COMPOSED(T, f, TARGET)                                                              \
   OXSYCL_EXPORT T fma##f(T a, T b, T c) { return __builtin_elementwise_fma(a, b, c); }             \
   OXSYCL_EXPORT int ilogb##f(T x) { return TARGET(ilogb)(x); }                                     \
@@ -128,7 +128,7 @@ OXSYCL_EXPORT void __assert_fail(const char *test, const char *file, unsigned li
 #else
 int __spirv_ocl_printf(const char *format, ...);
 
-// SPIR-V cannot abort a kernel. The driver makes the work-item return after this.
+// SPIR-V cannot abort a kernel, so oxsycl-c++ makes the work-item return after this call.
 OXSYCL_EXPORT void __assert_fail(const char *test, const char *file, unsigned line,
                                  const char *function) {
   __spirv_ocl_printf("%s:%u: %s: Assertion `%s' failed.\n", file, line, function, test);

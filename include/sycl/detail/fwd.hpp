@@ -44,7 +44,7 @@ template <typename T, access::address_space AddressSpace> class atomic;
 
 namespace detail {
 
-/// The name of a kernel that the user gave none.
+/// Stands for the name of a kernel that the user did not name.
 struct unnamed;
 
 template <bool Condition> using when = std::enable_if_t<Condition, int>;
@@ -53,8 +53,9 @@ template <class T> inline constexpr bool is_device_global = false;
 template <class T, class List>
 inline constexpr bool is_device_global<ext::oneapi::experimental::device_global<T, List>> = true;
 
-/// `T`, made to depend on a template's parameter. Functions that use containers are templates and
-/// spell them so, and then only the programs that call them pay to instantiate the containers.
+/// The type `T`, made to depend on a template parameter. A function that uses a container is a
+/// template and names the element type this way, so only programs that call it spend time
+/// instantiating the container.
 template <class T, class Dependent>
 using late = std::conditional_t<sizeof(Dependent *) != 0, T, void>;
 

@@ -1,6 +1,7 @@
-// The little that SYCL's interface needs of <iterator>, <mutex> and <variant>.
+// The few parts of <iterator>, <mutex> and <variant> that SYCL's interface needs.
 //
-// With libstdc++, the rest of these three would add a tenth to the time that a small source takes.
+// With libstdc++, including these three headers whole would add a tenth to the compile time of a
+// small source file.
 #pragma once
 
 #include <vector>

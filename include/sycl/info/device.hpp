@@ -3,8 +3,8 @@
 
 #include <sycl/aspect.hpp>
 #include <sycl/backend.hpp>
-#include <sycl/detail/memory/byte_count.hpp>
 #include <sycl/detail/fwd.hpp>
+#include <sycl/detail/memory/byte_count.hpp>
 #include <sycl/info/platform.hpp>
 #include <sycl/memory_model.hpp>
 #include <sycl/range.hpp>

@@ -9,7 +9,7 @@
 namespace sycl {
 namespace detail {
 
-/// A text of the C API, as one string or as the list of its words.
+/// Converts a string from the C API to one std::string, or to the list of its words.
 template <class T> T text_as(const char *text) {
   if constexpr (std::is_same_v<T, std::string>) {
     return text;

@@ -1,7 +1,9 @@
-// Collectives where one thread runs the group: a plain loop at a single barrier.
+// Collectives for targets on which one thread runs a whole group. Each is a plain loop that runs at
+// a single barrier.
 //
-// Work-items write inputs before the barrier and read results after it. The two lie in different
-// halves of the scratch, so the next collective can start while others still read this one's.
+// Work-items write inputs before the barrier and read results after it. Inputs and results use
+// different halves of the scratch memory, so a work-item can start the next collective while others
+// still read the results of this one.
 #pragma once
 
 #include <sycl/detail/group/collective_parts.hpp>
@@ -13,7 +15,7 @@ template <class Traits> OXSYCL_INLINE char *results(Traits traits) {
   return traits.scratch() + traits.size() * (hw::scratch_per_item / 2);
 }
 
-/// Every work-item gets what one call of `compute` returns.
+/// Calls `compute` once for the group, and returns its result to every work-item.
 template <class Traits, class F> OXSYCL_INLINE auto shared(Traits traits, F compute) {
   using T = decltype(compute());
   static_assert(sizeof(T) <= hw::scratch_per_item / 2);
@@ -21,7 +23,8 @@ template <class Traits, class F> OXSYCL_INLINE auto shared(Traits traits, F comp
   return take<T>(results(traits), 0);
 }
 
-/// Combines `at(0)` to `at(n - 1)`, for n > 0. The lanes let it vectorise without -ffast-math.
+/// Combines `at(0)` to `at(n - 1)`, for n > 0. It keeps a separate total for each vector lane, so
+/// that the loop vectorises without -ffast-math.
 template <class T, class At, class Op> OXSYCL_INLINE T fold_all(std::size_t n, At at, Op op) {
   constexpr std::size_t width = 16;
   if (n < width) {
@@ -62,7 +65,7 @@ OXSYCL_INLINE T select(sub_group_traits traits, T x, std::uint32_t lane) {
   });
 }
 
-/// A sub-group is one vector, which scans in a few shuffles.
+/// Scans a sub-group. A sub-group is one vector, so this takes only a few shuffles.
 template <fold_kind Kind, class T, class Op>
 OXSYCL_INLINE T scan_lanes(sub_group_traits traits, T x, Op op) {
   const std::uint32_t lane = traits.rank();

@@ -1,6 +1,7 @@
-// Collectives on SPIR-V and PTX: shuffles within a sub-group, and scratch memory between them.
+// Collectives on SPIR-V and PTX. They use shuffles within a sub-group, and scratch memory between
+// sub-groups.
 //
-// Whoever uses the scratch has a barrier before writing it and another before reading it.
+// Every use of the scratch memory has one barrier before the write and another before the read.
 #pragma once
 
 #include <sycl/detail/group/collective_parts.hpp>
@@ -50,7 +51,7 @@ OXSYCL_INLINE T fold_by_shuffles(Traits traits, T x, Op op) {
   const sub_group_traits lanes{traits.w};
   const std::uint32_t lane = lanes.rank();
   const T inclusive = scan_lanes(lanes, x, op);
-  // The sum of all earlier sub-groups, and of all sub-groups.
+  // `before` will combine all earlier sub-groups, and `total` all sub-groups.
   T before = x, total = x;
   std::uint32_t mine = 0;
   if constexpr (!Traits::is_sub_group) {
@@ -114,7 +115,7 @@ OXSYCL_INLINE T fold_by_instruction(Traits traits, T x) {
   else
     x = OXSYCL_FOLD(word_for<T>, I, U);
 #undef OXSYCL_FOLD
-  // A narrower type has another identity than the one that the instruction used.
+  // The instruction worked on a wider type, whose identity may differ from that of `T`.
   if constexpr (Kind == fold_kind::exclusive)
     if (traits.rank() == 0) return identity<T, Op>();
   return x;
@@ -172,8 +173,8 @@ template <class T, class Traits, class At, class Op>
 OXSYCL_INLINE T joint_fold(Traits traits, std::size_t n, At at, Op op) {
   traits.barrier();
   T mine = identity<T, Op>();
-  // Every work-item takes the same turns. Given a loop that only some enter, Intel's CPU driver
-  // can ignore the required sub-group size and run sub-groups of one.
+  // Every work-item runs the same number of iterations. If only some entered the loop, Intel's CPU
+  // driver could ignore the required sub-group size and run sub-groups of one.
   for (std::size_t base = 0; base < n; base += traits.size())
     if (base + traits.rank() < n) mine = combine(op, mine, at(base + traits.rank()));
   return fold<fold_kind::reduce>(traits, mine, op);

@@ -1,4 +1,4 @@
-// What the collectives of all targets share.
+// The parts that the collectives of all targets share.
 #pragma once
 
 #include <sycl/detail/group/traits.hpp>
@@ -30,7 +30,7 @@ template <class T, class Op> constexpr T identity() {
   }
 }
 
-/// Scratch memory holds one type after another.
+/// The same scratch memory holds values of different types in turn, so accesses to it may alias.
 template <class T> struct __attribute__((may_alias)) cell {
   T value;
 };

@@ -1,4 +1,5 @@
-// The work-items that take part in a collective, with one interface for groups and sub-groups.
+// Group traits: one interface to the rank, size, barrier and scratch memory of a work-group or a
+// sub-group, so that each collective is written once.
 #pragma once
 
 #include <sycl/detail/access.hpp>

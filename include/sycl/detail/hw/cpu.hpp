@@ -16,14 +16,14 @@ SYCL_EXTERNAL void __oxsycl_group_barrier() noexcept;
 SYCL_EXTERNAL void __oxsycl_sub_group_barrier() noexcept;
 SYCL_EXTERNAL __attribute__((nomerge)) void __oxsycl_shuffle_start() noexcept;
 SYCL_EXTERNAL void __oxsycl_shuffle_barrier() noexcept;
-/// Says what a kernel is. `item` is the address of an instance of hw::run_item.
+/// Describes a kernel to the CPU lowering. `item` is the address of an instance of hw::run_item.
 SYCL_EXTERNAL void __oxsycl_launch(const void *item, std::uint32_t shape, int dimensions,
                                    std::size_t body_size, bool one_item_groups) noexcept;
 }
 
 namespace sycl::detail::hw {
 
-// Object files hold these numbers. crates/cpu-lowering/src/builtins.rs has the same ones.
+// These numbers are stored in object files. They must match crates/cpu-lowering/src/builtins.rs.
 namespace query {
 enum : int {
   local_id = 0,
@@ -113,13 +113,14 @@ template <class F> OXSYCL_INLINE void sub_group_once(work_item w, F f) {
 }
 
 /// A barrier after which work-items run one at a time, in order, up to the next group barrier.
-/// Elsewhere neighbours run in lockstep. No sub-group collective may come in between.
+/// Outside that stretch, neighbouring work-items run in lockstep. The stretch must not contain a
+/// sub-group collective.
 OXSYCL_INLINE void take_turns(work_item) {
   __oxsycl_group_barrier();
   asm volatile("" ::: "memory"); // The lowering does not vectorise code that holds assembly.
 }
 
-/// One work-item. A range kernel's index has the fastest dimension first.
+/// Runs one work-item. For a range kernel, `x` is the index in the fastest dimension.
 template <class Body>
 void run_item(const Body *body, [[maybe_unused]] std::size_t x, [[maybe_unused]] std::size_t y,
               [[maybe_unused]] std::size_t z) {

@@ -1,5 +1,5 @@
-// detail/hw/hw.hpp for a plain C++ compiler: barriers switch fibers, and sub-groups have one
-// work-item.
+// The hardware interface of hw.hpp for a plain C++ compiler. Barriers switch fibers, and each
+// sub-group has one work-item.
 #pragma once
 
 #include <oxsycl/oxsycl.h>
@@ -10,14 +10,15 @@
 #include <cstdint>
 
 extern "C" {
-// Both are weak, so that a kernel and the functions that it calls in other libraries share them.
-// An inline variable would be shared too, but would keep its library from unloading.
+// These two symbols are weak, so that a kernel shares them with the functions that it calls in
+// other libraries. An inline variable would be shared too, but would keep its library from
+// unloading.
 // NOLINTNEXTLINE(misc-definitions-in-headers)
 __attribute__((weak, visibility("default"))) __thread char *oxsycl_cxx_local_memory;
-// Exists only in programs that contain a call of find_work_item.
+// This symbol is defined only in programs that contain a call to find_work_item.
 extern __attribute__((weak, visibility("default"))) const char oxsycl_cxx_asks_for_work_item;
 #ifndef __clang__
-// Saves a jump at each barrier.
+// Calling this function without the PLT saves a jump at each barrier.
 __attribute__((noplt)) void oxsycl_work_items_barrier(const oxsycl_work_items *, size_t);
 #endif
 }
@@ -25,18 +26,21 @@ __attribute__((noplt)) void oxsycl_work_items_barrier(const oxsycl_work_items *,
 namespace sycl::detail::hw {
 
 struct work_item {
-  /// The library's record, for barriers. Null in a kernel without work-groups.
+  /// The library's record of the work-items, which barriers need. It is null in a kernel without
+  /// work-groups.
   const oxsycl_work_items *items;
-  /// The same values, in a place that the compiler knows no store can reach.
+  /// A copy of that record, placed where the compiler can prove that no store changes it.
   const oxsycl_work_items *ids;
   /// The local id in dimension 0.
   std::size_t x;
-  /// Tells the loop over work-items that the library has run the rest.
+  /// A barrier sets this, to tell the loop over work-items that the library has run the remaining
+  /// ones.
   bool *met_barrier;
 };
 
-/// A loop over work-items doesn't say which one it has reached, since that store would keep it from
-/// being vectorised. So code that needs to know defines a symbol, which ends the loops after one.
+/// Finds the calling work-item. The loop over work-items does not record which one it has reached,
+/// because that store would prevent vectorisation. So this function defines a symbol, and when the
+/// symbol exists the loop runs one work-item for each call from the library.
 inline work_item find_work_item(bool needs_ids) {
   __asm__(".ifndef oxsycl_cxx_asks_for_work_item\n"
           ".pushsection .rodata\n"
@@ -64,7 +68,7 @@ OXSYCL_INLINE std::size_t global_size(work_item w, int d) {
 OXSYCL_INLINE std::uint32_t sub_group_local_id(work_item) { return 0; }
 OXSYCL_INLINE std::uint32_t sub_group_size(work_item) { return 1; }
 OXSYCL_INLINE std::uint32_t sub_group_max_size(work_item) { return 1; }
-/// Also the linear local id.
+/// Each sub-group has one work-item, so this is also the linear local id.
 OXSYCL_INLINE std::uint32_t sub_group_id(work_item w) {
   const std::size_t row = local_id(w, 2) * local_size(w, 1) + local_id(w, 1);
   return static_cast<std::uint32_t>(row * local_size(w, 0) + w.x);
@@ -73,7 +77,7 @@ OXSYCL_INLINE std::uint32_t sub_group_count(work_item w) {
   return static_cast<std::uint32_t>(local_size(w, 0) * local_size(w, 1) * local_size(w, 2));
 }
 
-/// A group stays on one thread, so only a wider scope needs the processor's help.
+/// A group stays on one thread, so only a wider scope needs a fence instruction.
 OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
   if (scope > memory_scope::work_group) __atomic_thread_fence(__ATOMIC_ACQ_REL);
 }
@@ -96,7 +100,8 @@ template <class F> OXSYCL_INLINE void sub_group_once(work_item, F f) { f(); }
 
 OXSYCL_INLINE char *local_memory() { return oxsycl_cxx_local_memory; }
 OXSYCL_INLINE char *group_scratch(work_item w) { return static_cast<char *>(w.ids->scratch); }
-/// The sub-groups share the upper half, as none of them waits inside a collective.
+/// All sub-groups share the upper half of the group's scratch memory. That is safe because a
+/// sub-group never waits inside a collective.
 OXSYCL_INLINE char *sub_group_scratch(work_item w) { return group_scratch(w) + (32 << 10); }
 
 } // namespace sycl::detail::hw

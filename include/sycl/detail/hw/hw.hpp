@@ -1,4 +1,5 @@
-// What a kernel asks of the hardware. Each compiler pass has one file in hw/ that answers.
+// The interface between kernels and the hardware. For each compiler pass, one file in this folder
+// implements it.
 //
 // Every target defines these in sycl::detail::hw. Dimension 0 is the FASTEST one here, and a
 // dimension that the launch lacks has size 1.
@@ -14,7 +15,7 @@
 //                                          linear local ids, and only the last may be short.
 //   void group_barrier(work_item, memory_scope);
 //   void sub_group_barrier(work_item, memory_scope);
-//   char *local_memory();                  What local accessors' offsets start from.
+//   char *local_memory();                  The base address for local accessors' offsets.
 //   char *group_scratch(work_item);        Aligned to 16, shared by the group, for collectives.
 //
 // The CPU targets (OXSYCL_TARGET_HOST and _CPU) run a whole group on one thread. Between
@@ -26,19 +27,21 @@
 //                                          any work-item, and it holds no barrier.
 //   void sub_group_once(work_item, F f);   The same, once for each sub-group.
 //   void shuffle_start();                  Keeps a shuffle's store in the branch that it is in.
-//   void shuffle_barrier(work_item);       Waits only for the part of the sub-group that gets
-//   there. char *sub_group_scratch(work_item);    Each sub-group's own, apart from group_scratch.
+//   void shuffle_barrier(work_item);       Waits only for the work-items that reach it.
+//   char *sub_group_scratch(work_item);    Each sub-group's own, separate from group_scratch.
 //
-// There, each scratch has `scratch_per_item` bytes for each work-item of its group (for a
-// sub-group: sub_group_max_size of them).
+// On those targets, a scratch area has `scratch_per_item` bytes for each work-item of its group.
+// A sub-group counts as having sub_group_max_size work-items.
 //
-// The GPU targets (OXSYCL_TARGET_SPIRV and _PTX) have 8 bytes of scratch for each of
-// `scratch_slots`, and:
+// The GPU targets (OXSYCL_TARGET_SPIRV and _PTX) have `scratch_slots` slots of scratch memory, of 8
+// bytes each. They also define:
 //
-//   uint32_t lanes_of<members>();          What a shuffle here must be told of who takes part.
-//   uint32_t shuffle(uint32_t x, uint32_t lane, uint32_t lanes);      The `x` of that lane.
-//   uint32_t shuffle_xor(uint32_t x, uint32_t mask, uint32_t lanes);  That of `mask ^` the
-//   caller's. void fence(memory_order, memory_scope);
+//   uint32_t lanes_of<members>();          The `lanes` argument that says who joins a shuffle.
+//   uint32_t shuffle(uint32_t x, uint32_t lane, uint32_t lanes);
+//                                          Returns the `x` of that lane.
+//   uint32_t shuffle_xor(uint32_t x, uint32_t mask, uint32_t lanes);
+//                                          Returns the `x` of the caller's lane XOR `mask`.
+//   void fence(memory_order, memory_scope);
 #pragma once
 
 #include <sycl/detail/config.hpp>
@@ -53,18 +56,18 @@
 
 namespace sycl::detail {
 
-/// A work-item of a `range` launch, without any offset. It is in SYCL's order: a kernel of D
-/// dimensions reads the first D values, and the last of those varies fastest.
+/// The index of a work-item in a `range` launch, without any offset. It is in SYCL's order: a
+/// kernel of D dimensions reads the first D values, and the last of those varies fastest.
 struct index3 {
   std::size_t v[3];
 };
 
 namespace hw {
 
-/// One input and one result of a collective, each of up to 8 bytes.
+/// Room for one input and one result of a collective, each of up to 8 bytes.
 inline constexpr std::size_t scratch_per_item = 16;
 
-/// Who takes part in a shuffle: the whole sub-group, or whichever of its work-items get there.
+/// The work-items that take part in a shuffle: the whole sub-group, or only those that reach it.
 enum class members { all, active };
 
 } // namespace hw

@@ -5,11 +5,13 @@
 
 #ifdef OXSYCL_TARGET_PTX
 extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
-/// Tells oxsycl-c++ to launch a range kernel with no spare or reused work-items.
+/// Tells oxsycl-c++ that a range kernel needs exactly one hardware work-item for each index.
 extern "C" [[clang::sycl_external]] void __oxsycl_asks_for_work_item() noexcept;
-/// The lanes that get to the call together (crates/driver/src/device/warp_masks.rs).
+/// Returns the mask of lanes that reach this call together. See
+/// crates/driver/src/device/warp_masks.rs.
 extern "C" [[clang::sycl_external]] std::uint32_t __oxsycl_shuffle_mask() noexcept;
-// Each gives its first argument. The driver may make faster code of what they tell it.
+// Each of these returns its first argument. They mark values for oxsycl-c++, which may use the
+// marks to generate faster code.
 extern "C" [[clang::sycl_external, gnu::const]] std::size_t
 __oxsycl_local_offset(std::size_t) noexcept;
 extern "C" [[clang::sycl_external, gnu::const]] std::size_t
@@ -20,7 +22,7 @@ __oxsycl_strided_index(std::size_t first, std::size_t end, std::size_t step) noe
 namespace sycl::detail::hw {
 
 inline constexpr std::uint32_t warp_size = 32;
-// Lanes that a short warp lacks may be named.
+// A mask may include lanes that a partial warp does not have.
 inline constexpr std::uint32_t all_lanes = ~0U;
 inline constexpr std::uint32_t scratch_slots = 1024 / warp_size;
 
@@ -55,7 +57,7 @@ OXSYCL_INLINE std::uint32_t threads(work_item w) {
 }
 OXSYCL_INLINE std::uint32_t sub_group_local_id(work_item) { return __nvvm_read_ptx_sreg_laneid(); }
 OXSYCL_INLINE std::uint32_t sub_group_max_size(work_item) { return warp_size; }
-// Not %warpid, which can change while a thread runs.
+// This does not read %warpid, because that register can change while a thread runs.
 OXSYCL_INLINE std::uint32_t sub_group_id(work_item w) {
   const std::uint32_t row = local_id(w, 2) * local_size(w, 1) + local_id(w, 1);
   return static_cast<std::uint32_t>(row * local_size(w, 0) + local_id(w, 0)) / warp_size;

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
-/// Tells oxsycl-c++ to launch a range kernel with no spare or reused work-items.
+/// Tells oxsycl-c++ that a range kernel needs exactly one hardware work-item for each index.
 extern "C" [[clang::sycl_external]] void __oxsycl_asks_for_work_item() noexcept;
 
 #define OXSYCL_QUERY [[clang::sycl_external]] __attribute__((const))
@@ -58,7 +58,7 @@ namespace sycl::detail::hw {
 
 namespace spv {
 enum scope : int { cross_device, device, workgroup, subgroup };
-// Each with sub-group, work-group and global memory.
+// Each value includes the bits for sub-group, work-group and global memory.
 enum semantics : int { acquire_release = 0x388, sequentially_consistent = 0x390 };
 } // namespace spv
 
@@ -105,8 +105,9 @@ OXSYCL_INLINE void fence(memory_order order, memory_scope scope) {
     at_scope(scope, [](auto s) { __spirv_MemoryBarrier(s, spv::acquire_release); });
 }
 
-// These are relaxed. The back end makes LLVM's atomic loads and stores plain ones, and breaks on
-// optimised uses of its compare-and-exchange.
+// These operations are relaxed. They avoid LLVM's own atomics, because the back end turns its
+// atomic loads and stores into plain ones, and breaks on optimised uses of its
+// compare-and-exchange.
 template <class Word> OXSYCL_INLINE Word atomic_load(Word *at, memory_scope scope) {
   return at_scope(scope, [=](auto s) { return __spirv_AtomicLoad(at, s, 0); });
 }
@@ -129,7 +130,7 @@ OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
   __spirv_ControlBarrier(spv::subgroup, spv::subgroup, spv::acquire_release);
 }
 
-// These shuffles are among the active work-items anyway.
+// SPIR-V's shuffles always work among the active work-items, so they need no mask.
 template <members> OXSYCL_INLINE std::uint32_t lanes_of() { return 0; }
 OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane, std::uint32_t) {
   return __spirv_GroupNonUniformShuffle(spv::subgroup, x, lane);

@@ -1,4 +1,4 @@
-// Bodies: the kernel objects that wrap a user's functor with what its launch needs.
+// A Body is a kernel object that wraps the user's functor with the data that its launch needs.
 //
 // A Body has `shape`, `dimensions` and `functor`, its first member is the functor `f`, and its call
 // operator takes nothing (a single task), an index3 (a range) or a hw::work_item (an nd_range).
@@ -16,7 +16,7 @@ struct nothing {};
 
 /// Calls a functor with `Args`, and with a kernel_handler after them if it needs one.
 template <class F, class... Args> struct caller {
-  // The shorter call is tried first, since `auto &...` would take a handler too.
+  // The call without a kernel_handler is tried first, because `auto &...` would accept both calls.
   static constexpr bool takes_handler =
       std::conjunction_v<std::negation<std::is_invocable<const F &, Args &...>>,
                          std::is_invocable<const F &, Args &..., kernel_handler>>;
@@ -38,7 +38,8 @@ template <class F, class... Args> struct caller {
   }
 };
 
-/// What a range kernel is given: an item<D>, unless it insists on one without an offset.
+/// The argument of a range kernel: an item<D>, or an item without an offset if the kernel accepts
+/// only that.
 template <class F, int D, class... Reducers>
 using item_for = item<D, caller<F, item<D>, Reducers...>::fits>;
 
@@ -100,7 +101,8 @@ template <class F, int D> struct nd_range_body {
   }
 };
 
-/// Launched with one work-item in each group, which stands for `size` of them.
+/// The Body of a hierarchical kernel. Each group is launched with one work-item, which does the
+/// work of `size` logical work-items.
 template <class F, int D> struct work_groups_body {
   static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
   static constexpr int dimensions = D;

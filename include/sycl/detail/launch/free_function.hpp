@@ -1,4 +1,4 @@
-// Makes a kernel of the application out of a function.
+// Turns a free function into one of the application's kernels.
 #pragma once
 
 #include <sycl/kernel.hpp>
@@ -7,7 +7,7 @@
 
 namespace sycl::detail {
 
-/// See kernel_spelling.
+/// The counterpart of kernel_spelling for a function.
 template <auto *KernelName> OXSYCL_HIDDEN OXSYCL_INLINE const char *function_spelling() noexcept {
   return __PRETTY_FUNCTION__;
 }
@@ -47,7 +47,8 @@ private:
       {}};
 
 #ifndef OXSYCL_COMPILER
-  /// A plain compiler does not see the function's property. A single task is a group of one item.
+  /// A plain compiler does not see the function's property, so every function runs as an nd_range
+  /// kernel. A single task is then a group of one work-item.
   struct body {
     static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
     static constexpr int dimensions = 3;
@@ -69,7 +70,7 @@ private:
 #endif
 };
 
-/// The function's kernel, borrowed.
+/// Returns a borrowed handle to the function's kernel.
 template <auto *Function> OXSYCL_INLINE const oxsycl_kernel *registered_function() {
 #ifdef OXSYCL_TARGET_HOST
   return registration<free_function<Function>, free_function<Function>>::get();

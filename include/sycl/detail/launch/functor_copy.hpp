@@ -17,7 +17,8 @@ extern "C" SYCL_EXTERNAL const void *__oxsycl_functor_copy(const void *original,
                                                            std::size_t alignment) noexcept;
 #endif
 
-// Clang's `flatten` does not reach the functor, which sheds its accessors' tests only when inlined.
+// Clang's `flatten` does not inline the functor. The call is inlined by force, because only then
+// can the optimiser remove the checks in the functor's accessors.
 #if defined(__clang__) && __clang_major__ >= 15 && defined(__OPTIMIZE__) &&                        \
     !defined(OXSYCL_COMPILER)
 #define OXSYCL_INLINE_CALL [[clang::always_inline]]
@@ -27,8 +28,8 @@ extern "C" SYCL_EXTERNAL const void *__oxsycl_functor_copy(const void *original,
 
 namespace sycl::detail {
 
-/// An object's bytes on the stack, where the compiler sees that no other store changes them.
-/// Such copies are never `const`: GCC 12 would not break them up into registers.
+/// A copy of an object's bytes on the stack, where the compiler can see that no other store changes
+/// them. Never declare one `const`: GCC 12 would then not split it into registers.
 template <class T> class stack_copy {
 public:
   OXSYCL_INLINE explicit stack_copy(const void *object) {
@@ -55,8 +56,9 @@ template <class F, class Item> OXSYCL_INLINE void call_copy(const F &f, Item &&i
 /// Calls `f`, which must lie in a `stack_copy`, and then undoes any change that the call made to
 /// it.
 ///
-/// The compiler is asked whether a byte at a place that it does not know is the same afterwards. It
-/// can prove that only if the call writes no byte, and then it also drops the saved copy.
+/// The restore usually costs nothing. The code compares one byte before and after the call, at an
+/// index that is hidden from the compiler. The compiler can prove the two equal only if the call
+/// writes no byte of `f`, and then it removes both the restore and the saved copy.
 template <class F, class... Args> OXSYCL_INLINE void call_and_restore(const F &f, Args &&...args) {
   auto *bytes = reinterpret_cast<unsigned char *>(const_cast<F *>(__builtin_addressof(f)));
   unsigned char saved[sizeof(F)];

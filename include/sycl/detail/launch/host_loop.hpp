@@ -1,11 +1,11 @@
-// The loops that run a chunk of a kernel under a plain C++ compiler, which inlines and vectorises
-// it.
+// The loops that run a chunk of a kernel under a plain C++ compiler. The compiler inlines the
+// kernel into them and vectorises it.
 #pragma once
 
 #include <oxsycl/oxsycl.h>
+#include <sycl/detail/hw/hw.hpp>
 #include <sycl/detail/launch/functor_copy.hpp>
 #include <sycl/detail/memory/host_use.hpp>
-#include <sycl/detail/hw/hw.hpp>
 
 #include <cstddef>
 
@@ -21,7 +21,8 @@
   __attribute__((flatten, optimize("tree-vectorize", "vect-cost-model=dynamic")))
 #endif
 
-// Work-items are independent. Clang is not told so, as it would let them share private arrays.
+// This tells GCC that work-items are independent. Clang is not told, because it would then let
+// work-items share their private arrays.
 #ifdef __clang__
 #define OXSYCL_INDEPENDENT_ITERATIONS
 #else
@@ -81,7 +82,7 @@ template <class Loop> struct loop_versions {
   using part = typename Loop::part;
 
 #ifdef OXSYCL_CHOOSE_VECTORS_AT_RUN_TIME
-  // Few processors take the plain one, so it gets no extra compile time.
+  // Few processors run this version, so it leaves out the attributes that cost compile time.
   static auto plain(const void *object, const part *p) { return Loop::run(object, p); }
 
   OXSYCL_LOOP_ATTRIBUTES __attribute__((target("avx2,fma,bmi,bmi2,f16c,lzcnt"))) static auto

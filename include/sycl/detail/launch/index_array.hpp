@@ -1,4 +1,4 @@
-// What id and range share: their values and their element-wise operators.
+// The base of id and range, with their values and their element-wise operators.
 #pragma once
 
 #include <sycl/detail/config.hpp>
@@ -131,7 +131,8 @@ template <class Index, class F> constexpr Index make_index(F value) noexcept {
   return result;
 }
 
-/// GCC cannot vectorise a loop that copies a whole id or range out of the kernel object.
+/// Copies an id or range one value at a time. GCC cannot vectorise a loop that copies a whole one
+/// out of the kernel object.
 template <class Index> constexpr Index copy_index(const Index &index) noexcept {
   return make_index<Index>([&](int d) { return index[d]; });
 }

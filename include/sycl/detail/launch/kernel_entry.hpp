@@ -28,7 +28,7 @@ template <auto *Function> struct free_entry_key;
 #ifdef OXSYCL_TARGET_CPU
 using entry_launch = oxsycl_chunk;
 #else
-/// Read by range kernels alone. The fastest dimension is first.
+/// The bounds of a launch, with the fastest dimension first. Only range kernels read them.
 struct entry_launch {
   std::size_t begin[3], end[3];
 };
@@ -80,7 +80,8 @@ object_entry(const Body *body, const entry_launch *launch) {
   run_body(*body, *launch);
 }
 
-/// Its address is that of the array of pointers to the arguments' values.
+/// The Body of a free function kernel. Its address is really that of an array of pointers to the
+/// arguments' values.
 template <auto *Function, typename... Parameters> struct free_body {
   static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
   static constexpr int dimensions = 3;
@@ -103,7 +104,8 @@ free_entry(const free_body<Function, Parameters...> *body, const entry_launch *l
   run_body(*body, *launch);
 }
 
-// Clang emits only what such a function reaches. The driver deletes it.
+// Clang emits only the device code that a kernel entry point reaches, so this function exists to
+// reach `Entry`. oxsycl-c++ deletes it afterwards.
 template <typename Key, auto *Entry> [[clang::sycl_kernel_entry_point(Key)]] void emit_entry() {
   Entry(nullptr, nullptr);
 }
@@ -119,8 +121,9 @@ OXSYCL_INLINE void request_free_entry(void (*)(Parameters...)) {
 
 #endif
 
-/// The kernel's name in an image's table. Naming this function makes the kernel exist. The driver
-/// reads the host's layout of the Body from its debug information.
+/// Returns the kernel's name in an image's table. Instantiating this function makes the device
+/// passes emit the kernel. oxsycl-c++ reads the host's layout of the Body from this function's
+/// debug information.
 template <typename Name, typename Body> const char *image_name() {
   static_assert(sizeof(Body) != 0, "debug information describes only a complete type");
 #ifdef __SYCL_DEVICE_ONLY__
@@ -130,7 +133,7 @@ template <typename Name, typename Body> const char *image_name() {
   return name;
 }
 
-/// The same for a free function kernel.
+/// The counterpart of image_name for a free function kernel.
 template <auto *Function> const char *free_image_name() {
 #ifdef __SYCL_DEVICE_ONLY__
   request_free_entry<Function>(Function);

@@ -18,7 +18,8 @@ template <class Body, class = void> inline constexpr bool has_scratch = false;
 template <class Body>
 inline constexpr bool has_scratch<Body, std::void_t<decltype(Body::reductions)>> = true;
 
-/// Lists the members of a Body that the library fills in. Accessors report themselves.
+/// Lists the members of a Body that the library fills in. Accessors are not listed, because they
+/// report themselves when they are copied.
 template <class Body>
 void describe_body(const void *object, std::size_t index, oxsycl_argument *argument) noexcept {
   const Body &body = *static_cast<const Body *>(object);
@@ -36,8 +37,8 @@ void describe_body(const void *object, std::size_t index, oxsycl_argument *argum
                                               static_cast<const char *>(object));
 }
 
-/// Makes the Body that `make` returns the handler's kernel. Unless copying its bytes will do, it
-/// is built in the library's storage, so the functor is copied or moved exactly once.
+/// Sets the handler's kernel to the Body that `make` returns. A Body that is not trivially copyable
+/// is built directly in the library's storage, so the functor is copied or moved exactly once.
 template <class Name, class Make> OXSYCL_INLINE void set_kernel(oxsycl_handler *h, Make make) {
   using Body = decltype(make());
   const oxsycl_kernel *kernel = registered_kernel<Name, Body>();

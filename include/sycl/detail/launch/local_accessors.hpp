@@ -1,8 +1,9 @@
 // Refuses a kernel that holds a local accessor but has no work-groups.
 //
-// Local accessors are trivially copyable, which keeps kernels fast, so they cannot report being
-// captured. Instead each has the empty base `local_mark`. C++ never gives two objects of one type
-// the same address, so a function object can overlap a run of such marks only if it contains none.
+// Local accessors are trivially copyable, which keeps kernels fast but means that no code runs when
+// one is captured. So captures are detected from the layout. Each local accessor has the empty base
+// `local_mark`, and C++ never gives two objects of one type the same address. A function object can
+// therefore overlap a run of such marks only if it contains no local accessor.
 #pragma once
 
 #include <sycl/detail/runtime/handle.hpp>
@@ -24,7 +25,8 @@ constexpr std::size_t marks_to_cover(std::size_t bytes) {
   return size;
 }
 
-/// The compiler moves `object` along until none of its marks meets one of the base's.
+/// The compiler puts `object` at the first offset where none of its marks has the same address as a
+/// mark of the base.
 template <class T> struct overlaid_on_marks : local_marks<marks_to_cover(sizeof(T))> {
   T object;
 };
@@ -36,14 +38,15 @@ inline constexpr bool holds_local_accessor = sizeof(overlaid_on_marks<T>) >
 /// The local accessors of one command group.
 class local_accessors {
 public:
-  /// Gives the number by which the new accessor's copies compare equal.
+  /// Returns the identity of a new accessor. Copies of the accessor keep it, and so compare equal.
   std::uint64_t add() noexcept {
     last_ = __atomic_add_fetch(&latest, 1, __ATOMIC_RELAXED);
     if (!first_) first_ = last_;
     return last_;
   }
 
-  /// In a group that made none, a kernel's local accessors are default-constructed and harmless.
+  /// Throws if the functor holds a local accessor. If the command group made none, any that the
+  /// functor holds are default-constructed, and are allowed.
   template <class F> void refuse_in(const F &) const {
     if constexpr (holds_local_accessor<F>)
       if (first_)
@@ -53,7 +56,8 @@ public:
   }
 
 private:
-  // Code from release 1.0 shares this counter, and needs numbers that ordinary data does not hold.
+  // Code compiled with release 1.0 shares this counter, and needs its values to be unlikely to
+  // occur in ordinary data.
   OXSYCL_HIDDEN static inline std::uint64_t latest = 0xfff5'a11c'0000'0000;
   std::uint64_t first_ = 0, last_ = 0;
 };

@@ -8,12 +8,13 @@ namespace sycl::detail {
 
 template <class... V> using reductions_of = reduction_set<std::index_sequence_for<V...>, V...>;
 
-/// Launched as the nd_range that the library advises. Each work-item runs many of the user's.
+/// The Body of a range kernel with reductions. It is launched over the nd_range that the library
+/// advises, and each of those work-items runs many of the user's work-items.
 template <class F, int D, class... V> struct range_reduction_body {
   static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
   static constexpr int dimensions = 1;
 #ifndef OXSYCL_TARGET_GPU
-  /// The library always advises that for the native CPU.
+  /// For the native CPU, the library always advises groups of one work-item.
   static constexpr bool one_item_groups = true;
 #endif
   using functor = F;
@@ -53,8 +54,8 @@ private:
 
 #ifdef OXSYCL_TARGET_GPU
   OXSYCL_INLINE void run_strided(hw::work_item w, typename set::totals &sums) const {
-    // Within a tile of the usual group size, a work-item's loads differ by constants. So several
-    // are in flight at once, at no cost in registers.
+    // Within a tile of the usual group size, the addresses that a work-item loads differ by
+    // constants. So several loads can be in flight at once without needing more registers.
     constexpr std::size_t usual = 256, depth = 4;
     const std::size_t items = extent.size(), stride = hw::global_size(w, 0);
     std::size_t done = 0;
@@ -189,7 +190,7 @@ template <class Name> struct reduction_launcher {
   }
 
 private:
-  // Not `size() == 0`, which a product that overflows can also be.
+  // This does not test `size() == 0`, because a product that overflows can be zero too.
   template <int D> static bool is_empty(const range<D> &extent) {
     return extent[0] == 0 || extent[D / 2] == 0 || extent[D - 1] == 0;
   }

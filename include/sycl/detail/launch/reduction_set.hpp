@@ -1,12 +1,13 @@
-// How the work-items' totals of a kernel's reductions become its results, within the one launch.
+// Combines the work-items' totals into the results of a kernel's reductions, within the same
+// launch.
 //
-// Each group leaves its totals in scratch memory and counts itself. The last to do so combines them
-// all in the order of the groups, so equal launches round equally.
+// Each group writes its totals to scratch memory and increments a counter. The last group to finish
+// combines all the totals in group order, so identical launches round identically.
 #pragma once
 
-#include <sycl/detail/memory/atomic_ops.hpp>
 #include <sycl/detail/group/collective_cpu.hpp>
 #include <sycl/detail/group/collective_gpu.hpp>
+#include <sycl/detail/memory/atomic_ops.hpp>
 #include <sycl/id.hpp>
 #include <sycl/reducer.hpp>
 
@@ -14,13 +15,13 @@
 
 namespace sycl::detail {
 
-/// What sycl::reduction returns.
+/// The return type of sycl::reduction.
 template <class T, class Op, bool HasIdentity, int Dimensions, std::size_t Count, class Target>
 struct reduction_variable {
   using total = partial<T, HasIdentity>;
   using reducer = sycl::reducer<T, Op, Dimensions, HasIdentity>;
   static constexpr std::size_t count = Count;
-  /// Its total fits a vector lane.
+  /// Whether the total is a single number that fits in a vector lane.
   static constexpr bool is_simple =
       HasIdentity && Count == 1 && std::is_arithmetic_v<T> && sizeof(T) <= 8;
 
@@ -51,8 +52,9 @@ template <std::size_t I, class T> OXSYCL_INLINE const T &get(const nth<I, T> &pa
   return part.value;
 }
 
-/// What a work-item does between two barriers, as a group combines one total in local memory. The
-/// work-items fill the slots, `used` at a time; the slots are halved; the first work-item reads.
+/// One step, between two barriers, of combining a group's totals in local memory. First the
+/// work-items merge their totals into the slots, `used` work-items at a time. Then each step halves
+/// the number of slots. Finally the first work-item reads the result.
 struct tree_step {
   std::uint32_t rank, size, used;
   std::uint32_t filled, left;
@@ -70,7 +72,7 @@ struct tree_step {
     }
   }
 
-  /// False after the last step.
+  /// Moves to the next step. Returns false if there is none.
   OXSYCL_INLINE bool advance() {
     if (filled < size)
       filled += used;
@@ -92,7 +94,8 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
   struct variable_list : nth<I, V>... {};
 
   static constexpr bool all_simple = (V::is_simple && ...);
-  /// The library keeps these first bytes of the scratch zero. They hold the count of groups.
+  /// The size of the scratch memory's header, which counts the groups that have finished. The
+  /// library keeps it zero for the start of each launch.
   static constexpr std::size_t header = 128;
   static_assert(alignof(totals) <= header, "a reduction variable is aligned to more than 128");
 
@@ -104,7 +107,8 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
       if (size > largest) largest = size;
     return largest;
   }
-  /// On a CPU the slots hold this many totals of numbers, so that no sum waits for the one before.
+  /// On a CPU, simple totals are spread over this many slots, so that an addition does not wait for
+  /// the previous one.
   static constexpr std::size_t turn_totals = all_simple ? 8 : 1;
   static constexpr std::size_t local_size(std::size_t slot_count) {
     const std::size_t gpu = slot_count * slot_size(),
@@ -163,8 +167,8 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
     if (traits.rank() == 0) commit(sums);
   }
 #else
-  // One thread runs the group's work-items in order, so they can take turns at the group's totals.
-  // Where a barrier is cheap, numbers are folded as vectors instead.
+  // One thread runs the group's work-items in order, so each can add to the group's totals in turn.
+  // Under oxsycl-c++ barriers are cheap, so simple totals are folded as vectors instead.
 #ifdef OXSYCL_TARGET_CPU
   static constexpr bool folds = all_simple;
 #else
@@ -197,7 +201,7 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
     }
   }
 
-  /// For the one work-item that has its whole group's totals.
+  /// Finishes a group. Only the work-item that holds the whole group's totals calls this.
   OXSYCL_INLINE void finish_alone(const totals &sums, std::size_t group, std::size_t groups) const {
     group_totals()[group] = sums;
     finish_group(groups);
@@ -219,7 +223,8 @@ private:
     return reinterpret_cast<std::uint32_t *>(hw::local_memory() + local_offset);
   }
 
-  /// Publishes this group's totals. The last group also sees all the others'.
+  /// Publishes this group's totals, and returns whether it is the last group to do so. The last
+  /// group can then read the totals of all the others.
   OXSYCL_INLINE bool is_last(std::size_t groups) const {
     using step = atomic_step<std::uint32_t, false>;
     auto *count = reinterpret_cast<std::uint32_t *>(scratch);
@@ -246,7 +251,7 @@ private:
       merge(sums, group_totals()[rank + turn * size]);
   }
 
-  /// Leaves the whole group's totals with its first work-item.
+  /// Combines the totals of the whole group into `sums` of its first work-item.
   template <int D> OXSYCL_INLINE void gather(group_traits<D> traits, totals &sums) const {
     const std::uint32_t rank = traits.rank(), size = traits.size();
 #ifdef OXSYCL_TARGET_PTX

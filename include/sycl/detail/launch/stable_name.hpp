@@ -24,7 +24,8 @@ template <class T> struct linkage_probe {
   } member;
 };
 
-/// Clang spells an unnamed class `Ut_` exactly if other translation units can refer to it.
+/// Clang's mangled name for an unnamed class is `Ut_` if and only if other translation units can
+/// refer to the class.
 template <class T> constexpr bool is_private_to_unit() {
   const char *name = __builtin_sycl_unique_stable_name(decltype(linkage_probe<T>::member));
   return __builtin_strcmp(name + __builtin_strlen(name) - 4, "Ut_E") != 0;
@@ -38,7 +39,8 @@ template <std::uint64_t Hash, int Number> struct take_slot {
   friend auto is_taken(name_slot<Hash, Number>) {}
 };
 
-/// How many types with T's name came before it. Every pass meets them in the same order.
+/// Counts the earlier types that have the same name as `T`. Every compiler pass meets them in the
+/// same order, so the passes agree.
 template <class T, std::uint64_t Hash, int Number = 0, class = void>
 struct earlier_namesakes : take_slot<Hash, Number>, std::integral_constant<int, Number> {};
 template <class T, std::uint64_t Hash, int Number>
@@ -56,7 +58,7 @@ template <class T> struct unique_in_unit<T, true> {
   using type = std::conditional_t<number == 0, T, namesake<T, number>>;
 };
 
-/// No other type of this translation unit has the same.
+/// Returns a name for `T` that no other type in this translation unit has.
 template <class T> constexpr const char *stable_name() {
   return __builtin_sycl_unique_stable_name(typename unique_in_unit<T>::type);
 }

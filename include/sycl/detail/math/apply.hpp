@@ -14,7 +14,7 @@ template <class X> inline constexpr bool has_reals = is_real<element_t<X>>;
 template <class X> inline constexpr bool has_integers = is_integer<element_t<X>>;
 template <class X> inline constexpr bool has_numbers = has_reals<X> || has_integers<X>;
 
-// The families of argument types. A `gen` family has the scalars too.
+// The families of argument types. A family whose name starts with `gen` includes the scalars.
 template <class X, class... Rest>
 using reals_t = same_t<is_non_scalar<X> && has_reals<X>, X, Rest...>;
 template <class X, class... Rest> using genreal_t = same_t<has_reals<X>, X, Rest...>;
@@ -22,7 +22,7 @@ template <class X, class... Rest> using geninteger_t = same_t<has_integers<X>, X
 template <class X, class... Rest> using gennumber_t = same_t<has_numbers<X>, X, Rest...>;
 template <class X> using numbers_t = same_t<is_non_scalar<X> && has_numbers<X>, X>;
 
-/// Element `i` of a container. A scalar stands for each element.
+/// Returns element `i` of a container. For a scalar, it returns the scalar whatever `i` is.
 template <class X> constexpr element_t<X> lane(const X &x, [[maybe_unused]] int i) {
   if constexpr (is_non_scalar<X>)
     return x[i];
@@ -53,7 +53,8 @@ template <class R, class F, class... Args> constexpr R apply(F f, const Args &..
 #define OXSYCL_APPLY(Result, function, ...)                                                        \
   detail::apply<Result>([](auto... lanes) { return function(lanes...); }, __VA_ARGS__)
 
-// Built-in functions of one to three arguments of the `family`, done by `detail::math::name`.
+// These define built-in functions of one to three arguments whose types are in `family`.
+// `detail::math::name` computes each element.
 #define OXSYCL_GENERIC_1(family, name)                                                             \
   template <class X> detail::family<X> name(const X &x) {                                          \
     return OXSYCL_APPLY(detail::value_t<X>, detail::math::name, x);                                \

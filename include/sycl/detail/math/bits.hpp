@@ -37,7 +37,7 @@ template <class T> constexpr T nan(bits_t<T> code = 0) {
   return from_bits<T>(infinity_bits<T> | least_normal_bits<T> / 2 | (code & (sign_bit<T> - 1)));
 }
 
-/// The neighbour of a number, above or below it.
+/// Returns the next representable number above or below `x`.
 template <class T> constexpr T neighbour(T x, bool above) {
   if (magnitude_bits(x) == 0) return from_bits<T>(above ? 1U : sign_bit<T> + 1U);
   return from_bits<T>(math::signbit(x) == above ? to_bits(x) - 1 : to_bits(x) + 1);

@@ -9,7 +9,7 @@ enum class rounding_mode { automatic, rte, rtz, rtp, rtn };
 
 namespace detail::math {
 
-/// -1, 0 or 1 as `rounded`, the nearest `To` to `x`, is below it, equal to it or above it.
+/// `rounded` is the `To` nearest to `x`. Returns -1, 0 or 1 if it is below, equal to or above `x`.
 template <class To, class From> int rounding_direction(To rounded, From x) {
   if constexpr (!is_real<From>) {
     constexpr auto limit = static_cast<wide_t<To>>(std::numeric_limits<From>::max() / 2 + 1) * 2;
@@ -30,7 +30,7 @@ template <class To, rounding_mode Mode, class From> To convert(From x) {
   } else if constexpr (std::is_same_v<To, ext::oneapi::bfloat16>) {
     const float value = math::convert<float, Mode>(x);
     if (nearest || math::isnan(value)) return value;
-    // It is a float's upper half, so dropping the rest rounds towards zero.
+    // A bfloat16 is the upper half of a float, so dropping the lower half rounds towards zero.
     const bool away = Mode == (value < 0 ? rounding_mode::rtn : rounding_mode::rtp);
     return math::from_bits<float>((math::to_bits(value) + (away ? 0xffff : 0)) & 0xffff0000);
   } else if constexpr (is_real<From> && !is_real<To>) {

@@ -15,8 +15,8 @@ template <class T> T tanpi(T x) { return math::sinpi(wide_t<T>(x)) / math::cospi
 
 template <class T> T mad(T a, T b, T c) { return wide_t<T>(a) * wide_t<T>(b) + wide_t<T>(c); }
 
-/// For the 16-bit types, whose products are exact in float. Rounding to odd makes the second
-/// rounding, to 16 bits, give what a single one would.
+/// Computes fma for the 16-bit types, whose products are exact in float. The sum is rounded to odd,
+/// so that rounding it again to 16 bits gives the same result as a single rounding would.
 template <class T> T fma_rounded_to_odd(T a, T b, T c) {
   const T product = a * b, sum = product + c;
   const T part = sum - product, error = (product - (sum - part)) + (c - part);

@@ -1,15 +1,15 @@
 // The math functions that the target supplies, as templates for float, double and half. half is
 // computed in float.
 //
-// None needs <cmath>, which costs more to compile than all of this.
+// None of them needs <cmath>, which takes longer to compile than this whole file.
 #pragma once
 
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/math/bits.hpp>
 #include <sycl/detail/math/target.hpp>
 
-// Because sqrt may set errno, GCC does not vectorise it. Its twins for _Float32 and _Float64 are
-// the same operation, and can be declared free of effects without changing what std::sqrt does.
+// GCC does not vectorise sqrt, because it may set errno. The versions for _Float32 and _Float64 do
+// the same operation, and can be declared free of side effects without changing std::sqrt.
 #if !defined(__clang__) && !defined(__NO_MATH_ERRNO__) && defined(__GLIBC__) &&                    \
     __has_builtin(__builtin_sqrtf32)
 #define OXSYCL_PURE_SQRT 1
@@ -64,7 +64,7 @@ OXSYCL_INSTRUCTION(sqrt)
 OXSYCL_PRIMITIVE(fmax, __builtin_fmaxf, __builtin_fmax)
 OXSYCL_PRIMITIVE(fmin, __builtin_fminf, __builtin_fmin)
 #else
-// GCC would call the library.
+// These are written out because GCC's built-ins would call the C library.
 template <class T> T fmax(T x, T y) { return (x < y) | (x != x) ? y : x; }
 template <class T> T fmin(T x, T y) { return (y < x) | (x != x) ? y : x; }
 #endif
@@ -82,7 +82,7 @@ OXSYCL_FROM_LIBRARY(exp10)
 OXSYCL_FROM_LIBRARY(lgamma)
 OXSYCL_FROM_LIBRARY(sinpi)
 #if defined(OXSYCL_TARGET_PTX) && defined(__FAST_MATH__)
-// One instruction, because it need not scale subnormal numbers.
+// This is one instruction, because it need not scale subnormal numbers.
 OXSYCL_PRIMITIVE(rsqrt, __nvvm_rsqrt_approx_ftz_f, __nv_rsqrt)
 #else
 OXSYCL_FROM_LIBRARY(rsqrt)
@@ -96,7 +96,8 @@ template <class T> T lgamma(T x) {
   return static_cast<T>(__oxsycl_lgamma_r(x, &sign));
 }
 
-/// The C library's can be 4 units in the last place out, and SYCL allows 2: one Newton step.
+/// The C library's cbrt can be wrong by 4 units in the last place, and SYCL allows 2. One Newton
+/// step corrects it.
 inline double cbrt(double x) {
   const double root = __builtin_cbrt(x);
   return math::isnormal(root) ? root + (x / (root * root) - root) / 3 : root;

@@ -6,7 +6,7 @@
 
 #include <sycl/detail/math/value_traits.hpp>
 
-// Arithmetic on vec<bool, N> is legal, and does to the elements what these warn of.
+// Arithmetic on vec<bool, N> is legal, but applying it to the elements would give these warnings.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wbool-operation"
 #pragma GCC diagnostic ignored "-Wint-in-bool-context"
@@ -47,7 +47,7 @@ template <class T> struct broadcast {
   constexpr const T &operator[](int) const { return value; }
 };
 
-/// Something to subscript, for an operand of an operation on `V`.
+/// Returns an operand of an operation on `V` in a form that can be subscripted.
 template <class V, class X> constexpr decltype(auto) operand(const X &x) {
   if constexpr (std::is_same_v<value_t<X>, V>)
     return x;
@@ -80,7 +80,8 @@ template <class X> constexpr element_t<mask_t<X>> truth(bool value) {
 
 namespace elementwise {
 
-/// A base that brings in the operators. `Derived` keeps nested containers at their natural size.
+/// A base class through which argument-dependent lookup finds the operators. `Derived` makes each
+/// base a different type, so that nested containers need no padding.
 template <class Derived> struct operators {};
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators

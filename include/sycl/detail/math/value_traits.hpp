@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-// At -O2, GCC leaves a loop over a vector's elements rolled, and the vector in memory.
+// At -O2, GCC does not unroll a loop over a vector's elements, and so keeps the vector in memory.
 #ifdef __clang__
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i
 #define OXSYCL_FOR_EACH(i, count) for (int i = 0; i < (count); ++i)
@@ -93,7 +93,7 @@ inline constexpr int elements_from =
     : std::is_convertible_v<const Arg &, T>                          ? 1
                                                                      : -0x10000;
 
-/// Writes those elements at `out`, and returns their end.
+/// Writes the elements of `arg` at `out`, and returns the position after them.
 template <class T, class Arg> constexpr T *append_elements(T *out, const Arg &arg) {
   if constexpr (is_non_scalar<Arg> && std::is_same_v<element_t<Arg>, T>) {
     OXSYCL_FOR_EACH(i, size_of<Arg>) out[i] = arg[i];
@@ -104,7 +104,8 @@ template <class T, class Arg> constexpr T *append_elements(T *out, const Arg &ar
   }
 }
 
-/// What a container of several elements converts to, where one of a single element converts to it.
+/// A container of one element converts to that element. Larger containers convert to this useless
+/// type instead.
 struct not_a_scalar {};
 
 } // namespace detail

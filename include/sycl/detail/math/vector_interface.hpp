@@ -175,7 +175,8 @@ class swizzle_view : public vector_interface<swizzle_view<T, Indexes...>, std::r
   using value = vec<element, sizeof...(Indexes)>;
 
 public:
-  /// A sum of distinct powers of two equals their union.
+  /// A view is writable if no index repeats. The sum of the indexes' bits equals their bitwise OR
+  /// only in that case.
   static constexpr bool is_writable =
       !std::is_const_v<T> && ((1 << Indexes) + ...) == ((1 << Indexes) | ...);
 
@@ -210,7 +211,7 @@ private:
 
   constexpr explicit swizzle_view(T *elements) : elements_(elements) {}
 
-  /// Four bits an index, so that a variable subscript needs no table in device memory.
+  /// Packs each index into four bits, so that a variable subscript needs no table in device memory.
   static constexpr std::uint64_t packed_indexes() {
     std::uint64_t packed = 0;
     int shift = -4;

@@ -1,10 +1,10 @@
-// What all accessors share: sizes, subscripts and iterators over a block of elements.
+// The base of all accessors, with sizes, subscripts and iterators over a block of elements.
 #pragma once
 
 #include <sycl/detail/access.hpp>
-#include <sycl/detail/memory/byte_count.hpp>
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/fwd.hpp>
+#include <sycl/detail/memory/byte_count.hpp>
 #include <sycl/detail/memory/host_use.hpp>
 #include <sycl/detail/standard_parts.hpp>
 #include <sycl/id.hpp>
@@ -21,7 +21,8 @@ constexpr int rank_of(int dimensions) { return dimensions == 0 ? 1 : dimensions;
 template <class T, access_mode Mode>
 using accessed_type = std::conditional_t<Mode == access_mode::read, const T, T>;
 
-/// The elements that an accessor sees: `extent` of them, from `offset` in an array of `whole`.
+/// The part of an array that an accessor sees. The array has the size `whole`, and the part has the
+/// size `extent` and starts at `offset`.
 template <int D> struct window {
   range<D> extent;
   id<D> offset;
@@ -92,7 +93,7 @@ template <class T, access_mode Mode, sycl::access::address_space Space>
 using element_for =
     std::conditional_t<Mode == access_mode::atomic, atomic_element<T, Space>, plain_element<T>>;
 
-/// What `a[i]` gives when `Left` more subscripts must follow.
+/// The result of `a[i]` when `Left` more subscripts must follow.
 template <class T, class Element, int Left> struct subscript {
   T *first;
   std::size_t row;
@@ -157,7 +158,8 @@ public:
     return static_cast<const Derived &>(*this);
   }
 
-  // An item<1> converts to both an id and a number. The first wins by not being a template.
+  // An item<1> converts to both an id and a number. This overload wins because it is not a
+  // template.
   OXSYCL_INLINE typename Element::type operator[](id<rank> index) const {
     return Element::at(first() + linearize(index, state_.shape().whole));
   }
@@ -187,7 +189,8 @@ public:
   const_reverse_iterator crbegin() const noexcept { return const_reverse_iterator(cend()); }
   const_reverse_iterator crend() const noexcept { return const_reverse_iterator(cbegin()); }
 
-  // Templates, so that `a == 1` and `a == b` of different types compare a scalar's value.
+  // These are templates so that they match only two accessors of the same type. Other comparisons,
+  // such as `a == 1`, then compare the value of a 0-dimensional accessor.
   template <class Same, when<std::is_same_v<Same, Derived>> = 0>
   friend bool operator==(const Derived &lhs, const Same &rhs) noexcept {
     return access::state(lhs).identity() == access::state(rhs).identity();
@@ -202,7 +205,7 @@ protected:
   accessor_view() = default;
   explicit accessor_view(State state) noexcept : state_(std::move(state)) {}
 
-  /// The first element of the whole array, and of the window.
+  /// `data` returns the first element of the whole array, and `first` that of the window.
   OXSYCL_INLINE T *data(on_misuse action = on_misuse::throw_exception) const {
     return static_cast<T *>(state_.base(action));
   }

@@ -34,7 +34,8 @@ template <class T, bool InLocalMemory> class atomic_step {
   static constexpr bool unshared = false;
   static constexpr bool fenced = true;
 #elif defined(OXSYCL_TARGET_CPU)
-  // Work-items may share a vector here. The lowering unlocks what points into local memory.
+  // Several work-items may run as lanes of one vector, so the operation must stay atomic here. The
+  // CPU lowering removes the lock from operations on local memory.
   static constexpr bool unshared = false;
   static constexpr bool fenced = false;
 #else
@@ -103,7 +104,8 @@ public:
         return OXSYCL_ATOMIC(fetch_max, at, operand, builtin(order));
 #endif
 #if defined(OXSYCL_TARGET_PTX) || defined(OXSYCL_TARGET_CPU)
-      // SPIR-V has this only as an extension, and a device without it would refuse the module.
+      // SPIR-V has floating-point atomic addition only as an extension, and a device without it
+      // would refuse the module.
       if constexpr (std::is_floating_point_v<T> && kind == op_kind::plus)
         return OXSYCL_ATOMIC(fetch_add, at, operand, builtin(order));
 #endif

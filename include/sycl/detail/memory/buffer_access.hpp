@@ -1,4 +1,4 @@
-// How an accessor gets at a buffer: tags, `no_init`, checks, and what the accessor then holds.
+// How an accessor binds to a buffer: the tags, `no_init`, the checks, and the accessor's state.
 #pragma once
 
 #include <sycl/detail/memory/accessor_view.hpp>
@@ -75,7 +75,8 @@ constexpr bool accessor_converts() {
 }
 
 #ifdef OXSYCL_TARGET_HOST
-/// Null if no host task that requires the accessor has started. Loops may move it, as it is pure.
+/// Returns the address of the accessor's data, or null if no host task that requires the accessor
+/// has started. It is declared pure so that the compiler can move the call out of loops.
 __attribute__((pure, noinline)) inline void *
 address_in_host_task(const oxsycl_accessor *accessor) noexcept {
   void *address = nullptr;
@@ -86,8 +87,9 @@ address_in_host_task(const oxsycl_accessor *accessor) noexcept {
 
 /// A buffer's address as a command sees it, and the accessor's handle.
 ///
-/// Copying one into the library's copy of a kernel object tells the library where to write the
-/// address. That copy owns nothing, so copies of it in a kernel are plain data.
+/// When a binding is copied into the library's copy of a kernel object, it tells the library where
+/// to write the address. The library's copy does not own the handle, so copying it again in a
+/// kernel copies only plain data.
 class binding {
 public:
   enum flag : std::uintptr_t { owner = 1, no_init = 2, placeholder = 4 };
@@ -118,12 +120,13 @@ public:
   OXSYCL_INLINE void *address() const noexcept { return address_; }
   oxsycl_accessor *get() const noexcept { return handle_; }
 
-  /// The address for a use of the data, which is a mistake outside a command unless there is none.
+  /// Returns the address for code that is about to use the data. Such a use outside a command is
+  /// reported as a mistake, unless the accessor has no data.
   OXSYCL_INLINE void *checked_address([[maybe_unused]] on_misuse action,
                                       [[maybe_unused]] bool has_data) const {
 #ifdef OXSYCL_TARGET_HOST
-    // A host task may reach its accessor by reference or through the heap, where no address is
-    // written.
+    // A host task may reach its accessor by reference or through the heap. The library writes no
+    // address into such an accessor, so the address is looked up.
     if (!is_known_kernel_code() && __builtin_expect(has(owner), 0)) {
       void *address = address_in_host_task(handle_);
       if (!address && has_data)
@@ -148,7 +151,7 @@ private:
   std::uintptr_t flags_ = 0;
 };
 
-/// `HostTask` is part of the symbols that compiled programs hold.
+/// The `HostTask` parameter must stay, because it is part of the symbols in compiled programs.
 template <int D, bool HostTask> struct command_access {
   static constexpr bool ranged = true;
   binding bound;

@@ -78,7 +78,7 @@ host_memory fresh_memory(const Allocator &allocator, std::size_t count) {
   }
 }
 
-/// A copy of a range that may be read only once. It tells its length through `count`.
+/// Copies an iterator range that can be read only once, and sets `count` to its length.
 template <class T, class Allocator, class Iterator>
 host_memory copied_memory(const Allocator &allocator, Iterator first, Iterator last,
                           std::size_t &count) {
@@ -96,7 +96,7 @@ host_memory copied_memory(const Allocator &allocator, Iterator first, Iterator l
   }
 }
 
-/// What `set_final_data` was given: a weak or shared pointer, or an output iterator.
+/// The destination given to `set_final_data`: a weak or shared pointer, or an output iterator.
 template <class T, class Destination> struct final_data {
   Destination destination;
   std::mutex *mutex;

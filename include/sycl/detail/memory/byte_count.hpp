@@ -1,4 +1,4 @@
-// Sizes that cannot wrap round.
+// Size calculations that cannot overflow.
 #pragma once
 
 #include <sycl/range.hpp>
@@ -7,7 +7,8 @@
 
 namespace sycl::detail {
 
-/// The size of an array. It saturates, so that whatever is asked for that size refuses it.
+/// Returns the size of an array in bytes. On overflow it saturates, so that any request for that
+/// size is refused.
 template <int D> std::size_t byte_count(const range<D> &extent, std::size_t element) noexcept {
   std::size_t bytes = element;
   for (int d = 0; d < D; ++d)
@@ -15,7 +16,7 @@ template <int D> std::size_t byte_count(const range<D> &extent, std::size_t elem
   return bytes;
 }
 
-/// These two see a `T` as one run of its innermost elements.
+/// These two treat a `T`, which may be a nested array, as a flat run of its innermost elements.
 template <class T> inline constexpr std::size_t element_count = 1;
 template <class T, std::size_t N>
 inline constexpr std::size_t element_count<T[N]> = N * element_count<T>;

@@ -1,8 +1,8 @@
-// Reports host code that reaches for data which exists only in a command.
+// Reports host code that uses an accessor's data outside its command.
 //
-// Under a plain compiler the same accessor code runs in kernels, where a test at each subscript
-// would stop vectorisation. So a kernel's loop lets the optimiser prove that it needs no such
-// tests.
+// Under a plain compiler, kernels run the same accessor code as the host, and a check at each
+// subscript would stop vectorisation. So the loop around a kernel gives the optimiser a fact from
+// which it can prove the checks unnecessary.
 #pragma once
 
 #include <sycl/detail/runtime/handle.hpp>
@@ -11,7 +11,8 @@
 
 namespace sycl::detail {
 
-/// How to report the mistake. SYCL declares `get_pointer`, `begin` and the like `noexcept`.
+/// How to report the mistake. Functions that SYCL declares `noexcept`, such as `get_pointer` and
+/// `begin`, must terminate.
 enum class on_misuse { throw_exception, terminate };
 
 #ifdef OXSYCL_TARGET_HOST
@@ -32,16 +33,19 @@ __attribute__((cold, noinline)) inline void terminate_with(const char *message) 
 }
 
 #if defined(__OPTIMIZE__) && !defined(OXSYCL_COMPILER)
-/// Always true. It is weak, so the optimiser learns that only from `begin_kernel_code`.
+/// Always returns true. It is weak, so the optimiser knows the result only after
+/// `begin_kernel_code`.
 // NOLINTNEXTLINE(misc-definitions-in-headers)
 OXSYCL_HIDDEN __attribute__((weak, const)) bool opaque_truth() noexcept { return true; }
 
-/// Marks the code that follows, with all that is inlined into it, as a kernel's. It emits nothing.
+/// Marks the code that follows, and everything inlined into it, as kernel code. It emits no
+/// instructions.
 OXSYCL_INLINE void begin_kernel_code() noexcept {
   if (!opaque_truth()) __builtin_unreachable();
 }
 
-/// A constant. It is false in a kernel's functions that were not inlined, which keep their tests.
+/// Whether the caller is known to be kernel code, as a compile-time constant. It is false in
+/// functions that a kernel calls but that were not inlined, so those keep their checks.
 OXSYCL_INLINE bool is_known_kernel_code() noexcept {
   const bool truth = opaque_truth();
   return __builtin_constant_p(truth);

@@ -36,7 +36,7 @@ struct image_sampler {
 
 namespace detail {
 
-/// Calls `use(Channel(), normalized)` with the type that a format stores four of.
+/// Calls `use(Channel(), normalized)`, where `Channel` is the type of the format's four channels.
 template <class Use> auto with_channel(image_format format, Use use) {
   // NOLINTBEGIN(bugprone-branch-clone): the branches differ in their types.
   switch (format) {
@@ -70,7 +70,7 @@ template <int D> struct image_layout {
   image_format format;
   range<D> extent;
   image_sampler sampler;
-  /// In bytes: of a texel, a row, a slice; the one after the last dimension is the whole size.
+  /// The sizes in bytes of a texel, a row and a slice. `stride[D]` is the size of the whole image.
   std::size_t stride[D + 1];
 
   image_layout() = default;
@@ -81,7 +81,7 @@ template <int D> struct image_layout {
       stride[d + 1] = pitch && d < D - 1 && pitch[d] ? pitch[d] : stride[d] * extent[d];
   }
 
-  /// Where a channel of a texel is, or -1 outside the image.
+  /// Returns the byte offset of one channel of a texel, or -1 if the texel is outside the image.
   std::ptrdiff_t offset(const long *at, int channel) const {
     if (format == image_format::b8g8r8a8_unorm && channel % 2 == 0) channel = 2 - channel;
     std::size_t bytes = stride[0] / 4 * static_cast<std::size_t>(channel);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <sycl/context.hpp>
-#include <sycl/detail/memory/buffer_access.hpp>
 #include <sycl/detail/launch/launch.hpp>
 #include <sycl/detail/launch/local_accessors.hpp>
+#include <sycl/detail/memory/buffer_access.hpp>
 #include <sycl/detail/runtime/module.hpp>
 
 namespace sycl::detail {
@@ -107,7 +107,7 @@ template <class T> void set_argument(oxsycl_handler *group, std::size_t index, c
     set(__builtin_addressof(argument), sizeof(T));
 }
 
-/// Whether the first of `Rest` is a `T`, and whether `Rest` is an offset and a kernel.
+/// These tell whether the first of `Rest` is a `T`, and whether `Rest` is an offset and a kernel.
 template <class T, class... Rest> inline constexpr bool starts_with = false;
 template <class T, class First, class... Rest>
 inline constexpr bool starts_with<T, First, Rest...> = std::is_same_v<std::decay_t<First>, T>;

@@ -7,18 +7,19 @@
 
 namespace sycl::detail {
 
-/// std::exchange and std::swap are slow to instantiate, and every source would need dozens.
+/// Stands in for std::exchange and std::swap, which are slow to instantiate. Every source file
+/// would need dozens of their instances.
 template <class T> T replace(T &place, decltype(+place) value) noexcept {
   const T old = place;
   place = value;
   return old;
 }
 
-/// Owns one count of a handle, or nothing.
+/// Owns one reference to a handle, or is empty.
 template <class T> class handle {
 public:
   constexpr handle() noexcept = default;
-  /// Takes over a count that the caller has.
+  /// Takes over a reference that the caller owns.
   explicit handle(T *owned) noexcept : raw_(owned) {}
   handle(const handle &other) noexcept : raw_(other.raw_) {
     if (raw_) oxsycl_handle_retain(raw_);
@@ -32,7 +33,7 @@ public:
     if (raw_) oxsycl_handle_release(raw_);
   }
 
-  /// Adds a count to a borrowed handle.
+  /// Makes a new reference to a borrowed handle.
   static handle share(const T *borrowed) noexcept {
     if (borrowed) oxsycl_handle_retain(borrowed);
     return handle(const_cast<T *>(borrowed));
@@ -40,7 +41,7 @@ public:
 
   T *get() const noexcept { return raw_; }
   explicit operator bool() const noexcept { return raw_ != nullptr; }
-  /// Where a C function writes a new handle. This one must be empty.
+  /// Returns the place for a C function to write a new handle. This object must be empty.
   T **out() noexcept { return &raw_; }
   T *release() noexcept { return detail::replace(raw_, nullptr); }
 

@@ -12,7 +12,8 @@
 
 namespace sycl::detail {
 
-/// Marks a payload as this standard library's exception_ptr: another's cannot be rethrown here.
+/// Marks an error's payload as an exception_ptr of this standard library. One from another standard
+/// library cannot be rethrown here.
 #ifdef _LIBCPP_VERSION
 constexpr std::uint32_t exception_payload = OXSYCL_PAYLOAD_KIND_RESERVED + 2;
 #else
@@ -35,7 +36,7 @@ constexpr std::uint32_t exception_payload = OXSYCL_PAYLOAD_KIND_RESERVED + 1;
   rethrow(error);
 }
 
-/// Throws, and releases the error, unless it is null.
+/// If `error` is not null, releases it and throws its exception.
 inline void check(oxsycl_error *error) {
   if (__builtin_expect(error != nullptr, 0)) throw_error(error);
 }
@@ -80,20 +81,21 @@ template <class T> T sized() noexcept {
   return value;
 }
 
-/// `query(args..., &value)`, for a C function with one output.
+/// Calls `query(args..., &value)`, a C function with one output, and returns the value.
 template <class T, class Query, class... Args> T ask(Query query, Args... args) {
   T value{};
   check(query(args..., &value));
   return value;
 }
 
-/// The same for a new handle, wrapped by the private constructor `Object(handle<Raw>)`.
+/// Like `ask`, for a new handle. The private constructor `Object(handle<Raw>)` wraps it.
 template <class Object, class Raw, class Query, class... Args>
 Object ask_object(Query query, Args... args) {
   return access::make<Object>(handle<Raw>(ask<Raw *>(query, args...)));
 }
 
-/// `query(args..., items, capacity, &count)`, for a list of plain values that never grows.
+/// Calls `query(args..., items, capacity, &count)`, and returns the list of plain values. The list
+/// must not grow between calls.
 template <class T, class Query, class... Args> std::vector<T> ask_list(Query query, Args... args) {
   std::vector<T> items(ask<std::size_t>(query, args..., nullptr, std::size_t{0}));
   const auto count = ask<std::size_t>(query, args..., items.data(), items.size());
@@ -101,10 +103,10 @@ template <class T, class Query, class... Args> std::vector<T> ask_list(Query que
   return items;
 }
 
-/// The same for a list of new handles.
+/// Like `ask_list`, for a list of new handles.
 template <class Object, class Raw, class Query, class... Args>
 std::vector<Object> ask_objects(Query query, Args... args) {
-  // Not a second std::vector, which every source would pay to instantiate.
+  // This avoids a second std::vector type, which every source file would have to instantiate.
   const auto room = ask<std::size_t>(query, args..., nullptr, std::size_t{0});
   const struct list {
     Raw **items;

@@ -17,20 +17,23 @@ namespace sycl::detail {
 
 struct unnamed;
 
-/// Its address stands for a kernel name within one executable or library.
+/// The address of its member identifies a kernel name within one executable or library.
 template <class Name> struct OXSYCL_HIDDEN kernel_key {
   static inline char address = 0;
 };
 
-/// Needs neither RTTI nor a complete type. The library cuts the name out of the text.
+/// Returns text that contains the kernel's name, which the library extracts. This needs neither
+/// RTTI nor a complete type.
 template <class KernelName> OXSYCL_HIDDEN OXSYCL_INLINE const char *kernel_spelling() noexcept {
   return __PRETTY_FUNCTION__;
 }
 
-/// Not a template, so that each kernel adds little to a program. `notes` ends with an empty one.
+/// This is not a template, so that each kernel adds little code to a program. `notes` ends with an
+/// empty note.
 OXSYCL_HIDDEN __attribute__((noinline)) inline const oxsycl_kernel *
 register_kernel(oxsycl_kernel_desc desc, const property_note *notes) {
-  // The bits of `a` and the `b` of device_has, and that of assume_indirect_calls.
+  // There is room for device_has's 64 core aspects and one extension aspect, and for the aspect
+  // that assume_indirect_calls needs.
   std::uint32_t aspects[66];
   for (const property_note *note = notes; note->kind != property_note::none; ++note) {
     if (note->kind == property_note::group_size) {
@@ -60,7 +63,8 @@ template <class... Properties> struct OXSYCL_HIDDEN notes_of<oneapi::properties<
 template <class Name, class Kernel> struct OXSYCL_HIDDEN registration {
   static inline const oxsycl_kernel *kernel = nullptr;
 
-  // Instantiating it is what makes it run, once for each translation unit that does so.
+  // Instantiating this function makes it run at load time, once for each translation unit that
+  // instantiates it.
   __attribute__((constructor(101), cold, noinline)) static void add() {
     if (kernel) return;
     oxsycl_kernel_desc desc{};
@@ -88,8 +92,8 @@ template <class Name, class Body> struct OXSYCL_HIDDEN object_kernel {
 #ifdef OXSYCL_COMPILER
     desc.image_name = image_name<Name, Body>();
     desc.unit = OXSYCL_UNIT;
-    // This emits nothing, but has the host meet the kernel's specialization constants in the same
-    // order as a device pass does. See stable_name.hpp.
+    // This emits no code. It makes the host pass meet the kernel's specialization constants in the
+    // same order as a device pass does. See stable_name.hpp.
     if constexpr (decltype(Body::call)::takes_handler)
       if (false) static_cast<void>(&Body::operator());
 #else
@@ -101,7 +105,8 @@ template <class Name, class Body> struct OXSYCL_HIDDEN object_kernel {
   }
 };
 
-/// The kernel that runs a Body, borrowed. An unnamed kernel's name is its functor's type.
+/// Returns a borrowed handle to the kernel that runs a Body. An unnamed kernel is named after its
+/// functor's type.
 template <class Name, class Body> OXSYCL_INLINE const oxsycl_kernel *registered_kernel() {
 #ifdef OXSYCL_TARGET_HOST
   using name = std::conditional_t<std::is_same_v<Name, unnamed>, typename Body::functor, Name>;

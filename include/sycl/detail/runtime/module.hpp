@@ -16,7 +16,8 @@ OXSYCL_HIDDEN inline const void *this_module() noexcept {
 // Each translation unit runs the two functions below; only the first to do so calls the library.
 OXSYCL_HIDDEN inline bool module_is_registered = false;
 
-// The lowest priority open to programs: before users' static objects are made, and after they die.
+// 101 is the earliest priority that programs may use. So these run before users' static objects are
+// constructed, and after they are destroyed.
 OXSYCL_HIDDEN __attribute__((constructor(101))) inline void register_module() {
   if (!module_is_registered) oxsycl_module_register(this_module());
   module_is_registered = true;

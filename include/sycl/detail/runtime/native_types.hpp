@@ -61,7 +61,7 @@ template <class Handle> std::uintptr_t native_bits(Handle handle) {
     return static_cast<std::uintptr_t>(handle);
 }
 
-/// Handles from the C API, in the form that a backend returns. An absent one is null.
+/// Converts handles from the C API to the backend's return type. A missing handle becomes null.
 template <backend Backend, class T>
 backend_return_t<Backend, T> native_output(const std::uintptr_t *bits, std::size_t count) {
   using Handle = typename native_type<Backend, T>::handle;
@@ -80,7 +80,7 @@ backend_return_t<Backend, T> native_output(const std::uintptr_t *bits, std::size
   }
 }
 
-/// Leaves out the first `skip` of the object's handles, if it has more than that.
+/// Returns an object's native handles. If it has more than `skip`, the first `skip` are left out.
 template <backend Backend, class T>
 backend_return_t<Backend, T> natives_of(const void *object, std::uint64_t flags,
                                         std::size_t skip = 0) {

@@ -30,7 +30,7 @@ enum class stream_manipulator {
 
 namespace detail {
 
-/// The integer kinds are their sizes in bytes.
+/// The value of each integer kind is its size in bytes.
 enum class stream_item : std::uint8_t {
   int8 = 1,
   int16 = 2,
@@ -47,7 +47,7 @@ enum class stream_item : std::uint8_t {
 };
 
 struct stream_record {
-  /// The work-item that wrote it, shifted above a stream_item.
+  /// The low bits hold a stream_item, and the bits above them identify the work-item that wrote it.
   std::uint64_t head;
   std::uint64_t value;
 };
@@ -165,7 +165,7 @@ struct stream_log {
 };
 
 template <class String> void print_stream(const stream_log &log) {
-  // A graph's next replay starts from nothing.
+  // The count is reset so that a graph's next replay starts with an empty log.
   const std::size_t count = std::exchange(*static_cast<std::uint32_t *>(log.count.address()), 0);
   const std::size_t kept = count < log.capacity ? count : log.capacity;
   const auto *records = static_cast<const stream_record *>(log.records.address());

@@ -1,4 +1,5 @@
-// The free-memory query of sycl_ext_intel_device_info. Its macro would promise the other queries.
+// The free-memory query of sycl_ext_intel_device_info. The extension's macro is not defined,
+// because it would promise the other queries too.
 #pragma once
 
 #include <sycl/info/device.hpp>

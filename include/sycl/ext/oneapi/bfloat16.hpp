@@ -8,7 +8,7 @@
 namespace sycl::ext::oneapi {
 
 class bfloat16 {
-  /// Containers of one element convert to float too, but have operators of their own.
+  /// Leaves out containers of one element, which convert to float too but have their own operators.
   template <class T>
   using if_operand =
       std::enable_if_t<std::is_convertible_v<const T &, float> && !sycl::detail::is_non_scalar<T>,

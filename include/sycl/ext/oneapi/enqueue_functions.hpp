@@ -13,7 +13,7 @@ template <class Target>
 using if_queue_or_handler =
     when<std::is_same_v<std::decay_t<Target>, queue> || std::is_same_v<Target, handler &>>;
 
-/// Runs `command` on a handler: the one given, or a new one of the queue given.
+/// Runs `command` on the given handler, or on a new handler of the given queue.
 template <class Command> void enqueue(handler &group, Command command) { command(group); }
 template <class Command> void enqueue(const queue &q, Command command) {
   q.ext_oxsycl_submit_without_event(command);

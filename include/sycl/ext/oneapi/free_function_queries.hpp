@@ -7,7 +7,7 @@
 
 namespace sycl::ext::oneapi::this_work_item {
 
-/// It knows nothing of an nd_range's deprecated offset.
+/// The result does not include an nd_range's deprecated offset.
 template <int Dimensions> OXSYCL_INLINE nd_item<Dimensions> get_nd_item() {
   return sycl::detail::access::make<nd_item<Dimensions>>(sycl::detail::hw::find_work_item(true));
 }

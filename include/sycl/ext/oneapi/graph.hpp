@@ -20,7 +20,7 @@ enum class node_type : std::uint32_t {
   memadvise = OXSYCL_NODE_KIND_ADVISE,
   ext_oneapi_barrier = OXSYCL_NODE_KIND_BARRIER,
   host_task = OXSYCL_NODE_KIND_HOST_TASK,
-  /// Never reported: a memset is a fill of bytes.
+  /// No node reports this type, because a memset is recorded as a fill of bytes.
   memset = 1000
 };
 

@@ -17,8 +17,9 @@ namespace sycl {
 namespace detail {
 
 #ifdef OXSYCL_TARGET_HOST
-/// Nothing tells a header that a group has ended, so each thread's objects go round a ring. It is
-/// twice the device's local memory, so those of one group cannot meet.
+/// Allocates from a ring that belongs to the thread, because the headers cannot tell when a group
+/// ends. The ring is twice the size of the device's local memory, so one group's objects never
+/// overlap.
 template <std::size_t Size = std::size_t{512} << 10>
 OXSYCL_HIDDEN void *take_from_ring(std::size_t size, std::size_t alignment) {
   alignas(256) static __thread char ring[Size];
@@ -30,7 +31,7 @@ OXSYCL_HIDDEN void *take_from_ring(std::size_t size, std::size_t alignment) {
 }
 #endif
 
-/// Placement new may put a cookie before an array, but not before this.
+/// Placement new may put a cookie before an array. Wrapping the array in a struct prevents that.
 template <class T> struct boxed {
   T value;
 };
@@ -39,7 +40,7 @@ template <class T>
 using group_local_ptr =
     multi_ptr<T, sycl::access::address_space::local_space, sycl::access::decorated::legacy>;
 
-/// `construct(address)` runs once for the group. Unless it `Writes`, it may be left out.
+/// `construct(address)` runs once for the group. If `Writes` is false, the call may be skipped.
 template <class T, bool Writes, int D, class Construct>
 OXSYCL_INLINE group_local_ptr<T> group_local(const group<D> &g, Construct construct) {
   static_assert(std::is_trivially_destructible_v<T>, "local memory is never destroyed");

@@ -120,7 +120,7 @@ constexpr property_note note_of(oneapi::property_value<Key, std::index_sequence<
   return {property_note::group_hint, Sizes...};
 }
 
-/// `a` has a bit for each core aspect, and `b` is the number of an extension's.
+/// In the note, `a` has a bit for each core aspect, and `b` is the number of an extension's aspect.
 template <unsigned... Aspects>
 constexpr property_note note_of(
     oneapi::property_value<oneapi::device_has_key, std::integer_sequence<unsigned, Aspects...>>) {

@@ -20,7 +20,7 @@ namespace detail {
 using ze_ownership = ext::oneapi::level_zero::ownership;
 using ze_queue = std::variant<ze_command_queue_handle_t, ze_command_list_handle_t>;
 
-/// Takes apart an input whose handle `Destroy` destroys.
+/// Gives the handle and the owner of an interoperability input. `Destroy` destroys the handle.
 template <class Handle, ze_result_t (*Destroy)(Handle)> struct ze_input {
   template <class Input> static Handle handle(const Input &input) {
     if constexpr (std::is_same_v<Handle, ze_command_list_handle_t>) {
@@ -75,7 +75,7 @@ struct ze_buffer_input {
   void *NativeHandle;
   ze_ownership Ownership = ze_ownership::transfer;
 
-  /// Memory is freed in its context, which the library keeps until then.
+  /// Freeing memory needs its context, so the library keeps the context until then.
   struct parts {
     ze_context_handle_t home;
     void *memory;

@@ -1,6 +1,6 @@
 // sycl_ext_oneapi_device_global: a variable with an instance for each device of each context.
 //
-// The host's object only holds the first value, and its address names the variable.
+// The object on the host holds only the initial value, and its address identifies the variable.
 #pragma once
 
 #include <sycl/detail/fwd.hpp>
@@ -25,7 +25,7 @@ OXSYCL_INLINE void *variable_instance(const void *variable, std::size_t) noexcep
   return __oxsycl_variable_instance(variable);
 }
 #else
-/// Declared so that compilers move the call out of a kernel's loops.
+/// This is declared `const` so that compilers move the call out of a kernel's loops.
 __attribute__((const)) void *variable_instance(const void *variable, std::size_t size) noexcept
     __asm__("oxsycl_variable_get_instance");
 #endif
@@ -37,7 +37,7 @@ struct variable_mark {
 template <class T> struct variable_storage {
   T value;
 #ifdef __SYCL_DEVICE_ONLY__
-  /// oxsycl-c++ recognises a variable by this.
+  /// oxsycl-c++ recognises a device_global by this member.
   variable_mark mark[0];
 #endif
 };
@@ -74,7 +74,7 @@ public:
   constexpr explicit device_global(First &&first, Rest &&...rest)
       : storage_{{std::forward<First>(first), std::forward<Rest>(rest)...}} {}
 
-  /// These two make another variable, with the same first value.
+  /// These two constructors make a separate variable with the same initial value.
   constexpr device_global(const device_global &) = default;
   template <typename OtherT, typename OtherProps,
             sycl::detail::when<std::is_convertible_v<OtherT, T>> = 0>
@@ -106,7 +106,8 @@ public:
     return pointer<IsDecorated, const T>(__builtin_addressof(get()));
   }
 
-  /// Any index that converts to `ptrdiff_t` is exact here, so the built-in operator never competes.
+  /// This template matches any index that converts to `ptrdiff_t` exactly, so a call is never
+  /// ambiguous with the built-in subscript.
   template <class Index, class U = T,
             sycl::detail::when<std::is_convertible_v<Index, std::ptrdiff_t>> = 0>
   OXSYCL_INLINE indexed<U> &operator[](const Index &index) noexcept {

@@ -46,7 +46,8 @@ OXSYCL_IN_FLOAT(fma, fma_rounded_to_odd)
 #undef OXSYCL_BFLOAT16_FUNCTION
 #undef OXSYCL_IN_FLOAT
 
-// One revision of the extensions has them above, and DPC++ has them here.
+// One revision of the extensions puts these functions in the namespace above, and DPC++ puts them
+// in this one.
 namespace experimental {
 using oneapi::isnan, oneapi::ceil, oneapi::cos, oneapi::exp, oneapi::exp10, oneapi::exp2,
     oneapi::fabs, oneapi::floor, oneapi::fmax, oneapi::fmin, oneapi::log, oneapi::log10,

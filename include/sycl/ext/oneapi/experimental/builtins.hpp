@@ -9,7 +9,8 @@
 #ifdef OXSYCL_TARGET_SPIRV
 int __spirv_ocl_printf(const char *format, ...);
 #elif defined(OXSYCL_TARGET_PTX)
-// In the device library, because here the name vprintf may already be the C library's.
+// The device library defines this wrapper, because here vprintf may already name the C library's
+// function.
 extern "C" int __sycl_vprintf(const char *format, const void *arguments);
 #endif
 

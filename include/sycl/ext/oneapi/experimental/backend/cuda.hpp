@@ -1,4 +1,4 @@
-// Where existing programs look for CUDA interoperability, which <sycl/sycl.hpp> already has.
+// Existing programs include this path for CUDA interoperability, which <sycl/sycl.hpp> provides.
 #pragma once
 
 #include <sycl/sycl.hpp>
