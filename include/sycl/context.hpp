@@ -1,7 +1,7 @@
 // SYCL 2020: "Context class".
 #pragma once
 
-#include <sycl/detail/async_handler.hpp>
+#include <sycl/detail/runtime/async_handler.hpp>
 #include <sycl/platform.hpp>
 #include <sycl/property_list.hpp>
 
@@ -74,7 +74,7 @@ private:
 
 namespace detail {
 
-/// What all the devices of a context answer to a list descriptor.
+/// For a descriptor whose value is a list, gives the items that all of a context's devices report.
 template <class Param> struct common_to_devices {
   using return_type = typename Param::return_type;
   static return_type get(const context &ctx) {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <sycl/access.hpp>
-#include <sycl/detail/peers.hpp>
+#include <sycl/detail/group/traits.hpp>
 
 namespace sycl {
 
-/// Each work-item has made its share of the copy by the time it has the event.
+/// A work-item has already done its share of the copy by the time that it gets the event.
 class device_event {
 public:
   OXSYCL_INLINE void wait() noexcept {
@@ -36,15 +36,15 @@ template <int Dimensions> class group_member {
 public:
   static constexpr int dimensions = Dimensions;
 
-  /// The stride is that of the side in global memory.
+  /// The stride applies to whichever of the source and the destination is in global memory.
   template <class Dest, class Src, space To, space From, decorated A, decorated B>
   if_copy<Dest, Src, To, From>
   async_work_group_copy(multi_ptr<Dest, To, A> dest, multi_ptr<Src, From, B> src,
                         std::size_t numElements, std::size_t stride = 1) const noexcept {
-    group_peers<Dimensions> peers{state_};
+    group_traits<Dimensions> traits{state_};
     const std::size_t to = To == space::global_space ? stride : 1;
     const std::size_t from = From == space::global_space ? stride : 1;
-    for (std::size_t i = peers.rank(); i < numElements; i += peers.size())
+    for (std::size_t i = traits.rank(); i < numElements; i += traits.size())
       dest.get()[i * to] = src.get()[i * from];
     return access::make<device_event>(state_);
   }

@@ -1,7 +1,7 @@
 // SYCL 2020: "The kernel_bundle class", "The device_image class", and the handler's part in them.
 #pragma once
 
-#include <sycl/detail/free_function.hpp>
+#include <sycl/detail/launch/free_function.hpp>
 #include <sycl/handler.hpp>
 #include <sycl/kernel.hpp>
 #include <sycl/kernel_handler.hpp>
@@ -163,7 +163,8 @@ private:
                              dev);
   }
 
-  // An image is just its handle, so the library's own array serves every copy of the bundle.
+  // A device_image holds only its handle, so the iterators can point into the library's own array,
+  // which all copies of the bundle share.
   device_image_iterator images(bool end) const {
     static_assert(sizeof(device_image<State>) == sizeof(void *));
     const oxsycl_device_image *const *first = nullptr;

@@ -3,7 +3,7 @@
 
 #include <sycl/detail/config.hpp>
 #include <sycl/detail/hide_letters.hpp>
-#include <sycl/detail/module.hpp>
+#include <sycl/detail/runtime/module.hpp>
 
 #include <sycl/accessor.hpp>
 #include <sycl/buffer.hpp>
@@ -32,6 +32,6 @@
 
 #include <sycl/detail/restore_letters.hpp>
 
-// Programs written for DPC++ count on these, and they are cheap.
+// Programs written for DPC++ rely on these being included, and they are quick to compile.
 #include <cassert>
 #include <cstring>
