@@ -1,4 +1,5 @@
-//! The functions that `hw/cpu.hpp` declares, and which code reaches them.
+//! The built-in functions through which a kernel asks for its ids and memory and waits at barriers,
+//! and helpers that find the code that calls them. `hw/cpu.hpp` declares these functions.
 
 use crate::launch::Launch;
 use oxsycl_ir::{Linkage, Module, Value};
@@ -9,21 +10,22 @@ pub const QUERY: &str = "__oxsycl_query";
 pub const MEMORY: &str = "__oxsycl_memory";
 pub const GROUP_BARRIER: &str = "__oxsycl_group_barrier";
 pub const SUB_GROUP_BARRIER: &str = "__oxsycl_sub_group_barrier";
-/// Gone once `shuffles::mark_barriers` has run.
+/// The barrier inside a shuffle. `shuffles::mark_barriers` turns it into a sub-group barrier.
 pub const SHUFFLE_BARRIER: &str = "__oxsycl_shuffle_barrier";
-/// Gone once `shuffles::drop_starts` has run.
+/// Marks the start of a shuffle. `shuffles::drop_starts` removes its calls.
 pub const SHUFFLE_START: &str = "__oxsycl_shuffle_start";
 pub const GROUP_LOCAL: &str = "__oxsycl_group_local";
 
-/// Those that need to know the calling work-item.
+/// The built-in functions that need to know which work-item calls them.
 pub const PER_ITEM: [&str; 4] = [QUERY, MEMORY, GROUP_BARRIER, SUB_GROUP_BARRIER];
 
 /// The runtime launches no larger group.
 pub const MAX_GROUP_SIZE: u64 = 1024;
-/// `hw::scratch_per_item`.
+/// The bytes of scratch memory for each work-item. It must equal `hw::scratch_per_item`.
 pub const SCRATCH_PER_ITEM: u64 = 16;
 
-/// Arguments of [`QUERY`]. The first five are each followed by two slower dimensions.
+/// Arguments of [`QUERY`]. The first five name the fastest dimension; add 1 or 2 for the slower
+/// ones.
 pub mod query {
     pub const LOCAL_ID: usize = 0;
     pub const LOCAL_SIZE: usize = 3;
@@ -41,7 +43,7 @@ pub mod memory {
     pub const LOCAL: usize = 0;
     pub const GROUP_SCRATCH: usize = 1;
     pub const SUB_GROUP_SCRATCH: usize = 2;
-    /// What calls of `GROUP_LOCAL` are given parts of.
+    /// The area that the allocations of `GROUP_LOCAL` are placed in.
     pub const STATICS: usize = 3;
     pub const COUNT: usize = 4;
 }

@@ -1,4 +1,5 @@
-//! Reading an `oxsycl_chunk`, and working out what a work-item may ask about itself.
+//! Builds the code that reads an `oxsycl_chunk`, which describes the part of a launch to run, and
+//! that computes the ids and sizes that a work-item may ask for.
 
 use crate::builtins::query;
 use crate::emit::Emit;
@@ -44,7 +45,7 @@ impl Chunk {
         )
     }
 
-    /// The fastest dimension first, padded with 1.
+    /// Loads the sizes at `offset`, with the fastest dimension first and 1 for absent dimensions.
     fn sizes(self, b: &Builder, offset: i64, dimensions: usize) -> [Value; 3] {
         // A free function kernel is compiled for three dimensions and launched with any number.
         let count = if dimensions == 3 {

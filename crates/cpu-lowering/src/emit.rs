@@ -1,4 +1,4 @@
-//! Shorthand for the control flow and variables that the lowering builds.
+//! Helpers that build common pieces of IR: loops, conditions, variables and copies of functions.
 
 use oxsycl_ir::{
     Block, Builder, Linkage, Module, Place, Predicate, Type, Value, adopt_parameters, clone_blocks,
@@ -17,8 +17,9 @@ pub trait Emit {
     fn get(&self, variable: Value) -> Value;
     fn min(&self, a: Value, b: Value) -> Value;
     fn when(&self, condition: Value, then: impl FnOnce());
-    /// Runs `body` for `begin`, and then in steps while below `end` and until `body` returns a true
-    /// value. Returns the branch that closes the loop.
+    /// Builds a loop that runs `body` for `begin`, and then for each further `step` below `end`. If
+    /// `body` returns a condition, the loop also ends when that is true. Returns the branch that
+    /// closes the loop.
     fn repeat(
         &self,
         begin: Value,
@@ -130,8 +131,8 @@ pub fn copy_function(module: &Module, original: Value) -> Value {
     copy
 }
 
-/// Forgets what inlined `restrict` parameters promised. That holds within one call by one work-item,
-/// and not once the code is cut at barriers or runs for several work-items.
+/// Removes the alias information that inlined `restrict` parameters left. It holds within one call
+/// by one work-item, but not once the code is cut at barriers or runs for several work-items.
 pub fn drop_alias_scopes(function: Value) {
     for instruction in function.instructions() {
         let intrinsic = instruction.callee().and_then(Value::intrinsic_name);

@@ -1,6 +1,8 @@
-//! The path that needs no transformation: the library runs each work-item on a fiber, and the
-//! built-in functions find the caller through a thread-local pointer. A kernel without work-groups
-//! that calls them sets that pointer too.
+//! The fallback for kernels that cannot become loops. The kernel's code stays as it is, and the
+//! library runs each work-item on a fiber, switching between them at barriers.
+//!
+//! The built-in functions find the calling work-item through a thread-local pointer to its state. A
+//! `range` kernel or single task that calls them needs no fibers, but sets that pointer too.
 
 use crate::builtins::{self, MAX_GROUP_SIZE, SCRATCH_PER_ITEM, memory, query};
 use crate::chunk::{Chunk, Group, load_size, sub_group_start};
@@ -9,8 +11,9 @@ use crate::launch::Launch;
 use crate::version;
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Predicate, Type, Value};
 
-// A work-item's state is an array of words: answers, addresses, its `oxsycl_work_items` (null if it
-// has no others to wait for), and what its depth of calls adds to a position of convergence.
+// A work-item's state is an array of words. It holds the answer to each query, the address of each
+// memory area, its `oxsycl_work_items` (null if it has no other work-items to wait for), and an
+// offset for its call depth, which is added to the positions that `converge` waits at.
 const ADDRESSES: usize = query::COUNT;
 const ITEMS: usize = ADDRESSES + memory::COUNT;
 const DEPTH: usize = ITEMS + 1;
@@ -24,8 +27,8 @@ fn word(b: &Builder, state: Value, index: usize) -> Value {
     b.offset(state, 8 * index as i64)
 }
 
-/// The address of this thread's pointer to the state of the running work-item. Where none was
-/// set, that is all zeros.
+/// The address of the thread-local pointer to the running work-item's state. When no work-item is
+/// running, it points to a state that is all zeros.
 fn current(module: &Module, b: &Builder) -> Value {
     const NAME: &str = "oxsycl.current_item";
     let pointer = b.context().pointer(0);
@@ -177,13 +180,15 @@ pub fn lower_without_groups(module: &Module, launch: &Launch, sub_group_max_size
     "runs one work-item at a time, as it asks which one is running".into()
 }
 
-/// Waits until no work-item of the sub-group is deeper in calls, or at a lower position.
+/// Builds a call that waits until no work-item of the sub-group is in a deeper call, or at a lower
+/// position. `shuffles` explains positions.
 pub fn converge(module: &Module, b: &Builder, position: u32) {
     let function = library_function(module, CONVERGE, &[b.size(0).ty()]);
     b.call(function, &[b.size(position.into())]);
 }
 
-/// Notes that the work-item has entered a function with points of convergence, or is leaving it.
+/// Builds a call that records that the work-item enters (1) or leaves (-1) a function that calls
+/// [`converge`].
 pub fn change_depth(module: &Module, b: &Builder, change: i64) {
     let function = library_function(module, CHANGE_DEPTH, &[b.size(0).ty()]);
     b.call(function, &[b.size(0).ty().const_int(-change << 32)]);

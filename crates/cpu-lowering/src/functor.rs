@@ -1,11 +1,12 @@
 //! Gives a work-item its own copy of the function object, if it may write to it.
 //!
-//! `include/sycl/detail/functor_copy.hpp` asks for a copy in every kernel. This serves all targets.
+//! `include/sycl/detail/functor_copy.hpp` requests a copy in every kernel, and this pass makes one
+//! only where it is needed. The driver runs it for SPIR-V and PTX too.
 
 use oxsycl_ir::{Builder, Module, Opcode, Place, Result, Value};
 use std::collections::HashSet;
 
-/// Takes the original's address, its size and its alignment.
+/// The function that requests a copy. It takes the original's address, size and alignment.
 pub const REQUEST: &str = "__oxsycl_functor_copy";
 /// LLVM's number for `memory(argmem: read, inaccessiblemem: readwrite)`. The second part keeps the
 /// requests of a loop over work-items from being merged into one.
@@ -16,7 +17,7 @@ fn requests(module: &Module) -> Vec<Value> {
     request.map(Value::users).unwrap_or_default()
 }
 
-/// Tells LLVM how little a request does, so that code is simplified as if it were not there.
+/// Tells LLVM that a request only reads its argument, so that it does not hinder optimisation.
 pub fn describe_functor_requests(module: &Module) {
     let Some(request) = module.function(REQUEST) else {
         return;
@@ -33,8 +34,8 @@ pub fn describe_functor_requests(module: &Module) {
     }
 }
 
-/// Replaces each request with a copy or with the original. It runs after inlining, which shows
-/// most kernels to do nothing but read.
+/// Replaces each request with a copy or with the original. It runs after inlining, when most
+/// kernels can be seen to only read the object.
 pub fn copy_written_functors(module: &Module) -> Result<()> {
     let mut changed = HashSet::new();
     for call in requests(module) {
@@ -58,7 +59,8 @@ pub fn copy_written_functors(module: &Module) -> Result<()> {
         call.erase();
     }
     for function in changed {
-        // `tail` promises that a call uses nothing on its caller's stack.
+        // The copy is on the stack, so no call may keep the `tail` mark, which promises that the
+        // callee uses nothing on its caller's stack.
         let calls = function
             .instructions()
             .into_iter()
@@ -69,7 +71,8 @@ pub fn copy_written_functors(module: &Module) -> Result<()> {
     Ok(())
 }
 
-/// False only if every pointer that comes from `object` is seen, and is used for reading alone.
+/// Returns false only if every pointer derived from `object` can be followed, and is only read
+/// from.
 fn may_be_written(object: Value) -> bool {
     let (mut seen, mut pending) = (HashSet::from([object]), vec![object]);
     while let Some(pointer) = pending.pop() {
@@ -83,7 +86,8 @@ fn may_be_written(object: Value) -> bool {
     false
 }
 
-/// The values that `user` passes `pointer` on to. `None` if it may write there, or hides it.
+/// The pointers that `user` derives from `pointer`. Returns `None` if `user` may write through it,
+/// or passes it on to where it cannot be followed.
 fn pointers_made_by(user: Value, pointer: Value) -> Option<Vec<Value>> {
     match user.opcode()? {
         Opcode::Load | Opcode::ICmp => Some(Vec::new()),

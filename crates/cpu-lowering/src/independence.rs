@@ -1,5 +1,5 @@
-//! Telling LLVM that a `range` kernel's work-items do not depend on each other, so that it
-//! vectorises the loop over them without proving it.
+//! Marks the loop over a `range` kernel's work-items as parallel. Work-items do not depend on each
+//! other, and the mark lets LLVM vectorise the loop without having to prove that.
 
 use crate::analysis::{Analysis, Shape, accessed, base_of, gep_scales};
 use oxsycl_ir::{Module, Opcode, Value};
@@ -19,9 +19,11 @@ pub fn mark(latch: Value, call: Value) {
     latch.set_metadata("llvm.loop", Some(context.metadata_identity(&[hint])));
 }
 
-/// Whether a loop over `item` may be marked. `copy` is the analysis of a normalised copy of it.
+/// Whether a loop over the work-item function `item` may be marked as parallel. `copy` is the
+/// analysis of a normalised copy of that function.
 pub fn may_mark(module: &Module, item: Value, copy: &Analysis) -> bool {
-    // Work-items would share private variables, and what atomics and unknown calls guard is ordered.
+    // The mark is wrong if the kernel has stack variables, which all iterations would share. It is
+    // also wrong with atomics or unknown calls, which may order one work-item after another.
     let is_ordered = |i: Value| match i.opcode() {
         Some(Opcode::Load | Opcode::Store) => !i.is_plain_access(),
         Some(Opcode::Call) => i.callee().is_none_or(|callee| !callee.is_intrinsic()),
@@ -31,15 +33,17 @@ pub fn may_mark(module: &Module, item: Value, copy: &Analysis) -> bool {
     !item.instructions().into_iter().any(is_ordered) && !may_be_reordered(module, copy)
 }
 
-/// LLVM joins strided accesses such as `a[2 * i]` and `a[2 * i + 1]` into one. In a marked loop it
-/// does so even across another access to the same place by the same work-item.
+/// Whether marking the loop could reorder a work-item's own accesses. LLVM joins strided accesses
+/// such as `a[2 * i]` and `a[2 * i + 1]` into one. In a marked loop it does so even across another
+/// access to the same place by the same work-item.
 fn may_be_reordered(module: &Module, item: &Analysis) -> bool {
     let cfg = &item.cfg;
     let body = cfg.blocks[0].function().parameters()[0];
     let in_loop = |i: Value| cfg.loops_around(cfg.index[&i.block()]).next().is_some();
     let mut accesses: Vec<_> = cfg.blocks.iter().flat_map(|b| b.instructions()).collect();
     accesses.retain(|i| i.is(Opcode::Load) || i.is(Opcode::Store));
-    // LLVM may yet unroll a loop, which puts its stores before its loads.
+    // LLVM may still unroll an inner loop, which puts one iteration's stores before the next one's
+    // loads.
     let stores_in_loop = accesses.iter().any(|&i| i.is(Opcode::Store) && in_loop(i));
 
     let (mut strided, mut follows_store) = (Vec::<Value>::new(), false);

@@ -1,4 +1,5 @@
-//! What each kernel's entry point says about itself.
+//! Reads how each kernel is launched. The headers put a call of `__oxsycl_launch` in every entry
+//! point, whose arguments give the work-item function, the kind of launch and its dimensions.
 
 use crate::builtins::{self, LAUNCH};
 use crate::{Kernel, SUB_GROUP_SIZES};
@@ -14,7 +15,8 @@ pub enum LaunchShape {
     Groups,
 }
 
-/// It holds names, because it outlives passes over the module.
+/// What is known at compile time about a kernel's launches. It refers to functions by name, because
+/// passes over the module make handles stale.
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub symbol: String,
@@ -23,7 +25,7 @@ pub struct Launch {
     pub shape: LaunchShape,
     pub dimensions: usize,
     pub body_size: u64,
-    /// The fastest dimension first.
+    /// The work-group size, if it is fixed, with the fastest dimension first.
     pub group_size: Option<[u64; 3]>,
     pub sub_group_size: u32,
     /// Bytes of `group_local_memory`, and their alignment.
@@ -63,7 +65,8 @@ pub fn take_all(module: &Module, kernels: &[Kernel]) -> Result<Vec<Launch>> {
         if launch.body_size > 0 {
             item.add_attribute(Place::Parameter(0), "dereferenceable", launch.body_size);
         }
-        // Nothing refers to an emptied entry point, so passes would drop it as a declaration.
+        // The entry point gets an empty body. Nothing refers to it, so as a mere declaration it
+        // would be removed.
         let entry = launch.entry(module);
         entry.delete_body();
         oxsycl_ir::Builder::at_end(entry.append_block("")).ret(None);
@@ -106,7 +109,8 @@ fn read(kernel: &Kernel, marker: Value) -> Option<Launch> {
         .get(shape.as_uint()? as usize)?,
         dimensions: dimensions.as_uint()? as usize,
         body_size: body_size.as_uint()?,
-        // The runtime refuses to launch a kernel whose requirements cannot be met.
+        // A required size that cannot be met is ignored here, because the runtime refuses to launch
+        // such a kernel.
         group_size: if one_item_groups.is_zero() {
             required.filter(possible)
         } else {

@@ -1,6 +1,21 @@
-//! Turns kernels, written for one work-item, into functions that run a chunk of a launch on the CPU.
+//! Turns kernels, which are written for one work-item, into functions that run part of a launch on
+//! a CPU thread. A CPU has no hardware for work-groups, so barriers become loops over work-items,
+//! and neighbouring work-items run in the lanes of a vector.
 //!
-//! `include/sycl/detail/hw/cpu.hpp` is the other half. `docs/cpu.md` describes the result.
+//! These terms are used throughout the crate:
+//!
+//! - A *chunk* is the part of a launch that the library gives to one call of the entry point: a run
+//!   of work-items for a `range` kernel, or of work-groups for an `nd_range` kernel.
+//! - The *kernel object*, `body` in the code, holds the user's function object.
+//! - A *row* is a line of work-items along the fastest dimension, which is SYCL's last.
+//! - A *region* is the code from one barrier to the next (see `split`).
+//! - To *widen* a function is to vectorise it across work-items (see `widen`).
+//! - A *version* is a specialization of a kernel for one x86-64 level (see `version`).
+//! - A *fiber* is a user-level thread. Kernels that cannot become loops get one for each work-item
+//!   (see `fibers`).
+//!
+//! `include/sycl/detail/hw/cpu.hpp` declares the built-in functions that this crate replaces, and
+//! `docs/cpu.md` describes the result for users.
 
 #![forbid(unsafe_code)]
 
@@ -28,7 +43,7 @@ pub use shared_memory::make_barriers_affect_restrict;
 use launch::LaunchShape;
 use oxsycl_ir::{Error, Linkage, Module, Result, TargetMachine};
 
-/// What a kernel may require. The runtime reports the same sizes.
+/// The sub-group sizes that a kernel may require. The runtime reports the same sizes.
 pub const SUB_GROUP_SIZES: [u32; 6] = [1, 4, 8, 16, 32, 64];
 
 #[derive(Clone, Debug, Default)]
@@ -36,10 +51,12 @@ pub struct Kernel {
     /// A function that calls `hw::run_chunk`. It becomes an `oxsycl_kernel_fn`.
     pub symbol: String,
     pub display_name: String,
-    /// In SYCL's order.
+    /// The work-group size that the kernel requires, in SYCL's order: the fastest dimension is
+    /// last.
     pub required_group_size: Option<Vec<usize>>,
     pub required_sub_group_size: Option<u32>,
-    /// Set by [`lower`]. It is the required size if that is supported.
+    /// Set by [`lower`]: the sub-group size that the kernel runs with. It is the required size if
+    /// that is supported.
     pub sub_group_size: Option<u32>,
     /// Set by [`lower`]: which path the kernel took and why, for `-Rpass=oxsycl`.
     pub remark: String,
@@ -77,7 +94,7 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
                 fibers::lower_without_groups(module, launch, kernel.sub_group_size.unwrap_or(1))
             }
             _ => {
-                // It cannot see its sub-groups, so they may be said to have any size.
+                // This kernel never asks about its sub-group, so it meets any required size.
                 kernel.sub_group_size = kernel.required_sub_group_size;
                 range::lower(module, launch, level)?
             }

@@ -1,4 +1,5 @@
-//! Brings each kernel into one simplified function, before any loop is built around it.
+//! Inlines and simplifies each kernel before any loop is built around it, so that its barriers and
+//! id queries end up in one function. It also assigns offsets to `group_local_memory`.
 
 use crate::builtins::{self, memory};
 use crate::launch::Launch;
@@ -7,7 +8,8 @@ use oxsycl_ir::{Builder, Error, Module, Place, Result, TargetMachine, Value};
 use std::collections::HashMap;
 use std::sync::Once;
 
-/// Four times LLVM's own. A call that stays runs one work-item at a time, and without wide vectors.
+/// Four times LLVM's default. A call that is not inlined runs for one work-item at a time, and is
+/// not compiled for the wider vector levels.
 const INLINE_THRESHOLD: &str = "1000";
 
 pub fn inline_and_simplify(
@@ -21,10 +23,11 @@ pub fn inline_and_simplify(
         .into_iter()
         .filter(|f| !f.is_declaration())
     {
-        // A large frame must meet the guard page of a fiber's stack, not jump over it.
+        // Probing makes a large frame touch the guard below the stack, instead of skipping past it.
         function.set_string_attribute("probe-stack", "inline-asm");
     }
-    // LLVM 22 probes a large frame with r11, which may be live once a prologue has been moved down.
+    // LLVM 22 uses r11 to probe a large frame. Shrink-wrapping can move that code to a place where
+    // r11 holds a live value, so it is turned off.
     static NO_SHRINK_WRAPPING: Once = Once::new();
     NO_SHRINK_WRAPPING.call_once(|| oxsycl_ir::set_options(&["-enable-shrink-wrap=false"]));
     if module.function(builtins::GROUP_LOCAL).is_some() {
@@ -33,7 +36,8 @@ pub fn inline_and_simplify(
     if level == 0 {
         return Ok(());
     }
-    // Copies of a kernel's code cannot share its source locations.
+    // Debug information goes, because the copies that will be made of a kernel's code cannot share
+    // its source locations.
     module.strip_debug_info();
     keep_only_barriers_convergent(module);
     for function in module
@@ -58,7 +62,8 @@ pub fn inline_and_simplify(
         &format!("thinlto-pre-link<O{}>", level.min(2)),
         Some(machine),
     )?;
-    // On fibers they do read memory.
+    // The queries were called pure only to help simplification. On fibers they read the work-item's
+    // state, so those attributes are removed again.
     for function in builtins::reaching(module, &pure)
         .into_iter()
         .chain(pure.iter().filter_map(|name| module.function(name)))
@@ -84,7 +89,8 @@ fn keep_only_barriers_convergent(module: &Module) {
     let mut keep = builtins::reaching(module, &barriers);
     for barrier in barriers.iter().filter_map(|name| module.function(name)) {
         barrier.add_attribute(Place::Function, "convergent", 0);
-        // Merging two barriers' tails would join paths that only one work-item id tells apart.
+        // If LLVM merged two calls of a barrier, it would join paths that only a test of the
+        // work-item's id separates again.
         barrier.add_attribute(Place::Function, "nomerge", 0);
         keep.insert(barrier);
     }
@@ -143,5 +149,5 @@ fn place_statics(module: &Module, launches: &mut [Launch]) -> Result<()> {
     Err(Error("group_local_memory is called in a recursive or virtual function: call it in the kernel and pass the pointer".into()))
 }
 
-/// The device's `local_mem_size`.
+/// The native device's `local_mem_size`.
 const MAX_STATICS: u64 = 256 << 10;

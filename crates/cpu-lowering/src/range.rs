@@ -1,4 +1,6 @@
-//! Single tasks, and the loops of `range` kernels.
+//! Lowers single tasks and `range` kernels, which have no barriers. A `range` kernel becomes a loop
+//! over each row of its chunk. LLVM vectorises the simple ones, and `widen` those with inner loops
+//! or calls of math functions.
 
 use crate::analysis::{Analysis, Shape};
 use crate::builtins;
@@ -109,7 +111,7 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
     Ok(remark)
 }
 
-/// A copy of the work-item, to analyse and to widen.
+/// Copies the work-item function, and prepares the copy for analysis and vectorising.
 fn prepared_copy(module: &Module, item: Value) -> Result<Value> {
     let copy = copy_function(module, item);
     copy.add_range_attribute(Place::Parameter(X as u32), 0..NARROW_INDEX_LIMIT);
@@ -118,17 +120,18 @@ fn prepared_copy(module: &Module, item: Value) -> Result<Value> {
     Ok(copy)
 }
 
-/// Whether the kernel has loops or calls math functions. LLVM vectorises only innermost loops, and
-/// does well on any other kernel.
+/// Whether `widen` should vectorise the kernel, which it should if the kernel has loops or calls
+/// math functions. LLVM vectorises only innermost loops, and does well on any other kernel.
 fn is_worth_widening(item: Value, analysis: &Analysis) -> bool {
     let mut code = item.instructions().into_iter();
     let has_math = code.any(|i| widen::vector_function(i).is_some());
-    // A stream asks which work-item writes to it, and here they would all give one answer.
+    // A `sycl::stream` asks which work-item writes to it, and all lanes would give one answer.
     (has_math || !analysis.cfg.loops.is_empty())
         && builtins::calls_in(item, builtins::QUERY).is_empty()
 }
 
-/// Calls `row` with the bounds of the chunk's part of each row, never empty, and the row's place.
+/// Builds a loop over the rows that the chunk covers. `row` is given the start and end of the
+/// chunk's part of the row, which is never empty, and the row's two slower indices.
 fn for_each_row(
     b: &Builder,
     chunk: Chunk,

@@ -1,5 +1,5 @@
-//! Withdraws promises about pointers that are true for one work-item, but not for a group that
-//! shares memory across barriers. This must come before LLVM optimises.
+//! Removes pointer attributes that are true for one work-item, but not for a group that shares
+//! memory across barriers. This must happen before LLVM optimises, or it would rely on them.
 
 use crate::builtins::{self, GROUP_BARRIER, SUB_GROUP_BARRIER};
 use crate::functor;
@@ -13,9 +13,10 @@ fn parameter_places(count: usize) -> impl Iterator<Item = Place> {
     (0..count as u32).map(Place::Parameter)
 }
 
-/// LLVM may read what a reference points to before the test that guards the read. Every work-item
-/// would then seem to read it, so it would be kept once for the group, though the one work-item that
-/// does read it is free to change it afterwards. Only the kernel object stays safe to read early.
+/// Removes `dereferenceable` attributes, which let LLVM move a read through a reference ahead of
+/// the test that guards it. Every work-item would then seem to do the read, so the value would be
+/// stored once for the group. That is wrong, because the one work-item that really reads it is free
+/// to change it afterwards. Only the kernel object stays safe to read early.
 pub fn keep_loads_behind_their_tests(module: &Module, launches: &[Launch]) {
     if builtins::reaching(module, &BARRIERS).is_empty() {
         return;
@@ -39,9 +40,11 @@ pub fn keep_loads_behind_their_tests(module: &Module, launches: &[Launch]) {
     }
 }
 
-/// LLVM takes a `restrict` parameter to mean that no call changes its memory, a barrier included.
-/// Code written for GPUs passes local memory that way, and means only that pointers do not overlap.
-/// This serves all targets.
+/// Makes LLVM assume that a barrier may change memory behind a `restrict` pointer.
+///
+/// LLVM takes a `restrict` parameter to mean that no call changes its memory, not even a barrier.
+/// But code written for GPUs passes local memory that way, and means only that its pointers do not
+/// overlap. The driver runs this for SPIR-V and PTX too.
 pub fn make_barriers_affect_restrict(module: &Module) -> Result<()> {
     let restricted = |function: Value| {
         parameter_places(function.parameters().len()).filter(move |&place| {
@@ -57,7 +60,8 @@ pub fn make_barriers_affect_restrict(module: &Module) -> Result<()> {
     if affected.is_empty() {
         return Ok(());
     }
-    // Inlining turns the promise into metadata on each access and call, and accesses may keep it.
+    // Inlining turns `restrict` into metadata on each access and call. It can then be removed from
+    // the barriers alone, while loads and stores keep it.
     for function in affected {
         if function.attribute(Place::Function, "noinline").is_none() {
             function.add_attribute(Place::Function, "alwaysinline", 0);

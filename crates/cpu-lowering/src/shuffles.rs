@@ -1,9 +1,11 @@
-//! Shuffles among part of a sub-group, while its other work-items are elsewhere in the kernel.
+//! Supports shuffles that only part of a sub-group reaches, while its other work-items are
+//! elsewhere in the kernel.
 //!
-//! Vectorised code runs a sub-group in lockstep, so there they need no help. Elsewhere work-items stop
-//! at ordered positions, and those at the lowest one always go on first. Positions follow the control
-//! flow, so work-items that have parted meet again as early as they can. On fibers the library does
-//! the choosing, and in a split kernel `groups::runner::parts`.
+//! Vectorised code runs a sub-group in lockstep, so it needs no help. In other code, the work-items
+//! that belong to a shuffle must be brought together. They stop at numbered *positions*, and those
+//! at the lowest position always continue first. The numbers follow the control flow, so work-items
+//! that took different paths meet again as early as they can. On fibers the library chooses who
+//! continues, and in a split kernel `groups::runner::parts` does.
 
 use crate::analysis::{Analysis, Cfg, Shape, edges, loop_order, normalise};
 use crate::builtins::{self, SHUFFLE_BARRIER, SUB_GROUP_BARRIER, query};
@@ -33,8 +35,10 @@ pub fn mark_barriers(module: &Module) {
     }
 }
 
-/// Runs after simplification. Until then a call at the start of each shuffle keeps LLVM from hoisting
-/// the stores of two arms of a branch, after which one arm's later shuffles would overwrite the other's.
+/// Removes the calls that mark the start of each shuffle, once the code has been simplified.
+///
+/// They keep LLVM from hoisting the shuffles' stores out of the two arms of a branch. If it did,
+/// the later shuffles of one arm would overwrite the values that the other had stored.
 pub fn drop_starts(module: &Module) {
     let starts = builtins::calls_of(module, &[builtins::SHUFFLE_START]);
     starts.into_iter().for_each(Value::erase);
@@ -64,8 +68,9 @@ pub fn may_be_partial(module: &Module, launch: &Launch, work: Value) -> Result<b
     Ok(partial)
 }
 
-/// Gives a work function a shuffle's barrier at each position where it has none yet. In the order of
-/// its blocks, the last barrier of a loop holds back those that go round until the rest follow.
+/// Adds a shuffle barrier at each position where work-items must stop and that has none yet. Each
+/// loop that has stops also gets one at its end, where work-items wait for the rest before they
+/// start the next iteration.
 pub fn add_barriers(module: &Module, work: Value) -> Result<()> {
     normalise(module, work)?;
     let Some(cfg) = Cfg::new(work) else {
@@ -102,7 +107,8 @@ impl Callers {
         }
     }
 
-    /// Runs after the kernels are lowered, since the copies that they made need no stops.
+    /// Adds the stops for code that runs on fibers. It runs after the kernels are lowered, because
+    /// the copies that lowering makes need no such stops.
     pub fn add_stops(&self, module: &Module) {
         let mut position = 0;
         let functions = module.functions().into_iter();
@@ -159,8 +165,9 @@ impl Callers {
     }
 }
 
-/// Collectives share scratch memory, and write to it ahead of their barriers. So a work-item
-/// also stops where the code before a barrier starts: at the block's start, or after a call.
+/// The instructions of `block` that work-items must stop before. Group algorithms share scratch
+/// memory, and write to it before their barriers. So a work-item stops not only at a shuffle, but
+/// also where the code leading to a barrier starts: at the block's start, or after a call.
 fn stops_in(block: Block, may_wait: impl Fn(Value) -> bool) -> Vec<Value> {
     let (mut stops, mut start) = (Vec::new(), Some(first_of(block)));
     for wait in block.instructions() {

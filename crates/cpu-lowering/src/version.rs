@@ -1,17 +1,20 @@
-//! Versions of a kernel for several x86-64 levels, and the entry point that picks one.
+//! Builds a kernel's *versions*, which are its specializations for several x86-64 levels, and the
+//! entry point that picks one at each launch. One binary can then use AVX-512 or AVX2 where the
+//! processor has them, and still run where it does not.
 
 use crate::chunk::Chunk;
 use crate::emit::{Emit, function_like};
 use crate::launch::Launch;
 use oxsycl_ir::{Builder, Module, Place, Predicate, Value};
 
-/// Vectorised code takes indices to be below this, so that those held in an `int` stay linear.
+/// Vectorised code assumes that indices are below this, so that an index held in an `int` does not
+/// wrap and stays linear.
 pub const NARROW_INDEX_LIMIT: u64 = 1 << 31;
 
 /// What a version needs of the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
-    /// Whatever the program was compiled for, if that is less than the others.
+    /// The processor that the program was compiled for, if it has neither of the other levels.
     Base = 1,
     Avx2 = 3,
     Avx512 = 4,
@@ -38,7 +41,7 @@ impl Level {
         self.features().iter().filter(is_turned).count()
     }
 
-    /// The level that the user's `-march` promises.
+    /// The level that the user's `-march` guarantees.
     pub fn promised(entry: Value) -> Level {
         let is_on = |level: &Level| level.count_turned('+', entry) == level.features().len();
         Level::BEST_FIRST
@@ -47,13 +50,14 @@ impl Level {
             .unwrap_or(Level::Base)
     }
 
-    /// False after a flag such as `-mno-avx2`, or `-march=native` on a processor below this level.
-    /// LLVM lets those overrule a version's own processor, and aborts at its instructions.
+    /// Whether the user's flags permit this level. A flag such as `-mno-avx2` forbids it, and so
+    /// does `-march=native` on a processor below it. LLVM lets such flags override a version's own
+    /// target, and then aborts on the instructions that it cannot select.
     pub fn is_allowed(self, entry: Value) -> bool {
         self.count_turned('-', entry) == 0
     }
 
-    /// The levels worth a version, best first. The last one always runs.
+    /// The levels to build a version for, best first. The last one runs wherever the program does.
     pub fn wanted(entry: Value) -> Vec<Level> {
         let all = Level::BEST_FIRST.into_iter();
         all.filter(|&level| level >= Level::promised(entry) && level.is_allowed(entry))
@@ -88,11 +92,12 @@ impl Level {
 
 pub type Condition<'a> = Box<dyn Fn(&Builder, Chunk) -> Value + 'a>;
 
+/// One specialization of a kernel.
 pub struct Version<'a> {
     /// It takes the kernel object, the chunk and the chunk's local memory.
     pub function: Value,
     pub level: Level,
-    /// Which launches it can run, if not all.
+    /// Builds the test of whether it can run a given launch. `None` means that it can run any.
     pub condition: Option<Condition<'a>>,
 }
 
@@ -112,7 +117,7 @@ impl Version<'_> {
         if level == Level::Avx512 && entry.string_attribute("prefer-vector-width").is_none() {
             function.set_string_attribute("prefer-vector-width", "512");
         }
-        // Inlining would weaken what the parameters promise.
+        // If it were inlined, LLVM would lose part of what the attributes below tell it.
         function.add_attribute(Place::Function, "noinline", 0);
         function.add_attribute(Place::Parameter(0), "noalias", 0);
         function.add_attribute(Place::Parameter(2), "noalias", 0);
@@ -137,7 +142,8 @@ impl Version<'_> {
             .set_string_attribute("target-features", &features.collect::<Vec<_>>().join(","));
     }
 
-    /// A builder in the version's body, where the chunk is not empty, and the parameters.
+    /// Starts the version's body with a return for an empty chunk. Gives a builder at the code
+    /// after that, and the version's three parameters.
     pub fn start(&self) -> (Builder, Value, Chunk, Value) {
         let [body, chunk, local_memory] = self.function.parameters()[..] else {
             unreachable!("it has three parameters")
@@ -156,8 +162,9 @@ impl Version<'_> {
     }
 }
 
-/// Makes the entry point call the first version that suits, or else `fallback`, an
-/// `oxsycl_kernel_fn`. Without one, the last version must suit every launch.
+/// Makes the entry point call the first version that can run the launch on this processor, or else
+/// `fallback`, an `oxsycl_kernel_fn`. Without a fallback, the last version must accept every
+/// launch.
 pub fn dispatch(module: &Module, launch: &Launch, versions: &[Version], fallback: Option<Value>) {
     let entry = launch.entry(module);
     entry.delete_body();

@@ -1,4 +1,7 @@
-//! A function's control flow: dominators, post-dominators and loops.
+//! A function's control-flow graph, with its dominators, post-dominators and loops.
+//!
+//! [`normalise`] first rewrites a function into a simple form, so that later steps have few cases
+//! to handle.
 
 use super::graph::{dominators, edges, loop_order, reverse, walk};
 use super::irreducible::make_reducible;
@@ -6,18 +9,18 @@ use oxsycl_ir::{Block, Builder, Module, Opcode, Result, Value};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
-/// Blocks are numbered so that only back edges lead to lower numbers, and a loop is a range of
-/// numbers that starts with its header.
+/// A control-flow graph whose blocks are numbered so that only back edges lead to lower numbers. A
+/// loop is then a range of numbers that starts with its header.
 pub struct Cfg {
     pub blocks: Vec<Block>,
     pub index: HashMap<Block, usize>,
     pub successors: Vec<Vec<usize>>,
     pub predecessors: Vec<Vec<usize>>,
-    /// The entry block is its own.
+    /// Each block's immediate dominator. For the entry block it is the block itself.
     pub dominator: Vec<usize>,
-    /// The exit block is its own.
+    /// Each block's immediate post-dominator. For the exit block it is the block itself.
     pub post_dominator: Vec<usize>,
-    /// Outer ones first.
+    /// The blocks of each loop. A loop comes before the loops inside it.
     pub loops: Vec<Range<usize>>,
 }
 
@@ -59,7 +62,7 @@ pub fn normalise(module: &Module, function: Value) -> Result<()> {
     module.run_function_passes(function, "loop-simplify,lcssa", None)
 }
 
-/// A block of a loop with no way to `exit`.
+/// Finds a block in an endless loop, from which no path leads to `exit`.
 fn stuck_block(function: Value, exit: Block) -> Option<Block> {
     let (mut leaves, mut pending) = (HashSet::new(), vec![exit]);
     while let Some(block) = pending.pop() {
@@ -149,7 +152,7 @@ impl Cfg {
         walk(&self.successors, starts, enter)
     }
 
-    /// The same, against the edges.
+    /// The blocks that lead to `starts`. This is [`Self::reachable`] with the edges reversed.
     pub fn reaching(&self, starts: &[usize], enter: impl Fn(usize) -> bool) -> BTreeSet<usize> {
         walk(&self.predecessors, starts, enter)
     }

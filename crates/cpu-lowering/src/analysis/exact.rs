@@ -1,17 +1,19 @@
-//! Makes a linear value follow its stride in every lane, so that any lane can stand for the others.
+//! Makes linear values *exact*: they follow their stride in every lane, so that the value of any
+//! lane can be computed from that of any other.
 //!
-//! Flags such as `nsw`, `nneg` and `disjoint` say nothing about a lane that breaks them: its value is
-//! poison, which is harmless until it is used. LLVM moves such instructions out of the tests that
-//! guard them, so even an active lane may hold poison. The code is therefore rewritten to need no
-//! flags. For example, `sext(i +nsw k)` becomes `sext(i) + sext(k)`.
+//! The analysis uses flags such as `nsw`, `nneg` and `disjoint` to show that a value is linear. But
+//! these flags say nothing about a lane that breaks them: its value is poison, which is harmless
+//! until it is used. LLVM moves such instructions out of the tests that guard them, so even an
+//! active lane may hold poison. The code is therefore rewritten to need no flags. For example,
+//! `sext(i +nsw k)` becomes `sext(i) + sext(k)`.
 
 use super::{Analysis, Shape};
 use oxsycl_ir::{Builder, Opcode, Value};
 use std::collections::{HashMap, HashSet};
 
 impl Analysis {
-    /// Rewrites `roots`, none of which may be varying, and what they are computed from. Returns the
-    /// instructions that are now exact. The others that it replaces are erased.
+    /// Makes `roots`, and the values that they are computed from, exact. No root may be varying.
+    /// Returns the instructions that are now exact, and erases those that it replaced.
     pub fn make_exact(&mut self, roots: Vec<Value>) -> HashSet<Value> {
         let mut rewriter = Rewriter {
             analysis: self,
@@ -43,7 +45,8 @@ impl Analysis {
 
 struct Rewriter<'a> {
     analysis: &'a mut Analysis,
-    /// The 64-bit form of a value, by whether it is signed and by the instruction that it precedes.
+    /// The 64-bit forms built so far. The key is the value, whether it was sign-extended, and the
+    /// instruction that the extension was put before.
     extended: HashMap<(Value, bool, Value), Value>,
 }
 
@@ -72,7 +75,8 @@ impl Rewriter<'_> {
     fn extend_source(&mut self, extension: Value) -> Value {
         let source = extension.operand(0);
         let is_unsigned = matches!(self.analysis.shape(source), Shape::Linear(l) if l.unsigned);
-        // Otherwise a `zext` is linear only because its operand is not negative.
+        // If the operand may wrap as an unsigned number, a `zext` of it is linear only because the
+        // operand is not negative. It can then be extended as a signed number.
         self.extend(
             source,
             extension.is(Opcode::SExt) || !is_unsigned,
@@ -80,7 +84,8 @@ impl Rewriter<'_> {
         )
     }
 
-    /// `value` as 64 bits, for `user`. Its shape must say that it does not wrap in that reading.
+    /// Extends `value` to 64 bits, for use by `user`. The value's shape must say that it does not
+    /// wrap between lanes, as a signed number if `signed` is set and as an unsigned one otherwise.
     fn extend(&mut self, value: Value, signed: bool, user: Value) -> Value {
         let (wide, shape) = (value.context().int(64), self.analysis.shape(value));
         if value.ty() == wide {

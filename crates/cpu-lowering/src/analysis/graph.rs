@@ -1,4 +1,6 @@
-//! Algorithms on a graph that lists each node's successors. Node 0 is the entry.
+//! Graph algorithms for control flow: reachability, dominators and loops. They use no LLVM types,
+//! so that small graphs can test them. A graph lists each node's successors, and node 0 is the
+//! entry.
 
 use oxsycl_ir::Block;
 use std::collections::{BTreeSet, HashMap};
@@ -110,8 +112,8 @@ pub fn loop_order(edges: &[Vec<usize>]) -> Option<Vec<usize>> {
 pub struct Cycle {
     /// The entry that comes first in reverse post-order.
     pub first: usize,
-    /// The edges that enter it, and those that close it by leading back to `first`. An inner loop
-    /// that `first` heads keeps its own back edge.
+    /// The edges that enter the loop, and those that close it by leading back to `first`. If
+    /// `first` is also the header of an inner loop, that loop's back edge is not included.
     pub edges: BTreeSet<(usize, usize)>,
 }
 

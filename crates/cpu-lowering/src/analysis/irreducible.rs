@@ -1,7 +1,8 @@
-//! Gives each loop a single entry.
+//! Gives each loop a single entry, which the analysis and the vectoriser need.
 //!
-//! Loops get several from `goto`, and from cutting a kernel at a barrier inside nested loops. LLVM 22's
-//! own `fix-irreducible` loses values when one such loop holds another.
+//! A loop gets several entries from a `goto`, or when a kernel is cut at a barrier inside nested
+//! loops. LLVM 22's own `fix-irreducible` pass is not used, because it loses values when one such
+//! loop contains another.
 
 use super::graph::{self, Cycle};
 use crate::emit::Emit;
@@ -12,12 +13,14 @@ pub fn is_reducible(function: Value) -> bool {
     graph::irreducible_cycle(&graph::edges(&function.blocks())).is_none()
 }
 
-/// Every block must be reachable, and end in a plain branch or a return.
+/// Gives each loop of `function` a single entry. Every block must be reachable, and end in a plain
+/// branch or a return.
 pub fn make_reducible(module: &Module, function: Value) -> Result<()> {
     if is_reducible(function) {
         return Ok(());
     }
-    // While values pass between blocks in variables, edges can move freely.
+    // Values are moved into stack variables first, so that edges can be redirected without updating
+    // any phi.
     module.run_function_passes(function, "reg2mem", None)?;
     loop {
         let blocks = function.blocks();
@@ -28,7 +31,7 @@ pub fn make_reducible(module: &Module, function: Value) -> Result<()> {
     }
 }
 
-/// Leads the cycle's edges through a new block, which goes on to where each edge went.
+/// Redirects the cycle's edges to a new header, which branches on to each edge's original target.
 fn add_header(blocks: &[Block], cycle: &Cycle) {
     let b = Builder::at_end(blocks[0].function().append_block("entries"));
     let (header, selector) = (b.block(), b.variable(b.context().int(32)));

@@ -1,7 +1,9 @@
-//! Which values and branches are the same for all the work-items that run together.
+//! Divergence analysis: finds the values and branches that are the same for all the work-items that
+//! run together. Those can stay scalar in vectorised code, and be stored once for a group.
 //!
-//! Shapes start optimistic and only rise. A branch that may go both ways opens a *divergent
-//! region*, which lasts until the block where all its paths have met again.
+//! Each value has a [`Shape`]. The analysis starts from the most optimistic shapes and weakens them
+//! until nothing changes. A branch on which work-items may disagree opens a *divergent region*,
+//! which lasts until the block where all its paths have met again.
 
 mod cfg;
 mod exact;
@@ -19,18 +21,18 @@ use oxsycl_ir::{Module, Opcode, Place, Type, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-/// What follows a branch that may go both ways.
+/// The divergent region that follows a branch on which work-items may disagree.
 pub struct Divergence {
     /// The blocks that only some work-items may reach.
     pub blocks: BTreeSet<usize>,
-    /// Where they are all together again.
+    /// The block where all the work-items are together again.
     pub meet: usize,
 }
 
 pub struct Analysis {
     pub cfg: Cfg,
     shapes: HashMap<Value, Shape>,
-    /// For each block with a divergent branch.
+    /// The divergent region of each block that ends in a divergent branch.
     pub regions: BTreeMap<usize, Divergence>,
     /// Headers of the loops that work-items may leave at different times.
     pub divergent_loops: BTreeSet<usize>,
@@ -39,8 +41,8 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// `seeds` gives the parameters that are not uniform. `width` is the number of neighbouring
-    /// work-items that linear shapes speak of. The function must have been normalised.
+    /// Analyses a normalised function. `seeds` gives the index and shape of each parameter that is
+    /// not uniform. `width` is the number of neighbouring work-items that a linear shape describes.
     pub fn new(
         module: &Module,
         function: Value,
@@ -50,8 +52,8 @@ impl Analysis {
         Self::solve(module, function, seeds, width, |_| Vec::new())
     }
 
-    /// The same for a region's work-items in a whole group. What [`Shape::promise`] records holds
-    /// only within one vector, so it is ignored.
+    /// Analyses a region for all the work-items of a group. Shapes that [`Shape::promise`] recorded
+    /// hold only within one vector, so those loads count as varying.
     pub fn across_group(module: &Module, region: Value, seeds: &[(usize, Shape)]) -> Option<Self> {
         Self::solve(module, region, seeds, 1, |_| {
             let all = region.instructions().into_iter();
@@ -59,8 +61,9 @@ impl Analysis {
         })
     }
 
-    /// The same for work-items that may run one after another. Each barrier must have a block of
-    /// its own, and the first parameter must be the kernel object.
+    /// Like [`Self::new`], for work-items that may run one after another rather than in lockstep.
+    /// Each barrier must have a block of its own, and the first parameter must be the kernel
+    /// object.
     pub fn in_any_order(
         module: &Module,
         function: Value,
@@ -170,7 +173,7 @@ impl Analysis {
         let mut meet = cfg.post_dominator[branch];
         let region = loop {
             let region = cfg.reachable(&cfg.successors[branch], |block| block != meet);
-            // Work-items that take the back edge apart can only meet again after the loop.
+            // Work-items that take a back edge at different times meet again only after the loop.
             let escaped = cfg
                 .loops_around(branch)
                 .find(|l| region.contains(&l.start) && l.contains(&meet) || l.start == meet);
@@ -190,8 +193,9 @@ impl Analysis {
                 .extend(targets.filter(|target| !blocks.contains(target)));
         }
         let is_join = |&block: &usize| {
-            // If a block's dominator comes after the branch, all paths from the branch passed it
-            // first. But in a divergent loop they may have done so in different iterations.
+            // If a block's dominator comes after the branch, all paths from the branch have already
+            // joined at that dominator. In a divergent loop, however, work-items may have passed it
+            // in different iterations.
             let dominator = cfg.dominator[block];
             let was_left = |l: &Range<usize>| l.contains(&dominator) && !l.contains(&block);
             block > branch
@@ -211,8 +215,9 @@ impl Analysis {
     }
 }
 
-/// The loads that may follow the taking of a lock with no barrier between. Each work-item may then
-/// read something else at one address, without a race. `body` points to what nobody changes.
+/// Finds the loads that may run after a lock was taken, with no barrier in between. Work-items can
+/// read different values from one address there without a data race, so these loads are not
+/// uniform. Loads from the kernel object, `body`, are left out because it never changes.
 fn guarded_loads(cfg: &Cfg, body: Value) -> Vec<Value> {
     let is_barrier =
         |i| builtins::is_call_of(i, GROUP_BARRIER) || builtins::is_call_of(i, SUB_GROUP_BARRIER);

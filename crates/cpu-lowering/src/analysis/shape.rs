@@ -1,9 +1,13 @@
-//! How a value differs between neighbouring work-items, and how instructions pass that on.
+//! Shapes describe how a value differs between neighbouring work-items. This file also has the
+//! rules that give an instruction's shape from those of its operands.
 
 use oxsycl_ir::{Module, Opcode, Place, Predicate, TypeKind, Value};
 
-/// It holds for the lanes that compute the value and do not get poison. See
-/// [`super::Analysis::make_exact`] for the others.
+/// How a value differs between lanes. It is *uniform* if it is the same in all of them, *linear* if
+/// it grows by a constant stride from each lane to the next, and *varying* otherwise.
+///
+/// A shape holds only for the lanes that compute the value and do not get poison.
+/// [`super::Analysis::make_exact`] makes it hold for the others too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     Uniform,
@@ -15,9 +19,9 @@ pub enum Shape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Linear {
     pub stride: i64,
-    /// No wrap between lanes, read as signed numbers.
+    /// Whether the values, read as signed numbers, never wrap from one lane to the next.
     pub signed: bool,
-    /// No wrap between lanes, read as unsigned numbers.
+    /// Whether the values, read as unsigned numbers, never wrap from one lane to the next.
     pub unsigned: bool,
     /// The stride is a power of two, and lane 0 holds a multiple of the stride times the width.
     pub aligned: bool,
@@ -50,7 +54,7 @@ impl Shape {
         }
     }
 
-    /// A uniform value is linear too.
+    /// The shape as a linear one. A uniform value is linear with a stride of 0.
     fn as_linear(self) -> Option<Linear> {
         match self {
             Shape::Uniform => Some(Linear {
@@ -85,7 +89,7 @@ impl Shape {
         }
     }
 
-    /// Records on a load that it reads back an exact value of this shape.
+    /// Records, in metadata on `load`, that it reads back an exact value of this shape.
     pub fn promise(self, load: Value) {
         let Some(linear) = self.as_linear() else {
             return;
@@ -153,7 +157,8 @@ pub fn of_instruction(
         Some(Opcode::Alloca) => private_size(module, instruction).map_or(Shape::Varying, |size| {
             Shape::linear(size as i64, false, false)
         }),
-        // Another work-item's store to what they all read would be a data race.
+        // A load from a uniform address is uniform: if another work-item stored there in between,
+        // that would be a data race.
         Some(Opcode::Load | Opcode::Store)
             if instruction.is_plain_access() && uniform_operands() =>
         {
@@ -171,7 +176,7 @@ pub fn of_instruction(
     }
 }
 
-/// Whether one call does what several with the same arguments would.
+/// Whether one call has the same effect and result as several calls with the same arguments.
 fn gives_one_result(call: Value) -> bool {
     call.callee().is_some_and(|callee| {
         let copies = matches!(
@@ -206,14 +211,14 @@ fn linear_result(
     } else {
         instruction.ty().int_bits().filter(|&bits| bits <= 64)?
     };
-    // A vector of lanes must span well under the type's range.
+    // A stride is accepted only if 64 lanes of it span less than half of the type's range.
     let checked = |stride: i64, signed, unsigned| {
         let reach = stride.checked_mul(64)?.unsigned_abs();
         (reach < 1 << (bits - 1)).then(|| Shape::linear(stride, signed, unsigned))
     };
     let aligned = |stride: i64| checked(stride, true, true).map(|_| Shape::aligned(stride));
     let a = operand(0)?;
-    // In an aligned value, the bits that count the lanes lie between the stride and the span.
+    // In an aligned value, the lanes differ only in the bits from `stride` up to `span`.
     let span = a.stride.checked_mul(width)?;
     match instruction.opcode()? {
         opcode @ (Opcode::Add | Opcode::Sub | Opcode::Or) if opcode != Opcode::Or || disjoint => {
@@ -251,7 +256,7 @@ fn linear_result(
         Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Freeze if a.aligned => {
             aligned(a.stride)
         }
-        // Strides are counted in 64 bits, so a value of that size needs no promise of its own.
+        // Strides are computed in 64 bits, so a 64-bit operand need not be known not to wrap.
         Opcode::Trunc if has_64_bits(instruction.operand(0)) => checked(a.stride, signed, unsigned),
         Opcode::Trunc => checked(a.stride, signed && a.signed, unsigned && a.unsigned),
         Opcode::SExt if a.signed => checked(a.stride, true, false),

@@ -1,4 +1,5 @@
-//! `nd_range` kernels: which versions each gets, and when it must run on fibers.
+//! Lowers `nd_range` kernels. It splits a kernel at its barriers, decides which specializations to
+//! build and which regions to vectorise in each, and falls back to fibers if it cannot be split.
 
 mod runner;
 
@@ -69,7 +70,8 @@ pub fn lower(
     let work = split::work_function(module, launch)?;
     let barriers = builtins::calls_in(work, GROUP_BARRIER).len();
     let lockstep = needs_lockstep(work);
-    // In a loop with several entries, lanes that have parted need not meet again before a barrier.
+    // In a loop with several entries, lanes that took different paths may not meet again before a
+    // sub-group barrier, so such a kernel cannot run its sub-groups as vectors.
     let may_widen = opt_level >= 2 && (!lockstep || is_reducible(work));
     let partial_shuffles = shuffles::may_be_partial(module, launch, work)?;
     split::separate_prologues(module, work)?;
@@ -142,7 +144,7 @@ struct Versions<'a> {
     module: &'a Module,
     launch: &'a Launch,
     rows: &'a Split,
-    /// Whether the kernel has sub-group barriers, so that a vector must be a sub-group.
+    /// Whether the kernel has sub-group barriers. Each vector must then hold exactly one sub-group.
     lockstep: bool,
     versions: Vec<Version<'a>>,
     notes: Vec<String>,
@@ -159,7 +161,8 @@ impl Versions<'_> {
         runner::build(self.module, self.launch, &version, split, schedule);
         if vectors.is_some() {
             version.use_gathers();
-            // A row is a few vectors long, too short to be worth a call.
+            // A row is only a few vectors long, so calling `memcpy` or `memset` for it would be
+            // slower than the loop.
             version
                 .function
                 .set_string_attribute("no-builtin-memcpy", "");
@@ -200,8 +203,8 @@ impl Versions<'_> {
         self.versions.push(version);
     }
 
-    /// The versions worth building, best first: a level, a width, and whether rows must be whole
-    /// vectors.
+    /// The vectorised versions worth building, best first. Each is given by its level, its number
+    /// of lanes, and whether it needs rows to be a whole number of vectors long.
     fn widths(&self) -> Vec<(Level, u32, bool)> {
         let entry = self.launch.entry(self.module);
         let promised = Level::promised(entry);
@@ -216,7 +219,8 @@ impl Versions<'_> {
             let must_divide = self.lockstep || level == Level::Avx512;
             let can_run = row.is_none_or(|row| row >= width.into())
                 && !(must_divide && divides == Some(false));
-            // Lanes would share the scratch of a sub-group of one.
+            // Sub-groups of one work-item are not vectorised, because the lanes would share one
+            // sub-group's scratch memory.
             (can_run && self.launch.sub_group_size > 1).then_some((
                 level.max(promised),
                 width,
@@ -266,7 +270,8 @@ impl Versions<'_> {
         Ok(!self.versions.is_empty())
     }
 
-    /// A copy of a region that knows what the conditions of the vectorised versions promise.
+    /// Copies a region for vectorising, and adds the facts that hold whenever a vectorised version
+    /// is chosen, such as the limit on the global id.
     fn wide_source(&self, region: Value) -> Result<Value> {
         let source = copy_function(self.module, region);
         let index = |query: usize| parameter::QUERIES + query;
@@ -280,7 +285,8 @@ impl Versions<'_> {
         );
         let mut size = b.size(self.launch.sub_group_size.into());
         if !self.lockstep {
-            // A vector may then hold parts of two sub-groups.
+            // Without lockstep a vector may hold parts of two sub-groups, so each lane computes the
+            // size of its own.
             size = sub_group_size(
                 &b,
                 [0, 1, 2].map(|d| answers[query::LOCAL_SIZE + d]),
@@ -293,7 +299,8 @@ impl Versions<'_> {
         Ok(source)
     }
 
-    /// The wide form of each region that should have one. Empty if a region that must has none.
+    /// Vectorises each region that gains from it or that needs lockstep, and gives `None` for the
+    /// others. The list is empty if a region that needs lockstep cannot be vectorised.
     fn widen_regions(
         &mut self,
         sources: &[Option<Value>],

@@ -1,4 +1,6 @@
-//! The body of a version: for each work-group, a state machine that runs the kernel's regions.
+//! Builds the body of one version of an `nd_range` kernel. It loops over the chunk's work-groups.
+//! For each group it runs a region for all the work-items, and then jumps to the region after the
+//! barrier that they reached.
 
 mod parts;
 
@@ -23,9 +25,11 @@ pub struct Vectors<'a> {
 pub enum Schedule<'a> {
     /// Each region runs over the whole group, row by row.
     Rows(Option<Vectors<'a>>),
-    /// Regions also end at sub-group barriers. Each sub-group in turn runs up to a group barrier.
+    /// Regions also end at sub-group barriers. Each sub-group in turn runs up to the next
+    /// work-group barrier.
     SubGroups,
-    /// The same, but parts of a sub-group may run different regions between its barriers.
+    /// Like `SubGroups`, but the work-items of a sub-group may be in different regions, because
+    /// only some of them may reach a shuffle.
     PartsOfSubGroups,
 }
 
@@ -193,7 +197,8 @@ impl Runner<'_> {
         b.store(b.size(FIRST_REGION as u64), phase);
         b.branch(next_phase);
 
-        // Every sub-group starts a phase with the values that the group had at its barrier.
+        // A phase lasts from one work-group barrier to the next. Every sub-group starts it with the
+        // uniform values that the group had at the first of those barriers.
         b.move_to_end(next_phase);
         self.copy_values(at_barrier, shared);
         b.store(b.size(0), first);
@@ -298,7 +303,8 @@ impl Runner<'_> {
         );
     }
 
-    /// Goes where the work-items went, which must be one place.
+    /// Branches to the region that the work-items left for. If they left for different regions,
+    /// they reached different barriers, and that is reported as an error.
     fn leave(&self, region: &Region, label: impl Fn(usize) -> Block) {
         let b = self.b;
         let (&last, others) = region

@@ -1,4 +1,8 @@
-//! The values that cross barriers, and where each is kept meanwhile.
+//! Keeps the values that are computed before a barrier and used after it. Each is computed again if
+//! that is cheap, stored once for the group if it is uniform, or else stored in the *frame*: stack
+//! memory with an array for each such value, and an element for each work-item.
+//!
+//! A *cut* is a block that holds a barrier, where the function will be split.
 
 use super::{Region, Split, exit_flag, parameter};
 use crate::analysis::{Analysis, Cfg, Shape, private_size};
@@ -7,7 +11,8 @@ use crate::emit::Emit;
 use oxsycl_ir::{Builder, CloneMap, Module, Opcode, Type, Value};
 use std::collections::BTreeSet;
 
-/// Up to this many instructions cost less than a store and a load, since most are linear.
+/// Computing up to this many instructions again costs less than a store and a load, because most of
+/// them are linear and so stay scalar.
 const MAX_RECOMPUTED: usize = 16;
 /// Half of the stack that the runtime promises to a kernel.
 const MAX_FRAME_SIZE: u64 = 2 << 20;
@@ -23,7 +28,7 @@ struct Column {
 
 enum Place {
     Shared(i64),
-    /// With the value's shape along a row.
+    /// In this column of the frame. The shape is the value's shape along a row.
     Frame(usize, Shape),
 }
 
@@ -82,7 +87,8 @@ fn alive_in(cfg: &Cfg, cuts: &[usize], value: Value) -> Vec<usize> {
 /// The instructions that compute `value` from ids and uniform values, in order, if they are few.
 fn recipe(group: &Analysis, value: Value, steps: &mut Vec<Value>, depth: usize) -> Option<()> {
     use Opcode::*;
-    // Even a uniform address is computed again, so that it still shows which memory it is in.
+    // A uniform address is computed again too, so that later passes can still see which memory it
+    // points into.
     let is_kept = group.is_uniform(value) && !value.is(Gep);
     if !value.is_instruction() || value.is(Alloca) || is_kept || steps.contains(&value) {
         return Some(());
@@ -148,7 +154,8 @@ fn move_to_variable(value: Value) -> Value {
     variable
 }
 
-/// A flag is a byte in memory, so that its column can be moved as a vector.
+/// The type that a value is stored as. A boolean takes a byte, so that its column can be loaded and
+/// stored as a vector.
 fn stored_type(ty: Type) -> Type {
     if ty.int_bits() == Some(1) {
         ty.context().int(8)
@@ -186,7 +193,8 @@ impl Carried {
                 .map(|v| (v, alive_in(cfg, cuts, v)));
             alive.filter(|(_, regions)| !regions.is_empty()).collect()
         };
-        // Vectorised regions read one lane of a linear value from the frame, and derive the rest.
+        // A vectorised region loads only one lane of a linear value from the frame, and computes
+        // the other lanes from it, so such values must be exact.
         let is_read_once = |&value: &Value| {
             row.shape(value) != Shape::Varying
                 && !group.is_uniform(value)

@@ -1,12 +1,13 @@
-//! Turns `if (local_id < bound)` around all of a region's work into an end of the loop over a row.
+//! Ends the loop over a row early when all of a region's work is inside `if (local_id < bound)`, as
+//! in a tree reduction. Once one work-item fails that test, so do the rest of its row.
 
 use super::{STOP_FLAG, group_seeds, parameter, row_seeds};
 use crate::analysis::{Analysis, base_of, normalise};
 use crate::builtins::query;
 use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value};
 
-/// Makes the region set [`STOP_FLAG`] where it can. Returns whether the group's first work-item
-/// does all of its work.
+/// Makes the region set [`STOP_FLAG`] where it can. Returns true if only the group's first
+/// work-item has any work in the region, so that the region need run only once.
 pub fn add(module: &Module, region: Value) -> Result<bool> {
     normalise(module, region)?;
     let Some(row) = Analysis::across_group(module, region, &group_seeds()) else {
@@ -71,7 +72,8 @@ pub fn add(module: &Module, region: Value) -> Result<bool> {
     Ok(false)
 }
 
-/// Writing the group's values does not count: every work-item writes the same ones.
+/// Whether the instruction may have a side effect. A store to `shared`, which holds the group's
+/// uniform values, does not count, because every work-item stores the same values there.
 pub fn has_effect(instruction: Value, shared: Option<Value>) -> bool {
     match instruction.opcode() {
         Some(Opcode::Store) => shared != Some(base_of(instruction.operand(1))),
@@ -91,7 +93,8 @@ struct Trend<'a> {
 }
 
 impl Trend<'_> {
-    /// What a condition is for the rest of the row, once it has been that.
+    /// The value that a condition keeps for the rest of the row once it has taken it, if there is
+    /// one.
     fn settles_at(&self, condition: Value) -> Option<bool> {
         let either_stays = |at: bool, a: Value, b: Value| {
             let stays = |v| self.row.is_uniform(v) || self.settles_at(v) == Some(at);

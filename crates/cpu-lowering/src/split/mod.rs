@@ -1,9 +1,10 @@
 //! Cuts a work-item's code at its barriers into *regions*: functions that run from one barrier to
-//! whichever comes next. A loop over the work-items around each keeps the barriers' meaning.
+//! whichever comes next. Running a region for every work-item before the next region starts has the
+//! same effect as the barrier.
 //!
-//! Values that outlive a region are computed again, kept once for the group in `SHARED`, or kept
-//! for each work-item in `FRAME`. A region reads the group's values from `PREVIOUS`, a copy from
-//! before its first work-item ran.
+//! A value that outlives a region is computed again, stored once for the group in `SHARED`, or
+//! stored for each work-item in `FRAME`. A region reads the group's values from `PREVIOUS`, a copy
+//! of `SHARED` from before its first work-item ran, since that work-item may overwrite them.
 
 mod carry;
 mod early_stop;
@@ -28,7 +29,7 @@ pub fn exit_flag(region: usize) -> i64 {
     1 + region as i64
 }
 
-/// The one that the kernel starts with. As an exit, it stands for the end of the kernel.
+/// The region that the kernel starts with. As an exit, it stands for the end of the kernel.
 pub const FIRST_REGION: usize = 0;
 
 pub struct Region {
@@ -37,9 +38,9 @@ pub struct Region {
     /// The regions that can follow.
     pub exits: Vec<usize>,
     pub follows_sub_group_barrier: bool,
-    /// Whether that barrier is one that only part of a sub-group need reach.
+    /// Whether that barrier belongs to a shuffle, which only part of a sub-group may reach.
     pub follows_shuffle: bool,
-    /// Only the group's first work-item need run it.
+    /// Whether it is enough to run it for the group's first work-item.
     pub runs_once: bool,
 }
 
@@ -55,8 +56,8 @@ pub struct Split {
     pub capacity: u64,
 }
 
-/// The parameters that differ between neighbours in a row. `whole` says that it is a whole number
-/// of vectors long.
+/// The shapes of the parameters that differ between neighbours in a row. `whole` says that the row
+/// is a whole number of vectors long.
 pub fn row_seeds(whole: bool) -> [(usize, Shape); 3] {
     let shape = if whole {
         Shape::ALIGNED
@@ -71,13 +72,13 @@ fn group_seeds() -> Vec<(usize, Shape)> {
     let queries = ids
         .chain([query::LINEAR_ID, query::SUB_GROUP_SIZE])
         .map(|q| parameter::QUERIES + q);
-    // What one sub-group reads back from its scratch, the next does not.
+    // Each sub-group reads different values from its scratch memory, so that is varying too.
     let varying = queries.chain([parameter::MEMORY + memory::SUB_GROUP_SCRATCH]);
     varying.map(|index| (index, Shape::Varying)).collect()
 }
 
 /// Splits a copy of `work` at the calls of `barriers`. `width` is the most lanes that its regions
-/// will be widened to. `None` if it has a computed jump or an array of variable size.
+/// will be vectorised with. Returns `None` if it has a computed jump or an array of variable size.
 pub fn split(module: &Module, work: Value, barriers: &[&str], width: u32) -> Result<Option<Split>> {
     let function = copy_function(module, work);
     let split = split_in_place(module, function, barriers, width);
@@ -106,7 +107,8 @@ fn split_in_place(
         .filter(|i| i.is(Opcode::Alloca) && i.operand(0).is_constant())
         .for_each(|alloca| b.insert(alloca));
 
-    // Only a kernel in lockstep has whole vectors in all its vectorised versions.
+    // Only a kernel that runs in lockstep is sure to have rows of whole vectors in all its
+    // vectorised versions.
     let mut along_row = row_seeds(needs_lockstep(function)).to_vec();
     if !needs_lockstep(function) {
         along_row.push((parameter::QUERIES + query::SUB_GROUP_SIZE, Shape::Varying));
@@ -135,7 +137,7 @@ fn isolate(call: Value) {
         .split_before(call.next().expect("a call is not the last instruction"));
 }
 
-/// Region `index` starts after barrier `index - 1`.
+/// Builds the function of region `index`, which starts after barrier `index - 1`.
 fn extract(
     module: &Module,
     cfg: &Cfg,

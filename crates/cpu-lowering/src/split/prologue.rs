@@ -1,9 +1,9 @@
-//! Takes the group's decisions out of the loops over work-items.
+//! Moves decisions that are the same for the whole group out of the loops over work-items.
 //!
-//! After a barrier there often comes only uniform code, such as the counters and tests of the loops
-//! around it, which picks the next piece of work. All work-items get there together, so one more
-//! barrier before that work is free. The choice then runs once, and the work is not copied into
-//! every region that can lead to it.
+//! A barrier is often followed by a *prologue* of uniform code, such as the counters and tests of
+//! the loops around it, which picks the next piece of work. All work-items get there together, so
+//! adding a barrier between the prologue and that work is safe and free. The prologue then runs
+//! once for the group, and the work is not copied into every region that can lead to it.
 
 use super::group_seeds;
 use crate::analysis::{Analysis, normalise};
@@ -30,7 +30,8 @@ pub fn separate(module: &Module, work: Value) -> Result<()> {
     let is_quiet =
         |block: &usize| *block != 0 && cfg.blocks[*block].instructions().into_iter().all(decides);
 
-    // The quiet blocks that only barriers and other such blocks lead to.
+    // Find the prologues: blocks that are uniform and have no side effect, and that are reached
+    // only from barriers and from other such blocks.
     let mut early: BTreeSet<_> = (0..cfg.blocks.len()).filter(is_quiet).collect();
     let follows = |early: &BTreeSet<usize>, block: usize| {
         cfg.predecessors[block]

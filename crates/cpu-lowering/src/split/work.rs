@@ -1,4 +1,6 @@
-//! A work-item's code as a function of everything that it may ask about.
+//! Builds a kernel's *work function*: a copy of the work-item's code that takes its ids, sizes and
+//! memory as parameters, instead of calling built-in functions for them. `split` cuts this function
+//! into regions.
 
 use crate::analysis::base_of;
 use crate::builtins::{self, MAX_GROUP_SIZE, memory, query};
@@ -6,7 +8,7 @@ use crate::emit::{Emit, SIMPLIFY, drop_alias_scopes, function_like};
 use crate::launch::Launch;
 use oxsycl_ir::{Builder, CloneMap, Module, Opcode, Place, Result, Value, clone_blocks};
 
-/// The parameters of that function and of its regions: pointers, then the answer to each query.
+/// The parameters of the work function and of its regions: pointers, then the answer to each query.
 pub mod parameter {
     use crate::builtins::{memory, query};
 
@@ -70,7 +72,7 @@ pub fn work_function(module: &Module, launch: &Launch) -> Result<Value> {
         let waits_for_nobody = alone && builtins::is_call_of(instruction, builtins::GROUP_BARRIER)
             || (alone || launch.sub_group_size == 1)
                 && builtins::is_call_of(instruction, builtins::SUB_GROUP_BARRIER);
-        // Lifetimes would no longer hold once the code is cut and reordered.
+        // Lifetime markers would be wrong once the code is cut and reordered, so they go too.
         if waits_for_nobody || intrinsic.starts_with("llvm.lifetime.") {
             instruction.erase();
         }
@@ -114,7 +116,7 @@ fn describe_parameters(function: Value, launch: &Launch) {
     }
 }
 
-/// `parameters`, with constants for what the launch settles.
+/// The answers to the queries: `parameters`, with constants for those known at compile time.
 fn known_answers(launch: &Launch, parameters: &[Value]) -> Vec<Value> {
     let (mut answers, constant) = (parameters.to_vec(), |value: u64| {
         parameters[0].ty().const_int(value as i64)
@@ -142,7 +144,8 @@ fn known_answers(launch: &Launch, parameters: &[Value]) -> Vec<Value> {
         }
     }
     if (1..3).all(|d| answers[query::LOCAL_ID + d].is_zero()) {
-        // They are equal, and the early stop knows the linear id as the leader's.
+        // With one row, the local id equals the linear id. The linear id is used for both, because
+        // `early_stop` recognises the group's first work-item by it.
         let id = if answers[query::LOCAL_ID].is_zero() {
             constant(0)
         } else {
@@ -153,8 +156,9 @@ fn known_answers(launch: &Launch, parameters: &[Value]) -> Vec<Value> {
     answers
 }
 
-/// One thread runs the whole group, so atomics on local memory need no lock. Each moves into a
-/// function of its own, which is made plain and which lanes still call one at a time.
+/// Makes atomics on local memory plain loads and stores, which is safe because one thread runs the
+/// whole group. Each moves into a function of its own, so that vectorised code still runs it for
+/// one lane at a time.
 fn drop_local_locks(module: &Module, function: Value) -> Result<()> {
     let parameters = function.parameters();
     let local = [memory::LOCAL, memory::STATICS].map(|area| parameters[parameter::MEMORY + area]);

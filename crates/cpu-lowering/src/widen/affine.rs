@@ -1,6 +1,8 @@
-//! Addresses that are probably linear, such as `a[unsigned(i + n)]` or `a[(i + k) % n]`.
+//! Handles addresses that are usually linear but cannot be proved so, such as `a[unsigned(i + n)]`
+//! or `a[(i + k) % n]`.
 //!
-//! A few scalar instructions test that at run time, which costs far less than a gather.
+//! The code guesses the stride, and a few scalar instructions test the guess at run time. That
+//! costs far less than a gather.
 
 use super::{Plan, Widener};
 use crate::analysis::gep_scales;
@@ -12,11 +14,13 @@ const MAX_DEPTH: u32 = 10;
 /// What must hold for an operation's result to have its probable stride.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Proof {
-    /// Nothing more than for its operands.
+    /// It is enough that the operands have their probable strides.
     Operands,
-    /// The operation never grows faster than its operand, so the first and last lanes settle it.
+    /// The result never grows faster than the operand, so it is enough to test the first and last
+    /// lanes.
     Ends,
-    /// The same, for a bitwise operation on consecutive numbers that start at a multiple of the width.
+    /// As for `Ends`, but for a bitwise operation. Its operand must also be consecutive numbers
+    /// that start at a multiple of the width.
     AlignedEnds,
 }
 
@@ -138,8 +142,9 @@ impl Plan<'_> {
 }
 
 impl Widener<'_> {
-    /// Lane 0 of a value that has a probable stride, and whether all lanes have that stride. The
-    /// `butterfly` in it, if any, is taken not to reorder the lanes.
+    /// Builds lane 0 of a value that has a probable stride, and the test of whether all lanes have
+    /// that stride. If the value is computed from the `xor` that `butterfly` names, the test
+    /// ignores how that reorders the lanes.
     pub(super) fn test_stride(&self, value: Value, butterfly: Option<Value>) -> (Value, Value) {
         let mut holds = self.b.context().int(1).const_int(1);
         (self.first_lane(value, butterfly, &mut holds), holds)
@@ -181,11 +186,13 @@ impl Widener<'_> {
                     ty.zero(),
                 );
             } else if !value.is(Opcode::ZExt) && !value.is(Opcode::SExt) {
-                // Then the operand wraps in neither the signed nor the unsigned reading.
+                // If neither end is negative, the operand does not wrap, whether signed or
+                // unsigned.
                 require(Predicate::Sge, b.or(first, lasts[index]), ty.zero());
             }
         }
-        // Signed division could trap on the value of an inactive lane.
+        // Signed division could trap on the value of an inactive lane. So the test divides as
+        // unsigned, and requires operands that are not negative.
         let unsigned = [(Opcode::SDiv, Opcode::UDiv), (Opcode::SRem, Opcode::URem)]
             .into_iter()
             .find(|pair| value.is(pair.0));

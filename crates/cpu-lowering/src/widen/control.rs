@@ -1,6 +1,9 @@
-//! Control flow. Uniform branches stay branches. The blocks of divergent regions are laid out in a
-//! *chain*: one link after another, each skipped when no lane waits for it. A link is as many
-//! blocks as its lanes pass through together, and is itself laid out in the same way.
+//! Vectorises control flow.
+//!
+//! A uniform branch stays a branch. After a divergent branch, different lanes need different
+//! blocks, so all of them must run in turn, each under a mask. Those blocks are laid out as a
+//! *chain* of *links*, and a link is skipped when no lane waits for it. A link is the largest group
+//! of blocks that its lanes enter and leave together, and is itself laid out in the same way.
 
 use super::Widener;
 use crate::analysis::{Analysis, Shape};
@@ -10,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The whole function, or one link of a chain.
 struct Scope<'a> {
-    /// The blocks that an edge can lead to without leaving.
+    /// The blocks that an edge can lead to without leaving the scope.
     inside: BTreeSet<usize>,
     /// The lanes that run the blocks outside the scope's own chains.
     mask: Value,
@@ -20,7 +23,7 @@ struct Scope<'a> {
     labels: HashMap<usize, Block>,
     /// Where a chain goes on after each of its divergent loops.
     after_loops: HashMap<usize, Block>,
-    /// For a link: the scope of its chain, and where that goes on.
+    /// For a link: the scope that holds its chain, and the block where that chain continues.
     outside: Option<(&'a Scope<'a>, Block)>,
 }
 
@@ -40,8 +43,8 @@ impl Scope<'_> {
     }
 }
 
-/// The most blocks of `available` that are entered only through `first`, and that all lanes leave
-/// at the same time.
+/// The link that starts at `first`: the largest set of `available` blocks that is entered only
+/// through `first`, and that all lanes leave at the same time.
 fn link_from(analysis: &Analysis, first: usize, available: &BTreeSet<usize>) -> BTreeSet<usize> {
     let cfg = &analysis.cfg;
     let around = cfg
@@ -97,7 +100,8 @@ impl Widener<'_> {
                 .users()
                 .iter()
                 .any(|user| user.block() != value.block() || user.is(Opcode::Phi));
-            // An access looks again at what its address was computed from, wherever that is.
+            // A load or store may use the values that its address was computed from, in whichever
+            // block they are. So every value that could be part of an address gets a variable.
             if used_elsewhere || !value.ty().is_floating() {
                 self.homes.insert(value, self.b.variable(ty));
             }
@@ -176,7 +180,8 @@ impl Widener<'_> {
         self.b.move_to_end(scope.labels[&first]);
         let mask = self.b.get(scope.waiting[&first]);
         self.b.store(mask.ty().zero(), scope.waiting[&first]);
-        // Otherwise values from an earlier round would be kept alive around skipped blocks.
+        // The link's variables are set to poison. Otherwise their values from an earlier iteration
+        // would be kept alive on the path that skips the link.
         let cfg = &self.plan.analysis.cfg;
         let skipped = link
             .iter()
@@ -199,7 +204,8 @@ impl Widener<'_> {
         self.b.move_to_end(after);
     }
 
-    /// Goes round again, while lanes remain in it, each loop that has the link `last` but not `next`.
+    /// Ends each divergent loop that contains the link `last` but not the link `next`, with a
+    /// branch back to its header while any lane remains in it.
     fn close_loops(&self, scope: &Scope, last: usize, next: Option<usize>) {
         let loops = self.plan.analysis.cfg.loops.iter().rev();
         let ending =
@@ -277,7 +283,8 @@ impl Widener<'_> {
         }
     }
 
-    /// Sends `lanes` along an edge.
+    /// Sends `lanes` along an edge: stores their values for the phis of `to`, and adds them to the
+    /// lanes that wait for it.
     fn send(&self, scope: &Scope, from: usize, to: usize, lanes: Value) {
         let blocks = &self.plan.analysis.cfg.blocks;
         for phi in blocks[to].phis() {

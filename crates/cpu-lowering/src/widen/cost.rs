@@ -1,4 +1,4 @@
-//! Whether a function can be widened, and whether that pays.
+//! Decides whether a function can be vectorised, and estimates whether that makes it faster.
 
 use super::memory::Layout;
 use super::operations::{Treatment, treatment};
@@ -9,9 +9,9 @@ use std::collections::HashSet;
 
 /// A guess at a loop's number of iterations.
 const LOOP_WEIGHT: f64 = 16.0;
-/// What LLVM gains by vectorising a simple loop of one work-item.
+/// The speed-up that LLVM would get by vectorising a simple inner loop of one work-item.
 const INNER_LOOP_GAIN: f64 = 4.0;
-/// Each lane gets its own copy of private memory, on the stack.
+/// The limit on the private memory of all lanes together. Each lane has its own copy, on the stack.
 const MAX_PRIVATE_BYTES: u64 = 512 << 10;
 
 /// Rough instruction counts for one vector's worth of work-items.
@@ -66,7 +66,7 @@ impl Plan<'_> {
                 .flat_map(|i| i.operands())
                 .any(Value::is_inline_assembly)
             {
-                // `hw::take_turns` relies on this.
+                // Code with inline assembly is never vectorised. `hw::take_turns` relies on this.
                 total.wide = f64::INFINITY;
             }
             let weight = LOOP_WEIGHT.powi(cfg.loops_around(index).count().min(8) as i32);
@@ -117,7 +117,8 @@ impl Plan<'_> {
         }
     }
 
-    /// A sum whose order is fixed, or a call, keeps LLVM from vectorising a loop.
+    /// Whether LLVM could vectorise an inner loop that holds this instruction. A floating-point sum
+    /// that may not be reordered prevents that, and so does a call.
     fn allows_inner_vectors(&self, instruction: Value) -> bool {
         if instruction.is(Opcode::Phi) {
             let reorderable = |(value, _): &(Value, _)| value.fast_math() & FAST_MATH_REASSOC != 0;
@@ -141,7 +142,7 @@ fn call_cost(instruction: Value) -> f64 {
 
 /// Whether a loop around this instruction could be waiting for another work-item.
 fn polls(instruction: Value) -> bool {
-    // An atomic on local memory has become a call.
+    // An atomic on local memory has become a call by now, so a call whose result is used counts.
     let is_own_call = instruction.callee().is_some_and(|f| !f.is_declaration());
     reads_atomically(instruction) || is_own_call && !instruction.users().is_empty()
 }

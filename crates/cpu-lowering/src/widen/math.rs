@@ -1,9 +1,10 @@
-//! Calls of the C library's vector math functions, where the user allows approximations.
+//! Vectorises calls of math functions by calling glibc's vector forms of them (libmvec). Those are
+//! less exact, so they are used only where the user's flags allow approximations.
 
 use super::Widener;
 use oxsycl_ir::{FAST_MATH_APPROXIMATE, Place, TypeKind, Value};
 
-/// Those that libmvec has had since glibc 2.22.
+/// The functions that libmvec has had since glibc 2.22.
 const FUNCTIONS: [&str; 5] = ["cos", "exp", "log", "pow", "sin"];
 
 /// The C name of the function that a call stands for, if its vector form may be used.
@@ -25,7 +26,8 @@ impl Widener<'_> {
         let (b, module, width) = (&self.b, self.plan.module, self.plan.width);
         let size = module.size_of(call.ty()) as u32;
         let lanes = width.min(self.plan.target.level.lanes() * 4 / size);
-        // An inactive lane's leftovers could send the function down its slow path.
+        // Inactive lanes get 1.0, because whatever they hold could send the function down its slow
+        // path.
         let harmless = self.splat(call.ty().const_float(1.0));
         let arguments: Vec<_> = call
             .arguments()

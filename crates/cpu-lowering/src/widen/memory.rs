@@ -1,4 +1,5 @@
-//! Loads and stores of varying values.
+//! Vectorises loads and stores. Gathers and scatters are slow, so wherever the lanes' addresses
+//! follow a pattern, an access becomes a plain vector load or store, with a shuffle if needed.
 
 use super::{Plan, Widener};
 use crate::analysis::{accessed, gep_scales};
@@ -6,17 +7,19 @@ use crate::emit::Emit;
 use crate::version::Level;
 use oxsycl_ir::{Opcode, Place, Predicate, Type, Value};
 
-/// Up to here, moving the whole span and shuffling beats a gather.
+/// The largest distance between lanes, in elements, at which loading or storing the whole span and
+/// shuffling is faster than a gather or scatter.
 const MAX_SPACING: i64 = 4;
 
-/// Where the lanes' elements lie.
+/// How the elements that the lanes access are arranged in memory.
 #[derive(Clone, Copy)]
 pub(super) enum Layout {
     /// This many elements apart.
     Spaced(i64),
-    /// The same, if a test at run time agrees.
+    /// This many elements apart, if a test at run time confirms it.
     ProbablySpaced(i64),
-    /// Next to each other in the order that this `xor` gives, if a test at run time agrees.
+    /// Next to each other but in the order that this `xor` gives, if a test at run time confirms
+    /// it.
     Butterfly(Value),
     /// Probably among the first elements of the shuffle area.
     Shuffle,
@@ -118,7 +121,8 @@ impl Widener<'_> {
     pub(super) fn store(&self, store: Value) {
         let (address, value) = (store.operand(1), self.vector(store.operand(0)));
         let scatter = || {
-            // Where the processor has no such instruction, LLVM would branch for each lane.
+            // Where the processor has no scatter instruction, LLVM would emit a branch for each
+            // lane.
             let has_scatter = self.plan.target.level == Level::Avx512
                 && self.plan.module.size_of(value.ty().element()) >= 4;
             if self.mask != self.all && !has_scatter {
@@ -167,7 +171,8 @@ impl Widener<'_> {
         };
     }
 
-    /// Builds both ways, and gives the value of the one that runs.
+    /// Builds a branch that runs `usual` if `holds` is true and `rare` otherwise, and gives the
+    /// value of the one that ran.
     fn usually(
         &self,
         holds: Value,
@@ -197,7 +202,8 @@ impl Widener<'_> {
         Some(phi)
     }
 
-    /// All lanes' addresses. With 32-bit offsets, one gather takes twice as many lanes.
+    /// A vector of all lanes' addresses. Offsets have 32 bits where that is enough, because one
+    /// gather instruction then handles twice as many lanes.
     fn addresses(&self, address: Value) -> Value {
         let (b, parameters) = (&self.b, self.plan.source.parameters());
         let is_step = |v: &Value| v.is(Opcode::Gep) && v.operand_count() == 2;
@@ -237,8 +243,8 @@ impl Widener<'_> {
         )
     }
 
-    /// The lowest address of the span that the lanes touch, and the lane of each element there.
-    /// The gaps have the lane `width`.
+    /// The lowest address of the span that the lanes touch, and the lane that each element of the
+    /// span belongs to. An element that no lane touches gets the lane number `width`.
     fn span(&self, ty: Type, first: Value, spacing: i64) -> (Value, Vec<u32>) {
         let width = self.plan.width;
         if spacing < 0 {
@@ -320,14 +326,16 @@ impl Widener<'_> {
         describe(access, 1, store, self.span_alignment(store, spacing));
     }
 
-    /// An access promises its alignment only for active lanes, and a span may start at another.
+    /// The alignment of a span. The original access guarantees its alignment only for active lanes,
+    /// and a span may start at an inactive one.
     fn span_alignment(&self, access: Value, spacing: i64) -> u32 {
         let stride = self.plan.module.size_of(accessed(access).1) * spacing.unsigned_abs();
         access.alignment().min(1 << stride.trailing_zeros())
     }
 }
 
-/// Gives `access`, whose address is operand `index`, an alignment and the type of `original`.
+/// Sets the alignment of `access`, whose address is operand `index`, and gives it the type-based
+/// alias information of `original`.
 fn describe(access: Value, index: u32, original: Value, alignment: u32) -> Value {
     if access.is_call() {
         access.add_attribute(Place::Parameter(index), "align", alignment.into());

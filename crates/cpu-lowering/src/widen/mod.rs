@@ -1,9 +1,10 @@
-//! Vectorises a function across work-items: the result runs `width` of them in lockstep.
+//! Vectorises a function across work-items, which this crate calls *widening*. The result runs
+//! `width` work-items in lockstep, one in each lane.
 //!
-//! It has the same parameters, which now describe lane 0. A uniform or linear value stays one
-//! scalar, lane 0's; a varying one becomes a vector. Code runs only while some lane is active, so
-//! uniform instructions need no mask. Values and masks pass between blocks in stack variables,
-//! which later passes turn back into registers.
+//! The result has the same parameters as the original, and they describe lane 0. A uniform or
+//! linear value stays a scalar that holds lane 0's value, and a varying one becomes a vector. Code
+//! runs only while some lane is active, so uniform instructions need no mask. Values and masks pass
+//! between blocks in stack variables, which later passes turn back into registers.
 
 mod affine;
 mod control;
@@ -32,20 +33,22 @@ pub fn prepare(module: &Module, function: Value) -> Result<()> {
     normalise(module, function)
 }
 
-/// What a function is widened for. Numbers are those of its parameters.
+/// The processor level and the width to vectorise for, and facts about the function's parameters,
+/// which are given by their indices.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
     pub level: Level,
     pub width: u32,
-    /// The linear ones.
+    /// The parameters that are linear, with their shapes.
     pub seeds: &'a [(usize, Shape)],
-    /// Pointers to memory so small that 32 bits hold any offset in it.
+    /// The parameters that point to memory so small that 32 bits hold any offset in it.
     pub small_areas: &'a [usize],
-    /// A pointer to memory with room for a vector, which sub-groups shuffle through.
+    /// The parameter that points to the memory that sub-group shuffles go through. It has room for
+    /// a whole vector.
     pub shuffle_area: Option<usize>,
 }
 
-/// A function that can be widened.
+/// A function that has been analysed and can be vectorised.
 pub struct Plan<'a> {
     module: &'a Module,
     source: Value,
@@ -55,7 +58,7 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// An error is the reason, in words for a remark.
+    /// Analyses `source`. If it cannot be vectorised, the error is the reason, worded for a remark.
     pub fn new(
         module: &'a Module,
         source: Value,
@@ -130,9 +133,9 @@ struct Widener<'a> {
     parameters: HashMap<Value, Value>,
     /// What the instructions of the current block have become.
     here: HashMap<Value, Value>,
-    /// The variables that other blocks find values in.
+    /// For each value, the variable through which other blocks read it.
     homes: HashMap<Value, Value>,
-    /// The variables that edges leave a phi's value in.
+    /// For each phi, the variable that incoming edges store its value in.
     arrivals: HashMap<Value, Value>,
     all: Value,
     /// The lanes that run the current block.
@@ -215,7 +218,8 @@ impl Widener<'_> {
             .shuffle(first, empty, (0..self.plan.width).map(|_| 0))
     }
 
-    /// Joins a power of two of equal vectors into one with all the lanes.
+    /// Joins vectors of equal length into one with all the lanes. Their number must be a power of
+    /// two.
     fn concatenate(&self, mut parts: Vec<Value>) -> Value {
         while parts.len() > 1 {
             let length = 2 * self.plan.width / parts.len() as u32;

@@ -1,4 +1,5 @@
-//! Widening one instruction.
+//! Vectorises single instructions. Each is dropped, stays scalar, becomes a vector instruction, or
+//! runs in a loop over the active lanes if it has no vector form.
 
 use super::{Widener, fits_lane, vector_function};
 use crate::analysis::{Shape, private_size};
@@ -106,7 +107,8 @@ impl Widener<'_> {
         if !instruction.is(Opcode::Load) {
             return self.wrapping(instruction, &operands);
         }
-        // Only active lanes are known to have stored a value, so work back from the first of those.
+        // Only active lanes are known to have stored a value. So load that of the first active
+        // lane, and compute lane 0's from it.
         let lane = self.first_active();
         let operand = match self.shape(sources[0]).stride() {
             Some(stride) => self.at_lane(operands[0], stride, lane),
@@ -119,7 +121,7 @@ impl Widener<'_> {
         }
     }
 
-    /// The operation without its promises about overflow, which inactive lanes need not keep.
+    /// Builds the operation without its no-overflow flags, which inactive lanes may break.
     pub(super) fn wrapping(&self, instruction: Value, operands: &[Value]) -> Value {
         let b = &self.b;
         match (
@@ -131,7 +133,8 @@ impl Widener<'_> {
             (Opcode::ICmp, &[x, y]) => b.compare(instruction.predicate(), x, y),
             (Opcode::Or, &[x, y]) if instruction.is_disjoint_or() => b.add(x, y),
             (Opcode::Freeze, &[x]) => b.freeze(x),
-            // A copy of this minimum or maximum would keep the call's promised range.
+            // The minimum or maximum is called afresh, because a copy would keep its `range`
+            // attribute.
             (Opcode::Call, &[x, y, callee]) => b.call(callee, &[x, y]),
             (opcode, &[x]) => b.cast(opcode, x, instruction.ty()),
             (opcode, _) => b.binary(opcode, operands[0], operands[1]),
@@ -186,7 +189,8 @@ impl Widener<'_> {
         }
     }
 
-    /// x86 divides integers one at a time, but doubles hold 32-bit quotients exactly enough.
+    /// Builds a vector division or remainder. x86 has no vector instruction for that, so integers
+    /// of up to 32 bits are divided as doubles, which gives the exact quotient after truncation.
     fn divide(&self, opcode: Opcode, dividend: Value, divisor: Value) -> Value {
         let (b, ty) = (&self.b, dividend.ty());
         // An inactive lane must not trap on poison.
@@ -213,7 +217,8 @@ impl Widener<'_> {
 
     pub(super) fn serial(&self, instruction: Value) -> Option<Value> {
         let (b, ty, sources) = (&self.b, instruction.ty(), instruction.operands());
-        // Lanes are picked from memory, where a mask needs a byte for each.
+        // Each lane's operand is loaded from an array on the stack, where a boolean needs a whole
+        // byte.
         let stored = |ty: oxsycl_ir::Type| {
             if ty.int_bits() == Some(1) {
                 b.context().int(8)

@@ -1,4 +1,6 @@
-//! Accesses whose lanes lie within one vector, in another order: butterflies and shuffles.
+//! Vectorises accesses whose elements all lie within one vector, but in another order. One plain
+//! vector access and a permutation then replace a gather or scatter. There are two such patterns:
+//! *butterflies*, such as `a[i ^ mask]`, and sub-group shuffles.
 
 use super::{Plan, Widener};
 
@@ -11,7 +13,8 @@ impl Plan<'_> {
         self.module.size_of(ty) == 4 && self.width >= 8 && registers <= 4
     }
 
-    /// The `index ^ uniform` that is the only way in which `value` depends on the lane.
+    /// Finds the `index ^ uniform` that `value` is computed from, if that is the only way in which
+    /// `value` depends on the lane.
     pub(super) fn butterfly(&self, value: Value) -> Option<Value> {
         let operands = value.operands();
         let mut varying = operands

@@ -1,7 +1,9 @@
-//! Runs a sub-group whose work-items may be in different regions, as they shuffle in parts.
+//! Runs a sub-group in which only some work-items may reach a shuffle, so that its work-items can
+//! be in different regions at once.
 //!
-//! Each region has a mask of the work-items that wait for it. Those that follow a shuffle run
-//! first, the earliest in the code first. Any other barrier opens only when all have reached it.
+//! Each region has a mask of the work-items that wait to run it. Regions that follow a shuffle run
+//! first, the earliest in the code first. A region that follows any other barrier runs only when
+//! the whole sub-group has reached it.
 
 use super::{Runner, delinearise};
 use crate::emit::Emit;
@@ -9,8 +11,9 @@ use crate::split::exit_flag;
 use oxsycl_ir::{Block, Builder, Opcode, Predicate, Value, keep_rolled};
 
 impl Runner<'_> {
-    /// `first` and `end` give the sub-group's linear ids. `leave` gives the block to go on at, once
-    /// the sub-group is done or at a work-group barrier.
+    /// Builds the code that runs one sub-group. `first` and `end` give the range of its linear ids.
+    /// `leave` gives the block to continue at once the sub-group has finished or has reached a
+    /// work-group barrier.
     pub(super) fn regions_in_parts(
         &self,
         first: impl Fn() -> Value,
@@ -27,7 +30,8 @@ impl Runner<'_> {
             b.binary(Opcode::LShr, b.size(u64::MAX), absent)
         };
 
-        // A chain of tests finds the next region. Each region joins it at the first that can hold.
+        // A chain of tests finds the next region to run. After a region has run, control enters the
+        // chain at the first test that can succeed.
         let mut order: Vec<_> = (0..regions.len()).collect();
         order.sort_by_key(|&index| !regions[index].follows_shuffle);
         let tests: Vec<_> = order.iter().map(|_| b.new_block("anyone")).collect();
