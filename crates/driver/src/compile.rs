@@ -1,4 +1,5 @@
-//! Compiles a source for the host and for each target at once.
+//! Compiles one source file. The host pass and the device passes run in parallel, and the device
+//! bitcode is then embedded in the host's output, so that a build tool sees one ordinary object.
 
 use crate::device;
 use crate::host_view::{DeviceView, Extras, HostView};
@@ -46,7 +47,7 @@ fn in_current_folder(source: &Source, extension: &str) -> PathBuf {
     Path::new(source.path.file_name().unwrap_or_default()).with_extension(extension)
 }
 
-/// With no `output`, whatever there is goes to the standard output stream.
+/// Compiles one source. With no `output`, any result goes to the standard output stream.
 pub fn compile(
     toolchain: &Toolchain,
     options: &Options,
@@ -56,11 +57,11 @@ pub fn compile(
     let scratch = toolchain::scratch()?;
     let mut readable = source.clone();
     if source.path == Path::new("-") {
-        // Several passes read it.
+        // Standard input is saved to a file, because several passes read it.
         readable.path = scratch.path().join("stdin");
         toolchain::write(&readable.path, std::io::read_to_string(std::io::stdin())?)?;
     }
-    // Clang reports a source that cannot be read.
+    // A source that cannot be read counts as empty here, and Clang reports the error.
     let text = Some(&readable.path)
         .filter(|path| path.is_file())
         .map(std::fs::read);
@@ -94,7 +95,7 @@ pub fn compile(
         &result,
         output.filter(|path| path.is_file() && host_wrote.into_inner()),
     ) {
-        // A build tool would take a host-only object for a finished one.
+        // The object has no device code, and a build tool would take it for a finished one.
         _ = std::fs::remove_file(output);
     }
     result
@@ -201,7 +202,7 @@ impl Job<'_> {
 
     fn device_pass(&self, target: Target) -> (DevicePass<'_>, PathBuf) {
         let mut pass = DevicePass::new(self.toolchain, self.options, target, &self.unit);
-        // The host pass gives the warnings.
+        // Warnings are off, because the host pass already prints them.
         pass.add(["-w"]);
         (pass, self.scratch.join(format!("{target}.ii")))
     }
@@ -282,7 +283,8 @@ impl Job<'_> {
         HostView::of_bitcode(&bitcode)
     }
 
-    /// ccache takes the preprocessed text for all that the object depends on.
+    /// Appends the device passes' headers and a digest of their text to preprocessed output. ccache
+    /// assumes that this output shows everything that the object depends on.
     fn append_device_summary(&self, files: &Files, digests: &str) -> Result<()> {
         if digests.is_empty() {
             return Ok(());
@@ -336,7 +338,7 @@ impl Job<'_> {
     }
 }
 
-/// One command may compile both C and C++.
+/// Whether the flag picks a C standard, not a C++ one. One command may compile both languages.
 fn is_c_standard(flag: &str) -> bool {
     flag.starts_with("-std=") && !flag.contains("++")
 }

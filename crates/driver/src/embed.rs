@@ -1,5 +1,7 @@
-//! Puts a unit into what the host pass wrote, with a marker symbol for each of its exports, and
-//! a hidden one for each `device_global` of internal linkage.
+//! Embeds a unit in the host pass's output, which may be an object, bitcode or assembly.
+//!
+//! It also adds host symbols for the linker: a marker for each symbol that the device code exports,
+//! and a hidden symbol for each `device_global` of internal linkage.
 
 use crate::device;
 use crate::toolchain::{self, Toolchain};
@@ -22,7 +24,8 @@ pub fn into_object(
     }
     let contents = toolchain::read(object)?;
     if contents.starts_with(b"BC") {
-        // Link-time optimisation assembles this later. Listing its symbols needs the target.
+        // The object is bitcode, so the unit goes in as assembly that link-time optimisation
+        // assembles later. LLVM needs the x86 target to be initialised to list the symbols in it.
         device::host_machine(0)?;
         let module = Module::parse(Context::new(), &contents)?;
         device::append_assembly(&module, &lines(unit).join("\n"));

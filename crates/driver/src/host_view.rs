@@ -1,8 +1,10 @@
-//! Compares what the host pass and the device passes made of a source's kernels.
+//! Compares the host pass's view of a source's kernels with that of each device pass, to find
+//! function objects whose layouts differ and to match up their static variables.
 //!
-//! Parsing is most of a pass's time, so the host's view normally comes from the pass that makes the
-//! object: it adds debug information, and keeps a copy of its unoptimised bitcode in a section. Both
-//! are removed afterwards. Where that cannot work, or leaves a doubt, one more pass runs.
+//! Parsing takes most of a pass's time, so the host's view normally comes from the pass that makes
+//! the object. That pass adds debug information, and keeps a copy of its unoptimised bitcode in a
+//! section. Both are removed afterwards. If that is not possible, or if the user's own debug
+//! information may have left something out, the host pass runs once more.
 
 use crate::device::{Layouts, Prepared, Statics};
 use crate::options::{Mode, Options};
@@ -16,17 +18,19 @@ use std::path::Path;
 
 const BITCODE_SECTION: &str = ".llvmbc";
 
-/// What the host pass adds to its object.
+/// What the host pass adds to its object so that its view can be read from it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extras {
     None,
-    /// The user asked for debug information, which may leave types out.
+    /// Only the bitcode is added. The user asked for debug information, so that is used as it is,
+    /// although it may leave types out.
     Bitcode,
     BitcodeAndTypes,
 }
 
 impl Extras {
-    /// They can be removed only from an ELF object in a file.
+    /// The extras that this compilation can use. They can be removed again only if the output is an
+    /// ELF object in a regular file.
     pub fn possible(options: &Options, output: Option<&Path>) -> Self {
         let is_file = output.is_some_and(|path| path.is_file() || !path.exists());
         let keeps_bitcode = [
@@ -51,7 +55,8 @@ impl Extras {
         }
     }
 
-    /// A configuration file may have made Clang write something else.
+    /// The extras that are really in `output`. There are none if it is not an ELF file, which
+    /// happens when a configuration file makes Clang write something else.
     pub fn left_in(self, output: Option<&Path>) -> Self {
         let mut magic = [0; 4];
         let read = |path| File::open(path).and_then(|mut file| file.read_exact(&mut magic));
@@ -61,7 +66,7 @@ impl Extras {
         }
     }
 
-    /// For Clang.
+    /// The flags that make Clang add the extras.
     pub fn flags(self) -> Vec<&'static str> {
         let bitcode = ["-Xclang", "-fembed-bitcode=bitcode"];
         match self {
@@ -74,7 +79,7 @@ impl Extras {
         }
     }
 
-    /// For `llvm-objcopy`.
+    /// The arguments that make `llvm-objcopy` remove the extras.
     pub fn removal(self) -> Vec<String> {
         let types =
             "abbrev addr aranges frame info line line_str loclists names rnglists str str_offsets";
@@ -111,7 +116,7 @@ impl HostView {
         })
     }
 
-    /// Of an object that has [`Extras`].
+    /// Reads the view from an object that has [`Extras`].
     pub fn of_object(path: &Path) -> Result<Self> {
         let contents = toolchain::read(path)?;
         let file = object::File::parse(contents.as_slice()).context("Clang wrote no ELF object")?;
@@ -123,7 +128,8 @@ impl HostView {
         )
     }
 
-    /// Whether it has all that the device pass has, and the same.
+    /// Whether no kernel's layout differs from the device pass's, and each of that pass's static
+    /// variables has a match.
     pub fn agrees_with(&self, DeviceView { prepared, text }: &DeviceView) -> bool {
         let mut kernels = prepared
             .part

@@ -1,7 +1,9 @@
-//! The link step.
+//! The link step. It finds the program's units, builds images from them, and runs the linker with
+//! those images added.
 //!
-//! Only the linker knows which archive members a program uses, so it is asked: a trial link gathers
-//! their units into one section. A member that only device code needs is drawn in by its marker.
+//! Only the linker knows which archive members a program uses, so a trial link is run first, which
+//! gathers their units into one section. A member that only device code needs is pulled in by
+//! asking for its marker symbol (see `unit::marker`).
 
 use crate::device::{self, Build, Image};
 use crate::options::{Argument, Options};
@@ -18,7 +20,7 @@ use std::process::Command;
 /// More than this many bytes of arguments go into a response file.
 const LONG_COMMAND: usize = 100_000;
 
-/// `program` links the host's code; without one, Clang does.
+/// Links the program. `program` is the compiler that links the host's code, and defaults to Clang.
 pub fn link(toolchain: &Toolchain, options: &Options, program: Option<&str>) -> Result<()> {
     let scratch = toolchain::scratch()?;
     let mut linker = Linker {
@@ -84,7 +86,8 @@ impl Linker<'_> {
         Ok(command)
     }
 
-    /// The library, for programs that use it, and the path that they will find it by.
+    /// The arguments that link liboxsycl if the program uses it, and that set the run path to find
+    /// it.
     fn runtime(&self) -> Vec<String> {
         let folder = self.toolchain.prefix.join("lib");
         let library = self.toolchain.library();
@@ -122,7 +125,7 @@ impl Linker<'_> {
         let output = self.scratch.join("trial");
         toolchain::run_quietly(&mut self.command(&additions, &output)?)?;
         if !output.exists() {
-            // It was only asked for its version or the like.
+            // The linker wrote nothing, because it was only asked for its version or the like.
             return Ok(Vec::new());
         }
         let contents = toolchain::read(&output)?;
@@ -187,7 +190,8 @@ impl Linker<'_> {
     }
 }
 
-/// Units with one id would take each other's private kernels and constants for their own.
+/// Fails if two different units have the same id and clash in their kernels' names. They would take
+/// each other's kernels and constants of internal linkage for their own.
 fn refuse_namesakes(units: &[Unit]) -> Result<()> {
     let mut by_id = BTreeMap::new();
     for unit in units {
@@ -215,7 +219,8 @@ fn request(symbol: &str) -> String {
     format!("-Wl,-u,{symbol}")
 }
 
-/// The objects that refer to variables come after the archives that may define them.
+/// Asks the linker for each `device_global` up front. The objects that refer to these variables
+/// come after the archives that may define them, which would be too late.
 fn variable_requests(units: &[Unit]) -> BTreeSet<String> {
     let variables = units.iter().flat_map(Unit::variables);
     let elsewhere = variables.filter(|variable| !variable.host_may_omit);

@@ -5,7 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 static CAPTURED: Mutex<Option<String>> = Mutex::new(None);
 
-/// A tool's failure, with what it printed. The tool has said all there is to say.
+/// A tool's failure, with what it printed. That text is shown as it is, since it explains the
+/// failure.
 #[derive(Debug)]
 pub struct Diagnostics(pub String);
 

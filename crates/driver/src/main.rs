@@ -1,8 +1,10 @@
-//! `oxsycl-c++`: runs stock Clang once for the host and once for each device target.
+//! `oxsycl-c++`, the compiler driver. It runs stock Clang on each source once for the host (the
+//! *host pass*) and once for each device target (the *device passes*).
 //!
 //! [`compile`] stores a source's unoptimised device bitcode in its object file, as a [`unit`].
-//! [`link`] collects the units that the linker uses, has [`device`] build images from them, and
-//! links those in.
+//! [`link`] collects the units of the objects that the linker uses, has [`device`] build *images*
+//! from them, and links those into the program. An image is code for one target, with a table of
+//! the kernels in it.
 
 mod compile;
 mod device;
@@ -61,7 +63,8 @@ fn run() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// As a CMake launcher: only commands that ask for SYCL are taken over.
+/// Acts as a CMake compiler launcher. Commands that ask for SYCL are handled here, and all others
+/// go unchanged to the compiler that they name.
 fn launch(command: &[String]) -> Result<()> {
     let (compiler, arguments) = command
         .split_first()

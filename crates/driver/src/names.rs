@@ -1,4 +1,4 @@
-//! Names for people, and names that must be unique.
+//! Makes names: readable ones for messages, and unique ones for symbols.
 
 use sha2::{Digest, Sha256};
 

@@ -1,4 +1,5 @@
-//! The Clang commands of the host pass and the device passes.
+//! Builds the Clang command lines of the host pass and the device passes, and decides which of the
+//! user's flags each one gets.
 
 use crate::names;
 use crate::options::{Options, Source};
@@ -11,7 +12,8 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::process::Command;
 
-/// Options that start like this are about the host's code, or about files that only it writes.
+/// Prefixes of the options that device passes do not get. They affect only the host's code, or
+/// files that only the host pass writes.
 const HOST_ONLY: &str = "-S -E -P -C -d -M -O -g -v -### -Wp,-M -Wa, -Wl, -Xlinker -Xassembler -R \
     -p -emit- -mllvm -mcmodel -save- --save- --coverage --serialize-diagnostics \
     -fsyntax-only -fsanitize -fno-sanitize -fprofile -fcs-profile -fcoverage -ftest-coverage -flto \
@@ -26,7 +28,7 @@ fn is_host_only(flag: &str) -> bool {
     flag == "-c" || flag != "-pthread" && starts.any(|start| flag.starts_with(start))
 }
 
-/// What both kinds of pass need besides the user's flags, which come later and so win.
+/// The flags that both kinds of pass need. The user's flags come after them, and so override them.
 fn common_flags(toolchain: &Toolchain, unit: &str) -> Vec<String> {
     let mut flags = vec![
         "-Qunused-arguments".to_owned(),
@@ -42,12 +44,12 @@ fn common_flags(toolchain: &Toolchain, unit: &str) -> Vec<String> {
     flags
 }
 
-/// The user's flags that bear on what the source means.
+/// The user's flags that affect the meaning of the source, which every pass must get.
 fn language_flags(options: &Options) -> Vec<String> {
     let groups = options
         .flag_groups()
         .filter(|words| !is_host_only(&words[0]));
-    // The source must read the same in every pass, though kernels get no OpenMP.
+    // Kernels get no OpenMP, but its macro is defined so that every pass sees the same source.
     let openmp = (options.has("-fopenmp") || options.value("-fopenmp=").is_some())
         .then(|| "-D_OPENMP=202011".to_owned());
     groups.flatten().cloned().chain(openmp).collect()
@@ -72,7 +74,8 @@ const COSMETIC: [&str; 5] = [
     "-fno-diagnostics-",
 ];
 
-/// Tells apart the units of a program, the same way in every build. `text` is the source's.
+/// An id that differs between the units of a program, and is the same in every build. `text` is the
+/// source file's contents.
 pub fn unit_id(options: &Options, source: &Source, text: &[u8]) -> Result<String> {
     let path = std::path::absolute(&source.path)?;
     let mut flags = language_flags(options);
@@ -85,7 +88,8 @@ pub fn unit_id(options: &Options, source: &Source, text: &[u8]) -> Result<String
             .into_iter()
             .filter_map(env::var_os),
     );
-    // With `-I.`, one source may meet another configuration header in each build folder.
+    // With a relative search path such as `-I.`, one source may include a different header in each
+    // build folder, so the current folder becomes part of the id.
     let is_relative_search = |words: &[String]| {
         let option: String = words
             .iter()
@@ -122,9 +126,9 @@ pub fn host<'a>(
     command
 }
 
-/// Unoptimised bitcode, but with all that the optimiser wants to know.
+/// Flags for bitcode that is not optimised yet, but has all the attributes that the optimiser uses.
 const TO_BITCODE: [&str; 5] = ["-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o"];
-/// For optimised PTX, `-g` would give only line numbers.
+/// Flags for debug information on every type. For optimised PTX, `-g` would give only line numbers.
 const DESCRIBE_TYPES: [&str; 4] = [
     "-Xclang",
     "-debug-info-kind=standalone",
@@ -244,8 +248,9 @@ impl<'a> DevicePass<'a> {
         }
     }
 
-    /// Clang makes no device code of a file that it knows to be preprocessed. So it is given as
-    /// C++, but with no macros and no forced includes, which have had their turn.
+    /// The flags for compiling the preprocessed text. Clang generates no device code for a file
+    /// that it knows to be preprocessed, so the text is passed as ordinary C++. Macros and forced
+    /// includes are left out, because preprocessing has already applied them.
     fn second_stage_flags(&self) -> Vec<&str> {
         let mut kept = vec!["-undef", "-Wno-gnu-line-marker"];
         let mut flags = self.flags.iter().map(String::as_str).peekable();
@@ -270,7 +275,8 @@ impl<'a> DevicePass<'a> {
         toolchain::read(output)
     }
 
-    /// Preprocessed text that keeps its include directives, and Clang's account of its search path.
+    /// Preprocesses the source with its include directives kept, and also returns the log in which
+    /// Clang lists its search path.
     pub fn trace_includes(&self, source: &Path, output: &Path) -> Result<(Vec<u8>, String)> {
         let mut command = self.toolchain.clang();
         command
@@ -292,8 +298,9 @@ impl<'a> DevicePass<'a> {
             .arg(&output);
         command.arg(format!("-fdebug-prefix-map={}=device-pass", file.display()));
         if self.target != Target::Cpu {
-            // In what host-only virtual functions draw in, Clang mixes up address spaces. Text can
-            // hold such a call where bitcode cannot, and a bad list of constructors can be cut out.
+            // Clang mixes up address spaces in the code that host-only virtual functions pull in.
+            // So GPU targets get textual IR: unlike bitcode it can hold such an invalid call, and
+            // an invalid list of constructors can be commented out of it.
             command.arg("-S");
         }
         toolchain::run(command.arg("-xc++").arg(file))?;

@@ -1,4 +1,6 @@
-//! `--source-build`: what the runtime spawns to build SYCL source.
+//! Implements `--source-build`, which the runtime runs to build SYCL source at run time. It reads a
+//! request from standard input, runs one device pass, and writes the images to standard output.
+//! `oxsycl_image::source_build` defines the protocol.
 
 use crate::device::{self, Build};
 use crate::log::{self, Diagnostics};
@@ -18,9 +20,9 @@ use std::panic::resume_unwind;
 use std::path::{Path, PathBuf, absolute};
 use std::process::ExitCode;
 
-/// What messages call the source.
+/// The file name that diagnostics give for the source.
 const SOURCE: &str = "oxsycl-source.cpp";
-/// The exit status that blames the options and not the source.
+/// The exit status for an error in the options, as opposed to one in the source.
 const BAD_OPTIONS_STATUS: u8 = 2;
 
 #[derive(Debug)]
@@ -162,7 +164,8 @@ fn parse_options(given: &[String]) -> Result<Options> {
     Ok(options)
 }
 
-/// Clang signs its complaints about the command line, and starts others with a source position.
+/// Marks the error as [`BadOptions`] if it is about the command line. Clang starts such messages
+/// with its own name or with `error:`, and all others with a source position.
 fn blame_options(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref() {
         Some(Diagnostics(text)) if text.starts_with("clang++: ") || text.starts_with("error: ") => {
@@ -185,7 +188,8 @@ fn write_source(request: &Request, scratch: &Path) -> Result<PathBuf> {
     toolchain::write(&file, source).map(|()| file)
 }
 
-/// Makes the includes appear relative to the current folder, with no name ever used on disk.
+/// Writes a virtual file system overlay, which makes the request's include files appear relative to
+/// the current folder. Their names are never used as paths on disk.
 fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
     let mut roots = Vec::new();
     for (index, (name, text)) in request.includes.iter().enumerate() {
@@ -202,7 +206,8 @@ fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
     Ok(file)
 }
 
-/// Finds all that a new or changed file could alter. `files` are those that the source included.
+/// Finds every path at which a new or changed file could alter the result, for the cache to check.
+/// `files` are those that the source included.
 fn search_again(
     request: &Request,
     pass: &DevicePass,

@@ -1,4 +1,4 @@
-//! The kinds of device code.
+//! The targets that device code can be compiled for, and the Clang flags that select each.
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -62,7 +62,7 @@ impl NvidiaGpu {
         }
     }
 
-    /// The oldest PTX version that has the GPU, so that old drivers load the code.
+    /// The oldest PTX version that supports this GPU, so that old drivers can load the code.
     pub fn isa_feature(self) -> &'static str {
         match self.0 {
             ..=87 | 89 | 90 => "+ptx78",

@@ -1,4 +1,4 @@
-//! Where the tools, headers and libraries are, and how tools are run.
+//! Finds Clang, LLVM's tools, libdevice and oxSYCL's own headers and library, and runs the tools.
 
 use crate::log::{self, Diagnostics};
 use anyhow::{Context, Result, bail, ensure};
@@ -59,7 +59,8 @@ impl Toolchain {
         }
     }
 
-    /// The system's own folders are searched anyway, and naming them breaks `#include_next`.
+    /// Whether oxSYCL is installed under `/usr`. Those folders are searched anyway, and naming them
+    /// on the command line breaks `#include_next`.
     pub fn is_system(&self) -> bool {
         self.prefix == Path::new("/usr")
     }
@@ -125,7 +126,7 @@ pub fn run_quietly(command: &mut Command) -> Result<String> {
         Some(0) => Ok(text),
         Some(_) if !text.is_empty() => Err(Diagnostics(text).into()),
         _ => {
-            // What follows is LLVM's stack.
+            // The rest of the output is LLVM's stack trace, which is left out.
             let cause = text
                 .split("PLEASE submit a bug report")
                 .next()
@@ -143,7 +144,7 @@ pub fn run(command: &mut Command) -> Result<()> {
     run_quietly(command).map(|warnings| log::write(&warnings))
 }
 
-/// Runs the tool that the user is really talking to, on this process's streams.
+/// Runs a tool on this process's standard streams, so that the user sees its output directly.
 pub fn run_attached(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_owned();
     let status = command

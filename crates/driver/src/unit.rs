@@ -1,8 +1,8 @@
-//! A translation unit's device code, as its object file carries it.
+//! A *unit* is one translation unit's device code, in the form that its object file carries.
 //!
-//! Units lie back to back in the section, because linkers concatenate sections of one name. Each
-//! is `OXSYCLDU`, a `u32` version, a `u64` length, that much JSON, and then its parts' bitcode.
-//! Objects outlive the compiler that made them: a field added later needs a default.
+//! Linkers concatenate sections of one name, so units lie back to back in the section. Each is the
+//! bytes `OXSYCLDU`, a `u32` version, a `u64` length, that many bytes of JSON, and then the bitcode
+//! of its parts. A later compiler must still read today's objects, so a new field needs a default.
 
 use crate::target::{NvidiaGpu, Target};
 use anyhow::{Context, Result, bail};
@@ -38,7 +38,8 @@ pub struct Part {
     pub bitcode: Vec<u8>,
 }
 
-/// A function that other units may define too reads a specialization constant of this unit alone.
+/// Records that a function, which other units may define too, reads a specialization constant with
+/// internal linkage. See `device::constants`.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SharedRead {
     pub function: String,
@@ -51,26 +52,28 @@ pub struct SharedRead {
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Variable {
-    /// The same in host and device code, and unique in the program.
+    /// Its symbol, which is the same in host and device code, and unique in the program.
     pub symbol: String,
     /// If it has internal linkage: the symbol that Clang gave it.
     pub local_symbol: Option<String>,
     pub size: usize,
-    /// The bitcode defines it, but the host's object does so only if host code uses it.
+    /// Whether the host's object may lack it. The device bitcode defines it, but the host pass does
+    /// so only if host code uses it.
     pub host_may_omit: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Kernel {
-    /// What the image will say, as far as one unit can tell.
+    /// The kernel's entry in the image's table, with as much filled in as one unit can know.
     pub record: oxsycl_image::Kernel,
     /// The name for messages.
     pub shown: String,
     pub nd_range: bool,
-    /// Its required work-group size is not that of its launches.
+    /// Whether it is a hierarchical kernel, which is launched with groups of one work-item whatever
+    /// size it requires.
     pub has_logical_size: bool,
-    /// Of a free function kernel's parameters.
+    /// The alignment of each parameter of a free function kernel.
     pub alignments: Vec<usize>,
 }
 

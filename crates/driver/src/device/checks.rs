@@ -1,4 +1,5 @@
-//! Refuses a program whose kernels need what no device has.
+//! Rejects device code that uses an undefined symbol, throws an exception or uses a host variable,
+//! with a message that names the kernels concerned.
 
 use super::failures::THROW;
 use super::graph::Graph;
@@ -8,8 +9,9 @@ use anyhow::{Result, bail};
 use oxsycl_ir::{Module, TypeKind, Value};
 use std::collections::{BTreeMap, HashSet};
 
-/// Takes away the definitions of the user's variables that are not constant. A device's copy would
-/// silently keep its first value, so a use that survives optimisation must be an error.
+/// Turns the user's non-constant variables into declarations, and returns their names. A copy on
+/// the device would silently keep its initial value, so a use that survives optimisation must be an
+/// error.
 pub fn undefine_host_variables(module: &Module) -> HashSet<String> {
     let is_hosts = |variable: &Value| {
         let name = variable.name();
@@ -61,7 +63,7 @@ pub fn all_defined(program: &Program, is_supplied: impl Fn(&str) -> bool) -> Res
         }
     }
     if users.contains_key(THROW) {
-        // The rest would only be the exception's own parts.
+        // The other missing symbols would only be parts of the exception, so they are not reported.
         users.retain(|symbol, _| symbol == THROW);
     }
     let mut message = String::new();

@@ -1,16 +1,17 @@
-//! Specialization constants that a header defines with internal linkage.
+//! Handles specialization constants that a header defines with internal linkage.
 //!
 //! Each unit has its own copy of such a constant, with its own key. An inline function or template
 //! that reads it is still merged across units, and the one copy that remains reads one unit's key.
 //! That breaks the one-definition rule, but the author clearly meant one constant. So when merged
-//! code reads it, the keys of all those units stand for each other.
+//! code reads such a constant, it is made to accept the key of any of those units.
 
 use super::marks::{self, Mark};
 use crate::unit::{Part, SharedRead};
 use oxsycl_ir::{Builder, Linkage, Module, Predicate, Value};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-/// The functions that other units may also define, with the private constants that they read.
+/// Finds the functions that other units may also define and that read a constant with internal
+/// linkage.
 pub fn shared_reads(marks: &[(Value, Mark)]) -> Vec<SharedRead> {
     let mut reads = BTreeSet::new();
     for (comparison, mark) in marks {
@@ -42,7 +43,7 @@ pub fn shared_reads(marks: &[(Value, Mark)]) -> Vec<SharedRead> {
     reads.into_iter().collect()
 }
 
-/// Makes the code that compares with a constant's key accept the keys that stand for it too.
+/// Makes the code that tests for a constant's key also accept the other units' keys for it.
 pub fn join_keys<'a>(module: &Module, parts: impl Iterator<Item = &'a Part>) {
     let mut by_reader = BTreeMap::<_, BTreeSet<u64>>::new();
     for read in parts.flat_map(|part| &part.shared_reads) {
@@ -69,7 +70,8 @@ pub fn join_keys<'a>(module: &Module, parts: impl Iterator<Item = &'a Part>) {
     }
 }
 
-/// `comparison` is an instance of `is_constant_key` in `kernel_handler.hpp`.
+/// Makes `comparison` return true for `keys` too. It is an instance of `is_constant_key` in
+/// `kernel_handler.hpp`.
 fn accept_too(comparison: Value, keys: &[u64]) {
     let candidate = comparison.parameters()[0];
     let exit = *comparison

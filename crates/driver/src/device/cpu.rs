@@ -1,4 +1,5 @@
-//! Machine code for the native CPU device.
+//! Builds the image for the native CPU device. `oxsycl_cpu_lowering` turns the kernels into loops.
+//! The machine code is then an object for the linker or, in a source build, a shared library.
 
 use super::graph::Graph;
 use super::{Build, Image, Program, add_aspects, checks, function};
@@ -11,12 +12,13 @@ use std::ffi::CString;
 
 pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
-/// Functions' own attributes ask for more than this baseline.
+/// A code generator for baseline x86-64. A function that needs more says so in its own attributes.
 pub fn host_machine(level: u8) -> Result<TargetMachine> {
     Ok(TargetMachine::new(TRIPLE, "x86-64", "", level)?)
 }
 
-/// The host has a function of the same name, so the device's gets another.
+/// The symbol of a device function. It needs a prefix, because the host has a function of that
+/// name.
 fn function_symbol(name: &str) -> String {
     format!("__oxsycl_device_function.{name}")
 }
@@ -106,7 +108,7 @@ fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
     )?;
     for ((kernel, unit), lowered) in program.kernels.iter_mut().zip(lowered) {
         kernel.record.entry.sub_group_size = lowered.sub_group_size;
-        // The library gives a chunk its own bounds.
+        // A CPU kernel takes no bounds parameter, because each chunk says which work-items to run.
         kernel.record.entry.takes_bounds = false;
         let unit = &program.units[*unit];
         if build.options.remarks || unit.remarks {
@@ -119,8 +121,8 @@ fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
     Ok(())
 }
 
-/// Whether our library, the compiler's or the C library has the symbol. A function of the user's
-/// must come from device code, as it must on any other target.
+/// Whether liboxsycl, the compiler's runtime or the C library defines the symbol. The user's own
+/// functions do not count: they must come from device code, as on any other target.
 fn is_in_host_libraries(symbol: &str) -> bool {
     if ["oxsycl_", "__", "_Unwind_", "_ZGV"]
         .iter()

@@ -1,4 +1,5 @@
-//! Where host code would throw or abort, a kernel fails an assertion that names the cause.
+//! Device code cannot throw. So where the standard library would throw or abort, this pass makes
+//! the kernel fail an assertion that names the function instead.
 
 use super::wrapper::{GLOBAL_SPACE, SPIR_FUNCTION};
 use crate::names::demangle;
@@ -14,7 +15,8 @@ pub fn is_spirv(module: &Module) -> bool {
     module.triple().starts_with("spir")
 }
 
-/// Calls what `assert` calls, which each target reports in its own way. `place` is a symbol.
+/// Builds the call that a failed `assert` makes, which each target reports in its own way. `place`
+/// is the symbol of the function to name in the message.
 fn fail_assertion(module: &Module, builder: &Builder, condition: &str, place: &str) {
     let context = module.context();
     let (storage, generic) = if is_spirv(module) {
@@ -54,7 +56,8 @@ pub fn define_as_failure(module: &Module, function: Value, condition: &str, plac
     builder.unreachable();
 }
 
-/// The standard library reports misuse by throwing, or through functions that never return.
+/// Turns the standard library's errors into failed assertions. It reports them by throwing, or by
+/// calling functions that never return.
 pub fn assert_in_standard_library(module: &Module) -> Result<()> {
     const CONDITION: &str = "the standard library has no error to report";
     let is_standard = |function: &Value| {
@@ -80,7 +83,8 @@ pub fn assert_in_standard_library(module: &Module) -> Result<()> {
     for function in failing {
         // This removes what follows the failure, even at -O0.
         module.run_function_passes(function, "simplifycfg", None)?;
-        // In SPIR-V, a work-item can leave only by returning from the kernel itself.
+        // In SPIR-V a work-item can stop only by returning from the kernel itself, so the failing
+        // function must be inlined.
         if is_spirv(module) {
             function.remove_attribute(Place::Function, "noinline");
             function.add_attribute(Place::Function, "alwaysinline", 0);

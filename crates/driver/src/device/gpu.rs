@@ -1,4 +1,5 @@
-//! Optimises a program for SPIR-V or PTX, and generates its images.
+//! Builds the SPIR-V or PTX images of a program. It runs this folder's passes in order, optimises
+//! the code, splits it into images and runs LLVM's code generator on each.
 
 use super::{Build, Image, Program, function};
 use super::{checks, library, local_memory, split, striding, variables, versions};
@@ -10,7 +11,7 @@ use oxsycl_cpu_lowering::{copy_written_functors, describe_functor_requests};
 use oxsycl_image::Table;
 use oxsycl_ir::{Module, Place, TargetMachine};
 
-/// An image declares one of these only if its code needs it.
+/// The extensions that the code generator may use. An image declares only those that it needs.
 const SPIRV_EXTENSIONS: &str = "--spirv-ext=+SPV_EXT_shader_atomic_float_add,\
     +SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_function_pointers,\
     +SPV_EXT_relaxed_printf_string_address_space";
@@ -88,7 +89,7 @@ fn optimise(program: &mut Program, gpu: NvidiaGpu) -> Result<()> {
             TargetMachine::new(&module.triple(), &gpu.to_string(), gpu.isa_feature(), 3)?,
             3,
         ),
-        // The device's own compiler goes on from here.
+        // Level 2 is enough for SPIR-V, because the device's own compiler optimises it again.
         _ => (TargetMachine::new(&module.triple(), "", "", 2)?, 2),
     };
     inline_calls(module, program.target);
@@ -116,7 +117,8 @@ fn optimise(program: &mut Program, gpu: NvidiaGpu) -> Result<()> {
     super::spirv::legalise(module)
 }
 
-/// A call hides which address space a pointer is in, and a GPU has no cheap stack.
+/// Has nearly every call in SPIR-V inlined, because a call hides which address space a pointer is
+/// in, and a GPU has no cheap stack. Frame pointers are dropped on both targets.
 fn inline_calls(module: &Module, target: Target) {
     for function in module
         .functions()
@@ -130,7 +132,8 @@ fn inline_calls(module: &Module, target: Target) {
     }
 }
 
-/// In a process of its own, because these code generators give up by aborting.
+/// Runs the code generator. It gets a process of its own, because it aborts on code that it cannot
+/// handle.
 fn generate(
     build: &Build,
     target: Target,

@@ -1,4 +1,5 @@
-//! What each function and variable refers to, and what its code asks of a device.
+//! A graph of which functions and variables refer to which, and of the aspects that each function's
+//! code needs, such as `fp64`. What a kernel needs from a device follows from what it reaches.
 
 use oxsycl_image::aspect;
 use oxsycl_ir::{Module, Opcode, Type, TypeKind, Value};
@@ -9,12 +10,12 @@ const CPU_LAUNCH: &str = "__oxsycl_launch";
 #[derive(Default)]
 struct Node {
     uses: HashSet<Value>,
-    /// The functions among those that are not simply called.
+    /// The functions in `uses` whose address is taken, rather than only called.
     addresses: HashSet<Value>,
     aspects: BTreeSet<u32>,
 }
 
-/// A snapshot: it is stale once the module changes.
+/// A snapshot of a module's references. It is stale once the module changes.
 pub struct Graph(HashMap<Value, Node>);
 
 impl Graph {
@@ -82,7 +83,8 @@ impl Node {
                 let callee = operands.pop().expect("a call has a callee").strip_casts();
                 node.add_call(callee);
                 if callee.is_function() && callee.name() == CPU_LAUNCH {
-                    // Lowering turns the work-item's function into a direct call.
+                    // Lowering will call the work-item function directly, so this does not take its
+                    // address.
                     node.uses
                         .extend(operands.extract_if(.., |operand| operand.is_function()));
                 }

@@ -1,6 +1,8 @@
+//! Removes the integer widths that SPIR-V lacks, which this file calls *odd*.
+//!
 //! SPIR-V has integers of 8, 16, 32 and 64 bits, but the optimiser makes others: `i24` for a small
 //! copy, `i65` for the closed form of a sum. This pass computes those in two 64-bit halves. For a
-//! narrow one, the work on the high half is dead and goes away.
+//! width of up to 64 bits, the work on the high half is unused, and is removed afterwards.
 
 use super::raw;
 use anyhow::{Context, Result, bail};
@@ -47,7 +49,9 @@ pub fn legalise(module: &Module) -> Result<()> {
     Ok(module.run_passes("strip-dead-prototypes", None)?)
 }
 
-/// The code generator lacks some of these, and drivers lack what it makes of the others.
+/// Expands an `llvm.*.with.overflow` intrinsic into plain arithmetic of twice the width. The code
+/// generator lacks some of these intrinsics, and drivers lack the instructions that it emits for
+/// the others.
 fn expand_overflow(call: Value) -> Option<()> {
     let name = call.is_call().then(|| call.callee()?.intrinsic_name())??;
     let (sign, operation) = name
@@ -117,7 +121,7 @@ impl Rewriter {
         Ok(())
     }
 
-    /// Of any integer. `at` is where its user is.
+    /// The two halves of an integer of any width. `at` builds code before the value's user.
     fn halves(&mut self, value: Value, at: &Pairs) -> Result<Pair> {
         if !is_odd(value.ty()) || value.is_constant() {
             return Ok(at.split(value));
@@ -144,7 +148,7 @@ impl Rewriter {
         })
     }
 
-    /// The result of an instruction, with any bits above its width.
+    /// Builds the halves of an instruction's result. The bits above its width are not yet cleared.
     fn produce(&mut self, instruction: Value, p: &Pairs) -> Result<Pair> {
         use Opcode::*;
         let Some(opcode) = instruction.opcode() else {

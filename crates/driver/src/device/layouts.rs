@@ -1,4 +1,6 @@
-//! How a pass lays out each kernel's function object. Only debug information names captures.
+//! Reads the layout of each kernel's function object from a host or device pass, so that the two
+//! can be compared. The object's bytes are copied from host to device, so the layouts must match.
+//! They are read from debug information, because nothing else names a lambda's captures.
 
 use super::marks::Mark;
 use super::raw::DebugNode;
@@ -37,7 +39,7 @@ struct Layout {
     members: Vec<String>,
 }
 
-/// By kernel name.
+/// The layouts that one pass produced, by kernel name.
 pub struct Layouts(HashMap<String, Layout>);
 
 impl Layouts {
@@ -65,10 +67,12 @@ impl Layouts {
         self.0.is_empty()
     }
 
-    /// `self` is a device pass's, which compiled the preprocessed `text`.
+    /// Describes the first difference between a kernel's layouts, if there is one. `self` comes
+    /// from the device pass that compiled the preprocessed `text`.
     pub fn difference(&self, host: &Self, kernel: &str, text: &[u8]) -> Option<String> {
         let (device, host) = (self.0.get(kernel)?, host.0.get(kernel)?);
-        // Lambdas are known by number, so one that only the host sees renames those after it.
+        // A lambda's name is its number in order of appearance. So a lambda that only the host sees
+        // shifts the names of those after it, and comparing lines detects that.
         if let (Some((_, written)), Some((file, printed))) = (&host.lambda, &device.lambda)
             && !lines::is_printed_on(text, file, *written, *printed)
         {
@@ -104,8 +108,8 @@ impl Layout {
         Some(layout)
     }
 
-    /// `offset` is in bits. SYCL's own classes differ by pass on purpose, so only their sizes count,
-    /// and the user's classes inside them.
+    /// Describes a member of type `ty`, at `offset` bits. SYCL's own classes differ between passes
+    /// on purpose, so only their sizes are recorded, along with any user classes inside them.
     fn add(
         &mut self,
         ty: DebugNode,

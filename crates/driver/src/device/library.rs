@@ -1,4 +1,5 @@
-//! Supplies what host code takes from the C and C++ libraries.
+//! Links in the C library functions that kernels call, such as `sin` and `memcmp`. A GPU has no C
+//! library, so they come from `device_library.hpp` and, for PTX, from NVIDIA's libdevice.
 
 use super::{Build, Program};
 use crate::pass::DevicePass;
@@ -11,7 +12,8 @@ use oxsycl_ir::{Builder, Linkage, Module, Opcode, Type, TypeKind, Value};
 const LIBRARY_INTRINSICS: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 frexp ldexp llrint \
     llround log log10 log2 lrint lround modf pow sin sinh tan tanh";
 
-/// NVIDIA's own subtracts in inline assembly, and given constants ptxas rounds that towards zero.
+/// Replaces libdevice's `fdimf`. That one subtracts in inline assembly, and `ptxas` rounds the
+/// result towards zero when the arguments are constants.
 const EXACT_FDIM: &str = "define float @__nv_fdimf(float %x, float %y) {
     %difference = fsub float %x, %y
     %none = fcmp ole float %x, %y

@@ -1,4 +1,6 @@
-//! Lowers the headers' two requests for local memory on GPUs.
+//! Lowers the two ways in which the headers ask for local memory on a GPU. *Dynamic* local memory
+//! holds the local accessors, and is sized at the launch. *Static* local memory holds each
+//! `group_local_memory`, and is sized here.
 
 use super::graph::Graph;
 use super::{Program, calls_of, function, inline_callers};
@@ -6,13 +8,14 @@ use crate::target::Target;
 use anyhow::{Context, Result};
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Type, Value};
 
-/// Its address space, in SPIR-V and in PTX.
+/// The address space of local memory, in both SPIR-V and PTX.
 pub const SPACE: u32 = 3;
-/// What the runtime takes the start of dynamic local memory to be a multiple of.
+/// The alignment that the runtime assumes for the start of dynamic local memory.
 pub const ALIGNMENT: u32 = 128;
-/// The launch's dynamic local memory.
+/// The function that returns the *base*: the start of the launch's dynamic local memory.
 const BASE: &str = "__oxsycl_local_memory";
-/// Each call is an array of its own, of the given size and alignment.
+/// The function that asks for static local memory. Each call gets an array of its own, of the given
+/// size and alignment.
 const STATIC: &str = "__oxsycl_group_local";
 /// PTX's name for the dynamic memory, which the driver sizes at the launch.
 pub const PTX_ARRAY: &str = "__oxsycl_dynamic_local";
@@ -32,7 +35,7 @@ pub fn plan(program: &mut Program) {
     }
 }
 
-/// Runs after inlining.
+/// Replaces each request with an address. It must run after inlining.
 pub fn lower(program: &Program) -> Result<()> {
     let module = &program.module;
     let byte = module.context().int(8);
@@ -69,7 +72,8 @@ pub fn lower(program: &Program) -> Result<()> {
         if kernels.contains(&caller) {
             replace(call, base_of(caller));
         } else {
-            // A virtual function cannot be inlined, so the kernels leave the base where it can look.
+            // A virtual function cannot be inlined, so it reads the base from a variable that each
+            // kernel sets when it starts.
             let saved =
                 *saved_base.get_or_insert_with(|| define(module, "__oxsycl_local_base", pointer));
             replace(call, Builder::before(call).load(pointer, saved));

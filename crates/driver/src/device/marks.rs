@@ -1,13 +1,15 @@
-//! The annotations that the headers leave on functions.
+//! Reads the annotations, called *marks* here, that the headers put on functions. They tell the
+//! driver which functions are kernels, and what each requires.
 //!
-//! LLVM keeps annotations in one list that holds on to every function in it. Those that matter
-//! after linking become string attributes, which travel with their function.
+//! LLVM keeps annotations in one list, which keeps every function in it from being removed. So the
+//! list is erased, and the marks that matter after linking become string attributes of their
+//! functions.
 
 use oxsycl_ir::{Module, TypeKind, Value};
 
 pub const ADDRESSABLE: &str = "oxsycl-addressable";
 pub const CALLABLE: &str = "oxsycl-indirectly-callable";
-/// These two hold lists of numbers.
+/// The values of these two attributes are lists of numbers.
 pub const ASPECTS: &str = "oxsycl-aspects";
 pub const CONSTANTS: &str = "oxsycl-constants";
 
@@ -23,7 +25,9 @@ pub enum Mark {
     GroupSizeHint(Vec<u64>),
     SubGroupSize(u64),
     Aspects(Vec<u64>),
-    /// `name` differs from `key` if the constant is private to its unit, and is the same in all units.
+    /// The function tests for a specialization constant. If the constant has internal linkage,
+    /// `key` differs between units, while `name` is the same in all of them. Otherwise the two are
+    /// equal.
     Constant {
         key: u64,
         name: u64,
@@ -52,7 +56,8 @@ fn read(entry: Value) -> Option<(Value, Mark)> {
         .map(Value::items)
         .unwrap_or_default();
     let numbers = match arguments[..] {
-        // A rewritten attribute has a struct that holds an array, which starts with a count.
+        // An attribute that `source::attributes` rewrote has one argument: a struct that holds an
+        // array, whose first element is a count.
         [list] if list.ty().kind() == TypeKind::Struct => {
             list.items().first()?.items().split_off(1)
         }

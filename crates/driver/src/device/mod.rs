@@ -1,7 +1,7 @@
-//! From the bitcode of device passes to images.
+//! Turns the bitcode of device passes into images.
 //!
 //! [`prepare`] runs when a source is compiled, and [`Build::images`] when a program is linked.
-//! Nothing is optimised before that, so code from other units inlines like any other.
+//! Nothing is optimised before the link, so code from other units inlines like any other.
 
 mod checks;
 mod constants;
@@ -55,7 +55,8 @@ pub struct Image {
 }
 
 impl Image {
-    /// Whether its code is an object for the linker, which the image itself does not hold.
+    /// Whether its code is an object file for the linker. The encoded image then holds only the
+    /// table.
     pub fn is_linked_in(&self) -> bool {
         self.table.target == oxsycl_image::Target::HostSymbols
     }
@@ -72,7 +73,7 @@ pub struct Build<'a> {
     pub toolchain: &'a Toolchain,
     pub options: &'a SyclOptions,
     pub scratch: &'a Path,
-    /// The images go to a running program, and not to the linker.
+    /// Whether this is a source build, whose images go to a running program and not to the linker.
     pub from_source: bool,
 }
 
@@ -81,7 +82,7 @@ struct Program<'a> {
     module: Module,
     target: Target,
     units: &'a [Unit],
-    /// Each with the index of its unit.
+    /// Each kernel, with the index of its unit.
     kernels: Vec<(Kernel, usize)>,
     /// The functions whose address may be asked for.
     functions: Vec<String>,
@@ -120,7 +121,8 @@ impl Build<'_> {
 }
 
 impl<'a> Program<'a> {
-    /// `None` if there is nothing to run.
+    /// Links the units' bitcode for one target. Returns `None` if it has no kernel or addressable
+    /// function.
     fn link(units: &'a [Unit], target: Target) -> Result<Option<Self>> {
         let context = Context::new();
         let (mut linked, mut kernels, mut symbols) = (None::<Module>, Vec::new(), HashSet::new());
@@ -171,7 +173,8 @@ impl<'a> Program<'a> {
         )
     }
 
-    /// Adds what annotations say about the functions that each kernel reaches.
+    /// Adds to each kernel's record the aspects and specialization constants that are marked on the
+    /// functions that it reaches.
     fn add_declared_needs(&mut self) {
         let graph = Graph::new(&self.module);
         let callable = graph.address_taken();
@@ -204,7 +207,7 @@ fn add_aspects(kernel: &mut Kernel, aspects: impl IntoIterator<Item = u32>) {
     kernel.record.aspects.dedup();
 }
 
-/// A kernel or addressable function. Those are external, so no pass removes them.
+/// Looks up a kernel or an addressable function. Those are external, so no pass removes them.
 fn function(module: &Module, symbol: &str) -> Value {
     module
         .function(symbol)

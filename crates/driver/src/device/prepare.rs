@@ -14,14 +14,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub struct Preparation<'a> {
     pub target: Target,
-    /// `None` in a source build.
+    /// The translation unit's id, or `None` in a source build.
     pub unit: Option<&'a str>,
     pub keeps_debug_info: bool,
 }
 
 pub struct Prepared {
     pub part: Part,
-    /// These two are empty unless the pass described its types.
+    /// This and `statics` are empty unless the pass emitted debug information for its types.
     pub layouts: Layouts,
     pub statics: Statics,
     /// The symbol of each name that a source build registered.
@@ -157,7 +157,8 @@ fn free_kernel(values: &[Value]) -> Option<Kernel> {
     Some(kernel)
 }
 
-/// Gives the entry point a symbol that other units share exactly if they share the kernel.
+/// Names the entry point so that two units get the same symbol only for the same kernel. The linker
+/// then merges the copies of that kernel.
 fn name_entry(kernel: &mut Kernel, entry: Value, unit: Option<&str>) {
     let record = &mut kernel.record;
     match (unit, &record.function) {
@@ -171,8 +172,9 @@ fn name_entry(kernel: &mut Kernel, entry: Value, unit: Option<&str>) {
     entry.set_linkage(Linkage::WeakOdr);
 }
 
-/// Attributes count on the user's kernel function, which the entry point reaches through the
-/// headers' own functions alone, and not on what that calls.
+/// Records the kernel's size attributes. They count only on the user's kernel function, not on
+/// functions that it calls, so the search from the entry point passes only through the SYCL
+/// headers' own functions.
 fn add_attributes(
     kernel: &mut Kernel,
     entry: Value,
@@ -219,7 +221,8 @@ fn is_plumbing(symbol: &str) -> bool {
     scope.starts_with("4sycl")
 }
 
-/// Removes the kernels that only made Clang emit the entry points, and what is meant for a loader.
+/// Removes what device code does not need: the kernels whose only purpose was to make Clang emit
+/// the entry points, and the lists of constructors and other data meant for the host's loader.
 fn remove_host_parts(module: &Module) {
     for name in [
         "llvm.used",
@@ -235,7 +238,8 @@ fn remove_host_parts(module: &Module) {
         .into_iter()
         .filter(is_kernel)
         .for_each(Value::erase);
-    // Clang takes SYCL's word that nothing recurses, but the CPU and CUDA can do it.
+    // Clang marks functions `norecurse` because SYCL forbids recursion, but the CPU and CUDA
+    // support it.
     for function in module.functions() {
         function.remove_attribute(Place::Function, "norecurse");
     }
@@ -257,7 +261,7 @@ fn mark_c_functions_addressable(module: &Module, marks: &HashMap<Value, Vec<&Mar
     }
 }
 
-/// The exports and the imports.
+/// The symbols that the module defines for other units, and those that it needs from them.
 fn symbols(module: &Module, kernels: &[Kernel]) -> (Vec<String>, Vec<String>) {
     let entries: HashSet<_> = kernels.iter().map(Kernel::symbol).collect();
     let (mut exports, mut imports) = (Vec::new(), Vec::new());

@@ -1,9 +1,9 @@
-//! `printf` and failed assertions in SPIR-V.
+//! Adapts `printf` to OpenCL's rules for SPIR-V. Failed assertions are printed with it too.
 
 use anyhow::{Result, bail};
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Value};
 
-/// What the headers call, with generic pointers, and what OpenCL has.
+/// The headers call the first of these, which takes generic pointers. OpenCL has only the second.
 const GENERIC_PRINTF: &str = "_Z18__spirv_ocl_printfPKcz";
 const CONSTANT_PRINTF: &str = "_Z18__spirv_ocl_printfPU3AS2Kcz";
 const CONSTANT_SPACE: u32 = 2;
@@ -44,8 +44,11 @@ pub fn lower(module: &Module) -> Result<()> {
     Ok(())
 }
 
-/// LLVM 22 looks for a format's address space in the wrong function, and may then declare an
-/// extension for formats outside the constant space. None is, and drivers need not know it.
+/// Removes the declaration of `SPV_EXT_relaxed_printf_string_address_space` from a module.
+///
+/// LLVM 22 looks for a format's address space in the wrong function, and may then declare this
+/// extension for formats outside the constant space. [`lower`] leaves no such format, and a driver
+/// that does not know the extension could refuse the module.
 pub fn without_relaxed_extension(mut spirv: Vec<u8>) -> Vec<u8> {
     const NAME: &[u8] = b"SPV_EXT_relaxed_printf_string_address_space\0";
     const OP_EXTENSION: u32 = 10;

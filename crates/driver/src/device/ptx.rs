@@ -1,4 +1,4 @@
-//! Mends the PTX that LLVM writes.
+//! Edits the PTX text that LLVM writes, to work around a fault in NVIDIA's assembler.
 
 /// Makes each store that is narrower than its registers truncate them first.
 ///
@@ -13,7 +13,7 @@ fn narrow_store(line: &str) -> Option<String> {
     let (place, rest) = line.split_once("],")?;
     let operation = place.split_whitespace().next()?.strip_prefix("st.")?;
     let stored: u32 = operation.rsplit('.').next()?.get(1..)?.parse().ok()?;
-    // There is no register of 8 bits, and those of 16 hold no `float`.
+    // PTX has no 8-bit registers. A 16-bit one is narrow enough, since it never holds a `float`.
     let narrow = stored.max(16);
     let (operands, _) = rest.split_once(';')?;
     let mut conversions = String::new();

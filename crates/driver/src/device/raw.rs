@@ -1,4 +1,4 @@
-//! The few LLVM calls that only the driver makes.
+//! Wrappers for the LLVM calls that only the driver makes, and that `oxsycl_ir` therefore lacks.
 
 use oxsycl_ir::llvm_sys::{core, debuginfo, prelude::LLVMValueRef};
 use oxsycl_ir::{Linkage, Module, Opcode, Type, TypeKind, Value};
@@ -8,7 +8,8 @@ pub fn append_assembly(module: &Module, text: &str) {
     unsafe { core::LLVMAppendModuleInlineAsm(module.as_raw(), text.as_ptr().cast(), text.len()) }
 }
 
-/// Clang recorded a temporary file's name, which would make each object differ from the last.
+/// Clears the source file's name. Clang recorded that of a temporary file, which would make the
+/// object differ from one build to the next.
 pub fn forget_source_name(module: &Module) {
     // SAFETY: the module is live, and the name is empty.
     unsafe { core::LLVMSetSourceFileName(module.as_raw(), c"".as_ptr(), 0) }
@@ -23,7 +24,7 @@ pub fn undefine(variable: Value) {
     unsafe { core::LLVMSetInitializer(variable.as_raw(), std::ptr::null_mut()) }
 }
 
-/// Empty for any type but a struct with a name.
+/// The name of a struct type. It is empty for a struct without a name, and for any other type.
 pub fn struct_name(ty: Type) -> String {
     // SAFETY: it is a live struct, whose name is null or a C string.
     let name = (ty.kind() == TypeKind::Struct).then(|| unsafe {
@@ -61,7 +62,8 @@ pub fn case_values(switch: Value) -> impl Iterator<Item = i64> {
     })
 }
 
-/// Attaches a list of numbers. As a `Value`, a list of one would decay into its item.
+/// Attaches a list of numbers as metadata. This cannot go through `Value`, where a node with one
+/// item would turn into that item.
 pub fn set_numbers(function: Value, kind: &str, numbers: &[usize]) {
     assert!(function.is_function());
     let (context, int) = (function.context().as_raw(), function.context().int(32));

@@ -1,4 +1,5 @@
-//! The object that holds a program's images, and hands them to the library when the program loads.
+//! Builds the object file that holds a program's images. Its initialiser registers them with the
+//! library when the program loads.
 
 use super::{Image, cpu};
 use anyhow::Result;

@@ -1,4 +1,5 @@
-//! The last changes to optimised code, for LLVM's SPIR-V generator and for drivers.
+//! Rewrites optimised code into forms that LLVM's SPIR-V generator and the devices' drivers handle
+//! correctly. Each function here works around a limit or a bug of one of them.
 
 use super::graph::Graph;
 use super::{integers, vectors, wrapper};
@@ -15,14 +16,15 @@ pub fn legalise(module: &Module) -> Result<()> {
     Ok(())
 }
 
-/// Unless a kernel forbids contraction, Mesa takes a number that is narrowed and widened again for
-/// the number itself. Multiplications and additions that Clang has fused stay fused.
+/// Forbids contraction in kernels that convert a floating-point number to a narrower type and back.
+/// Otherwise Mesa drops both conversions, and the rounding with them. Multiplications and additions
+/// that Clang has already fused stay fused.
 pub fn keep_roundings(module: &Module) {
     /// SPIR-V's execution mode.
     const CONTRACTION_OFF: i64 = 31;
     let rounds = |function: &Value| {
         let mut code = function.instructions().into_iter();
-        // With fast-math flags the program has given up such roundings.
+        // With fast-math flags, the program allows such a rounding to be dropped.
         code.any(|value| {
             value.is(Opcode::FpTrunc) && value.fast_math() == 0 && may_be_widened(value)
         })
@@ -61,8 +63,9 @@ fn may_be_widened(value: Value) -> bool {
     false
 }
 
-/// The generator gives a pointer variable the type of the first value stored in it, which may be
-/// smaller. An integer keeps its size.
+/// Turns stack variables that hold a pointer into 64-bit integers. The generator gives a pointer
+/// variable the type of the first value stored in it, which may be smaller, but it leaves an
+/// integer's size alone.
 fn keep_pointers_in_integers(module: &Module) {
     let instructions = module.functions().into_iter().flat_map(Value::instructions);
     for variable in instructions.filter(|value| value.is(Opcode::Alloca)) {
@@ -94,8 +97,8 @@ fn keep_sizes_of_aggregates(module: &Module) {
     }
 }
 
-/// Has functions copy their by-value structs themselves. Intel's CPU driver computes wrong
-/// results when a call has to.
+/// Makes each function copy its by-value struct parameters itself, in place of `byval`. Intel's CPU
+/// driver computes wrong results when the call has to make the copy.
 fn copy_struct_arguments(module: &Module) {
     for function in module.functions() {
         for call in function

@@ -1,4 +1,6 @@
-//! Decides which kernels share a SPIR-V or PTX image.
+//! Decides which kernels share a SPIR-V or PTX image. A driver builds a whole image at once, so
+//! smaller images make a first launch faster, and keep one kernel's requirements from affecting the
+//! others.
 
 use super::graph::Graph;
 use super::{Program, add_aspects, function, keep_only};
@@ -9,7 +11,8 @@ use oxsycl_image::{Kernel, Table, aspect};
 use oxsycl_ir::Module;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A first launch waits until the device's driver has built the kernel's whole image.
+/// The most kernels in an image under `auto`. A first launch waits until the device's driver has
+/// built the kernel's whole image.
 const MOST_KERNELS: usize = 32;
 
 /// Kernels that differ in this go into different images, since a device that lacks what one kernel
@@ -17,13 +20,14 @@ const MOST_KERNELS: usize = 32;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Group {
     Alike {
-        /// Which source, or which kernel.
+        /// The index of the source or of the kernel, depending on how the code is split.
         part: usize,
         aspects: Vec<u32>,
         group_size: Option<Vec<usize>>,
         sub_group_size: Option<u32>,
     },
-    /// A function's address holds within one image, so all that make or use one stay together.
+    /// A function's address is valid only within one image, so all kernels that take or call one
+    /// stay together.
     Indirect,
 }
 
@@ -91,8 +95,8 @@ pub fn tables(program: &mut Program, split: Split) -> Vec<Table> {
     groups.into_iter().flat_map(pieces).collect()
 }
 
-/// Gives `each` every table in turn, with a module of its code alone. Halving keeps the whole
-/// program from being copied once for each of them.
+/// Calls `each` for every table, with a module that holds only that table's code. The list is
+/// halved recursively, so that the whole program is not copied once for each table.
 pub fn carve(
     module: Module,
     tables: &[Table],

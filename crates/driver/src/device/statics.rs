@@ -1,7 +1,7 @@
-//! Finds the host's symbol for a `device_global` that is local to a function.
+//! Finds the host's symbol for a `device_global` that is a static variable of a function.
 //!
-//! Clang numbers such variables of one name in the order in which it emits them, and that order
-//! differs from pass to pass. Their lines do not.
+//! When several such variables have one name, Clang numbers them in the order in which it emits
+//! them, and that order differs from pass to pass. So they are matched by source line instead.
 
 use super::raw::DebugNode;
 use crate::source::lines;
@@ -24,8 +24,8 @@ impl Statics {
         self.0.contains_key(symbol)
     }
 
-    /// `self` is a device pass's, which compiled the preprocessed `text`. The answer is `None` unless
-    /// exactly one of the host's variables fits.
+    /// The host's symbol for the device's `symbol`, or `None` unless exactly one of the host's
+    /// variables matches. `self` comes from the device pass that compiled the preprocessed `text`.
     pub fn host_symbol<'a>(&self, host: &'a Self, symbol: &str, text: &[u8]) -> Option<&'a str> {
         let (file, printed) = self.0.get(symbol)?;
         let mut fitting = host.0.iter().filter(|(other, (_, written))| {

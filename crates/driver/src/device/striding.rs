@@ -1,14 +1,17 @@
-//! Lets a thread of a short range kernel run several work-items, in PTX.
+//! Adds a grid-stride loop to short `range` kernels in PTX, so that one thread can run several
+//! work-items.
 //!
-//! Starting a thread and finding its arrays costs more than such a kernel's own work. A loop pays
-//! for that once. Longer kernels get none, since what is hoisted out of it takes registers.
+//! Starting a thread and computing its arrays' addresses costs more than such a kernel's own work,
+//! and with a loop that is done only once. Longer kernels get no loop, because the values that are
+//! hoisted out of it take up registers.
 
 use super::{Program, calls_of, function};
 use anyhow::Result;
 use oxsycl_ir::{Block, Builder, Opcode, Place, Predicate, TargetMachine, Value, keep_rolled};
 use std::collections::HashSet;
 
-/// Takes the thread's first index in the slowest dimension, the end and the step; gives the index.
+/// The function that the headers call for a work-item's index in the slowest dimension. It takes
+/// the thread's first index, the end and the step.
 const INDEX: &str = "__oxsycl_strided_index";
 const MOST_INSTRUCTIONS: usize = 200;
 const HOIST: &str =
@@ -55,7 +58,8 @@ fn is_short(code: Value, request: Value) -> bool {
         })
 }
 
-/// Whether the first block either goes on to the request or returns, as the header has it.
+/// Whether the kernel still has the form that the header gives it: its first block either branches
+/// to the request's block or returns.
 fn is_guarded_once(request: Value) -> bool {
     let (head, guard) = (request.block(), request.block().function().entry_block());
     let leads_on = |next: &Block| *next == head || next.instructions()[0].is(Opcode::Ret);

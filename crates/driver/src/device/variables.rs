@@ -1,8 +1,10 @@
-//! `device_global`. The library knows a variable by the address of the host's object, so device code
-//! never defines one: an image lists the host's symbols, and the linker supplies their addresses.
+//! Implements `device_global`. The library identifies a variable by the address of the host's
+//! object, so device code never defines one. An image lists the host's symbols, and the linker
+//! supplies their addresses. The library allocates an *instance* of the variable on each device.
 //!
-//! CPU code passes that address to the library. In GPU code each variable is a word that holds the
-//! address of its instance, which the library stores by launching the image's binder.
+//! CPU code passes the host's address to the library to get the instance. In GPU code each variable
+//! becomes a 64-bit *word* that holds the address of its instance. The library fills in those words
+//! by launching the *binder*, a small kernel that is added to the image.
 
 use super::wrapper::{self, GLOBAL_SPACE};
 use super::{Program, cpu, keep_only, raw};
@@ -17,13 +19,13 @@ use oxsycl_ir::{
 };
 use std::collections::{BTreeMap, HashSet};
 
-/// The type of a member that takes no room. Clang drops the name of the variable's own type when
-/// its first value has another shape.
+/// The type of a zero-size member by which a `device_global` is recognised. The variable's own type
+/// cannot be used, because Clang drops its name when the initial value has another layout.
 const MARK: &str = "struct.sycl::detail::variable_mark";
-/// These two lead from a variable to its instance.
+/// The functions that return a variable's instance, on the CPU and on a GPU.
 const CPU_INSTANCE: &str = "oxsycl_variable_get_instance";
 const GPU_INSTANCE: &str = "__oxsycl_variable_instance";
-/// Starts the name of a variable's word, which goes on with its position in the program's list.
+/// The prefix of the name of a variable's word. The variable's index in the program's list follows.
 const WORD: &str = "__oxsycl_variable_word_";
 const BINDER: &str = "__oxsycl_bind_variable";
 
@@ -35,7 +37,8 @@ fn has_mark(ty: Type, depth: u32) -> bool {
     }
 }
 
-/// Lists those that a unit's code uses, and gives each a symbol that the whole program can name.
+/// Lists the variables that a unit's code uses, and gives each a symbol that is unique and visible
+/// in the whole program.
 pub fn find(module: &Module, unit: Option<&str>) -> Result<Vec<Variable>> {
     let is_marked = |global: &Value| has_mark(global.value_type(), 2);
     let describe = |global: Value| {
@@ -75,7 +78,8 @@ pub fn of_units(units: &[Unit], target: Target) -> Vec<oxsycl_image::Variable> {
     sizes.into_iter().map(row).collect()
 }
 
-/// Takes away their definitions, before anything can take a first value for a constant.
+/// Removes the variables' definitions. This must come before optimisation, which could treat an
+/// initial value as a constant.
 pub fn undefine(program: &Program) {
     let (module, context) = (&program.module, program.module.context());
     for (index, variable) in program.variables.iter().enumerate() {
@@ -92,7 +96,8 @@ pub fn undefine(program: &Program) {
         global.erase();
     }
     if let Some(function) = module.function(CPU_INSTANCE) {
-        // This lets a use under a condition leave the loop over work-items too.
+        // This lets LLVM hoist the call out of the loop over work-items, even from conditional
+        // code.
         function.add_attribute(Place::Function, "speculatable", 0);
     }
     if let Some(function) = module.function(GPU_INSTANCE) {
@@ -160,8 +165,8 @@ pub fn add_binder(
     table.binder = Some(BINDER.to_owned());
 }
 
-/// Objects that define, weakly, the variables that the host pass leaves out unless host code uses
-/// them.
+/// Builds objects with weak definitions of the variables that the host's objects may lack. The host
+/// pass leaves such a variable out unless host code uses it, but the image needs its address.
 pub fn stand_ins(units: &[Unit]) -> Result<Vec<Vec<u8>>> {
     let (mut defined, mut objects) = (HashSet::new(), Vec::new());
     for part in units.iter().flat_map(|unit| &unit.parts) {

@@ -1,6 +1,9 @@
-//! SPIR-V has vectors of 2, 3, 4, 8 and 16 elements, and its booleans have no bits. The optimiser
-//! makes other lengths from arrays, and tests a vector of booleans as an integer. This pass works
-//! on single elements instead, wherever a function has such a vector.
+//! Removes the vector types that SPIR-V lacks.
+//!
+//! SPIR-V has vectors of 2, 3, 4, 8 and 16 elements, and cannot cast booleans to bits. The
+//! optimiser makes other lengths from arrays, and tests a vector of booleans by casting it to an
+//! integer. In each function that has such a vector, this pass turns vector operations into scalar
+//! ones.
 
 use anyhow::Result;
 use oxsycl_ir::{Builder, Module, Opcode, Type, TypeKind, Value};
@@ -13,7 +16,7 @@ fn odd_length(ty: Type) -> Option<u32> {
     (![2, 3, 4, 8, 16].contains(&length) || ty.element().int_bits() == Some(1)).then_some(length)
 }
 
-/// It may leave integers of odd widths.
+/// Rewrites those functions. It may leave integers of odd widths, so `integers` must run after it.
 pub fn legalise(module: &Module) -> Result<()> {
     for function in module.functions() {
         let is_odd = |value: &Value| odd_length(value.ty()).is_some();
@@ -22,7 +25,8 @@ pub fn legalise(module: &Module) -> Result<()> {
         if touching.is_empty() {
             continue;
         }
-        // The scalarizer takes the other casts.
+        // Casts to or from a scalar or a vector of booleans are rewritten here. LLVM's scalarizer
+        // handles the others.
         let is_bits = |ty: Type| {
             !matches!(ty.kind(), TypeKind::Vector(_)) || ty.element().int_bits() == Some(1)
         };
@@ -39,11 +43,11 @@ pub fn legalise(module: &Module) -> Result<()> {
     Ok(())
 }
 
-/// The same cast, by way of one integer.
+/// Builds the same cast by packing the source's elements into one integer, and then unpacking it.
 fn by_elements(module: &Module, cast: Value) -> Value {
     let (b, context) = (Builder::before(cast), cast.context());
     let (from, to) = (cast.operand(0), cast.ty());
-    // A side is one part, unless it is a vector.
+    // The number of elements in a type, and their type and width. A scalar counts as one element.
     let parts = |ty: Type| {
         let (count, part) = match ty.kind() {
             TypeKind::Vector(length) => (length, ty.element()),

@@ -1,8 +1,10 @@
-//! More versions of a PTX kernel, for the usual shapes of local accessors.
+//! Adds *versions* of a PTX kernel: specializations for the usual shapes of local accessors.
 //!
-//! An accessor's offset and row length are run-time values, so the kernel itself must read local
-//! memory one element at a time. A version is a kernel of its own, which the backend picks: as a
-//! branch it would take as many registers as the general code.
+//! An accessor's offset and row length are run-time values, so the general kernel must read local
+//! memory one element at a time. A version assumes that they are aligned, which allows 16-byte
+//! loads. The backend checks those assumptions at each launch, and picks a version if they hold.
+//! Each version is a kernel of its own, because as a branch of one kernel it would need as many
+//! registers as the general code.
 
 use super::{Program, calls_of, function, wrapper};
 use anyhow::Result;
@@ -11,23 +13,25 @@ use oxsycl_ir::{
     Builder, Module, Opcode, Place, TargetMachine, Value, adopt_parameters, clone_blocks,
 };
 
-/// A local accessor passes its offset in bytes and its row length in elements through these.
+/// The *hints*: functions through which a local accessor passes its offset in bytes and its row
+/// length in elements, so that this pass can find them.
 const OFFSET: &str = "__oxsycl_local_offset";
 const ROW: &str = "__oxsycl_local_row";
-/// The bits of a mask, and their value.
+/// An assumption about a number: a mask, and the value that the masked bits have.
 type Bits = (u64, u64);
-/// Room for the widest load.
+/// The offset is a multiple of 16 bytes, the size of the widest load.
 const ALIGNED: Bits = (15, 0);
-/// What each version takes rows to be, by its name. The last suits any row of whole loads.
+/// Each version's name, and what it assumes about the row length: that it is 16, that it is 32, or
+/// that it is a multiple of 4.
 const ROWS: [(&str, Bits); 3] = [
     ("rows16", (!0, 16)),
     ("rows32", (!0, 32)),
     ("aligned", (3, 0)),
 ];
-/// Leaves each read of the function object with one constant offset.
+/// Passes that reduce each read of the function object to a load at a constant offset.
 const TIDY: &str = "sroa,instcombine<no-verify-fixpoint>";
 
-/// Runs after inlining, and removes every hint.
+/// Adds the versions, and removes every hint. It must run after inlining.
 pub fn add(program: &mut Program) -> Result<()> {
     let module = &program.module;
     let hints = |code: Value, name: &str| {
@@ -74,7 +78,8 @@ pub fn add(program: &mut Program) -> Result<()> {
     Ok(())
 }
 
-/// Runs after optimisation. Each version lengthens the device's build, so it must save accesses.
+/// Removes a kernel's versions unless they have fewer local memory accesses than the general code,
+/// because each one lengthens the driver's build. It must run after optimisation.
 pub fn drop_useless(program: &mut Program, machine: &TargetMachine) -> Result<()> {
     let module = &program.module;
     let accesses = |symbol: &str| -> Result<usize> {
@@ -111,7 +116,9 @@ fn copy(module: &Module, kernel: Value, suffix: &str) -> Value {
     copy
 }
 
-/// Makes the code rely on the bits, if the hint is of a word of the object, which a backend can check.
+/// Makes the code assume that a hint's value has the given bits, and returns the condition for the
+/// backend to check. It does nothing unless the value is loaded straight from the function object,
+/// which is all that the backend can inspect.
 fn assume(hint: Value, (mask, value): Bits) -> Option<Word> {
     let (word, object) = (hint.operand(0), hint.block().function().parameters()[0]);
     let offset = offset_in(word.is(Opcode::Load).then(|| word.operand(0))?, object)?;

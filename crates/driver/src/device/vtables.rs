@@ -1,5 +1,7 @@
+//! Removes host-only functions from the device's vtables.
+//!
 //! A vtable names every virtual function, but only those marked `indirectly_callable` are device
-//! code. The others may call anything that the host has.
+//! code. The others may call anything that the host has, so their slots get a function that fails.
 
 use super::{failures, marks};
 use oxsycl_ir::{Builder, Linkage, Module, Value};
@@ -31,7 +33,7 @@ fn filter(module: &Module, value: Value) -> Value {
         };
     }
     match value.strip_casts() {
-        // Run-time type information.
+        // Run-time type information is not available on a device.
         target if target.is_variable() => ty.zero(),
         target if target.is_function() && !is_callable(target) => {
             trap(module, target).const_pointer_cast(ty)
@@ -58,7 +60,8 @@ fn trap(module: &Module, model: Value) -> Value {
     let function = module.add_function("__oxsycl_not_indirectly_callable", model.value_type());
     function.set_calling_convention(model.calling_convention());
     if failures::is_spirv(module) {
-        // A message needs printf, which would cost every launch of a kernel that has a vtable.
+        // No message is printed, because `printf` would slow every launch of a kernel with a
+        // vtable.
         function.set_linkage(Linkage::Internal);
         let builder = Builder::at_end(function.append_block(""));
         builder.intrinsic("llvm.trap", &[], &[]);

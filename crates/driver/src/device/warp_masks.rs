@@ -1,11 +1,12 @@
 //! Works out which lanes of a warp take part in each of the user's shuffles, in PTX.
 //!
 //! A shuffle waits for every lane that its mask names, so a full mask hangs if some lanes are in
-//! other code. `activemask` would not do: lanes that SYCL says are together need not be so in the
-//! hardware. Instead the lanes vote at each branch that can part them on the way to a shuffle.
+//! other code. `activemask` cannot be used, because lanes that SYCL says are together need not be
+//! so in the hardware. Instead the lanes vote at each branch that can separate them on the way to a
+//! shuffle.
 //!
-//! Where that cannot tell the lanes exactly, the mask names all that might arrive. That is right
-//! whenever the whole warp does.
+//! Where voting cannot find the exact lanes, the mask names all that might arrive. That is correct
+//! as long as all of those do arrive.
 
 use super::{Program, calls_of, function, inline_callers};
 use anyhow::Result;
@@ -15,7 +16,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 const REQUEST: &str = "__oxsycl_shuffle_mask";
 
-/// Runs before inlining. Only a kernel's own code knows which lanes entered it.
+/// Has every request for a mask inlined into its kernel, because only there is it known which lanes
+/// are running. It must run before inlining.
 pub fn plan(module: &Module) {
     inline_callers(module, &[REQUEST]);
 }
@@ -43,7 +45,7 @@ pub fn lower(program: &Program) -> Result<()> {
             call.erase();
         }
     }
-    // These are in recursive or virtual functions.
+    // The remaining requests are in recursive or virtual functions, and get a full mask.
     for call in calls_of(request) {
         call.replace_uses_with(call.ty().const_int(-1));
         call.erase();
@@ -55,16 +57,16 @@ pub fn lower(program: &Program) -> Result<()> {
 #[derive(Clone, Copy)]
 enum Origin {
     Entry,
-    /// They are that block's.
+    /// The same lanes as in that block.
     Same(usize),
-    /// They are those that took the edge from that block.
+    /// The lanes that took the edge from that block.
     Edge(usize),
-    /// They came from the preheader, or went round the loop.
+    /// The lanes that came from the preheader, or that went round the loop.
     Loop {
         preheader: usize,
         latch: usize,
     },
-    /// They are among that block's.
+    /// Some of that block's lanes, but it is not known which.
     Within(usize),
 }
 
@@ -139,7 +141,8 @@ impl<'a> Masks<'a> {
         }
     }
 
-    /// Whether the block's branch may send lanes that still have to wait both ways.
+    /// Whether the block's branch may send lanes both ways, with lanes on both sides still able to
+    /// reach a call that waits for others.
     fn may_part(&self, block: usize) -> bool {
         let end = self.cfg.blocks[block].terminator();
         let condition = end.and_then(Value::condition);
@@ -174,7 +177,7 @@ impl<'a> Masks<'a> {
         if !self.exact[from] || !self.may_part(from) {
             return mask;
         }
-        // In a loop, the line above may have come round to this very edge.
+        // In a loop, the call of `of_block` above may already have built the mask of this edge.
         if let Some(&made) = self.made.get(&to).filter(|_| to > from) {
             return made;
         }
@@ -196,7 +199,7 @@ fn may_wait(instruction: Value) -> bool {
     instruction.is_call() && !instruction.callee().is_some_and(is_harmless)
 }
 
-/// The values that may differ between lanes that are together. It errs towards too many.
+/// The values that may differ between lanes that run together. When in doubt, a value is included.
 fn varying_values(cfg: &Cfg, kernel: Value) -> HashSet<Value> {
     let parameters = kernel.parameters();
     let is_in_parameter = |address: Value| {

@@ -1,4 +1,6 @@
-//! Wraps each entry point in the kernel that a GPU's driver launches.
+//! Wraps each entry point in the kernel that a GPU's driver launches. An entry point takes its
+//! arguments by pointer, so the wrapper receives them as kernel parameters and passes their
+//! addresses.
 
 use super::graph::Graph;
 use super::{Program, calls_of, function, local_memory, raw};
@@ -12,7 +14,7 @@ pub const PTX_KERNEL: u32 = 71;
 pub const SPIR_FUNCTION: u32 = 75;
 pub const SPIR_KERNEL: u32 = 76;
 
-/// The free function queries call this, and it does nothing.
+/// The `this_work_item` queries call this function. It does nothing, and only marks their use.
 const ASKS_FOR_WORK_ITEM: &str = "__oxsycl_asks_for_work_item";
 
 pub const GLOBAL_SPACE: u32 = 1;
@@ -23,7 +25,7 @@ const BOUNDS: Slot = Slot::Bytes {
 
 #[derive(Clone, Copy)]
 enum Slot {
-    /// A struct by value, which any type can be read from.
+    /// Bytes that are passed by value as a struct. The kernel may read them as any type.
     Bytes {
         size: usize,
         alignment: usize,
@@ -38,8 +40,9 @@ pub fn wrap_all(program: &mut Program) {
     }
 }
 
-/// A launch with bounds is rounded up, split or thinned out, which a range kernel would notice if it
-/// asks for its ids or its sub-group. Without bounds, the hardware runs exactly the range.
+/// Takes the bounds away from `range` kernels that ask for their ids or their sub-group, so that
+/// the hardware runs exactly their range. A launch with bounds may be rounded up, split, or given
+/// fewer threads than work-items, and such a kernel would notice that.
 fn launch_askers_exactly(program: &mut Program) {
     let module = &program.module;
     let Some(query) = module.function(ASKS_FOR_WORK_ITEM) else {
@@ -150,7 +153,7 @@ fn words(context: Context, size: usize, alignment: usize) -> Type {
     )
 }
 
-/// A kernel that takes an object of so many 64-bit words.
+/// Declares a kernel that takes one object of `count` 64-bit words.
 pub fn declare_with_words(module: &Module, target: Target, symbol: &str, count: usize) -> Value {
     let (size, alignment) = (8 * count, 8);
     declare(module, target, symbol, &[Slot::Bytes { size, alignment }])
@@ -171,7 +174,7 @@ fn declare(module: &Module, target: Target, symbol: &str, slots: &[Slot]) -> Val
     for (index, &slot) in (0..).zip(slots) {
         let place = Place::Parameter(index);
         if matches!(slot, Slot::Pointer(local_memory::SPACE)) {
-            // Unless it is asked for more, a driver may align it for a byte.
+            // Without this attribute, a driver may align the local memory to only one byte.
             kernel.add_attribute(place, "align", local_memory::ALIGNMENT.into());
         }
         let Slot::Bytes { size, alignment } = slot else {

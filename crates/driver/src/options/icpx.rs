@@ -1,16 +1,18 @@
-//! What becomes of the options that only `icpx` has. In these lists, a final `*` stands for any text.
+//! Handles the options that only Intel's `icpx` has, so that existing builds keep working. Each is
+//! accepted, translated, ignored with a warning, or refused. In these lists, a final `*` stands for
+//! any text.
 
 use crate::log;
 use anyhow::{Result, bail};
 
-/// These ask for what always holds, or tune a step that does not exist here.
+/// Accepted silently: these ask for what always holds, or tune a step that does not exist here.
 const ACCEPTED: &str = "-fsycl -fno-sycl --intel -fpreview-breaking-changes --offload-compress* \
     -nolibsycl -lsycl -static-intel -shared-intel -no-intel-lib -no-ipo -no-ftz -vec -qoverride-limits \
     -flink-huge-device-code -fno-link-huge-device-code -fsystem-debug -fno-system-debug \
     -fno-offload-fp32-prec-* -Wsycl-* -Wno-sycl-* -Wno-recommended-option \
     -Rno-debug-disables-optimization -Wno-debug-disables-optimization";
 
-/// The same for `-fsycl-NAME` and `-fno-sycl-NAME`.
+/// The names in `-fsycl-NAME` and `-fno-sycl-NAME` that are accepted silently.
 const ACCEPTED_FEATURES: &str = "unnamed-lambda early-optimizations dead-args-optimization \
     id-queries-fit-in-int rdc max-parallel-link-jobs instrument-device-code device-lib* libspirv* \
     link-huge-device-code use-footer remove-unused-external-funcs allow-func-ptr \
@@ -18,7 +20,7 @@ const ACCEPTED_FEATURES: &str = "unnamed-lambda early-optimizations dead-args-op
     force-inline-kernel-lambda range-rounding disable-range-rounding exp-range-rounding embed-ir \
     device-code-split-esimd add-default-spec-consts-image";
 
-/// These would change speed, accuracy or reports, so the user is told that they do not.
+/// Ignored with a warning: in `icpx` these change speed, accuracy or reports, and here they do not.
 const IGNORED: &str = "-ipo -ax* -qopt-* -qno-opt-* -fimf-* -fvec-* -fno-vec-* -ftarget-* -ftz \
     -ffp-accuracy -fp-speculation -foffload-fp32-prec-* -fsycl-fp32-prec-sqrt -fcuda-prec-sqrt \
     -fno-alias -fargument-noalias -inline-* -unroll* -vec-threshold* -vecabi -mauto-arch -traceback \
@@ -42,7 +44,7 @@ const TRANSLATED: [(&str, &str); 15] = [
     ("-fstack-security-check", "-fstack-protector-strong"),
 ];
 
-/// Each with the cause and the cure.
+/// Refused with an error. Each has a message that says why, and what to do instead.
 const REFUSED: [(&str, &str); 9] = [
     (
         "-qmkl* -mkl -qtbb -tbb -qipp* -ipp -qdaal -daal -qactypes",
@@ -92,8 +94,8 @@ fn lists(list: &str, name: &str) -> bool {
     })
 }
 
-/// The flags that Clang gets for `word`, or `None` if that is Clang's own. `name` is the part before
-/// any `=`, and `value` gives the rest, or else the next word.
+/// The flags that Clang gets in place of `word`, or `None` if `word` is one of Clang's own. `name`
+/// is the part before any `=`, and `value` gives the rest, or else the next word.
 pub fn translate<'a>(
     word: &str,
     name: &str,

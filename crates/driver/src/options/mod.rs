@@ -1,4 +1,5 @@
-//! The command line. Clang's options pass through, in their order.
+//! Parses the command line into sources, linker inputs and flags. Clang's own options are passed
+//! through in their original order.
 
 mod icpx;
 mod sycl;
@@ -15,7 +16,7 @@ const TAKE_A_VALUE: &str = "-A -B -D -F -I -L -MF -MJ -MQ -MT -T -U -Xanalyzer -
     -iwithprefixbefore -l -mllvm -resource-dir -rpath -target -u -z --config --include --param \
     --serialize-diagnostics --sysroot";
 
-/// How far to go. An earlier stop wins over a later one.
+/// The stage to stop at. If the command line names several, the earliest stage wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
     ListDependencies,
@@ -30,7 +31,7 @@ pub enum Mode {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
     pub path: PathBuf,
-    /// As `-x` takes it.
+    /// The language's name, as `-x` spells it.
     pub language: String,
 }
 
@@ -77,7 +78,8 @@ impl Options {
                     language = Some(value()?);
                     continue;
                 }
-                // A precompiled header serves one pass of one unit, so its source is read instead.
+                // A precompiled header is valid for only one pass of one unit, so the header's
+                // source must be read instead.
                 "-include-pch" => {
                     bail!("-include-pch is not supported: use -include with the header")
                 }
@@ -170,7 +172,7 @@ impl Options {
                 .any(|argument| !matches!(argument, Argument::Flag(_)))
     }
 
-    /// Whether it only asks Clang about itself.
+    /// Whether the command only asks Clang about itself, as `--version` does.
     pub fn is_query(&self) -> bool {
         self.has("--version")
             || self.has("-v") && !self.has_inputs()
@@ -189,7 +191,8 @@ impl Options {
         self.value("-g").is_some_and(|level| level != "0")
     }
 
-    /// The level for kernels on the CPU, from 0 to 3. They are slow only on request.
+    /// The optimisation level for kernels on the CPU, from 0 to 3. With no `-O` it is 2, unless the
+    /// user asked for debug information.
     pub fn optimization(&self) -> u32 {
         match self.value("-O") {
             None if self.has_debug_info() => 0,

@@ -1,4 +1,4 @@
-//! The options that choose and shape device code.
+//! The options that choose the device targets, and that control how their code is built.
 
 use super::icpx;
 use crate::log;
@@ -11,7 +11,7 @@ use std::path::PathBuf;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Split {
     Off,
-    /// For each source, and several for one with many kernels.
+    /// One image for each source, or several if the source has many kernels.
     #[default]
     Auto,
     PerSource,
@@ -87,7 +87,7 @@ impl SyclOptions {
             "native_cpu" => Target::Cpu,
             "spir64" | "spirv64" => Target::Spirv,
             "nvptx64" => Target::Ptx,
-            // It asks for CPUs, and the native device is the one that needs nothing installed.
+            // This target asks for CPUs, so it also gets the native device, which needs no driver.
             "spir64_x86_64" => {
                 self.chosen_targets.insert(Target::Cpu);
                 Target::Spirv
@@ -110,7 +110,7 @@ impl SyclOptions {
         Ok(())
     }
 
-    /// Code for the oldest of several GPUs serves them all.
+    /// Keeps the oldest of the GPUs that were named, because its code runs on all of them.
     fn add_gpu(&mut self, name: &str) -> Result<()> {
         let gpu = NvidiaGpu::parse(name)?;
         self.gpu = Some(self.gpu.map_or(gpu, |other| other.min(gpu)));

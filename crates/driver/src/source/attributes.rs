@@ -11,8 +11,9 @@ const NAMES: [&str; 4] = [
     "device_has",
 ];
 
-/// Takes the arguments by value, so that a lambda need not capture a local constant. The list's
-/// first number is its length.
+/// A helper that is put before the source, and packs an attribute's arguments into a list whose
+/// first number is its length. It takes them by value, so that a lambda need not capture a local
+/// constant.
 const LIST: &[u8] = b"template <class... T> constexpr auto __oxsycl_list(T... values) { \
     struct list { unsigned long numbers[sizeof...(T) + 1]; }; \
     return list{{sizeof...(T), static_cast<unsigned long>(values)...}}; }\n";
@@ -75,8 +76,9 @@ fn annotation(tokens: &Tokens, name: usize, arguments: Range<usize>) -> Vec<u8> 
     .concat()
 }
 
-/// The start of the parameter list that the attribute at `open` trails, if it trails one. There it
-/// would belong to the function's type, and before the list it belongs to the function.
+/// If the attribute at `open` follows a parameter list, the start of that list. After the list an
+/// annotation would belong to the function's type, so it must go before the list, where it belongs
+/// to the function.
 fn parameters_before(tokens: &Tokens, mut open: usize) -> Option<usize> {
     loop {
         open = match tokens.before(open) {

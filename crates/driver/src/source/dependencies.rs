@@ -1,4 +1,5 @@
-//! The files that a device pass read. Build tools only see the host pass, so they are added to it.
+//! Finds the files that a device pass included, and adds them to the host pass's dependency file.
+//! Build tools see only the host pass, and would miss a header that only device code includes.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
@@ -7,13 +8,13 @@ use std::path::PathBuf;
 
 pub struct Included {
     pub is_system: bool,
-    /// As a line marker quotes it.
+    /// The file's name, with the escapes that it has in a line marker.
     pub quoted: Vec<u8>,
 }
 
 pub type Files = BTreeMap<PathBuf, Included>;
 
-/// The files that the line markers enter.
+/// The files that preprocessed text included, according to its line markers.
 pub fn included_files(text: &[u8]) -> Files {
     let mut files = Files::new();
     for start in memchr::memmem::find_iter(text, b"\n# 1 \"") {

@@ -1,5 +1,6 @@
-//! `SYCL_EXTERNAL` may precede a `device_global`, but Clang takes its attribute only on functions.
-//! A variable needs none, since device code finds it by the host's symbol.
+//! Removes `SYCL_EXTERNAL` from variables. It may precede a `device_global`, but Clang accepts its
+//! attribute only on functions. A variable does not need it, since device code finds the variable
+//! by the host's symbol.
 
 use super::tokens::Tokens;
 
@@ -19,7 +20,8 @@ pub fn unmark(text: &[u8]) -> Option<Vec<u8>> {
     (done != 0).then(|| [&edited, &text[done..]].concat())
 }
 
-/// `head` is a declaration up to its first brace or semicolon.
+/// Whether a declaration is that of a variable. `head` is its tokens up to the first brace or
+/// semicolon.
 fn is_variable(head: &Tokens) -> bool {
     let mut angles = 0;
     for at in ATTRIBUTE_TOKENS..head.count() {
@@ -28,7 +30,7 @@ fn is_variable(head: &Tokens) -> bool {
             (_, b"<") => angles += 1,
             (_, b">") => angles -= 1,
             (b"__attribute__" | b"decltype" | b"alignas" | b"(", b"(") => {}
-            // No parameter starts with a digit.
+            // A parameter cannot start with a digit, so `c(3)` is a variable with an initialiser.
             (_, b"(") if angles == 0 => {
                 return head.get(at + 1).first().is_some_and(u8::is_ascii_digit);
             }

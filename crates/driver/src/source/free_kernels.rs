@@ -1,12 +1,14 @@
-//! Makes free function kernels exist, though no host code may name them.
+//! Makes Clang emit an entry point for each free function kernel, even if no host code names it. A
+//! small function that names the kernel, a *request*, is inserted after it.
 //!
-//! A template has no one address, so its instances exist only where they are named.
+//! A template has no single address to name, so its instances become kernels only where the program
+//! names them.
 
 use super::tokens::Tokens;
 use super::{PROPERTY, has_property};
 
-/// The text with a request after each kernel, or `None` if it has none. A declaration counts only
-/// if the text is the `whole_program`.
+/// The text with a request after each kernel, or `None` if it has no kernel. A kernel that is only
+/// declared gets a request only if `whole_program` is set.
 pub fn request_all(text: &[u8], whole_program: bool) -> Option<Vec<u8>> {
     has_property(text, "_kernel").then_some(())?;
     let mut tokens = Tokens::new(text);
@@ -45,7 +47,8 @@ fn kernel_at(tokens: &Tokens, at: usize) -> Option<(Vec<u8>, usize)> {
     let end = tokens.partner(open)? + 1;
     let body = (end..tokens.count()).find(|&i| matches!(tokens.get(i), b";" | b"{"))?;
     let mut address = [b"&".as_slice(), &tokens.spelling(name..open)].concat();
-    // The cast chooses among overloads, where the parameters mean the same outside the function.
+    // A cast picks this function among its overloads. It is added only if the parameter list is
+    // sure to mean the same outside the declaration.
     if name + 1 == open && end == body && (open..end).all(|i| tokens.get(i) != b"=") {
         let parameters = tokens.spelling(open..end);
         address = [

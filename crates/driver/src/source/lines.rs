@@ -1,11 +1,13 @@
-//! Line numbers in preprocessed text.
+//! Matches line numbers in a source file with those in its preprocessed text. The host pass
+//! compiles the first and a device pass the second, so their line numbers can differ.
 
 use std::path::Path;
 
-/// Whether what is on line `written` of `file` is on line `printed` of the preprocessed `text`.
+/// Whether the code on line `written` of `file` appears on line `printed` of the preprocessed
+/// `text`.
 ///
-/// The preprocessor prints a macro call or a comment of several lines, and all that follows it on
-/// its last line, on its first line. It leaves the others empty.
+/// When a macro call or a comment spans several lines, the preprocessor prints it on the first of
+/// them, along with whatever follows it on the last. It leaves the other lines empty.
 pub fn is_printed_on(text: &[u8], file: &str, written: u32, printed: u32) -> bool {
     if written <= printed {
         return written == printed;

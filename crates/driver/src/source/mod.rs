@@ -1,4 +1,5 @@
-//! What the driver reads and changes in preprocessed text.
+//! Reads and edits the preprocessed text of a device pass. Stock Clang does not implement some of
+//! SYCL's attributes, so they are rewritten into forms that it does before the text is compiled.
 
 mod attributes;
 pub mod dependencies;
@@ -16,7 +17,8 @@ pub fn contains(text: &[u8], word: &str) -> bool {
     memchr::memmem::find(text, word.as_bytes()).is_some()
 }
 
-/// Whether a function may have a property with `word` in its name. A macro expands to one line.
+/// Whether any function may have a property with `word` in its name. A macro expands to one line,
+/// so only the rest of that line is searched.
 fn has_property(text: &[u8], word: &str) -> bool {
     memchr::memmem::find_iter(text, PROPERTY).any(|start| {
         let line = text[start..].split(|&byte| byte == b'\n').next();
@@ -24,7 +26,7 @@ fn has_property(text: &[u8], word: &str) -> bool {
     })
 }
 
-/// Says in Clang's terms what Clang would otherwise ignore.
+/// Applies all the rewrites, which express in Clang's own terms what it would ignore or refuse.
 pub fn rewrite(text: Vec<u8>, whole_program: bool) -> Vec<u8> {
     let text = free_kernels::request_all(&text, whole_program).unwrap_or(text);
     let text = external_variables::unmark(&text).unwrap_or(text);

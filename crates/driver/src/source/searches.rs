@@ -1,4 +1,5 @@
-//! Where a source build looked for headers, so that the cache notices one that appears there.
+//! Records every place where a source build looked for a header, whether it was found or not. A
+//! cached build is stale if a header changes, but also if a new one appears earlier on the path.
 
 use crate::source::{contains, dependencies};
 use memchr::memmem;
@@ -17,11 +18,12 @@ pub struct Searches {
     quoted_only: usize,
     /// The request's own include files, which are not on disk.
     given: BTreeSet<PathBuf>,
-    /// What the result depends on among the things that exist.
+    /// The existing files and folders that the result depends on.
     pub present: BTreeSet<PathBuf>,
-    /// By folder: the names that it did not have.
+    /// For each folder, the names that were looked for in it and not found.
     pub absent: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
-    /// It may depend on more than these.
+    /// Whether the result may depend on files that are not recorded here, so that it cannot be
+    /// cached.
     pub is_incomplete: bool,
 }
 
@@ -61,7 +63,7 @@ impl Searches {
     /// Repeats the search of each directive in the output of `clang -E -dI`. Gives the folders of
     /// the files that were read.
     pub fn add_directives(&mut self, text: &[u8]) -> BTreeSet<PathBuf> {
-        // The source's own folder is temporary.
+        // The source's own folder is left out, because it is temporary.
         let (mut open_folders, mut all_folders) = (Vec::new(), BTreeSet::new());
         for line in text.split(|&byte| byte == b'\n') {
             if let Some((quoted, flags)) = dependencies::line_marker(line) {
@@ -92,8 +94,9 @@ impl Searches {
         all_folders
     }
 
-    /// Adds the headers whose existence `text` may test. The preprocessor does not report those.
-    /// A macro can carry a test into another file, so it is tried from each of `includers`.
+    /// Records the headers that `text` may test with `__has_include`, which the preprocessor does
+    /// not report. A macro can carry a test into another file, so each is tried from every folder
+    /// in `includers`.
     pub fn add_tests(&mut self, text: &[u8], includers: &BTreeSet<PathBuf>) {
         self.is_incomplete |= contains(text, "__has_embed")
             || memmem::find_iter(text, b"embed")
@@ -105,12 +108,13 @@ impl Searches {
                 .next()
                 .unwrap_or_default();
             if line.trim_ascii_end().ends_with(b"define") {
-                // A stand-in for compilers that lack it.
+                // This defines `__has_include` for compilers that lack it, and is not a test.
                 continue;
             }
             let after = after.strip_prefix(b"_next").unwrap_or(after);
             let Some(argument) = after.trim_ascii_start().strip_prefix(b"(") else {
-                // It is being asked about or mentioned, unless a macro renames it.
+                // With no argument this is not a test. But if it is in a macro's definition, that
+                // macro may be used for tests that cannot be seen here.
                 self.is_incomplete |= line.trim_ascii_start().starts_with(b"#")
                     && line.trim_ascii_start()[1..]
                         .trim_ascii_start()
@@ -137,7 +141,8 @@ impl Searches {
         for part in file.components() {
             let next = reached.join(part);
             if !next.exists() {
-                // A dangling link can come alive with no change to its folder.
+                // A dangling link's target can appear with no change to the folder that holds the
+                // link.
                 self.is_incomplete |= next.is_symlink();
                 self.absent
                     .entry(reached)

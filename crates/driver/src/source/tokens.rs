@@ -68,7 +68,7 @@ impl<'a> Tokens<'a> {
         self.spans.len()
     }
 
-    /// Empty past either end.
+    /// The token at `index`, or an empty slice if that is out of range.
     pub fn get(&self, index: usize) -> &'a [u8] {
         self.spans
             .get(index)
@@ -100,7 +100,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Where the parameters start, in the function declaration that goes on at `at`.
+    /// The next parameter list, searching from `at`, which is inside a function's declaration.
     pub fn next_parameter_list(&self, mut at: usize) -> Option<usize> {
         loop {
             at = match (self.before(at), self.get(at)) {

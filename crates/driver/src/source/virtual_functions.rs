@@ -1,7 +1,9 @@
-//! Has Clang emit each `indirectly_callable` function, even in a unit that does not hold its vtable.
+//! Makes Clang emit each `indirectly_callable` function, even in a unit that does not hold its
+//! vtable, by adding the `sycl_external` attribute to it.
 //!
-//! The headers cannot say so themselves, since Clang refuses `sycl_external` on a function with
-//! internal linkage. One that is defined inside its class is emitted wherever it is needed.
+//! The headers' macro cannot add the attribute itself, since Clang refuses it on a function with
+//! internal linkage. A function that is defined inside its class does not need it, because it is
+//! emitted wherever it is used.
 
 use super::tokens::Tokens;
 use super::{PROPERTY, has_property};

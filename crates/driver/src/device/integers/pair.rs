@@ -1,4 +1,4 @@
-//! 128-bit arithmetic from 64-bit instructions.
+//! Builds 128-bit arithmetic from 64-bit instructions, for the pass in the parent module.
 
 use oxsycl_ir::{Builder, Opcode, Predicate, Value};
 
@@ -24,7 +24,7 @@ impl Pairs {
         self.0.resize(x, self.0.context().int(64))
     }
 
-    /// Of a constant, or an integer of up to 64 bits.
+    /// The halves of a constant, or of an integer of up to 64 bits.
     pub fn split(&self, x: Value) -> Pair {
         if x.is_undefined() {
             return [self.number(0); 2];
@@ -105,7 +105,8 @@ impl Pairs {
         let b = &self.0;
         let is_long = b.compare(Predicate::Uge, count, self.number(64));
         let count = self.by(Opcode::And, count, 63);
-        // In two steps, since a shift by 64 is undefined.
+        // The bits that cross between the halves are shifted in two steps, since a shift by 64 is
+        // undefined.
         let spill = |opcode, x| {
             b.binary(
                 opcode,
