@@ -13,7 +13,8 @@ use crate::Table;
 use std::fmt;
 
 pub const VERSION: u32 = 1;
-/// In bytes. The library holds source, SPIR-V and PTX from the application to it too.
+/// The most bytes of code in an image. The library applies the same limit to source, SPIR-V and PTX
+/// from the application.
 pub const LONGEST_CODE: u64 = 2 << 30;
 const LONGEST_TABLE: u64 = 256 << 20;
 const MAGIC: &[u8; 8] = b"OXSYCLIM";

@@ -1,6 +1,8 @@
-//! The device image container: code for one target, and a table of the kernels in it.
+//! The format of a device *image*: code for one target, and a table of the kernels in it.
+//! `oxsycl-c++` writes images, and the runtime reads them.
 //!
-//! Images live inside users' binaries, so every later release reads every earlier version.
+//! Images are stored inside users' binaries, so every later release must read every earlier
+//! version.
 
 mod container;
 pub mod source_build;

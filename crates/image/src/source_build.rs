@@ -1,4 +1,5 @@
-//! What the runtime and `oxsycl-c++ --source-build` say to each other.
+//! The protocol between the runtime and `oxsycl-c++ --source-build`, which builds SYCL source at
+//! run time.
 //!
 //! The compiler reads a [`Request`] as JSON from its standard input. It writes a [`Reply`] as one
 //! line of JSON, then the images back to back. Its exit status is 0 only if the source was built.
@@ -27,14 +28,15 @@ pub struct Request {
 #[serde(default)]
 pub struct Reply {
     pub log: String,
-    /// The table name of each registered name, in order.
+    /// For each registered name, in order, the name that its kernel has in the image's table.
     pub lowered_names: Vec<String>,
-    /// The files on disk that the source included, and other files and folders that bore on it.
+    /// The files on disk that the source included, and other files and folders that affected the
+    /// result.
     pub dependencies: Vec<String>,
-    /// By folder: the names that the search for headers did not find there. A relative folder is
-    /// relative to the current one.
+    /// For each folder, the names that the search for headers did not find there. A relative folder
+    /// is relative to the current one.
     pub absent: BTreeMap<String, Vec<String>>,
-    /// The result may depend on files that those two do not list.
+    /// Whether the result may depend on files that `dependencies` and `absent` do not list.
     pub has_unknown_inputs: bool,
 }
 

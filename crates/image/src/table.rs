@@ -1,4 +1,5 @@
-//! What an image says about its code. A field added later needs a default.
+//! An image's table, which lists its kernels, what each requires of a device, and how to call it.
+//! The table is stored as JSON, so a field added later needs a default for older images.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,8 +27,10 @@ pub struct Table {
     pub symbols: Vec<String>,
     /// The device variables that its code reaches by way of `binder`.
     pub variables: Vec<Variable>,
-    /// A kernel that takes `struct { u64 position, address; }` by value, and notes that the instance
-    /// of `variables[position]` is there. It runs once for each variable, before any other kernel.
+    /// The symbol of a kernel that tells the image where its variables are. It takes
+    /// `struct { u64 position, address; }` by value, and records that the instance of
+    /// `variables[position]` is at `address`. It runs once for each variable, before any other
+    /// kernel.
     pub binder: Option<String>,
 }
 
@@ -43,11 +46,12 @@ pub struct Variable {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Kernel {
-    /// What the host asks for: an entry point's stable name, or in a source build a free function's symbol.
+    /// The name that the host looks the kernel up by: its entry point's stable name or, in a source
+    /// build, a free function's symbol.
     pub name: String,
     /// Set when `name` has internal linkage: the translation unit that it belongs to.
     pub unit: Option<String>,
-    /// Of a free function kernel: the function's own symbol.
+    /// For a free function kernel, the function's own symbol.
     pub function: Option<String>,
     pub entry: Entry,
     /// Numbers of the `sycl::aspect`s that a device must have.
@@ -62,44 +66,47 @@ pub struct Kernel {
     pub layout_mismatch: Option<String>,
 }
 
-/// How a backend calls a kernel: its own parameters, then the bounds, then the local base.
+/// How a backend calls a kernel. The kernel's own parameters come first, then the bounds if it
+/// takes them, and then the pointer to local memory if it takes that.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Entry {
     pub symbol: String,
-    /// As users know the kernel, for a backend's messages. The library fills it in.
+    /// The kernel's name as users know it, for a backend's messages. The library fills it in.
     #[serde(skip)]
     pub name: String,
     pub signature: Signature,
     /// It takes `struct { u64 begin[3], end[3]; }` by value, fastest dimension first, and runs the
     /// index `begin + global id` if that is below `end`. A backend may round up and split launches.
     pub takes_bounds: bool,
-    /// With bounds: in its slowest dimension, a work-item goes on in steps of the launch's size
-    /// until `end`. A backend may launch fewer work-groups there.
+    /// Whether a kernel with bounds has a grid-stride loop: in the slowest dimension, each thread
+    /// advances by the launch's size until it reaches `end`. A backend may then launch fewer
+    /// work-groups in that dimension.
     pub strides: bool,
     /// It takes a pointer to the work-group's dynamic local memory.
     pub takes_local_base: bool,
     /// The sub-group size that host code was compiled for.
     pub sub_group_size: Option<u32>,
-    /// Fastest first.
+    /// The kernel's specializations, fastest first.
     pub versions: Vec<Version>,
 }
 
 impl Entry {
-    /// Of the kernel and its other versions.
+    /// The symbols of the kernel and of its specializations.
     pub fn symbols(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.symbol).chain(self.versions.iter().map(|version| &version.symbol))
     }
 }
 
-/// A faster version of a kernel, which a backend may call instead if the object suits it.
+/// A specialization of a kernel, which is faster but makes assumptions about the function object. A
+/// backend may launch it instead of the kernel if all the conditions in `words` hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Version {
     pub symbol: String,
     pub words: Vec<Word>,
 }
 
-/// Of the object's 8 bytes at `offset`, the bits in `mask` must be `value`.
+/// A condition on the function object: the 8 bytes at `offset`, masked with `mask`, equal `value`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Word {
     pub offset: usize,
@@ -116,7 +123,7 @@ pub enum Signature {
         alignment: usize,
     },
     List(Vec<Parameter>),
-    /// A list that the code does not describe.
+    /// A list of parameters whose number and types the code does not describe.
     #[default]
     Unknown,
 }

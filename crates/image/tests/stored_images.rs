@@ -1,5 +1,5 @@
-//! The images that release 1.0 wrote are read whole. Unknown fields are ignored, so a field that
-//! was renamed would otherwise be lost without a sound.
+//! Checks that every field of the images that release 1.0 wrote is still read. Unknown fields are
+//! ignored, so a field that was renamed would otherwise be lost without any error.
 
 use oxsycl_image::{Image, Target};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Basic blocks.
+//! Basic blocks: their instructions and edges, and how to split and erase them.
 
 use crate::{Builder, Opcode, Value};
 use llvm_sys::core::*;
@@ -38,7 +38,8 @@ impl Block {
         Value::new(llvm!(LLVMGetBasicBlockTerminator(self.0)))
     }
 
-    /// One entry for each edge. A conditional branch's first is taken when the condition holds.
+    /// The blocks that this one branches to, once for each edge. A conditional branch takes the
+    /// first when its condition holds.
     pub fn successors(self) -> Vec<Block> {
         let Some(end) = self.terminator() else {
             return Vec::new();
@@ -48,7 +49,7 @@ impl Block {
             .collect()
     }
 
-    /// One entry for each edge.
+    /// The blocks that branch to this one, once for each edge.
     pub fn predecessors(self) -> Vec<Block> {
         let users = self.as_value().users();
         users
@@ -58,7 +59,7 @@ impl Block {
             .collect()
     }
 
-    /// Leaves phis as they are.
+    /// Redirects one edge. It does not update any phi.
     pub fn set_successor(self, index: usize, to: Block) {
         let end = self.terminator().expect("the block is complete");
         assert!(index < self.successors().len());

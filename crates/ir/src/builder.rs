@@ -1,4 +1,5 @@
-//! Making instructions. Operations on constants are folded.
+//! The builder, which inserts new instructions at a position in a block. Operations on constants
+//! are folded, and so give a constant instead of an instruction.
 
 use crate::{Block, Context, Opcode, Predicate, Type, Value};
 use llvm_sys::core::*;
@@ -23,14 +24,14 @@ impl Builder {
         builder
     }
 
-    /// New instructions take the source location of `instruction`.
+    /// A builder that inserts before `instruction`. New instructions take its source location.
     pub fn before(instruction: Value) -> Builder {
         let builder = Builder::at_end(instruction.block());
         llvm!(LLVMPositionBuilderBefore(builder.0, instruction.0));
         builder
     }
 
-    /// Before everything else in `block`.
+    /// A builder that inserts before everything else in `block`.
     pub fn at_start(block: Block) -> Builder {
         match Value::new(llvm!(LLVMGetFirstInstruction(block.0))) {
             Some(first) => Builder::before(first),
@@ -141,7 +142,7 @@ impl Builder {
         )))
     }
 
-    /// Nothing is made if `value` has the type already.
+    /// Casts `value`, or returns it as it is if it already has the type.
     pub fn cast(&self, opcode: Opcode, value: Value, to: Type) -> Value {
         Value(llvm!(LLVMBuildCast(
             self.0,
@@ -213,7 +214,8 @@ impl Builder {
         )))
     }
 
-    /// `lanes` index `a` followed by `b`.
+    /// A `shufflevector`. Each of `lanes` is an index into the elements of `a` followed by those of
+    /// `b`.
     pub fn shuffle(&self, a: Value, b: Value, lanes: impl IntoIterator<Item = u32>) -> Value {
         let lanes: Vec<_> = lanes
             .into_iter()

@@ -1,4 +1,4 @@
-//! Copying blocks, which the C API has no call for.
+//! Copies basic blocks into another function, which LLVM's C API has no call for.
 
 use crate::{Block, Builder, Opcode, Place, Value};
 use std::collections::HashMap;

@@ -1,4 +1,4 @@
-//! The owner of types and constants, and LLVM's process-wide options.
+//! LLVM's context, which owns types and constants, and LLVM's process-wide options.
 
 use crate::text::{c_string, take_message};
 use crate::{Error, Result, Type, Value};
@@ -8,7 +8,8 @@ use llvm_sys::prelude::*;
 use std::cell::RefCell;
 use std::ffi::c_void;
 
-/// It is never destroyed: the compiler is short-lived. Each thread needs its own.
+/// An LLVM context. It is never destroyed, because the compiler is short-lived. Each thread needs
+/// its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Context(pub(crate) LLVMContextRef);
 
@@ -16,7 +17,7 @@ thread_local! {
     static ERRORS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Without a handler LLVM ends the process at the first error.
+/// Collects LLVM's errors for [`check`]. Without a handler, LLVM ends the process at the first one.
 extern "C" fn keep_errors(info: LLVMDiagnosticInfoRef, _: *mut c_void) {
     if llvm!(LLVMGetDiagInfoSeverity(info)) == LLVMDiagnosticSeverity::LLVMDSError {
         let text = take_message(llvm!(LLVMGetDiagInfoDescription(info)));
@@ -24,7 +25,8 @@ extern "C" fn keep_errors(info: LLVMDiagnosticInfoRef, _: *mut c_void) {
     }
 }
 
-/// Fails with the errors that LLVM reported since the last check, if there are any or `failed`.
+/// Fails if `failed` is set or if LLVM has reported errors since the last check, and gives those
+/// errors.
 pub(crate) fn check(failed: bool) -> Result<()> {
     let errors = ERRORS.take();
     if failed || !errors.is_empty() {
@@ -34,7 +36,8 @@ pub(crate) fn check(failed: bool) -> Result<()> {
     }
 }
 
-/// Sets options of the kind that `llc` takes, for the whole process. An unknown one ends it.
+/// Sets options of the kind that `llc` takes, for the whole process. An unknown option ends the
+/// process.
 pub fn set_options(options: &[&str]) {
     let owned: Vec<_> = ["oxsycl-c++"]
         .iter()

@@ -16,7 +16,7 @@ pub enum Linkage {
     Appending,
     AvailableExternally,
     ExternalWeak,
-    /// Any other that the linker may replace.
+    /// Any other linkage under which the linker may replace the definition.
     Weak,
 }
 
@@ -26,7 +26,7 @@ pub enum Visibility {
     Hidden,
 }
 
-/// What an attribute is about.
+/// What an attribute is attached to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Function,
@@ -198,7 +198,8 @@ impl Value {
         )))
     }
 
-    /// Of a function or a call, by LLVM's number: 0 is C, 71 ptx_kernel, 75 spir_func, 76 spir_kernel.
+    /// The calling convention of a function or a call, as LLVM numbers it: 0 is C, 71 is
+    /// ptx_kernel, 75 is spir_func and 76 is spir_kernel.
     pub fn calling_convention(self) -> u32 {
         if self.is_call() {
             llvm!(LLVMGetInstructionCallConv(self.0))
@@ -251,7 +252,8 @@ impl Value {
         (!found.is_null()).then_some(found)
     }
 
-    /// One of LLVM's own, such as `noinline`. `value` is 0 unless it takes a number, as `align` does.
+    /// Adds one of LLVM's own attributes, such as `noinline`. `value` is 0 unless the attribute
+    /// takes a number, as `align` does.
     pub fn add_attribute(self, place: Place, name: &str, value: u64) {
         self.add(
             place,
@@ -263,7 +265,7 @@ impl Value {
         );
     }
 
-    /// The attribute's number, or 0 if it takes none.
+    /// The attribute's number, which is 0 if it takes none, or `None` if the attribute is absent.
     pub fn attribute(self, place: Place, name: &str) -> Option<u64> {
         let found = self.find(place, name)?;
         Some(if llvm!(LLVMIsEnumAttribute(found)) != 0 {
@@ -304,7 +306,7 @@ impl Value {
         );
     }
 
-    /// Such as `byval`.
+    /// Adds an attribute that takes a type, such as `byval`.
     pub fn add_type_attribute(self, place: Place, name: &str, ty: Type) {
         self.add(
             place,
@@ -321,7 +323,7 @@ impl Value {
             .map(|found| Type(llvm!(LLVMGetTypeAttributeValue(found))))
     }
 
-    /// Such as `"target-cpu"`.
+    /// Sets an attribute with a text value, such as `"target-cpu"`.
     pub fn set_string_attribute(self, key: &str, value: &str) {
         let attribute = llvm!(LLVMCreateStringAttribute(
             self.context().0,
@@ -333,7 +335,7 @@ impl Value {
         self.add(Place::Function, attribute);
     }
 
-    /// Of a function.
+    /// The value of a function's string attribute.
     pub fn string_attribute(self, key: &str) -> Option<String> {
         let found = llvm!(LLVMGetStringAttributeAtIndex(
             self.function(),
@@ -347,7 +349,7 @@ impl Value {
         Some(counted(start, length as usize))
     }
 
-    /// Of a function.
+    /// Removes a function's string attribute.
     pub fn remove_string_attribute(self, key: &str) {
         llvm!(LLVMRemoveStringAttributeAtIndex(
             self.function(),

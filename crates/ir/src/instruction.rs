@@ -1,4 +1,4 @@
-//! Instructions.
+//! Instructions: their opcodes, operands, flags and metadata.
 
 use crate::{Block, Type, Value};
 use llvm_sys::core::*;
@@ -62,7 +62,8 @@ impl Value {
         self.0
     }
 
-    /// Of an instruction or a constant expression, unless it is a rare one.
+    /// The opcode of an instruction or a constant expression. It is `None` for any other value, and
+    /// for the rare opcodes that [`Opcode`] does not list.
     pub fn opcode(self) -> Option<Opcode> {
         if self.is_instruction() {
             Opcode::from_raw(llvm!(LLVMGetInstructionOpcode(self.0)))
@@ -113,7 +114,7 @@ impl Value {
         target.is_function().then_some(target)
     }
 
-    /// Lets a call be given pointers into its caller's stack.
+    /// Removes a call's `tail` mark, so that it may be given pointers into its caller's stack.
     pub fn clear_tail_mark(self) {
         llvm!(LLVMSetTailCall(self.of(&[Opcode::Call]), 0));
     }
@@ -125,7 +126,7 @@ impl Value {
         (0..count).map(|i| self.operand(i)).collect()
     }
 
-    /// Of a conditional branch or a switch.
+    /// The condition of a conditional branch or a switch.
     pub fn condition(self) -> Option<Value> {
         let conditional =
             self.is(Opcode::Switch) || self.is(Opcode::Br) && self.operand_count() == 3;
@@ -165,7 +166,7 @@ impl Value {
         Type(llvm!(LLVMGetGEPSourceElementType(self.of(&[Opcode::Gep]))))
     }
 
-    /// Of `extractvalue` or `insertvalue`.
+    /// The indices of an `extractvalue` or `insertvalue`.
     pub fn indices(self) -> Vec<u32> {
         let count = llvm!(LLVMGetNumIndices(
             self.of(&[Opcode::ExtractValue, Opcode::InsertValue])
@@ -190,7 +191,7 @@ impl Value {
         ])
     }
 
-    /// Of a global, an `alloca` or a memory access.
+    /// The alignment of a global, an `alloca` or a memory access.
     pub fn alignment(self) -> u32 {
         llvm!(LLVMGetAlignment(self.aligned()))
     }
@@ -229,7 +230,7 @@ impl Value {
         self.can_wrap() && llvm!(LLVMGetNUW(self.0)) != 0
     }
 
-    /// Promises that it overflows neither way, if it is an instruction that could.
+    /// Sets `nsw` and `nuw`, if this is an instruction that can overflow.
     pub fn set_no_wrap(self) -> Value {
         if self.can_wrap() {
             llvm!(LLVMSetNSW(self.0, 1));
@@ -278,7 +279,7 @@ impl Value {
         }
     }
 
-    /// Adds the flags, if it can have any.
+    /// Adds fast-math flags, if this is an instruction that takes them.
     pub fn set_fast_math(self, flags: u32) -> Value {
         if self.takes_fast_math() {
             llvm!(LLVMSetFastMathFlags(self.0, flags));
@@ -286,7 +287,7 @@ impl Value {
         self
     }
 
-    /// Of an instruction.
+    /// An instruction's metadata of this kind.
     pub fn metadata(self, kind: &str) -> Option<Value> {
         Value::new(llvm!(LLVMGetMetadata(
             self.instruction(),
@@ -294,7 +295,7 @@ impl Value {
         )))
     }
 
-    /// Of an instruction, function or variable. `None` removes it.
+    /// Sets metadata on an instruction, function or variable. `None` removes it.
     pub fn set_metadata(self, kind: &str, node: Option<Value>) {
         let kind = self.context().metadata_kind(kind);
         if !self.is_function() && !self.is_variable() {

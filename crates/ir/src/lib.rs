@@ -1,9 +1,9 @@
-//! Small wrappers over LLVM 22's C API.
+//! Small wrappers over LLVM 22's C API, so that the compiler's passes seldom need `unsafe` code.
 //!
 //! [`Value`], [`Block`] and [`Type`] are copyable handles, as in LLVM itself. A [`Context`] and its
 //! types last until the process ends. A value or block lasts until it is erased, its module is
-//! dropped or linked away, or passes run on its function: look it up again after any of those. A
-//! method for one kind of value panics on another kind.
+//! dropped or linked into another, or passes run on its function. Look it up again after any of
+//! those. A method for one kind of value panics on another kind.
 
 /// Calls LLVM with live handles.
 macro_rules! llvm {

@@ -62,7 +62,8 @@ impl Module {
         )))
     }
 
-    /// Moves `other` in. Its link-once and internal definitions come only if something uses them.
+    /// Links `other` into this module. Its link-once and internal definitions are copied only if
+    /// something uses them.
     pub fn link(&self, other: Module) -> Result<()> {
         assert!(self.context() == other.context());
         let other = std::mem::ManuallyDrop::new(other);

@@ -1,4 +1,4 @@
-//! LLVM's own handles, for the calls that this crate does not wrap.
+//! Converts to and from LLVM's own handles, for the calls that this crate does not wrap.
 
 use crate::{Block, Context, Module, Type, Value};
 use llvm_sys::prelude::*;

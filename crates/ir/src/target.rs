@@ -1,4 +1,4 @@
-//! Code generators.
+//! Target machines, which turn a module into an object file, SPIR-V or PTX.
 
 use crate::context::check;
 use crate::text::{c_string, take_buffer, take_message};

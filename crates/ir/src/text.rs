@@ -1,4 +1,4 @@
-//! Strings and buffers on their way into and out of LLVM.
+//! Converts strings and buffers between Rust's types and those of LLVM's C API.
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMMemoryBufferRef;

@@ -19,7 +19,7 @@ pub enum TypeKind {
     Double,
     /// `long double`, `bfloat` and the like.
     OtherFloat,
-    /// With its address space.
+    /// A pointer, with its address space.
     Pointer(u32),
     Array(u64),
     Vector(u32),
@@ -80,7 +80,7 @@ impl Type {
         }
     }
 
-    /// Of an array or a vector.
+    /// The element type of an array or a vector.
     pub fn element(self) -> Type {
         assert!(matches!(
             self.kind(),

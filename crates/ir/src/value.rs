@@ -1,4 +1,5 @@
-//! What all values share, and constants and metadata.
+//! [`Value`], with the methods that apply to every kind of value and those for constants and
+//! metadata.
 
 use crate::text::{bytes, counted, take_message};
 use crate::{Context, Type, TypeKind};
@@ -69,7 +70,7 @@ impl Value {
         llvm!(LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()));
     }
 
-    /// One entry for each use.
+    /// The values that use this one, once for each use.
     pub fn users(self) -> Vec<Value> {
         let mut users = Vec::new();
         if self.is_constant() && !self.is_global() && self.operand_count() == 0 {
@@ -101,14 +102,15 @@ impl Value {
         Value::new(llvm!(LLVMGetOperand(self.0, index))).expect("the operand is set")
     }
 
-    /// Those that are set. A call's last is its callee, and a variable's only one its initialiser.
+    /// The operands that are not null. A call's last operand is its callee, and a variable's only
+    /// operand is its initialiser.
     pub fn operands(self) -> Vec<Value> {
         (0..self.operand_count())
             .filter_map(|i| Value::new(llvm!(LLVMGetOperand(self.0, i))))
             .collect()
     }
 
-    /// Of an instruction.
+    /// Replaces an operand of an instruction.
     pub fn set_operand(self, index: u32, value: Value) {
         assert!(self.is_instruction() && index < self.operand_count());
         llvm!(LLVMSetOperand(self.0, index, value.0));
@@ -165,7 +167,7 @@ impl Value {
         Some(String::from_utf8_lossy(all.split(|&b| b == 0).next()?).into_owned())
     }
 
-    /// What is under address space casts and aliases.
+    /// The value that this one stands for, looking through address space casts and aliases.
     pub fn strip_casts(self) -> Value {
         if self.is_alias() || self.opcode() == Some(crate::Opcode::AddrSpaceCast) {
             self.operand(0).strip_casts()

@@ -1,4 +1,5 @@
-//! The installed liboxsycl, so that the list is the one that programs get.
+//! Loads the installed liboxsycl and calls its C API, so that `oxsycl-ls` lists exactly the devices
+//! that programs see.
 
 use anyhow::{Context, Result, bail};
 use std::ffi::{CStr, c_char, c_void};
@@ -30,7 +31,7 @@ impl Library {
         Ok(())
     }
 
-    /// For a function of (items, capacity, count) that lists pointers.
+    /// Calls a function that lists pointers, and whose parameters are `(items, capacity, count)`.
     fn pointers(&self, name: &str) -> Result<Vec<Handle>> {
         type List = unsafe extern "C" fn(*mut Handle, usize, &mut usize) -> Handle;
         // SAFETY: both callers name such a function.
@@ -63,7 +64,7 @@ impl Library {
         Ok(device)
     }
 
-    /// For a function of (device, output) that gives a pointer.
+    /// Calls a function that gives a pointer, and whose parameters are `(device, output)`.
     fn pointer(&self, name: &str, device: Handle) -> Result<Handle> {
         type Get = unsafe extern "C" fn(Handle, &mut Handle) -> Handle;
         let mut answer = std::ptr::null();

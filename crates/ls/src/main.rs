@@ -1,4 +1,5 @@
-//! `oxsycl-ls`: a line for each device, which starts with the selector that chooses it.
+//! `oxsycl-ls` prints a line for each device. Each line starts with the value of
+//! `ONEAPI_DEVICE_SELECTOR` that chooses that device.
 
 #[allow(dead_code)]
 #[path = "../../../src/abi/enums.rs"]
@@ -23,7 +24,7 @@ Lists the devices that ONEAPI_DEVICE_SELECTOR allows. Each line starts with the 
 fn main() -> ExitCode {
     match run(&mut io::stdout().lock()) {
         Ok(()) => ExitCode::SUCCESS,
-        // The reader, such as `head`, has all that it wants.
+        // A closed pipe is not an error: the reader, such as `head`, has read all that it wants.
         Err(error)
             if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
         {
@@ -49,7 +50,7 @@ fn run(out: &mut impl Write) -> Result<()> {
         }
     }
     let library = Library::open()?;
-    // With no device at all, its error gives every backend's reason.
+    // If there is no device at all, this fails with an error that gives every backend's reason.
     let default = library.default_device()?;
     for device in library.devices()? {
         let kind = DeviceType::try_from(library.number(device, DeviceInfo::Type as u32)? as u32)?;

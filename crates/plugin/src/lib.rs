@@ -1,9 +1,10 @@
 //! The interface through which a separately built library adds devices to oxSYCL.
 //!
 //! A plug-in is a `cdylib` whose `#[export_root_module]` function returns a [`PluginRef`]. It only
-//! translates: the runtime has checked ranges, sizes and arguments before it calls. A device is
-//! known by its index in its platform. Numbers that name things are those of `<oxsycl/oxsycl.h>`.
-//! A panic that reaches the interface aborts the process.
+//! translates the runtime's requests into calls to its device: the runtime has already checked
+//! ranges, sizes and arguments. A device is identified by its index in its platform. Error codes,
+//! query keys and other such numbers are those of `<oxsycl/oxsycl.h>`. A panic that reaches the
+//! interface aborts the process.
 //!
 //! The interface grows only by methods at the end of a trait, each with a default, and by fields at
 //! the end of [`Plugin`]. The types in `types.rs` never change.
@@ -29,7 +30,8 @@ use abi_stable::{declare_root_module_statics, package_version_strings, sabi_trai
 #[derive(StableAbi)]
 #[sabi(kind(Prefix(prefix_ref = PluginRef)), missing_field(panic))]
 pub struct Plugin {
-    /// As `ONEAPI_DEVICE_SELECTOR` will spell it: lower-case letters, digits and `_`.
+    /// The backend's name in `ONEAPI_DEVICE_SELECTOR`. It may have lower-case letters, digits and
+    /// `_`.
     pub name: RStr<'static>,
     /// Every format that one of its devices might take.
     pub formats: RSlice<'static, Format>,
@@ -49,7 +51,7 @@ impl RootModule for PluginRef {
 #[derive(StableAbi, Default)]
 pub struct Discovery {
     pub platforms: RVec<PlatformBox>,
-    /// Why there is no device, or why one was left out: the cause and the cure.
+    /// Messages that say why there is no device, or why one was left out, and how to fix that.
     pub notes: RVec<RString>,
 }
 
@@ -64,49 +66,55 @@ pub trait Platform: Send + Sync {
     /// `key` is an `oxsycl_platform_info`. Give an empty text for one that you do not know.
     fn info(&self, key: u32) -> RString;
     fn devices(&self) -> RVec<Device>;
-    /// `key` is an `oxsycl_device_info` that [`Device`] does not answer. No answer reads as empty.
+    /// Answers an `oxsycl_device_info` query that [`Device`] has no field for. With no answer, the
+    /// application gets an empty value.
     fn device_info(&self, device: usize, key: u32) -> ROption<Value>;
     #[sabi(last_prefix_field)]
     fn create_context(&self, devices: RSlice<'_, usize>) -> Outcome<ContextBox>;
 }
 
-/// Outlives its streams, programs and allocations.
+/// Owns memory, streams and programs for a set of devices. The runtime keeps it alive for longer
+/// than all of those.
 #[sabi_trait]
 pub trait Context: Send + Sync {
     fn allocate(&self, request: Allocation) -> Outcome<usize>;
     /// `address` came from `allocate`, and nothing uses it any more.
     unsafe fn free(&self, address: usize) -> Outcome<()>;
-    /// Only a stream made with `timed` is asked for timed markers.
+    /// Makes a stream on a device. The runtime asks for timed markers only if `timed` was set here.
     fn create_stream(&self, device: usize, timed: bool) -> Outcome<StreamBox>;
-    /// Fails with [`Error::BUILD`] and the compiler's log.
+    /// Builds code for a device. If the code does not build, fail with [`Error::BUILD`] and the
+    /// compiler's log.
     #[sabi(last_prefix_field)]
     fn build(&self, device: usize, code: Code<'_>) -> Outcome<ProgramBox>;
 }
 
-/// Lives for as long as a launch of one of its kernels does.
+/// Code that was built for one device. The runtime keeps it alive for as long as any launch of its
+/// kernels exists.
 #[sabi_trait]
 pub trait Program: Send + Sync {
-    /// The kernels of code that came with no table, such as source.
+    /// Lists the kernels of code that came with no image table, such as source.
     fn kernel_names(&self) -> Outcome<RVec<RString>>;
     fn kernel(&self, entry: Entry<'_>) -> Outcome<Kernel>;
     /// An address that a kernel can call, or none if there is no such device function.
     fn function(&self, symbol: RStr<'_>) -> Outcome<ROption<u64>>;
-    /// The built code for the cache, which comes back as [`Format::DEVICE_BINARY`].
+    /// The built code, for the cache. A later build may be given it as [`Format::DEVICE_BINARY`].
     fn binary(&self) -> ROption<RVec<u8>>;
     #[sabi(last_prefix_field)]
     fn log(&self) -> RString;
 }
 
-/// Work starts without any further call, and runs in the order in which it was added.
+/// An in-order queue of work on one device. Work must start without any further call, and run in
+/// the order in which it was added.
 ///
-/// Work is added from one thread at a time, with the runtime's locks held, so those methods must
-/// not wait. The memory that it names stays valid until it has run. `finish` and markers are used
-/// from any thread. Dropping a stream neither waits nor cancels.
+/// Work is added from one thread at a time, with the runtime's locks held, so the methods that add
+/// it must not wait. The memory that the work refers to stays valid until it has run. `finish` and
+/// markers are used from any thread. Dropping a stream neither waits nor cancels.
 #[sabi_trait]
 pub trait Stream: Send + Sync {
-    /// Keep the launch until the kernel has run, and drop it before any later marker completes.
+    /// Adds a kernel launch. Keep `launch` until the kernel has run, and drop it before any later
+    /// marker completes.
     unsafe fn launch(&self, launch: Launch) -> Outcome<()>;
-    /// Either side is ordinary host memory or an allocation of this context.
+    /// Adds a copy. Each address is in ordinary host memory or in an allocation of this context.
     unsafe fn copy(&self, destination: usize, source: usize, size: usize) -> Outcome<()>;
     /// Writes `pattern`, of any length, `count` times.
     unsafe fn fill(&self, destination: usize, pattern: RSlice<'_, u8>, count: usize)
@@ -120,17 +128,18 @@ pub trait Stream: Send + Sync {
     fn prefetch(&self, _address: usize, _size: usize) -> Outcome<()> {
         Outcome::ROk(())
     }
-    /// The application's `mem_advise`, whose meaning is the plug-in's.
+    /// Passes on the application's `mem_advise`. The plug-in defines what the advice means.
     fn advise(&self, _address: usize, _size: usize, _advice: i32) -> Outcome<()> {
         Outcome::ROk(())
     }
 }
 
-/// May outlive its stream.
+/// A native event, which completes when the earlier work of its stream has. It may outlive the
+/// stream.
 #[sabi_trait]
 pub trait Marker: Send + Sync {
     fn is_complete(&self) -> Outcome<bool>;
-    /// Fails if some of the work before it failed.
+    /// Waits for the work before the marker, and fails if some of that work failed.
     fn wait(&self) -> Outcome<()>;
     /// How many nanoseconds ago a timed marker completed. Asked only after `wait`.
     #[sabi(last_prefix_field)]

@@ -1,4 +1,4 @@
-//! The plain data that crosses the interface.
+//! The plain structs and enums that the runtime and a plug-in pass to each other.
 
 use abi_stable::std_types::{ROption, RResult, RSlice, RStr, RString, RVec, Tuple2};
 use abi_stable::StableAbi;
@@ -10,7 +10,7 @@ pub type Outcome<T> = RResult<T, Error>;
 pub struct Error {
     /// An `oxsycl_errc`.
     pub code: u32,
-    /// Names the native call that failed, the cause and the cure.
+    /// Names the native call that failed, says why, and says how to fix it.
     pub message: RString,
 }
 
@@ -78,13 +78,13 @@ pub enum Value {
 #[repr(C)]
 #[derive(StableAbi, Clone, Copy, Debug)]
 pub struct Allocation {
-    /// Host memory has none.
+    /// The device's index. Host memory has none.
     pub device: ROption<usize>,
     /// An `oxsycl_usm_kind`.
     pub kind: u32,
-    /// Not zero.
+    /// The size in bytes, which is never zero.
     pub size: usize,
-    /// A power of two.
+    /// The alignment in bytes, which is a power of two.
     pub alignment: usize,
 }
 
@@ -92,21 +92,22 @@ pub struct Allocation {
 #[derive(StableAbi)]
 pub struct Code<'a> {
     pub format: Format,
-    /// With no terminating NUL and no particular alignment.
+    /// The code, with no terminating NUL and no particular alignment.
     pub bytes: RSlice<'a, u8>,
-    /// Names and addresses.
+    /// For [`Format::HOST_SYMBOLS`], the name and address of each function.
     pub symbols: RVec<Tuple2<RStr<'a>, usize>>,
     pub options: RVec<RStr<'a>>,
     /// Names and contents of the files that source code may include.
     pub includes: RVec<Tuple2<RStr<'a>, RStr<'a>>>,
 }
 
-/// How to call a kernel: its own parameters, then the bounds, then the local base.
+/// How to call a kernel. Its own parameters come first, then the bounds if it takes them, and then
+/// the pointer to local memory if it takes that.
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct Entry<'a> {
     pub symbol: RStr<'a>,
-    /// Its own parameter is one function object, not a list.
+    /// Whether the kernel takes one function object, rather than a list of parameters.
     pub takes_object: bool,
     /// It takes `struct { u64 begin[3], end[3]; }` by value, fastest dimension first, and runs the
     /// index `begin + global id` if that is below `end`. So a launch may be rounded up and split.
@@ -120,9 +121,9 @@ pub struct Entry<'a> {
 #[repr(C)]
 #[derive(StableAbi, Clone, Copy, Debug)]
 pub struct Kernel {
-    /// The plug-in's own, which comes back in each [`Launch`].
+    /// A number of the plug-in's choice, which the runtime passes back in each [`Launch`].
     pub handle: usize,
-    /// How many parameters it has. It counts only for code that came with no table.
+    /// How many parameters it has. This is used only for code that came with no image table.
     pub parameters: usize,
     pub max_group_size: usize,
     pub sub_group_size: u32,
@@ -137,8 +138,10 @@ pub enum Shape {
     NdRange,
 }
 
-/// Arrays have `dimensions` values, the last of which varies fastest, and then sizes of 1 and
-/// offsets of 0. It is never empty.
+/// One launch of a kernel, which always has at least one work-item.
+///
+/// The first `dimensions` values of each array are used, and the last of those varies fastest. The
+/// remaining sizes are 1, and the remaining offsets are 0.
 #[repr(C)]
 #[derive(StableAbi)]
 pub struct Launch {
@@ -151,7 +154,7 @@ pub struct Launch {
     pub offset: [usize; 3],
     /// Bytes for each work-group, aligned to 128.
     pub local_memory: usize,
-    /// The one argument is a function object.
+    /// Whether the only argument is a function object.
     pub has_object: bool,
     pub arguments: RVec<Argument>,
     pub owner: Owner,
@@ -164,7 +167,7 @@ pub struct Argument {
     pub kind: u32,
     /// Where the value, pointer or offset is.
     pub address: usize,
-    /// Of the value, or of the local memory.
+    /// The size in bytes of the value, or of the local memory.
     pub size: usize,
 }
 

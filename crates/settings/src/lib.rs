@@ -1,7 +1,8 @@
-//! The values of environment variables, as people type them.
+//! Parses the values of environment variables, for both the runtime and the compiler.
 //!
-//! A value from a Dockerfile, an `.env` file or a script written on Windows passes through no Unix
-//! shell, so it may keep its quotes, its `~` and a carriage return.
+//! Parsing is lenient, because a value from a Dockerfile, an `.env` file or a script written on
+//! Windows passes through no Unix shell. It may still have its quotes, its `~` and a carriage
+//! return.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -45,7 +46,7 @@ pub fn switch(word: &str) -> Option<bool> {
 
 /// A size such as `4096`, `500 MB` or `1.5GiB`.
 pub fn bytes(text: &str) -> Option<u64> {
-    // In `1.000`, the point may separate thousands.
+    // `1.000` is refused, because its point could be a decimal point or a thousands separator.
     let is_ambiguous = text.contains('.') && !text.contains(char::is_alphabetic);
     parse_size::parse_size(text).ok().filter(|_| !is_ambiguous)
 }
