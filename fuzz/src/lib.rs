@@ -1,17 +1,9 @@
 //! The library's parsers are private, so their files are compiled again here, with what they import.
 
-#[path = "../../src/abi/mod.rs"]
-pub mod abi;
 #[path = "../../src/program/cache/mod.rs"]
 pub mod cache;
-#[path = "../../src/environment.rs"]
-pub mod environment;
-#[path = "../../src/error.rs"]
-pub mod error;
-#[path = "../../src/runtime/filter.rs"]
+#[path = "../../src/platform/filter.rs"]
 pub mod filter;
-#[path = "../../src/foreign.rs"]
-pub mod foreign;
 #[path = "../../src/program/inputs.rs"]
 pub mod inputs;
 #[path = "../../src/backend/cuda/ptx.rs"]
@@ -20,12 +12,17 @@ pub mod ptx;
 pub mod spirv;
 #[path = "../../src/backend/shared/symbols.rs"]
 pub mod symbols;
-#[path = "../../src/tag.rs"]
-pub mod tag;
-#[path = "../../src/trace.rs"]
-pub mod trace;
-#[path = "../../src/writes.rs"]
-pub mod writes;
+
+#[path = "../../src/base"]
+pub mod base {
+    pub mod abi;
+    pub mod environment;
+    pub mod error;
+    pub mod foreign;
+    pub mod tag;
+    pub mod trace;
+    pub mod writes;
+}
 
 mod backend {
     pub use oxsycl_image::{Entry, Parameter, Signature};

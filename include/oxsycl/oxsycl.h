@@ -49,6 +49,11 @@
 // Otherwise all come to the host.
 #define OXSYCL_HOST_TASK_FLAG_INTEROP 1
 
+// The task is a native command: it only adds work to the stream that `oxsycl_queue_get_native`
+// gives it, and its event completes with that work. It may be called before its dependencies have
+// completed, and by the thread that submits it. It implies `OXSYCL_HOST_TASK_FLAG_INTEROP`. Since 1.1.
+#define OXSYCL_HOST_TASK_FLAG_NATIVE 2
+
 // Adds a reference for the caller to each handle, where the native API counts them.
 #define OXSYCL_NATIVE_FLAG_RETAIN 1
 

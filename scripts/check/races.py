@@ -30,7 +30,7 @@ PROGRAMS = [
     "tests/programs/parallel/group_memory.cpp",
     "tests/programs/api/graphs_replay.cpp",
 ]
-UNIT_TESTS = ["runtime::", "program::", "native_cpu::"]
+UNIT_TESTS = ["queue::", "command::", "platform::", "program::", "native_cpu::"]
 ENV = {
     "CARGO_TARGET_DIR": str(TOOLKIT.prefix / "target"),
     "RUSTFLAGS": "-Zsanitizer=thread",

@@ -2,10 +2,10 @@
 //! `ONEAPI_DEVICE_SELECTOR` that chooses that device.
 
 #[allow(dead_code)]
-#[path = "../../../src/abi/enums.rs"]
+#[path = "../../../src/base/abi/enums.rs"]
 mod enums;
 #[allow(dead_code)]
-#[path = "../../../src/abi/info.rs"]
+#[path = "../../../src/base/abi/info.rs"]
 mod info;
 mod library;
 
