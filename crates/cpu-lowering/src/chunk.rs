@@ -5,7 +5,7 @@ use crate::builtins::query;
 use crate::emit::Emit;
 use oxsycl_ir::{Builder, Predicate, Value};
 
-/// A pointer to an `oxsycl_chunk`. The offsets are those of `src/abi/native.rs`.
+/// A pointer to an `oxsycl_chunk`. The offsets are those of `src/base/abi/native.rs`.
 #[derive(Clone, Copy)]
 pub struct Chunk(pub Value);
 

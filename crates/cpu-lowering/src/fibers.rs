@@ -82,7 +82,7 @@ pub fn runner(module: &Module, launch: &Launch) -> Value {
     function
 }
 
-/// An `oxsycl_work_items_fn`. The offsets are those of `WorkItems` in `src/abi/native.rs`.
+/// An `oxsycl_work_items_fn`. The offsets are those of `WorkItems` in `src/base/abi/native.rs`.
 fn work_item(module: &Module, launch: &Launch) -> Value {
     let context = module.context();
     let pointer = context.pointer(0);

@@ -1,7 +1,7 @@
 //! The input is a value of `ONEAPI_DEVICE_SELECTOR`.
 #![no_main]
 
-use oxsycl_fuzz::abi::DeviceType;
+use oxsycl_fuzz::base::abi::DeviceType;
 use oxsycl_fuzz::filter::Filter;
 
 const BACKENDS: [&str; 4] = ["native_cpu", "opencl", "level_zero", "cuda"];
