@@ -17,7 +17,7 @@ from pathlib import Path
 
 from scripts.bench import report
 from scripts.bench.report import BASELINE, BASELINE_TARGETS, GROUP_CASES, PRESSURE_CASES, SCALING_CASES
-from scripts.bench.report import TARGETS, Results
+from scripts.bench.report import STREAM_CASES, TARGETS, Results
 from scripts.toolkit import CORES, ROOT, Failure, Toolkit, Word, run
 
 BENCH = ROOT / "bench"
@@ -52,6 +52,8 @@ class Contestant:
     baseline: Toolkit | None = None
 
     def source(self, case: str) -> Path:
+        if case in STREAM_CASES:
+            return BENCH / ("streams.cu" if self.twin else "streams.cpp")
         if self.twin:
             return BENCH / self.twin
         if case.startswith("hello"):

@@ -27,6 +27,12 @@ GROUP_CASES = (
 )
 PRESSURE_CASES = {"crowded": 20, "backlog": 1.5, "idle": 1, "growth": 1}
 SCALING_CASES = ("scale_buffers", "scale_sub_buffers", "scale_graph_nodes", "scale_graph_edges")
+STREAM_CASES = {
+    "independent_kernels": 1.1,
+    "copy_pipeline": 1.1,
+    "small_copy_back": 1.15,
+    "short_lived_buffer": 0.5,
+}
 # Follows the name of a contestant that uses the release to compare with.
 BASELINE = ", baseline"
 
@@ -71,6 +77,7 @@ TARGETS = [
         for case in ("roundtrip", "submit_inorder", *LOOP_CASES, *BARRIER_CASES)
     ),
     Target("graph_replay", "CUDA", "nvcc", 1.1),
+    *(Target(case, "CUDA", "nvcc", limit) for case, limit in STREAM_CASES.items()),
     *(Target(case + what, "g++", None, 15) for case in SCALING_CASES for what in ("", "_memory")),
 ]
 

@@ -1,0 +1,5 @@
+//! Tests that look at what the runtime asks of a backend.
+
+mod costs;
+mod failures;
+mod wrapper;
