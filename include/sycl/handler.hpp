@@ -171,6 +171,28 @@ public:
     memcpy(dest, src, detail::element_bytes<T>(count), detail::element_bytes<T>(startIndex));
   }
 
+  /// sycl_ext_oneapi_memcpy2d. The templates count pitches and widths in elements.
+  void ext_oneapi_memcpy2d(void *dest, std::size_t destPitch, const void *src, std::size_t srcPitch,
+                           std::size_t width, std::size_t height) {
+    copy_region(detail::rectangle_at(dest, destPitch, width, height, 1),
+                detail::rectangle_at(src, srcPitch, width, height, 1));
+  }
+  template <typename T>
+  void ext_oneapi_copy2d(const T *src, std::size_t srcPitch, T *dest, std::size_t destPitch,
+                         std::size_t width, std::size_t height) {
+    copy_region(detail::rectangle_at(dest, destPitch, width, height, sizeof(T)),
+                detail::rectangle_at(src, srcPitch, width, height, sizeof(T)));
+  }
+  void ext_oneapi_memset2d(void *dest, std::size_t destPitch, int value, std::size_t width,
+                           std::size_t height) {
+    ext_oneapi_fill2d(dest, destPitch, static_cast<unsigned char>(value), width, height);
+  }
+  template <typename T>
+  void ext_oneapi_fill2d(void *dest, std::size_t destPitch, const T &pattern, std::size_t width,
+                         std::size_t height) {
+    fill_region(detail::rectangle_at(dest, destPitch, width, height, sizeof(T)), pattern);
+  }
+
   /// sycl_ext_oneapi_enqueue_barrier. With a list, it waits for those events only.
   void ext_oneapi_barrier() { detail::check(oxsycl_handler_set_barrier(handle_.raw)); }
   void ext_oneapi_barrier(detail::event_list waitList) {
@@ -256,3 +278,4 @@ private:
 } // namespace sycl
 
 #define SYCL_EXT_ONEAPI_ENQUEUE_BARRIER 1
+#define SYCL_EXT_ONEAPI_MEMCPY2D 1

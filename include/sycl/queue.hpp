@@ -248,6 +248,35 @@ public:
     return submit_after(group, depEvents);
   }
 
+  /// sycl_ext_oneapi_memcpy2d.
+  event ext_oneapi_memcpy2d(void *dest, std::size_t destPitch, const void *src,
+                            std::size_t srcPitch, std::size_t width, std::size_t height,
+                            events depEvents = {}) {
+    handler group(handle_.get());
+    group.ext_oneapi_memcpy2d(dest, destPitch, src, srcPitch, width, height);
+    return submit_after(group, depEvents);
+  }
+  template <typename T>
+  event ext_oneapi_copy2d(const T *src, std::size_t srcPitch, T *dest, std::size_t destPitch,
+                          std::size_t width, std::size_t height, events depEvents = {}) {
+    handler group(handle_.get());
+    group.ext_oneapi_copy2d(src, srcPitch, dest, destPitch, width, height);
+    return submit_after(group, depEvents);
+  }
+  event ext_oneapi_memset2d(void *dest, std::size_t destPitch, int value, std::size_t width,
+                            std::size_t height, events depEvents = {}) {
+    handler group(handle_.get());
+    group.ext_oneapi_memset2d(dest, destPitch, value, width, height);
+    return submit_after(group, depEvents);
+  }
+  template <typename T>
+  event ext_oneapi_fill2d(void *dest, std::size_t destPitch, const T &pattern, std::size_t width,
+                          std::size_t height, events depEvents = {}) {
+    handler group(handle_.get());
+    group.ext_oneapi_fill2d(dest, destPitch, pattern, width, height);
+    return submit_after(group, depEvents);
+  }
+
   event ext_oneapi_submit_barrier() {
     handler group(handle_.get());
     group.ext_oneapi_barrier();

@@ -23,6 +23,12 @@ pub trait Stream: Any + Send + Sync {
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()>;
     /// Writes `pattern`, of any length, `count` times. Never empty.
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()>;
+    /// Fills a rectangle, which is never empty. By default it makes one `fill` for each row.
+    unsafe fn fill_rows(&self, fill: &Fill2d<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        (0..fill.rows)
+            .try_for_each(|row| unsafe { self.fill(fill.row(row), fill.pattern, fill.count) })
+    }
     /// A hint that a shared allocation will be used on the device.
     fn prefetch(&self, _address: usize, _size: usize) -> Result<()> {
         Ok(())
@@ -120,6 +126,38 @@ pub struct Copy2d {
     pub rows: usize,
     pub destination_pitch: usize,
     pub source_pitch: usize,
+}
+
+/// `rows` runs of `count` copies of `pattern`. The pitch is in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Fill2d<'a> {
+    pub destination: usize,
+    pub pattern: &'a [u8],
+    pub count: usize,
+    pub rows: usize,
+    pub pitch: usize,
+}
+
+impl<'a> Fill2d<'a> {
+    pub fn contiguous(destination: usize, pattern: &'a [u8], count: usize) -> Self {
+        Self {
+            destination,
+            pattern,
+            count,
+            rows: 1,
+            pitch: pattern.len() * count,
+        }
+    }
+
+    /// The size of a row in bytes.
+    pub fn width(&self) -> usize {
+        self.pattern.len() * self.count
+    }
+
+    /// The address of a row.
+    pub fn row(&self, index: usize) -> usize {
+        self.destination + index * self.pitch
+    }
 }
 
 impl Grid {

@@ -1,7 +1,7 @@
 //! Copies and fills.
 
 use super::Ordering;
-use crate::backend::{Copy2d, Stream};
+use crate::backend::{Copy2d, Fill2d, Stream};
 use crate::base::error::Result;
 use crate::platform::Block;
 use smallvec::SmallVec;
@@ -73,13 +73,16 @@ impl CopyCommand {
 
 impl FillCommand {
     pub(super) fn add_to(&self, stream: &dyn Stream) -> Result<()> {
-        for run in &self.rows {
-            let count = run.width / self.pattern.len();
-            for row in 0..run.rows {
-                let destination = run.destination + row * run.destination_pitch;
-                // SAFETY: as for a copy.
-                unsafe { stream.fill(destination, &self.pattern, count)? };
-            }
+        for rectangle in &self.rows {
+            let fill = Fill2d {
+                destination: rectangle.destination,
+                pattern: &self.pattern,
+                count: rectangle.width / self.pattern.len(),
+                rows: rectangle.rows,
+                pitch: rectangle.destination_pitch,
+            };
+            // SAFETY: as for a copy.
+            unsafe { stream.fill_rows(&fill)? };
         }
         Ok(())
     }

@@ -63,18 +63,25 @@ impl Region {
         .merged())
     }
 
-    /// The same bytes in as few rows as possible.
+    /// The same bytes in as few rows and slices as possible.
     fn merged(mut self) -> Self {
         if self.width == 0 {
             return Self::contiguous(0);
         }
+        self.join_packed_rows();
+        if self.rows == 1 {
+            (self.rows, self.row_pitch, self.slices) = (self.slices, self.slice_pitch, 1);
+        } else if self.rows.checked_mul(self.row_pitch) == Some(self.slice_pitch) {
+            (self.rows, self.slices) = (self.rows * self.slices, 1);
+        }
+        self.join_packed_rows();
+        self
+    }
+
+    fn join_packed_rows(&mut self) {
         if self.row_pitch == self.width {
             (self.width, self.rows) = (self.width * self.rows, 1);
         }
-        if self.rows == 1 && self.slice_pitch == self.width {
-            (self.width, self.slices) = (self.width * self.slices, 1);
-        }
-        self
     }
 
     pub fn moved_by(self, bytes: usize) -> Self {
@@ -110,42 +117,41 @@ impl Region {
         )
     }
 
-    /// Moves all its bytes, in order, to the first of `destination`, which is no smaller.
+    /// How many runs of `width` bytes follow at one pitch from its `position`th byte, and that pitch.
+    /// The first run must have no gap.
+    fn runs_at(&self, position: usize, width: usize) -> (usize, usize) {
+        match width == self.width {
+            true => (self.rows - position / width % self.rows, self.row_pitch),
+            false => (self.run_at(position).1 / width, width),
+        }
+    }
+
+    /// Moves all its bytes, in order, to the first of `destination`, which is no smaller. Each step
+    /// takes a whole rectangle, so the cost does not grow with a rectangle's height.
     pub fn copies_to(&self, destination: &Self) -> Result<Copies> {
         let mut copies = Copies::new();
         let mut position = 0;
         while position < self.size() {
             let ((to, room), (from, length)) =
                 (destination.run_at(position), self.run_at(position));
-            let run = Copy2d::contiguous(to, from, length.min(room));
-            if !copies.last_mut().is_some_and(|last| add_row(last, &run)) {
-                copies.try_reserve(1).map_err(|_| {
-                    error!(
-                        MemoryAllocation,
-                        "the host has no room to list the rows of this copy"
-                    )
-                })?;
-                copies.push(run);
+            let mut copy = Copy2d::contiguous(to, from, length.min(room));
+            let (rows_to, pitch_to) = destination.runs_at(position, copy.width);
+            let (rows_from, pitch_from) = self.runs_at(position, copy.width);
+            copy.rows = rows_to.min(rows_from);
+            if copy.rows > 1 {
+                (copy.destination_pitch, copy.source_pitch) = (pitch_to, pitch_from);
             }
-            position += run.width;
+            copies.try_reserve(1).map_err(|_| {
+                error!(
+                    MemoryAllocation,
+                    "the host has no room to list the rows of this copy"
+                )
+            })?;
+            copies.push(copy);
+            position += copy.width * copy.rows;
         }
         Ok(copies)
     }
-}
-
-fn add_row(copy: &mut Copy2d, row: &Copy2d) -> bool {
-    let steps = (row.destination - copy.destination, row.source - copy.source);
-    let pitches = if copy.rows == 1 {
-        steps
-    } else {
-        (copy.destination_pitch, copy.source_pitch)
-    };
-    let fits = row.width == copy.width && steps == (pitches.0 * copy.rows, pitches.1 * copy.rows);
-    if fits {
-        (copy.destination_pitch, copy.source_pitch) = pitches;
-        copy.rows += 1;
-    }
-    fits
 }
 
 #[cfg(test)]
@@ -174,9 +180,11 @@ mod tests {
             (7, 4, (3, 10), (2, 50)),
             (1, 6, (2, 6), (2, 40)),
             (2, 3, (4, 5), (2, 20)),
+            (4, 2, (3, 7), (4, 21)),
+            (6, 8, (1, 0), (3, 11)),
             (3, 5, (5, 9), (1, 45)),
         ];
-        for (from, to) in shapes[..5]
+        for (from, to) in shapes[..7]
             .iter()
             .flat_map(|from| shapes.map(|to| (*from, to)))
         {
@@ -205,6 +213,22 @@ mod tests {
             .copies_to(&Region::contiguous(1600))
             .unwrap();
         assert_eq!((copies.len(), copies[0].rows), (1, 100));
+    }
+
+    #[test]
+    fn a_tall_rectangle_costs_no_more() {
+        let rows = 1 << 40;
+        let tall = region((0, 3, (rows, 5), (1, 0)));
+        let others = [
+            Region::contiguous(3 * rows),
+            region((0, 3, (1, 0), (rows, 7))),
+            region((0, 3, (4, 9), (rows / 4, 36))),
+        ];
+        for other in others {
+            for copies in [tall.copies_to(&other), other.copies_to(&tall)].map(Result::unwrap) {
+                assert_eq!((copies.len(), copies[0].rows), (1, rows));
+            }
+        }
     }
 
     #[test]

@@ -30,13 +30,16 @@ def level_zero(toolkit):
         pytest.skip("the Level Zero test driver is not in use")
 
 
-@pytest.mark.parametrize("case", ["contexts", "modules", "host-fills", "shared-atomics"])
+@pytest.mark.parametrize("case", ["contexts", "modules", "host-fills", "shared-atomics", "cuda-rectangles"])
 def test_cuda(toolkit, program, cuda, case):
     assert toolkit.run_on("cuda", program, case, env=cuda).stdout == "ok\n"
 
 
 @pytest.mark.usefixtures("level_zero")
-@pytest.mark.parametrize("case,env", [("text", {}), ("text", {"ZE_TEST_HOLD": "1"}), ("patterns", {})])
+@pytest.mark.parametrize(
+    "case,env",
+    [("text", {}), ("text", {"ZE_TEST_HOLD": "1"}), ("patterns", {}), ("level-zero-rectangles", {})],
+)
 def test_level_zero(toolkit, program, case, env):
     assert toolkit.run_on("level_zero", program, case, env=env).stdout == "ok\n"
 

@@ -137,6 +137,22 @@ pub type ze_pfnCommandListAppendMemoryFill_t = ::std::option::Option<
         arg8: *mut ze_event_handle_t,
     ) -> ze_result_t,
 >;
+pub type ze_pfnCommandListAppendMemoryCopyRegion_t = ::std::option::Option<
+    unsafe extern "C" fn(
+        arg1: ze_command_list_handle_t,
+        arg2: *mut std::ffi::c_void,
+        arg3: *const ze_copy_region_t,
+        arg4: u32,
+        arg5: u32,
+        arg6: *const std::ffi::c_void,
+        arg7: *const ze_copy_region_t,
+        arg8: u32,
+        arg9: u32,
+        arg10: ze_event_handle_t,
+        arg11: u32,
+        arg12: *mut ze_event_handle_t,
+    ) -> ze_result_t,
+>;
 pub type ze_pfnCommandListAppendMemoryPrefetch_t = ::std::option::Option<
     unsafe extern "C" fn(
         arg1: ze_command_list_handle_t,

@@ -67,6 +67,7 @@ loader! {
     zeCommandListAppendBarrier: ze_pfnCommandListAppendBarrier_t,
     zeCommandListAppendLaunchKernel: ze_pfnCommandListAppendLaunchKernel_t,
     zeCommandListAppendMemoryCopy: ze_pfnCommandListAppendMemoryCopy_t,
+    zeCommandListAppendMemoryCopyRegion: ze_pfnCommandListAppendMemoryCopyRegion_t,
     zeCommandListAppendMemoryFill: ze_pfnCommandListAppendMemoryFill_t,
     zeCommandListAppendMemoryPrefetch: ze_pfnCommandListAppendMemoryPrefetch_t,
     zeCommandListAppendMemAdvise: ze_pfnCommandListAppendMemAdvise_t,

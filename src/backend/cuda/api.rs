@@ -145,6 +145,9 @@ functions! {
     cuMemsetD8Async(usize, u8, usize, Handle);
     cuMemsetD16Async(usize, u16, usize, Handle);
     cuMemsetD32Async(usize, u32, usize, Handle);
+    cuMemsetD2D8Async(usize, usize, u8, usize, usize, Handle);
+    cuMemsetD2D16Async(usize, usize, u16, usize, usize, Handle);
+    cuMemsetD2D32Async(usize, usize, u32, usize, usize, Handle);
     cuMemPrefetchAsync(usize, usize, c_int, Handle);
     cuMemAdvise(usize, usize, c_int, c_int);
     cuModuleLoadDataEx(*mut Handle, *const c_char, c_uint, *mut c_int, *mut usize);

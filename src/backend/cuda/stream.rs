@@ -8,7 +8,7 @@ use super::program::Kernel;
 use crate::backend::shared::fill::runs;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::own;
-use crate::backend::{self, Copy2d, Launch, Replay};
+use crate::backend::{self, Copy2d, Fill2d, Launch, Replay};
 use crate::base::error::Result;
 use crate::base::foreign::Foreign;
 use parking_lot::Mutex;
@@ -112,9 +112,14 @@ impl backend::Stream for Stream {
     }
 
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.fill_rows(&Fill2d::contiguous(destination, pattern, count)) }
+    }
+
+    unsafe fn fill_rows(&self, fill: &Fill2d<'_>) -> Result<()> {
         let _current = self.gpu.enter()?;
         // SAFETY: the caller vouches for the memory.
-        unsafe { super::fill::fill(self.gpu, self.handle, destination, pattern, count) }
+        unsafe { super::fill::fill(self.gpu, self.handle, fill) }
     }
 
     fn prefetch(&self, address: usize, size: usize) -> Result<()> {

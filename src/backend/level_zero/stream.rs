@@ -10,7 +10,8 @@ use super::timing::DeviceClock;
 use crate::backend::shared::fill::{self, Step};
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::own;
-use crate::backend::{self, Copy2d, Launch};
+use crate::backend::{self, Copy2d, Fill2d, Launch};
+use crate::base::abi::Errc;
 use crate::base::error::Result;
 use crate::base::foreign::Foreign;
 use std::ffi::c_void;
@@ -73,6 +74,52 @@ impl Stream {
         added.map(drop)
     }
 
+    /// Copies a rectangle in one command. Returns false, having added nothing, if its sizes exceed
+    /// the 32 bits that the driver takes, or if the driver has no such command.
+    ///
+    /// # Safety
+    /// Both sides stay valid until the copy has run.
+    unsafe fn copy_rectangle(&self, copy: &Copy2d) -> Result<bool> {
+        let sizes = [
+            copy.width,
+            copy.rows,
+            copy.destination_pitch,
+            copy.source_pitch,
+        ];
+        let [Ok(width), Ok(height), Ok(to_pitch), Ok(from_pitch)] = sizes.map(u32::try_from) else {
+            return Ok(false);
+        };
+        if to_pitch.max(from_pitch).checked_mul(height).is_none() {
+            return Ok(false);
+        }
+        // A depth of 0 means two dimensions, and the pitches of slices are then ignored.
+        let region = &ze_copy_region_t {
+            width,
+            height,
+            originX: 0,
+            originY: 0,
+            originZ: 0,
+            depth: 0,
+        };
+        let (to, from) = (
+            copy.destination as *mut c_void,
+            copy.source as *const c_void,
+        );
+        // SAFETY: the caller's promise.
+        let added = self.add(|list, links| unsafe {
+            append!(
+                zeCommandListAppendMemoryCopyRegion(
+                    list, to, region, to_pitch, 0, from, region, from_pitch, 0
+                ),
+                links
+            )
+        });
+        match added {
+            Err(error) if error.code() == Errc::FeatureNotSupported => Ok(false),
+            added => added.map(|()| true),
+        }
+    }
+
     /// Drivers fill only USM, so other memory is seeded by a copy.
     unsafe fn fill_by_copies(&self, to: usize, pattern: &[u8], count: usize) -> Result<()> {
         let seed = Arc::new(fill::seed(pattern, count));
@@ -112,6 +159,10 @@ impl backend::Stream for Stream {
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
         let (mut runs, size) = fill::runs(copy);
         // SAFETY: the caller vouches for the memory.
+        if size < copy.width * copy.rows && unsafe { self.copy_rectangle(copy) }? {
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the memory.
         runs.try_for_each(|(to, from)| unsafe { self.copy_run(to, from, size, None) })
     }
 
@@ -141,6 +192,15 @@ impl backend::Stream for Stream {
                 Step::Copy(copy) => self.copy(&copy),
             }
         })
+    }
+
+    /// Level Zero has no fill of a rectangle, so the first row is filled and then copied.
+    unsafe fn fill_rows(&self, rows: &Fill2d<'_>) -> Result<()> {
+        // SAFETY: each step stays inside the rows that the caller vouches for.
+        unsafe {
+            self.fill(rows.destination, rows.pattern, rows.count)?;
+            fill::row_doublings(rows).try_for_each(|copy| self.copy(&copy))
+        }
     }
 
     fn prefetch(&self, address: usize, size: usize) -> Result<()> {

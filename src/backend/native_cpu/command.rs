@@ -1,6 +1,6 @@
 //! What a stream holds, and how each kind is spread over threads.
 
-use super::super::{Copy2d, Grid, Kernel, Launch, Signature, Variables};
+use super::super::{Copy2d, Fill2d, Grid, Kernel, Launch, Signature, Variables};
 use super::job::{Cursor, Job, Work};
 use super::pool::{Origin, Pool};
 use super::program::{CpuKernel, Function};
@@ -27,6 +27,8 @@ pub enum Command {
         destination: usize,
         pattern: SmallVec<[u8; 128]>,
         count: usize,
+        rows: usize,
+        pitch: usize,
     },
     Stamp(Arc<Point>),
     /// The stream runs it only once the point is reached.
@@ -79,14 +81,29 @@ impl Command {
                 // SAFETY: the caller's promise.
                 chunks.for_each(|bytes| unsafe { memory::copy(copy, bytes) });
             }),
-            Self::Fill {
+            &Self::Fill {
                 destination,
-                pattern,
+                ref pattern,
                 count,
-            } => site.spread(*count, MEMORY_GRAIN.div_ceil(pattern.len()), &|chunks| {
-                // SAFETY: the caller's promise.
-                chunks.for_each(|part| unsafe { memory::fill(*destination, pattern, part) });
-            }),
+                rows,
+                pitch,
+            } => {
+                let fill = Fill2d {
+                    destination,
+                    pattern,
+                    count,
+                    rows,
+                    pitch,
+                };
+                site.spread(
+                    count * rows,
+                    MEMORY_GRAIN.div_ceil(pattern.len()),
+                    &|chunks| {
+                        // SAFETY: the caller's promise.
+                        chunks.for_each(|part| unsafe { memory::fill_rows(&fill, part) });
+                    },
+                )
+            }
             Self::Stamp(point) => point.stamp(),
             Self::Follow(_) => {}
         }

@@ -1,6 +1,6 @@
 //! Allocations, and the pieces that copies and fills are cut into.
 
-use super::super::Copy2d;
+use super::super::{Copy2d, Fill2d};
 use super::cgroup;
 use crate::base::error::Result;
 use crate::{ensure, error};
@@ -96,11 +96,26 @@ pub unsafe fn copy(copy: &Copy2d, mut bytes: Range<usize>) {
     }
 }
 
+/// Writes `elements`, counted through the rows as if they were packed.
+///
+/// # Safety
+/// The rows must be writable.
+pub unsafe fn fill_rows(rows: &Fill2d<'_>, mut elements: Range<usize>) {
+    let (mut row, mut column) = (elements.start / rows.count, elements.start % rows.count);
+    while !elements.is_empty() {
+        let length = elements.len().min(rows.count - column);
+        // SAFETY: inside one row.
+        unsafe { fill(rows.row(row), rows.pattern, column..column + length) };
+        elements.start += length;
+        (row, column) = (row + 1, 0);
+    }
+}
+
 /// Writes `pattern` to the `elements` of an array.
 ///
 /// # Safety
 /// Those elements must be writable.
-pub unsafe fn fill(array: usize, pattern: &[u8], elements: Range<usize>) {
+unsafe fn fill(array: usize, pattern: &[u8], elements: Range<usize>) {
     /// A source no larger than this stays in the first-level cache.
     const BLOCK: usize = 8 << 10;
     let start = (array + elements.start * pattern.len()) as *mut u8;

@@ -1,6 +1,6 @@
 //! In-order streams. Whichever thread holds a stream's [`Claim`] runs its commands.
 
-use super::super::{Copy2d, Kernel, Launch, NativeEvent, Stream, Variables};
+use super::super::{Copy2d, Fill2d, Kernel, Launch, NativeEvent, Stream, Variables};
 use super::backlog::{Backlog, Batch};
 use super::command::{Command, Run, Site};
 use super::job::Cursor;
@@ -122,10 +122,17 @@ impl Stream for CpuStream {
     }
 
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.fill_rows(&Fill2d::contiguous(destination, pattern, count)) }
+    }
+
+    unsafe fn fill_rows(&self, fill: &Fill2d<'_>) -> Result<()> {
         self.push(|| Command::Fill {
-            destination,
-            pattern: pattern.into(),
-            count,
+            destination: fill.destination,
+            pattern: fill.pattern.into(),
+            count: fill.count,
+            rows: fill.rows,
+            pitch: fill.pitch,
         })
     }
 

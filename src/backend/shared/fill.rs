@@ -1,6 +1,6 @@
 //! Fills with any pattern, for drivers that take only aligned patterns of a few sizes.
 
-use crate::backend::Copy2d;
+use crate::backend::{Copy2d, Fill2d};
 use crate::base::error::Result;
 
 pub enum Step<'a> {
@@ -59,6 +59,18 @@ pub fn doublings(start: usize, done: usize, total: usize) -> impl Iterator<Item 
     let sizes = std::iter::successors(Some(done), |done| done.checked_mul(2));
     let copy = move |done: usize| Copy2d::contiguous(start + done, start, done.min(total - done));
     sizes.take_while(move |&done| done < total).map(copy)
+}
+
+/// The copies that repeat the first row of a fill in all its other rows.
+pub fn row_doublings(fill: &Fill2d<'_>) -> impl Iterator<Item = Copy2d> {
+    doublings(0, 1, fill.rows).map(|rows| Copy2d {
+        destination: fill.row(rows.destination),
+        source: fill.destination,
+        width: fill.width(),
+        rows: rows.width,
+        destination_pitch: fill.pitch,
+        source_pitch: fill.pitch,
+    })
 }
 
 /// The destination and source of each contiguous run of a copy, and the runs' size.

@@ -38,13 +38,35 @@ struct Module {
   Context *context;
 };
 
+struct Allocation {
+  size_t size;
+  Context *context;
+  bool is_on_host;
+};
+
+// CUDA_MEMCPY2D
+struct Copy2d {
+  struct {
+    size_t x, y;
+    unsigned memory_type;
+    void *host;
+    char *address;
+    void *array;
+    size_t pitch;
+  } from, to;
+  size_t width, height;
+};
+
 struct State {
   std::recursive_mutex lock;
   std::array<Context, 2> contexts{{{0}, {1}}};
   // Events may outlive a stream, so none is ever freed.
   std::set<Stream *> streams;
   std::set<Module *> modules;
-  std::map<const char *, size_t> allocations;
+  std::map<const char *, Allocation> allocations;
+  // The calls that have copied or filled, and the copies by how many of their sides are on a GPU.
+  size_t fills = 0;
+  std::array<size_t, 3> copies{};
 };
 
 State &state = *new State;
@@ -71,18 +93,32 @@ template <class T, class Value> Status give(T *out, Value value) {
   return success;
 }
 
-bool is_allocated(const void *pointer) {
+// Null for memory that the driver did not allocate.
+const Allocation *allocation_at(const void *pointer) {
   LOCKED;
   const char *address = static_cast<const char *>(pointer);
   const auto after = state.allocations.upper_bound(address);
-  return after != state.allocations.begin() &&
-         address < std::prev(after)->first + std::prev(after)->second;
+  if (after == state.allocations.begin()) return nullptr;
+  const auto &[start, allocation] = *std::prev(after);
+  return address < start + allocation.size ? &allocation : nullptr;
 }
 
-template <class Word> Status set_words(Word *to, Word value, size_t count) {
-  if (!is_allocated(to)) return invalid_value;
-  std::fill_n(to, count, value);
-  return success;
+template <class Word>
+Status set_words(Word *to, Word value, size_t count, size_t rows = 1, size_t pitch = 0) {
+  LOCKED;
+  if (allocation_at(to) == nullptr) return invalid_value;
+  require((reinterpret_cast<uintptr_t>(to) | pitch) % sizeof value == 0, "a word is not aligned");
+  for (size_t row = 0; row < rows; ++row)
+    std::fill_n(to + row * pitch / sizeof value, count, value);
+  return give(&state.fills, state.fills + 1);
+}
+
+void count_copy(const void *to, const void *from) {
+  LOCKED;
+  size_t sides = 0;
+  for (const Allocation *side : {allocation_at(to), allocation_at(from)})
+    if (side != nullptr && !side->is_on_host) ++sides;
+  ++state.copies.at(sides);
 }
 
 bool is_busy(const Stream *stream) { return stream->finished < stream->launched; }
@@ -101,6 +137,16 @@ size_t mockCudaBusyStreams() {
   return std::count_if(state.streams.begin(), state.streams.end(), is_busy);
 }
 
+size_t mockCudaFills() {
+  LOCKED;
+  return state.fills;
+}
+
+size_t mockCudaCopies(int sides_on_gpus) {
+  LOCKED;
+  return state.copies.at(sides_on_gpus);
+}
+
 int cuInit(unsigned) { return success; }
 int cuDriverGetVersion(int *out) { return give(out, setting("MOCK_CUDA_VERSION", "13000")); }
 int cuDeviceGetCount(int *out) { return give(out, 2); }
@@ -116,8 +162,8 @@ int cuDeviceGetAttribute(int *out, int attribute, int device) {
   const int capability = setting("MOCK_CUDA_GPUS", "90 90", device);
   // The numbers are those of CUdevice_attribute. The rest, the link's atomics among them, are 0.
   const std::map<int, int> known = {{1, 1024},  {2, 1024},  {3, 1024},  {4, 64},  {5, 65535},
-                                    {6, 65535}, {7, 65535}, {8, 49152}, {10, 32}, {16, 4},
-                                    {19, 1},    {41, 1},    {83, 1},    {89, 1}};
+                                    {6, 65535}, {7, 65535}, {8, 49152}, {10, 32}, {11, INT32_MAX},
+                                    {16, 4},    {19, 1},    {41, 1},    {83, 1},  {89, 1}};
   if (attribute == 75 || attribute == 76)
     return give(out, attribute == 75 ? capability / 10 : capability % 10);
   return give(out, known.count(attribute) != 0 ? known.at(attribute) : 0);
@@ -140,11 +186,15 @@ int cuCtxSynchronize() {
 int cuMemAlloc_v2(void **out, size_t size) {
   LOCKED;
   *out = std::aligned_alloc(256, (size + 255) / 256 * 256);
-  state.allocations[static_cast<char *>(*out)] = size;
+  state.allocations[static_cast<char *>(*out)] = {size, current, false};
   return success;
 }
 int cuMemAllocManaged(void **out, size_t size, unsigned) { return cuMemAlloc_v2(out, size); }
-int cuMemHostAlloc(void **out, size_t size, unsigned) { return cuMemAlloc_v2(out, size); }
+int cuMemHostAlloc(void **out, size_t size, unsigned) {
+  LOCKED;
+  cuMemAlloc_v2(out, size);
+  return give(&state.allocations[static_cast<char *>(*out)].is_on_host, true);
+}
 
 int cuMemFree_v2(void *pointer) {
   LOCKED;
@@ -155,12 +205,35 @@ int cuMemFree_v2(void *pointer) {
 int cuMemFreeHost(void *pointer) { return cuMemFree_v2(pointer); }
 
 int cuPointerGetAttribute(unsigned *out, int, const void *pointer) {
-  return is_allocated(pointer) ? give(out, 2) : invalid_value;
+  return allocation_at(pointer) ? give(out, 2) : invalid_value;
 }
 
 int cuMemcpyAsync(void *to, const void *from, size_t size, Stream *) {
+  count_copy(to, from);
   std::memmove(to, from, size);
   return success;
+}
+
+int cuMemcpy2DAsync_v2(const Copy2d *copy, Stream *) {
+  const auto &[from, to, width, height] = *copy;
+  require(width <= std::min(from.pitch, to.pitch), "a pitch is less than the width");
+  count_copy(to.address, from.address);
+  for (size_t row = 0; row < height; ++row)
+    std::memcpy(to.address + row * to.pitch, from.address + row * from.pitch, width);
+  return success;
+}
+
+int cuMemsetD2D8Async(uint8_t *to, size_t pitch, uint8_t value, size_t count, size_t rows,
+                      Stream *) {
+  return set_words(to, value, count, rows, pitch);
+}
+int cuMemsetD2D16Async(uint16_t *to, size_t pitch, uint16_t value, size_t count, size_t rows,
+                       Stream *) {
+  return set_words(to, value, count, rows, pitch);
+}
+int cuMemsetD2D32Async(uint32_t *to, size_t pitch, uint32_t value, size_t count, size_t rows,
+                       Stream *) {
+  return set_words(to, value, count, rows, pitch);
 }
 int cuMemsetD8Async(uint8_t *to, uint8_t value, size_t count, Stream *) {
   return set_words(to, value, count);
@@ -250,7 +323,6 @@ REFUSE(cuCtxPushCurrent_v2);
 REFUSE(cuCtxPopCurrent_v2);
 REFUSE(cuMemGetInfo_v2);
 REFUSE(cuMemcpy);
-REFUSE(cuMemcpy2DAsync_v2);
 REFUSE(cuMemPrefetchAsync);
 REFUSE(cuMemAdvise);
 REFUSE(cuModuleGetGlobal_v2);

@@ -135,6 +135,7 @@ ze_result_t append(ze_command_list_handle_t handle, std::vector<Object *> used,
   forward(clFlush(queue));
   const Command command(native, clReleaseEvent);
   list.latest[list.turn] = command;
+  ++state.commands;
   if (signal) {
     auto &event = get<Event>(signal);
     require(event.signaller == nullptr, "the event to signal was not reset");
@@ -167,6 +168,39 @@ inline ze_result_t CommandListAppendMemoryCopy(ze_command_list_handle_t list, vo
                                                ze_event_handle_t *waits) {
   return append(list, {allocation_at(to, size), allocation_at(from, size)}, signal, count, waits,
                 clEnqueueSVMMemcpy, CL_FALSE, to, from, size);
+}
+
+inline ze_result_t CommandListAppendMemoryCopyRegion(
+    ze_command_list_handle_t list, void *to, const ze_copy_region_t *to_region, uint32_t to_pitch,
+    uint32_t, const void *from, const ze_copy_region_t *from_region, uint32_t from_pitch, uint32_t,
+    ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
+  const size_t width = to_region->width, rows = to_region->height;
+  require(width == from_region->width && rows == from_region->height, "the regions differ");
+  require(width > 0 && rows > 0 && width <= std::min(to_pitch, from_pitch), "a region is invalid");
+  require(to_region->depth == 0 && from_region->depth == 0, "this driver copies two dimensions");
+  const auto origin = [](const ze_copy_region_t *region, size_t pitch) {
+    return region->originY * pitch + region->originX;
+  };
+  struct Copy {
+    char *to;
+    const char *from;
+    size_t to_pitch, from_pitch, width, rows;
+  } copy = {static_cast<char *>(to) + origin(to_region, to_pitch),
+            static_cast<const char *>(from) + origin(from_region, from_pitch),
+            to_pitch,
+            from_pitch,
+            width,
+            rows};
+  void (*run)(void *) = [](void *arguments) {
+    const Copy &it = *static_cast<Copy *>(arguments);
+    for (size_t row = 0; row < it.rows; ++row)
+      std::memcpy(it.to + row * it.to_pitch, it.from + row * it.from_pitch, it.width);
+  };
+  return append(list,
+                {allocation_at(copy.to, (rows - 1) * to_pitch + width),
+                 allocation_at(copy.from, (rows - 1) * from_pitch + width)},
+                signal, count, waits, clEnqueueNativeKernel, run, static_cast<void *>(&copy),
+                sizeof copy, 0, nullptr, nullptr);
 }
 
 inline ze_result_t CommandListAppendMemoryFill(ze_command_list_handle_t list, void *to,

@@ -113,6 +113,12 @@ size_t zeTestUnprintedLaunches() {
   return count;
 }
 
+// For tests: how many commands have been appended to all lists.
+size_t zeTestCommands() {
+  const std::lock_guard guard(driver::state.lock);
+  return driver::state.commands;
+}
+
 // For tests: how many patterns of fills the lists keep.
 size_t zeTestFillPatterns() {
   const std::lock_guard guard(driver::state.lock);
@@ -170,6 +176,7 @@ ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t, ze_command_list_ddit
   SERVE(CommandList, AppendBarrier);
   SERVE(CommandList, AppendLaunchKernel);
   SERVE(CommandList, AppendMemoryCopy);
+  SERVE(CommandList, AppendMemoryCopyRegion);
   SERVE(CommandList, AppendMemoryFill);
   SERVE(CommandList, AppendMemoryPrefetch);
   SERVE(CommandList, AppendMemAdvise);

@@ -67,6 +67,7 @@ struct State {
   cl_context context = nullptr;
   std::set<Object *> live;
   std::map<const char *, struct Allocation *> allocations;
+  size_t commands = 0;
   bool lost = false;
   // With ZE_TEST_HOLD: what new commands wait for, and how often the host has asked since.
   cl_event gate = nullptr;

@@ -111,6 +111,28 @@ void host_memory_is_filled() {
   for (int i = 0; i < 50000; ++i) CHECK(words[i] == (i < 30000 ? 1 + i % 3 : 0x01020304));
 }
 
+size_t copies_with_sides_on_gpus(int sides) {
+  return call<size_t>("libcuda.so.1", "mockCudaCopies", sides);
+}
+
+// `commands` counts what the driver was given. A fill may take `most` of them.
+void rectangles_are_not_split_into_rows(size_t (*commands)(), size_t most) {
+  sycl::queue q(sycl::property::queue::in_order{});
+  constexpr size_t rows = 1000;
+  int *grid = sycl::malloc_device<int>(rows * 5, q);
+  q.memset(grid, 0, rows * 5 * sizeof(int));
+  const size_t before = commands();
+  q.ext_oneapi_fill2d(grid + 1, 5, 0x01020304, 2, rows).wait();
+  const size_t filled = commands();
+  std::vector<int> found(rows * 4, -1);
+  q.ext_oneapi_copy2d(grid, 5, found.data(), 4, 3, rows).wait();
+  CHECK(filled - before <= most && commands() == filled + 1);
+  q.ext_oneapi_fill2d(found.data() + 3, 4, 9, 1, rows).wait_and_throw();
+  for (size_t i = 0; i < found.size(); ++i)
+    CHECK(found[i] == std::array{0, 0x01020304, 0x01020304, 9}[i % 4]);
+  sycl::free(grid, q);
+}
+
 void text_is_printed_by_any_wait() {
   const auto unprinted = [] { return ask_level_zero("zeTestUnprintedLaunches"); };
   sycl::queue q(sycl::property::queue::in_order{});
@@ -160,6 +182,11 @@ int main(int, char **argv) {
     host_memory_is_filled();
   else if (name == "shared-atomics")
     CHECK(sycl::queue().get_device().has(sycl::aspect::usm_atomic_shared_allocations));
+  else if (name == "cuda-rectangles")
+    rectangles_are_not_split_into_rows(
+        [] { return ask_cuda("mockCudaFills") + copies_with_sides_on_gpus(1); }, 1);
+  else if (name == "level-zero-rectangles")
+    rectangles_are_not_split_into_rows([] { return ask_level_zero("zeTestCommands"); }, 11);
   else if (name == "text")
     text_is_printed_by_any_wait();
   else

@@ -23,6 +23,19 @@ inline oxsycl_region region_at(const void *pointer, std::size_t size) noexcept {
   return region;
 }
 
+/// A rectangle whose pitch and width count elements of `size` bytes.
+inline oxsycl_region rectangle_at(const void *pointer, std::size_t pitch, std::size_t width,
+                                  std::size_t height, std::size_t size) {
+  if (width > pitch)
+    fail(errc::invalid, "a 2-D copy or fill is wider than its pitch; the pitch is the length of a "
+                        "whole row, with its padding");
+  // To the C API, zero rows would mean one row.
+  auto region = region_at(pointer, height == 0 ? 0 : byte_count(range<1>(width), size));
+  region.rows = height;
+  region.row_pitch = byte_count(range<1>(pitch), size);
+  return region;
+}
+
 template <class Accessor> oxsycl_accessor *handle_of(const Accessor &acc) noexcept {
   return access::state(acc).bound.get();
 }
