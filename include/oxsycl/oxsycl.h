@@ -4,8 +4,9 @@
 // - It returns null on success, or an error that the caller releases. Outputs are then untouched.
 // - Pointers must not be null, but for an array of no items. Texts are UTF-8 and end with a NUL.
 // - A handle that it returns belongs to the caller, who gives it to oxsycl_handle_release.
-//   A handle that it is given is only borrowed.
+//   A handle that it is given is only borrowed, and must not have been released.
 // - It keeps no pointer to a struct, an array or a text that it is given.
+// - Memory that a command reads or writes must stay valid until the command completes.
 // - It may be called from any thread at any time. A handler serves one call at a time.
 // - A struct that starts with `struct_size` may grow in a later release. Zero all of it, and set
 //   that field to its sizeof; a field left zero takes its default. Other structs never change.

@@ -14,8 +14,8 @@ pub const OXSYCL_ACCESSOR_FLAG_HOST_TASK: u64 = 1;
 /// For commands to use the whole (sub-)buffer; `mode` is an `oxsycl_access_mode`. It does nothing
 /// until a handler requires it, and any number may.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_accessor_create(
-    buffer: Option<&oxsycl_buffer>,
+pub unsafe extern "C" fn oxsycl_accessor_create(
+    buffer: *const oxsycl_buffer,
     mode: u32,
     flags: u64,
     accessor: Option<&mut *mut oxsycl_accessor>,
@@ -36,8 +36,8 @@ pub extern "C" fn oxsycl_accessor_create(
 /// Waits until the host can use the data. Commands that conflict with it then wait until its last
 /// handle is released. One thread's host accessors do not wait for each other.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_accessor_create_host(
-    buffer: Option<&oxsycl_buffer>,
+pub unsafe extern "C" fn oxsycl_accessor_create_host(
+    buffer: *const oxsycl_buffer,
     mode: u32,
     accessor: Option<&mut *mut oxsycl_accessor>,
 ) -> *mut oxsycl_error {
@@ -51,8 +51,8 @@ pub extern "C" fn oxsycl_accessor_create_host(
 
 /// The (sub-)buffer's first byte: for a host accessor, or inside a host task that requires it.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_accessor_get_address(
-    accessor: Option<&oxsycl_accessor>,
+pub unsafe extern "C" fn oxsycl_accessor_get_address(
+    accessor: *const oxsycl_accessor,
     address: Option<&mut *mut c_void>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -66,8 +66,8 @@ pub extern "C" fn oxsycl_accessor_get_address(
 /// (sub-)buffer's first byte there before the command runs, and keeps the accessor alive until the
 /// object has been destroyed. The handler must require the accessor.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_accessor_report(
-    accessor: Option<&oxsycl_accessor>,
+pub unsafe extern "C" fn oxsycl_accessor_report(
+    accessor: *const oxsycl_accessor,
     slot: *mut c_void,
 ) -> bool {
     report_accessor(|| share(accessor).ok(), slot.addr())

@@ -51,8 +51,7 @@ pub unsafe extern "C" fn oxsycl_buffer_create(
     buffer: Option<&mut *mut oxsycl_buffer>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
+        let desc = sized(desc, "desc")?;
         let owner = desc.owner.adopt();
         let flags = flags(
             desc.flags,
@@ -66,7 +65,7 @@ pub unsafe extern "C" fn oxsycl_buffer_create(
             copy: flags & OXSYCL_BUFFER_FLAG_COPY != 0,
             pinned: flags & OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY != 0,
         });
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `host_memory` to stay valid until the buffer ends.
         put(buffer, "buffer", || unsafe {
             Buffer::new(desc.size, desc.alignment, memory, owner)
         })
@@ -76,8 +75,8 @@ pub unsafe extern "C" fn oxsycl_buffer_create(
 /// Commands on sub-buffers that do not overlap are independent. For a device to use one, `offset`
 /// must be a multiple of its `MEM_BASE_ADDR_ALIGN`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_buffer_create_sub(
-    parent: Option<&oxsycl_buffer>,
+pub unsafe extern "C" fn oxsycl_buffer_create_sub(
+    parent: *const oxsycl_buffer,
     offset: usize,
     size: usize,
     buffer: Option<&mut *mut oxsycl_buffer>,
@@ -93,14 +92,14 @@ pub extern "C" fn oxsycl_buffer_create_sub(
 /// accessor that can write was ever made.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_buffer_set_final_data(
-    buffer: Option<&oxsycl_buffer>,
+    buffer: *const oxsycl_buffer,
     write: oxsycl_write_back_fn,
     data: oxsycl_owned,
 ) -> *mut oxsycl_error {
     entry(|| {
         let data = data.adopt();
         let write = write.map(|write| -> WriteBack {
-            // SAFETY: the caller's promise.
+            // SAFETY: the callback gets its own data, and returns null or an error that we own.
             Box::new(move |contents, size| unsafe {
                 outcome(write(data.data(), contents as _, size))
             })
@@ -116,22 +115,22 @@ pub unsafe extern "C" fn oxsycl_buffer_set_final_data(
 /// made with `OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY`. Since 1.1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_buffer_set_mutex(
-    buffer: Option<&oxsycl_buffer>,
+    buffer: *const oxsycl_buffer,
     mutex: *mut c_void,
     lock: oxsycl_mutex_fn,
     unlock: oxsycl_mutex_fn,
 ) -> *mut oxsycl_error {
     entry(|| {
         let (lock, unlock) = (required(lock, "lock")?, required(unlock, "unlock")?);
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires two functions that lock and unlock this mutex on any thread.
         borrow(buffer)?.set_mutex(unsafe { HostMutex::new(mutex, lock, unlock) })
     })
 }
 
 /// Turns write-back off or on, wherever it goes. Turning it on forces it, even with no writer.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_buffer_set_write_back(
-    buffer: Option<&oxsycl_buffer>,
+pub unsafe extern "C" fn oxsycl_buffer_set_write_back(
+    buffer: *const oxsycl_buffer,
     enabled: bool,
 ) -> *mut oxsycl_error {
     entry(|| {

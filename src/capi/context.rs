@@ -43,7 +43,7 @@ pub(super) fn async_handler(
             .map(|error| lend::<oxsycl_error>(&error.0).cast_mut())
             .collect();
         let data = data.as_ref().map_or(std::ptr::null_mut(), Foreign::data);
-        // SAFETY: the promise of whoever gave the handler.
+        // SAFETY: the callback gets its own data, and returns null or an error that we own.
         unsafe { outcome(handler(data, handles.as_ptr(), handles.len())) }
     }))
 }
@@ -55,11 +55,9 @@ pub unsafe extern "C" fn oxsycl_context_create(
     context: Option<&mut *mut oxsycl_context>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
+        let desc = sized(desc, "desc")?;
         let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
-        // SAFETY: the caller's promise.
-        let devices = unsafe { share_all(desc.devices, desc.device_count, "devices")? };
+        let devices = share_all(desc.devices, desc.device_count, "devices")?;
         put(context, "context", || Context::new(devices, handler))
     })
 }
@@ -67,13 +65,12 @@ pub unsafe extern "C" fn oxsycl_context_create(
 /// In the order in which they were given, each once.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_context_get_devices(
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     items: *mut *mut oxsycl_device,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
+    entry(|| {
         put_list(
             borrow(context)?.devices.iter().cloned(),
             give,

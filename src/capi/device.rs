@@ -25,8 +25,7 @@ pub unsafe extern "C" fn oxsycl_device_list(
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe { put_list(catalog::get()?.devices(), give, items, capacity, count) })
+    entry(|| put_list(catalog::get()?.devices(), give, items, capacity, count))
 }
 
 /// The device with the highest default score. It loads only the drivers that it has to.
@@ -46,8 +45,8 @@ pub extern "C" fn oxsycl_device_select_default(
 /// Never negative. A device that the program has code for scores above all others, and with no
 /// kernels registered every device counts as one.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_get_default_score(
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_get_default_score(
+    device: *const oxsycl_device,
     score: Option<&mut i32>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -67,11 +66,10 @@ pub unsafe extern "C" fn oxsycl_device_select(
 ) -> *mut oxsycl_error {
     entry(|| {
         let score = required(score, "score")?;
-        // SAFETY: the caller's promise.
-        let wanted = unsafe { text(wanted, "wanted") }.unwrap_or("accepted by the selector".into());
+        let wanted = text(wanted, "wanted").unwrap_or("accepted by the selector".into());
         let ask = |device: &_| {
             let mut value = -1;
-            // SAFETY: the caller's promise.
+            // SAFETY: the callback gets its own data, and returns null or an error that we own.
             unsafe { outcome(score(data, lend(device), &mut value)) }.map(|()| value)
         };
         put(device, "device", || catalog::get()?.select(&wanted, ask))
@@ -80,8 +78,8 @@ pub unsafe extern "C" fn oxsycl_device_select(
 
 /// The platform that lists it.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_get_platform(
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_get_platform(
+    device: *const oxsycl_device,
     platform: Option<&mut *mut oxsycl_platform>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -93,8 +91,8 @@ pub extern "C" fn oxsycl_device_get_platform(
 
 /// How `ONEAPI_DEVICE_SELECTOR` names it, such as "opencl:0". The text lives for ever.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_get_label(
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_get_label(
+    device: *const oxsycl_device,
     label: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -105,8 +103,8 @@ pub extern "C" fn oxsycl_device_get_label(
 
 /// `key` is an `oxsycl_device_info` below 100. The text lives for ever.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_get_text(
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_get_text(
+    device: *const oxsycl_device,
     key: u32,
     text: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
@@ -121,7 +119,7 @@ pub extern "C" fn oxsycl_device_get_text(
 /// `key` is an `oxsycl_device_info` from 100 to 199.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_device_get_list(
-    device: Option<&oxsycl_device>,
+    device: *const oxsycl_device,
     key: u32,
     items: *mut u64,
     capacity: usize,
@@ -129,15 +127,14 @@ pub unsafe extern "C" fn oxsycl_device_get_list(
 ) -> *mut oxsycl_error {
     entry(|| {
         let list = borrow(device)?.list(choice(key, "oxsycl_device_info")?)?;
-        // SAFETY: the caller's promise.
-        unsafe { put_list(list, |item| *item, items, capacity, count) }
+        put_list(list, |item| *item, items, capacity, count)
     })
 }
 
 /// `key` is an `oxsycl_device_info` from 200 up.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_get_number(
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_get_number(
+    device: *const oxsycl_device,
     key: u32,
     number: Option<&mut u64>,
 ) -> *mut oxsycl_error {
@@ -150,8 +147,8 @@ pub extern "C" fn oxsycl_device_get_number(
 
 /// `aspect` is an `oxsycl_aspect`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_has_aspect(
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_has_aspect(
+    device: *const oxsycl_device,
     aspect: u32,
     has: Option<&mut bool>,
 ) -> *mut oxsycl_error {

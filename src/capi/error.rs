@@ -22,8 +22,7 @@ pub unsafe extern "C" fn oxsycl_error_create(
     payload: oxsycl_owned,
 ) -> *mut oxsycl_error {
     let payload = Some((payload_kind, payload.adopt())).filter(|_| payload_kind != 0);
-    // SAFETY: the caller's promise.
-    let message = unsafe { text(message, "message") };
+    let message = text(message, "message");
     let made = choice(code, "oxsycl_errc").and_then(|code| {
         ensure!(
             code != Errc::Success,
@@ -37,28 +36,28 @@ pub unsafe extern "C" fn oxsycl_error_create(
 
 /// An `oxsycl_errc`: `SUCCESS` for null, and `INVALID` for a handle that is no error.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_error_get_code(error: Option<&oxsycl_error>) -> u32 {
-    match error {
-        None => Errc::Success as u32,
-        error => borrow(error).map_or(Errc::Invalid, |error| error.code) as u32,
+pub unsafe extern "C" fn oxsycl_error_get_code(error: *const oxsycl_error) -> u32 {
+    if error.is_null() {
+        return Errc::Success as u32;
     }
+    borrow(error).map_or(Errc::Invalid, |error| error.code) as u32
 }
 
 /// Never null. It lives as long as the error.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_error_get_message(error: Option<&oxsycl_error>) -> *const c_char {
-    match error {
-        None => c"no error".as_ptr(),
-        error => borrow(error).map_or(c"the handle is not an error".as_ptr(), |error| {
-            error.message.as_ptr()
-        }),
+pub unsafe extern "C" fn oxsycl_error_get_message(error: *const oxsycl_error) -> *const c_char {
+    if error.is_null() {
+        return c"no error".as_ptr();
     }
+    borrow(error).map_or(c"the handle is not an error".as_ptr(), |error| {
+        error.message.as_ptr()
+    })
 }
 
 /// The payload's `data`, or null unless the error has one of this kind.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_error_get_payload(
-    error: Option<&oxsycl_error>,
+pub unsafe extern "C" fn oxsycl_error_get_payload(
+    error: *const oxsycl_error,
     payload_kind: u32,
 ) -> *mut c_void {
     match borrow(error).as_ref().map(|error| &error.payload) {

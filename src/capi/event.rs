@@ -17,22 +17,22 @@ pub extern "C" fn oxsycl_event_create_completed(
 
 /// A fault on the device comes back from here.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_wait(event: Option<&oxsycl_event>) -> *mut oxsycl_error {
+pub unsafe extern "C" fn oxsycl_event_wait(event: *const oxsycl_event) -> *mut oxsycl_error {
     entry(|| on_object(&*borrow(event)?, |event| event.wait()))
 }
 
 /// `oxsycl_queue_throw_asynchronous` on its queue, even if that has been released.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_throw_asynchronous(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_throw_asynchronous(
+    event: *const oxsycl_event,
 ) -> *mut oxsycl_error {
     entry(|| borrow(event)?.throw_asynchronous())
 }
 
 /// An `oxsycl_event_status`. A command counts as running once its device has it.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_get_status(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_get_status(
+    event: *const oxsycl_event,
     status: Option<&mut u32>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -44,8 +44,8 @@ pub extern "C" fn oxsycl_event_get_status(
 /// `which` is an `oxsycl_event_time`; all but `SUBMIT` wait for the command. All devices' times are
 /// on one clock. It fails with `INVALID` unless the queue has the profiling flag.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_get_time(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_get_time(
+    event: *const oxsycl_event,
     which: u32,
     nanoseconds: Option<&mut u64>,
 ) -> *mut oxsycl_error {
@@ -58,8 +58,8 @@ pub extern "C" fn oxsycl_event_get_time(
 
 /// The `oxsycl_backend` of its queue, or if it has none of the default device.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_get_backend(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_get_backend(
+    event: *const oxsycl_event,
     backend: Option<&mut u32>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -75,11 +75,10 @@ pub extern "C" fn oxsycl_event_get_backend(
 /// The events that its command was told to depend on. Those with no handle left may be missing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_get_wait_list(
-    event: Option<&oxsycl_event>,
+    event: *const oxsycl_event,
     items: *mut *mut oxsycl_event,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe { put_list(borrow(event)?.wait_list(), give, items, capacity, count) })
+    entry(|| put_list(borrow(event)?.wait_list(), give, items, capacity, count))
 }

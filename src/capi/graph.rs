@@ -13,9 +13,9 @@ use crate::queue::Graph;
 /// An empty graph. It owns the kernel objects of its commands; the memory and the buffers that they
 /// use must outlive its replays. No `flags` are defined, so pass 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_graph_create(
-    context: Option<&oxsycl_context>,
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_graph_create(
+    context: *const oxsycl_context,
+    device: *const oxsycl_device,
     flags: u64,
     graph: Option<&mut *mut oxsycl_graph>,
 ) -> *mut oxsycl_error {
@@ -29,8 +29,8 @@ pub extern "C" fn oxsycl_graph_create(
 
 /// An out-of-order queue that always records into the graph: submit to it to add a node.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_graph_get_queue(
-    graph: Option<&oxsycl_graph>,
+pub unsafe extern "C" fn oxsycl_graph_get_queue(
+    graph: *const oxsycl_graph,
     queue: Option<&mut *mut oxsycl_queue>,
 ) -> *mut oxsycl_error {
     entry(|| put(queue, "queue", || Ok(borrow(graph)?.queue.clone())))
@@ -40,26 +40,26 @@ pub extern "C" fn oxsycl_graph_get_queue(
 /// from events, buffers and the queue's order. The events only name nodes: a wait for one fails, and
 /// a queue whose command depends on one begins to record too.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_graph_begin_recording(
-    graph: Option<&oxsycl_graph>,
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_graph_begin_recording(
+    graph: *const oxsycl_graph,
+    queue: *const oxsycl_queue,
 ) -> *mut oxsycl_error {
     entry(|| borrow(graph)?.begin_recording(&*borrow(queue)?))
 }
 
 /// A null `queue` ends it for every queue that records into the graph.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_graph_end_recording(
-    graph: Option<&oxsycl_graph>,
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_graph_end_recording(
+    graph: *const oxsycl_graph,
+    queue: *const oxsycl_queue,
 ) -> *mut oxsycl_error {
     entry(|| borrow(graph)?.end_recording(share_optional(queue)?.as_ref()))
 }
 
 /// The graph that the queue records into, or null.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_get_recording(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_get_recording(
+    queue: *const oxsycl_queue,
     graph: Option<&mut *mut oxsycl_graph>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -73,8 +73,8 @@ pub extern "C" fn oxsycl_queue_get_recording(
 
 /// The node that a recorded command's event names.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_get_node(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_get_node(
+    event: *const oxsycl_event,
     graph: Option<&mut *mut oxsycl_graph>,
     node: Option<&mut usize>,
 ) -> *mut oxsycl_error {
@@ -93,8 +93,8 @@ pub extern "C" fn oxsycl_event_get_node(
 
 /// Node `to` runs after node `from`. An edge that would make a cycle is refused.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_graph_add_edge(
-    graph: Option<&oxsycl_graph>,
+pub unsafe extern "C" fn oxsycl_graph_add_edge(
+    graph: *const oxsycl_graph,
     from: usize,
     to: usize,
 ) -> *mut oxsycl_error {
@@ -103,8 +103,8 @@ pub extern "C" fn oxsycl_graph_add_edge(
 
 /// Nodes are numbered from 0, in the order in which they were added.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_graph_get_node_count(
-    graph: Option<&oxsycl_graph>,
+pub unsafe extern "C" fn oxsycl_graph_get_node_count(
+    graph: *const oxsycl_graph,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -115,8 +115,8 @@ pub extern "C" fn oxsycl_graph_get_node_count(
 
 /// An `oxsycl_node_kind`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_graph_get_node_kind(
-    graph: Option<&oxsycl_graph>,
+pub unsafe extern "C" fn oxsycl_graph_get_node_kind(
+    graph: *const oxsycl_graph,
     node: usize,
     kind: Option<&mut u32>,
 ) -> *mut oxsycl_error {
@@ -129,14 +129,13 @@ pub extern "C" fn oxsycl_graph_get_node_kind(
 /// The nodes with an edge to this one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_predecessors(
-    graph: Option<&oxsycl_graph>,
+    graph: *const oxsycl_graph,
     node: usize,
     items: *mut usize,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
+    entry(|| {
         put_list(
             borrow(graph)?.predecessors(node)?,
             |node| node,
@@ -150,14 +149,13 @@ pub unsafe extern "C" fn oxsycl_graph_get_predecessors(
 /// The nodes with an edge from this one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_successors(
-    graph: Option<&oxsycl_graph>,
+    graph: *const oxsycl_graph,
     node: usize,
     items: *mut usize,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
+    entry(|| {
         put_list(
             borrow(graph)?.successors(node)?,
             |node| node,
@@ -171,20 +169,19 @@ pub unsafe extern "C" fn oxsycl_graph_get_successors(
 /// The nodes with no edge from them. Since 1.1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_leaves(
-    graph: Option<&oxsycl_graph>,
+    graph: *const oxsycl_graph,
     items: *mut usize,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe { put_list(borrow(graph)?.leaves(), |node| node, items, capacity, count) })
+    entry(|| put_list(borrow(graph)?.leaves(), |node| node, items, capacity, count))
 }
 
 /// What can be run. It may outlive the graph, whose later changes do not reach it. No `flags` are
 /// defined, so pass 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_graph_finalize(
-    graph: Option<&oxsycl_graph>,
+pub unsafe extern "C" fn oxsycl_graph_finalize(
+    graph: *const oxsycl_graph,
     flags: u64,
     executable: Option<&mut *mut oxsycl_executable_graph>,
 ) -> *mut oxsycl_error {
@@ -196,9 +193,9 @@ pub extern "C" fn oxsycl_graph_finalize(
 
 /// The command replays the graph, after its earlier replays.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_set_graph(
-    handler: Option<&mut oxsycl_handler>,
-    graph: Option<&oxsycl_executable_graph>,
+pub unsafe extern "C" fn oxsycl_handler_set_graph(
+    handler: *mut oxsycl_handler,
+    graph: *const oxsycl_executable_graph,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| handler.set_graph(share(graph)?))
 }

@@ -1,20 +1,21 @@
 //! Handles: the only place that casts between them and the objects behind them.
 //!
-//! A handle is the pointer inside an `Arc`. Rust cannot make one of the types below, so a reference
-//! to one came from a C caller, who vouches that it points at something.
+//! A handle is the pointer inside an `Arc`, or for a handler inside a `Box`. It is *live* if the
+//! library gave it out and its object still exists. A live handle may be of any kind, because the
+//! tag at the start of the object is checked before the cast. That check also catches most pointers
+//! that are not live, but only as a courtesy: passing one is undefined behaviour.
 
 use super::args::required;
 use super::entry::{entry, reporting};
 use crate::base::error::{Error, Failure, Result};
 use crate::base::tag::{Kind, Tag};
 use crate::{ensure, error, memory, platform, process, program, queue, scheduler};
-use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-/// Keeps the compiler from assuming that what a handle points at does not change.
-pub(super) struct Opaque(UnsafeCell<()>);
+/// The content of every handle type. Rust only ever holds raw pointers to those types.
+struct Opaque;
 
 /// Why a call failed.
 pub struct oxsycl_error(Opaque);
@@ -61,7 +62,7 @@ macro_rules! handles {
         })+
 
         /// # Safety
-        /// `handle` is null or a handle, and a release gives up a count that the caller has.
+        /// `handle` is null or live, and a release gives up a count that the caller has.
         #[inline]
         unsafe fn recount(handle: *const c_void, retain: bool) -> Result<()> {
             if handle.is_null() {
@@ -105,45 +106,54 @@ handles! {
     oxsycl_device_image: DeviceImage => program::DeviceImage,
 }
 
-/// Derefs to the `Arc`, and leaves its count alone. It must not outlive the call.
+/// An `Arc` that does not own a count. It must not outlive the call that was given the handle.
 pub type Borrowed<T> = ManuallyDrop<Arc<T>>;
 
-#[inline]
-pub fn borrow<H: Handle>(handle: Option<&H>) -> Result<Borrowed<H::Object>> {
-    let object = checked(handle, H::KIND)?;
-    // SAFETY: the tag shows that `give` made it, and the caller holds a count during the call.
-    Ok(ManuallyDrop::new(unsafe { Arc::from_raw(object.cast()) }))
-}
-
-/// The object, to keep.
-pub fn share<H: Handle>(handle: Option<&H>) -> Result<Arc<H::Object>> {
-    Ok(Arc::clone(&*borrow(handle)?))
-}
-
-/// For a handle that may be null.
-pub fn share_optional<H: Handle>(handle: Option<&H>) -> Result<Option<Arc<H::Object>>> {
-    handle.map(|handle| share(Some(handle))).transpose()
-}
-
-/// For a field of a struct, which may be null.
+/// Gives the object behind a handle, for the length of the call.
 ///
 /// # Safety
-/// `handle` is null or a handle.
-pub unsafe fn share_raw<H: Handle>(handle: *const H) -> Result<Option<Arc<H::Object>>> {
-    // SAFETY: the caller's promise.
-    share_optional(unsafe { handle.as_ref() })
+/// `handle` is null or live, and stays so while the result is used.
+#[inline]
+pub unsafe fn borrow<H: Handle>(handle: *const H) -> Result<Borrowed<H::Object>> {
+    // SAFETY: a live handle with this tag is the pointer inside an `Arc<H::Object>`.
+    unsafe {
+        check_kind(handle.cast(), H::KIND)?;
+        Ok(ManuallyDrop::new(Arc::from_raw(handle.cast())))
+    }
+}
+
+/// Gives the object behind a handle with a count of its own, so that it can be kept.
+///
+/// # Safety
+/// `handle` is null or live.
+pub unsafe fn share<H: Handle>(handle: *const H) -> Result<Arc<H::Object>> {
+    // SAFETY: the borrow ends before this function returns.
+    Ok(Arc::clone(&*unsafe { borrow(handle) }?))
+}
+
+/// Like [`share`], but a null handle gives `None` instead of an error.
+///
+/// # Safety
+/// `handle` is null or live.
+pub unsafe fn share_optional<H: Handle>(handle: *const H) -> Result<Option<Arc<H::Object>>> {
+    // SAFETY: `share` has the same contract.
+    (!handle.is_null())
+        .then(|| unsafe { share(handle) })
+        .transpose()
 }
 
 /// # Safety
-/// `handles` points at `count` handles, unless `count` is 0.
+/// `handles` is null or points at `count` handles, each of which is null or live.
 pub unsafe fn share_all<H: Handle>(
     handles: *const *const H,
     count: usize,
     name: &str,
 ) -> Result<Vec<Arc<H::Object>>> {
-    // SAFETY: the caller's promise; a nullable reference has a pointer's layout.
-    let handles = unsafe { super::args::slice(handles.cast::<Option<&H>>(), count, name)? };
-    handles.iter().copied().map(share).collect()
+    // SAFETY: the contract covers both the array and its items.
+    unsafe {
+        let handles = super::args::slice(handles, count, name)?;
+        handles.iter().map(|&handle| share(handle)).collect()
+    }
 }
 
 /// Hands a count to the caller.
@@ -174,81 +184,96 @@ pub(super) fn give_handler(handler: Box<queue::Handler>) -> *mut oxsycl_handler 
     Box::into_raw(handler).cast()
 }
 
-/// A handler that has not ended. One that has belongs to its queue again.
+/// Gives the handler behind a handle. It refuses one that has ended, which its queue keeps for reuse.
+///
+/// # Safety
+/// `handler` is null or live, and no other call is using it.
 #[inline]
-fn open_handler(handler: Option<&oxsycl_handler>) -> Result<*mut queue::Handler> {
-    let handler = checked(handler, Kind::Handler)?.cast::<queue::Handler>();
-    // SAFETY: the tag shows that `give_handler` made it.
-    unsafe { &*handler }.queue()?;
-    Ok(handler.cast_mut())
+unsafe fn open_handler(handler: *const oxsycl_handler) -> Result<*mut queue::Handler> {
+    let object = handler.cast::<queue::Handler>();
+    // SAFETY: a live handle with this tag came from `give_handler`.
+    unsafe {
+        check_kind(handler.cast(), Kind::Handler)?;
+        (*object).queue()?;
+    }
+    Ok(object.cast_mut())
 }
 
 /// # Safety
-/// `handler` is null or a handle, which the caller gives up.
+/// As for [`open_handler`], and the caller gives the handle up.
 #[inline]
 pub(super) unsafe fn take_handler(handler: *mut oxsycl_handler) -> Result<Box<queue::Handler>> {
-    // SAFETY: the caller's promise.
-    unsafe { Ok(Box::from_raw(open_handler(handler.as_ref())?)) }
+    // SAFETY: the pointer came from `Box::into_raw`, and the caller does not use it again.
+    unsafe { Ok(Box::from_raw(open_handler(handler)?)) }
 }
 
-/// The whole of an entry point that changes a handler.
+/// Runs the body of an entry point that changes a handler.
+///
+/// # Safety
+/// As for [`open_handler`].
 #[inline]
-pub(super) fn with_handler(
-    handler: Option<&mut oxsycl_handler>,
+pub(super) unsafe fn with_handler(
+    handler: *mut oxsycl_handler,
     body: impl FnOnce(&mut queue::Handler) -> Result<()>,
 ) -> *mut oxsycl_error {
-    // SAFETY: a handler serves one call at a time.
-    entry(|| body(unsafe { &mut *open_handler(handler.as_deref())? }))
+    // SAFETY: no other call is using the handler, so this reference is the only one.
+    entry(|| body(unsafe { &mut *open_handler(handler)? }))
 }
 
-pub(super) fn read_handler(
-    handler: Option<&oxsycl_handler>,
+/// Runs the body of an entry point that only reads a handler.
+///
+/// # Safety
+/// As for [`open_handler`].
+pub(super) unsafe fn read_handler(
+    handler: *const oxsycl_handler,
     body: impl FnOnce(&queue::Handler) -> Result<()>,
 ) -> *mut oxsycl_error {
-    // SAFETY: a handler serves one call at a time.
+    // SAFETY: no other call is using the handler, so nothing changes it meanwhile.
     entry(|| body(unsafe { &*open_handler(handler)? }))
 }
 
-/// A handle for a callback to borrow.
+/// Makes a handle that owns no count, for C code to borrow.
 pub fn lend<H: Handle>(object: &Arc<H::Object>) -> *const H {
     Arc::as_ptr(object).cast()
 }
 
-/// Takes over what a callback returned.
+/// Turns the error handle that a callback returned into a `Result`.
 ///
 /// # Safety
-/// `error` is null, or a handle whose count passes to us.
+/// `error` is null or live, and its count passes to the library.
 pub unsafe fn outcome(error: *mut oxsycl_error) -> Result<()> {
-    // SAFETY: the caller's promise.
-    match unsafe { error.as_ref() } {
-        None => Ok(()),
-        error => Err(Error(ManuallyDrop::into_inner(borrow(error)?))),
+    if error.is_null() {
+        return Ok(());
     }
+    // SAFETY: the count is ours now, so the `Arc` may outlive the call.
+    Err(Error(ManuallyDrop::into_inner(unsafe { borrow(error) }?)))
 }
 
-/// The address of the object, once its tag is known to be of this kind.
+/// Fails if the handle is null or of another kind.
+///
+/// # Safety
+/// `handle` is null or live.
 #[inline]
-fn checked<H>(handle: Option<&H>, kind: Kind) -> Result<*const c_void> {
+unsafe fn check_kind(handle: *const c_void, kind: Kind) -> Result<()> {
     ensure!(
-        handle.is_some(),
+        !handle.is_null(),
         Invalid,
         "{} handle is needed, but the one given is null; in C++, that is an object that is empty or was moved from",
         kind.name()
     );
-    let object = handle.map_or(std::ptr::null(), std::ptr::from_ref).cast();
-    // SAFETY: not null, and from C: see the module's comment.
-    match unsafe { kind_of(object) } {
-        Some(found) if found == kind => Ok(object),
+    // SAFETY: it is not null, so it is live.
+    match unsafe { kind_of(handle) } {
+        Some(found) if found == kind => Ok(()),
         found => Err(mismatch(kind.name(), found)),
     }
 }
 
 /// # Safety
-/// Eight bytes at `object` are readable.
+/// `handle` is live.
 #[inline]
-pub(super) unsafe fn kind_of(object: *const c_void) -> Option<Kind> {
-    // SAFETY: the caller's promise.
-    Tag::kind_of(unsafe { object.cast::<u64>().read_unaligned() })
+pub(super) unsafe fn kind_of(handle: *const c_void) -> Option<Kind> {
+    // SAFETY: every object behind a handle starts with its tag.
+    Tag::kind_of(unsafe { handle.cast::<u64>().read_unaligned() })
 }
 
 #[cold]
@@ -269,7 +294,7 @@ fn mismatch(wanted: &str, found: Option<Kind>) -> Error {
 /// standard error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handle_retain(handle: *const c_void) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header requires a handle that is null or live.
     reporting("oxsycl_handle_retain", || unsafe { recount(handle, true) })
 }
 
@@ -278,7 +303,7 @@ pub unsafe extern "C" fn oxsycl_handle_retain(handle: *const c_void) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handle_release(handle: *const c_void) {
     let address = handle as usize;
-    // SAFETY: the caller's promise.
+    // SAFETY: the header requires a handle that is null or live, and the caller gives its count up.
     let release = move || unsafe { recount(address as *const c_void, false) };
     let release = move || reporting("oxsycl_handle_release", release);
     if process::is_interrupted() {

@@ -22,6 +22,7 @@ use crate::program::{Bundle, Kernel};
 use crate::queue::Queue;
 use crate::scheduler::Event;
 use std::ffi::c_void;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 /// Adds a reference for the caller to each handle, where the native API counts them.
@@ -35,28 +36,23 @@ fn kind(backend: u32) -> Result<BackendKind> {
 type Natives = (Vec<usize>, Option<(Arc<Platform>, Counted)>);
 
 /// # Safety
-/// `handle` is a handle.
-unsafe fn natives(handle: &c_void, backend: BackendKind) -> Result<Natives> {
-    fn object<H: Handle>(handle: &c_void) -> Result<Borrowed<H::Object>> {
-        // SAFETY: all handles are opaque alike, and `borrow` checks the kind.
-        borrow(unsafe { std::ptr::from_ref(handle).cast::<H>().as_ref() })
-    }
+/// `handle` is live.
+unsafe fn natives(handle: *const c_void, backend: BackendKind) -> Result<Natives> {
     let of = |context: &Context, kind| Some((context.platform().clone(), kind));
-    // SAFETY: the caller's promise.
-    Ok(match unsafe { kind_of(handle) } {
+    Ok(match kind_of(handle) {
         Some(Kind::Platform) => {
-            let platform = object::<oxsycl_platform>(handle)?;
+            let platform = borrow::<oxsycl_platform>(handle.cast())?;
             (platform.interop(backend)?.natives(Object::Platform)?, None)
         }
         Some(Kind::Device) => {
-            let device = object::<oxsycl_device>(handle)?;
+            let device = borrow::<oxsycl_device>(handle.cast())?;
             (
                 device.natives(backend)?,
                 Some((device.platform.clone(), Counted::Device)),
             )
         }
         Some(Kind::Context) => {
-            let context = object::<oxsycl_context>(handle)?;
+            let context = borrow::<oxsycl_context>(handle.cast())?;
             let interop = context.platform().interop(backend)?;
             (
                 interop.natives(Object::Context(&*context.backend))?,
@@ -64,17 +60,17 @@ unsafe fn natives(handle: &c_void, backend: BackendKind) -> Result<Natives> {
             )
         }
         Some(Kind::Queue) => {
-            let queue = object::<oxsycl_queue>(handle)?;
+            let queue = borrow::<oxsycl_queue>(handle.cast())?;
             (queue.natives(backend)?, of(&queue.context, Counted::Queue))
         }
         Some(Kind::Event) => {
-            let event = object::<oxsycl_event>(handle)?;
+            let event = borrow::<oxsycl_event>(handle.cast())?;
             let counted = event
                 .device()
                 .map(|device| (device.platform.clone(), Counted::Event));
             (event.natives(backend)?, counted)
         }
-        Some(Kind::Buffer) => match object::<oxsycl_buffer>(handle)?.origin() {
+        Some(Kind::Buffer) => match borrow::<oxsycl_buffer>(handle.cast())?.origin() {
             Some((platform, native)) => {
                 platform.interop(backend)?;
                 (vec![native], Some((platform.clone(), Counted::Memory)))
@@ -82,14 +78,14 @@ unsafe fn natives(handle: &c_void, backend: BackendKind) -> Result<Natives> {
             None => (Vec::new(), None),
         },
         Some(Kind::Bundle) => {
-            let bundle = object::<oxsycl_bundle>(handle)?;
+            let bundle = borrow::<oxsycl_bundle>(handle.cast())?;
             (
                 bundle.natives(backend)?,
                 of(bundle.context(), Counted::Program),
             )
         }
         Some(Kind::Kernel) => {
-            let kernel = object::<oxsycl_kernel>(handle)?;
+            let kernel = borrow::<oxsycl_kernel>(handle.cast())?;
             (
                 kernel.natives(backend)?,
                 of(kernel.bundle()?.context(), Counted::Kernel),
@@ -121,10 +117,9 @@ pub unsafe extern "C" fn oxsycl_handle_get_native(
     entry(|| {
         let retain = args::flags(flags, OXSYCL_NATIVE_FLAG_RETAIN, "native")? != 0;
         let backend = kind(backend)?;
-        // SAFETY: the caller's promise.
-        let (natives, counted) = unsafe { natives(required(handle.as_ref(), "handle")?, backend) }?;
-        // SAFETY: the caller's promise.
-        unsafe { put_list(&natives, |native| *native, items, capacity, count) }?;
+        let handle = required(NonNull::new(handle.cast_mut()), "handle")?;
+        let (natives, counted) = natives(handle.as_ptr(), backend)?;
+        put_list(&natives, |native| *native, items, capacity, count)?;
         let Some((platform, kind)) = counted.filter(|_| retain) else {
             return Ok(());
         };
@@ -139,9 +134,9 @@ pub unsafe extern "C" fn oxsycl_handle_get_native(
 /// In a host task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`: the `cl_mem` or the device
 /// address of an accessor's whole (sub-)buffer. It is valid until the task returns.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_accessor_get_native(
-    accessor: Option<&oxsycl_accessor>,
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_accessor_get_native(
+    accessor: *const oxsycl_accessor,
+    queue: *const oxsycl_queue,
     backend: u32,
     native: Option<&mut usize>,
 ) -> *mut oxsycl_error {
@@ -188,11 +183,9 @@ pub unsafe extern "C" fn oxsycl_context_import(
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
+        let desc = sized(desc, "desc")?;
         let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
-        // SAFETY: the caller's promise.
-        let devices = unsafe { share_all(desc.devices, desc.device_count, "devices")? };
+        let devices = share_all(desc.devices, desc.device_count, "devices")?;
         put(context, "context", || {
             Context::import(kind(backend)?, native, owner, devices, handler)
         })
@@ -211,8 +204,7 @@ pub unsafe extern "C" fn oxsycl_queue_import(
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
-        // SAFETY: the caller's promise.
-        let (context, device, options) = unsafe { queue::read(sized(desc, "desc")?) }?;
+        let (context, device, options) = queue::read(sized(desc, "desc")?)?;
         let context = required(context, "desc->context")?;
         put(queue, "queue", || {
             Queue::import(kind(backend)?, native, owner, &context, device, options)
@@ -224,7 +216,7 @@ pub unsafe extern "C" fn oxsycl_queue_import(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_import(
     backend: u32,
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     natives: *const usize,
     count: usize,
     owner: oxsycl_owned,
@@ -232,8 +224,7 @@ pub unsafe extern "C" fn oxsycl_event_import(
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
-        // SAFETY: the caller's promise.
-        let natives = unsafe { slice(natives, count, "natives")? };
+        let natives = slice(natives, count, "natives")?;
         put(event, "event", || {
             Event::import(kind(backend)?, natives, owner, &**borrow(context)?)
         })
@@ -244,12 +235,12 @@ pub unsafe extern "C" fn oxsycl_event_import(
 /// of a whole Level Zero allocation. They are there again when the buffer ends. `size` gets its size
 /// in bytes.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_buffer_import(
+pub unsafe extern "C" fn oxsycl_buffer_import(
     backend: u32,
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     native: usize,
     owner: oxsycl_owned,
-    available: Option<&oxsycl_event>,
+    available: *const oxsycl_event,
     size: Option<&mut usize>,
     buffer: Option<&mut *mut oxsycl_buffer>,
 ) -> *mut oxsycl_error {
@@ -271,7 +262,7 @@ pub extern "C" fn oxsycl_buffer_import(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_import(
     backend: u32,
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     natives: *const usize,
     count: usize,
     owner: oxsycl_owned,
@@ -281,8 +272,7 @@ pub unsafe extern "C" fn oxsycl_bundle_import(
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
-        // SAFETY: the caller's promise.
-        let (natives, options) = unsafe { (slice(natives, count, "natives")?, options(desc)?) };
+        let (natives, options) = (slice(natives, count, "natives")?, options(desc)?);
         let state = choice(state, "oxsycl_bundle_state")?;
         put(bundle, "bundle", || {
             Bundle::import(
@@ -301,12 +291,12 @@ pub unsafe extern "C" fn oxsycl_bundle_import(
 /// module alone; otherwise that may be null. Launches take their arguments from the command group
 /// alone.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_import(
+pub unsafe extern "C" fn oxsycl_kernel_import(
     backend: u32,
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     native: usize,
     owner: oxsycl_owned,
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     kernel: Option<&mut *mut oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     entry(|| {

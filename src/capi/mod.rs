@@ -1,11 +1,23 @@
-//! The C entry points. They cast handles, check arguments and catch panics, and decide nothing.
+//! The C entry points. They check arguments and catch panics, and hold no policy.
 //!
-//! An entry point is `unsafe` when it follows a raw pointer. What callers promise is stated once,
-//! at the top of the C header.
+//! # Safety
+//!
+//! An entry point is `unsafe` if it takes a handle or follows another raw pointer. All of them have
+//! one contract, which the top of the C header states: each handle is null or live, and each other
+//! pointer is valid for what the function's documentation says.
+//!
+//! That contract is the only reason why an entry point may give its arguments to [`handle`] and
+//! [`args`], so such calls do not repeat it in an `unsafe` block. Every other unsafe operation has a
+//! block and its own reason. Only [`handle`] casts between handles and objects.
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
+#![allow(
+    unsafe_op_in_unsafe_fn,
+    reason = "the contract above covers reading the arguments"
+)]
 
 mod accessor;
+#[deny(unsafe_op_in_unsafe_fn)]
 mod args;
 mod buffer;
 mod context;
@@ -14,6 +26,7 @@ mod entry;
 mod error;
 mod event;
 mod graph;
+#[deny(unsafe_op_in_unsafe_fn)]
 mod handle;
 mod handler;
 mod interop;

@@ -18,7 +18,7 @@ pub unsafe extern "C" fn oxsycl_chunk_run_groups(
     sub_group_size: u32,
 ) {
     if let Some(function) = function {
-        // SAFETY: the caller's promise.
+        // SAFETY: only a running kernel may call this, with the chunk that it was given.
         unsafe { group::run_groups(chunk, arguments, function, sub_group_size as usize) }
     }
 }
@@ -31,7 +31,7 @@ pub unsafe extern "C" fn oxsycl_work_items_barrier(
     items: *const WorkItems,
     linear_local_id: usize,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: only a running work-item may call this, with the items that it was given.
     unsafe { group::barrier(items, linear_local_id, Stop::GroupBarrier) }
 }
 
@@ -41,7 +41,7 @@ pub unsafe extern "C" fn oxsycl_work_items_sub_group_barrier(
     items: *const WorkItems,
     linear_local_id: usize,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: only a running work-item may call this, with the items that it was given.
     unsafe { group::barrier(items, linear_local_id, Stop::SubGroupBarrier) }
 }
 
@@ -54,7 +54,7 @@ pub unsafe extern "C" fn oxsycl_work_items_converge(
     linear_local_id: usize,
     position: u64,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: only a running work-item may call this, with the items that it was given.
     unsafe { group::converge(items, linear_local_id, position) }
 }
 

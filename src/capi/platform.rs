@@ -15,8 +15,7 @@ pub unsafe extern "C" fn oxsycl_platform_list(
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe { put_list(catalog::get()?.platforms(), give, items, capacity, count) })
+    entry(|| put_list(catalog::get()?.platforms(), give, items, capacity, count))
 }
 
 /// Why backends have no device or left one out, a line for each reason. The texts live for ever.
@@ -26,8 +25,7 @@ pub unsafe extern "C" fn oxsycl_platform_list_notes(
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
+    entry(|| {
         put_list(
             catalog::get()?.notes(),
             |note| note.as_ptr(),
@@ -40,8 +38,8 @@ pub unsafe extern "C" fn oxsycl_platform_list_notes(
 
 /// An `oxsycl_backend`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_platform_get_backend(
-    platform: Option<&oxsycl_platform>,
+pub unsafe extern "C" fn oxsycl_platform_get_backend(
+    platform: *const oxsycl_platform,
     backend: Option<&mut u32>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -52,8 +50,8 @@ pub extern "C" fn oxsycl_platform_get_backend(
 
 /// `key` is an `oxsycl_platform_info`. The text lives for ever.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_platform_get_text(
-    platform: Option<&oxsycl_platform>,
+pub unsafe extern "C" fn oxsycl_platform_get_text(
+    platform: *const oxsycl_platform,
     key: u32,
     text: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
@@ -68,13 +66,12 @@ pub extern "C" fn oxsycl_platform_get_text(
 /// At least one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_platform_get_devices(
-    platform: Option<&oxsycl_platform>,
+    platform: *const oxsycl_platform,
     items: *mut *mut oxsycl_device,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
+    entry(|| {
         put_list(
             borrow(platform)?.devices().iter().cloned(),
             give,
@@ -87,8 +84,8 @@ pub unsafe extern "C" fn oxsycl_platform_get_devices(
 
 /// The context of all its devices, which queues share unless they are given another.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_platform_get_default_context(
-    platform: Option<&oxsycl_platform>,
+pub unsafe extern "C" fn oxsycl_platform_get_default_context(
+    platform: *const oxsycl_platform,
     context: Option<&mut *mut oxsycl_context>,
 ) -> *mut oxsycl_error {
     entry(|| put(context, "context", || borrow(platform)?.default_context()))

@@ -4,7 +4,7 @@ use super::args::{flags, oxsycl_owned, required, sized};
 use super::context::{async_handler, oxsycl_async_handler_fn};
 use super::entry::{entry, on_object};
 use super::handle::{
-    borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_raw,
+    borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_optional,
 };
 use crate::base::error::Result;
 use crate::platform::{Context, Device, catalog};
@@ -41,7 +41,7 @@ pub unsafe extern "C" fn oxsycl_queue_create(
     queue: Option<&mut *mut oxsycl_queue>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        // SAFETY: the caller's promise; all zeros are the defaults.
+        // SAFETY: every field is a number or a nullable pointer, and zero is its default.
         let made = unsafe {
             create(if desc.is_null() {
                 std::mem::zeroed()
@@ -56,8 +56,7 @@ pub unsafe extern "C" fn oxsycl_queue_create(
 /// # Safety
 /// The handles in `desc` are null or valid.
 unsafe fn create(desc: oxsycl_queue_desc) -> Result<Arc<Queue>> {
-    // SAFETY: the caller's promise.
-    let (context, device, options) = unsafe { read(desc) }?;
+    let (context, device, options) = read(desc)?;
     let context = context.map_or_else(|| device.platform.default_context(), Ok)?;
     Queue::new(context, &device, options)
 }
@@ -73,8 +72,7 @@ pub(super) unsafe fn read(
         OXSYCL_QUEUE_FLAG_IN_ORDER | OXSYCL_QUEUE_FLAG_PROFILING,
         "queue",
     )?;
-    // SAFETY: the caller's promise.
-    let (device, context) = unsafe { (share_raw(desc.device)?, share_raw(desc.context)?) };
+    let (device, context) = (share_optional(desc.device)?, share_optional(desc.context)?);
     let device = match (device, &context) {
         (Some(device), _) => device,
         (None, Some(context)) => context.devices[0].clone(),
@@ -92,8 +90,8 @@ pub(super) unsafe fn read(
 
 /// The device that runs its commands.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_get_device(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_get_device(
+    queue: *const oxsycl_queue,
     device: Option<&mut *mut oxsycl_device>,
 ) -> *mut oxsycl_error {
     entry(|| put(device, "device", || Ok(borrow(queue)?.device().clone())))
@@ -101,8 +99,8 @@ pub extern "C" fn oxsycl_queue_get_device(
 
 /// The context whose allocations and kernels it can use.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_get_context(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_get_context(
+    queue: *const oxsycl_queue,
     context: Option<&mut *mut oxsycl_context>,
 ) -> *mut oxsycl_error {
     entry(|| put(context, "context", || Ok(borrow(queue)?.context.clone())))
@@ -110,8 +108,8 @@ pub extern "C" fn oxsycl_queue_get_context(
 
 /// The `OXSYCL_QUEUE_FLAG_` bits that it was made with.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_get_flags(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_get_flags(
+    queue: *const oxsycl_queue,
     flags: Option<&mut u64>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -124,8 +122,8 @@ pub extern "C" fn oxsycl_queue_get_flags(
 
 /// Whether all the commands submitted so far have completed. It does not wait.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_is_empty(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_is_empty(
+    queue: *const oxsycl_queue,
     empty: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -137,15 +135,15 @@ pub extern "C" fn oxsycl_queue_is_empty(
 /// Waits for the commands submitted before the call. A fault on the device comes back from here;
 /// the errors of host tasks wait for `oxsycl_queue_throw_asynchronous`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_wait(queue: Option<&oxsycl_queue>) -> *mut oxsycl_error {
+pub unsafe extern "C" fn oxsycl_queue_wait(queue: *const oxsycl_queue) -> *mut oxsycl_error {
     entry(|| on_object(&*borrow(queue)?, |queue| queue.wait()))
 }
 
 /// Gives the errors that have gathered to the handler, each once. With no handler at all it returns
 /// the oldest, and keeps the rest for later calls.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_throw_asynchronous(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_throw_asynchronous(
+    queue: *const oxsycl_queue,
 ) -> *mut oxsycl_error {
     entry(|| borrow(queue)?.throw_asynchronous())
 }

@@ -11,9 +11,9 @@ use std::sync::Arc;
 /// `kind` is an `oxsycl_usm_kind`. `device` may be null for host memory, and `alignment` may be 0.
 /// A size of 0 gives a null pointer, and too little memory the error `MEMORY_ALLOCATION`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_usm_allocate(
-    context: Option<&oxsycl_context>,
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_usm_allocate(
+    context: *const oxsycl_context,
+    device: *const oxsycl_device,
     kind: u32,
     size: usize,
     alignment: usize,
@@ -34,19 +34,19 @@ pub extern "C" fn oxsycl_usm_allocate(
 /// context's queues before the call. A null pointer is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_usm_free(
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     pointer: *mut c_void,
 ) -> *mut oxsycl_error {
     let address = pointer as usize;
-    // SAFETY: the caller's promise.
+    // SAFETY: the header allows only commands that were submitted earlier to use the memory.
     let free = move |context: &Arc<Context>| unsafe { usm::free(context, address as *mut u8) };
     entry(|| on_object(&*borrow(context)?, free))
 }
 
 /// The `oxsycl_usm_kind` of the allocation that `pointer`, which may be anything, lies in.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_usm_get_kind(
-    context: Option<&oxsycl_context>,
+pub unsafe extern "C" fn oxsycl_usm_get_kind(
+    context: *const oxsycl_context,
     pointer: *const c_void,
     kind: Option<&mut u32>,
 ) -> *mut oxsycl_error {
@@ -58,8 +58,8 @@ pub extern "C" fn oxsycl_usm_get_kind(
 
 /// The device of the allocation that `pointer` lies in; for host memory, the context's first.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_usm_get_device(
-    context: Option<&oxsycl_context>,
+pub unsafe extern "C" fn oxsycl_usm_get_device(
+    context: *const oxsycl_context,
     pointer: *const c_void,
     device: Option<&mut *mut oxsycl_device>,
 ) -> *mut oxsycl_error {

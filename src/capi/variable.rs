@@ -14,7 +14,7 @@ use std::ffi::c_void;
 /// `oxsycl_module_unregister` of the library that holds the object.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_copy_to_variable(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     variable: *const c_void,
     variable_size: usize,
     offset: usize,
@@ -30,7 +30,7 @@ pub unsafe extern "C" fn oxsycl_handler_copy_to_variable(
 /// The reverse of `oxsycl_handler_copy_to_variable`. As in every copy, the destination comes first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_copy_from_variable(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     destination: *mut c_void,
     variable: *const c_void,
     variable_size: usize,

@@ -39,8 +39,7 @@ pub struct oxsycl_host_task {
 /// # Safety
 /// `task` is null or as the C API asks.
 unsafe fn read(task: *const oxsycl_host_task) -> Result<HostTask> {
-    // SAFETY: the caller's promise.
-    let task = unsafe { sized(task, "task")? };
+    let task = sized(task, "task")?;
     let run = required(task.run, "run")?;
     let known = OXSYCL_HOST_TASK_FLAG_INTEROP | OXSYCL_HOST_TASK_FLAG_NATIVE;
     let kind = match flags(task.flags, known, "host task")? {
@@ -48,12 +47,11 @@ unsafe fn read(task: *const oxsycl_host_task) -> Result<HostTask> {
         OXSYCL_HOST_TASK_FLAG_INTEROP => HostKind::Interop,
         _ => HostKind::Native,
     };
-    // SAFETY: the caller's promise.
-    let mut object = unsafe { object::read(task.object)? };
+    let mut object = object::read(task.object)?;
     object.kernel.lease = Module::get(task.module.addr()).lease();
     Ok(HostTask {
         object,
-        // SAFETY: the caller's promise.
+        // SAFETY: `run` gets the object that came with it, and returns null or an error that we own.
         run: Box::new(move |object, queue| unsafe {
             outcome(run(object.as_mut_ptr().cast(), lend(queue)))
         }),
@@ -64,24 +62,18 @@ unsafe fn read(task: *const oxsycl_host_task) -> Result<HostTask> {
 /// It runs on one of the library's threads, with no lock held, so it may block and may submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_host_task(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     task: *const oxsycl_host_task,
 ) -> *mut oxsycl_error {
-    with_handler(handler, |handler| {
-        // SAFETY: the caller's promise.
-        handler.set_host_task(unsafe { read(task)? })
-    })
+    with_handler(handler, |handler| handler.set_host_task(read(task)?))
 }
 
 /// A host task that runs after the group's command and before its event completes. It requires the
 /// accessors in its object. A group may have any number, which run in order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_add_epilogue(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     task: *const oxsycl_host_task,
 ) -> *mut oxsycl_error {
-    with_handler(handler, |handler| {
-        // SAFETY: the caller's promise.
-        handler.add_epilogue(unsafe { read(task)? })
-    })
+    with_handler(handler, |handler| handler.add_epilogue(read(task)?))
 }

@@ -17,7 +17,7 @@ use std::ffi::c_void;
 /// `ND_RANGE`, and `offset` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_range(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     shape: u32,
     dimensions: u32,
     global: *const usize,
@@ -37,8 +37,7 @@ pub unsafe extern "C" fn oxsycl_handler_set_range(
             );
             grid.dimensions = dimensions;
             let read = |array: &mut [usize; 3], values, name| {
-                // SAFETY: the caller's promise.
-                let values = unsafe { slice(values, dimensions as usize, name) };
+                let values = slice(values, dimensions as usize, name);
                 values.map(|values| {
                     array
                         .iter_mut()
@@ -61,8 +60,8 @@ pub unsafe extern "C" fn oxsycl_handler_set_range(
 
 /// Gives each work-group `size` more bytes of local memory, at `*offset` from its start.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_add_local_memory(
-    handler: Option<&mut oxsycl_handler>,
+pub unsafe extern "C" fn oxsycl_handler_add_local_memory(
+    handler: *mut oxsycl_handler,
     size: usize,
     alignment: usize,
     offset: Option<&mut usize>,
@@ -78,8 +77,8 @@ pub extern "C" fn oxsycl_handler_add_local_memory(
 /// local memory for each work-item. Neither answer is 0, and the size is a power of two. A size of
 /// 1 asks that each group take one contiguous block.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_advise_groups(
-    handler: Option<&oxsycl_handler>,
+pub unsafe extern "C" fn oxsycl_handler_advise_groups(
+    handler: *const oxsycl_handler,
     items: usize,
     local_bytes: usize,
     groups: Option<&mut usize>,
@@ -99,8 +98,8 @@ pub extern "C" fn oxsycl_handler_advise_groups(
 /// the descriptions before it returns. See `oxsycl_host_kernel` for the parameters.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_kernel_info_v1(
-    handler: Option<&mut oxsycl_handler>,
-    kernel: Option<&oxsycl_kernel>,
+    handler: *mut oxsycl_handler,
+    kernel: *const oxsycl_kernel,
     functor: *const c_void,
     size: usize,
     alignment: usize,
@@ -117,31 +116,27 @@ pub unsafe extern "C" fn oxsycl_handler_set_kernel_info_v1(
         argument_count,
         describe,
     };
-    with_handler(handler, |handler| {
-        // SAFETY: the caller's promise.
-        unsafe { desc.give_to(handler, &*borrow(kernel)?) }
-    })
+    with_handler(handler, |handler| desc.give_to(handler, &*borrow(kernel)?))
 }
 
 /// Sets the kernel and its object, which may have its own copy, move and destruction.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_kernel_info_v2(
-    handler: Option<&mut oxsycl_handler>,
-    kernel: Option<&oxsycl_kernel>,
+    handler: *mut oxsycl_handler,
+    kernel: *const oxsycl_kernel,
     object: *const oxsycl_host_kernel,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
-        // SAFETY: the caller's promise.
-        unsafe { sized(object, "object")?.give_to(handler, &*borrow(kernel)?) }
+        sized(object, "object")?.give_to(handler, &*borrow(kernel)?)
     })
 }
 
 /// Sets a kernel with a parameter list. Its arguments come from `oxsycl_handler_set_argument`,
 /// before or after.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_set_kernel(
-    handler: Option<&mut oxsycl_handler>,
-    kernel: Option<&oxsycl_kernel>,
+pub unsafe extern "C" fn oxsycl_handler_set_kernel(
+    handler: *mut oxsycl_handler,
+    kernel: *const oxsycl_kernel,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         handler.set_kernel(&*borrow(kernel)?, None)
@@ -155,7 +150,7 @@ pub extern "C" fn oxsycl_handler_set_kernel(
 /// - `LOCAL`: `size` bytes of local memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_argument(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     index: usize,
     kind: u32,
     value: *const c_void,
@@ -164,15 +159,12 @@ pub unsafe extern "C" fn oxsycl_handler_set_argument(
     with_handler(handler, |handler| {
         let value = match choice(kind, "oxsycl_argument_kind")? {
             ArgumentKind::Value => {
-                // SAFETY: the caller's promise.
-                ArgumentValue::Bytes(unsafe { slice(value.cast(), size, "value")? }.to_vec())
+                ArgumentValue::Bytes(slice(value.cast(), size, "value")?.to_vec())
             }
             ArgumentKind::Pointer => ArgumentValue::Pointer(value as usize),
-            // SAFETY: the caller's promise.
-            ArgumentKind::Accessor => ArgumentValue::Accessor(
-                share(unsafe { value.cast::<oxsycl_accessor>().as_ref() })?,
-                size,
-            ),
+            ArgumentKind::Accessor => {
+                ArgumentValue::Accessor(share(value.cast::<oxsycl_accessor>())?, size)
+            }
             ArgumentKind::Local => ArgumentValue::Local(size),
             kind => {
                 return Err(error!(
@@ -187,9 +179,9 @@ pub unsafe extern "C" fn oxsycl_handler_set_argument(
 
 /// The kernel's code and specialization constants come from this executable bundle.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_use_bundle(
-    handler: Option<&mut oxsycl_handler>,
-    bundle: Option<&oxsycl_bundle>,
+pub unsafe extern "C" fn oxsycl_handler_use_bundle(
+    handler: *mut oxsycl_handler,
+    bundle: *const oxsycl_bundle,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| handler.use_bundle(share(bundle)?))
 }
@@ -197,21 +189,20 @@ pub extern "C" fn oxsycl_handler_use_bundle(
 /// For this command alone. It fails if the handler uses a bundle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_specialization_constant(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     key: u64,
     value: *const c_void,
     size: usize,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
-        // SAFETY: the caller's promise.
-        handler.set_constant(key, unsafe { slice(value.cast(), size, "value")? })
+        handler.set_constant(key, slice(value.cast(), size, "value")?)
     })
 }
 
 /// Leaves `value` alone if the constant has not been set. It fails if the handler uses a bundle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_get_specialization_constant(
-    handler: Option<&oxsycl_handler>,
+    handler: *const oxsycl_handler,
     key: u64,
     value: *mut c_void,
     size: usize,
@@ -227,7 +218,7 @@ pub unsafe extern "C" fn oxsycl_handler_get_specialization_constant(
             "the specialization constant has {} bytes, not {size}",
             set.len()
         );
-        // SAFETY: the caller's promise.
+        // SAFETY: `value` has room for `size` bytes, which is the length of the constant.
         unsafe {
             value
                 .as_ptr()

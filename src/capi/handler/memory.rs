@@ -3,7 +3,7 @@
 use crate::base::error::Result;
 use crate::capi::args::{sized, slice};
 use crate::capi::handle::{
-    borrow, oxsycl_accessor, oxsycl_error, oxsycl_handler, share_raw, with_handler,
+    borrow, oxsycl_accessor, oxsycl_error, oxsycl_handler, share_optional, with_handler,
 };
 use crate::command::Region;
 use crate::queue::Location;
@@ -29,10 +29,8 @@ pub struct oxsycl_region {
 /// # Safety
 /// `region` is null or as the C API asks.
 unsafe fn read(region: *const oxsycl_region, name: &str) -> Result<(Location, Region)> {
-    // SAFETY: the caller's promise.
-    let region = unsafe { sized(region, name)? };
-    // SAFETY: the caller's promise.
-    let accessor = unsafe { share_raw(region.accessor)? };
+    let region = sized(region, name)?;
+    let accessor = share_optional(region.accessor)?;
     let (rows, slices) = (
         (region.rows, region.row_pitch),
         (region.slices, region.slice_pitch),
@@ -49,7 +47,7 @@ unsafe fn read(region: *const oxsycl_region, name: &str) -> Result<(Location, Re
 /// Each side is ordinary host memory or USM of the queue's context, and they do not overlap.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_memcpy(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     destination: *mut c_void,
     source: *const c_void,
     size: usize,
@@ -63,11 +61,11 @@ pub unsafe extern "C" fn oxsycl_handler_memcpy(
 /// Copies all of `source`, in order, into `destination`, which may be larger or shaped differently.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_copy(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     destination: *const oxsycl_region,
     source: *const oxsycl_region,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header requires the memory to stay valid until the command completes.
     with_handler(handler, |handler| unsafe {
         handler.copy(read(destination, "destination")?, read(source, "source")?)
     })
@@ -76,12 +74,12 @@ pub unsafe extern "C" fn oxsycl_handler_copy(
 /// The pattern is copied during the call. It may have any size that divides the width.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_fill(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     destination: *const oxsycl_region,
     pattern: *const c_void,
     pattern_size: usize,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header requires the memory to stay valid until the command completes.
     with_handler(handler, |handler| unsafe {
         handler.fill(
             read(destination, "destination")?,
@@ -92,17 +90,17 @@ pub unsafe extern "C" fn oxsycl_handler_fill(
 
 /// Brings the buffer's host memory up to date.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_update_host(
-    handler: Option<&mut oxsycl_handler>,
-    accessor: Option<&oxsycl_accessor>,
+pub unsafe extern "C" fn oxsycl_handler_update_host(
+    handler: *mut oxsycl_handler,
+    accessor: *const oxsycl_accessor,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| handler.update_host(&*borrow(accessor)?))
 }
 
 /// A hint that shared memory will be used on the queue's device.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_prefetch(
-    handler: Option<&mut oxsycl_handler>,
+pub unsafe extern "C" fn oxsycl_handler_prefetch(
+    handler: *mut oxsycl_handler,
     pointer: *const c_void,
     size: usize,
 ) -> *mut oxsycl_error {
@@ -111,8 +109,8 @@ pub extern "C" fn oxsycl_handler_prefetch(
 
 /// A hint about shared memory, whose meaning is the backend's. 0 is none.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_advise(
-    handler: Option<&mut oxsycl_handler>,
+pub unsafe extern "C" fn oxsycl_handler_advise(
+    handler: *mut oxsycl_handler,
     pointer: *const c_void,
     size: usize,
     advice: i32,

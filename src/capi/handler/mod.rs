@@ -16,8 +16,8 @@ use crate::queue::Handler;
 /// Begins a command group. Exactly one of `oxsycl_handler_submit` and `oxsycl_handler_discard`
 /// ends it.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_create(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_handler_create(
+    queue: *const oxsycl_queue,
     handler: Option<&mut *mut oxsycl_handler>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -35,8 +35,7 @@ pub unsafe extern "C" fn oxsycl_handler_submit(
     event: Option<&mut *mut oxsycl_event>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        // SAFETY: the caller's promise.
-        let submitted = unsafe { take_handler(handler)? }.submit()?;
+        let submitted = take_handler(handler)?.submit()?;
         if let Some(event) = event {
             *event = give(submitted);
         }
@@ -49,17 +48,16 @@ pub unsafe extern "C" fn oxsycl_handler_submit(
 pub unsafe extern "C" fn oxsycl_handler_discard(handler: *mut oxsycl_handler) {
     if !handler.is_null() {
         reporting("oxsycl_handler_discard", || {
-            // SAFETY: the caller's promise.
-            unsafe { take_handler(handler) }.map(Handler::discard)
+            take_handler(handler).map(Handler::discard)
         })
     }
 }
 
 /// The command waits for the event, which may be of any queue, context or backend.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_depend_on(
-    handler: Option<&mut oxsycl_handler>,
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_handler_depend_on(
+    handler: *mut oxsycl_handler,
+    event: *const oxsycl_event,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         handler.depend_on(share(event)?);
@@ -69,9 +67,9 @@ pub extern "C" fn oxsycl_handler_depend_on(
 
 /// The command uses the accessor's buffer, so it waits for those that conflict, and gets the data.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_require(
-    handler: Option<&mut oxsycl_handler>,
-    accessor: Option<&oxsycl_accessor>,
+pub unsafe extern "C" fn oxsycl_handler_require(
+    handler: *mut oxsycl_handler,
+    accessor: *const oxsycl_accessor,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         handler.require(&*borrow(accessor)?).map(drop)
@@ -81,8 +79,8 @@ pub extern "C" fn oxsycl_handler_require(
 /// A command that all later ones of the queue wait for. It waits for the events that the handler
 /// depends on, or if there are none for all the queue's earlier commands.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_set_barrier(
-    handler: Option<&mut oxsycl_handler>,
+pub unsafe extern "C" fn oxsycl_handler_set_barrier(
+    handler: *mut oxsycl_handler,
 ) -> *mut oxsycl_error {
     with_handler(handler, Handler::set_barrier)
 }

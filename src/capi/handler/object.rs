@@ -76,7 +76,7 @@ impl oxsycl_host_kernel {
     /// The struct is as the C API asks.
     #[inline]
     pub(super) unsafe fn give_to(&self, handler: &mut Handler, kernel: &Arc<Kernel>) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `source` is an object of this layout, which the two callbacks build and destroy.
         unsafe {
             if self.argument_count > 0 {
                 return handler.set_kernel(kernel, Some(copy(self)?));
@@ -94,7 +94,7 @@ impl oxsycl_host_kernel {
     /// # Safety
     /// As for `give_to`, and there is room for the object at `destination`.
     unsafe fn build(&self, destination: *mut u8, source: *mut c_void) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: both places hold `size` bytes, and `destination` is a new allocation.
         unsafe {
             match self.construct {
                 Some(construct) => outcome(construct(destination.cast(), source)),
@@ -111,15 +111,14 @@ impl oxsycl_host_kernel {
 /// `desc` is null or as the C API asks.
 #[inline]
 pub(super) unsafe fn read(desc: *const oxsycl_host_kernel) -> Result<Object> {
-    // SAFETY: the caller's promise.
-    unsafe { copy(&sized(desc, "object")?) }
+    copy(&sized(desc, "object")?)
 }
 
 /// # Safety
 /// `desc` is as the C API asks.
 unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
     let (source, layout) = desc.source()?;
-    // SAFETY: the caller's promises about the source and the two functions.
+    // SAFETY: `source` is an object of this layout, which the two callbacks build and destroy.
     let mut object = unsafe {
         match (desc.construct, desc.destroy) {
             (None, None) => Object::plain(HostKernel::copied(source.cast(), layout)?),
@@ -132,7 +131,7 @@ unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
             size: 0,
             offset: 0,
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the callback gets a copy of its own object, and an index below its count.
         unsafe {
             required(desc.describe, "describe")?(
                 object.kernel.as_ptr().cast(),
@@ -146,10 +145,7 @@ unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
             size,
             offset,
         };
-        object.describe(argument, |word| {
-            // SAFETY: the caller has said that this word is a handle.
-            share(unsafe { (word as *const oxsycl_accessor).as_ref() })
-        })?;
+        object.describe(argument, |word| share(word as *const oxsycl_accessor))?;
     }
     Ok(object)
 }

@@ -81,22 +81,18 @@ unsafe fn optional_list<H: Handle>(
     count: usize,
     name: &str,
 ) -> Result<Option<Vec<Arc<H::Object>>>> {
-    // SAFETY: the caller's promise.
-    let list = unsafe { share_all(handles, count, name)? };
+    let list = share_all(handles, count, name)?;
     Ok((!handles.is_null()).then_some(list))
 }
 
 /// # Safety
 /// The pointers in `desc` are null or valid.
 unsafe fn selection(desc: &oxsycl_bundle_desc) -> Result<Selection> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        Ok(Selection {
-            context: share(desc.context.as_ref())?,
-            devices: optional_list(desc.devices, desc.device_count, "devices")?,
-            ids: optional_list(desc.ids, desc.id_count, "ids")?,
-        })
-    }
+    Ok(Selection {
+        context: share(desc.context)?,
+        devices: optional_list(desc.devices, desc.device_count, "devices")?,
+        ids: optional_list(desc.ids, desc.id_count, "ids")?,
+    })
 }
 
 /// # Safety
@@ -105,21 +101,18 @@ pub unsafe fn options(desc: *const oxsycl_build_desc) -> Result<BuildOptions> {
     if desc.is_null() {
         return Ok(BuildOptions::default());
     }
-    // SAFETY: the caller's promise.
-    unsafe {
-        let desc = sized(desc, "desc")?;
-        let texts = |items, count, name| -> Result<Vec<String>> {
-            slice(items, count, name)?
-                .iter()
-                .map(|&item| text(item, name))
-                .collect()
-        };
-        Ok(BuildOptions {
-            devices: optional_list(desc.devices, desc.device_count, "devices")?,
-            options: texts(desc.options, desc.option_count, "options")?,
-            names: texts(desc.names, desc.name_count, "names")?,
-        })
-    }
+    let desc = sized(desc, "desc")?;
+    let texts = |items, count, name| -> Result<Vec<String>> {
+        slice(items, count, name)?
+            .iter()
+            .map(|&item| text(item, name))
+            .collect()
+    };
+    Ok(BuildOptions {
+        devices: optional_list(desc.devices, desc.device_count, "devices")?,
+        options: texts(desc.options, desc.option_count, "options")?,
+        names: texts(desc.names, desc.name_count, "names")?,
+    })
 }
 
 /// A bundle of the application's kernels. `state` is an `oxsycl_bundle_state` other than `SOURCE`.
@@ -130,13 +123,13 @@ pub unsafe extern "C" fn oxsycl_bundle_create(
     state: u32,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise, for the filter too.
-    answer(bundle, "bundle", || unsafe {
+    answer(bundle, "bundle", || {
         let desc = sized(desc, "desc")?;
         let keep = |image: &_| {
             let mut keep = true;
             if let Some(filter) = desc.filter {
-                outcome(filter(desc.filter_data, lend(image), &mut keep))?;
+                // SAFETY: the filter gets its own data, and returns null or an error that we own.
+                unsafe { outcome(filter(desc.filter_data, lend(image), &mut keep)) }?;
             }
             Ok(keep)
         };
@@ -154,16 +147,15 @@ pub unsafe extern "C" fn oxsycl_bundle_exists(
     exists: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     answer(exists, "exists", || {
-        // SAFETY: the caller's promise.
-        let selection = unsafe { selection(&sized(desc, "desc")?)? };
+        let selection = selection(&sized(desc, "desc")?)?;
         selection.exists(choice(state, "oxsycl_bundle_state")?)
     })
 }
 
 /// Whether the device takes the `oxsycl_language`, and a compiler for it is installed.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_can_build(
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_can_build(
+    device: *const oxsycl_device,
     language: u32,
     can: Option<&mut bool>,
 ) -> *mut oxsycl_error {
@@ -178,13 +170,12 @@ pub extern "C" fn oxsycl_device_can_build(
 /// A bundle for `oxsycl_bundle_build`, for the context's devices that take the `oxsycl_language`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_create_from_source(
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     language: u32,
     desc: *const oxsycl_source_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    answer(bundle, "bundle", || unsafe {
+    answer(bundle, "bundle", || {
         let language = choice(language, "oxsycl_language")?;
         let desc = sized(desc, "desc")?;
         ensure!(
@@ -216,8 +207,7 @@ pub unsafe extern "C" fn oxsycl_bundle_join(
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
     answer(bundle, "bundle", || {
-        // SAFETY: the caller's promise.
-        let bundles = unsafe { share_all(bundles, count, "bundles")? };
+        let bundles = share_all(bundles, count, "bundles")?;
         Bundle::join(&bundles).map(give)
     })
 }
@@ -225,13 +215,12 @@ pub unsafe extern "C" fn oxsycl_bundle_join(
 /// From the input state to the object state. `desc` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_compile(
-    input: Option<&oxsycl_bundle>,
+    input: *const oxsycl_bundle,
     desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
     answer(bundle, "bundle", || {
-        // SAFETY: the caller's promise.
-        let options = unsafe { options(desc)? };
+        let options = options(desc)?;
         share(input)?.compile(options).map(give)
     })
 }
@@ -244,8 +233,7 @@ pub unsafe extern "C" fn oxsycl_bundle_link(
     desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    answer(bundle, "bundle", || unsafe {
+    answer(bundle, "bundle", || {
         Bundle::link(&share_all(objects, count, "objects")?, options(desc)?).map(give)
     })
 }
@@ -254,13 +242,12 @@ pub unsafe extern "C" fn oxsycl_bundle_link(
 /// gives `OXSYCL_ERRC_BUILD`, with the compiler's log in the message.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_build(
-    input: Option<&oxsycl_bundle>,
+    input: *const oxsycl_bundle,
     desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
     answer(bundle, "bundle", || {
-        // SAFETY: the caller's promise.
-        let options = unsafe { options(desc)? };
+        let options = options(desc)?;
         share(input)?.build(options).map(give)
     })
 }

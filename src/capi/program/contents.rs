@@ -13,9 +13,9 @@ use std::ptr::NonNull;
 
 /// Whether the two have the same state, context, devices and images.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_bundle_equals(
-    bundle: Option<&oxsycl_bundle>,
-    other: Option<&oxsycl_bundle>,
+pub unsafe extern "C" fn oxsycl_bundle_equals(
+    bundle: *const oxsycl_bundle,
+    other: *const oxsycl_bundle,
     equal: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     answer(equal, "equal", || {
@@ -25,8 +25,8 @@ pub extern "C" fn oxsycl_bundle_equals(
 
 /// The context whose queues can launch its kernels.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_bundle_get_context(
-    bundle: Option<&oxsycl_bundle>,
+pub unsafe extern "C" fn oxsycl_bundle_get_context(
+    bundle: *const oxsycl_bundle,
     context: Option<&mut *mut oxsycl_context>,
 ) -> *mut oxsycl_error {
     answer(context, "context", || {
@@ -37,13 +37,12 @@ pub extern "C" fn oxsycl_bundle_get_context(
 /// The devices that it was made for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_devices(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     items: *mut *mut oxsycl_device,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
+    entry(|| {
         put_list(
             borrow(bundle)?.devices().to_vec(),
             give,
@@ -56,8 +55,8 @@ pub unsafe extern "C" fn oxsycl_bundle_get_devices(
 
 /// The array and the handles in it are borrowed, and live as long as the bundle.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_bundle_get_images(
-    bundle: Option<&oxsycl_bundle>,
+pub unsafe extern "C" fn oxsycl_bundle_get_images(
+    bundle: *const oxsycl_bundle,
     images: Option<&mut *const *const oxsycl_device_image>,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
@@ -71,8 +70,8 @@ pub extern "C" fn oxsycl_bundle_get_images(
 /// The compiler's warnings about the source that the bundle was built from. The text lives as long
 /// as the bundle.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_bundle_get_log(
-    bundle: Option<&oxsycl_bundle>,
+pub unsafe extern "C" fn oxsycl_bundle_get_log(
+    bundle: *const oxsycl_bundle,
     log: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
     answer(log, "log", || Ok(borrow(bundle)?.log().as_ptr()))
@@ -81,21 +80,20 @@ pub extern "C" fn oxsycl_bundle_get_log(
 /// Kernels that were built from source have no id, and so are not listed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_kernel_ids(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     items: *mut *mut oxsycl_kernel_id,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe { put_list(borrow(bundle)?.ids(), give, items, capacity, count) })
+    entry(|| put_list(borrow(bundle)?.ids(), give, items, capacity, count))
 }
 
 /// Unless `device` is null, the kernel must also be compatible with it.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_bundle_has_kernel_id(
-    bundle: Option<&oxsycl_bundle>,
-    id: Option<&oxsycl_kernel_id>,
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_bundle_has_kernel_id(
+    bundle: *const oxsycl_bundle,
+    id: *const oxsycl_kernel_id,
+    device: *const oxsycl_device,
     has: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     answer(has, "has", || {
@@ -105,9 +103,9 @@ pub extern "C" fn oxsycl_bundle_has_kernel_id(
 
 /// The bundle must be executable.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_bundle_get_kernel_by_id(
-    bundle: Option<&oxsycl_bundle>,
-    id: Option<&oxsycl_kernel_id>,
+pub unsafe extern "C" fn oxsycl_bundle_get_kernel_by_id(
+    bundle: *const oxsycl_bundle,
+    id: *const oxsycl_kernel_id,
     kernel: Option<&mut *mut oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     answer(kernel, "kernel", || {
@@ -118,13 +116,12 @@ pub extern "C" fn oxsycl_bundle_get_kernel_by_id(
 /// The names that `oxsycl_bundle_get_kernel` takes. They live as long as the bundle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_kernel_names(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     items: *mut *const c_char,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
+    entry(|| {
         put_list(
             borrow(bundle)?.kernel_names(),
             CStr::as_ptr,
@@ -139,13 +136,12 @@ pub unsafe extern "C" fn oxsycl_bundle_get_kernel_names(
 /// function is not a kernel.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_has_kernel(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     name: *const c_char,
     has: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     answer(has, "has", || {
-        // SAFETY: the caller's promise.
-        let name = unsafe { text(name, "name")? };
+        let name = text(name, "name")?;
         Ok(borrow(bundle)?.has_kernel_named(&name))
     })
 }
@@ -153,13 +149,12 @@ pub unsafe extern "C" fn oxsycl_bundle_has_kernel(
 /// A kernel that was built from source. It keeps its program alive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_kernel(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     name: *const c_char,
     kernel: Option<&mut *mut oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     answer(kernel, "kernel", || {
-        // SAFETY: the caller's promise.
-        let name = unsafe { text(name, "name")? };
+        let name = text(name, "name")?;
         share(bundle)?.kernel_named(&name).map(give)
     })
 }
@@ -167,13 +162,12 @@ pub unsafe extern "C" fn oxsycl_bundle_get_kernel(
 /// The name that the compiler gave a source-built kernel. It lives as long as the bundle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_kernel_symbol(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     name: *const c_char,
     symbol: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
     answer(symbol, "symbol", || {
-        // SAFETY: the caller's promise.
-        let name = unsafe { text(name, "name")? };
+        let name = text(name, "name")?;
         Ok(borrow(bundle)?.symbol(&name)?.as_ptr())
     })
 }
@@ -183,14 +177,13 @@ pub unsafe extern "C" fn oxsycl_bundle_get_kernel_symbol(
 /// the device has no such addresses.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_function(
-    bundle: Option<&oxsycl_bundle>,
-    device: Option<&oxsycl_device>,
+    bundle: *const oxsycl_bundle,
+    device: *const oxsycl_device,
     name: *const c_char,
     address: Option<&mut u64>,
 ) -> *mut oxsycl_error {
     answer(address, "address", || {
-        // SAFETY: the caller's promise.
-        let name = unsafe { text(name, "name")? };
+        let name = text(name, "name")?;
         Ok(borrow(bundle)?
             .function(&share(device)?, &name)?
             .unwrap_or(0))
@@ -200,13 +193,12 @@ pub unsafe extern "C" fn oxsycl_bundle_get_function(
 /// The keys of the specialization constants that the bundle's kernels read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_constant_keys(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     items: *mut u64,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe {
+    entry(|| {
         put_list(
             borrow(bundle)?.constant_keys(),
             |key| key,
@@ -221,19 +213,18 @@ pub unsafe extern "C" fn oxsycl_bundle_get_constant_keys(
 /// that an image lists may be XORed with its module's handle, to set it for that module alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_set_specialization_constant(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     key: u64,
     value: *const c_void,
     size: usize,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| borrow(bundle)?.set_constant(key, unsafe { slice(value.cast(), size, "value")? }))
+    entry(|| borrow(bundle)?.set_constant(key, slice(value.cast(), size, "value")?))
 }
 
 /// Leaves `value` alone if the constant has not been set.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_specialization_constant(
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     key: u64,
     value: *mut c_void,
     size: usize,
@@ -247,7 +238,7 @@ pub unsafe extern "C" fn oxsycl_bundle_get_specialization_constant(
                 "the specialization constant was set with {} bytes, not {size}",
                 set.len()
             );
-            // SAFETY: the caller's promise.
+            // SAFETY: `value` has room for `size` bytes, which is the length of the constant.
             unsafe {
                 set.as_ptr()
                     .copy_to_nonoverlapping(value.as_ptr().cast(), size)

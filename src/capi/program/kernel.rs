@@ -12,8 +12,8 @@ use std::ffi::{c_char, c_void};
 
 /// The name lives as long as the kernel.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_get_name(
-    kernel: Option<&oxsycl_kernel>,
+pub unsafe extern "C" fn oxsycl_kernel_get_name(
+    kernel: *const oxsycl_kernel,
     name: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
     answer(name, "name", || Ok(borrow(kernel)?.c_name().as_ptr()))
@@ -21,8 +21,8 @@ pub extern "C" fn oxsycl_kernel_get_name(
 
 /// The bundle that the kernel came from, which it keeps alive.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_get_bundle(
-    kernel: Option<&oxsycl_kernel>,
+pub unsafe extern "C" fn oxsycl_kernel_get_bundle(
+    kernel: *const oxsycl_kernel,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
     answer(bundle, "bundle", || {
@@ -32,8 +32,8 @@ pub extern "C" fn oxsycl_kernel_get_bundle(
 
 /// Such as `reqd_work_group_size(4,2) device_has(fp64)`. The text lives as long as the kernel.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_get_attributes(
-    kernel: Option<&oxsycl_kernel>,
+pub unsafe extern "C" fn oxsycl_kernel_get_attributes(
+    kernel: *const oxsycl_kernel,
     attributes: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
     answer(attributes, "attributes", || {
@@ -43,8 +43,8 @@ pub extern "C" fn oxsycl_kernel_get_attributes(
 
 /// Fails for a kernel that takes an object.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_get_argument_count(
-    kernel: Option<&oxsycl_kernel>,
+pub unsafe extern "C" fn oxsycl_kernel_get_argument_count(
+    kernel: *const oxsycl_kernel,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
     answer(count, "count", || borrow(kernel)?.argument_count())
@@ -52,9 +52,9 @@ pub extern "C" fn oxsycl_kernel_get_argument_count(
 
 /// `query` is an `oxsycl_kernel_query`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_get_number(
-    kernel: Option<&oxsycl_kernel>,
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_kernel_get_number(
+    kernel: *const oxsycl_kernel,
+    device: *const oxsycl_device,
     query: u32,
     number: Option<&mut u64>,
 ) -> *mut oxsycl_error {
@@ -67,24 +67,21 @@ pub extern "C" fn oxsycl_kernel_get_number(
 /// Up to three sizes in SYCL's order, or none if the kernel takes work-groups of any size.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_get_required_group_size(
-    kernel: Option<&oxsycl_kernel>,
-    device: Option<&oxsycl_device>,
+    kernel: *const oxsycl_kernel,
+    device: *const oxsycl_device,
     items: *mut usize,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
     entry(|| {
         let executable = borrow(kernel)?.on(&share(device)?)?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            put_list(
-                executable.required_group_size(),
-                |&size| size,
-                items,
-                capacity,
-                count,
-            )
-        }
+        put_list(
+            executable.required_group_size(),
+            |&size| size,
+            items,
+            capacity,
+            count,
+        )
     })
 }
 
@@ -92,14 +89,13 @@ pub unsafe extern "C" fn oxsycl_kernel_get_required_group_size(
 /// it, with work-groups that stand for `dimensions` sizes in SYCL's order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_check_group_size(
-    handler: Option<&oxsycl_handler>,
-    kernel: Option<&oxsycl_kernel>,
+    handler: *const oxsycl_handler,
+    kernel: *const oxsycl_kernel,
     dimensions: u32,
     sizes: *const usize,
 ) -> *mut oxsycl_error {
     read_handler(handler, |handler| {
-        // SAFETY: the caller's promise.
-        let sizes = unsafe { slice(sizes, dimensions as usize, "sizes")? };
+        let sizes = slice(sizes, dimensions as usize, "sizes")?;
         let queue = handler.queue()?;
         borrow(kernel)?
             .executable(&queue.context, queue.device(), None)?
@@ -114,8 +110,7 @@ pub unsafe extern "C" fn oxsycl_kernel_id_list(
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe { put_list(registry::ids(), give, items, capacity, count) })
+    entry(|| put_list(registry::ids(), give, items, capacity, count))
 }
 
 /// The id that `module` registered with `key`, or else one of another module with this name.
@@ -128,16 +123,15 @@ pub unsafe extern "C" fn oxsycl_kernel_id_find(
     id: Option<&mut *mut oxsycl_kernel_id>,
 ) -> *mut oxsycl_error {
     answer(id, "id", || {
-        // SAFETY: the caller's promise.
-        let name = unsafe { text(name, "name")? };
+        let name = text(name, "name")?;
         registry::find(module.addr(), (!key.is_null()).then(|| key.addr()), &name).map(give)
     })
 }
 
 /// The name lives as long as the id.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_id_get_name(
-    id: Option<&oxsycl_kernel_id>,
+pub unsafe extern "C" fn oxsycl_kernel_id_get_name(
+    id: *const oxsycl_kernel_id,
     name: Option<&mut *const c_char>,
 ) -> *mut oxsycl_error {
     answer(name, "name", || Ok(borrow(id)?.name().as_ptr()))
@@ -145,9 +139,9 @@ pub extern "C" fn oxsycl_kernel_id_get_name(
 
 /// Whether the kernel has code for the device, and the device all that the kernel needs.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_id_is_compatible(
-    id: Option<&oxsycl_kernel_id>,
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_kernel_id_is_compatible(
+    id: *const oxsycl_kernel_id,
+    device: *const oxsycl_device,
     compatible: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     answer(compatible, "compatible", || {
@@ -157,10 +151,10 @@ pub extern "C" fn oxsycl_kernel_id_is_compatible(
 
 /// Unless `device` is null, the kernel must also be compatible with it.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_image_has_kernel(
-    image: Option<&oxsycl_device_image>,
-    id: Option<&oxsycl_kernel_id>,
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_image_has_kernel(
+    image: *const oxsycl_device_image,
+    id: *const oxsycl_kernel_id,
+    device: *const oxsycl_device,
     has: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     answer(has, "has", || {

@@ -60,16 +60,13 @@ pub struct oxsycl_kernel_desc {
 /// # Safety
 /// The pointers in `desc` are null or valid.
 unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
-    // SAFETY: the caller's promise.
-    let (name, image_name, unit, parameters, aspects) = unsafe {
-        (
-            text(desc.name, "name")?,
-            text(desc.image_name, "image_name").ok(),
-            text(desc.unit, "unit").ok(),
-            slice(desc.parameters, desc.parameter_count, "parameters")?,
-            slice(desc.aspects, desc.aspect_count, "aspects")?,
-        )
-    };
+    let (name, image_name, unit, parameters, aspects) = (
+        text(desc.name, "name")?,
+        text(desc.image_name, "image_name").ok(),
+        text(desc.unit, "unit").ok(),
+        slice(desc.parameters, desc.parameter_count, "parameters")?,
+        slice(desc.aspects, desc.aspect_count, "aspects")?,
+    );
     let code = match (desc.function, image_name) {
         (Some(function), None) => Code::Function(function as usize),
         (None, Some(name)) => Code::Image { name, unit },
@@ -130,15 +127,13 @@ fn parameter(parameter: &oxsycl_parameter) -> Result<Parameter> {
 /// Makes a kernel from a C function, for the context's devices that run host code. It has no id.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_create(
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     desc: *const oxsycl_kernel_desc,
     kernel: Option<&mut *mut oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     answer(kernel, "kernel", || {
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
-        // SAFETY: as above.
-        let description = unsafe { describe(&desc)? };
+        let desc = sized(desc, "desc")?;
+        let description = describe(&desc)?;
         Kernel::of_function(share(context)?, desc.module.addr(), &description).map(give)
     })
 }
@@ -151,10 +146,8 @@ pub unsafe extern "C" fn oxsycl_kernel_register(
     kernel: Option<&mut *const oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     answer(kernel, "kernel", || {
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
-        // SAFETY: as above.
-        let description = unsafe { describe(&desc)? };
+        let desc = sized(desc, "desc")?;
+        let description = describe(&desc)?;
         let key = (!desc.key.is_null()).then(|| desc.key.addr());
         Ok(lend(&registry::add_kernel(
             desc.module.addr(),
@@ -175,13 +168,10 @@ pub unsafe extern "C" fn oxsycl_module_register_images(
     count: usize,
 ) {
     reporting("oxsycl_module_register_images", || {
-        // SAFETY: the caller's promise.
-        let (images, addresses) = unsafe {
-            (
-                slice(images.cast(), size, "images")?,
-                slice(addresses.cast(), count, "addresses")?,
-            )
-        };
+        let (images, addresses) = (
+            slice(images.cast(), size, "images")?,
+            slice(addresses.cast(), count, "addresses")?,
+        );
         registry::add_images(module.addr(), images, addresses);
         Ok(())
     })
