@@ -187,7 +187,8 @@ pub unsafe extern "C" fn oxsycl_context_import(
         let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
         let devices = share_all(desc.devices, desc.device_count, "devices")?;
         put(context, "context", || {
-            Context::import(kind(backend)?, native, owner, devices, handler)
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe { Context::import(kind(backend)?, native, owner, devices, handler) }
         })
     })
 }
@@ -207,7 +208,8 @@ pub unsafe extern "C" fn oxsycl_queue_import(
         let (context, device, options) = queue::read(sized(desc, "desc")?)?;
         let context = required(context, "desc->context")?;
         put(queue, "queue", || {
-            Queue::import(kind(backend)?, native, owner, &context, device, options)
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe { Queue::import(kind(backend)?, native, owner, &context, device, options) }
         })
     })
 }
@@ -226,7 +228,8 @@ pub unsafe extern "C" fn oxsycl_event_import(
         let owner = owner.adopt();
         let natives = slice(natives, count, "natives")?;
         put(event, "event", || {
-            Event::import(kind(backend)?, natives, owner, &**borrow(context)?)
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe { Event::import(kind(backend)?, natives, owner, &**borrow(context)?) }
         })
     })
 }
@@ -250,7 +253,9 @@ pub unsafe extern "C" fn oxsycl_buffer_import(
             let (size, available) = (required(size, "size")?, share_optional(available)?);
             let context = share(context)?;
             let made;
-            (made, *size) = Buffer::import(kind(backend)?, native, owner, &context, available)?;
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            (made, *size) =
+                unsafe { Buffer::import(kind(backend)?, native, owner, &context, available) }?;
             Ok(made)
         })
     })
@@ -275,14 +280,17 @@ pub unsafe extern "C" fn oxsycl_bundle_import(
         let (natives, options) = (slice(natives, count, "natives")?, options(desc)?);
         let state = choice(state, "oxsycl_bundle_state")?;
         put(bundle, "bundle", || {
-            Bundle::import(
-                kind(backend)?,
-                natives,
-                owner,
-                share(context)?,
-                state,
-                options,
-            )
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe {
+                Bundle::import(
+                    kind(backend)?,
+                    natives,
+                    owner,
+                    share(context)?,
+                    state,
+                    options,
+                )
+            }
         })
     })
 }
@@ -303,7 +311,8 @@ pub unsafe extern "C" fn oxsycl_kernel_import(
         let owner = owner.adopt();
         put(kernel, "kernel", || {
             let (context, bundle) = (share(context)?, share_optional(bundle)?);
-            Kernel::import(kind(backend)?, native, owner, context, bundle)
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe { Kernel::import(kind(backend)?, native, owner, context, bundle) }
         })
     })
 }

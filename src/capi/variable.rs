@@ -23,7 +23,8 @@ pub unsafe extern "C" fn oxsycl_handler_copy_to_variable(
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         let variable = Variable::at(variable, variable_size);
-        handler.copy_to_variable(variable, offset, source as usize, size)
+        // SAFETY: the header requires the memory to stay valid until the command completes.
+        unsafe { handler.copy_to_variable(variable, offset, source as usize, size) }
     })
 }
 
@@ -39,7 +40,8 @@ pub unsafe extern "C" fn oxsycl_handler_copy_from_variable(
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         let variable = Variable::at(variable, variable_size);
-        handler.copy_from_variable(variable, offset, destination as usize, size)
+        // SAFETY: the header requires the memory to stay valid until the command completes.
+        unsafe { handler.copy_from_variable(variable, offset, destination as usize, size) }
     })
 }
 

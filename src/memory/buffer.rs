@@ -102,7 +102,8 @@ impl Buffer {
         } else {
             Destination::Nowhere
         };
-        let storage = Storage::new(size, alignment, contents);
+        // SAFETY: the memory is a new block, or is covered by the contract.
+        let storage = unsafe { Storage::new(size, alignment, contents) };
         let buffer = Self::whole(storage, size, given, destination, Some(owner));
         buffer.change_ending(|_| ());
         Ok(buffer)
@@ -111,14 +112,17 @@ impl Buffer {
     /// Starts with the contents of a block on the host.
     pub fn owning(block: Block) -> Arc<Self> {
         let size = block.size();
-        let storage = Storage::new(size, 0, Contents::Own(block));
+        // SAFETY: the storage owns the block, which has this size.
+        let storage = unsafe { Storage::new(size, 0, Contents::Own(block)) };
         Self::whole(storage, size, None, Destination::Nowhere, None)
     }
 
     /// Works in a block of the context's first device, and leaves its last contents there.
     pub fn on_device(block: Block, streams: Arc<StreamSet>, context: Arc<Context>) -> Arc<Self> {
         let size = block.size();
-        let storage = Storage::new(size, 0, Contents::OnDevice(block, streams, context.clone()));
+        // SAFETY: the storage owns the block, which has this size.
+        let storage =
+            unsafe { Storage::new(size, 0, Contents::OnDevice(block, streams, context.clone())) };
         Self::whole(storage, size, None, Destination::Device(context), None)
     }
 

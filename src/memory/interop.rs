@@ -25,7 +25,11 @@ impl Buffer {
     }
 
     /// A buffer with the memory's contents, which are there again when it ends, and its size.
-    pub fn import(
+    ///
+    /// # Safety
+    /// `native` is a valid allocation or memory object of `backend`. Unless that API counts
+    /// references, it stays valid until `owner` is dropped.
+    pub unsafe fn import(
         backend: BackendKind,
         native: usize,
         owner: Foreign,
@@ -35,14 +39,16 @@ impl Buffer {
         let (interop, device) = (context.platform().interop(backend)?, &context.devices[0]);
         let imported = Arc::new(ImportedMemory {
             native,
-            owner: context.keep(Counted::Memory, &[native], owner)?,
+            // SAFETY: the caller vouches for the handles, and `interop` has checked the backend.
+            owner: unsafe { context.keep(Counted::Memory, &[native], owner) }?,
             context: context.clone(),
         });
         let facts = interop.describe_memory(&*context.backend, &*device.backend, native)?;
         let streams = scheduler::transfer_streams(context, device)?;
         available.map_or(Ok(()), |event| event.wait())?;
         let buffer = if facts.is_address {
-            let block = Block::lent(native, facts.size, imported.owner.clone())?;
+            // SAFETY: the driver has reported this size, and the owner keeps the allocation valid.
+            let block = unsafe { Block::lent(native, facts.size, imported.owner.clone()) }?;
             Self::on_device(block, streams, context.clone())
         } else {
             Self::copy_of(imported.clone(), facts.size, streams)?

@@ -81,7 +81,9 @@ pub enum Contents {
 }
 
 impl Storage {
-    pub fn new(size: usize, alignment: usize, contents: Contents) -> Self {
+    /// # Safety
+    /// The contents hold `size` bytes, and [`Contents::Given`] stays valid until the buffer ends.
+    pub unsafe fn new(size: usize, alignment: usize, contents: Contents) -> Self {
         let (place, current) = match contents {
             Contents::None => (None, false),
             Contents::Given {

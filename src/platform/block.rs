@@ -61,7 +61,10 @@ impl Block {
     }
 
     /// The application's memory, which `owner` frees if anything is to.
-    pub fn lent(address: usize, size: usize, owner: backend::Owner) -> Result<Self> {
+    ///
+    /// # Safety
+    /// `address` is that of `size` bytes of memory, which stay valid until `owner` is dropped.
+    pub unsafe fn lent(address: usize, size: usize, owner: backend::Owner) -> Result<Self> {
         Ok(Self {
             address,
             layout: layout(size, 0)?,

@@ -16,7 +16,9 @@ pub struct Kept {
 }
 
 impl Kept {
-    fn retain(platform: &Arc<Platform>, kind: Counted, native: usize) -> Result<Self> {
+    /// # Safety
+    /// `native` is a valid object of this kind in the platform's backend.
+    unsafe fn retain(platform: &Arc<Platform>, kind: Counted, native: usize) -> Result<Self> {
         platform.interop(platform.kind)?.retain(kind, native)?;
         let platform = platform.clone();
         Ok(Self {
@@ -108,19 +110,27 @@ impl Context {
     }
 
     /// Keeps the application's handles alive: by a reference to each, or else through `owner`.
-    pub fn keep(&self, kind: Counted, natives: &[usize], owner: Foreign) -> Result<Owner> {
+    ///
+    /// # Safety
+    /// Each of `natives` is null, or a valid object of this kind in the context's backend.
+    pub unsafe fn keep(&self, kind: Counted, natives: &[usize], owner: Foreign) -> Result<Owner> {
         ensure!(
             !natives.contains(&0),
             Invalid,
             "the native {kind:?} handle is null"
         );
-        let keep = |&native| Kept::retain(self.platform(), kind, native);
+        // SAFETY: the caller vouches for each handle that is not null.
+        let keep = |&native| unsafe { Kept::retain(self.platform(), kind, native) };
         let kept = natives.iter().map(keep).collect::<Result<Vec<_>>>()?;
         Ok(Arc::new((kept, owner)))
     }
 
     /// `given` are its devices, for a native API that cannot tell them.
-    pub fn import(
+    ///
+    /// # Safety
+    /// `native` is a valid context of `backend`. Unless that API counts references, it stays valid
+    /// until `owner` is dropped.
+    pub unsafe fn import(
         backend: BackendKind,
         native: usize,
         owner: Foreign,

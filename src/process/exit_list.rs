@@ -94,7 +94,8 @@ impl ExitList {
             let c_library = Library::open(Some("libc.so.6"), RTLD_LAZY | libc::RTLD_NOLOAD).ok()?;
             *c_library.get::<Register>(b"__cxa_atexit").ok()?
         };
-        let variables = libraries::variables_beside(register as usize)?;
+        // SAFETY: the C library is never unloaded.
+        let variables = unsafe { libraries::variables_beside(register as usize) }?;
         // Another thread's handlers may start a new block, and so hide ours from one attempt.
         (0..3).find_map(|_| Self::find_among(variables, register))
     }

@@ -39,8 +39,11 @@ pub fn needed_by(all: &[Library], is_root: impl Fn(usize) -> bool) -> Vec<bool> 
     reached
 }
 
-/// The initialised, writable variables of the library that holds `address`, which must stay loaded.
-pub fn variables_beside(address: usize) -> Option<&'static [AtomicUsize]> {
+/// The initialised, writable variables of the library that holds `address`.
+///
+/// # Safety
+/// That library is never unloaded.
+pub unsafe fn variables_beside(address: usize) -> Option<&'static [AtomicUsize]> {
     let mut found = None;
     for_each(&mut |info, headers| {
         if !extent(info, headers).contains(&address) {

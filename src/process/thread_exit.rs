@@ -47,8 +47,10 @@ pub fn before_exit_handlers(last: extern "C" fn(*mut c_void)) {
     }
 }
 
+/// # Safety
+/// `destructor(object)` is sound to call once, when this thread ends.
 #[unsafe(no_mangle)]
-extern "C" fn __cxa_thread_atexit_impl(
+unsafe extern "C" fn __cxa_thread_atexit_impl(
     destructor: Destructor,
     object: *mut c_void,
     _module: *mut c_void,

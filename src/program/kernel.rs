@@ -91,7 +91,11 @@ impl Kernel {
     }
 
     /// A function of this process as a kernel with no id, in a bundle of its own.
-    pub fn of_function(
+    ///
+    /// # Safety
+    /// A `Code::Function` is an `oxsycl_kernel_fn` that takes the described signature, and is in
+    /// `module`.
+    pub unsafe fn of_function(
         context: Arc<Context>,
         module: usize,
         kernel: &Description,

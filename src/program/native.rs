@@ -56,7 +56,10 @@ fn distinct(natives: impl IntoIterator<Item = usize>) -> Vec<usize> {
 }
 
 impl Bundle {
-    pub fn import(
+    /// # Safety
+    /// Each of `natives` is a valid program of `backend`. Unless that API counts references, it
+    /// stays valid until `owner` is dropped.
+    pub unsafe fn import(
         backend: BackendKind,
         natives: &[usize],
         owner: Foreign,
@@ -70,7 +73,8 @@ impl Bundle {
             Invalid,
             "a native bundle needs at least one program, and a state other than source"
         );
-        let owner = context.keep(Counted::Program, natives, owner)?;
+        // SAFETY: the caller vouches for the handles, and `interop` has checked the backend.
+        let owner = unsafe { context.keep(Counted::Program, natives, owner) }?;
         let devices = chosen(options.devices.clone(), &context.devices, "the context")?;
         for (device, &native) in devices
             .iter()
@@ -122,7 +126,11 @@ impl Bundle {
 
 impl Kernel {
     /// `bundle` is that of its program, for a native API that cannot tell.
-    pub fn import(
+    ///
+    /// # Safety
+    /// `native` is a valid kernel of `backend`. Unless that API counts references, it stays valid
+    /// until `owner` is dropped.
+    pub unsafe fn import(
         backend: BackendKind,
         native: usize,
         owner: Foreign,
@@ -130,7 +138,8 @@ impl Kernel {
         bundle: Option<Arc<Bundle>>,
     ) -> Result<Arc<Self>> {
         let interop = context.platform().interop(backend)?;
-        let kept = context.keep(Counted::Kernel, &[native], owner)?;
+        // SAFETY: the caller vouches for the handles, and `interop` has checked the backend.
+        let kept = unsafe { context.keep(Counted::Kernel, &[native], owner) }?;
         let (devices, programs, natives) = match &bundle {
             Some(bundle) => {
                 ensure!(

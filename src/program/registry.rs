@@ -90,8 +90,10 @@ fn with_record<T>(module: usize, change: impl FnOnce(&mut Record) -> T) -> T {
     change(&mut records[position])
 }
 
-/// The slices need only last until [`unregister`].
-pub fn add_images(module: usize, bytes: &'static [u8], addresses: &'static [usize]) {
+/// # Safety
+/// The images come from `oxsycl-c++`, and `addresses` are those of their host symbols. Both slices
+/// and all of the addresses stay valid until the module is unloaded.
+pub unsafe fn add_images(module: usize, bytes: &'static [u8], addresses: &'static [usize]) {
     with_record(module, |record| {
         record.library.add_images(bytes, addresses);
         record.is_complete = false;
@@ -103,7 +105,15 @@ pub fn add_constant(module: usize, key: u64) {
 }
 
 /// Kernels with one `key` share an id, as one functor launched in several shapes does.
-pub fn add_kernel(module: usize, key: Option<usize>, mut description: Description) -> Arc<Kernel> {
+///
+/// # Safety
+/// A [`Code::Function`] is an `oxsycl_kernel_fn` that takes the described signature, and is in
+/// `module`.
+pub unsafe fn add_kernel(
+    module: usize,
+    key: Option<usize>,
+    mut description: Description,
+) -> Arc<Kernel> {
     description.name = names::spelled(&description.name).to_owned();
     with_record(module, |record| {
         record.has_functions |= matches!(description.code, Code::Function(_));

@@ -177,7 +177,8 @@ fn indirect_calls_follow_the_backends_answer_and_not_its_name() {
         signature: OBJECT,
         needs: Needs::default(),
     };
-    let plain = Kernel::of_function(denying.clone(), 0, &description).unwrap();
+    // SAFETY: the function reads no argument.
+    let plain = unsafe { Kernel::of_function(denying.clone(), 0, &description) }.unwrap();
     let address = plain.bundle().unwrap().function(device, "helper");
     assert_fails(address, Errc::FeatureNotSupported, &["indirect calls"]);
 }

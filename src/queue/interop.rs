@@ -39,7 +39,11 @@ impl Queue {
     }
 
     /// What the native queue says of itself overrides `device` and `options`.
-    pub fn import(
+    ///
+    /// # Safety
+    /// `native` is a valid queue of `backend`. Unless that API counts references, it stays valid
+    /// until `owner` is dropped.
+    pub unsafe fn import(
         backend: BackendKind,
         native: usize,
         owner: Foreign,

@@ -30,7 +30,10 @@ impl Event {
         interop.natives(Object::Event(&*stream.native_event(self)?))
     }
 
-    pub fn import(
+    /// # Safety
+    /// Each of `natives` is a valid event of `backend`. Unless that API counts references, it stays
+    /// valid until `owner` is dropped.
+    pub unsafe fn import(
         backend: BackendKind,
         natives: &[usize],
         owner: Foreign,
@@ -40,7 +43,8 @@ impl Event {
         platform.interop(backend)?;
         let imported = Arc::new(ImportedEvents {
             natives: natives.to_vec(),
-            _owner: context.keep(Counted::Event, natives, owner)?,
+            // SAFETY: the caller vouches for the handles, and `interop` has checked the backend.
+            _owner: unsafe { context.keep(Counted::Event, natives, owner) }?,
         });
         let streams = super::transfer_streams(context, &context.devices[0])?;
         let event = Self::held(Some(streams));

@@ -173,7 +173,8 @@ pub unsafe extern "C" fn oxsycl_handler_set_argument(
                 ));
             }
         };
-        handler.set_argument(index, value)
+        // SAFETY: the header requires the memory to stay valid until the command completes.
+        unsafe { handler.set_argument(index, value) }
     })
 }
 

@@ -54,7 +54,8 @@ pub unsafe extern "C" fn oxsycl_handler_memcpy(
 ) -> *mut oxsycl_error {
     let side = |address| (Location::Pointer(address), Region::contiguous(size));
     with_handler(handler, |handler| {
-        handler.copy(side(destination as usize), side(source as usize))
+        // SAFETY: the header requires the memory to stay valid until the command completes.
+        unsafe { handler.copy(side(destination as usize), side(source as usize)) }
     })
 }
 

@@ -134,7 +134,8 @@ pub unsafe extern "C" fn oxsycl_kernel_create(
     answer(kernel, "kernel", || {
         let desc = sized(desc, "desc")?;
         let description = describe(&desc)?;
-        Kernel::of_function(share(context)?, desc.module.addr(), &description).map(give)
+        // SAFETY: the caller vouches that `function` takes what `desc` says.
+        unsafe { Kernel::of_function(share(context)?, desc.module.addr(), &description) }.map(give)
     })
 }
 
@@ -149,11 +150,10 @@ pub unsafe extern "C" fn oxsycl_kernel_register(
         let desc = sized(desc, "desc")?;
         let description = describe(&desc)?;
         let key = (!desc.key.is_null()).then(|| desc.key.addr());
-        Ok(lend(&registry::add_kernel(
-            desc.module.addr(),
-            key,
-            description,
-        )))
+        // SAFETY: the caller vouches that `function` takes what `desc` says.
+        Ok(lend(&unsafe {
+            registry::add_kernel(desc.module.addr(), key, description)
+        }))
     })
 }
 
@@ -172,7 +172,8 @@ pub unsafe extern "C" fn oxsycl_module_register_images(
             slice(images.cast(), size, "images")?,
             slice(addresses.cast(), count, "addresses")?,
         );
-        registry::add_images(module.addr(), images, addresses);
+        // SAFETY: the caller keeps both arrays valid until it unregisters the module.
+        unsafe { registry::add_images(module.addr(), images, addresses) };
         Ok(())
     })
 }

@@ -59,7 +59,10 @@ impl Object {
 }
 
 impl Handler {
-    pub fn set_argument(&mut self, index: usize, value: ArgumentValue) -> Result<()> {
+    /// # Safety
+    /// A pointer in `value`, even one given as bytes, is valid for what the kernel does with it
+    /// until the command completes.
+    pub unsafe fn set_argument(&mut self, index: usize, value: ArgumentValue) -> Result<()> {
         ensure!(
             index < MOST_ARGUMENTS,
             KernelArgument,

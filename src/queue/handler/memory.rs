@@ -31,7 +31,10 @@ impl Side {
 }
 
 impl Handler {
-    pub fn copy(&mut self, to: (Location, Region), from: (Location, Region)) -> Result<()> {
+    /// # Safety
+    /// The two sides do not overlap. A side that is a pointer stays valid for its region until the
+    /// command completes, or for as long as a command graph can replay it.
+    pub unsafe fn copy(&mut self, to: (Location, Region), from: (Location, Region)) -> Result<()> {
         let (size, room) = (from.1.size(), to.1.size());
         ensure!(
             size <= room,
@@ -65,7 +68,9 @@ impl Handler {
         }))
     }
 
-    pub fn copy_to_variable(
+    /// # Safety
+    /// `source` is readable for `size` bytes, for as long as [`Self::copy`] requires.
+    pub unsafe fn copy_to_variable(
         &mut self,
         variable: Variable,
         offset: usize,
@@ -82,7 +87,9 @@ impl Handler {
         self.set_copy(copies, &to, &from, Some(instance))
     }
 
-    pub fn copy_from_variable(
+    /// # Safety
+    /// `destination` is writable for `size` bytes, for as long as [`Self::copy`] requires.
+    pub unsafe fn copy_from_variable(
         &mut self,
         variable: Variable,
         offset: usize,
@@ -125,7 +132,9 @@ impl Handler {
         Ok((part, instance))
     }
 
-    pub fn fill(&mut self, to: (Location, Region), pattern: &[u8]) -> Result<()> {
+    /// # Safety
+    /// If `to` is a pointer, its region is writable for as long as [`Self::copy`] requires.
+    pub unsafe fn fill(&mut self, to: (Location, Region), pattern: &[u8]) -> Result<()> {
         let (width, length) = (to.1.width(), pattern.len());
         ensure!(
             length > 0 && width.is_multiple_of(length),

@@ -35,7 +35,8 @@ fn set_bits(device: &Arc<Device>, cell: &mut u32, held_back: bool) -> Result<()>
     };
     let open = || {
         let context = Context::new(vec![device.clone()], None)?;
-        let kernel = program::Kernel::of_function(context.clone(), 0, &description)?;
+        // SAFETY: the function takes what its description says.
+        let kernel = unsafe { program::Kernel::of_function(context.clone(), 0, &description) }?;
         Queue::new(context, device, QueueOptions::default()).map(|queue| (queue, kernel))
     };
     let queues = [open()?, open()?];
@@ -56,11 +57,14 @@ fn set_bits(device: &Arc<Device>, cell: &mut u32, held_back: bool) -> Result<()>
         let accessor = Arc::new(Accessor::new(&buffer, AccessMode::Write, false));
         let mut handler = Handler::new(queue.clone());
         handler.set_kernel(kernel, None)?;
-        handler.set_argument(0, ArgumentValue::Accessor(accessor, 0))?;
-        handler.set_argument(
-            1,
-            ArgumentValue::Bytes((1u32 << index).to_ne_bytes().into()),
-        )?;
+        // SAFETY: neither argument is a raw pointer.
+        unsafe {
+            handler.set_argument(0, ArgumentValue::Accessor(accessor, 0))?;
+            handler.set_argument(
+                1,
+                ArgumentValue::Bytes((1u32 << index).to_ne_bytes().into()),
+            )?;
+        }
         outcome = outcome.and(handler.submit().map(drop));
     }
     drop((gate, buffer));
