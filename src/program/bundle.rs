@@ -1,7 +1,7 @@
 //! The objects behind `sycl::kernel_bundle` and `sycl::device_image`. `stages` makes them.
 
 use super::native::NativePrograms;
-use super::source::{Product, SourceKernel};
+use super::source_program::{SourceKernel, SourceProgram};
 use super::{Constants, Kernel, KernelId, Source};
 use crate::base::abi::{Aspect, BundleState};
 use crate::base::error::{Result, c_string};
@@ -23,7 +23,7 @@ pub struct DeviceImage {
 /// This, and nothing in a kernel's name, decides whether it has an id.
 enum Origin {
     Application(Arc<KernelId>),
-    Source(Product),
+    Source(SourceProgram),
     Native(NativePrograms),
 }
 
@@ -32,8 +32,8 @@ impl DeviceImage {
         Self::new(Origin::Application(id))
     }
 
-    pub(super) fn of_product(product: Product) -> Arc<Self> {
-        Self::new(Origin::Source(product))
+    pub(super) fn of_source_program(source_program: SourceProgram) -> Arc<Self> {
+        Self::new(Origin::Source(source_program))
     }
 
     pub(super) fn of_natives(programs: NativePrograms) -> Arc<Self> {
@@ -52,9 +52,9 @@ impl DeviceImage {
         }
     }
 
-    fn product(&self) -> Option<&Product> {
+    fn source_program(&self) -> Option<&SourceProgram> {
         match &self.origin {
-            Origin::Source(product) => Some(product),
+            Origin::Source(source_program) => Some(source_program),
             _ => None,
         }
     }
@@ -101,7 +101,7 @@ impl Bundle {
         let ids = images.iter().filter_map(|image| image.id());
         let logs = images
             .iter()
-            .filter_map(|image| Some(image.product()?.log.as_str()));
+            .filter_map(|image| Some(image.source_program()?.log.as_str()));
         Self {
             tag: Tag::new(Kind::Bundle),
             state,
@@ -120,12 +120,12 @@ impl Bundle {
         }
     }
 
-    pub(super) fn of_product(
+    pub(super) fn of_source_program(
         context: Arc<Context>,
         devices: Vec<Arc<Device>>,
-        product: Product,
+        source_program: SourceProgram,
     ) -> Arc<Self> {
-        let images = vec![DeviceImage::of_product(product)];
+        let images = vec![DeviceImage::of_source_program(source_program)];
         let state = BundleState::Executable;
         Arc::new(Self::new(
             context,
@@ -222,20 +222,24 @@ impl Bundle {
         Ok(self.remembered(address(id), make))
     }
 
-    pub(super) fn products(&self) -> impl Iterator<Item = &Product> {
-        self.images.iter().filter_map(|image| image.product())
+    pub(super) fn source_programs(&self) -> impl Iterator<Item = &SourceProgram> {
+        self.images
+            .iter()
+            .filter_map(|image| image.source_program())
     }
 
     /// Of the kernels that were built from source. The application's are known by their ids.
     pub fn kernel_names(&self) -> Vec<&CStr> {
-        let names = self.products().flat_map(|product| product.kernels.keys());
+        let names = self
+            .source_programs()
+            .flat_map(|source_program| source_program.kernels.keys());
         names.map(CString::as_c_str).collect()
     }
 
     fn find(&self, name: &str) -> Option<&Arc<SourceKernel>> {
         let name = c_string(name);
-        self.products()
-            .find_map(|product| product.kernels.get(&name))
+        self.source_programs()
+            .find_map(|source_program| source_program.kernels.get(&name))
     }
 
     pub fn has_kernel_named(&self, name: &str) -> bool {
@@ -285,17 +289,17 @@ impl Bundle {
             FeatureNotSupported,
             "{device} cannot make indirect calls, so function \"{name}\" has no address there; choose a device with aspect::ext_oneapi_virtual_functions"
         );
-        for product in self.products() {
-            if let Some(address) = product.function(device, name)? {
+        for source_program in self.source_programs() {
+            if let Some(address) = source_program.function(device, name)? {
                 return Ok(Some(address));
             }
         }
-        for definition in self.ids().iter().flat_map(|id| id.definitions()) {
-            if let Ok(located) = definition.locate(device)
+        for app_kernel in self.ids().iter().flat_map(|id| id.app_kernels()) {
+            if let Ok(located) = app_kernel.locate(device)
                 && located.image.table.functions.iter().any(|own| own == name)
             {
-                let executable = definition.executable(&self.context, device)?;
-                return executable.program.program.function(name);
+                let executable = app_kernel.executable(&self.context, device)?;
+                return executable.program.backend.function(name);
             }
         }
         Ok(None)
@@ -314,9 +318,9 @@ impl Bundle {
     /// The keys of the specialization constants that its kernels read.
     pub fn constant_keys(&self) -> BTreeSet<u64> {
         let ids = self.ids();
-        let definitions = ids.iter().flat_map(|id| id.definitions());
+        let app_kernels = ids.iter().flat_map(|id| id.app_kernels());
         let keys =
-            definitions.flat_map(|each| self.devices.iter().flat_map(move |d| each.constants(d)));
+            app_kernels.flat_map(|each| self.devices.iter().flat_map(move |d| each.constants(d)));
         keys.collect()
     }
 }

@@ -1,9 +1,9 @@
 //! Runs `oxsycl-c++` on SYCL source, unless the cache has what it would say.
 
-use super::cache::{Cache, Key};
+use super::built_program::identity;
+use super::cache::{DiskCache, Key};
 use super::image::{Image, loadable_target};
 use super::inputs::{Inputs, Stamp};
-use super::loaded::identity;
 use super::{BuildOptions, Source};
 use crate::base::error::{Error, Result};
 use crate::base::{environment, timeline, writes};
@@ -106,7 +106,8 @@ pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Resu
         options: options.options.clone(),
         registered_names: options.names.clone(),
     };
-    let cache = Cache::from_environment().map(|cache| (cache, key(&compiler, device, &request)));
+    let cache =
+        DiskCache::from_environment().map(|cache| (cache, key(&compiler, device, &request)));
     if let Some(compiled) = cache
         .as_ref()
         .and_then(|(cache, key)| cache.load(key, still_valid))

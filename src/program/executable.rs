@@ -1,7 +1,7 @@
 //! A kernel that is ready to launch on one device.
 
 use super::Needs;
-use super::loaded::Loaded;
+use super::built_program::BuiltProgram;
 use crate::backend::{self, Entry, Grid};
 use crate::base::abi::{DeviceInfo, KernelQuery, Shape};
 use crate::base::error::Result;
@@ -18,13 +18,13 @@ pub struct Executable {
     pub constants: Vec<u64>,
     pub(super) needs: Needs,
     required_extents: Option<[usize; 3]>,
-    pub(super) program: Arc<Loaded>,
+    pub(super) program: Arc<BuiltProgram>,
 }
 
 impl Executable {
     pub(super) fn new(
         name: &str,
-        program: Arc<Loaded>,
+        program: Arc<BuiltProgram>,
         entry: &Entry,
         mut needs: Needs,
         module: Arc<Module>,
@@ -34,7 +34,7 @@ impl Executable {
             name: name.to_owned(),
             ..entry.clone()
         };
-        let code = program.program.clone().kernel(&entry)?;
+        let code = program.backend.clone().kernel(&entry)?;
         let info = code.info();
         ensure!(
             needs

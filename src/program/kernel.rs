@@ -1,7 +1,7 @@
 //! The objects behind `sycl::kernel` and `sycl::kernel_id`.
 
-use super::definition::Definition;
-use super::source::{Product, SourceKernel};
+use super::app_kernel::AppKernel;
+use super::source_program::{SourceKernel, SourceProgram};
 use super::{Bundle, Description, Executable};
 use crate::backend::Signature;
 use crate::base::abi::Errc;
@@ -18,13 +18,13 @@ use std::sync::{Arc, OnceLock};
 pub struct KernelId {
     tag: Tag,
     name: OnceLock<CString>,
-    pub(super) first: Arc<Definition>,
+    pub(super) first: Arc<AppKernel>,
     /// The same functor in other shapes.
-    others: Mutex<Vec<Arc<Definition>>>,
+    others: Mutex<Vec<Arc<AppKernel>>>,
 }
 
 impl KernelId {
-    pub(super) fn new(first: Arc<Definition>) -> Arc<Self> {
+    pub(super) fn new(first: Arc<AppKernel>) -> Arc<Self> {
         Arc::new(Self {
             tag: Tag::new(Kind::KernelId),
             name: OnceLock::new(),
@@ -33,22 +33,22 @@ impl KernelId {
         })
     }
 
-    pub(super) fn add(&self, definition: Arc<Definition>) {
-        self.others.lock().push(definition);
+    pub(super) fn add(&self, app_kernel: Arc<AppKernel>) {
+        self.others.lock().push(app_kernel);
     }
 
     pub fn name(&self) -> &CStr {
         self.name.get_or_init(|| c_string(self.first.name()))
     }
 
-    pub(super) fn definitions(&self) -> Vec<Arc<Definition>> {
+    pub(super) fn app_kernels(&self) -> Vec<Arc<AppKernel>> {
         [std::slice::from_ref(&self.first), &self.others.lock()].concat()
     }
 
     /// Why the device cannot run it, if it cannot. A corrupt image is a failure, not a reason.
     pub(super) fn objection(&self, device: &Device) -> Result<Option<Error>> {
         match self
-            .definitions()
+            .app_kernels()
             .iter()
             .find_map(|each| each.locate(device).err())
         {
@@ -73,17 +73,17 @@ pub struct Kernel {
 }
 
 enum Origin {
-    Application(Arc<KernelId>, Arc<Definition>),
+    Application(Arc<KernelId>, Arc<AppKernel>),
     Source(Arc<SourceKernel>),
 }
 
 impl Kernel {
     pub(super) fn of_application(
         id: Arc<KernelId>,
-        definition: Arc<Definition>,
+        app_kernel: Arc<AppKernel>,
         bundle: Option<Arc<Bundle>>,
     ) -> Arc<Self> {
-        Self::new(Origin::Application(id, definition), bundle)
+        Self::new(Origin::Application(id, app_kernel), bundle)
     }
 
     pub(super) fn of_source(kernel: Arc<SourceKernel>, bundle: Arc<Bundle>) -> Arc<Self> {
@@ -100,8 +100,8 @@ impl Kernel {
         module: usize,
         kernel: &Description,
     ) -> Result<Arc<Self>> {
-        let (devices, product) = Product::of_function(&context, module, kernel)?;
-        Bundle::of_product(context, devices, product).kernel_named(&kernel.name)
+        let (devices, source_program) = SourceProgram::of_function(&context, module, kernel)?;
+        Bundle::of_source_program(context, devices, source_program).kernel_named(&kernel.name)
     }
 
     fn new(origin: Origin, bundle: Option<Arc<Bundle>>) -> Arc<Self> {
@@ -116,7 +116,7 @@ impl Kernel {
 
     pub fn name(&self) -> &str {
         match &self.origin {
-            Origin::Application(_, definition) => definition.name(),
+            Origin::Application(_, app_kernel) => app_kernel.name(),
             Origin::Source(kernel) => &kernel.name,
         }
     }
@@ -128,7 +128,7 @@ impl Kernel {
     #[inline]
     fn signature(&self) -> &Signature {
         match &self.origin {
-            Origin::Application(_, definition) => &definition.description.signature,
+            Origin::Application(_, app_kernel) => &app_kernel.description.signature,
             Origin::Source(kernel) => &kernel.signature,
         }
     }
@@ -186,7 +186,7 @@ impl Kernel {
             self.check_membership(bundle, context, device)?;
         }
         match &self.origin {
-            Origin::Application(_, definition) => definition.executable(context, device),
+            Origin::Application(_, app_kernel) => app_kernel.executable(context, device),
             Origin::Source(kernel) => kernel.executable(device),
         }
     }
@@ -209,11 +209,11 @@ impl Kernel {
             KernelNotSupported,
             "the bundle of kernel \"{name}\" was not built for {device}; add that device when you get or build the bundle"
         );
-        if let Origin::Application(id, definition) = &self.origin
+        if let Origin::Application(id, app_kernel) = &self.origin
             && !bundle.contains(id)
         {
             // A bundle leaves out what its devices cannot run, and that reason is the more useful.
-            definition.locate(device)?;
+            app_kernel.locate(device)?;
             return Err(error!(
                 KernelNotSupported,
                 "kernel \"{name}\" is not in the bundle given to use_kernel_bundle; add its id when you get the bundle"

@@ -1,6 +1,6 @@
 //! Bundles and kernels as a backend's native API knows them.
 
-use super::source::Product;
+use super::source_program::SourceProgram;
 use super::stages::{advance, chosen};
 use super::{BuildOptions, Bundle, Constants, DeviceImage, Executable, Kernel};
 use crate::backend::{self, Counted, Object, Owner};
@@ -39,11 +39,11 @@ pub(super) fn advance_natives(
         });
     }
     let owner: Owner = Arc::new(all().map(|each| each.owner.clone()).collect::<Vec<_>>());
-    let product = Product::of_native(context, devices, |device| {
+    let source_program = SourceProgram::of_native(context, devices, |device| {
         interop.import_programs(native_context, device, &natives, &owner)
     })?;
     images.retain(|image| image.natives().is_none());
-    images.push(DeviceImage::of_product(product));
+    images.push(DeviceImage::of_source_program(source_program));
     Ok(())
 }
 
@@ -115,10 +115,13 @@ impl Bundle {
 
     fn programs(self: &Arc<Self>) -> Result<Vec<Arc<dyn backend::Program>>> {
         self.ensure_executable()?;
-        let mut programs: Vec<_> = self.products().flat_map(Product::programs).collect();
+        let mut programs: Vec<_> = self
+            .source_programs()
+            .flat_map(SourceProgram::programs)
+            .collect();
         for id in self.ids() {
             let executables = self.kernel(&id)?.executables()?;
-            programs.extend(executables.iter().map(|each| each.program.program.clone()));
+            programs.extend(executables.iter().map(|each| each.program.backend.clone()));
         }
         Ok(programs)
     }
@@ -157,17 +160,19 @@ impl Kernel {
         };
         // In this order, since a kernel must be destroyed before its program.
         let owner: Owner = Arc::new((kept, programs));
-        let product = Product::of_native(&context, devices, |device| {
+        let source_program = SourceProgram::of_native(&context, devices, |device| {
             let program =
                 interop.import_kernel(&*context.backend, device, native, &natives, &owner);
             Ok(vec![program?])
         })?;
-        let only = product.kernels.values().next().cloned();
+        let only = source_program.kernels.values().next().cloned();
         let only = only.ok_or_else(|| error!(Invalid, "the native kernel has no name"))?;
         match bundle {
             Some(bundle) => Ok(Self::of_source(only, bundle)),
-            None => Bundle::of_product(context.clone(), context.devices.clone(), product)
-                .kernel_named(&only.symbol.to_string_lossy()),
+            None => {
+                Bundle::of_source_program(context.clone(), context.devices.clone(), source_program)
+                    .kernel_named(&only.symbol.to_string_lossy())
+            }
         }
     }
 

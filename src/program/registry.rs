@@ -1,8 +1,8 @@
 //! The application's kernels. Registering only takes note, since it runs before `main`.
 
-use super::definition::{Code, Definition, Description};
+use super::app_kernel::{AppKernel, Code, Description};
 use super::image::Image;
-use super::library::Library;
+use super::module_images::ModuleImages;
 use super::{DeviceImage, Kernel, KernelId, Needs, names};
 use crate::backend::Format;
 use crate::base::abi::Aspect;
@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 struct Record {
-    library: Arc<Library>,
+    module_images: Arc<ModuleImages>,
     /// One for each id, in the order of registration.
     images: Vec<Arc<DeviceImage>>,
     ids: Vec<Arc<KernelId>>,
@@ -29,8 +29,8 @@ struct Record {
 }
 
 impl Record {
-    fn add_id(&mut self, definition: Arc<Definition>) -> Arc<KernelId> {
-        let id = KernelId::new(definition);
+    fn add_id(&mut self, app_kernel: Arc<AppKernel>) -> Arc<KernelId> {
+        let id = KernelId::new(app_kernel);
         self.images.push(DeviceImage::of_application(id.clone()));
         self.ids.push(id.clone());
         id
@@ -41,7 +41,7 @@ impl Record {
         if std::mem::replace(&mut self.is_complete, true) {
             return;
         }
-        let images = self.library.images().unwrap_or_default();
+        let images = self.module_images.all().unwrap_or_default();
         let kernels = images.iter().flat_map(|image| &image.table.kernels);
         for (kernel, symbol) in kernels.filter_map(|k| Some((k, k.function.as_ref()?))) {
             if !self.ids.iter().any(|id| id.first.is(kernel)) {
@@ -54,7 +54,7 @@ impl Record {
                     signature: kernel.entry.signature.clone(),
                     needs: Needs::default(),
                 };
-                self.add_id(Definition::new(description, self.library.clone()));
+                self.add_id(AppKernel::new(description, self.module_images.clone()));
             }
         }
     }
@@ -74,10 +74,10 @@ fn with_record<T>(module: usize, change: impl FnOnce(&mut Record) -> T) -> T {
     let mut records = RECORDS.lock();
     let known = records
         .iter()
-        .position(|record| record.library.module.handle() == module);
+        .position(|record| record.module_images.module.handle() == module);
     let position = known.unwrap_or_else(|| {
         records.push(Record {
-            library: Library::new(Module::get(module)),
+            module_images: ModuleImages::new(Module::get(module)),
             images: Vec::new(),
             ids: Vec::new(),
             keys: BTreeMap::new(),
@@ -95,13 +95,13 @@ fn with_record<T>(module: usize, change: impl FnOnce(&mut Record) -> T) -> T {
 /// and all of the addresses stay valid until the module is unloaded.
 pub unsafe fn add_images(module: usize, bytes: &'static [u8], addresses: &'static [usize]) {
     with_record(module, |record| {
-        record.library.add_images(bytes, addresses);
+        record.module_images.add_images(bytes, addresses);
         record.is_complete = false;
     });
 }
 
 pub fn add_constant(module: usize, key: u64) {
-    with_record(module, |record| record.library.add_constant(key));
+    with_record(module, |record| record.module_images.add_constant(key));
 }
 
 /// Kernels with one `key` share an id, as one functor launched in several shapes does.
@@ -117,19 +117,19 @@ pub unsafe fn add_kernel(
     description.name = names::spelled(&description.name).to_owned();
     with_record(module, |record| {
         record.has_functions |= matches!(description.code, Code::Function(_));
-        let definition = Definition::new(description, record.library.clone());
+        let app_kernel = AppKernel::new(description, record.module_images.clone());
         let id = match key.and_then(|key| record.keys.get(&key)) {
             Some(id) => {
-                id.add(definition.clone());
+                id.add(app_kernel.clone());
                 id.clone()
             }
             None => {
-                let id = record.add_id(definition.clone());
+                let id = record.add_id(app_kernel.clone());
                 record.keys.extend(key.map(|key| (key, id.clone())));
                 id
             }
         };
-        let kernel = Kernel::of_application(id, definition, None);
+        let kernel = Kernel::of_application(id, app_kernel, None);
         record.kernels.push(kernel.clone());
         kernel
     })
@@ -140,11 +140,12 @@ static ON_UNLOAD: Hook = Hook::new(unregister);
 /// Forgets a library's kernels. The executable's stay, for whatever still runs as it exits.
 pub(super) fn unregister(module: &Module) {
     let goes = |record: &mut Record| {
-        record.library.module.handle() == module.handle() && !record.library.is_permanent()
+        record.module_images.module.handle() == module.handle()
+            && !record.module_images.is_permanent()
     };
     let gone: Vec<_> = RECORDS.lock().extract_if(.., goes).collect();
     for record in gone {
-        record.library.unload();
+        record.module_images.unload();
     }
 }
 
@@ -171,7 +172,8 @@ pub fn find(module: usize, key: Option<usize>, name: &str) -> Result<Arc<KernelI
     let by_key = || records.iter().find_map(|record| record.keys.get(&key?));
     let by_name = || {
         let elsewhere = |record: &&Record| {
-            key.is_none() || (record.library.module.handle() != module && names::is_shared(name))
+            key.is_none()
+                || (record.module_images.module.handle() != module && names::is_shared(name))
         };
         let mut ids = records
             .iter()
@@ -188,22 +190,22 @@ pub fn find(module: usize, key: Option<usize>, name: &str) -> Result<Arc<KernelI
 }
 
 /// The libraries that have kernels, each with whether some of those are functions of this process.
-fn libraries_with_kernels() -> Vec<(Arc<Library>, bool)> {
+fn modules_with_kernels() -> Vec<(Arc<ModuleImages>, bool)> {
     let records = RECORDS.lock();
     let with_kernels = records.iter().filter(|record| !record.kernels.is_empty());
     with_kernels
-        .map(|record| (record.library.clone(), record.has_functions))
+        .map(|record| (record.module_images.clone(), record.has_functions))
         .collect()
 }
 
 /// Whether the application has a kernel in this format. True when it has none at all.
 pub fn might_use(format: Format) -> bool {
-    let has_format = |(library, has_functions): &(Arc<Library>, bool)| {
+    let has_format = |(module_images, has_functions): &(Arc<ModuleImages>, bool)| {
         let has_image = |images: Vec<Arc<Image>>| images.iter().any(|each| each.format == format);
         (*has_functions && format == Format::HostSymbols)
-            || library.images().map_or(true, has_image)
+            || module_images.all().map_or(true, has_image)
     };
-    let libraries = libraries_with_kernels();
+    let libraries = modules_with_kernels();
     libraries.is_empty() || libraries.iter().any(has_format)
 }
 
@@ -225,9 +227,9 @@ pub fn coverage(device: &Device) -> Coverage {
     };
     // For each piece of the application's code, whether the device can run it.
     let mut runs = Vec::new();
-    for (library, has_functions) in libraries_with_kernels() {
+    for (module_images, has_functions) in modules_with_kernels() {
         // A corrupt image rules out no device, so that the launch is what reports it.
-        let Ok(mut images) = library.images() else {
+        let Ok(mut images) = module_images.all() else {
             runs.push(true);
             continue;
         };

@@ -3,10 +3,10 @@
 //! Device code is linked when the application is, so only the step to an executable bundle does any
 //! work: it builds the kernels, which would otherwise happen at their first launch.
 
+use super::app_kernel::AppKernel;
 use super::bundle::{address, addresses};
-use super::definition::Definition;
 use super::native::advance_natives;
-use super::source::Product;
+use super::source_program::SourceProgram;
 use super::{BuildOptions, Bundle, Constants, DeviceImage, KernelId, Source, registry};
 use crate::base::abi::{Aspect, BundleState};
 use crate::base::error::{Error, Result};
@@ -130,8 +130,12 @@ impl Bundle {
             .clone()
             .or_else(|| Some(self.devices().to_vec()));
         let devices = chosen(devices, &context.devices, "the context")?;
-        let product = Product::build(context, &devices, source, &options)?;
-        Ok(Self::of_product(context.clone(), devices, product))
+        let source_program = SourceProgram::build(context, &devices, source, &options)?;
+        Ok(Self::of_source_program(
+            context.clone(),
+            devices,
+            source_program,
+        ))
     }
 }
 
@@ -168,8 +172,8 @@ fn finish(
             for device in bundle.devices() {
                 if id.is_compatible(device)? {
                     let build =
-                        |each: &Arc<_>| Definition::executable(each, context, device).map(drop);
-                    id.definitions().iter().try_for_each(build)?;
+                        |each: &Arc<_>| AppKernel::executable(each, context, device).map(drop);
+                    id.app_kernels().iter().try_for_each(build)?;
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! The cache entry that release 1.0 wrote is still found, on a driver that is the same everywhere.
 
-use super::cache::Cache;
-use super::loaded::Loaded;
+use super::built_program::BuiltProgram;
+use super::cache::DiskCache;
 use crate::backend::{self, Code, Discovery, Entry, Format, Value};
 use crate::base::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
 use crate::base::error::Result;
@@ -103,7 +103,7 @@ impl backend::Program for Program {
     }
 }
 
-fn build(folder: PathBuf) -> Arc<Loaded> {
+fn build(folder: PathBuf) -> Arc<BuiltProgram> {
     let catalog = Catalog::new(vec![Box::new(Driver)], "").unwrap();
     let context = Context::new(catalog.devices(), None).unwrap();
     let code = Code {
@@ -114,8 +114,8 @@ fn build(folder: PathBuf) -> Arc<Loaded> {
         includes: &[("a.h".into(), "header".into())],
     };
     let limit = u64::MAX;
-    let cache = Some(Cache { folder, limit });
-    Loaded::build_with(cache, &context, &context.devices[0], &code, "a test").unwrap()
+    let cache = Some(DiskCache { folder, limit });
+    BuiltProgram::build_with(cache, &context, &context.devices[0], &code, "a test").unwrap()
 }
 
 #[test]
@@ -134,10 +134,10 @@ fn the_entry_of_release_1_0_is_found_and_read_whole() {
         fs::copy(entry.path(), &path).unwrap();
         fs::set_permissions(path, private(0o600)).unwrap();
     }
-    let loaded = build(copy.path().into());
-    let given: &dyn std::any::Any = &*loaded.program;
+    let program = build(copy.path().into());
+    let given: &dyn std::any::Any = &*program.backend;
     let Program(format, bytes) = given.downcast_ref().unwrap();
     assert_eq!(*format, Format::DeviceBinary);
     assert_eq!(bytes, b"built\0from source");
-    assert_eq!(loaded.log, "a remark on OpenClC");
+    assert_eq!(program.log, "a remark on OpenClC");
 }

@@ -1,7 +1,7 @@
 //! Whether a device and its driver are new enough for an image.
 
+use super::built_program::BuiltProgram;
 use super::image::Image;
-use super::loaded::Loaded;
 use crate::backend::Support;
 use crate::base::abi::Errc;
 use crate::platform::Device;
@@ -34,7 +34,7 @@ impl Image {
     fn build_failure(&self, device: &Device) -> Option<String> {
         let context = device.platform.default_context().ok()?;
         let device = &context.devices[context.position(device).ok()?];
-        let failure = Loaded::build(&context, device, &self.code(), "a trial").err()?;
+        let failure = BuiltProgram::build(&context, device, &self.code(), "a trial").err()?;
         (failure.code() == Errc::Build).then(|| failure.to_string())
     }
 }

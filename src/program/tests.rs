@@ -1,7 +1,7 @@
 //! Images and devices that no compiler or driver would make. None of it enters the registry.
 
-use super::definition::Definition;
-use super::library::Library;
+use super::app_kernel::AppKernel;
+use super::module_images::ModuleImages;
 use super::*;
 use crate::backend::{self, Behavior, Discovery, Entry, Format, Signature, Value, native_cpu};
 use crate::base::abi::{Aspect, BackendKind, Chunk, DeviceInfo, Errc, PlatformInfo};
@@ -99,13 +99,13 @@ fn image(change: impl FnOnce(&mut Table)) -> Vec<u8> {
 }
 
 /// The kernel `k` of unit `a.cpp`, in a library with these images.
-fn kernel_in(images: Vec<u8>) -> (Arc<Kernel>, Arc<Library>) {
+fn kernel_in(images: Vec<u8>) -> (Arc<Kernel>, Arc<ModuleImages>) {
     kernel_taking(OBJECT, images)
 }
 
-fn kernel_taking(signature: Signature, images: Vec<u8>) -> (Arc<Kernel>, Arc<Library>) {
-    let library = Library::new(Module::get(0));
-    library.add_images(images.leak(), vec![nothing as *const () as usize].leak());
+fn kernel_taking(signature: Signature, images: Vec<u8>) -> (Arc<Kernel>, Arc<ModuleImages>) {
+    let module_images = ModuleImages::new(Module::get(0));
+    module_images.add_images(images.leak(), vec![nothing as *const () as usize].leak());
     let description = Description {
         name: "ns::sum<int>".into(),
         code: Code::Image {
@@ -115,9 +115,9 @@ fn kernel_taking(signature: Signature, images: Vec<u8>) -> (Arc<Kernel>, Arc<Lib
         signature,
         needs: Needs::default(),
     };
-    let definition = Definition::new(description, library.clone());
-    let id = KernelId::new(definition.clone());
-    (Kernel::of_application(id, definition, None), library)
+    let app_kernel = AppKernel::new(description, module_images.clone());
+    let id = KernelId::new(app_kernel.clone());
+    (Kernel::of_application(id, app_kernel, None), module_images)
 }
 
 fn prepare(kernel: &Kernel, context: &Arc<Context>) -> Result<Arc<Executable>> {
@@ -232,7 +232,7 @@ fn missing_code_names_the_flag() {
 
 #[test]
 fn built_code_is_shared_and_goes_with_its_context() {
-    let (kernel, library) = kernel_in(image(|_| {}));
+    let (kernel, module_images) = kernel_in(image(|_| {}));
     // More contexts than a definition remembers.
     for _ in 0..8 {
         let context = context_of(native_cpu::backend());
@@ -250,7 +250,7 @@ fn built_code_is_shared_and_goes_with_its_context() {
     }
     let context = context_of(native_cpu::backend());
     let built = Arc::downgrade(&prepare(&kernel, &context).unwrap());
-    library.unload();
+    module_images.unload();
     assert_fails(
         prepare(&kernel, &context),
         Errc::KernelNotSupported,

@@ -77,13 +77,13 @@ impl Key {
     }
 }
 
-pub struct Cache {
+pub struct DiskCache {
     pub(super) folder: PathBuf,
     /// Of all entries together, in bytes.
     pub(super) limit: u64,
 }
 
-impl Cache {
+impl DiskCache {
     /// None if the cache is turned off, or has nowhere to be.
     pub fn from_environment() -> Option<Self> {
         let is_on = environment::parsed(
@@ -198,17 +198,17 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
     use std::time::Duration;
 
-    fn cache(limit: u64) -> (tempfile::TempDir, Cache) {
+    fn cache(limit: u64) -> (tempfile::TempDir, DiskCache) {
         let root = tempfile::tempdir().unwrap();
         let folder = root.path().join("ein Ordner ü/oxsycl");
-        (root, Cache { folder, limit })
+        (root, DiskCache { folder, limit })
     }
 
     fn key(number: u32) -> Key {
         Key::new("test", &number, &[])
     }
 
-    fn load(cache: &Cache, number: u32) -> Option<Vec<u8>> {
+    fn load(cache: &DiskCache, number: u32) -> Option<Vec<u8>> {
         cache.load(&key(number), |contents| Some(contents.to_vec()))
     }
 
@@ -295,7 +295,7 @@ mod tests {
         assert!((1..=40).contains(&sweeps), "{sweeps}");
         assert!((900..1000).all(|number| load(&cache, number).is_some()));
 
-        let smaller = Cache {
+        let smaller = DiskCache {
             limit: 1000,
             ..cache
         };

@@ -1,8 +1,8 @@
 //! One kernel of the application: where its code is, and finding it again quickly.
 
-use super::built::Built;
 use super::image::{Image, target_flag};
-use super::library::Library;
+use super::module_images::ModuleImages;
+use super::program_cache::ProgramCache;
 use super::{Executable, Needs};
 use crate::backend::{Format, Signature};
 use crate::base::error::{Error, Result};
@@ -26,9 +26,9 @@ pub enum Code {
     Image { name: String, unit: Option<String> },
 }
 
-pub struct Definition {
+pub struct AppKernel {
     pub description: Description,
-    pub library: Arc<Library>,
+    pub module_images: Arc<ModuleImages>,
     /// The first few places where it ran, which a launch finds without a lock.
     recent: [OnceLock<Recent>; 4],
     function_image: OnceLock<Arc<Image>>,
@@ -36,28 +36,28 @@ pub struct Definition {
 
 struct Recent {
     /// The context's serial number and the device's address.
-    place: (u64, usize),
+    key: (u64, usize),
     executable: Weak<Executable>,
 }
 
 /// A kernel's code for one device, which is known to be able to run it.
-pub struct Located {
+pub struct KernelInImage {
     pub image: Arc<Image>,
     position: usize,
     pub needs: Needs,
 }
 
-impl Located {
+impl KernelInImage {
     pub fn kernel(&self) -> &oxsycl_image::Kernel {
         &self.image.table.kernels[self.position]
     }
 }
 
-impl Definition {
-    pub fn new(description: Description, library: Arc<Library>) -> Arc<Self> {
+impl AppKernel {
+    pub fn new(description: Description, module_images: Arc<ModuleImages>) -> Arc<Self> {
         Arc::new(Self {
             description,
-            library,
+            module_images,
             recent: Default::default(),
             function_image: OnceLock::new(),
         })
@@ -75,14 +75,14 @@ impl Definition {
 
     #[inline]
     pub fn executable(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<Executable>> {
-        let place = (context.serial, Arc::as_ptr(device).addr());
+        let key = (context.serial, Arc::as_ptr(device).addr());
         let mut recent = self.recent.iter().map_while(OnceLock::get);
-        match recent.find(|recent| recent.place == place) {
-            Some(recent) if !self.library.is_unloaded() => {
+        match recent.find(|recent| recent.key == key) {
+            Some(recent) if !self.module_images.is_unloaded() => {
                 let executable = recent.executable.upgrade();
-                executable.map_or_else(|| self.build(context, device, place), Ok)
+                executable.map_or_else(|| self.build(context, device, key), Ok)
             }
-            _ => self.build(context, device, place),
+            _ => self.build(context, device, key),
         }
     }
 
@@ -91,38 +91,38 @@ impl Definition {
         &self,
         context: &Context,
         device: &Arc<Device>,
-        place: (u64, usize),
+        key: (u64, usize),
     ) -> Result<Arc<Executable>> {
-        self.library.ensure_loaded(self.name())?;
-        let executable = Built::of(context).executable(self, context, device)?;
+        self.module_images.ensure_loaded(self.name())?;
+        let executable = ProgramCache::of(context).executable(self, context, device)?;
         let recent = || Recent {
-            place,
+            key,
             executable: Arc::downgrade(&executable),
         };
         // Takes the first free slot, unless another thread has just recorded the same place.
         let _ = self
             .recent
             .iter()
-            .any(|slot| slot.get_or_init(recent).place == place);
+            .any(|slot| slot.get_or_init(recent).key == key);
         Ok(executable)
     }
 
     /// Fails with `Errc::KernelNotSupported` if the kernel is not compatible with the device.
-    pub fn locate(&self, device: &Device) -> Result<Located> {
+    pub fn locate(&self, device: &Device) -> Result<KernelInImage> {
         let Description {
             name,
             code,
             signature,
             needs,
         } = &self.description;
-        self.library.ensure_loaded(name)?;
+        self.module_images.ensure_loaded(name)?;
         let found = match code {
             Code::Function(address) => device.backend.accepts(Format::HostSymbols).then(|| {
                 let image = || Image::of_function(name, *address, signature.clone());
                 (self.function_image.get_or_init(image).clone(), 0)
             }),
             Code::Image { name: wanted, unit } => {
-                let images = self.library.images().map_err(|cause| {
+                let images = self.module_images.all().map_err(|cause| {
                     Error::new(
                         cause.code(),
                         format!("kernel \"{name}\" cannot be loaded: {cause}"),
@@ -145,7 +145,7 @@ impl Definition {
                 "kernel \"{name}\" cannot run on {device}: {obstacle}"
             ));
         }
-        Ok(Located {
+        Ok(KernelInImage {
             image,
             position,
             needs,
@@ -156,7 +156,7 @@ impl Definition {
     pub fn constants(&self, device: &Device) -> Vec<u64> {
         match (&self.description.code, self.locate(device)) {
             (_, Err(_)) => Vec::new(),
-            (Code::Function(_), _) => self.library.constants(),
+            (Code::Function(_), _) => self.module_images.constants(),
             (_, Ok(located)) => located.kernel().specialization_constants.clone(),
         }
     }
@@ -183,7 +183,10 @@ impl Definition {
     }
 
     fn no_code_for(&self, device: &Device) -> Error {
-        let unlinked = self.library.images().is_ok_and(|images| images.is_empty());
+        let unlinked = self
+            .module_images
+            .all()
+            .is_ok_and(|images| images.is_empty());
         let cure = match (target_flag(device), &self.description.code) {
             (None, _) => "that device takes no code that oxsycl-c++ makes, so choose another with ONEAPI_DEVICE_SELECTOR".to_owned(),
             (Some(flag), Code::Function(_)) => format!(

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub struct Library {
+pub struct ModuleImages {
     pub module: Arc<Module>,
     unloaded: AtomicBool,
     contents: Mutex<Contents>,
@@ -26,7 +26,7 @@ struct Contents {
     constants: Vec<u64>,
 }
 
-impl Library {
+impl ModuleImages {
     pub fn new(module: Arc<Module>) -> Arc<Self> {
         Arc::new(Self {
             module,
@@ -49,7 +49,7 @@ impl Library {
     }
 
     /// Checks and decodes them on first use.
-    pub fn images(&self) -> Result<Vec<Arc<Image>>> {
+    pub fn all(&self) -> Result<Vec<Arc<Image>>> {
         let mut contents = self.contents.lock();
         // A build may still be reading the code when its library goes, unless that never goes.
         let keep = match self.is_permanent() {

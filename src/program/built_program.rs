@@ -1,6 +1,6 @@
 //! Code that a backend has built for one device, by way of the persistent cache.
 
-use super::cache::{Cache, Key};
+use super::cache::{DiskCache, Key};
 use crate::backend::{self, Code, Format};
 use crate::base::abi::{DeviceInfo, PlatformInfo};
 use crate::base::error::Result;
@@ -10,17 +10,17 @@ use crate::trace;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub struct Loaded {
+pub struct BuiltProgram {
     /// What the trace knows it by.
     pub number: u64,
-    pub program: Arc<dyn backend::Program>,
+    pub backend: Arc<dyn backend::Program>,
     pub device: Arc<Device>,
     pub log: String,
     /// Dropped after the program.
     _context: Arc<dyn backend::Context>,
 }
 
-impl Loaded {
+impl BuiltProgram {
     /// `origin` is for the trace.
     pub fn build(
         context: &Context,
@@ -28,12 +28,14 @@ impl Loaded {
         code: &Code<'_>,
         origin: &str,
     ) -> Result<Arc<Self>> {
-        let cache = is_cacheable(code).then(Cache::from_environment).flatten();
+        let cache = is_cacheable(code)
+            .then(DiskCache::from_environment)
+            .flatten();
         Self::build_with(cache, context, device, code, origin)
     }
 
     pub(super) fn build_with(
-        cache: Option<Cache>,
+        cache: Option<DiskCache>,
         context: &Context,
         device: &Arc<Device>,
         code: &Code<'_>,
@@ -102,7 +104,7 @@ impl Loaded {
         trace!(Program, "built #{number} from {origin}, for {device}");
         Arc::new(Self {
             number,
-            program,
+            backend: program,
             device: device.clone(),
             log,
             _context: context.backend.clone(),
@@ -110,9 +112,9 @@ impl Loaded {
     }
 }
 
-impl Drop for Loaded {
+impl Drop for BuiltProgram {
     fn drop(&mut self) {
-        self.program.abandon();
+        self.backend.abandon();
         trace!(Program, "released #{}", self.number);
     }
 }

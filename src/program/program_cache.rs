@@ -1,0 +1,123 @@
+//! The application's code that has been built in one context. It goes when the context does.
+
+use super::Executable;
+use super::app_kernel::AppKernel;
+use super::built_program::BuiltProgram;
+use super::image::Image;
+use super::module_images::ModuleImages;
+use crate::base::error::Result;
+use crate::platform::{Context, Device};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct ProgramCache {
+    modules: Mutex<Vec<(Arc<ModuleImages>, Arc<ModuleCache>)>>,
+}
+
+/// What came from one library, whose images and definitions stay put until it is unloaded.
+#[derive(Default)]
+struct ModuleCache {
+    programs: PerDevice<BuiltProgram>,
+    kernels: PerDevice<Executable>,
+}
+
+type Slot<T> = Arc<Mutex<Option<Arc<T>>>>;
+
+/// Values made once for each pair of an object and a device. A failure is tried again.
+struct PerDevice<T>(Mutex<HashMap<(usize, usize), Slot<T>>>);
+
+impl<T> Default for PerDevice<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> PerDevice<T> {
+    fn get<K>(
+        &self,
+        of: &K,
+        device: &Device,
+        make: impl FnOnce() -> Result<Arc<T>>,
+    ) -> Result<Arc<T>> {
+        let key = (
+            std::ptr::from_ref(of).addr(),
+            std::ptr::from_ref(device).addr(),
+        );
+        let slot = self.0.lock().entry(key).or_default().clone();
+        let mut slot = slot.lock();
+        match &*slot {
+            Some(value) => Ok(value.clone()),
+            None => Ok(slot.insert(make()?).clone()),
+        }
+    }
+}
+
+impl ProgramCache {
+    pub(super) fn of(context: &Context) -> Arc<Self> {
+        context.attached(Self::default)
+    }
+
+    pub(super) fn executable(
+        &self,
+        app_kernel: &AppKernel,
+        context: &Context,
+        device: &Arc<Device>,
+    ) -> Result<Arc<Executable>> {
+        let module_images = &app_kernel.module_images;
+        self.module_cache(module_images)
+            .kernels
+            .get(app_kernel, device, || {
+                let located = app_kernel.locate(device)?;
+                app_kernel.check_layout(located.kernel(), device)?;
+                let program = self.program(module_images, &located.image, context, device)?;
+                let (name, module) = (app_kernel.name(), module_images.module.clone());
+                Executable::new(
+                    name,
+                    program,
+                    &located.kernel().entry,
+                    located.needs.clone(),
+                    module,
+                    located.kernel().specialization_constants.clone(),
+                )
+            })
+    }
+
+    pub(super) fn program(
+        &self,
+        module_images: &Arc<ModuleImages>,
+        image: &Image,
+        context: &Context,
+        device: &Arc<Device>,
+    ) -> Result<Arc<BuiltProgram>> {
+        let build = || {
+            let program = BuiltProgram::build(context, device, &image.code(), "the application")?;
+            if let Some((entry, variables)) = image.binder()? {
+                let binder = program.backend.clone().kernel(&entry)?;
+                context.variables(device)?.bind(&binder, &variables)?;
+            }
+            Ok(program)
+        };
+        self.module_cache(module_images)
+            .programs
+            .get(image, device, build)
+    }
+
+    /// Also lets go of what unloaded libraries left. Doing that as they unload could call a driver
+    /// that has shut down, since libraries unload at exit too.
+    fn module_cache(&self, module_images: &Arc<ModuleImages>) -> Arc<ModuleCache> {
+        let mut modules = self.modules.lock();
+        modules.retain(|(owner, _)| !owner.is_unloaded());
+        let known = modules
+            .iter()
+            .find(|(owner, _)| Arc::ptr_eq(owner, module_images));
+        known
+            .map(|(_, module_cache)| module_cache.clone())
+            .unwrap_or_else(|| {
+                let module_cache = Arc::<ModuleCache>::default();
+                modules.push((module_images.clone(), module_cache.clone()));
+                module_cache
+            })
+    }
+}
