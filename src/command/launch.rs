@@ -3,7 +3,7 @@
 use super::Scratch;
 use crate::backend::{Grid, HostKernel, Launch, Stream};
 use crate::base::error::Result;
-use crate::program::Executable;
+use crate::program::BuiltKernel;
 use crate::trace;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ pub type Slots = SmallVec<[(usize, usize, usize); 4]>;
 
 pub struct KernelLaunch {
     /// It is `None` until the handler has built the kernel, which it does before it submits.
-    pub built: Option<Arc<Executable>>,
+    pub built: Option<Arc<BuiltKernel>>,
     pub launch: Launch,
     pub slots: Slots,
     /// The table of specialization constants, if the kernel takes one.
@@ -45,7 +45,7 @@ pub fn fill_slots(object: &mut HostKernel, slots: &Slots, addresses: &[usize]) {
 
 impl KernelLaunch {
     #[inline]
-    pub fn kernel(&self) -> &Executable {
+    pub fn kernel(&self) -> &BuiltKernel {
         self.built.as_ref().expect("built before it is submitted")
     }
 

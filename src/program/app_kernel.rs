@@ -3,7 +3,7 @@
 use super::image::{Image, target_flag};
 use super::module_images::ModuleImages;
 use super::program_cache::ProgramCache;
-use super::{Executable, Needs};
+use super::{BuiltKernel, Requirements};
 use crate::backend::{Format, Signature};
 use crate::base::error::{Error, Result};
 use crate::platform::{Context, Device};
@@ -16,7 +16,7 @@ pub struct Description {
     pub code: Code,
     /// As the host sees it.
     pub signature: Signature,
-    pub needs: Needs,
+    pub requirements: Requirements,
 }
 
 pub enum Code {
@@ -37,14 +37,14 @@ pub struct AppKernel {
 struct Recent {
     /// The context's serial number and the device's address.
     key: (u64, usize),
-    executable: Weak<Executable>,
+    built_kernel: Weak<BuiltKernel>,
 }
 
 /// A kernel's code for one device, which is known to be able to run it.
 pub struct KernelInImage {
     pub image: Arc<Image>,
     position: usize,
-    pub needs: Needs,
+    pub requirements: Requirements,
 }
 
 impl KernelInImage {
@@ -74,13 +74,13 @@ impl AppKernel {
     }
 
     #[inline]
-    pub fn executable(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<Executable>> {
+    pub fn built_for(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<BuiltKernel>> {
         let key = (context.serial, Arc::as_ptr(device).addr());
         let mut recent = self.recent.iter().map_while(OnceLock::get);
         match recent.find(|recent| recent.key == key) {
             Some(recent) if !self.module_images.is_unloaded() => {
-                let executable = recent.executable.upgrade();
-                executable.map_or_else(|| self.build(context, device, key), Ok)
+                let built_kernel = recent.built_kernel.upgrade();
+                built_kernel.map_or_else(|| self.build(context, device, key), Ok)
             }
             _ => self.build(context, device, key),
         }
@@ -92,19 +92,19 @@ impl AppKernel {
         context: &Context,
         device: &Arc<Device>,
         key: (u64, usize),
-    ) -> Result<Arc<Executable>> {
+    ) -> Result<Arc<BuiltKernel>> {
         self.module_images.ensure_loaded(self.name())?;
-        let executable = ProgramCache::of(context).executable(self, context, device)?;
+        let built_kernel = ProgramCache::of(context).built_for(self, context, device)?;
         let recent = || Recent {
             key,
-            executable: Arc::downgrade(&executable),
+            built_kernel: Arc::downgrade(&built_kernel),
         };
         // Takes the first free slot, unless another thread has just recorded the same place.
         let _ = self
             .recent
             .iter()
             .any(|slot| slot.get_or_init(recent).key == key);
-        Ok(executable)
+        Ok(built_kernel)
     }
 
     /// Fails with `Errc::KernelNotSupported` if the kernel is not compatible with the device.
@@ -113,7 +113,7 @@ impl AppKernel {
             name,
             code,
             signature,
-            needs,
+            requirements,
         } = &self.description;
         self.module_images.ensure_loaded(name)?;
         let found = match code {
@@ -137,8 +137,8 @@ impl AppKernel {
             }
         };
         let (image, position) = found.ok_or_else(|| self.no_code_for(device))?;
-        let needs = needs.with(&image.table.kernels[position]);
-        needs.check(name, device)?;
+        let requirements = requirements.with(&image.table.kernels[position]);
+        requirements.check(name, device)?;
         if let Some(obstacle) = image.obstacle(device) {
             return Err(error!(
                 KernelNotSupported,
@@ -148,7 +148,7 @@ impl AppKernel {
         Ok(KernelInImage {
             image,
             position,
-            needs,
+            requirements,
         })
     }
 

@@ -298,8 +298,8 @@ impl Bundle {
             if let Ok(located) = app_kernel.locate(device)
                 && located.image.table.functions.iter().any(|own| own == name)
             {
-                let executable = app_kernel.executable(&self.context, device)?;
-                return executable.program.backend.function(name);
+                let built_kernel = app_kernel.built_for(&self.context, device)?;
+                return built_kernel.program.backend.function(name);
             }
         }
         Ok(None)

@@ -2,7 +2,7 @@
 
 use super::app_kernel::AppKernel;
 use super::source_program::{SourceKernel, SourceProgram};
-use super::{Bundle, Description, Executable};
+use super::{BuiltKernel, Bundle, Description};
 use crate::backend::Signature;
 use crate::base::abi::Errc;
 use crate::base::error::{Error, Result, c_string};
@@ -176,18 +176,18 @@ impl Kernel {
 
     /// Builds it on first use. A kernel that came from a bundle ignores `used`.
     #[inline]
-    pub fn executable(
+    pub fn built_for(
         &self,
         context: &Arc<Context>,
         device: &Arc<Device>,
         used: Option<&Bundle>,
-    ) -> Result<Arc<Executable>> {
+    ) -> Result<Arc<BuiltKernel>> {
         if let Some(bundle) = self.bundle.as_deref().or(used) {
             self.check_membership(bundle, context, device)?;
         }
         match &self.origin {
-            Origin::Application(_, app_kernel) => app_kernel.executable(context, device),
-            Origin::Source(kernel) => kernel.executable(device),
+            Origin::Application(_, app_kernel) => app_kernel.built_for(context, device),
+            Origin::Source(kernel) => kernel.built_for(device),
         }
     }
 
@@ -223,9 +223,9 @@ impl Kernel {
     }
 
     /// Its code for a device that a query names.
-    pub fn on(&self, device: &Arc<Device>) -> Result<Arc<Executable>> {
+    pub fn on(&self, device: &Arc<Device>) -> Result<Arc<BuiltKernel>> {
         let context = self.bundle()?.context();
-        self.executable(context, device, None)
+        self.built_for(context, device, None)
             .map_err(|cause| match cause.code() {
                 Errc::KernelNotSupported => error!(Invalid, "{cause}"),
                 _ => cause,
@@ -235,10 +235,10 @@ impl Kernel {
     pub fn attributes(&self) -> Result<&CStr> {
         let mut devices = self.bundle()?.devices().iter();
         Ok(self.attributes.get_or_init(|| {
-            let executable = devices.find_map(|device| self.on(device).ok());
+            let built_kernel = devices.find_map(|device| self.on(device).ok());
             c_string(
-                &executable
-                    .map(|found| found.needs.attributes())
+                &built_kernel
+                    .map(|found| found.requirements.attributes())
                     .unwrap_or_default(),
             )
         }))

@@ -9,22 +9,22 @@
 //! No lock is held during a build but the one that makes other threads wait for the same build.
 
 mod app_kernel;
+mod built_kernel;
 mod built_program;
 mod bundle;
 mod cache;
 mod compiler;
 mod constants;
 mod default_device;
-mod executable;
 mod image;
 mod inputs;
 mod kernel;
 mod module_images;
 mod names;
 mod native;
-mod needs;
 mod program_cache;
 pub mod registry;
+mod requirements;
 mod source;
 mod source_program;
 mod stages;
@@ -35,11 +35,11 @@ mod support;
 mod tests;
 
 pub use app_kernel::{Code, Description};
+pub use built_kernel::BuiltKernel;
 pub use bundle::{Bundle, DeviceImage};
 pub use constants::Constants;
 pub use default_device::{default_device, default_score};
-pub use executable::Executable;
 pub use kernel::{Kernel, KernelId};
-pub use needs::Needs;
+pub use requirements::Requirements;
 pub use source::{BuildOptions, Source, can_build};
 pub use stages::Selection;

@@ -2,7 +2,7 @@
 
 use super::source_program::SourceProgram;
 use super::stages::{advance, chosen};
-use super::{BuildOptions, Bundle, Constants, DeviceImage, Executable, Kernel};
+use super::{BuildOptions, BuiltKernel, Bundle, Constants, DeviceImage, Kernel};
 use crate::backend::{self, Counted, Object, Owner};
 use crate::base::abi::{BackendKind, BundleState};
 use crate::base::error::Result;
@@ -120,8 +120,12 @@ impl Bundle {
             .flat_map(SourceProgram::programs)
             .collect();
         for id in self.ids() {
-            let executables = self.kernel(&id)?.executables()?;
-            programs.extend(executables.iter().map(|each| each.program.backend.clone()));
+            let built_kernels = self.kernel(&id)?.built_kernels()?;
+            programs.extend(
+                built_kernels
+                    .iter()
+                    .map(|each| each.program.backend.clone()),
+            );
         }
         Ok(programs)
     }
@@ -179,18 +183,18 @@ impl Kernel {
     /// For the first device of its bundle that can run it.
     pub fn natives(&self, backend: BackendKind) -> Result<Vec<usize>> {
         let interop = self.bundle()?.context().platform().interop(backend)?;
-        interop.natives(Object::Kernel(&*self.executables()?[0].code))
+        interop.natives(Object::Kernel(&*self.built_kernels()?[0].code))
     }
 
     /// At least one: for each device of its bundle that can run it.
-    fn executables(&self) -> Result<Vec<Arc<Executable>>> {
+    fn built_kernels(&self) -> Result<Vec<Arc<BuiltKernel>>> {
         let devices = self.bundle()?.devices();
         let able: Vec<_> = devices
             .iter()
             .filter_map(|device| self.on(device).ok())
             .collect();
         match able.is_empty() {
-            true => self.on(&devices[0]).map(|executable| vec![executable]),
+            true => self.on(&devices[0]).map(|built_kernel| vec![built_kernel]),
             false => Ok(able),
         }
     }

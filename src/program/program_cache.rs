@@ -1,6 +1,6 @@
 //! The application's code that has been built in one context. It goes when the context does.
 
-use super::Executable;
+use super::BuiltKernel;
 use super::app_kernel::AppKernel;
 use super::built_program::BuiltProgram;
 use super::image::Image;
@@ -20,7 +20,7 @@ pub struct ProgramCache {
 #[derive(Default)]
 struct ModuleCache {
     programs: PerDevice<BuiltProgram>,
-    kernels: PerDevice<Executable>,
+    kernels: PerDevice<BuiltKernel>,
 }
 
 type Slot<T> = Arc<Mutex<Option<Arc<T>>>>;
@@ -59,12 +59,12 @@ impl ProgramCache {
         context.attached(Self::default)
     }
 
-    pub(super) fn executable(
+    pub(super) fn built_for(
         &self,
         app_kernel: &AppKernel,
         context: &Context,
         device: &Arc<Device>,
-    ) -> Result<Arc<Executable>> {
+    ) -> Result<Arc<BuiltKernel>> {
         let module_images = &app_kernel.module_images;
         self.module_cache(module_images)
             .kernels
@@ -73,11 +73,11 @@ impl ProgramCache {
                 app_kernel.check_layout(located.kernel(), device)?;
                 let program = self.program(module_images, &located.image, context, device)?;
                 let (name, module) = (app_kernel.name(), module_images.module.clone());
-                Executable::new(
+                BuiltKernel::new(
                     name,
                     program,
                     &located.kernel().entry,
-                    located.needs.clone(),
+                    located.requirements.clone(),
                     module,
                     located.kernel().specialization_constants.clone(),
                 )

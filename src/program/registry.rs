@@ -3,7 +3,7 @@
 use super::app_kernel::{AppKernel, Code, Description};
 use super::image::Image;
 use super::module_images::ModuleImages;
-use super::{DeviceImage, Kernel, KernelId, Needs, names};
+use super::{DeviceImage, Kernel, KernelId, Requirements, names};
 use crate::backend::Format;
 use crate::base::abi::Aspect;
 use crate::base::error::Result;
@@ -52,7 +52,7 @@ impl Record {
                         unit: kernel.unit.clone(),
                     },
                     signature: kernel.entry.signature.clone(),
-                    needs: Needs::default(),
+                    requirements: Requirements::default(),
                 };
                 self.add_id(AppKernel::new(description, self.module_images.clone()));
             }

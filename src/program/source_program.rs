@@ -6,7 +6,7 @@ use super::app_kernel::Code;
 use super::built_program::BuiltProgram;
 use super::image::Image;
 use super::source::{ensure_takes, format_of, name_of};
-use super::{BuildOptions, Description, Executable, Needs, Source, compiler, names};
+use super::{BuildOptions, BuiltKernel, Description, Requirements, Source, compiler, names};
 use crate::backend::{self, Entry, Format, Signature};
 use crate::base::abi::{Aspect, Errc, Language};
 use crate::base::error::{Result, c_string};
@@ -36,17 +36,17 @@ pub struct SourceKernel {
     pub symbol: CString,
     pub signature: Signature,
     /// An error says why that device cannot run it.
-    executables: Vec<(Arc<Device>, Result<Arc<Executable>>)>,
+    built_kernels: Vec<(Arc<Device>, Result<Arc<BuiltKernel>>)>,
 }
 
 impl SourceKernel {
-    pub fn executable(&self, device: &Arc<Device>) -> Result<Arc<Executable>> {
+    pub fn built_for(&self, device: &Arc<Device>) -> Result<Arc<BuiltKernel>> {
         match self
-            .executables
+            .built_kernels
             .iter()
             .find(|(own, _)| Arc::ptr_eq(own, device))
         {
-            Some((_, executable)) => executable.clone(),
+            Some((_, built_kernel)) => built_kernel.clone(),
             None => Err(error!(
                 KernelNotSupported,
                 "the source does not define kernel \"{}\" for {device}", self.name
@@ -135,8 +135,8 @@ impl SourceProgram {
         let image = Image::of_function(name, address, kernel.signature.clone());
         let mut builder = Builder::new(context, module);
         for device in &devices {
-            kernel.needs.check(name, device)?;
-            builder.add_image(device, &image, &kernel.needs, "a host function")?;
+            kernel.requirements.check(name, device)?;
+            builder.add_image(device, &image, &kernel.requirements, "a host function")?;
         }
         Ok((devices, builder.finish()))
     }
@@ -191,7 +191,13 @@ impl<'a> Builder<'a> {
                 symbol: symbol.clone(),
                 ..Entry::default()
             };
-            self.add_kernel(device, &symbol, &entry, Needs::default(), Some(program))?;
+            self.add_kernel(
+                device,
+                &symbol,
+                &entry,
+                Requirements::default(),
+                Some(program),
+            )?;
         }
         Ok(())
     }
@@ -209,7 +215,7 @@ impl<'a> Builder<'a> {
         let origin = name_of(source.language);
         images
             .iter()
-            .try_for_each(|image| self.add_image(device, image, &Needs::default(), origin))
+            .try_for_each(|image| self.add_image(device, image, &Requirements::default(), origin))
     }
 
     /// An image none of whose kernels suits the device is not built: its driver might refuse it.
@@ -217,11 +223,11 @@ impl<'a> Builder<'a> {
         &mut self,
         device: &Arc<Device>,
         image: &Image,
-        needs: &Needs,
+        requirements: &Requirements,
         origin: &str,
     ) -> Result<()> {
         let kernels = &image.table.kernels;
-        let suits = |kernel| needs.with(kernel).check("", device).is_ok();
+        let suits = |kernel| requirements.with(kernel).check("", device).is_ok();
         let functions = Some(image.table.functions.clone());
         let callable =
             !image.table.functions.is_empty() && device.has(Aspect::ExtOneapiVirtualFunctions);
@@ -233,7 +239,7 @@ impl<'a> Builder<'a> {
                 device,
                 &kernel.name,
                 &kernel.entry,
-                needs.with(kernel),
+                requirements.with(kernel),
                 program.as_ref(),
             )?;
         }
@@ -269,17 +275,17 @@ impl<'a> Builder<'a> {
         device: &Arc<Device>,
         symbol: &str,
         entry: &Entry,
-        needs: Needs,
+        requirements: Requirements,
         program: Option<&Arc<BuiltProgram>>,
     ) -> Result<()> {
         let name = names::demangled(symbol);
-        let executable = needs.check(&name, device).and_then(|()| {
+        let built_kernel = requirements.check(&name, device).and_then(|()| {
             let program = program.expect("an image is built if one kernel in it suits the device");
-            Executable::new(
+            BuiltKernel::new(
                 &name,
                 program.clone(),
                 entry,
-                needs,
+                requirements,
                 self.module.clone(),
                 Vec::new(),
             )
@@ -291,16 +297,16 @@ impl<'a> Builder<'a> {
                 name,
                 symbol: c_string(symbol),
                 signature: Signature::Unknown,
-                executables: Vec::new(),
+                built_kernels: Vec::new(),
             });
-        match &executable {
-            Ok(executable) => kernel.signature = executable.code.info().signature.clone(),
+        match &built_kernel {
+            Ok(built_kernel) => kernel.signature = built_kernel.code.info().signature.clone(),
             Err(failure) if failure.code() != Errc::KernelNotSupported => {
                 return Err(failure.clone());
             }
             Err(_) => {}
         }
-        kernel.executables.push((device.clone(), executable));
+        kernel.built_kernels.push((device.clone(), built_kernel));
         Ok(())
     }
 

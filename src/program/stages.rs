@@ -172,7 +172,7 @@ fn finish(
             for device in bundle.devices() {
                 if id.is_compatible(device)? {
                     let build =
-                        |each: &Arc<_>| AppKernel::executable(each, context, device).map(drop);
+                        |each: &Arc<_>| AppKernel::built_for(each, context, device).map(drop);
                     id.app_kernels().iter().try_for_each(build)?;
                 }
             }

@@ -113,15 +113,15 @@ fn kernel_taking(signature: Signature, images: Vec<u8>) -> (Arc<Kernel>, Arc<Mod
             unit: Some("a.cpp".into()),
         },
         signature,
-        needs: Needs::default(),
+        requirements: Requirements::default(),
     };
     let app_kernel = AppKernel::new(description, module_images.clone());
     let id = KernelId::new(app_kernel.clone());
     (Kernel::of_application(id, app_kernel, None), module_images)
 }
 
-fn prepare(kernel: &Kernel, context: &Arc<Context>) -> Result<Arc<Executable>> {
-    kernel.executable(context, &context.devices[0], None)
+fn prepare(kernel: &Kernel, context: &Arc<Context>) -> Result<Arc<BuiltKernel>> {
+    kernel.built_for(context, &context.devices[0], None)
 }
 
 fn launch(kernel: &Arc<Kernel>, context: &Arc<Context>) -> Result<()> {
@@ -175,7 +175,7 @@ fn indirect_calls_follow_the_backends_answer_and_not_its_name() {
         name: "plain".into(),
         code: Code::Function(nothing as *const () as usize),
         signature: OBJECT,
-        needs: Needs::default(),
+        requirements: Requirements::default(),
     };
     // SAFETY: the function reads no argument.
     let plain = unsafe { Kernel::of_function(denying.clone(), 0, &description) }.unwrap();

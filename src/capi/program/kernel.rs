@@ -74,9 +74,9 @@ pub unsafe extern "C" fn oxsycl_kernel_get_required_group_size(
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        let executable = borrow(kernel)?.on(&share(device)?)?;
+        let built = borrow(kernel)?.on(&share(device)?)?;
         put_list(
-            executable.required_group_size(),
+            built.required_group_size(),
             |&size| size,
             items,
             capacity,
@@ -98,7 +98,7 @@ pub unsafe extern "C" fn oxsycl_handler_check_group_size(
         let sizes = slice(sizes, dimensions as usize, "sizes")?;
         let queue = handler.queue()?;
         borrow(kernel)?
-            .executable(&queue.context, queue.device(), None)?
+            .built_for(&queue.context, queue.device(), None)?
             .check_sizes(sizes)
     })
 }

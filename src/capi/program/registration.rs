@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::capi::args::{choice, flags, sized, slice, text};
 use crate::capi::entry::reporting;
 use crate::capi::handle::{give, lend, oxsycl_context, oxsycl_error, oxsycl_kernel, share};
-use crate::program::{Code, Description, Kernel, Needs, registry};
+use crate::program::{Code, Description, Kernel, Requirements, registry};
 use crate::{ensure, error};
 use std::ffi::{c_char, c_void};
 
@@ -90,7 +90,7 @@ unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
         },
     };
     let sub_group_size = u32::try_from(desc.required_sub_group_size).unwrap_or(u32::MAX);
-    let needs = Needs {
+    let requirements = Requirements {
         aspects: aspects.to_vec(),
         group_size: desc
             .required_group_size
@@ -99,13 +99,13 @@ unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
             .collect(),
         sub_group_size: (sub_group_size != 0).then_some(sub_group_size),
         one_item_groups: flags(desc.flags, OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS, "kernel")? != 0,
-        ..Needs::default()
+        ..Requirements::default()
     };
     Ok(Description {
         name,
         code,
         signature,
-        needs,
+        requirements,
     })
 }
 

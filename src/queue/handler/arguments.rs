@@ -5,7 +5,7 @@ use crate::backend::{Argument, HostKernel, Parameter, Signature};
 use crate::base::abi::ArgumentKind;
 use crate::base::error::Result;
 use crate::memory::Accessor;
-use crate::program::Executable;
+use crate::program::BuiltKernel;
 use crate::queue::{Handler, Object};
 use crate::{ensure, error};
 use std::alloc::Layout;
@@ -107,12 +107,12 @@ impl Handler {
     }
 
     /// Lays the arguments that were set one by one out as an object.
-    pub(super) fn pack_arguments(&mut self, executable: &Executable) -> Result<Object> {
+    pub(super) fn pack_arguments(&mut self, built: &BuiltKernel) -> Result<Object> {
         let (mut bytes, mut arguments, mut slots) = (Vec::new(), Vec::new(), Vec::new());
         for (index, value) in self.launch.arguments.drain(..).enumerate() {
             let word = |word: usize| word.to_ne_bytes().to_vec();
             let (kind, size, contents, accessor) =
-                match value.ok_or_else(|| missing(executable, index))? {
+                match value.ok_or_else(|| missing(built, index))? {
                     ArgumentValue::Bytes(bytes) => (ArgumentKind::Value, bytes.len(), bytes, None),
                     ArgumentValue::Pointer(address) => {
                         (ArgumentKind::Pointer, WORD, word(address), None)
@@ -159,19 +159,18 @@ fn natural_alignment(size: usize) -> usize {
     1 << (size | WIDEST).trailing_zeros()
 }
 
-fn missing(executable: &Executable, index: usize) -> crate::base::error::Error {
+fn missing(built: &BuiltKernel, index: usize) -> crate::base::error::Error {
     error!(
         KernelArgument,
-        "argument {index} of kernel {} is not set; set it with set_arg or set_args",
-        executable.name
+        "argument {index} of kernel {} is not set; set it with set_arg or set_args", built.name
     )
 }
 
 /// Compares the object with what the kernel's code takes.
 #[inline]
-pub(super) fn check(object: &HostKernel, executable: &Executable) -> Result<()> {
-    let name = &executable.name;
-    let parameters = match &executable.code.info().signature {
+pub(super) fn check(object: &HostKernel, built: &BuiltKernel) -> Result<()> {
+    let name = &built.name;
+    let parameters = match &built.code.info().signature {
         Signature::Unknown => return Ok(()),
         Signature::List(parameters) => parameters,
         Signature::Object { size, .. } => {
@@ -186,7 +185,7 @@ pub(super) fn check(object: &HostKernel, executable: &Executable) -> Result<()> 
     };
     let (given, wanted) = (object.arguments.len(), parameters.len());
     if given < wanted {
-        return Err(missing(executable, given));
+        return Err(missing(built, given));
     }
     ensure!(
         given == wanted,

@@ -4,17 +4,17 @@ use crate::backend::Grid;
 use crate::base::abi::{DeviceType, Shape};
 use crate::base::error::Result;
 use crate::platform::Device;
-use crate::program::Executable;
+use crate::program::BuiltKernel;
 use crate::{ensure, error};
 
 #[inline]
 pub(super) fn check(
     grid: &Grid,
     local_memory: Option<usize>,
-    executable: &Executable,
+    built: &BuiltKernel,
     device: &Device,
 ) -> Result<()> {
-    let (name, global) = (&executable.name, &grid.global[..grid.dimensions as usize]);
+    let (name, global) = (&built.name, &grid.global[..grid.dimensions as usize]);
     let items = match global.contains(&0) {
         true => Some(0),
         false => global
@@ -35,7 +35,7 @@ pub(super) fn check(
             "kernel {name} has a local accessor but no work-groups; launch it over an nd_range"
         );
     } else if items > 0 {
-        check_groups(grid, local_memory.unwrap_or(0), executable, device)?;
+        check_groups(grid, local_memory.unwrap_or(0), built, device)?;
     }
     Ok(())
 }
@@ -43,12 +43,12 @@ pub(super) fn check(
 fn check_groups(
     grid: &Grid,
     local_memory: usize,
-    executable: &Executable,
+    built: &BuiltKernel,
     device: &Device,
 ) -> Result<()> {
     let dimensions = grid.dimensions as usize;
     let (global, local) = (&grid.global[..dimensions], &grid.local[..dimensions]);
-    let (name, info, limits) = (&executable.name, executable.code.info(), &device.limits);
+    let (name, info, limits) = (&built.name, built.code.info(), &device.limits);
     ensure!(
         global
             .iter()
@@ -58,7 +58,7 @@ fn check_groups(
         "kernel {name}: the global size {global:?} is not a multiple of the work-group size \
          {local:?}; round it up, and let the extra work-items return"
     );
-    executable.check_group_size(grid)?;
+    built.check_group_size(grid)?;
     let size = local
         .iter()
         .fold(1usize, |size, extent| size.saturating_mul(*extent));

@@ -7,7 +7,7 @@ use crate::base::abi::{ArgumentKind, Shape};
 use crate::base::error::Result;
 use crate::base::foreign::DestroyFn;
 use crate::command::{Command, KernelLaunch};
-use crate::program::{Bundle, Constants, Executable, Kernel};
+use crate::program::{BuiltKernel, Bundle, Constants, Kernel};
 use crate::queue::{ArgumentValue, Handler, Object};
 use crate::{ensure, error};
 use std::alloc::Layout;
@@ -48,7 +48,7 @@ impl Settings {
     #[inline]
     pub fn clear(&mut self, command: &mut Command) {
         let is_registered = (self.kernel.as_ref()).is_some_and(|kernel| kernel.is_registered());
-        let is_permanent = |built: &Arc<Executable>| built.module.is_permanent();
+        let is_permanent = |built: &Arc<BuiltKernel>| built.module.is_permanent();
         match command {
             Command::Launch(it) if is_registered && it.built.as_ref().is_some_and(is_permanent) => {
                 if it.launch.object.is_some() {
@@ -67,7 +67,7 @@ impl Settings {
     }
 
     /// The table of specialization constants that the kernel is launched with.
-    fn constants_table(&mut self, kernel: &Executable) -> Vec<u8> {
+    fn constants_table(&mut self, kernel: &BuiltKernel) -> Vec<u8> {
         let mut constants = match &self.bundle {
             Some(bundle) => bundle.constants(),
             None => self.constants.take().unwrap_or_default(),
@@ -238,7 +238,7 @@ impl Handler {
         }
         let bundle = self.launch.bundle.as_deref();
         if command.built.is_none() || bundle.is_some() {
-            command.built = Some(kernel.executable(&queue.context, queue.device(), bundle)?);
+            command.built = Some(kernel.built_for(&queue.context, queue.device(), bundle)?);
         }
         if let (None, Some(built)) = (&command.launch.object, &command.built) {
             let built = built.clone();

@@ -31,7 +31,7 @@ fn set_bits(device: &Arc<Device>, cell: &mut u32, held_back: bool) -> Result<()>
         name: "set_bit".into(),
         code: program::Code::Function(set_bit as *const () as usize),
         signature: Signature::List(vec![Parameter::Pointer, Parameter::Value { size: 4 }]),
-        needs: Default::default(),
+        requirements: Default::default(),
     };
     let open = || {
         let context = Context::new(vec![device.clone()], None)?;

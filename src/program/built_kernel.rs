@@ -1,6 +1,6 @@
 //! A kernel that is ready to launch on one device.
 
-use super::Needs;
+use super::Requirements;
 use super::built_program::BuiltProgram;
 use crate::backend::{self, Entry, Grid};
 use crate::base::abi::{DeviceInfo, KernelQuery, Shape};
@@ -9,24 +9,24 @@ use crate::process::module::Module;
 use crate::{ensure, trace};
 use std::sync::Arc;
 
-pub struct Executable {
+pub struct BuiltKernel {
     pub name: String,
     pub code: Arc<dyn backend::Kernel>,
     /// The executable or library that its host code lives in.
     pub module: Arc<Module>,
     /// The keys of the specialization constants that its image says it reads.
     pub constants: Vec<u64>,
-    pub(super) needs: Needs,
+    pub(super) requirements: Requirements,
     required_extents: Option<[usize; 3]>,
     pub(super) program: Arc<BuiltProgram>,
 }
 
-impl Executable {
+impl BuiltKernel {
     pub(super) fn new(
         name: &str,
         program: Arc<BuiltProgram>,
         entry: &Entry,
-        mut needs: Needs,
+        mut requirements: Requirements,
         module: Arc<Module>,
         constants: Vec<u64>,
     ) -> Result<Arc<Self>> {
@@ -37,28 +37,29 @@ impl Executable {
         let code = program.backend.clone().kernel(&entry)?;
         let info = code.info();
         ensure!(
-            needs
+            requirements
                 .sub_group_size
                 .is_none_or(|size| size == info.sub_group_size),
             KernelNotSupported,
             "kernel \"{name}\" requires sub-groups of {}, but its code for {} has sub-groups of {}; state the size with [[sycl::reqd_sub_group_size]] and compile with oxsycl-c++",
-            needs.sub_group_size.unwrap_or_default(),
+            requirements.sub_group_size.unwrap_or_default(),
             program.device,
             info.sub_group_size
         );
-        if needs.group_size.is_empty() {
-            needs
+        if requirements.group_size.is_empty() {
+            requirements
                 .group_size
                 .extend(info.required_group_size.iter().flatten().rev());
         }
         trace!(Program, "created kernel \"{name}\" in #{}", program.number);
         Ok(Arc::new(Self {
             name: name.to_owned(),
-            required_extents: (!needs.group_size.is_empty()).then(|| extents(&needs.group_size)),
+            required_extents: (!requirements.group_size.is_empty())
+                .then(|| extents(&requirements.group_size)),
             code,
             module,
             constants,
-            needs,
+            requirements,
             program,
         }))
     }
@@ -66,7 +67,7 @@ impl Executable {
     /// Refuses an `nd_range` whose work-groups are not of the size that the kernel requires.
     #[inline]
     pub fn check_group_size(&self, grid: &Grid) -> Result<()> {
-        match grid.shape == Shape::NdRange && !self.needs.one_item_groups {
+        match grid.shape == Shape::NdRange && !self.requirements.one_item_groups {
             true => self.check_sizes(&grid.local[..grid.dimensions as usize]),
             false => Ok(()),
         }
@@ -81,14 +82,14 @@ impl Executable {
             NdRange,
             "kernel \"{}\" requires work-groups of {:?}, but the launch has {sizes:?}; launch it with the required size",
             self.name,
-            self.needs.group_size
+            self.requirements.group_size
         );
         Ok(())
     }
 
     /// In SYCL's order. Empty if any size will do.
     pub fn required_group_size(&self) -> &[usize] {
-        &self.needs.group_size
+        &self.requirements.group_size
     }
 
     pub fn number(&self, query: KernelQuery) -> Result<u64> {
@@ -112,7 +113,9 @@ impl Executable {
             // SYCL has no attribute that asks for a number of sub-groups.
             KernelQuery::CompileNumSubGroups => 0,
             KernelQuery::MaxSubGroupSize => sub_group,
-            KernelQuery::CompileSubGroupSize => self.needs.sub_group_size.unwrap_or(0).into(),
+            KernelQuery::CompileSubGroupSize => {
+                self.requirements.sub_group_size.unwrap_or(0).into()
+            }
         })
     }
 }

@@ -6,7 +6,7 @@ use crate::ensure;
 use crate::platform::Device;
 
 #[derive(Clone, Debug, Default)]
-pub struct Needs {
+pub struct Requirements {
     /// Numbers, since a newer compiler may name an aspect that no device here has.
     pub aspects: Vec<u32>,
     /// Up to three sizes, in SYCL's order. Empty if any will do.
@@ -17,7 +17,7 @@ pub struct Needs {
     pub one_item_groups: bool,
 }
 
-impl Needs {
+impl Requirements {
     /// These, and what the compiler found in the kernel's code.
     pub(super) fn with(&self, kernel: &oxsycl_image::Kernel) -> Self {
         let either = |found: &Option<Vec<usize>>, own: &Vec<usize>| {
