@@ -16,6 +16,8 @@ mod cache;
 mod compiler;
 mod constants;
 mod default_device;
+#[cfg(test)]
+pub mod fixtures;
 mod image;
 mod inputs;
 mod kernel;
