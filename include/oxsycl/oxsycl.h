@@ -27,10 +27,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Its data is on the host even in a host task with `OXSYCL_HOST_TASK_FLAG_INTEROP`.
+// The accessor's data is on the host, even in a host task with `OXSYCL_HOST_TASK_FLAG_INTEROP`.
 #define OXSYCL_ACCESSOR_FLAG_HOST_TASK 1
 
-// `host_memory` holds the first contents, and gets the last unless it is read-only.
+// `host_memory` holds the initial contents. Unless it is read-only, the final contents are written
+// back to it.
 #define OXSYCL_BUFFER_FLAG_INITIALIZED 1
 
 // `host_memory` is never written.
@@ -39,8 +40,8 @@
 // `host_memory` is copied during the call, and never used again.
 #define OXSYCL_BUFFER_FLAG_COPY 4
 
-// The host works in `host_memory` even when write-back is off or goes elsewhere. Otherwise that
-// memory then keeps its contents.
+// The host uses `host_memory` itself, even when write-back is off or goes elsewhere. Without this
+// flag, that memory keeps its initial contents in those cases.
 #define OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY 8
 
 // Payload kinds from this one up are oxSYCL's own. The C++ headers carry exceptions in them.
@@ -65,7 +66,7 @@
 // Each command waits for the one before it.
 #define OXSYCL_QUEUE_FLAG_IN_ORDER 1
 
-// Events have times.
+// The queue's events record profiling times.
 #define OXSYCL_QUEUE_FLAG_PROFILING 2
 
 // The release that this header belongs to. The major version is that of `liboxsycl.so.1`.
@@ -97,7 +98,7 @@ typedef uint32_t oxsycl_access_mode;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// What a stretch of a kernel object holds.
+// What a range of bytes in a kernel object holds.
 enum oxsycl_argument_kind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -107,14 +108,18 @@ enum oxsycl_argument_kind
   OXSYCL_ARGUMENT_KIND_VALUE = 0,
   // A USM pointer.
   OXSYCL_ARGUMENT_KIND_POINTER = 1,
-  // An `oxsycl_accessor *`, which the library's copy replaces with the buffer's address.
+  // An `oxsycl_accessor *`. In its copy of the object, the library replaces it with the buffer's
+  // address.
   OXSYCL_ARGUMENT_KIND_ACCESSOR = 2,
-  // A `size_t`, which the library's copy replaces with the offset of `size` bytes of local memory.
+  // A `size_t`. In its copy of the object, the library replaces it with the offset of `size`
+  // bytes of local memory.
   OXSYCL_ARGUMENT_KIND_LOCAL = 3,
-  // A pointer, which the library's copy points at `size` bytes of device memory that are the
-  // kernel's while it runs. The first 128 bytes are zero, and the kernel must leave them so.
+  // A pointer. In its copy of the object, the library points it at `size` bytes of device memory
+  // that only this kernel uses while it runs. The first 128 bytes are zero, and the kernel must
+  // leave them so.
   OXSYCL_ARGUMENT_KIND_SCRATCH = 4,
-  // A pointer, which the library's copy points at the table of specialization constants.
+  // A pointer. In its copy of the object, the library points it at the table of specialization
+  // constants.
   OXSYCL_ARGUMENT_KIND_CONSTANTS = 5,
 };
 #ifndef __cplusplus
@@ -550,8 +555,9 @@ typedef struct oxsycl_queue oxsycl_queue;
 // Destroys a caller's object. It may run on any thread and must not throw.
 typedef void (*oxsycl_destroy_fn)(void *data);
 
-// A caller's object that the library owns from the call on, even if the call fails. Only within a
-// struct that is refused for its `struct_size` or for unknown fields does it stay the caller's.
+// A caller's object that the library owns from the call on, even if the call fails. The one
+// exception is an object inside a struct that is refused for its `struct_size` or for unknown
+// fields, which stays the caller's.
 typedef struct oxsycl_owned {
   void *data;
   // May be null.
@@ -561,34 +567,35 @@ typedef struct oxsycl_owned {
 typedef struct oxsycl_buffer_desc {
   size_t struct_size;
   size_t size;
-  // Of the memory that the library allocates; at least 128 is given.
+  // The alignment of the memory that the library allocates. It is raised to at least 128.
   size_t alignment;
-  // The buffer's until it ends. Null: the library allocates, when it has to.
+  // This memory belongs to the buffer until the buffer ends. If it is null, the library
+  // allocates memory when it is needed.
   void *host_memory;
-  // Destroyed as the buffer ends, after the last use of `host_memory`.
+  // This is destroyed when the buffer ends, after the last use of `host_memory`.
   struct oxsycl_owned owner;
   // `OXSYCL_BUFFER_FLAG_` bits.
   uint64_t flags;
 } oxsycl_buffer_desc;
 
-// Is given a buffer's last contents.
+// Receives a buffer's final contents.
 typedef struct oxsycl_error *(*oxsycl_write_back_fn)(void *data, const void *contents, size_t size);
 
 // Locks or unlocks a mutex of the application's.
 typedef void (*oxsycl_mutex_fn)(void *mutex);
 
-// Is given a queue's errors, which are borrowed. What it returns comes back from the call that
-// asked for them.
+// Receives a queue's errors, which are borrowed. An error that it returns is returned by the call
+// that asked for them.
 typedef struct oxsycl_error *(*oxsycl_async_handler_fn)(void *data,
                                                         struct oxsycl_error *const *errors,
                                                         size_t count);
 
 typedef struct oxsycl_context_desc {
   size_t struct_size;
-  // At least one, and all of one platform.
+  // There must be at least one device, and all must be of one platform.
   const struct oxsycl_device *const *devices;
   size_t device_count;
-  // Serves the queues that have none. May be null.
+  // The handler for queues that have none of their own. It may be null.
   oxsycl_async_handler_fn handler;
   struct oxsycl_owned handler_data;
 } oxsycl_context_desc;
@@ -598,10 +605,11 @@ typedef struct oxsycl_error *(*oxsycl_score_fn)(void *data,
                                                 const struct oxsycl_device *device,
                                                 int32_t *score);
 
-// Builds the library's copy at `destination`, by copy or by move. If it fails, nothing is there.
+// Builds the library's copy at `destination`, by copy or by move. If it fails, it must leave no
+// object there.
 typedef struct oxsycl_error *(*oxsycl_construct_fn)(void *destination, void *source);
 
-// A stretch of a kernel object.
+// A range of bytes in a kernel object.
 typedef struct oxsycl_argument {
   // An `oxsycl_argument_kind`, which says what `size` means.
   uint32_t kind;
@@ -622,7 +630,7 @@ typedef struct oxsycl_host_kernel {
   size_t size;
   // A power of two.
   size_t alignment;
-  // Null: the bytes are copied.
+  // If null, the bytes are copied.
   oxsycl_construct_fn construct;
   // Called once on the copy, before a wait for the command returns. May be null.
   oxsycl_destroy_fn destroy;
@@ -646,14 +654,15 @@ typedef struct oxsycl_host_task {
   uint64_t flags;
 } oxsycl_host_task;
 
-// `slices` of `rows` of `width` bytes. Rows and slices of 0 mean 1, and a pitch of 0 means no gaps.
+// A region of `slices` slices, each of `rows` rows of `width` bytes. A count of 0 rows or slices
+// means 1, and a pitch of 0 means no gaps.
 typedef struct oxsycl_region {
   size_t struct_size;
   // The region is in this accessor's (sub-)buffer, and the command requires it. May be null.
   const struct oxsycl_accessor *accessor;
   // Used when there is no accessor.
   const void *pointer;
-  // In bytes, from either.
+  // The offset in bytes from the start of the (sub-)buffer, or from `pointer`.
   size_t offset;
   size_t width;
   size_t rows;
@@ -664,14 +673,15 @@ typedef struct oxsycl_region {
 
 typedef struct oxsycl_queue_desc {
   size_t struct_size;
-  // Null: the context's first device, or with no context the default device.
+  // If null, it is the context's first device, or the default device if there is no context
+  // either.
   const struct oxsycl_device *device;
-  // Null: the default context of the device's platform.
+  // If null, it is the default context of the device's platform.
   const struct oxsycl_context *context;
-  // Null: the context's.
+  // If null, the context's handler is used.
   oxsycl_async_handler_fn handler;
   struct oxsycl_owned handler_data;
-  // Is called, with null data, when neither the queue nor its context has a handler.
+  // This is called, with null data, when neither the queue nor its context has a handler.
   oxsycl_async_handler_fn default_handler;
   // `OXSYCL_QUEUE_FLAG_` bits.
   uint64_t flags;
@@ -680,10 +690,10 @@ typedef struct oxsycl_queue_desc {
 // How to compile, link or build. Only source takes options and names.
 typedef struct oxsycl_build_desc {
   size_t struct_size;
-  // Null: those that the bundles have in common.
+  // If null, the devices that the bundles have in common are used.
   const struct oxsycl_device *const *devices;
   size_t device_count;
-  // One argument of the compiler each.
+  // Each option is one argument of the compiler.
   const char *const *options;
   size_t option_count;
   // C++ expressions, such as `ns::scale<float>`, by which kernels in SYCL source will be found.
@@ -739,10 +749,10 @@ typedef struct oxsycl_error *(*oxsycl_image_filter_fn)(void *data,
 typedef struct oxsycl_bundle_desc {
   size_t struct_size;
   const struct oxsycl_context *context;
-  // Null: all of the context's.
+  // If null, all of the context's devices are used.
   const struct oxsycl_device *const *devices;
   size_t device_count;
-  // Null: every kernel that one of the devices can run.
+  // If null, the bundle gets every kernel that one of the devices can run.
   const struct oxsycl_kernel_id *const *ids;
   size_t id_count;
   // May be null. It is called before `oxsycl_bundle_create` returns.
@@ -756,11 +766,11 @@ typedef struct oxsycl_include_file {
   const char *contents;
 } oxsycl_include_file;
 
-// The library copies all of it.
+// Source code and its include files. The library copies all of it.
 typedef struct oxsycl_source_desc {
   size_t struct_size;
   const void *source;
-  // In bytes. 0 if `source` is text that ends with a NUL.
+  // The size in bytes, or 0 if `source` is text that ends with a NUL.
   size_t size;
   const struct oxsycl_include_file *includes;
   size_t include_count;
@@ -774,35 +784,37 @@ typedef void (*oxsycl_kernel_fn)(const void *arguments, const struct oxsycl_chun
 typedef struct oxsycl_parameter {
   // An `oxsycl_argument_kind`: `VALUE`, `POINTER` or `LOCAL`.
   uint32_t kind;
-  // Of a `VALUE`, in bytes.
+  // The size of a `VALUE`, in bytes.
   size_t size;
 } oxsycl_parameter;
 
 // A kernel's code, what it takes and what it needs. The library copies all of it.
 typedef struct oxsycl_kernel_desc {
   size_t struct_size;
-  // For messages, and for `oxsycl_kernel_id_find`.
+  // The name that messages show, and that `oxsycl_kernel_id_find` looks for.
   const char *name;
   // The `&__dso_handle` of the library that holds the code. Null is the executable.
   const void *module;
   // The code, if it is a function of the host.
   oxsycl_kernel_fn function;
-  // Otherwise the kernel's name in the module's images.
+  // If `function` is null, the kernel's name in the module's images.
   const char *image_name;
   // The translation unit, which tells equal names of internal linkage apart. May be null.
   const char *unit;
   // Any address. Kernels that are registered with the same one share an id. May be null.
   const void *key;
-  // Not 0 if the kernel takes one object, from `oxsycl_handler_set_kernel_info_v1` or `_v2`.
+  // The size of the object that the kernel takes from `oxsycl_handler_set_kernel_info_v1` or
+  // `_v2`, or 0 if it takes none.
   size_t object_size;
   size_t object_alignment;
-  // Otherwise it takes these, from `oxsycl_handler_set_argument`.
+  // If `object_size` is 0, the parameters that the kernel takes from
+  // `oxsycl_handler_set_argument`.
   const struct oxsycl_parameter *parameters;
   size_t parameter_count;
   // The `oxsycl_aspect`s that a device must have.
   const uint32_t *aspects;
   size_t aspect_count;
-  // In SYCL's order, followed by zeros. All zeros allow any size.
+  // The sizes are in SYCL's order, followed by zeros. All zeros allow any size.
   size_t required_group_size[3];
   // 0 allows any size.
   uint64_t required_sub_group_size;
@@ -814,7 +826,7 @@ typedef struct oxsycl_kernel_desc {
 // It lists only those that have been set, and a kernel's pointer to it may be null if none has.
 typedef struct oxsycl_constant_entry {
   uint64_t key;
-  // Of the value, in bytes from the start of the table.
+  // The value's offset in bytes from the start of the table.
   uint32_t offset;
   uint32_t size;
 } oxsycl_constant_entry;
@@ -823,8 +835,9 @@ typedef struct oxsycl_constant_entry {
 extern "C" {
 #endif // __cplusplus
 
-// For commands to use the whole (sub-)buffer; `mode` is an `oxsycl_access_mode`. It does nothing
-// until a handler requires it, and any number may.
+// Makes an accessor through which commands use the whole (sub-)buffer. `mode` is an
+// `oxsycl_access_mode`. It has no effect until a handler requires it, and any number of handlers
+// may do so.
 struct oxsycl_error *oxsycl_accessor_create(const struct oxsycl_buffer *buffer,
                                             uint32_t mode,
                                             uint64_t flags,
@@ -836,14 +849,15 @@ struct oxsycl_error *oxsycl_accessor_create_host(const struct oxsycl_buffer *buf
                                                  uint32_t mode,
                                                  struct oxsycl_accessor **accessor);
 
-// The (sub-)buffer's first byte: for a host accessor, or inside a host task that requires it.
+// Gives the address of the (sub-)buffer's first byte. It works for a host accessor, and inside a
+// host task that requires the accessor.
 struct oxsycl_error *oxsycl_accessor_get_address(const struct oxsycl_accessor *accessor,
                                                  void **address);
 
-// For an accessor's copy and move constructors. It returns true if `slot` lies in the object that
-// an `oxsycl_construct_fn` is building on this thread. The library then writes the address of the
-// (sub-)buffer's first byte there before the command runs, and keeps the accessor alive until the
-// object has been destroyed. The handler must require the accessor.
+// An accessor's copy and move constructors call this. It returns true if `slot` lies in the object
+// that an `oxsycl_construct_fn` is building on this thread. The library then writes the address of
+// the (sub-)buffer's first byte there before the command runs, and keeps the accessor alive until
+// the object has been destroyed. The handler must require the accessor.
 bool oxsycl_accessor_report(const struct oxsycl_accessor *accessor, void *slot);
 
 // A buffer ends when its last handle, sub-buffer and host accessor are released. If it has host
@@ -859,8 +873,8 @@ struct oxsycl_error *oxsycl_buffer_create_sub(const struct oxsycl_buffer *parent
                                               size_t size,
                                               struct oxsycl_buffer **buffer);
 
-// Replaces where the contents go at the end; a null `write` is nowhere. It is called only if an
-// accessor that can write was ever made.
+// Sets where the contents go when the buffer ends. If `write` is null, they go nowhere. It is
+// called only if an accessor that can write was ever made.
 struct oxsycl_error *oxsycl_buffer_set_final_data(const struct oxsycl_buffer *buffer,
                                                   oxsycl_write_back_fn write,
                                                   struct oxsycl_owned data);
@@ -874,44 +888,47 @@ struct oxsycl_error *oxsycl_buffer_set_mutex(const struct oxsycl_buffer *buffer,
                                              oxsycl_mutex_fn lock,
                                              oxsycl_mutex_fn unlock);
 
-// Turns write-back off or on, wherever it goes. Turning it on forces it, even with no writer.
+// Turns write-back off or on, whatever its destination. Turning it on forces a write-back even if
+// no accessor could write.
 struct oxsycl_error *oxsycl_buffer_set_write_back(const struct oxsycl_buffer *buffer, bool enabled);
 
-// A new context, which shares no allocation or built code with any other.
+// Makes a context, which shares no allocation or built code with any other.
 struct oxsycl_error *oxsycl_context_create(const struct oxsycl_context_desc *desc,
                                            struct oxsycl_context **context);
 
-// In the order in which they were given, each once.
+// Lists the context's devices in the order in which they were given, without duplicates.
 struct oxsycl_error *oxsycl_context_get_devices(const struct oxsycl_context *context,
                                                 struct oxsycl_device **items,
                                                 size_t capacity,
                                                 size_t *count);
 
-// The devices that `ONEAPI_DEVICE_SELECTOR` allows. It loads every driver.
+// Lists the devices that `ONEAPI_DEVICE_SELECTOR` allows. It loads every driver.
 struct oxsycl_error *oxsycl_device_list(struct oxsycl_device **items,
                                         size_t capacity,
                                         size_t *count);
 
-// The device with the highest default score. It loads only the drivers that it has to.
+// Selects the device with the highest default score. It loads only the drivers that it has to.
 struct oxsycl_error *oxsycl_device_select_default(struct oxsycl_device **device);
 
-// Never negative. A device that the program has code for scores above all others, and with no
-// kernels registered every device counts as one.
+// Gives the default selector's score, which is never negative. A device that the program has code
+// for scores above all others. If no kernel is registered, every device counts as having code.
 struct oxsycl_error *oxsycl_device_get_default_score(const struct oxsycl_device *device,
                                                      int32_t *score);
 
-// The first device with the highest score. If all are refused, the error is `RUNTIME` and says why
-// each backend has no other; `wanted`, such as "a GPU", goes into it and may be null.
+// Selects the first device with the highest score. If all are refused, the error is `RUNTIME`, and
+// says why each backend has no further device. The message quotes `wanted`, such as "a GPU", which
+// may be null.
 struct oxsycl_error *oxsycl_device_select(oxsycl_score_fn score,
                                           void *data,
                                           const char *wanted,
                                           struct oxsycl_device **device);
 
-// The platform that lists it.
+// Gives the device's platform.
 struct oxsycl_error *oxsycl_device_get_platform(const struct oxsycl_device *device,
                                                 struct oxsycl_platform **platform);
 
-// How `ONEAPI_DEVICE_SELECTOR` names it, such as "opencl:0". The text lives for ever.
+// Gives the device's name in `ONEAPI_DEVICE_SELECTOR`, such as "opencl:0". The text lives for
+// ever.
 struct oxsycl_error *oxsycl_device_get_label(const struct oxsycl_device *device,
                                              const char **label);
 
@@ -937,58 +954,63 @@ struct oxsycl_error *oxsycl_device_has_aspect(const struct oxsycl_device *device
                                               uint32_t aspect,
                                               bool *has);
 
-// An error for a callback to return. `payload_kind` is a number by which the maker knows its
-// payload again, or 0 for none. With a `code` that is unknown or `SUCCESS`, or a null `message`,
-// the error that comes back says so instead.
+// Makes an error for a callback to return. `payload_kind` is a number of the caller's choice that
+// identifies the payload's type, or 0 for no payload. If `code` is unknown or `SUCCESS`, or
+// `message` is null, the result is an error about that mistake instead.
 struct oxsycl_error *oxsycl_error_create(uint32_t code,
                                          const char *message,
                                          uint32_t payload_kind,
                                          struct oxsycl_owned payload);
 
-// An `oxsycl_errc`: `SUCCESS` for null, and `INVALID` for a handle that is no error.
+// Returns an `oxsycl_errc`. That is `SUCCESS` for null, and `INVALID` for a handle that is not an
+// error.
 uint32_t oxsycl_error_get_code(const struct oxsycl_error *error);
 
-// Never null. It lives as long as the error.
+// Returns the message, which is never null and lives as long as the error.
 const char *oxsycl_error_get_message(const struct oxsycl_error *error);
 
-// The payload's `data`, or null unless the error has one of this kind.
+// Returns the payload's `data`, or null if the error has no payload of this kind.
 void *oxsycl_error_get_payload(const struct oxsycl_error *error, uint32_t payload_kind);
 
-// An event that is complete from the start.
+// Makes an event that is already complete.
 struct oxsycl_error *oxsycl_event_create_completed(struct oxsycl_event **event);
 
-// A fault on the device comes back from here.
+// Waits for the event's command. It returns the error if the device had a fault.
 struct oxsycl_error *oxsycl_event_wait(const struct oxsycl_event *event);
 
-// `oxsycl_queue_throw_asynchronous` on its queue, even if that has been released.
+// Calls `oxsycl_queue_throw_asynchronous` on the event's queue, even if that has been released.
 struct oxsycl_error *oxsycl_event_throw_asynchronous(const struct oxsycl_event *event);
 
-// An `oxsycl_event_status`. A command counts as running once its device has it.
+// Gives an `oxsycl_event_status`. A command counts as running once it has been passed to its
+// device.
 struct oxsycl_error *oxsycl_event_get_status(const struct oxsycl_event *event, uint32_t *status);
 
-// `which` is an `oxsycl_event_time`; all but `SUBMIT` wait for the command. All devices' times are
-// on one clock. It fails with `INVALID` unless the queue has the profiling flag.
+// Gives a profiling time. `which` is an `oxsycl_event_time`, and all but `SUBMIT` wait for the
+// command. All devices' times are on one clock. It fails with `INVALID` unless the queue has the
+// profiling flag.
 struct oxsycl_error *oxsycl_event_get_time(const struct oxsycl_event *event,
                                            uint32_t which,
                                            uint64_t *nanoseconds);
 
-// The `oxsycl_backend` of its queue, or if it has none of the default device.
+// Gives the `oxsycl_backend` of the event's queue, or that of the default device if the event has
+// no queue.
 struct oxsycl_error *oxsycl_event_get_backend(const struct oxsycl_event *event, uint32_t *backend);
 
-// The events that its command was told to depend on. Those with no handle left may be missing.
+// Lists the events that the command was told to depend on. Those whose handles have all been
+// released may be missing.
 struct oxsycl_error *oxsycl_event_get_wait_list(const struct oxsycl_event *event,
                                                 struct oxsycl_event **items,
                                                 size_t capacity,
                                                 size_t *count);
 
-// An empty graph. It owns the kernel objects of its commands; the memory and the buffers that they
-// use must outlive its replays. No `flags` are defined, so pass 0.
+// Makes an empty command graph. It owns the kernel objects of its commands; the memory and the
+// buffers that they use must outlive its replays. No `flags` are defined, so pass 0.
 struct oxsycl_error *oxsycl_graph_create(const struct oxsycl_context *context,
                                          const struct oxsycl_device *device,
                                          uint64_t flags,
                                          struct oxsycl_graph **graph);
 
-// An out-of-order queue that always records into the graph: submit to it to add a node.
+// Gives an out-of-order queue that always records into the graph. Submit to it to add a node.
 struct oxsycl_error *oxsycl_graph_get_queue(const struct oxsycl_graph *graph,
                                             struct oxsycl_queue **queue);
 
@@ -998,15 +1020,15 @@ struct oxsycl_error *oxsycl_graph_get_queue(const struct oxsycl_graph *graph,
 struct oxsycl_error *oxsycl_graph_begin_recording(const struct oxsycl_graph *graph,
                                                   const struct oxsycl_queue *queue);
 
-// A null `queue` ends it for every queue that records into the graph.
+// Ends the queue's recording. A null `queue` ends it for every queue that records into the graph.
 struct oxsycl_error *oxsycl_graph_end_recording(const struct oxsycl_graph *graph,
                                                 const struct oxsycl_queue *queue);
 
-// The graph that the queue records into, or null.
+// Gives the graph that the queue records into, or null.
 struct oxsycl_error *oxsycl_queue_get_recording(const struct oxsycl_queue *queue,
                                                 struct oxsycl_graph **graph);
 
-// The node that a recorded command's event names.
+// Gives the graph and the node of a recorded command, from its event.
 struct oxsycl_error *oxsycl_event_get_node(const struct oxsycl_event *event,
                                            struct oxsycl_graph **graph,
                                            size_t *node);
@@ -1016,36 +1038,36 @@ struct oxsycl_error *oxsycl_graph_add_edge(const struct oxsycl_graph *graph,
                                            size_t from,
                                            size_t to);
 
-// Nodes are numbered from 0, in the order in which they were added.
+// Gives the number of nodes. They are numbered from 0, in the order in which they were added.
 struct oxsycl_error *oxsycl_graph_get_node_count(const struct oxsycl_graph *graph, size_t *count);
 
-// An `oxsycl_node_kind`.
+// Gives the node's `oxsycl_node_kind`.
 struct oxsycl_error *oxsycl_graph_get_node_kind(const struct oxsycl_graph *graph,
                                                 size_t node,
                                                 uint32_t *kind);
 
-// The nodes with an edge to this one.
+// Lists the nodes with an edge to this one.
 struct oxsycl_error *oxsycl_graph_get_predecessors(const struct oxsycl_graph *graph,
                                                    size_t node,
                                                    size_t *items,
                                                    size_t capacity,
                                                    size_t *count);
 
-// The nodes with an edge from this one.
+// Lists the nodes with an edge from this one.
 struct oxsycl_error *oxsycl_graph_get_successors(const struct oxsycl_graph *graph,
                                                  size_t node,
                                                  size_t *items,
                                                  size_t capacity,
                                                  size_t *count);
 
-// The nodes with no edge from them. Since 1.1.
+// Lists the nodes that have no successor. Since 1.1.
 struct oxsycl_error *oxsycl_graph_get_leaves(const struct oxsycl_graph *graph,
                                              size_t *items,
                                              size_t capacity,
                                              size_t *count);
 
-// What can be run. It may outlive the graph, whose later changes do not reach it. No `flags` are
-// defined, so pass 0.
+// Makes an executable graph from the current nodes. It may outlive the graph, and later changes to
+// the graph do not affect it. No `flags` are defined, so pass 0.
 struct oxsycl_error *oxsycl_graph_finalize(const struct oxsycl_graph *graph,
                                            uint64_t flags,
                                            struct oxsycl_executable_graph **executable);
@@ -1067,8 +1089,9 @@ void oxsycl_handle_release(const void *handle);
 struct oxsycl_error *oxsycl_handler_create(const struct oxsycl_queue *queue,
                                            struct oxsycl_handler **handler);
 
-// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command,
-// and the command starts without any further call. `event` may be null.
+// Submits the command group. This ends the handler even if it fails, and a failure leaves the
+// queue as it was. It waits for no other command, and the command starts without any further call.
+// `event` may be null.
 struct oxsycl_error *oxsycl_handler_submit(struct oxsycl_handler *handler,
                                            struct oxsycl_event **event);
 
@@ -1079,26 +1102,30 @@ void oxsycl_handler_discard(struct oxsycl_handler *handler);
 struct oxsycl_error *oxsycl_handler_depend_on(struct oxsycl_handler *handler,
                                               const struct oxsycl_event *event);
 
-// The command uses the accessor's buffer, so it waits for those that conflict, and gets the data.
+// Declares that the command uses the accessor's buffer. The command then waits for conflicting
+// commands, and the data is moved to where it runs.
 struct oxsycl_error *oxsycl_handler_require(struct oxsycl_handler *handler,
                                             const struct oxsycl_accessor *accessor);
 
-// A command that all later ones of the queue wait for. It waits for the events that the handler
-// depends on, or if there are none for all the queue's earlier commands.
+// Makes the command a barrier, which all later commands of the queue wait for. The barrier waits
+// for the events that the handler depends on, or if there are none for all the queue's earlier
+// commands.
 struct oxsycl_error *oxsycl_handler_set_barrier(struct oxsycl_handler *handler);
 
-// It runs on one of the library's threads, with no lock held, so it may block and may submit.
+// Makes the command a host task. The task runs on one of the library's threads with no lock held,
+// so it may block and may submit.
 struct oxsycl_error *oxsycl_handler_set_host_task(struct oxsycl_handler *handler,
                                                   const struct oxsycl_host_task *task);
 
-// A host task that runs after the group's command and before its event completes. It requires the
-// accessors in its object. A group may have any number, which run in order.
+// Adds a host task that runs after the group's command and before its event completes. The
+// accessors in its object become required. A group may have any number of these, which run in
+// order.
 struct oxsycl_error *oxsycl_handler_add_epilogue(struct oxsycl_handler *handler,
                                                  const struct oxsycl_host_task *task);
 
-// Before or after the kernel, which is otherwise a single task. `shape` is an `oxsycl_shape`. The
-// arrays hold `dimensions` values, the last of which varies fastest. `local` is read only for
-// `ND_RANGE`, and `offset` may be null.
+// Sets the range of the launch, before or after the kernel is set. Without a range, the kernel is
+// a single task. `shape` is an `oxsycl_shape`. The arrays hold `dimensions` values, the last of
+// which varies fastest. `local` is read only for `ND_RANGE`, and `offset` may be null.
 struct oxsycl_error *oxsycl_handler_set_range(struct oxsycl_handler *handler,
                                               uint32_t shape,
                                               uint32_t dimensions,
@@ -1112,9 +1139,9 @@ struct oxsycl_error *oxsycl_handler_add_local_memory(struct oxsycl_handler *hand
                                                      size_t alignment,
                                                      size_t *offset);
 
-// The work-groups that suit a kernel which strides over `items` items, and takes `local_bytes` of
-// local memory for each work-item. Neither answer is 0, and the size is a power of two. A size of
-// 1 asks that each group take one contiguous block.
+// Suggests the number and size of work-groups for a kernel that strides over `items` items, and
+// takes `local_bytes` of local memory for each work-item. Neither answer is 0, and the size is a
+// power of two. A size of 1 means that each group should take one contiguous block of the items.
 struct oxsycl_error *oxsycl_handler_advise_groups(const struct oxsycl_handler *handler,
                                                   size_t items,
                                                   size_t local_bytes,
@@ -1156,19 +1183,21 @@ struct oxsycl_error *oxsycl_handler_set_argument(struct oxsycl_handler *handler,
 struct oxsycl_error *oxsycl_handler_use_bundle(struct oxsycl_handler *handler,
                                                const struct oxsycl_bundle *bundle);
 
-// For this command alone. It fails if the handler uses a bundle.
+// Sets a specialization constant for this command alone. It fails if the handler uses a bundle.
 struct oxsycl_error *oxsycl_handler_set_specialization_constant(struct oxsycl_handler *handler,
                                                                 uint64_t key,
                                                                 const void *value,
                                                                 size_t size);
 
-// Leaves `value` alone if the constant has not been set. It fails if the handler uses a bundle.
+// Reads a specialization constant, and leaves `value` alone if it has not been set. It fails if
+// the handler uses a bundle.
 struct oxsycl_error *oxsycl_handler_get_specialization_constant(const struct oxsycl_handler *handler,
                                                                 uint64_t key,
                                                                 void *value,
                                                                 size_t size);
 
-// Each side is ordinary host memory or USM of the queue's context, and they do not overlap.
+// Copies `size` bytes. Each side is ordinary host memory or USM of the queue's context, and they
+// must not overlap.
 struct oxsycl_error *oxsycl_handler_memcpy(struct oxsycl_handler *handler,
                                            void *destination,
                                            const void *source,
@@ -1179,7 +1208,8 @@ struct oxsycl_error *oxsycl_handler_copy(struct oxsycl_handler *handler,
                                          const struct oxsycl_region *destination,
                                          const struct oxsycl_region *source);
 
-// The pattern is copied during the call. It may have any size that divides the width.
+// Fills a region with a pattern, which is copied during the call. The pattern may have any size
+// that divides the width.
 struct oxsycl_error *oxsycl_handler_fill(struct oxsycl_handler *handler,
                                          const struct oxsycl_region *destination,
                                          const void *pattern,
@@ -1194,7 +1224,8 @@ struct oxsycl_error *oxsycl_handler_prefetch(struct oxsycl_handler *handler,
                                              const void *pointer,
                                              size_t size);
 
-// A hint about shared memory, whose meaning is the backend's. 0 is none.
+// Gives advice about shared memory. The backend defines what `advice` means, and 0 means no
+// advice.
 struct oxsycl_error *oxsycl_handler_advise(struct oxsycl_handler *handler,
                                            const void *pointer,
                                            size_t size,
@@ -1212,40 +1243,41 @@ struct oxsycl_error *oxsycl_handle_get_native(const void *handle,
                                               size_t capacity,
                                               size_t *count);
 
-// In a host task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`: the `cl_mem` or the device
-// address of an accessor's whole (sub-)buffer. It is valid until the task returns.
+// Gives the `cl_mem` or the device address of an accessor's whole (sub-)buffer. Call it in a host
+// task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`. The result is valid until the task
+// returns.
 struct oxsycl_error *oxsycl_accessor_get_native(const struct oxsycl_accessor *accessor,
                                                 const struct oxsycl_queue *queue,
                                                 uint32_t backend,
                                                 size_t *native);
 
-// The platform with this native handle.
+// Finds the platform with this native handle.
 struct oxsycl_error *oxsycl_platform_import(uint32_t backend,
                                             size_t native,
                                             struct oxsycl_platform **platform);
 
-// The device with this native handle.
+// Finds the device with this native handle.
 struct oxsycl_error *oxsycl_device_import(uint32_t backend,
                                           size_t native,
                                           struct oxsycl_device **device);
 
-// A context over a native one. Only Level Zero needs the devices in `desc`, and CUDA takes only
-// a primary context. An OpenCL object is retained; any other must live until `owner` is destroyed.
+// Wraps a native context. Only Level Zero needs the devices in `desc`, and CUDA takes only a
+// primary context. An OpenCL object is retained; any other must live until `owner` is destroyed.
 struct oxsycl_error *oxsycl_context_import(uint32_t backend,
                                            size_t native,
                                            struct oxsycl_owned owner,
                                            const struct oxsycl_context_desc *desc,
                                            struct oxsycl_context **context);
 
-// A queue over a `cl_command_queue`, a `CUstream` or an immediate command list. `desc` needs a
-// context; what the native queue says of itself overrides its device and flags.
+// Wraps a `cl_command_queue`, a `CUstream` or an immediate command list. `desc` needs a context.
+// Where the native queue reports its own device and flags, they override those in `desc`.
 struct oxsycl_error *oxsycl_queue_import(uint32_t backend,
                                          size_t native,
                                          struct oxsycl_owned owner,
                                          const struct oxsycl_queue_desc *desc,
                                          struct oxsycl_queue **queue);
 
-// An event that completes when all the native ones have.
+// Makes an event that completes when all the native ones have.
 struct oxsycl_error *oxsycl_event_import(uint32_t backend,
                                          const struct oxsycl_context *context,
                                          const size_t *natives,
@@ -1254,8 +1286,8 @@ struct oxsycl_error *oxsycl_event_import(uint32_t backend,
                                          struct oxsycl_event **event);
 
 // Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem` or
-// of a whole Level Zero allocation. They are there again when the buffer ends. `size` gets its size
-// in bytes.
+// of a whole Level Zero allocation. When the buffer ends, that memory holds its final contents.
+// `size` gets the buffer's size in bytes.
 struct oxsycl_error *oxsycl_buffer_import(uint32_t backend,
                                           const struct oxsycl_context *context,
                                           size_t native,
@@ -1264,9 +1296,10 @@ struct oxsycl_error *oxsycl_buffer_import(uint32_t backend,
                                           size_t *size,
                                           struct oxsycl_buffer **buffer);
 
-// A bundle over `cl_program`s or `ze_module_handle_t`s. `state` is an `oxsycl_bundle_state` that
-// none of them is beyond. Programs are compiled as it needs, and for an executable bundle those
-// that are not executables are linked together. `desc` may be null, and gives only devices.
+// Wraps `cl_program`s or `ze_module_handle_t`s in a bundle. `state` is an `oxsycl_bundle_state`,
+// and no program may be in a later state. Programs are compiled if the state needs it. For an
+// executable bundle, those that are not executables yet are linked together. `desc` may be null,
+// and gives only devices.
 struct oxsycl_error *oxsycl_bundle_import(uint32_t backend,
                                           const struct oxsycl_context *context,
                                           const size_t *natives,
@@ -1276,9 +1309,9 @@ struct oxsycl_error *oxsycl_bundle_import(uint32_t backend,
                                           const struct oxsycl_build_desc *desc,
                                           struct oxsycl_bundle **bundle);
 
-// A kernel over a `cl_kernel` or a `ze_kernel_handle_t`. Level Zero needs the `bundle` of its
-// module alone; otherwise that may be null. Launches take their arguments from the command group
-// alone.
+// Wraps a `cl_kernel` or a `ze_kernel_handle_t`. On Level Zero, `bundle` must hold the kernel's
+// module and no other; elsewhere it may be null. Launches take their arguments from the command
+// group alone.
 struct oxsycl_error *oxsycl_kernel_import(uint32_t backend,
                                           const struct oxsycl_context *context,
                                           size_t native,
@@ -1310,34 +1343,36 @@ void oxsycl_work_items_barrier(const struct oxsycl_work_items *items, size_t lin
 void oxsycl_work_items_sub_group_barrier(const struct oxsycl_work_items *items,
                                          size_t linear_local_id);
 
-// A meeting point that only some of the caller's sub-group need reach, as around a shuffle. Once all
-// have stopped, those that gave the lowest `position` go on. The rules of
-// `oxsycl_work_items_barrier` for `items` apply.
+// A barrier that only part of the caller's sub-group need reach, as around a shuffle. Once every
+// work-item of the sub-group has stopped, those that gave the lowest `position` go on. The rules
+// of `oxsycl_work_items_barrier` for `items` apply.
 void oxsycl_work_items_converge(const struct oxsycl_work_items *items,
                                 size_t linear_local_id,
                                 uint64_t position);
 
-// For an `oxsycl_kernel_fn` without work-groups: a group of one work-item whose ids are all 0. It
-// takes no barriers. With `needs_ids`, a launch of several work-items fails with
-// `OXSYCL_ERRC_KERNEL`. Null outside a kernel.
+// For an `oxsycl_kernel_fn` without work-groups, returns a group of one work-item whose ids are
+// all 0. That group cannot be used in barriers. With `needs_ids`, a launch of several work-items
+// fails with `OXSYCL_ERRC_KERNEL`. It returns null outside a kernel.
 const struct oxsycl_work_items *oxsycl_work_items_get_lone(bool needs_ids);
 
-// What the calling `oxsycl_work_items_fn` was given, or null outside one.
+// Returns the items that the calling `oxsycl_work_items_fn` was given, or null outside such a
+// function.
 const struct oxsycl_work_items *oxsycl_work_items_get_current(void);
 
-// For an `oxsycl_kernel_fn` that implements barriers itself, and finds that only some work-items
-// reached one: fails its launch with `OXSYCL_ERRC_KERNEL`. The function should then return.
+// Fails the running launch with `OXSYCL_ERRC_KERNEL`. An `oxsycl_kernel_fn` that implements
+// barriers itself calls this if only some work-items reached one, and should then return.
 void oxsycl_chunk_report_divergence(const struct oxsycl_chunk *chunk);
 
-// The platforms that have a device which `ONEAPI_DEVICE_SELECTOR` allows.
+// Lists the platforms that have a device which `ONEAPI_DEVICE_SELECTOR` allows.
 struct oxsycl_error *oxsycl_platform_list(struct oxsycl_platform **items,
                                           size_t capacity,
                                           size_t *count);
 
-// Why backends have no device or left one out, a line for each reason. The texts live for ever.
+// Lists the reasons why backends have no device or left one out, one line each. The texts live for
+// ever.
 struct oxsycl_error *oxsycl_platform_list_notes(const char **items, size_t capacity, size_t *count);
 
-// An `oxsycl_backend`.
+// Gives the platform's `oxsycl_backend`.
 struct oxsycl_error *oxsycl_platform_get_backend(const struct oxsycl_platform *platform,
                                                  uint32_t *backend);
 
@@ -1346,23 +1381,25 @@ struct oxsycl_error *oxsycl_platform_get_text(const struct oxsycl_platform *plat
                                               uint32_t key,
                                               const char **text);
 
-// At least one.
+// Lists the platform's devices. There is at least one.
 struct oxsycl_error *oxsycl_platform_get_devices(const struct oxsycl_platform *platform,
                                                  struct oxsycl_device **items,
                                                  size_t capacity,
                                                  size_t *count);
 
-// The context of all its devices, which queues share unless they are given another.
+// Gives the context of all the platform's devices, which queues share unless they are given
+// another.
 struct oxsycl_error *oxsycl_platform_get_default_context(const struct oxsycl_platform *platform,
                                                          struct oxsycl_context **context);
 
-// A bundle of the application's kernels. `state` is an `oxsycl_bundle_state` other than `SOURCE`.
-// An executable bundle's kernels are built before this returns.
+// Makes a bundle of the application's kernels. `state` is an `oxsycl_bundle_state` other than
+// `SOURCE`. An executable bundle's kernels are built before this returns.
 struct oxsycl_error *oxsycl_bundle_create(const struct oxsycl_bundle_desc *desc,
                                           uint32_t state,
                                           struct oxsycl_bundle **bundle);
 
-// Whether a bundle can hold all of `ids`, or without those any kernel. The filter is not asked.
+// Tells whether a bundle can hold all of `ids`, or at least one kernel if `ids` is null. The
+// filter is not called.
 struct oxsycl_error *oxsycl_bundle_exists(const struct oxsycl_bundle_desc *desc,
                                           uint32_t state,
                                           bool *exists);
@@ -1372,30 +1409,31 @@ struct oxsycl_error *oxsycl_device_can_build(const struct oxsycl_device *device,
                                              uint32_t language,
                                              bool *can);
 
-// A bundle for `oxsycl_bundle_build`, for the context's devices that take the `oxsycl_language`.
+// Makes a source bundle, to be passed to `oxsycl_bundle_build`. It is for those of the context's
+// devices that can build the `oxsycl_language`.
 struct oxsycl_error *oxsycl_bundle_create_from_source(const struct oxsycl_context *context,
                                                       uint32_t language,
                                                       const struct oxsycl_source_desc *desc,
                                                       struct oxsycl_bundle **bundle);
 
-// The union of bundles that have one state, one context and the same devices.
+// Makes the union of bundles, which must have the same state, context and devices.
 struct oxsycl_error *oxsycl_bundle_join(const struct oxsycl_bundle *const *bundles,
                                         size_t count,
                                         struct oxsycl_bundle **bundle);
 
-// From the input state to the object state. `desc` may be null.
+// Compiles a bundle in the input state into one in the object state. `desc` may be null.
 struct oxsycl_error *oxsycl_bundle_compile(const struct oxsycl_bundle *input,
                                            const struct oxsycl_build_desc *desc,
                                            struct oxsycl_bundle **bundle);
 
-// From the object state to one executable bundle. `desc` may be null.
+// Links bundles in the object state into one executable bundle. `desc` may be null.
 struct oxsycl_error *oxsycl_bundle_link(const struct oxsycl_bundle *const *objects,
                                         size_t count,
                                         const struct oxsycl_build_desc *desc,
                                         struct oxsycl_bundle **bundle);
 
-// From the source or the input state to an executable bundle. `desc` may be null. Bad source
-// gives `OXSYCL_ERRC_BUILD`, with the compiler's log in the message.
+// Builds a bundle in the source or input state into an executable bundle. `desc` may be null. Bad
+// source gives `OXSYCL_ERRC_BUILD`, with the compiler's log in the message.
 struct oxsycl_error *oxsycl_bundle_build(const struct oxsycl_bundle *input,
                                          const struct oxsycl_build_desc *desc,
                                          struct oxsycl_bundle **bundle);
@@ -1409,13 +1447,14 @@ struct oxsycl_error *oxsycl_bundle_equals(const struct oxsycl_bundle *bundle,
 struct oxsycl_error *oxsycl_bundle_get_context(const struct oxsycl_bundle *bundle,
                                                struct oxsycl_context **context);
 
-// The devices that it was made for.
+// Lists the devices that the bundle was made for.
 struct oxsycl_error *oxsycl_bundle_get_devices(const struct oxsycl_bundle *bundle,
                                                struct oxsycl_device **items,
                                                size_t capacity,
                                                size_t *count);
 
-// The array and the handles in it are borrowed, and live as long as the bundle.
+// Gives the bundle's images. The array and the handles in it are borrowed, and live as long as the
+// bundle.
 struct oxsycl_error *oxsycl_bundle_get_images(const struct oxsycl_bundle *bundle,
                                               const struct oxsycl_device_image *const **images,
                                               size_t *count);
@@ -1424,19 +1463,21 @@ struct oxsycl_error *oxsycl_bundle_get_images(const struct oxsycl_bundle *bundle
 // as the bundle.
 struct oxsycl_error *oxsycl_bundle_get_log(const struct oxsycl_bundle *bundle, const char **log);
 
-// Kernels that were built from source have no id, and so are not listed.
+// Lists the ids of the bundle's kernels. Kernels that were built from source have no id, and so
+// are not listed.
 struct oxsycl_error *oxsycl_bundle_get_kernel_ids(const struct oxsycl_bundle *bundle,
                                                   struct oxsycl_kernel_id **items,
                                                   size_t capacity,
                                                   size_t *count);
 
-// Unless `device` is null, the kernel must also be compatible with it.
+// Tells whether the bundle holds the kernel. Unless `device` is null, the kernel must also be
+// compatible with it.
 struct oxsycl_error *oxsycl_bundle_has_kernel_id(const struct oxsycl_bundle *bundle,
                                                  const struct oxsycl_kernel_id *id,
                                                  const struct oxsycl_device *device,
                                                  bool *has);
 
-// The bundle must be executable.
+// Gives the kernel with this id. The bundle must be executable.
 struct oxsycl_error *oxsycl_bundle_get_kernel_by_id(const struct oxsycl_bundle *bundle,
                                                     const struct oxsycl_kernel_id *id,
                                                     struct oxsycl_kernel **kernel);
@@ -1453,7 +1494,7 @@ struct oxsycl_error *oxsycl_bundle_has_kernel(const struct oxsycl_bundle *bundle
                                               const char *name,
                                               bool *has);
 
-// A kernel that was built from source. It keeps its program alive.
+// Gives a kernel that was built from source. The kernel keeps its program alive.
 struct oxsycl_error *oxsycl_bundle_get_kernel(const struct oxsycl_bundle *bundle,
                                               const char *name,
                                               struct oxsycl_kernel **kernel);
@@ -1484,24 +1525,25 @@ struct oxsycl_error *oxsycl_bundle_set_specialization_constant(const struct oxsy
                                                                const void *value,
                                                                size_t size);
 
-// Leaves `value` alone if the constant has not been set.
+// Reads a specialization constant, and leaves `value` alone if it has not been set.
 struct oxsycl_error *oxsycl_bundle_get_specialization_constant(const struct oxsycl_bundle *bundle,
                                                                uint64_t key,
                                                                void *value,
                                                                size_t size);
 
-// The name lives as long as the kernel.
+// Gives the kernel's name, which lives as long as the kernel.
 struct oxsycl_error *oxsycl_kernel_get_name(const struct oxsycl_kernel *kernel, const char **name);
 
 // The bundle that the kernel came from, which it keeps alive.
 struct oxsycl_error *oxsycl_kernel_get_bundle(const struct oxsycl_kernel *kernel,
                                               struct oxsycl_bundle **bundle);
 
-// Such as `reqd_work_group_size(4,2) device_has(fp64)`. The text lives as long as the kernel.
+// Gives the kernel's attributes, such as `reqd_work_group_size(4,2) device_has(fp64)`. The text
+// lives as long as the kernel.
 struct oxsycl_error *oxsycl_kernel_get_attributes(const struct oxsycl_kernel *kernel,
                                                   const char **attributes);
 
-// Fails for a kernel that takes an object.
+// Gives the number of the kernel's parameters. It fails for a kernel that takes an object.
 struct oxsycl_error *oxsycl_kernel_get_argument_count(const struct oxsycl_kernel *kernel,
                                                       size_t *count);
 
@@ -1511,15 +1553,17 @@ struct oxsycl_error *oxsycl_kernel_get_number(const struct oxsycl_kernel *kernel
                                               uint32_t query,
                                               uint64_t *number);
 
-// Up to three sizes in SYCL's order, or none if the kernel takes work-groups of any size.
+// Lists the required work-group size: up to three values in SYCL's order, or none if any size will
+// do.
 struct oxsycl_error *oxsycl_kernel_get_required_group_size(const struct oxsycl_kernel *kernel,
                                                            const struct oxsycl_device *device,
                                                            size_t *items,
                                                            size_t capacity,
                                                            size_t *count);
 
-// For a kernel with `OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS`: fails unless the handler's device can run
-// it, with work-groups that stand for `dimensions` sizes in SYCL's order.
+// Checks a launch of a kernel with `OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS`. `sizes` holds the
+// `dimensions` sizes, in SYCL's order, of the work-group that each work-item stands for. It fails
+// unless the handler's device can run the kernel with that size.
 struct oxsycl_error *oxsycl_handler_check_group_size(const struct oxsycl_handler *handler,
                                                      const struct oxsycl_kernel *kernel,
                                                      uint32_t dimensions,
@@ -1530,23 +1574,25 @@ struct oxsycl_error *oxsycl_kernel_id_list(struct oxsycl_kernel_id **items,
                                            size_t capacity,
                                            size_t *count);
 
-// The id that `module` registered with `key`, or else one of another module with this name.
-// With a null `key` it goes by name alone, and `module` may be null too.
+// Finds the id that `module` registered with `key`, or else an id of another module with this
+// name. If `key` is null, it searches by name alone, and `module` may be null too.
 struct oxsycl_error *oxsycl_kernel_id_find(const void *module,
                                            const void *key,
                                            const char *name,
                                            struct oxsycl_kernel_id **id);
 
-// The name lives as long as the id.
+// Gives the kernel's name, which lives as long as the id.
 struct oxsycl_error *oxsycl_kernel_id_get_name(const struct oxsycl_kernel_id *id,
                                                const char **name);
 
-// Whether the kernel has code for the device, and the device all that the kernel needs.
+// Tells whether the kernel has code for the device, and the device meets the kernel's
+// requirements.
 struct oxsycl_error *oxsycl_kernel_id_is_compatible(const struct oxsycl_kernel_id *id,
                                                     const struct oxsycl_device *device,
                                                     bool *compatible);
 
-// Unless `device` is null, the kernel must also be compatible with it.
+// Tells whether the image holds the kernel. Unless `device` is null, the kernel must also be
+// compatible with it.
 struct oxsycl_error *oxsycl_device_image_has_kernel(const struct oxsycl_device_image *image,
                                                     const struct oxsycl_kernel_id *id,
                                                     const struct oxsycl_device *device,
@@ -1574,31 +1620,32 @@ void oxsycl_module_register_images(const void *module,
 // constant. An image lists its own.
 void oxsycl_constant_register(const void *module, uint64_t key);
 
-// `desc` may be null. Releasing a queue never waits: its commands still run. With its last
-// handle, the errors that have gathered go to the handler, and so do later ones as they occur.
+// Makes a queue. `desc` may be null. Releasing a queue never waits, and its commands still run.
+// When its last handle is released, its pending errors go to the handler, and later ones go there
+// as they occur.
 struct oxsycl_error *oxsycl_queue_create(const struct oxsycl_queue_desc *desc,
                                          struct oxsycl_queue **queue);
 
-// The device that runs its commands.
+// Gives the device that runs the queue's commands.
 struct oxsycl_error *oxsycl_queue_get_device(const struct oxsycl_queue *queue,
                                              struct oxsycl_device **device);
 
-// The context whose allocations and kernels it can use.
+// Gives the context whose allocations and kernels the queue can use.
 struct oxsycl_error *oxsycl_queue_get_context(const struct oxsycl_queue *queue,
                                               struct oxsycl_context **context);
 
-// The `OXSYCL_QUEUE_FLAG_` bits that it was made with.
+// Gives the `OXSYCL_QUEUE_FLAG_` bits that the queue was made with.
 struct oxsycl_error *oxsycl_queue_get_flags(const struct oxsycl_queue *queue, uint64_t *flags);
 
 // Whether all the commands submitted so far have completed. It does not wait.
 struct oxsycl_error *oxsycl_queue_is_empty(const struct oxsycl_queue *queue, bool *empty);
 
-// Waits for the commands submitted before the call. A fault on the device comes back from here;
-// the errors of host tasks wait for `oxsycl_queue_throw_asynchronous`.
+// Waits for the commands submitted before the call. It returns the error if the device had a
+// fault. The errors of host tasks are kept for `oxsycl_queue_throw_asynchronous`.
 struct oxsycl_error *oxsycl_queue_wait(const struct oxsycl_queue *queue);
 
-// Gives the errors that have gathered to the handler, each once. With no handler at all it returns
-// the oldest, and keeps the rest for later calls.
+// Gives the pending asynchronous errors to the handler, each once. If there is no handler at all,
+// it returns the oldest error and keeps the rest for later calls.
 struct oxsycl_error *oxsycl_queue_throw_asynchronous(const struct oxsycl_queue *queue);
 
 // `kind` is an `oxsycl_usm_kind`. `device` may be null for host memory, and `alignment` may be 0.
@@ -1610,16 +1657,18 @@ struct oxsycl_error *oxsycl_usm_allocate(const struct oxsycl_context *context,
                                          size_t alignment,
                                          void **pointer);
 
-// It does not wait, and the memory stays valid for the commands that were submitted to the
-// context's queues before the call. A null pointer is ignored.
+// Frees an allocation without waiting. The memory stays valid for the commands that were submitted
+// to the context's queues before the call. A null pointer is ignored.
 struct oxsycl_error *oxsycl_usm_free(const struct oxsycl_context *context, void *pointer);
 
-// The `oxsycl_usm_kind` of the allocation that `pointer`, which may be anything, lies in.
+// Gives the `oxsycl_usm_kind` of the allocation that `pointer` lies in. `pointer` may have any
+// value.
 struct oxsycl_error *oxsycl_usm_get_kind(const struct oxsycl_context *context,
                                          const void *pointer,
                                          uint32_t *kind);
 
-// The device of the allocation that `pointer` lies in; for host memory, the context's first.
+// Gives the device of the allocation that `pointer` lies in. For host memory, that is the
+// context's first device.
 struct oxsycl_error *oxsycl_usm_get_device(const struct oxsycl_context *context,
                                            const void *pointer,
                                            struct oxsycl_device **device);
@@ -1645,9 +1694,9 @@ struct oxsycl_error *oxsycl_handler_copy_from_variable(struct oxsycl_handler *ha
                                                        size_t offset,
                                                        size_t size);
 
-// For a kernel on the native CPU device: the instance of a device variable in its queue's context.
-// The answer holds for the whole launch. Anywhere else, or if there is no memory for the instance,
-// it prints the cause and aborts.
+// Returns the instance of a device variable in the context of the running kernel, which must be on
+// the native CPU device. The address is valid for the whole launch. Outside such a kernel, or if
+// there is no memory for the instance, it prints the cause and aborts.
 void *oxsycl_variable_get_instance(const void *variable, size_t variable_size);
 
 // The `OXSYCL_VERSION` of the library that is running, which may be later than the header's.

@@ -1,7 +1,8 @@
 //! The processors on which the library's own threads run.
 //!
-//! They are those that the process was started with, as by `taskset` or an MPI launcher. A mask that
-//! one of its threads has now says little: `OMP_PROC_BIND` pins the main thread to a single core.
+//! They are the processors that the process was started with, as set by `taskset` or an MPI
+//! launcher. The current mask of a thread is no guide, because `OMP_PROC_BIND` pins the main thread
+//! to one core.
 
 use libloading::os::unix::{Library, RTLD_LAZY};
 use std::ffi::c_int;
@@ -54,7 +55,8 @@ static ALLOWED: LazyLock<Mask> = LazyLock::new(|| {
 pub fn processor_count() -> usize {
     static COUNT: LazyLock<usize> = LazyLock::new(|| {
         let (allowed, own) = (&*ALLOWED, get());
-        // The standard library counts the calling thread's mask, so that is widened meanwhile.
+        // The standard library counts the calling thread's mask, so the mask is widened for the
+        // call.
         let pinned = own.filter(|own| own != allowed);
         pinned.inspect(|_| set(allowed));
         let count = std::thread::available_parallelism().map_or(1, usize::from);
@@ -64,7 +66,7 @@ pub fn processor_count() -> usize {
     *COUNT
 }
 
-/// Frees a new thread of ours from the mask that it inherited from the thread that started it.
+/// Lets a new thread of the library run on all allowed processors, whatever mask it inherited.
 pub fn unpin_this_thread() {
     set(&ALLOWED);
 }
@@ -76,7 +78,8 @@ fn get() -> Option<Mask> {
     (status == 0).then_some(mask)
 }
 
-/// The kernel leaves out the processors that the process's cpuset forbids.
+/// Sets the calling thread's mask. Linux leaves out the processors that the process's cpuset
+/// forbids.
 fn set(mask: &Mask) {
     // SAFETY: the size is the mask's. On failure the thread keeps the mask that it has.
     unsafe { libc::sched_setaffinity(0, size_of::<Mask>(), mask.as_ptr().cast()) };

@@ -8,17 +8,19 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 pub fn is_privileged() -> bool {
-    // SAFETY: always sound.
+    // SAFETY: the call has no preconditions.
     unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
 }
 
-/// For a variable that names files to write or code to run, which a setuid or setgid program must not
-/// take from its caller. None if it is unset or empty, or the process is privileged.
+/// Reads a variable that names files to write or code to run. A setuid or setgid program must not
+/// take those from its caller, so there it returns `None`, as it does for an unset or empty
+/// variable.
 pub fn trusted(name: &str) -> Option<OsString> {
     settings::variable(name).filter(|_| !is_privileged())
 }
 
-/// A [`trusted`] folder. Taken as it is, `$SCRATCH/cache` would make a folder named `$SCRATCH`.
+/// Reads a [`trusted`] variable that names a folder. A value that no shell has expanded is refused,
+/// or `$SCRATCH/cache` would make a folder named `$SCRATCH`.
 pub fn folder(name: &str) -> Option<PathBuf> {
     let folder = settings::path(&trusted(name)?);
     let text = folder.to_string_lossy();
@@ -29,7 +31,7 @@ pub fn folder(name: &str) -> Option<PathBuf> {
     Some(folder)
 }
 
-/// What `parse` makes of the value. If it refuses, the user is told that `expected` was expected.
+/// Reads and parses a variable. If `parse` fails, the user gets a warning that quotes `expected`.
 pub fn parsed<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
     let value = settings::variable(name)?;
     let text = value.to_string_lossy();
@@ -40,7 +42,7 @@ pub fn parsed<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<
     parsed
 }
 
-/// Some variables are read at every build, but one message is enough.
+/// Warns about a bad value once, although some variables are read at every build.
 fn ignore(name: &str, value: &str, expected: &str) {
     static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let message = format!("{name} is {value:?}, not {expected}; ignoring it");

@@ -17,7 +17,7 @@ pub struct Failure {
     pub(crate) tag: Tag,
     pub code: Errc,
     pub message: CString,
-    /// What the error's maker attached, and the number by which it knows it again.
+    /// An object that the caller attached to the error, and the number that identifies its kind.
     pub payload: Option<(u32, Foreign)>,
 }
 
@@ -63,7 +63,7 @@ impl Error {
     }
 }
 
-/// `text` for a C caller, who could not read past a NUL.
+/// Converts text for a C caller. NULs are removed, because the caller could not read past one.
 pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "")).unwrap_or_default()
 }

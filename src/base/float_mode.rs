@@ -32,7 +32,8 @@ impl Mode {
         mode
     }
 
-    /// Returns the mode that the thread had. Reading it is cheap, and writing it is not.
+    /// Sets this mode and returns the old one. It writes a register only if that differs, because
+    /// reading is cheap and writing is not.
     #[inline]
     fn replace(self) -> Self {
         let old = Self::current();
@@ -40,7 +41,8 @@ impl Mode {
             // SAFETY: the value is the standard one, or came from this register.
             unsafe { asm!("ldmxcsr [{}]", in(reg) &self.sse, options(nostack, readonly)) };
         }
-        // This one is much slower to write, and `-ffast-math` leaves it alone.
+        // The x87 register is tested apart: it is much slower to write, and `-ffast-math` leaves it
+        // alone.
         if old.x87 != self.x87 {
             // SAFETY: as above. Pending exceptions are cleared first, or turning a trap back on
             // would raise it.
@@ -50,8 +52,8 @@ impl Mode {
     }
 }
 
-/// Puts the calling thread in the standard mode, and gives it its own back when dropped, whatever
-/// the code in between has set.
+/// A guard that puts the calling thread in the standard mode. Dropping it restores the thread's
+/// earlier mode, whatever the code in between has set.
 pub struct Standard(Mode);
 
 impl Standard {

@@ -1,8 +1,9 @@
 //! Turns a shortage of host memory into an error, where Rust would abort the process.
 //!
-//! The library sets some address space aside. When one of its allocations fails, it gives that up
-//! and tries again, so the call in progress can finish. Calls that would take more memory then fail
-//! until the reserve can be had again. Allocations that may exceed the reserve use `try_reserve`.
+//! The library sets some address space aside. When one of its allocations fails, it frees that
+//! reserve and tries again, so that the call in progress can finish. Calls that would take more
+//! memory then fail until the reserve can be allocated again. Allocations that may exceed the
+//! reserve use `try_reserve`.
 
 use crate::base::error::{Error, Result};
 use crate::{ensure, error};
@@ -25,7 +26,8 @@ static ALLOCATOR: WithReserve = WithReserve;
 
 struct WithReserve;
 
-/// Fails if memory has run out and is still short. Calls that keep memory begin with it.
+/// Fails if memory has run out and is still short. Calls whose allocations outlive them do this
+/// check first.
 #[inline]
 pub fn check() -> Result<()> {
     match RESERVE.load(Ordering::Relaxed) {
@@ -38,7 +40,8 @@ pub fn check() -> Result<()> {
 fn refill(state: usize) -> Result<()> {
     // SAFETY: it takes no pointer.
     let block = unsafe { libc::malloc(SIZE) };
-    // A program that never had the room may still need very little.
+    // It is no error if the very first attempt fails, because the program may need very little
+    // memory.
     ensure!(
         !block.is_null() || state == UNTRIED,
         MemoryAllocation,

@@ -1,4 +1,4 @@
-//! A place to leave one box for its next user, at half the cost of a lock.
+//! A slot that keeps one box for reuse. Its one atomic swap costs half as much as a lock.
 
 use std::sync::atomic::{AtomicPtr, Ordering::AcqRel};
 

@@ -23,7 +23,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// With its article.
+    /// The name for messages, with its article.
     pub fn name(self) -> &'static str {
         match self {
             Self::Error => "an error",

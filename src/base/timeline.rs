@@ -62,7 +62,7 @@ pub struct Track(u64);
 
 impl Track {
     pub fn new(name: impl Display) -> Self {
-        /// Above every thread's id.
+        /// Track ids start above every possible thread id, because each thread is a track too.
         static NEXT: AtomicU64 = AtomicU64::new(1 << 23);
         let id = NEXT.fetch_add(1, Relaxed);
         write(
@@ -71,7 +71,7 @@ impl Track {
         Self(id)
     }
 
-    /// The times are on [`clock`].
+    /// Adds an interval to the track. The times come from [`clock`].
     pub fn record(self, category: &str, name: &str, start: u64, end: u64) {
         let microseconds = |nanoseconds: u64| nanoseconds as f64 / 1e3;
         write(&json!({
@@ -81,7 +81,7 @@ impl Track {
     }
 }
 
-/// What this thread does until it is dropped.
+/// An interval on the calling thread's track, which ends when this is dropped.
 pub struct Span {
     category: &'static str,
     name: String,
@@ -99,7 +99,7 @@ pub fn span<N: Display>(category: &'static str, name: impl FnOnce() -> N) -> Opt
 
 impl Drop for Span {
     fn drop(&mut self) {
-        // SAFETY: always sound.
+        // SAFETY: the call has no preconditions.
         let thread = Track(unsafe { libc::gettid() } as u64);
         thread.record(self.category, &self.name, self.start, clock::now());
     }

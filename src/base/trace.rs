@@ -54,14 +54,16 @@ pub fn write(topic: Topic, message: fmt::Arguments<'_>) {
     report(format_args!("{}: {message}", NAMES[topic as usize]));
 }
 
-/// Tells the user what no call can return. One write, so that threads' lines do not interleave.
+/// Prints a message that no call can return to the user. It makes one write, so that lines from
+/// different threads do not interleave.
 pub fn report(message: fmt::Arguments<'_>) {
     let line = format!("oxsycl: {message}\n");
     let _ = writes::without_signals(|| std::io::stderr().write_all(line.as_bytes()));
 }
 
 impl Setting {
-    /// After `timeline=`, a word that is no topic belongs to the file's name, which may hold commas.
+    /// Parses the variable. A file name may hold commas, so after `timeline=` any word that is not
+    /// a topic is part of the name.
     fn parse(value: &OsStr) -> Self {
         let (mut topics, mut file) = (0, None::<Vec<u8>>);
         for word in value.as_bytes().split(|&byte| byte == b',') {

@@ -14,12 +14,14 @@ pub fn without_signals<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T
     })
 }
 
-/// The same for a driver's build. It may write to a cache of its own, and says nothing if that fails.
+/// Runs a driver's build with the same signals held back. The driver may write to a cache of its
+/// own without reporting a failure, so `SIGXFSZ` is always discarded.
 pub fn build_without_signals<T>(build: impl FnOnce() -> T) -> T {
     holding_signals(build, |_| Some(libc::SIGXFSZ))
 }
 
-/// Discards the signal that `raised` names, if it is pending.
+/// Runs `write` with both signals blocked. Then it discards the signal that `raised` names, if that
+/// is pending.
 fn holding_signals<T>(write: impl FnOnce() -> T, raised: fn(&T) -> Option<libc::c_int>) -> T {
     let mut before = MaybeUninit::uninit();
     // SAFETY: the set is initialised, and `before` has room for one.

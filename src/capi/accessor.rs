@@ -8,11 +8,12 @@ use crate::queue::report_accessor;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// Its data is on the host even in a host task with `OXSYCL_HOST_TASK_FLAG_INTEROP`.
+/// The accessor's data is on the host, even in a host task with `OXSYCL_HOST_TASK_FLAG_INTEROP`.
 pub const OXSYCL_ACCESSOR_FLAG_HOST_TASK: u64 = 1;
 
-/// For commands to use the whole (sub-)buffer; `mode` is an `oxsycl_access_mode`. It does nothing
-/// until a handler requires it, and any number may.
+/// Makes an accessor through which commands use the whole (sub-)buffer. `mode` is an
+/// `oxsycl_access_mode`. It has no effect until a handler requires it, and any number of handlers
+/// may do so.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_accessor_create(
     buffer: *const oxsycl_buffer,
@@ -49,7 +50,8 @@ pub unsafe extern "C" fn oxsycl_accessor_create_host(
     })
 }
 
-/// The (sub-)buffer's first byte: for a host accessor, or inside a host task that requires it.
+/// Gives the address of the (sub-)buffer's first byte. It works for a host accessor, and inside a
+/// host task that requires the accessor.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_accessor_get_address(
     accessor: *const oxsycl_accessor,
@@ -61,10 +63,10 @@ pub unsafe extern "C" fn oxsycl_accessor_get_address(
     })
 }
 
-/// For an accessor's copy and move constructors. It returns true if `slot` lies in the object that
-/// an `oxsycl_construct_fn` is building on this thread. The library then writes the address of the
-/// (sub-)buffer's first byte there before the command runs, and keeps the accessor alive until the
-/// object has been destroyed. The handler must require the accessor.
+/// An accessor's copy and move constructors call this. It returns true if `slot` lies in the object
+/// that an `oxsycl_construct_fn` is building on this thread. The library then writes the address of
+/// the (sub-)buffer's first byte there before the command runs, and keeps the accessor alive until
+/// the object has been destroyed. The handler must require the accessor.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_accessor_report(
     accessor: *const oxsycl_accessor,

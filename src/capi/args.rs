@@ -7,8 +7,9 @@ use num_enum::TryFromPrimitive;
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
-/// A caller's object that the library owns from the call on, even if the call fails. Only within a
-/// struct that is refused for its `struct_size` or for unknown fields does it stay the caller's.
+/// A caller's object that the library owns from the call on, even if the call fails. The one
+/// exception is an object inside a struct that is refused for its `struct_size` or for unknown
+/// fields, which stays the caller's.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct oxsycl_owned {
@@ -18,20 +19,20 @@ pub struct oxsycl_owned {
 }
 
 impl oxsycl_owned {
-    /// Call it once, before anything that can fail.
+    /// Takes ownership of the object. Call it once, before anything that can fail.
     pub(super) fn adopt(self) -> Foreign {
         // SAFETY: what the C API asks of every `oxsycl_owned`.
         unsafe { Foreign::new(self.data, self.destroy) }
     }
 }
 
-/// A parameter or field that must not be null: an output, or a function.
+/// Refuses a null output or function. `name` is that of the parameter or field.
 #[inline]
 pub fn required<T>(pointer: Option<T>, name: &str) -> Result<T> {
     pointer.ok_or_else(|| error!(Invalid, "`{name}` must not be null"))
 }
 
-/// `name` is the enum's in C.
+/// Converts a number to an enum. `name` is the enum's name in C.
 #[inline]
 pub fn choice<E: TryFromPrimitive<Primitive = u32>>(value: u32, name: &str) -> Result<E> {
     E::try_from_primitive(value).map_err(|_| {
@@ -49,7 +50,7 @@ pub fn flags(value: u64, known: u64, name: &str) -> Result<u64> {
     Ok(value)
 }
 
-/// In bytes: more than a process can address.
+/// This many bytes are more than a process can address.
 const LARGEST_ARRAY: usize = 1 << 56;
 
 /// # Safety

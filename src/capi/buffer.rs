@@ -6,31 +6,33 @@ use super::handle::{borrow, outcome, oxsycl_buffer, oxsycl_error, put};
 use crate::memory::{Buffer, HostMemory, HostMutex, WriteBack};
 use std::ffi::c_void;
 
-/// `host_memory` holds the first contents, and gets the last unless it is read-only.
+/// `host_memory` holds the initial contents. Unless it is read-only, the final contents are written
+/// back to it.
 pub const OXSYCL_BUFFER_FLAG_INITIALIZED: u64 = 1;
 /// `host_memory` is never written.
 pub const OXSYCL_BUFFER_FLAG_READ_ONLY: u64 = 2;
 /// `host_memory` is copied during the call, and never used again.
 pub const OXSYCL_BUFFER_FLAG_COPY: u64 = 4;
-/// The host works in `host_memory` even when write-back is off or goes elsewhere. Otherwise that
-/// memory then keeps its contents.
+/// The host uses `host_memory` itself, even when write-back is off or goes elsewhere. Without this
+/// flag, that memory keeps its initial contents in those cases.
 pub const OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY: u64 = 8;
 
 #[repr(C)]
 pub struct oxsycl_buffer_desc {
     pub struct_size: usize,
     pub size: usize,
-    /// Of the memory that the library allocates; at least 128 is given.
+    /// The alignment of the memory that the library allocates. It is raised to at least 128.
     pub alignment: usize,
-    /// The buffer's until it ends. Null: the library allocates, when it has to.
+    /// This memory belongs to the buffer until the buffer ends. If it is null, the library
+    /// allocates memory when it is needed.
     pub host_memory: *mut c_void,
-    /// Destroyed as the buffer ends, after the last use of `host_memory`.
+    /// This is destroyed when the buffer ends, after the last use of `host_memory`.
     pub owner: oxsycl_owned,
     /// `OXSYCL_BUFFER_FLAG_` bits.
     pub flags: u64,
 }
 
-/// Is given a buffer's last contents.
+/// Receives a buffer's final contents.
 pub type oxsycl_write_back_fn = Option<
     unsafe extern "C" fn(
         data: *mut c_void,
@@ -88,8 +90,8 @@ pub unsafe extern "C" fn oxsycl_buffer_create_sub(
     })
 }
 
-/// Replaces where the contents go at the end; a null `write` is nowhere. It is called only if an
-/// accessor that can write was ever made.
+/// Sets where the contents go when the buffer ends. If `write` is null, they go nowhere. It is
+/// called only if an accessor that can write was ever made.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_buffer_set_final_data(
     buffer: *const oxsycl_buffer,
@@ -127,7 +129,8 @@ pub unsafe extern "C" fn oxsycl_buffer_set_mutex(
     })
 }
 
-/// Turns write-back off or on, wherever it goes. Turning it on forces it, even with no writer.
+/// Turns write-back off or on, whatever its destination. Turning it on forces a write-back even if
+/// no accessor could write.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_buffer_set_write_back(
     buffer: *const oxsycl_buffer,

@@ -11,8 +11,8 @@ use crate::platform::{AsyncHandler, Context};
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// Is given a queue's errors, which are borrowed. What it returns comes back from the call that
-/// asked for them.
+/// Receives a queue's errors, which are borrowed. An error that it returns is returned by the call
+/// that asked for them.
 pub type oxsycl_async_handler_fn = Option<
     unsafe extern "C" fn(
         data: *mut c_void,
@@ -24,10 +24,10 @@ pub type oxsycl_async_handler_fn = Option<
 #[repr(C)]
 pub struct oxsycl_context_desc {
     pub struct_size: usize,
-    /// At least one, and all of one platform.
+    /// There must be at least one device, and all must be of one platform.
     pub devices: *const *const oxsycl_device,
     pub device_count: usize,
-    /// Serves the queues that have none. May be null.
+    /// The handler for queues that have none of their own. It may be null.
     pub handler: oxsycl_async_handler_fn,
     pub handler_data: oxsycl_owned,
 }
@@ -48,7 +48,7 @@ pub(super) fn async_handler(
     }))
 }
 
-/// A new context, which shares no allocation or built code with any other.
+/// Makes a context, which shares no allocation or built code with any other.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_context_create(
     desc: *const oxsycl_context_desc,
@@ -62,7 +62,7 @@ pub unsafe extern "C" fn oxsycl_context_create(
     })
 }
 
-/// In the order in which they were given, each once.
+/// Lists the context's devices in the order in which they were given, without duplicates.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_context_get_devices(
     context: *const oxsycl_context,

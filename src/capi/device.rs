@@ -18,7 +18,7 @@ pub type oxsycl_score_fn = Option<
     ) -> *mut oxsycl_error,
 >;
 
-/// The devices that `ONEAPI_DEVICE_SELECTOR` allows. It loads every driver.
+/// Lists the devices that `ONEAPI_DEVICE_SELECTOR` allows. It loads every driver.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_device_list(
     items: *mut *mut oxsycl_device,
@@ -28,7 +28,7 @@ pub unsafe extern "C" fn oxsycl_device_list(
     entry(|| put_list(catalog::get()?.devices(), give, items, capacity, count))
 }
 
-/// The device with the highest default score. It loads only the drivers that it has to.
+/// Selects the device with the highest default score. It loads only the drivers that it has to.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_device_select_default(
     device: Option<&mut *mut oxsycl_device>,
@@ -42,8 +42,8 @@ pub extern "C" fn oxsycl_device_select_default(
     })
 }
 
-/// Never negative. A device that the program has code for scores above all others, and with no
-/// kernels registered every device counts as one.
+/// Gives the default selector's score, which is never negative. A device that the program has code
+/// for scores above all others. If no kernel is registered, every device counts as having code.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_device_get_default_score(
     device: *const oxsycl_device,
@@ -55,8 +55,9 @@ pub unsafe extern "C" fn oxsycl_device_get_default_score(
     })
 }
 
-/// The first device with the highest score. If all are refused, the error is `RUNTIME` and says why
-/// each backend has no other; `wanted`, such as "a GPU", goes into it and may be null.
+/// Selects the first device with the highest score. If all are refused, the error is `RUNTIME`, and
+/// says why each backend has no further device. The message quotes `wanted`, such as "a GPU", which
+/// may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_device_select(
     score: oxsycl_score_fn,
@@ -76,7 +77,7 @@ pub unsafe extern "C" fn oxsycl_device_select(
     })
 }
 
-/// The platform that lists it.
+/// Gives the device's platform.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_device_get_platform(
     device: *const oxsycl_device,
@@ -89,7 +90,8 @@ pub unsafe extern "C" fn oxsycl_device_get_platform(
     })
 }
 
-/// How `ONEAPI_DEVICE_SELECTOR` names it, such as "opencl:0". The text lives for ever.
+/// Gives the device's name in `ONEAPI_DEVICE_SELECTOR`, such as "opencl:0". The text lives for
+/// ever.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_device_get_label(
     device: *const oxsycl_device,

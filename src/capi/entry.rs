@@ -16,10 +16,10 @@ pub fn entry(body: impl FnOnce() -> Result<()>) -> *mut oxsycl_error {
     }
 }
 
-/// For a function that cannot return an error, which goes to standard error instead.
+/// Runs the body of an entry point that cannot return an error, and prints any error instead.
 #[inline]
 pub fn reporting(function: &str, body: impl FnOnce() -> Result<()>) {
-    // A forked child only runs these on its way out, and leaves the parent's objects alone.
+    // A forked child calls these only as it exits, and must leave the parent's objects alone.
     if !fork::is_child()
         && let Err(error) = guarded(body)
     {
@@ -27,8 +27,8 @@ pub fn reporting(function: &str, body: impl FnOnce() -> Result<()>) {
     }
 }
 
-/// For the calls that static destructors make, which may wait or lock. In an exit from a signal
-/// handler they must not hang, so there `call` runs on another thread, and its error is printed.
+/// Runs a call that may wait or lock, and that static destructors make. It must not hang an exit
+/// from a signal handler, so in that case it runs on another thread and its error is printed.
 #[inline]
 pub fn on_object<T: Send + Sync + 'static>(
     object: &Arc<T>,

@@ -11,9 +11,9 @@ use std::ffi::{c_char, c_void};
 #[allow(dead_code, reason = "it is for the header")]
 pub const OXSYCL_PAYLOAD_KIND_RESERVED: u32 = 0xffff_0000;
 
-/// An error for a callback to return. `payload_kind` is a number by which the maker knows its
-/// payload again, or 0 for none. With a `code` that is unknown or `SUCCESS`, or a null `message`,
-/// the error that comes back says so instead.
+/// Makes an error for a callback to return. `payload_kind` is a number of the caller's choice that
+/// identifies the payload's type, or 0 for no payload. If `code` is unknown or `SUCCESS`, or
+/// `message` is null, the result is an error about that mistake instead.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_error_create(
     code: u32,
@@ -34,7 +34,8 @@ pub unsafe extern "C" fn oxsycl_error_create(
     give(made.unwrap_or_else(|error| error).0)
 }
 
-/// An `oxsycl_errc`: `SUCCESS` for null, and `INVALID` for a handle that is no error.
+/// Returns an `oxsycl_errc`. That is `SUCCESS` for null, and `INVALID` for a handle that is not an
+/// error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_error_get_code(error: *const oxsycl_error) -> u32 {
     if error.is_null() {
@@ -43,7 +44,7 @@ pub unsafe extern "C" fn oxsycl_error_get_code(error: *const oxsycl_error) -> u3
     borrow(error).map_or(Errc::Invalid, |error| error.code) as u32
 }
 
-/// Never null. It lives as long as the error.
+/// Returns the message, which is never null and lives as long as the error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_error_get_message(error: *const oxsycl_error) -> *const c_char {
     if error.is_null() {
@@ -54,7 +55,7 @@ pub unsafe extern "C" fn oxsycl_error_get_message(error: *const oxsycl_error) ->
     })
 }
 
-/// The payload's `data`, or null unless the error has one of this kind.
+/// Returns the payload's `data`, or null if the error has no payload of this kind.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_error_get_payload(
     error: *const oxsycl_error,

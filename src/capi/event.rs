@@ -7,7 +7,7 @@ use crate::platform::catalog;
 use crate::program;
 use crate::scheduler::Event;
 
-/// An event that is complete from the start.
+/// Makes an event that is already complete.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_event_create_completed(
     event: Option<&mut *mut oxsycl_event>,
@@ -15,13 +15,13 @@ pub extern "C" fn oxsycl_event_create_completed(
     entry(|| put(event, "event", || Ok(Event::completed())))
 }
 
-/// A fault on the device comes back from here.
+/// Waits for the event's command. It returns the error if the device had a fault.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_wait(event: *const oxsycl_event) -> *mut oxsycl_error {
     entry(|| on_object(&*borrow(event)?, |event| event.wait()))
 }
 
-/// `oxsycl_queue_throw_asynchronous` on its queue, even if that has been released.
+/// Calls `oxsycl_queue_throw_asynchronous` on the event's queue, even if that has been released.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_throw_asynchronous(
     event: *const oxsycl_event,
@@ -29,7 +29,8 @@ pub unsafe extern "C" fn oxsycl_event_throw_asynchronous(
     entry(|| borrow(event)?.throw_asynchronous())
 }
 
-/// An `oxsycl_event_status`. A command counts as running once its device has it.
+/// Gives an `oxsycl_event_status`. A command counts as running once it has been passed to its
+/// device.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_get_status(
     event: *const oxsycl_event,
@@ -41,8 +42,9 @@ pub unsafe extern "C" fn oxsycl_event_get_status(
     })
 }
 
-/// `which` is an `oxsycl_event_time`; all but `SUBMIT` wait for the command. All devices' times are
-/// on one clock. It fails with `INVALID` unless the queue has the profiling flag.
+/// Gives a profiling time. `which` is an `oxsycl_event_time`, and all but `SUBMIT` wait for the
+/// command. All devices' times are on one clock. It fails with `INVALID` unless the queue has the
+/// profiling flag.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_get_time(
     event: *const oxsycl_event,
@@ -56,7 +58,8 @@ pub unsafe extern "C" fn oxsycl_event_get_time(
     })
 }
 
-/// The `oxsycl_backend` of its queue, or if it has none of the default device.
+/// Gives the `oxsycl_backend` of the event's queue, or that of the default device if the event has
+/// no queue.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_get_backend(
     event: *const oxsycl_event,
@@ -72,7 +75,8 @@ pub unsafe extern "C" fn oxsycl_event_get_backend(
     })
 }
 
-/// The events that its command was told to depend on. Those with no handle left may be missing.
+/// Lists the events that the command was told to depend on. Those whose handles have all been
+/// released may be missing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_get_wait_list(
     event: *const oxsycl_event,

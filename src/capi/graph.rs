@@ -10,8 +10,8 @@ use super::handle::{
 use crate::error;
 use crate::queue::Graph;
 
-/// An empty graph. It owns the kernel objects of its commands; the memory and the buffers that they
-/// use must outlive its replays. No `flags` are defined, so pass 0.
+/// Makes an empty command graph. It owns the kernel objects of its commands; the memory and the
+/// buffers that they use must outlive its replays. No `flags` are defined, so pass 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_create(
     context: *const oxsycl_context,
@@ -27,7 +27,7 @@ pub unsafe extern "C" fn oxsycl_graph_create(
     })
 }
 
-/// An out-of-order queue that always records into the graph: submit to it to add a node.
+/// Gives an out-of-order queue that always records into the graph. Submit to it to add a node.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_queue(
     graph: *const oxsycl_graph,
@@ -47,7 +47,7 @@ pub unsafe extern "C" fn oxsycl_graph_begin_recording(
     entry(|| borrow(graph)?.begin_recording(&*borrow(queue)?))
 }
 
-/// A null `queue` ends it for every queue that records into the graph.
+/// Ends the queue's recording. A null `queue` ends it for every queue that records into the graph.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_end_recording(
     graph: *const oxsycl_graph,
@@ -56,7 +56,7 @@ pub unsafe extern "C" fn oxsycl_graph_end_recording(
     entry(|| borrow(graph)?.end_recording(share_optional(queue)?.as_ref()))
 }
 
-/// The graph that the queue records into, or null.
+/// Gives the graph that the queue records into, or null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_get_recording(
     queue: *const oxsycl_queue,
@@ -71,7 +71,7 @@ pub unsafe extern "C" fn oxsycl_queue_get_recording(
     })
 }
 
-/// The node that a recorded command's event names.
+/// Gives the graph and the node of a recorded command, from its event.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_get_node(
     event: *const oxsycl_event,
@@ -101,7 +101,7 @@ pub unsafe extern "C" fn oxsycl_graph_add_edge(
     entry(|| borrow(graph)?.add_edge(from, to))
 }
 
-/// Nodes are numbered from 0, in the order in which they were added.
+/// Gives the number of nodes. They are numbered from 0, in the order in which they were added.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_node_count(
     graph: *const oxsycl_graph,
@@ -113,7 +113,7 @@ pub unsafe extern "C" fn oxsycl_graph_get_node_count(
     })
 }
 
-/// An `oxsycl_node_kind`.
+/// Gives the node's `oxsycl_node_kind`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_node_kind(
     graph: *const oxsycl_graph,
@@ -126,7 +126,7 @@ pub unsafe extern "C" fn oxsycl_graph_get_node_kind(
     })
 }
 
-/// The nodes with an edge to this one.
+/// Lists the nodes with an edge to this one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_predecessors(
     graph: *const oxsycl_graph,
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn oxsycl_graph_get_predecessors(
     })
 }
 
-/// The nodes with an edge from this one.
+/// Lists the nodes with an edge from this one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_successors(
     graph: *const oxsycl_graph,
@@ -166,7 +166,7 @@ pub unsafe extern "C" fn oxsycl_graph_get_successors(
     })
 }
 
-/// The nodes with no edge from them. Since 1.1.
+/// Lists the nodes that have no successor. Since 1.1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_get_leaves(
     graph: *const oxsycl_graph,
@@ -177,8 +177,8 @@ pub unsafe extern "C" fn oxsycl_graph_get_leaves(
     entry(|| put_list(borrow(graph)?.leaves(), |node| node, items, capacity, count))
 }
 
-/// What can be run. It may outlive the graph, whose later changes do not reach it. No `flags` are
-/// defined, so pass 0.
+/// Makes an executable graph from the current nodes. It may outlive the graph, and later changes to
+/// the graph do not affect it. No `flags` are defined, so pass 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_finalize(
     graph: *const oxsycl_graph,

@@ -1,9 +1,10 @@
 //! Native handles: OpenCL's, Level Zero's and CUDA's. `backend` is an `oxsycl_backend`, and an
 //! object of another one gives `OXSYCL_ERRC_BACKEND_MISMATCH`.
 //!
-//! The library adds a reference to an OpenCL object that comes in. Any other stays the caller's, and
-//! must live until `owner` is destroyed, which happens after the library's last use of it, or when
-//! the call fails. Destroying it must not call the library.
+//! A handle that is imported must be valid. The library retains an OpenCL object itself. Any other
+//! object stays the caller's, and must live until `owner` is destroyed. That happens after the
+//! library's last use of the object, or when the call fails. Destroying `owner` must not call the
+//! library.
 
 use super::args::{self, choice, oxsycl_owned, put_list, required, sized, slice};
 use super::context::{async_handler, oxsycl_context_desc};
@@ -131,8 +132,9 @@ pub unsafe extern "C" fn oxsycl_handle_get_native(
     })
 }
 
-/// In a host task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`: the `cl_mem` or the device
-/// address of an accessor's whole (sub-)buffer. It is valid until the task returns.
+/// Gives the `cl_mem` or the device address of an accessor's whole (sub-)buffer. Call it in a host
+/// task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`. The result is valid until the task
+/// returns.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_accessor_get_native(
     accessor: *const oxsycl_accessor,
@@ -147,7 +149,7 @@ pub unsafe extern "C" fn oxsycl_accessor_get_native(
     })
 }
 
-/// The platform with this native handle.
+/// Finds the platform with this native handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_platform_import(
     backend: u32,
@@ -161,7 +163,7 @@ pub extern "C" fn oxsycl_platform_import(
     })
 }
 
-/// The device with this native handle.
+/// Finds the device with this native handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_device_import(
     backend: u32,
@@ -171,8 +173,8 @@ pub extern "C" fn oxsycl_device_import(
     entry(|| put(device, "device", || Device::import(kind(backend)?, native)))
 }
 
-/// A context over a native one. Only Level Zero needs the devices in `desc`, and CUDA takes only
-/// a primary context. An OpenCL object is retained; any other must live until `owner` is destroyed.
+/// Wraps a native context. Only Level Zero needs the devices in `desc`, and CUDA takes only a
+/// primary context. An OpenCL object is retained; any other must live until `owner` is destroyed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_context_import(
     backend: u32,
@@ -193,8 +195,8 @@ pub unsafe extern "C" fn oxsycl_context_import(
     })
 }
 
-/// A queue over a `cl_command_queue`, a `CUstream` or an immediate command list. `desc` needs a
-/// context; what the native queue says of itself overrides its device and flags.
+/// Wraps a `cl_command_queue`, a `CUstream` or an immediate command list. `desc` needs a context.
+/// Where the native queue reports its own device and flags, they override those in `desc`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_import(
     backend: u32,
@@ -214,7 +216,7 @@ pub unsafe extern "C" fn oxsycl_queue_import(
     })
 }
 
-/// An event that completes when all the native ones have.
+/// Makes an event that completes when all the native ones have.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_import(
     backend: u32,
@@ -235,8 +237,8 @@ pub unsafe extern "C" fn oxsycl_event_import(
 }
 
 /// Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem` or
-/// of a whole Level Zero allocation. They are there again when the buffer ends. `size` gets its size
-/// in bytes.
+/// of a whole Level Zero allocation. When the buffer ends, that memory holds its final contents.
+/// `size` gets the buffer's size in bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_buffer_import(
     backend: u32,
@@ -261,9 +263,10 @@ pub unsafe extern "C" fn oxsycl_buffer_import(
     })
 }
 
-/// A bundle over `cl_program`s or `ze_module_handle_t`s. `state` is an `oxsycl_bundle_state` that
-/// none of them is beyond. Programs are compiled as it needs, and for an executable bundle those
-/// that are not executables are linked together. `desc` may be null, and gives only devices.
+/// Wraps `cl_program`s or `ze_module_handle_t`s in a bundle. `state` is an `oxsycl_bundle_state`,
+/// and no program may be in a later state. Programs are compiled if the state needs it. For an
+/// executable bundle, those that are not executables yet are linked together. `desc` may be null,
+/// and gives only devices.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_import(
     backend: u32,
@@ -295,9 +298,9 @@ pub unsafe extern "C" fn oxsycl_bundle_import(
     })
 }
 
-/// A kernel over a `cl_kernel` or a `ze_kernel_handle_t`. Level Zero needs the `bundle` of its
-/// module alone; otherwise that may be null. Launches take their arguments from the command group
-/// alone.
+/// Wraps a `cl_kernel` or a `ze_kernel_handle_t`. On Level Zero, `bundle` must hold the kernel's
+/// module and no other; elsewhere it may be null. Launches take their arguments from the command
+/// group alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_import(
     backend: u32,

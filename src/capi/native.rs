@@ -45,9 +45,9 @@ pub unsafe extern "C" fn oxsycl_work_items_sub_group_barrier(
     unsafe { group::barrier(items, linear_local_id, Stop::SubGroupBarrier) }
 }
 
-/// A meeting point that only some of the caller's sub-group need reach, as around a shuffle. Once all
-/// have stopped, those that gave the lowest `position` go on. The rules of
-/// `oxsycl_work_items_barrier` for `items` apply.
+/// A barrier that only part of the caller's sub-group need reach, as around a shuffle. Once every
+/// work-item of the sub-group has stopped, those that gave the lowest `position` go on. The rules
+/// of `oxsycl_work_items_barrier` for `items` apply.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_work_items_converge(
     items: *const WorkItems,
@@ -58,22 +58,23 @@ pub unsafe extern "C" fn oxsycl_work_items_converge(
     unsafe { group::converge(items, linear_local_id, position) }
 }
 
-/// For an `oxsycl_kernel_fn` without work-groups: a group of one work-item whose ids are all 0. It
-/// takes no barriers. With `needs_ids`, a launch of several work-items fails with
-/// `OXSYCL_ERRC_KERNEL`. Null outside a kernel.
+/// For an `oxsycl_kernel_fn` without work-groups, returns a group of one work-item whose ids are
+/// all 0. That group cannot be used in barriers. With `needs_ids`, a launch of several work-items
+/// fails with `OXSYCL_ERRC_KERNEL`. It returns null outside a kernel.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_work_items_get_lone(needs_ids: bool) -> *const WorkItems {
     task::lone_work_item(needs_ids)
 }
 
-/// What the calling `oxsycl_work_items_fn` was given, or null outside one.
+/// Returns the items that the calling `oxsycl_work_items_fn` was given, or null outside such a
+/// function.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_work_items_get_current() -> *const WorkItems {
     group::current()
 }
 
-/// For an `oxsycl_kernel_fn` that implements barriers itself, and finds that only some work-items
-/// reached one: fails its launch with `OXSYCL_ERRC_KERNEL`. The function should then return.
+/// Fails the running launch with `OXSYCL_ERRC_KERNEL`. An `oxsycl_kernel_fn` that implements
+/// barriers itself calls this if only some work-items reached one, and should then return.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_chunk_report_divergence(chunk: *const Chunk) {
     _ = chunk;

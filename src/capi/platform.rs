@@ -8,7 +8,7 @@ use super::handle::{
 use crate::platform::catalog;
 use std::ffi::c_char;
 
-/// The platforms that have a device which `ONEAPI_DEVICE_SELECTOR` allows.
+/// Lists the platforms that have a device which `ONEAPI_DEVICE_SELECTOR` allows.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_platform_list(
     items: *mut *mut oxsycl_platform,
@@ -18,7 +18,8 @@ pub unsafe extern "C" fn oxsycl_platform_list(
     entry(|| put_list(catalog::get()?.platforms(), give, items, capacity, count))
 }
 
-/// Why backends have no device or left one out, a line for each reason. The texts live for ever.
+/// Lists the reasons why backends have no device or left one out, one line each. The texts live for
+/// ever.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_platform_list_notes(
     items: *mut *const c_char,
@@ -36,7 +37,7 @@ pub unsafe extern "C" fn oxsycl_platform_list_notes(
     })
 }
 
-/// An `oxsycl_backend`.
+/// Gives the platform's `oxsycl_backend`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_platform_get_backend(
     platform: *const oxsycl_platform,
@@ -63,7 +64,7 @@ pub unsafe extern "C" fn oxsycl_platform_get_text(
     })
 }
 
-/// At least one.
+/// Lists the platform's devices. There is at least one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_platform_get_devices(
     platform: *const oxsycl_platform,
@@ -82,7 +83,8 @@ pub unsafe extern "C" fn oxsycl_platform_get_devices(
     })
 }
 
-/// The context of all its devices, which queues share unless they are given another.
+/// Gives the context of all the platform's devices, which queues share unless they are given
+/// another.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_platform_get_default_context(
     platform: *const oxsycl_platform,

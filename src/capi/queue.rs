@@ -14,27 +14,29 @@ use std::sync::Arc;
 
 /// Each command waits for the one before it.
 pub const OXSYCL_QUEUE_FLAG_IN_ORDER: u64 = 1;
-/// Events have times.
+/// The queue's events record profiling times.
 pub const OXSYCL_QUEUE_FLAG_PROFILING: u64 = 2;
 
 #[repr(C)]
 pub struct oxsycl_queue_desc {
     pub struct_size: usize,
-    /// Null: the context's first device, or with no context the default device.
+    /// If null, it is the context's first device, or the default device if there is no context
+    /// either.
     pub device: *const oxsycl_device,
-    /// Null: the default context of the device's platform.
+    /// If null, it is the default context of the device's platform.
     pub context: *const oxsycl_context,
-    /// Null: the context's.
+    /// If null, the context's handler is used.
     pub handler: oxsycl_async_handler_fn,
     pub handler_data: oxsycl_owned,
-    /// Is called, with null data, when neither the queue nor its context has a handler.
+    /// This is called, with null data, when neither the queue nor its context has a handler.
     pub default_handler: oxsycl_async_handler_fn,
     /// `OXSYCL_QUEUE_FLAG_` bits.
     pub flags: u64,
 }
 
-/// `desc` may be null. Releasing a queue never waits: its commands still run. With its last
-/// handle, the errors that have gathered go to the handler, and so do later ones as they occur.
+/// Makes a queue. `desc` may be null. Releasing a queue never waits, and its commands still run.
+/// When its last handle is released, its pending errors go to the handler, and later ones go there
+/// as they occur.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_create(
     desc: *const oxsycl_queue_desc,
@@ -88,7 +90,7 @@ pub(super) unsafe fn read(
     Ok((context, device, options))
 }
 
-/// The device that runs its commands.
+/// Gives the device that runs the queue's commands.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_get_device(
     queue: *const oxsycl_queue,
@@ -97,7 +99,7 @@ pub unsafe extern "C" fn oxsycl_queue_get_device(
     entry(|| put(device, "device", || Ok(borrow(queue)?.device().clone())))
 }
 
-/// The context whose allocations and kernels it can use.
+/// Gives the context whose allocations and kernels the queue can use.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_get_context(
     queue: *const oxsycl_queue,
@@ -106,7 +108,7 @@ pub unsafe extern "C" fn oxsycl_queue_get_context(
     entry(|| put(context, "context", || Ok(borrow(queue)?.context.clone())))
 }
 
-/// The `OXSYCL_QUEUE_FLAG_` bits that it was made with.
+/// Gives the `OXSYCL_QUEUE_FLAG_` bits that the queue was made with.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_get_flags(
     queue: *const oxsycl_queue,
@@ -132,15 +134,15 @@ pub unsafe extern "C" fn oxsycl_queue_is_empty(
     })
 }
 
-/// Waits for the commands submitted before the call. A fault on the device comes back from here;
-/// the errors of host tasks wait for `oxsycl_queue_throw_asynchronous`.
+/// Waits for the commands submitted before the call. It returns the error if the device had a
+/// fault. The errors of host tasks are kept for `oxsycl_queue_throw_asynchronous`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_wait(queue: *const oxsycl_queue) -> *mut oxsycl_error {
     entry(|| on_object(&*borrow(queue)?, |queue| queue.wait()))
 }
 
-/// Gives the errors that have gathered to the handler, each once. With no handler at all it returns
-/// the oldest, and keeps the rest for later calls.
+/// Gives the pending asynchronous errors to the handler, each once. If there is no handler at all,
+/// it returns the oldest error and keeps the rest for later calls.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_throw_asynchronous(
     queue: *const oxsycl_queue,

@@ -30,8 +30,8 @@ pub unsafe extern "C" fn oxsycl_usm_allocate(
     })
 }
 
-/// It does not wait, and the memory stays valid for the commands that were submitted to the
-/// context's queues before the call. A null pointer is ignored.
+/// Frees an allocation without waiting. The memory stays valid for the commands that were submitted
+/// to the context's queues before the call. A null pointer is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_usm_free(
     context: *const oxsycl_context,
@@ -43,7 +43,8 @@ pub unsafe extern "C" fn oxsycl_usm_free(
     entry(|| on_object(&*borrow(context)?, free))
 }
 
-/// The `oxsycl_usm_kind` of the allocation that `pointer`, which may be anything, lies in.
+/// Gives the `oxsycl_usm_kind` of the allocation that `pointer` lies in. `pointer` may have any
+/// value.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_usm_get_kind(
     context: *const oxsycl_context,
@@ -56,7 +57,8 @@ pub unsafe extern "C" fn oxsycl_usm_get_kind(
     })
 }
 
-/// The device of the allocation that `pointer` lies in; for host memory, the context's first.
+/// Gives the device of the allocation that `pointer` lies in. For host memory, that is the
+/// context's first device.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_usm_get_device(
     context: *const oxsycl_context,

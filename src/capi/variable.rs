@@ -45,9 +45,9 @@ pub unsafe extern "C" fn oxsycl_handler_copy_from_variable(
     })
 }
 
-/// For a kernel on the native CPU device: the instance of a device variable in its queue's context.
-/// The answer holds for the whole launch. Anywhere else, or if there is no memory for the instance,
-/// it prints the cause and aborts.
+/// Returns the instance of a device variable in the context of the running kernel, which must be on
+/// the native CPU device. The address is valid for the whole launch. Outside such a kernel, or if
+/// there is no memory for the instance, it prints the cause and aborts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_variable_get_instance(
     variable: *const c_void,

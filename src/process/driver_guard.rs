@@ -1,8 +1,9 @@
-//! Keeps drivers usable until the program's static objects have died.
+//! Keeps drivers usable until the program's static objects have been destroyed.
 //!
-//! A driver tears itself down in `atexit` handlers, which run before the destructor of every static
-//! object that is older than they are. So a handler of ours runs first. It destroys the static
-//! objects of the program and its libraries, in their usual order, and waits for the devices.
+//! A driver shuts down in `atexit` handlers. Those run before the destructor of every static object
+//! that was made earlier, and such a destructor may still use a queue. So this module registers a
+//! handler that runs before the driver's. It destroys the static objects of the program and its
+//! libraries, in their usual order, and then waits for the devices.
 
 use super::{exit_list, statics};
 use crate::base::error::Result;
@@ -24,12 +25,14 @@ pub struct DriverGuard {
 }
 
 static STARTED: Mutex<Vec<&'static DriverGuard>> = Mutex::new(Vec::new());
-/// Each check is a system call, so they stop once the driver has settled.
+/// How many times `stay_ahead` checks the list of exit handlers after a build. Each check is a
+/// system call, so they stop once the driver is unlikely to register more.
 const CHECKS_AFTER_BUILD: u32 = 64;
 static CHECKS_LEFT: AtomicU32 = AtomicU32::new(CHECKS_AFTER_BUILD);
 static HOOK: OnceLock<fn()> = OnceLock::new();
 
-/// Sets what runs at exit after the static objects have died, while drivers still work.
+/// Sets a function to run at exit, after the static objects are destroyed and while drivers still
+/// work.
 pub fn on_exit(hook: fn()) {
     HOOK.get_or_init(|| hook);
 }
@@ -43,14 +46,15 @@ impl DriverGuard {
         }
     }
 
-    /// To be called once the driver, which was opened as `library`, has initialised itself.
+    /// Call this once the driver has initialised itself. `library` is the name that it was opened
+    /// by.
     pub fn start(&'static self, library: impl AsRef<Path>) {
         statics::spare_driver(library.as_ref());
         STARTED.lock().push(self);
         exit_list::register(end, (&raw const *self).cast_mut().cast());
     }
 
-    /// The process is exiting, and all of the driver's work has finished.
+    /// Whether the process is exiting and all of the driver's work has finished.
     #[inline]
     pub fn has_ended(&self) -> bool {
         self.ended.load(Relaxed)
@@ -71,15 +75,16 @@ impl DriverGuard {
     }
 }
 
-/// To be called after a build. A driver registers handlers as it first reaches each of its own
-/// static objects: in a build, and in the commands and waits that follow one.
+/// Call this after a build. A driver registers an exit handler when it first uses each of its own
+/// static objects, which happens in a build and in the commands and waits that follow one.
 pub fn after_build() {
     CHECKS_LEFT.store(CHECKS_AFTER_BUILD, Relaxed);
     stay_ahead();
 }
 
-/// To be called after a command or a wait. When a thread other than the main one calls `exit`,
-/// `last_word` does not run, and only this has put a handler of ours ahead of the driver's.
+/// Makes `wind_down` the newest exit handler again, so that it runs first. Call this after a
+/// command or a wait. It matters when a thread other than the main one calls `exit`, because
+/// `on_thread_exit` does not run then.
 #[inline]
 pub fn stay_ahead() {
     let checks = CHECKS_LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
@@ -106,7 +111,8 @@ fn drain_all() {
     working().iter().for_each(|guard| (guard.drain)());
 }
 
-/// It is never inlined, so that it has the one address by which `stay_ahead` looks for it.
+/// Destroys the program's static objects and waits for the drivers. It is never inlined, because
+/// `stay_ahead` looks for it by its address.
 #[inline(never)]
 extern "C" fn wind_down(_: *mut c_void, status: c_int) {
     if working().is_empty() {
@@ -119,11 +125,13 @@ extern "C" fn wind_down(_: *mut c_void, status: c_int) {
     drain_all();
 }
 
-/// Drivers with a compiler inside register handlers at any time, even from their own threads.
-/// `exit` destroys thread-local objects first, so a handler registered then precedes them all.
-extern "C" fn last_word(_: *mut c_void) {
-    // A busy driver could register one more, and destroy it under its own feet.
-    // SAFETY: always sound.
+/// Registers `wind_down` at the last possible moment. Drivers that contain a compiler register
+/// handlers at any time, even from their own threads. `exit` destroys thread-local objects first,
+/// and this is such a destructor, so the handler that it registers runs before all of theirs.
+extern "C" fn on_thread_exit(_: *mut c_void) {
+    // A driver that is still working could register another handler, which would then run first and
+    // destroy an object that the driver is using.
+    // SAFETY: the calls have no preconditions.
     if unsafe { libc::gettid() == libc::getpid() } {
         drain_all();
     }
@@ -134,7 +142,7 @@ extern "C" fn last_word(_: *mut c_void) {
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn watch_loading_thread() {
-        thread_exit::before_exit_handlers(last_word);
+        thread_exit::before_exit_handlers(on_thread_exit);
     }
     watch_loading_thread
 };

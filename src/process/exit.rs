@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
-/// How long work is waited for before any static object is destroyed. It cannot be for ever, since
-/// the destructor of such an object may be what tells a host task or kernel to stop.
+/// How long exit waits for commands before it destroys any static object. There must be a limit,
+/// because the destructor of such an object may be what tells a host task or kernel to stop.
 const BEFORE_STATICS: Duration = Duration::from_secs(5);
 /// How long an exit from a signal handler waits.
 const AFTER_SIGNAL: Duration = Duration::from_secs(1);
@@ -33,11 +33,12 @@ static PLATFORMS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 static EXITING: AtomicBool = AtomicBool::new(false);
 /// `exit` was called from a signal handler.
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-/// That exit has stopped waiting.
+/// An exit from a signal handler has timed out, and waits for nothing more.
 static ABANDONED: AtomicBool = AtomicBool::new(false);
 
-/// Work in flight must end before the static objects that it may use, and before its driver.
-/// To be called for each new stream, with the address of its platform.
+/// Arranges for commands to finish at exit, before their driver shuts down and before the static
+/// objects that they may use are destroyed. Call it for each new stream, with the address of its
+/// platform.
 pub fn finish_at_exit(work: &'static dyn Work, platform: usize) {
     extern "C" fn at_exit() {
         drain();
@@ -63,13 +64,14 @@ pub(super) fn has_begun() -> bool {
     EXITING.load(Relaxed)
 }
 
-/// `exit` destroys the main thread's thread-local objects first, so this runs before any static
-/// object dies, even one that is younger than the handler in `finish_at_exit`.
+/// Registers a thread-local destructor that waits for commands. `exit` runs those first, so the
+/// wait comes before any static object is destroyed, even one that was made after the handler in
+/// `finish_at_exit`.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn before_statics(_: *mut c_void) {
-        // SAFETY: always sound.
+        // SAFETY: the calls have no preconditions.
         let is_main_thread = unsafe { libc::gettid() == libc::getpid() };
         if !is_main_thread || fork::is_child() {
             return;
@@ -100,16 +102,16 @@ fn drain() {
     }
 }
 
-/// Whether `exit` was called from a signal handler. What may then wait or lock must go through
-/// [`run_after_signal`].
+/// Whether `exit` was called from a signal handler. If so, any work that may wait or take a lock
+/// must go through [`run_after_signal`].
 #[inline]
 pub fn is_interrupted() -> bool {
     INTERRUPTED.load(Relaxed)
 }
 
-/// The code that the signal interrupted may hold a lock or a part of a kernel, and will never give
-/// it up. So another thread does the work, and is left behind if it does not finish soon. After
-/// that, no more is tried.
+/// Runs `work` on another thread, and waits for it only briefly. The code that the signal
+/// interrupted may hold a lock or be running part of a kernel, and it will never resume, so `work`
+/// could hang. After one timeout, later work is skipped.
 #[cold]
 pub fn run_after_signal(work: impl FnOnce() + Send + 'static) {
     if ABANDONED.load(Relaxed) {
@@ -137,8 +139,9 @@ fn finish_work() {
     WORK.get().inspect(|work| work.finish());
 }
 
-/// The loader runs this after the destructors of all static objects, which may have submitted more
-/// work, or freed some by destroying a host accessor. What is left then can never start.
+/// The loader runs this after the destructors of all static objects. Those may have submitted more
+/// commands, or unblocked some by destroying a host accessor. Commands that still wait after this
+/// can never start.
 #[used]
 #[unsafe(link_section = ".fini_array")]
 static AT_THE_END: extern "C" fn() = {

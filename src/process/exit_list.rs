@@ -1,8 +1,9 @@
 //! The GNU C library's list of exit handlers: static destructors and `atexit` functions.
 //!
-//! No public function runs some of them in their order and leaves the rest. `__cxa_finalize` takes
-//! one library at a time, which reorders them. So this module reads the list itself. It finds the
-//! list by handlers that it registers, and reports none if they do not appear as it expects.
+//! No public function runs some of the handlers in their order and leaves the rest.
+//! `__cxa_finalize` takes one library at a time, which reorders them. So this module reads the list
+//! itself. To find it, it registers two handlers and searches the C library's variables for them.
+//! If they are not laid out as expected, [`ExitList::find`] returns `None`.
 
 use super::libraries;
 use libloading::os::unix::{Library, RTLD_LAZY};
@@ -29,7 +30,7 @@ const CXA_ATEXIT: usize = 4;
 #[repr(C)]
 pub struct Handler {
     kind: AtomicUsize,
-    /// Scrambled with the process's pointer guard.
+    /// The function's address, which the C library scrambles with the process's pointer guard.
     function: AtomicUsize,
     argument: AtomicPtr<c_void>,
     /// The `__dso_handle` that it was registered with, or zero.
@@ -49,18 +50,21 @@ pub struct ExitList {
     register: Register,
 }
 
-/// Its address is the `__dso_handle` of the handlers that only `exit` itself is to run.
+/// The address of this byte serves as the `__dso_handle` of our own handlers, which only `exit`
+/// itself may run.
 static OURS: u8 = 0;
 
-/// Its address is the argument of the handlers that mark a place in the list. A function's address
-/// could not tell them, because the compiler may make several copies of a small function.
+/// The address of this word is the argument of the handlers that mark a place in the list. Their
+/// function's address could not identify them, because the compiler may make several copies of a
+/// small function.
 static MARK: AtomicUsize = AtomicUsize::new(0);
 
 fn ours() -> *const c_void {
     (&raw const OURS).cast()
 }
 
-/// Registers a handler that [`ExitList::owner`] gives to no library.
+/// Registers an exit handler that belongs to no library, as far as [`ExitList::owner`] is
+/// concerned.
 pub fn register(run: Function, data: *mut c_void) {
     // SAFETY: this library is never unloaded.
     unsafe { __cxa_atexit(run, data, ours()) };
@@ -72,7 +76,8 @@ fn unscramble(function: usize, guard: usize) -> usize {
     function.rotate_right(17) ^ guard
 }
 
-/// What is at `address`, if it can be read. The kernel checks that, so any address will do.
+/// Copies the block at `address`, if that is readable. Linux checks the address, so any value is
+/// safe.
 fn copy_of_block(address: usize) -> Option<Block> {
     // SAFETY: any bytes make a valid block, and the kernel writes only to the local one.
     unsafe {
@@ -96,7 +101,8 @@ impl ExitList {
         };
         // SAFETY: the C library is never unloaded.
         let variables = unsafe { libraries::variables_beside(register as usize) }?;
-        // Another thread's handlers may start a new block, and so hide ours from one attempt.
+        // Another thread may register handlers that start a new block, which hides ours. So try a
+        // few times.
         (0..3).find_map(|_| Self::find_among(variables, register))
     }
 
@@ -104,7 +110,8 @@ impl ExitList {
         extern "C" fn probe(argument: *mut c_void, _: c_int) {
             std::hint::black_box(argument);
         }
-        // Each handler's argument is its function, so one gives the guard and the other confirms it.
+        // Each handler has its own function as its argument. The first then reveals the pointer
+        // guard, and the second confirms it.
         let functions: [Function; 2] = std::hint::black_box([probe, do_nothing]);
         for function in functions {
             // SAFETY: the functions do nothing, and this library is never unloaded.
@@ -143,7 +150,8 @@ impl ExitList {
         })
     }
 
-    /// Newest first. Only `exit` frees blocks, so only an exit handler may call this.
+    /// Lists the handlers, newest first. Only an exit handler may call this: `exit` frees the
+    /// blocks, but not while a handler runs.
     fn handlers(&self) -> impl Iterator<Item = &'static Handler> {
         // SAFETY: each link is null or a block, which lasts until the running handler returns.
         let follow = |link: &AtomicPtr<Block>| unsafe { link.load(Acquire).as_ref() };

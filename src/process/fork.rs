@@ -1,4 +1,5 @@
-//! Whether this process is the child of one that had threads and drivers, which `fork` leaves behind.
+//! Detects a forked child. The parent's threads and drivers do not survive `fork`, so the child
+//! cannot use the runtime.
 
 use crate::base::error::Result;
 use crate::ensure;
@@ -7,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 
-/// To be called before the first thread or driver starts. Earlier forks do no harm.
+/// Call this before the first thread or driver starts. Earlier forks do no harm.
 pub fn watch() {
     extern "C" fn in_child() {
         FORKED.store(true, Relaxed);

@@ -19,7 +19,7 @@ pub struct Library {
     needed: Vec<PathBuf>,
 }
 
-/// In the order of loading, with the executable first.
+/// Lists the libraries in the order of loading, with the executable first.
 pub fn loaded() -> Vec<Library> {
     let mut all = Vec::new();
     for_each(&mut |info, headers| all.push(Library::read(info, headers)));
@@ -66,7 +66,7 @@ pub unsafe fn variables_beside(address: usize) -> Option<&'static [AtomicUsize]>
 
 type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]);
 
-/// No library is unloaded while it is being visited.
+/// Visits each loaded library. The loader unloads none of them during the visit.
 fn for_each(mut visitor: Visitor<'_>) {
     unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, to: *mut c_void) -> c_int {
         // SAFETY: the loader passes our visitor, and a record with `dlpi_phnum` program headers.

@@ -1,8 +1,9 @@
 //! The executables and shared libraries that use the runtime, each known by its `__dso_handle`.
 //!
-//! A library's code must stay mapped while the runtime can still call it, so whatever holds such
-//! code holds a [`Lease`], and unloading waits for the leases. What would keep its leases for ever,
-//! such as a command graph, is a [`Dependent`] too, and is asked to give them up.
+//! A library's code must stay mapped while the runtime can still call it. So whatever refers to
+//! such code holds a [`Lease`], and unloading waits until there are none. An object that would keep
+//! its leases for ever, such as a command graph, also registers as a [`Dependent`], and unloading
+//! asks it to drop them.
 
 use crate::base::weak_list;
 use parking_lot::{Condvar, Mutex};
@@ -48,7 +49,7 @@ impl Module {
         module
     }
 
-    /// In the order in which they registered.
+    /// Returns all modules, in the order in which they registered.
     pub fn all() -> Vec<Arc<Self>> {
         MODULES.lock().clone()
     }
@@ -115,13 +116,14 @@ pub fn is_static(address: usize, size: usize) -> bool {
 }
 
 struct Segment {
-    /// Tells the loaded files apart.
+    /// A value that is unique to the loaded file which holds the segment.
     file: usize,
     in_executable: bool,
     end: usize,
 }
 
-/// Unlike `dladdr`, it does not need the lock that `dlclose` holds.
+/// Finds the loaded segment that holds an address. Unlike `dladdr`, it does not need the lock that
+/// `dlclose` holds.
 fn segment_of(address: usize) -> Option<Segment> {
     struct Search {
         address: usize,

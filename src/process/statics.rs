@@ -12,26 +12,28 @@ unsafe extern "C" {
     fn __cxa_finalize(module: *mut c_void);
 }
 
-/// Its one exit handler finalises every library, the drivers too.
+/// The dynamic loader has a single exit handler, which finalises every library, including the
+/// drivers.
 const DYNAMIC_LOADER: &str = "ld-linux-x86-64.so.2";
 
 #[derive(Clone)]
 struct Driver {
     /// The library that we opened.
     name: PathBuf,
-    /// Where it has loaded libraries from. It may load more later, such as its compiler.
+    /// The folders that the driver has loaded libraries from. It may load more from them later,
+    /// such as its compiler.
     folders: Vec<PathBuf>,
 }
 
 static DRIVERS: Mutex<Vec<Driver>> = Mutex::new(Vec::new());
 static LIST: LazyLock<Option<ExitList>> = LazyLock::new(ExitList::find);
 
-/// The loaded libraries, and what each is to the program.
+/// The loaded libraries, and how each is related to the program.
 struct Census {
     all: Vec<Library>,
-    /// The executable, and the libraries that use the runtime.
+    /// For each library, whether it is the executable or uses the runtime.
     is_module: Vec<bool>,
-    /// Those, and what they are linked with.
+    /// For each library, whether it is such a module or a module is linked with it.
     is_linked: Vec<bool>,
 }
 
@@ -56,7 +58,7 @@ impl Census {
         self.all.iter().position(|each| each.holds(address))
     }
 
-    /// The library of this name, and all that it may have opened.
+    /// The indices of the library with this name, and of all those that it may have opened.
     fn opened_since(&self, name: &Path) -> impl Iterator<Item = usize> {
         let named = self.position(name);
         let later = named.unwrap_or(0)..self.all.len();
@@ -91,7 +93,8 @@ pub fn runs_first(function: Function) -> bool {
     LIST.as_ref().is_some_and(|list| list.starts_with(function))
 }
 
-/// Only an exit handler may call it.
+/// Runs the program's exit handlers now, and leaves the drivers' for later. Only an exit handler
+/// may call it.
 pub fn destroy(status: c_int) {
     let Some(list) = &*LIST else {
         return destroy_by_module();
@@ -100,7 +103,7 @@ pub fn destroy(status: c_int) {
     let mut pending = of_the_program(list, list.added_since(&mut mark), true);
     while let Some(handler) = pending.pop() {
         list.run(handler, status);
-        // An object that a destructor makes dies next.
+        // A destructor may make a new static object, which must be destroyed next.
         let added = list.added_since(&mut mark);
         if !added.is_empty() {
             pending.extend(of_the_program(list, added, false));
@@ -108,11 +111,11 @@ pub fn destroy(status: c_int) {
     }
 }
 
-/// Leaves out the drivers' handlers.
+/// Selects the handlers to run early, which leaves out the drivers'.
 ///
-/// The libraries that the program is linked with start before the loader registers its handler, so
-/// theirs are the oldest. Of `all` the handlers, those are left to the loader too, up to the first
-/// that belongs to a library that uses the runtime.
+/// `all` says that `handlers` is the whole list. Its oldest handlers come from the libraries that
+/// the program is linked with, which start before the loader registers its own handler. Those are
+/// left for the loader to run, up to the first one from a library that uses the runtime.
 fn of_the_program(
     list: &ExitList,
     handlers: Vec<&'static Handler>,
@@ -134,7 +137,8 @@ fn of_the_program(
         .collect()
 }
 
-/// Where the C library's list cannot be read, the order holds only within each module.
+/// The fallback for when the C library's list cannot be read. It keeps the order of destruction
+/// only within each module.
 fn destroy_by_module() {
     for module in Module::all().iter().rev() {
         // Zero would select every handler in the process, the drivers' too.

@@ -1,8 +1,10 @@
 //! Destructors of the library's thread-local values, registered without the dynamic loader's lock.
 //!
-//! The C library takes that lock, to keep the destructor's code loaded. But `dlclose` holds it while
-//! a library waits for its commands, so a new thread of ours could never start on them. This library
-//! is never unloaded, and the version script keeps the replacement to itself.
+//! The C library's `__cxa_thread_atexit_impl` takes that lock, to keep the destructor's code
+//! loaded. But `dlclose` holds the lock while a library waits for its commands, so a new thread of
+//! ours would block before it could run them. This module replaces the function. That is safe
+//! because liboxsycl is never unloaded, and the version script hides the replacement from other
+//! libraries.
 
 use std::ffi::{c_int, c_void};
 use std::sync::LazyLock;
@@ -15,7 +17,7 @@ struct Entry {
     earlier: *mut Entry,
 }
 
-/// Each thread's value is its latest entry. With no key to be had, destructors do not run.
+/// Each thread's value is its latest entry. If no key can be created, destructors do not run.
 static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
     let mut key = 0;
     // SAFETY: `run` takes what `__cxa_thread_atexit_impl` stores.

@@ -1,4 +1,5 @@
-//! One kernel of the application: where its code is, and finding it again quickly.
+//! A kernel that is compiled into the application: finding its image, and its built form for a
+//! device.
 
 use super::image::{Image, target_flag};
 use super::module_images::ModuleImages;
@@ -10,11 +11,11 @@ use crate::platform::{Context, Device};
 use crate::{ensure, error};
 use std::sync::{Arc, OnceLock, Weak};
 
-/// What a kernel's maker says about it.
+/// What the caller says about a kernel when it registers or creates one.
 pub struct Description {
     pub name: String,
     pub code: Code,
-    /// As the host sees it.
+    /// The parameters as the host's compiler laid them out.
     pub signature: Signature,
     pub requirements: Requirements,
 }
@@ -22,14 +23,15 @@ pub struct Description {
 pub enum Code {
     /// The address of an `oxsycl_kernel_fn`.
     Function(usize),
-    /// A kernel in the images of the same library.
+    /// A kernel in one of the images of the same module.
     Image { name: String, unit: Option<String> },
 }
 
 pub struct AppKernel {
     pub description: Description,
     pub module_images: Arc<ModuleImages>,
-    /// The first few places where it ran, which a launch finds without a lock.
+    /// The built kernels for the first few pairs of context and device, so that a launch finds them
+    /// without a lock.
     recent: [OnceLock<Recent>; 4],
     function_image: OnceLock<Arc<Image>>,
 }
@@ -40,7 +42,7 @@ struct Recent {
     built_kernel: Weak<BuiltKernel>,
 }
 
-/// A kernel's code for one device, which is known to be able to run it.
+/// A kernel's row in an image, once a device is known to be able to run it.
 pub struct KernelInImage {
     pub image: Arc<Image>,
     position: usize,
@@ -67,7 +69,7 @@ impl AppKernel {
         &self.description.name
     }
 
-    /// Whether this row of an image's table is its code.
+    /// Whether this row of an image's table is the code of this kernel.
     pub fn is(&self, kernel: &oxsycl_image::Kernel) -> bool {
         matches!(&self.description.code, Code::Image { name, unit }
             if *name == kernel.name && (kernel.unit.is_none() || kernel.unit == *unit))
@@ -99,7 +101,7 @@ impl AppKernel {
             key,
             built_kernel: Arc::downgrade(&built_kernel),
         };
-        // Takes the first free slot, unless another thread has just recorded the same place.
+        // This takes the first free slot, unless another thread has just stored the same key.
         let _ = self
             .recent
             .iter()
@@ -107,7 +109,8 @@ impl AppKernel {
         Ok(built_kernel)
     }
 
-    /// Fails with `Errc::KernelNotSupported` if the kernel is not compatible with the device.
+    /// Finds the image that has this kernel's code for the device. It fails with
+    /// `Errc::KernelNotSupported` if the kernel is not compatible with the device.
     pub fn locate(&self, device: &Device) -> Result<KernelInImage> {
         let Description {
             name,
@@ -152,7 +155,7 @@ impl AppKernel {
         })
     }
 
-    /// The keys of the specialization constants that it may read.
+    /// The keys of the specialization constants that the kernel may read on this device.
     pub fn constants(&self, device: &Device) -> Vec<u64> {
         match (&self.description.code, self.locate(device)) {
             (_, Err(_)) => Vec::new(),

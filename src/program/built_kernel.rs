@@ -73,7 +73,7 @@ impl BuiltKernel {
         }
     }
 
-    /// The same for the sizes of a work-group, in SYCL's order.
+    /// Refuses work-group sizes, given in SYCL's order, that differ from those the kernel requires.
     #[inline]
     pub fn check_sizes(&self, sizes: &[usize]) -> Result<()> {
         ensure!(
@@ -87,7 +87,7 @@ impl BuiltKernel {
         Ok(())
     }
 
-    /// In SYCL's order. Empty if any size will do.
+    /// The required work-group size, in SYCL's order. It is empty if any size will do.
     pub fn required_group_size(&self) -> &[usize] {
         &self.requirements.group_size
     }
@@ -120,7 +120,8 @@ impl BuiltKernel {
     }
 }
 
-/// Fastest dimension first, and padded with ones: OpenCL C does not say how many dimensions count.
+/// Puts the fastest dimension first and pads with ones. Sizes are compared in this form because
+/// OpenCL C does not say how many dimensions a required size has.
 fn extents(sizes: &[usize]) -> [usize; 3] {
     std::array::from_fn(|d| sizes.iter().rev().nth(d).copied().unwrap_or(1))
 }

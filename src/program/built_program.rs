@@ -1,4 +1,4 @@
-//! Code that a backend has built for one device, by way of the persistent cache.
+//! A program that a backend has built for one device. Builds go through the cache on disk.
 
 use super::cache::{DiskCache, Key};
 use crate::backend::{self, Code, Format};
@@ -11,17 +11,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub struct BuiltProgram {
-    /// What the trace knows it by.
+    /// The number that identifies the program in the trace.
     pub number: u64,
     pub backend: Arc<dyn backend::Program>,
     pub device: Arc<Device>,
     pub log: String,
-    /// Dropped after the program.
+    /// This field is last, so that the context outlives the program.
     _context: Arc<dyn backend::Context>,
 }
 
 impl BuiltProgram {
-    /// `origin` is for the trace.
+    /// Builds the code, or loads its binary from the cache. `origin` names the code in the trace.
     pub fn build(
         context: &Context,
         device: &Arc<Device>,
@@ -125,7 +125,8 @@ fn key(device: &Device, code: &Code<'_>) -> Key {
     Key::new("device binary", &described, code.bytes)
 }
 
-/// What tells this device and driver from those whose code could differ.
+/// The texts that identify a device and its driver in a cache key. If any of them differs, so may
+/// the built code.
 pub fn identity(device: &Device) -> Vec<String> {
     let own = [
         DeviceInfo::Name,
@@ -151,7 +152,8 @@ fn is_cacheable(code: &Code<'_>) -> bool {
     }
 }
 
-/// A driver does not say which files it read from disk, so a key could not cover those.
+/// Whether the source includes only files that were given with it. Other source is not cached: a
+/// driver does not say which files it read from disk, so the key could not cover them.
 fn is_self_contained(code: &Code<'_>) -> bool {
     let is_given = |rest: &str| {
         let name = rest.trim_start().strip_prefix(['"', '<']);
@@ -163,7 +165,7 @@ fn is_self_contained(code: &Code<'_>) -> bool {
     let source = String::from_utf8_lossy(code.bytes);
     let included = code.includes.iter().map(|(_, contents)| contents.as_str());
     let is_closed = |text: &str| {
-        // These spell a directive in the same way once the preprocessor has read them.
+        // Join continued lines and replace the digraph for `#`, as the preprocessor does.
         let text = text
             .replace("\\\r\n", "")
             .replace("\\\n", "")

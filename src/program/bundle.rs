@@ -13,14 +13,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, Weak};
 
-/// One kernel of the application, for every device, all that one source build made, or native programs.
+/// A part of a bundle. It is one kernel of the application for every device, or the result of one
+/// source build, or a set of native programs.
 #[repr(C)]
 pub struct DeviceImage {
     tag: Tag,
     origin: Origin,
 }
 
-/// This, and nothing in a kernel's name, decides whether it has an id.
+/// The origin alone decides whether a kernel has an id. Its name plays no part.
 enum Origin {
     Application(Arc<KernelId>),
     Source(SourceProgram),
@@ -83,10 +84,10 @@ pub struct Bundle {
     pub(super) source: Option<Source>,
     constants: Mutex<Constants>,
     log: CString,
-    /// The kernels that it has handed out, so that asking twice gives equal ones.
+    /// The kernels that the bundle has returned, so that asking twice gives equal handles.
     kernels: Mutex<BTreeMap<usize, Weak<Kernel>>>,
     devices: Vec<Arc<Device>>,
-    /// Last, since it outlives what was built in it.
+    /// This field is last, because the context must outlive what was built in it.
     context: Arc<Context>,
 }
 
@@ -170,7 +171,8 @@ impl Bundle {
         addresses(&self.devices) == addresses(&other.devices)
     }
 
-    /// SYCL 2020, "The kernel_bundle class": the same context, devices and images.
+    /// Two bundles are equal if they have the same state, context, devices and images. See SYCL
+    /// 2020, "The kernel_bundle class".
     pub fn equals(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
             || (self.state == other.state
@@ -228,7 +230,8 @@ impl Bundle {
             .filter_map(|image| image.source_program())
     }
 
-    /// Of the kernels that were built from source. The application's are known by their ids.
+    /// The names of the kernels that were built from source. The application's kernels are found by
+    /// id instead.
     pub fn kernel_names(&self) -> Vec<&CStr> {
         let names = self
             .source_programs()
@@ -276,7 +279,8 @@ impl Bundle {
         kernel
     }
 
-    /// The address by which the bundle's kernels can call a device function. A kernel is none.
+    /// The address by which the bundle's kernels can call a device function. Kernels do not count
+    /// as device functions.
     pub fn function(&self, device: &Arc<Device>, name: &str) -> Result<Option<u64>> {
         self.ensure_executable()?;
         ensure!(

@@ -1,4 +1,4 @@
-//! Runs `oxsycl-c++` on SYCL source, unless the cache has what it would say.
+//! Compiles SYCL source with `oxsycl-c++`, unless the cache on disk has the result.
 
 use super::built_program::identity;
 use super::cache::{DiskCache, Key};
@@ -150,7 +150,7 @@ fn key(compiler: &Path, device: &Device, request: &Request) -> Key {
         Stamp::of(compiler),
         VARIABLES.map(std::env::var_os),
     );
-    // Clang edits its own command line as this says.
+    // Clang edits its own command line as this variable says, so the key must cover it.
     let edits = std::env::var_os("CCC_OVERRIDE_OPTIONS").unwrap_or_default();
     Key::new(
         "SYCL source",
@@ -178,7 +178,8 @@ fn run(compiler: &Path, request: &Request) -> io::Result<Output> {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
-    // The compiler reads all of it before it writes. If it dies first, its status tells why.
+    // The compiler reads the whole request before it writes, so this cannot deadlock. If it dies
+    // first, its exit status gives the cause.
     if let Some(mut input) = child.stdin.take() {
         let _ = writes::without_signals(|| input.write_all(&request));
     }

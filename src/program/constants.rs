@@ -21,13 +21,13 @@ impl Constants {
         self.0.is_empty()
     }
 
-    /// Takes on the other's values, which win.
+    /// Adds the other's values, which replace any with the same key.
     pub fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 
-    /// Renames the values that were set for one module alone, as `key ^ module`, to the plain keys
-    /// that a kernel of that module reads.
+    /// A value that is meant for one module alone is stored under `key ^ module`. This moves such
+    /// values to the plain keys that the module's kernels read.
     pub fn localize(&mut self, keys: &[u64], module: usize) {
         for &key in keys {
             if let Some(value) = self.0.remove(&(key ^ module as u64)) {

@@ -9,19 +9,20 @@ use crate::platform::catalog::Catalog;
 use std::sync::Arc;
 
 pub fn default_device(catalog: &Catalog) -> Result<Arc<Device>> {
-    // A device with code outscores all without, so other drivers load only if there is none.
+    // A device that can run the application's code beats every device that cannot. So the drivers
+    // for other formats are loaded only if there is no such device.
     let may_run = |backend: &dyn Backend| backend.formats().iter().copied().any(might_use);
     let likely = catalog.devices_of(may_run).into_iter();
     let with_code = likely.filter(|device| coverage(device) != Coverage::None);
-    // Of equal scores the first device wins, and `max_by_key` gives the last.
+    // The first device must win a tie. `max_by_key` returns the last, so the list is reversed.
     match with_code.rev().max_by_key(|device| default_score(device)) {
         Some(device) => Ok(device),
         None => catalog.select("available", |device| Ok(default_score(device))),
     }
 }
 
-/// Running the program's code counts most, then the kind of device. Of CPUs, the one that needs no
-/// compiler at run time starts soonest.
+/// Being able to run the application's code counts most, and then the kind of device. Among CPUs
+/// the native one wins, because it needs no compiler at run time and so starts soonest.
 pub fn default_score(device: &Device) -> i32 {
     let kind = match device.kind {
         DeviceType::Gpu => 500,

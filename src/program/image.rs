@@ -15,12 +15,14 @@ pub struct Image {
     pub table: Table,
     code: Cow<'static, [u8]>,
     symbols: Vec<(String, usize)>,
-    /// Positions in `table.kernels`. Translation units may share a name of internal linkage.
+    /// The positions in `table.kernels` for each name. There can be several, because translation
+    /// units may each have a kernel of that name with internal linkage.
     positions: HashMap<String, Vec<usize>>,
     pub(super) obstacles: Obstacles,
 }
 
-/// Each target of `oxsycl-c++`, by the format that a device must accept.
+/// For each target of `oxsycl-c++`: the format that a device must accept, and its name in
+/// `-fsycl-targets`.
 const TARGETS: [(Format, Target, &str); 4] = [
     (Format::HostSymbols, Target::HostSymbols, "native_cpu"),
     (Format::HostLibrary, Target::HostLibrary, "native_cpu"),
@@ -34,7 +36,8 @@ pub fn target_flag(device: &Device) -> Option<&'static str> {
     targets.next().map(|row| row.2)
 }
 
-/// What to compile source for, when it cannot be linked into the program.
+/// The target for source that is built at run time. Host symbols are ruled out, because they must
+/// be linked into the application.
 pub fn loadable_target(device: &Device) -> Option<Target> {
     let mut targets = TARGETS.iter().filter(|row| device.backend.accepts(row.0));
     targets
@@ -63,7 +66,7 @@ impl Image {
         Ok(images)
     }
 
-    /// One kernel, which is a function of this process.
+    /// Makes an image whose only kernel is a function of this process.
     pub fn of_function(name: &str, address: usize, signature: Signature) -> Arc<Self> {
         let kernel = oxsycl_image::Kernel {
             name: name.to_owned(),
@@ -103,7 +106,7 @@ impl Image {
         })
     }
 
-    /// Where the table has the kernel that this translation unit means by `name`.
+    /// Finds the row of the kernel that `name` refers to in this translation unit.
     pub fn position(&self, name: &str, unit: Option<&str>) -> Option<usize> {
         let visible = |&position: &usize| {
             let owner = self.table.kernels[position].unit.as_deref();
@@ -112,7 +115,8 @@ impl Image {
         self.positions.get(name)?.iter().copied().find(visible)
     }
 
-    /// The kernel that tells its code where device variables are, and those variables.
+    /// Returns the image's binder kernel and its device variables. The binder runs once after a
+    /// build, to store the address of each variable where the image's code reads it.
     pub fn binder(&self) -> error::Result<Option<(Entry, Vec<Variable>)>> {
         let Some(symbol) = &self.table.binder else {
             return Ok(None);

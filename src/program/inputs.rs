@@ -1,5 +1,5 @@
-//! The files on disk that a source build read, and those that it looked for in vain. They are known
-//! only after it, so no key covers them.
+//! The files that a source build read, and those that it looked for and did not find. They are
+//! known only after the build, so they are stored in the cache entry and not in its key.
 
 use oxsycl_image::source_build::Reply;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-/// A file as it was when it was read.
+/// The size, time and inode that a file had when it was read.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
     size: u64,
@@ -31,7 +31,8 @@ impl Stamp {
     }
 }
 
-/// Its stamp, and when its inode last changed. `cp -p` and `tar` can set back all but that time.
+/// Returns a file's stamp and the time when its inode last changed. `cp -p` and `tar` can restore
+/// everything but that time.
 fn state_of(path: &String) -> Option<(Stamp, SystemTime)> {
     let metadata = std::fs::metadata(path).ok()?;
     let since_epoch = Duration::new(
@@ -46,21 +47,23 @@ fn state_of(path: &String) -> Option<(Stamp, SystemTime)> {
 
 #[derive(Serialize, Deserialize)]
 pub struct Inputs {
-    /// Of each of the reply's dependencies.
+    /// The stamp of each file that the reply lists as a dependency.
     files: Vec<Stamp>,
     /// When their inodes last changed.
     #[serde(default)]
     changed: Vec<SystemTime>,
-    /// Of each folder in which a name was absent. While it stays the same, no name need be checked.
+    /// The state of each folder in which a file was looked for and not found. While that state is
+    /// the same, the file cannot have appeared.
     #[serde(default)]
     searched: Vec<Option<(Stamp, SystemTime)>>,
-    /// The current folder, if one of them is in it: from another, its name means another file.
+    /// The working directory, if a dependency is inside it. From another directory, the same
+    /// relative name would mean another file.
     folder: Option<OsString>,
 }
 
 impl Inputs {
-    /// None if the result must not be kept. A file that changed after the build's `start` may have
-    /// been read before or after the change.
+    /// Returns `None` if the result must not be cached. That includes the case of a file that
+    /// changed after `start`, because the build may have read either version.
     pub fn of(reply: &Reply, start: SystemTime) -> Option<Self> {
         let is_settled =
             |(stamp, changed): &(Stamp, SystemTime)| stamp.modified.max(*changed) < start;
@@ -105,7 +108,8 @@ impl Inputs {
             && reply.absent.iter().enumerate().all(still_lacks)
     }
 
-    /// A cache entry's contents: these as a line of JSON, then the compiler's output.
+    /// Makes the contents of a cache entry: these inputs as a line of JSON, then the compiler's
+    /// output.
     pub fn encode(&self, output: &[u8]) -> Option<Vec<u8>> {
         Some([&serde_json::to_vec(self).ok()?, b"\n".as_slice(), output].concat())
     }

@@ -19,7 +19,8 @@ pub struct KernelId {
     tag: Tag,
     name: OnceLock<CString>,
     pub(super) first: Arc<AppKernel>,
-    /// The same functor in other shapes.
+    /// Further kernels with this id, as when one function object is launched with several kinds of
+    /// range.
     others: Mutex<Vec<Arc<AppKernel>>>,
 }
 
@@ -45,7 +46,8 @@ impl KernelId {
         [std::slice::from_ref(&self.first), &self.others.lock()].concat()
     }
 
-    /// Why the device cannot run it, if it cannot. A corrupt image is a failure, not a reason.
+    /// Returns the reason why the device cannot run the kernel, if there is one. Any other failure,
+    /// such as a corrupt image, is returned as `Err`.
     pub(super) fn objection(&self, device: &Device) -> Result<Option<Error>> {
         match self
             .app_kernels()
@@ -66,7 +68,7 @@ impl KernelId {
 pub struct Kernel {
     tag: Tag,
     origin: Origin,
-    /// None only for what registration hands out, which serves every context.
+    /// This is `None` only for the handle that registration returns, which works in every context.
     bundle: Option<Arc<Bundle>>,
     c_name: OnceLock<CString>,
     attributes: OnceLock<CString>,
@@ -90,7 +92,7 @@ impl Kernel {
         Self::new(Origin::Source(kernel), Some(bundle))
     }
 
-    /// A function of this process as a kernel with no id, in a bundle of its own.
+    /// Makes a kernel from a function of this process. It has no id, and gets a bundle of its own.
     ///
     /// # Safety
     /// A `Code::Function` is an `oxsycl_kernel_fn` that takes the described signature, and is in
@@ -174,7 +176,8 @@ impl Kernel {
         })
     }
 
-    /// Builds it on first use. A kernel that came from a bundle ignores `used`.
+    /// Returns the kernel for this device, and builds it on first use. `used` is the bundle given
+    /// to `use_kernel_bundle`, which a kernel that has its own bundle ignores.
     #[inline]
     pub fn built_for(
         &self,
@@ -212,7 +215,8 @@ impl Kernel {
         if let Origin::Application(id, app_kernel) = &self.origin
             && !bundle.contains(id)
         {
-            // A bundle leaves out what its devices cannot run, and that reason is the more useful.
+            // A bundle leaves out kernels that its devices cannot run. If that is the cause, report
+            // it instead.
             app_kernel.locate(device)?;
             return Err(error!(
                 KernelNotSupported,
@@ -222,7 +226,8 @@ impl Kernel {
         Ok(())
     }
 
-    /// Its code for a device that a query names.
+    /// Returns the built kernel for an information query. SYCL reports an unsuitable device as
+    /// `Invalid` there.
     pub fn on(&self, device: &Arc<Device>) -> Result<Arc<BuiltKernel>> {
         let context = self.bundle()?.context();
         self.built_for(context, device, None)

@@ -1,12 +1,16 @@
 //! Kernels and the code behind them. `docs/kernels.md` has the user's view.
 //!
+//! An *image* is code for one kind of device, with a table of its kernels. A backend builds an
+//! image into a *program* for one device, and a [`BuiltKernel`] is one kernel of such a program.
+//!
 //! Code has one of two origins, and only the first gives its kernels an id:
 //!
-//! - The application's. Each executable or shared library is a [`module_images::ModuleImages`] of images and
-//!   kernels in the [`registry`]. A context builds an image on first use and keeps it in [`ProgramCache`].
-//! - A [`Source`], built at run time. The result belongs to its bundles and kernels alone.
+//! - The application. The [`registry`] holds the images and kernels of each executable or shared
+//!   library. A context builds an image on first use, and keeps the program in its
+//!   [`program_cache::ProgramCache`].
+//! - A [`Source`] that is built at run time. The result belongs to its bundles and kernels alone.
 //!
-//! No lock is held during a build but the one that makes other threads wait for the same build.
+//! The only lock that a build holds is the one that makes other threads wait for the same build.
 
 mod app_kernel;
 mod built_kernel;

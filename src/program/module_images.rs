@@ -1,4 +1,4 @@
-//! The device code of one executable or shared library.
+//! The device images of one module, which is an executable or a shared library.
 
 use super::image::Image;
 use crate::base::error::Result;
@@ -18,7 +18,8 @@ pub struct ModuleImages {
 
 #[derive(Default)]
 struct Contents {
-    /// Images and host addresses in the module's own memory, which nothing has looked at yet.
+    /// Images that have not been decoded yet, with the addresses of their host symbols. Both are in
+    /// the module's own memory.
     unread: Vec<(&'static [u8], &'static [usize])>,
     images: Vec<Arc<Image>>,
     damage: Option<DecodeError>,
@@ -35,7 +36,7 @@ impl ModuleImages {
         })
     }
 
-    /// The slices need only last until [`Self::unload`].
+    /// Despite their type, the slices need only stay valid until [`Self::unload`].
     pub fn add_images(&self, bytes: &'static [u8], addresses: &'static [usize]) {
         self.contents.lock().unread.push((bytes, addresses));
     }
@@ -48,10 +49,11 @@ impl ModuleImages {
         self.contents.lock().constants.clone()
     }
 
-    /// Checks and decodes them on first use.
+    /// Returns all of the images. Each is checked and decoded on first use.
     pub fn all(&self) -> Result<Vec<Arc<Image>>> {
         let mut contents = self.contents.lock();
-        // A build may still be reading the code when its library goes, unless that never goes.
+        // A library can be unloaded while a build reads its code, so that code is copied. The
+        // executable's code stays mapped, and is borrowed.
         let keep = match self.is_permanent() {
             true => Cow::Borrowed,
             false => |code: &'static [u8]| Cow::Owned(code.to_vec()),

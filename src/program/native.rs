@@ -1,4 +1,4 @@
-//! Bundles and kernels as a backend's native API knows them.
+//! Converts bundles and kernels to and from the handles of a backend's native API.
 
 use super::source_program::SourceProgram;
 use super::stages::{advance, chosen};
@@ -11,7 +11,7 @@ use crate::platform::{Context, Device};
 use crate::{ensure, error};
 use std::sync::Arc;
 
-/// The application's programs, in a bundle that is not executable yet.
+/// Imported native programs, while their bundle is not executable yet.
 pub(super) struct NativePrograms {
     natives: Vec<usize>,
     owner: Owner,
@@ -132,7 +132,8 @@ impl Bundle {
 }
 
 impl Kernel {
-    /// `bundle` is that of its program, for a native API that cannot tell.
+    /// Wraps a native kernel. `bundle` holds the kernel's program, for native APIs that cannot find
+    /// the program from the kernel.
     ///
     /// # Safety
     /// `native` is a valid kernel of `backend`. Unless that API counts references, it stays valid
@@ -162,7 +163,7 @@ impl Kernel {
             }
             None => (&context.devices[..], Vec::new(), Vec::new()),
         };
-        // In this order, since a kernel must be destroyed before its program.
+        // The order of this pair matters, because a kernel must be destroyed before its program.
         let owner: Owner = Arc::new((kept, programs));
         let source_program = SourceProgram::of_native(&context, devices, |device| {
             let program =
@@ -180,13 +181,13 @@ impl Kernel {
         }
     }
 
-    /// For the first device of its bundle that can run it.
+    /// The native kernel for the first device of the bundle that can run it.
     pub fn natives(&self, backend: BackendKind) -> Result<Vec<usize>> {
         let interop = self.bundle()?.context().platform().interop(backend)?;
         interop.natives(Object::Kernel(&*self.built_kernels()?[0].code))
     }
 
-    /// At least one: for each device of its bundle that can run it.
+    /// The built kernel for each device of the bundle that can run it. It fails if there is none.
     fn built_kernels(&self) -> Result<Vec<Arc<BuiltKernel>>> {
         let devices = self.bundle()?.devices();
         let able: Vec<_> = devices

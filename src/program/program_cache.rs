@@ -1,4 +1,6 @@
-//! The application's code that has been built in one context. It goes when the context does.
+//! The programs and kernels that one context has built from the application's images.
+//!
+//! This cache is in memory and is dropped with its context. The cache on disk is in `cache`.
 
 use super::BuiltKernel;
 use super::app_kernel::AppKernel;
@@ -16,7 +18,8 @@ pub struct ProgramCache {
     modules: Mutex<Vec<(Arc<ModuleImages>, Arc<ModuleCache>)>>,
 }
 
-/// What came from one library, whose images and definitions stay put until it is unloaded.
+/// What has been built from one module. The keys are the addresses of the module's images and
+/// kernels, which do not move until it is unloaded.
 #[derive(Default)]
 struct ModuleCache {
     programs: PerDevice<BuiltProgram>,
@@ -25,7 +28,8 @@ struct ModuleCache {
 
 type Slot<T> = Arc<Mutex<Option<Arc<T>>>>;
 
-/// Values made once for each pair of an object and a device. A failure is tried again.
+/// Makes a value once for each pair of an object and a device. A failure is not stored, so the next
+/// call tries again.
 struct PerDevice<T>(Mutex<HashMap<(usize, usize), Slot<T>>>);
 
 impl<T> Default for PerDevice<T> {
@@ -104,8 +108,9 @@ impl ProgramCache {
             .get(image, device, build)
     }
 
-    /// Also lets go of what unloaded libraries left. Doing that as they unload could call a driver
-    /// that has shut down, since libraries unload at exit too.
+    /// Returns the part of the cache for one module, and drops the parts of modules that were
+    /// unloaded. They cannot be dropped during the unload: libraries also unload at exit, when the
+    /// driver may have shut down.
     fn module_cache(&self, module_images: &Arc<ModuleImages>) -> Arc<ModuleCache> {
         let mut modules = self.modules.lock();
         modules.retain(|(owner, _)| !owner.is_unloaded());

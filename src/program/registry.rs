@@ -1,4 +1,4 @@
-//! The application's kernels. Registering only takes note, since it runs before `main`.
+//! The application's kernels. Registration runs before `main`, so it decodes and builds nothing.
 
 use super::app_kernel::{AppKernel, Code, Description};
 use super::image::Image;
@@ -21,7 +21,7 @@ struct Record {
     images: Vec<Arc<DeviceImage>>,
     ids: Vec<Arc<KernelId>>,
     keys: BTreeMap<usize, Arc<KernelId>>,
-    /// What the library's own code has borrowed.
+    /// The kernel handles that registration has lent to the module's code.
     kernels: Vec<Arc<Kernel>>,
     has_functions: bool,
     /// Whether its images have been searched for free function kernels.
@@ -36,7 +36,8 @@ impl Record {
         id
     }
 
-    /// Gives ids to the free function kernels that no host code names, and so none registered.
+    /// Gives ids to the free function kernels that are only in the images. No host code names
+    /// those, so nothing has registered them.
     fn complete(&mut self) {
         if std::mem::replace(&mut self.is_complete, true) {
             return;
@@ -60,7 +61,7 @@ impl Record {
     }
 }
 
-/// The records, with every id in them.
+/// Locks the records, and first gives an id to every kernel that lacks one.
 fn completed() -> MutexGuard<'static, Vec<Record>> {
     let mut records = RECORDS.lock();
     records.iter_mut().for_each(Record::complete);
@@ -104,7 +105,8 @@ pub fn add_constant(module: usize, key: u64) {
     with_record(module, |record| record.module_images.add_constant(key));
 }
 
-/// Kernels with one `key` share an id, as one functor launched in several shapes does.
+/// Registers a kernel. Kernels with the same `key` share an id, as when one function object is
+/// launched with several kinds of range.
 ///
 /// # Safety
 /// A [`Code::Function`] is an `oxsycl_kernel_fn` that takes the described signature, and is in
@@ -137,7 +139,8 @@ pub unsafe fn add_kernel(
 
 static ON_UNLOAD: Hook = Hook::new(unregister);
 
-/// Forgets a library's kernels. The executable's stay, for whatever still runs as it exits.
+/// Forgets a library's kernels. The executable's kernels stay, because code that runs at exit may
+/// launch them.
 pub(super) fn unregister(module: &Module) {
     let goes = |record: &mut Record| {
         record.module_images.module.handle() == module.handle()
@@ -165,7 +168,8 @@ pub(super) fn images() -> Vec<Arc<DeviceImage>> {
         .collect()
 }
 
-/// The id with this key, or else one with this name. A key settles the matter for its own module.
+/// Finds the id with this key, or else one with this name. If a key is given, only other modules
+/// are searched by name, because a kernel of `module` would have matched the key.
 pub fn find(module: usize, key: Option<usize>, name: &str) -> Result<Arc<KernelId>> {
     let name = names::spelled(name);
     let records = RECORDS.lock();
@@ -189,7 +193,7 @@ pub fn find(module: usize, key: Option<usize>, name: &str) -> Result<Arc<KernelI
     })
 }
 
-/// The libraries that have kernels, each with whether some of those are functions of this process.
+/// The modules that have kernels. The flag says whether some of those kernels are host functions.
 fn modules_with_kernels() -> Vec<(Arc<ModuleImages>, bool)> {
     let records = RECORDS.lock();
     let with_kernels = records.iter().filter(|record| !record.kernels.is_empty());
@@ -198,7 +202,8 @@ fn modules_with_kernels() -> Vec<(Arc<ModuleImages>, bool)> {
         .collect()
 }
 
-/// Whether the application has a kernel in this format. True when it has none at all.
+/// Whether the application has a kernel in this format. It is also true if there are no kernels at
+/// all.
 pub fn might_use(format: Format) -> bool {
     let has_format = |(module_images, has_functions): &(Arc<ModuleImages>, bool)| {
         let has_image = |images: Vec<Arc<Image>>| images.iter().any(|each| each.format == format);
@@ -217,8 +222,8 @@ pub enum Coverage {
     All,
 }
 
-/// Kernels that need an aspect which the device lacks do not count against it, since a program may
-/// launch those only where they are supported.
+/// Finds how much of the application's code the device can run. Kernels that need an aspect which
+/// the device lacks are left out, because a program may launch them only where they are supported.
 pub fn coverage(device: &Device) -> Coverage {
     let has = |&aspect: &u32| Aspect::try_from(aspect).is_ok_and(|aspect| device.has(aspect));
     let is_needed = |image: &&Arc<Image>| {
@@ -228,7 +233,7 @@ pub fn coverage(device: &Device) -> Coverage {
     // For each piece of the application's code, whether the device can run it.
     let mut runs = Vec::new();
     for (module_images, has_functions) in modules_with_kernels() {
-        // A corrupt image rules out no device, so that the launch is what reports it.
+        // A corrupt image rules out no device, so that the launch gets to report the damage.
         let Ok(mut images) = module_images.all() else {
             runs.push(true);
             continue;

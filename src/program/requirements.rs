@@ -7,18 +7,20 @@ use crate::platform::Device;
 
 #[derive(Clone, Debug, Default)]
 pub struct Requirements {
-    /// Numbers, since a newer compiler may name an aspect that no device here has.
+    /// These are plain numbers, because a newer compiler may name an aspect that this library
+    /// lacks.
     pub aspects: Vec<u32>,
     /// Up to three sizes, in SYCL's order. Empty if any will do.
     pub group_size: Vec<usize>,
     pub group_size_hint: Vec<usize>,
     pub sub_group_size: Option<u32>,
-    /// It is launched with one work-item in each group, which loops over those of `group_size`.
+    /// The kernel is launched with one work-item in each group. That work-item loops over the
+    /// `group_size` work-items that the user asked for.
     pub one_item_groups: bool,
 }
 
 impl Requirements {
-    /// These, and what the compiler found in the kernel's code.
+    /// Adds the requirements that the compiler found in the kernel's code.
     pub(super) fn with(&self, kernel: &oxsycl_image::Kernel) -> Self {
         let either = |found: &Option<Vec<usize>>, own: &Vec<usize>| {
             found
@@ -75,7 +77,7 @@ impl Requirements {
         Ok(())
     }
 
-    /// As `info::kernel::attributes` lists them.
+    /// Formats the requirements for `info::kernel::attributes`.
     pub(super) fn attributes(&self) -> String {
         let attribute = |name: &str, values: Vec<String>| {
             (!values.is_empty()).then(|| format!("{name}({})", values.join(",")))
@@ -95,7 +97,7 @@ impl Requirements {
     }
 }
 
-/// As C++ spells it.
+/// The name of an aspect in `sycl::aspect`.
 fn aspect_name(number: u32) -> String {
     use heck::ToSnakeCase;
     match Aspect::try_from(number) {

@@ -13,13 +13,13 @@ use std::sync::Arc;
 pub struct Source {
     pub(super) language: Language,
     pub(super) bytes: Vec<u8>,
-    /// Names and contents.
+    /// The name and the contents of each include file.
     pub(super) includes: Vec<(String, String)>,
 }
 
 #[derive(Default)]
 pub struct BuildOptions {
-    /// By default those of the bundle that is being built.
+    /// The devices to build for. The default is those of the bundle that is being built.
     pub devices: Option<Vec<Arc<Device>>>,
     pub options: Vec<String>,
     /// C++ expressions that name kernels in SYCL source.
@@ -75,7 +75,7 @@ impl Source {
         })
     }
 
-    /// Those of the devices that take its language. It is an error if none does.
+    /// Returns the devices that can build this source, and fails if there is none.
     pub(super) fn able(&self, devices: &[Arc<Device>]) -> Result<Vec<Arc<Device>>> {
         let able = devices
             .iter()
@@ -109,7 +109,7 @@ pub(super) fn ensure_takes(device: &Device, language: Language) -> Result<()> {
     Ok(())
 }
 
-/// None for the language that no driver takes as it is.
+/// The format in which a driver takes this language. SYCL has none, because it is compiled first.
 pub(super) fn format_of(language: Language) -> Option<Format> {
     match language {
         Language::Sycl => None,

@@ -17,9 +17,9 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::sync::Arc;
 
-/// What one build made, for all its devices.
+/// The programs and kernels that one build made, for all of its devices.
 pub struct SourceProgram {
-    /// By each name that a kernel answers to.
+    /// The kernels, each under its symbol and under any name that was registered for it.
     pub kernels: BTreeMap<CString, Arc<SourceKernel>>,
     pub log: String,
     programs: Vec<DeviceProgram>,
@@ -27,7 +27,7 @@ pub struct SourceProgram {
 
 struct DeviceProgram {
     built: Arc<BuiltProgram>,
-    /// Its device functions, or None if only the driver knows them.
+    /// The names of its device functions, or `None` if only the driver knows them.
     functions: Option<Vec<String>>,
 }
 
@@ -35,7 +35,7 @@ pub struct SourceKernel {
     pub name: String,
     pub symbol: CString,
     pub signature: Signature,
-    /// An error says why that device cannot run it.
+    /// For each device, the built kernel or the reason why the device cannot run it.
     built_kernels: Vec<(Arc<Device>, Result<Arc<BuiltKernel>>)>,
 }
 
@@ -59,7 +59,7 @@ impl SourceKernel {
 struct Builder<'a> {
     context: &'a Context,
     module: Arc<Module>,
-    /// By symbol.
+    /// The kernels so far, by symbol.
     kernels: BTreeMap<String, SourceKernel>,
     /// The symbol of each registered name.
     registered: BTreeMap<String, String>,
@@ -94,7 +94,7 @@ impl SourceProgram {
         Ok(builder.finish())
     }
 
-    /// The programs that `import` makes of the application's native objects, for each device.
+    /// Wraps native objects. `import` turns them into backend programs for one device.
     pub fn of_native(
         context: &Context,
         devices: &[Arc<Device>],
@@ -114,7 +114,7 @@ impl SourceProgram {
         self.programs.iter().map(|each| each.built.backend.clone())
     }
 
-    /// One host function, and the devices that can call it.
+    /// Wraps one function of this process, and also returns the devices that can call it.
     pub fn of_function(
         context: &Context,
         module: usize,
@@ -218,7 +218,8 @@ impl<'a> Builder<'a> {
             .try_for_each(|image| self.add_image(device, image, &Requirements::default(), origin))
     }
 
-    /// An image none of whose kernels suits the device is not built: its driver might refuse it.
+    /// Adds an image's kernels. If the device can run none of them, the image is not built, because
+    /// the driver might refuse it.
     fn add_image(
         &mut self,
         device: &Arc<Device>,

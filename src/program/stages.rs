@@ -20,9 +20,9 @@ type Devices = Vec<Arc<Device>>;
 /// Which of the application's kernels a bundle is to hold.
 pub struct Selection {
     pub context: Arc<Context>,
-    /// By default the context's.
+    /// The default is all of the context's devices.
     pub devices: Option<Devices>,
-    /// By default every kernel that one of the devices can run.
+    /// The default is every kernel that one of the devices can run.
     pub ids: Option<Vec<Arc<KernelId>>>,
 }
 
@@ -181,7 +181,8 @@ fn finish(
     Ok(Arc::new(bundle))
 }
 
-/// `given` without duplicates, if they are all among `allowed`, which is the default.
+/// Returns `given` without duplicates, or `allowed` if nothing is given. It fails if a device is
+/// not among `allowed`.
 pub(super) fn chosen(
     given: Option<Devices>,
     allowed: &[Arc<Device>],
@@ -225,7 +226,7 @@ fn cannot_offer(devices: &[Arc<Device>], state: BundleState) -> Option<Error> {
     ))
 }
 
-/// Why none of the devices can run the kernel, if none can.
+/// If none of the devices can run the kernel, returns the reason for the first one.
 fn objection(id: &KernelId, devices: &[Arc<Device>]) -> Result<Option<Error>> {
     let objections = devices.iter().map(|device| id.objection(device));
     let objections = objections.collect::<Result<Option<Vec<_>>>>()?;

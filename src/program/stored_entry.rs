@@ -1,4 +1,5 @@
-//! The cache entry that release 1.0 wrote is still found, on a driver that is the same everywhere.
+//! Tests that the cache entry written by release 1.0 is still found. The driver is a mock, so that
+//! the key is the same on every machine.
 
 use super::built_program::BuiltProgram;
 use super::cache::DiskCache;
@@ -12,7 +13,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A backend, its platform, its device and their context. It only builds.
+/// A mock of a backend, its platform, its device and their context. It can only build.
 struct Driver;
 
 /// The format and the bytes that the driver was given.

@@ -7,12 +7,14 @@ use crate::base::abi::Errc;
 use crate::platform::Device;
 use parking_lot::Mutex;
 
-/// What is known of one image, by the address of each device that was asked.
+/// For one image, the answer of [`Image::obstacle`] for each device so far, by the device's
+/// address.
 #[derive(Default)]
 pub struct Obstacles(Mutex<Vec<(usize, Option<String>)>>);
 
 impl Image {
-    /// Why the device, which accepts the image's format, cannot run it.
+    /// Returns the reason why the device cannot run the image, if there is one. The device must
+    /// accept the image's format.
     pub fn obstacle(&self, device: &Device) -> Option<String> {
         let (mut known, key) = (self.obstacles.0.lock(), std::ptr::from_ref(device).addr());
         if let Some((_, obstacle)) = known.iter().find(|(asked, _)| *asked == key) {
@@ -30,7 +32,9 @@ impl Image {
         obstacle
     }
 
-    /// The cache keeps what is built here for the launch. That also reports any other kind of error.
+    /// Tries a build, and returns its message if the driver refuses the code. The cache on disk
+    /// keeps a successful build for the launch. Other kinds of error are left for the launch to
+    /// report.
     fn build_failure(&self, device: &Device) -> Option<String> {
         let context = device.platform.default_context().ok()?;
         let device = &context.devices[context.position(device).ok()?];

@@ -108,7 +108,7 @@ pub enum Shape {
     NdRange = 2,
 }
 
-/// What a stretch of a kernel object holds.
+/// What a range of bytes in a kernel object holds.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
 pub enum ArgumentKind {
@@ -116,14 +116,18 @@ pub enum ArgumentKind {
     Value = 0,
     /// A USM pointer.
     Pointer = 1,
-    /// An `oxsycl_accessor *`, which the library's copy replaces with the buffer's address.
+    /// An `oxsycl_accessor *`. In its copy of the object, the library replaces it with the buffer's
+    /// address.
     Accessor = 2,
-    /// A `size_t`, which the library's copy replaces with the offset of `size` bytes of local memory.
+    /// A `size_t`. In its copy of the object, the library replaces it with the offset of `size`
+    /// bytes of local memory.
     Local = 3,
-    /// A pointer, which the library's copy points at `size` bytes of device memory that are the
-    /// kernel's while it runs. The first 128 bytes are zero, and the kernel must leave them so.
+    /// A pointer. In its copy of the object, the library points it at `size` bytes of device memory
+    /// that only this kernel uses while it runs. The first 128 bytes are zero, and the kernel must
+    /// leave them so.
     Scratch = 4,
-    /// A pointer, which the library's copy points at the table of specialization constants.
+    /// A pointer. In its copy of the object, the library points it at the table of specialization
+    /// constants.
     Constants = 5,
 }
 

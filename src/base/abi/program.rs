@@ -28,7 +28,7 @@ pub enum Language {
 #[derive(Clone, Copy, Debug)]
 pub struct ConstantEntry {
     pub key: u64,
-    /// Of the value, in bytes from the start of the table.
+    /// The value's offset in bytes from the start of the table.
     pub offset: u32,
     pub size: u32,
 }

@@ -59,7 +59,8 @@ unsafe fn read(task: *const oxsycl_host_task) -> Result<HostTask> {
     })
 }
 
-/// It runs on one of the library's threads, with no lock held, so it may block and may submit.
+/// Makes the command a host task. The task runs on one of the library's threads with no lock held,
+/// so it may block and may submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_host_task(
     handler: *mut oxsycl_handler,
@@ -68,8 +69,9 @@ pub unsafe extern "C" fn oxsycl_handler_set_host_task(
     with_handler(handler, |handler| handler.set_host_task(read(task)?))
 }
 
-/// A host task that runs after the group's command and before its event completes. It requires the
-/// accessors in its object. A group may have any number, which run in order.
+/// Adds a host task that runs after the group's command and before its event completes. The
+/// accessors in its object become required. A group may have any number of these, which run in
+/// order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_add_epilogue(
     handler: *mut oxsycl_handler,

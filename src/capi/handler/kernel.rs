@@ -12,9 +12,9 @@ use crate::queue::ArgumentValue;
 use crate::{ensure, error};
 use std::ffi::c_void;
 
-/// Before or after the kernel, which is otherwise a single task. `shape` is an `oxsycl_shape`. The
-/// arrays hold `dimensions` values, the last of which varies fastest. `local` is read only for
-/// `ND_RANGE`, and `offset` may be null.
+/// Sets the range of the launch, before or after the kernel is set. Without a range, the kernel is
+/// a single task. `shape` is an `oxsycl_shape`. The arrays hold `dimensions` values, the last of
+/// which varies fastest. `local` is read only for `ND_RANGE`, and `offset` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_range(
     handler: *mut oxsycl_handler,
@@ -73,9 +73,9 @@ pub unsafe extern "C" fn oxsycl_handler_add_local_memory(
     })
 }
 
-/// The work-groups that suit a kernel which strides over `items` items, and takes `local_bytes` of
-/// local memory for each work-item. Neither answer is 0, and the size is a power of two. A size of
-/// 1 asks that each group take one contiguous block.
+/// Suggests the number and size of work-groups for a kernel that strides over `items` items, and
+/// takes `local_bytes` of local memory for each work-item. Neither answer is 0, and the size is a
+/// power of two. A size of 1 means that each group should take one contiguous block of the items.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_advise_groups(
     handler: *const oxsycl_handler,
@@ -187,7 +187,7 @@ pub unsafe extern "C" fn oxsycl_handler_use_bundle(
     with_handler(handler, |handler| handler.use_bundle(share(bundle)?))
 }
 
-/// For this command alone. It fails if the handler uses a bundle.
+/// Sets a specialization constant for this command alone. It fails if the handler uses a bundle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_specialization_constant(
     handler: *mut oxsycl_handler,
@@ -200,7 +200,8 @@ pub unsafe extern "C" fn oxsycl_handler_set_specialization_constant(
     })
 }
 
-/// Leaves `value` alone if the constant has not been set. It fails if the handler uses a bundle.
+/// Reads a specialization constant, and leaves `value` alone if it has not been set. It fails if
+/// the handler uses a bundle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_get_specialization_constant(
     handler: *const oxsycl_handler,

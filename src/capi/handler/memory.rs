@@ -9,7 +9,8 @@ use crate::command::Region;
 use crate::queue::Location;
 use std::ffi::c_void;
 
-/// `slices` of `rows` of `width` bytes. Rows and slices of 0 mean 1, and a pitch of 0 means no gaps.
+/// A region of `slices` slices, each of `rows` rows of `width` bytes. A count of 0 rows or slices
+/// means 1, and a pitch of 0 means no gaps.
 #[repr(C)]
 pub struct oxsycl_region {
     pub struct_size: usize,
@@ -17,7 +18,7 @@ pub struct oxsycl_region {
     pub accessor: *const oxsycl_accessor,
     /// Used when there is no accessor.
     pub pointer: *const c_void,
-    /// In bytes, from either.
+    /// The offset in bytes from the start of the (sub-)buffer, or from `pointer`.
     pub offset: usize,
     pub width: usize,
     pub rows: usize,
@@ -44,7 +45,8 @@ unsafe fn read(region: *const oxsycl_region, name: &str) -> Result<(Location, Re
     ))
 }
 
-/// Each side is ordinary host memory or USM of the queue's context, and they do not overlap.
+/// Copies `size` bytes. Each side is ordinary host memory or USM of the queue's context, and they
+/// must not overlap.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_memcpy(
     handler: *mut oxsycl_handler,
@@ -72,7 +74,8 @@ pub unsafe extern "C" fn oxsycl_handler_copy(
     })
 }
 
-/// The pattern is copied during the call. It may have any size that divides the width.
+/// Fills a region with a pattern, which is copied during the call. The pattern may have any size
+/// that divides the width.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_fill(
     handler: *mut oxsycl_handler,
@@ -108,7 +111,8 @@ pub unsafe extern "C" fn oxsycl_handler_prefetch(
     with_handler(handler, |handler| handler.hint(pointer.addr(), size, None))
 }
 
-/// A hint about shared memory, whose meaning is the backend's. 0 is none.
+/// Gives advice about shared memory. The backend defines what `advice` means, and 0 means no
+/// advice.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_advise(
     handler: *mut oxsycl_handler,

@@ -27,8 +27,9 @@ pub unsafe extern "C" fn oxsycl_handler_create(
     })
 }
 
-/// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command,
-/// and the command starts without any further call. `event` may be null.
+/// Submits the command group. This ends the handler even if it fails, and a failure leaves the
+/// queue as it was. It waits for no other command, and the command starts without any further call.
+/// `event` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_submit(
     handler: *mut oxsycl_handler,
@@ -65,7 +66,8 @@ pub unsafe extern "C" fn oxsycl_handler_depend_on(
     })
 }
 
-/// The command uses the accessor's buffer, so it waits for those that conflict, and gets the data.
+/// Declares that the command uses the accessor's buffer. The command then waits for conflicting
+/// commands, and the data is moved to where it runs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_require(
     handler: *mut oxsycl_handler,
@@ -76,8 +78,9 @@ pub unsafe extern "C" fn oxsycl_handler_require(
     })
 }
 
-/// A command that all later ones of the queue wait for. It waits for the events that the handler
-/// depends on, or if there are none for all the queue's earlier commands.
+/// Makes the command a barrier, which all later commands of the queue wait for. The barrier waits
+/// for the events that the handler depends on, or if there are none for all the queue's earlier
+/// commands.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_barrier(
     handler: *mut oxsycl_handler,

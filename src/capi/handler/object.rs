@@ -13,7 +13,7 @@ use std::alloc::Layout;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// A stretch of a kernel object.
+/// A range of bytes in a kernel object.
 #[repr(C)]
 pub struct oxsycl_argument {
     /// An `oxsycl_argument_kind`, which says what `size` means.
@@ -27,7 +27,8 @@ pub type oxsycl_describe_argument_fn = Option<
     unsafe extern "C" fn(object: *const c_void, index: usize, argument: *mut oxsycl_argument),
 >;
 
-/// Builds the library's copy at `destination`, by copy or by move. If it fails, nothing is there.
+/// Builds the library's copy at `destination`, by copy or by move. If it fails, it must leave no
+/// object there.
 pub type oxsycl_construct_fn = Option<
     unsafe extern "C" fn(destination: *mut c_void, source: *mut c_void) -> *mut oxsycl_error,
 >;
@@ -41,7 +42,7 @@ pub struct oxsycl_host_kernel {
     pub size: usize,
     /// A power of two.
     pub alignment: usize,
-    /// Null: the bytes are copied.
+    /// If null, the bytes are copied.
     pub construct: oxsycl_construct_fn,
     /// Called once on the copy, before a wait for the command returns. May be null.
     pub destroy: DestroyFn,

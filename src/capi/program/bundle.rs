@@ -28,10 +28,10 @@ pub type oxsycl_image_filter_fn = Option<
 pub struct oxsycl_bundle_desc {
     pub struct_size: usize,
     pub context: *const oxsycl_context,
-    /// Null: all of the context's.
+    /// If null, all of the context's devices are used.
     pub devices: *const *const oxsycl_device,
     pub device_count: usize,
-    /// Null: every kernel that one of the devices can run.
+    /// If null, the bundle gets every kernel that one of the devices can run.
     pub ids: *const *const oxsycl_kernel_id,
     pub id_count: usize,
     /// May be null. It is called before `oxsycl_bundle_create` returns.
@@ -46,12 +46,12 @@ pub struct oxsycl_include_file {
     pub contents: *const c_char,
 }
 
-/// The library copies all of it.
+/// Source code and its include files. The library copies all of it.
 #[repr(C)]
 pub struct oxsycl_source_desc {
     pub struct_size: usize,
     pub source: *const c_void,
-    /// In bytes. 0 if `source` is text that ends with a NUL.
+    /// The size in bytes, or 0 if `source` is text that ends with a NUL.
     pub size: usize,
     pub includes: *const oxsycl_include_file,
     pub include_count: usize,
@@ -61,10 +61,10 @@ pub struct oxsycl_source_desc {
 #[repr(C)]
 pub struct oxsycl_build_desc {
     pub struct_size: usize,
-    /// Null: those that the bundles have in common.
+    /// If null, the devices that the bundles have in common are used.
     pub devices: *const *const oxsycl_device,
     pub device_count: usize,
-    /// One argument of the compiler each.
+    /// Each option is one argument of the compiler.
     pub options: *const *const c_char,
     pub option_count: usize,
     /// C++ expressions, such as `ns::scale<float>`, by which kernels in SYCL source will be found.
@@ -72,7 +72,7 @@ pub struct oxsycl_build_desc {
     pub name_count: usize,
 }
 
-/// A list for which null means something other than empty.
+/// Reads a list of handles for which null means the default, and not an empty list.
 ///
 /// # Safety
 /// As for [`share_all`].
@@ -115,8 +115,8 @@ pub unsafe fn options(desc: *const oxsycl_build_desc) -> Result<BuildOptions> {
     })
 }
 
-/// A bundle of the application's kernels. `state` is an `oxsycl_bundle_state` other than `SOURCE`.
-/// An executable bundle's kernels are built before this returns.
+/// Makes a bundle of the application's kernels. `state` is an `oxsycl_bundle_state` other than
+/// `SOURCE`. An executable bundle's kernels are built before this returns.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_create(
     desc: *const oxsycl_bundle_desc,
@@ -139,7 +139,8 @@ pub unsafe extern "C" fn oxsycl_bundle_create(
     })
 }
 
-/// Whether a bundle can hold all of `ids`, or without those any kernel. The filter is not asked.
+/// Tells whether a bundle can hold all of `ids`, or at least one kernel if `ids` is null. The
+/// filter is not called.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_exists(
     desc: *const oxsycl_bundle_desc,
@@ -167,7 +168,8 @@ pub unsafe extern "C" fn oxsycl_device_can_build(
     })
 }
 
-/// A bundle for `oxsycl_bundle_build`, for the context's devices that take the `oxsycl_language`.
+/// Makes a source bundle, to be passed to `oxsycl_bundle_build`. It is for those of the context's
+/// devices that can build the `oxsycl_language`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_create_from_source(
     context: *const oxsycl_context,
@@ -199,7 +201,7 @@ pub unsafe extern "C" fn oxsycl_bundle_create_from_source(
     })
 }
 
-/// The union of bundles that have one state, one context and the same devices.
+/// Makes the union of bundles, which must have the same state, context and devices.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_join(
     bundles: *const *const oxsycl_bundle,
@@ -212,7 +214,7 @@ pub unsafe extern "C" fn oxsycl_bundle_join(
     })
 }
 
-/// From the input state to the object state. `desc` may be null.
+/// Compiles a bundle in the input state into one in the object state. `desc` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_compile(
     input: *const oxsycl_bundle,
@@ -225,7 +227,7 @@ pub unsafe extern "C" fn oxsycl_bundle_compile(
     })
 }
 
-/// From the object state to one executable bundle. `desc` may be null.
+/// Links bundles in the object state into one executable bundle. `desc` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_link(
     objects: *const *const oxsycl_bundle,
@@ -238,8 +240,8 @@ pub unsafe extern "C" fn oxsycl_bundle_link(
     })
 }
 
-/// From the source or the input state to an executable bundle. `desc` may be null. Bad source
-/// gives `OXSYCL_ERRC_BUILD`, with the compiler's log in the message.
+/// Builds a bundle in the source or input state into an executable bundle. `desc` may be null. Bad
+/// source gives `OXSYCL_ERRC_BUILD`, with the compiler's log in the message.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_build(
     input: *const oxsycl_bundle,

@@ -34,7 +34,7 @@ pub unsafe extern "C" fn oxsycl_bundle_get_context(
     })
 }
 
-/// The devices that it was made for.
+/// Lists the devices that the bundle was made for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_devices(
     bundle: *const oxsycl_bundle,
@@ -53,7 +53,8 @@ pub unsafe extern "C" fn oxsycl_bundle_get_devices(
     })
 }
 
-/// The array and the handles in it are borrowed, and live as long as the bundle.
+/// Gives the bundle's images. The array and the handles in it are borrowed, and live as long as the
+/// bundle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_images(
     bundle: *const oxsycl_bundle,
@@ -77,7 +78,8 @@ pub unsafe extern "C" fn oxsycl_bundle_get_log(
     answer(log, "log", || Ok(borrow(bundle)?.log().as_ptr()))
 }
 
-/// Kernels that were built from source have no id, and so are not listed.
+/// Lists the ids of the bundle's kernels. Kernels that were built from source have no id, and so
+/// are not listed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_kernel_ids(
     bundle: *const oxsycl_bundle,
@@ -88,7 +90,8 @@ pub unsafe extern "C" fn oxsycl_bundle_get_kernel_ids(
     entry(|| put_list(borrow(bundle)?.ids(), give, items, capacity, count))
 }
 
-/// Unless `device` is null, the kernel must also be compatible with it.
+/// Tells whether the bundle holds the kernel. Unless `device` is null, the kernel must also be
+/// compatible with it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_has_kernel_id(
     bundle: *const oxsycl_bundle,
@@ -101,7 +104,7 @@ pub unsafe extern "C" fn oxsycl_bundle_has_kernel_id(
     })
 }
 
-/// The bundle must be executable.
+/// Gives the kernel with this id. The bundle must be executable.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_kernel_by_id(
     bundle: *const oxsycl_bundle,
@@ -146,7 +149,7 @@ pub unsafe extern "C" fn oxsycl_bundle_has_kernel(
     })
 }
 
-/// A kernel that was built from source. It keeps its program alive.
+/// Gives a kernel that was built from source. The kernel keeps its program alive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_kernel(
     bundle: *const oxsycl_bundle,
@@ -221,7 +224,7 @@ pub unsafe extern "C" fn oxsycl_bundle_set_specialization_constant(
     entry(|| borrow(bundle)?.set_constant(key, slice(value.cast(), size, "value")?))
 }
 
-/// Leaves `value` alone if the constant has not been set.
+/// Reads a specialization constant, and leaves `value` alone if it has not been set.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_get_specialization_constant(
     bundle: *const oxsycl_bundle,

@@ -10,7 +10,7 @@ use crate::capi::handle::{
 use crate::program::registry;
 use std::ffi::{c_char, c_void};
 
-/// The name lives as long as the kernel.
+/// Gives the kernel's name, which lives as long as the kernel.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_get_name(
     kernel: *const oxsycl_kernel,
@@ -30,7 +30,8 @@ pub unsafe extern "C" fn oxsycl_kernel_get_bundle(
     })
 }
 
-/// Such as `reqd_work_group_size(4,2) device_has(fp64)`. The text lives as long as the kernel.
+/// Gives the kernel's attributes, such as `reqd_work_group_size(4,2) device_has(fp64)`. The text
+/// lives as long as the kernel.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_get_attributes(
     kernel: *const oxsycl_kernel,
@@ -41,7 +42,7 @@ pub unsafe extern "C" fn oxsycl_kernel_get_attributes(
     })
 }
 
-/// Fails for a kernel that takes an object.
+/// Gives the number of the kernel's parameters. It fails for a kernel that takes an object.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_get_argument_count(
     kernel: *const oxsycl_kernel,
@@ -64,7 +65,8 @@ pub unsafe extern "C" fn oxsycl_kernel_get_number(
     })
 }
 
-/// Up to three sizes in SYCL's order, or none if the kernel takes work-groups of any size.
+/// Lists the required work-group size: up to three values in SYCL's order, or none if any size will
+/// do.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_get_required_group_size(
     kernel: *const oxsycl_kernel,
@@ -85,8 +87,9 @@ pub unsafe extern "C" fn oxsycl_kernel_get_required_group_size(
     })
 }
 
-/// For a kernel with `OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS`: fails unless the handler's device can run
-/// it, with work-groups that stand for `dimensions` sizes in SYCL's order.
+/// Checks a launch of a kernel with `OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS`. `sizes` holds the
+/// `dimensions` sizes, in SYCL's order, of the work-group that each work-item stands for. It fails
+/// unless the handler's device can run the kernel with that size.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_check_group_size(
     handler: *const oxsycl_handler,
@@ -113,8 +116,8 @@ pub unsafe extern "C" fn oxsycl_kernel_id_list(
     entry(|| put_list(registry::ids(), give, items, capacity, count))
 }
 
-/// The id that `module` registered with `key`, or else one of another module with this name.
-/// With a null `key` it goes by name alone, and `module` may be null too.
+/// Finds the id that `module` registered with `key`, or else an id of another module with this
+/// name. If `key` is null, it searches by name alone, and `module` may be null too.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_id_find(
     module: *const c_void,
@@ -128,7 +131,7 @@ pub unsafe extern "C" fn oxsycl_kernel_id_find(
     })
 }
 
-/// The name lives as long as the id.
+/// Gives the kernel's name, which lives as long as the id.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_id_get_name(
     id: *const oxsycl_kernel_id,
@@ -137,7 +140,8 @@ pub unsafe extern "C" fn oxsycl_kernel_id_get_name(
     answer(name, "name", || Ok(borrow(id)?.name().as_ptr()))
 }
 
-/// Whether the kernel has code for the device, and the device all that the kernel needs.
+/// Tells whether the kernel has code for the device, and the device meets the kernel's
+/// requirements.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_id_is_compatible(
     id: *const oxsycl_kernel_id,
@@ -149,7 +153,8 @@ pub unsafe extern "C" fn oxsycl_kernel_id_is_compatible(
     })
 }
 
-/// Unless `device` is null, the kernel must also be compatible with it.
+/// Tells whether the image holds the kernel. Unless `device` is null, the kernel must also be
+/// compatible with it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_device_image_has_kernel(
     image: *const oxsycl_device_image,

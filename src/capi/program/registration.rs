@@ -20,7 +20,7 @@ pub const OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS: u64 = 1;
 pub struct oxsycl_parameter {
     /// An `oxsycl_argument_kind`: `VALUE`, `POINTER` or `LOCAL`.
     pub kind: u32,
-    /// Of a `VALUE`, in bytes.
+    /// The size of a `VALUE`, in bytes.
     pub size: usize,
 }
 
@@ -28,28 +28,30 @@ pub struct oxsycl_parameter {
 #[repr(C)]
 pub struct oxsycl_kernel_desc {
     pub struct_size: usize,
-    /// For messages, and for `oxsycl_kernel_id_find`.
+    /// The name that messages show, and that `oxsycl_kernel_id_find` looks for.
     pub name: *const c_char,
     /// The `&__dso_handle` of the library that holds the code. Null is the executable.
     pub module: *const c_void,
     /// The code, if it is a function of the host.
     pub function: KernelFn,
-    /// Otherwise the kernel's name in the module's images.
+    /// If `function` is null, the kernel's name in the module's images.
     pub image_name: *const c_char,
     /// The translation unit, which tells equal names of internal linkage apart. May be null.
     pub unit: *const c_char,
     /// Any address. Kernels that are registered with the same one share an id. May be null.
     pub key: *const c_void,
-    /// Not 0 if the kernel takes one object, from `oxsycl_handler_set_kernel_info_v1` or `_v2`.
+    /// The size of the object that the kernel takes from `oxsycl_handler_set_kernel_info_v1` or
+    /// `_v2`, or 0 if it takes none.
     pub object_size: usize,
     pub object_alignment: usize,
-    /// Otherwise it takes these, from `oxsycl_handler_set_argument`.
+    /// If `object_size` is 0, the parameters that the kernel takes from
+    /// `oxsycl_handler_set_argument`.
     pub parameters: *const oxsycl_parameter,
     pub parameter_count: usize,
     /// The `oxsycl_aspect`s that a device must have.
     pub aspects: *const u32,
     pub aspect_count: usize,
-    /// In SYCL's order, followed by zeros. All zeros allow any size.
+    /// The sizes are in SYCL's order, followed by zeros. All zeros allow any size.
     pub required_group_size: [usize; 3],
     /// 0 allows any size.
     pub required_sub_group_size: u64,

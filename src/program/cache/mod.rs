@@ -22,7 +22,8 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 const MAGIC: &[u8; 8] = b"OXSYCLCE";
-/// Of the entries and their contents. Keys cover it, so releases that differ in it share a folder.
+/// The format version of entries and their contents. It is part of every key, so releases with
+/// different versions can share a folder.
 const VERSION: u32 = 1;
 const ENTRY: &str = ".entry";
 const PARTIAL: &str = ".partial";
@@ -79,12 +80,12 @@ impl Key {
 
 pub struct DiskCache {
     pub(super) folder: PathBuf,
-    /// Of all entries together, in bytes.
+    /// The limit on the size of all entries together, in bytes.
     pub(super) limit: u64,
 }
 
 impl DiskCache {
-    /// None if the cache is turned off, or has nowhere to be.
+    /// Returns `None` if the cache is turned off, or no variable names a folder for it.
     pub fn from_environment() -> Option<Self> {
         let is_on = environment::parsed(
             "SYCL_CACHE_PERSISTENT",
@@ -108,7 +109,8 @@ impl DiskCache {
         })
     }
 
-    /// What `accept` makes of the entry. It may find that the entry no longer serves.
+    /// Reads an entry and passes its contents to `accept`, which returns `None` if they are out of
+    /// date.
     pub fn load<T>(&self, key: &Key, accept: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
         let stale = || io::Error::other("the entry is out of date");
         let found = self
@@ -150,7 +152,8 @@ impl DiskCache {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let contents = key.decode(&bytes)?;
-        // Eviction goes by this time. A read-only cache still serves.
+        // Eviction removes the entries with the oldest time. The error is ignored so that a
+        // read-only cache still works.
         let _ = file.set_modified(SystemTime::now());
         Ok(contents.to_vec())
     }

@@ -1,8 +1,9 @@
 //! Keeps the cache within its limit, at a constant average cost for each store.
 //!
-//! A sweep lists the folder and evicts the entries that were used longest ago. A small folder is
-//! swept at every store. A large one gets a file that says how much may be stored before the next
-//! sweep, and each sweep frees enough to pay for itself.
+//! A sweep lists the folder and evicts the least recently used entries. A small folder is swept at
+//! every store. A large one gets a budget file, which says how much may be stored before the next
+//! sweep. Each sweep of a large folder frees extra room, so that its cost is spread over many
+//! stores.
 
 use super::{ENTRY, PARTIAL};
 use crate::trace;
@@ -13,7 +14,7 @@ use std::path::Path;
 use std::time::Duration;
 
 const BUDGET_FILE: &str = "budget";
-/// The most entries of a small folder.
+/// A folder with at most this many entries counts as small.
 const FEW: usize = 64;
 /// A partial file of this age was left by a writer that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
@@ -22,8 +23,8 @@ const ABANDONED: Duration = Duration::from_secs(3600);
 struct Budget {
     /// The size of all entries. It is too high if some were replaced or deleted.
     used: u64,
-    /// The stores until the next sweep, which also finds what was never counted: abandoned files,
-    /// and entries from releases that keep no budget.
+    /// How many stores are left until the next sweep. Sweeps must recur even with room to spare, to
+    /// find what `used` misses: abandoned files, and entries from releases that keep no budget.
     stores: u64,
 }
 
@@ -46,7 +47,8 @@ pub fn make(folder: &Path, size: u64, limit: u64) -> io::Result<()> {
     };
     match file {
         Some(file) => left.write(&file.0),
-        // If another process has just made the file, its own sweep counted much the same.
+        // If another process has just made the file, its sweep found much the same numbers, so they
+        // can stay.
         None => match File::options()
             .write(true)
             .create_new(true)
@@ -86,7 +88,8 @@ impl Drop for Locked {
     }
 }
 
-/// None if there is no such file. It gives up on a holder that may have been stopped.
+/// Opens and locks the file, or returns `None` if it does not exist. It fails after about 200 ms,
+/// because the process that holds the lock may have been stopped.
 fn open_locked(path: &Path) -> io::Result<Option<Locked>> {
     let file = match File::options().read(true).write(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -95,7 +98,8 @@ fn open_locked(path: &Path) -> io::Result<Option<Locked>> {
     for _ in 0..200 {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-            // On a file system without locks, a race loses a count until the next sweep.
+            // A file system may have no locks. A race then leaves the count too low until the next
+            // sweep.
             Ok(()) | Err(TryLockError::Error(_)) => return Ok(Some(Locked(file))),
         }
     }
