@@ -6,31 +6,33 @@ use super::handle::{borrow, outcome, oxsycl_buffer, oxsycl_error, put};
 use crate::memory::{Buffer, HostMemory, HostMutex, WriteBack};
 use std::ffi::c_void;
 
-/// `host_memory` holds the first contents, and gets the last unless it is read-only.
+/// `host_memory` holds the initial contents. Unless it is read-only, the final contents are written
+/// back to it.
 pub const OXSYCL_BUFFER_FLAG_INITIALIZED: u64 = 1;
 /// `host_memory` is never written.
 pub const OXSYCL_BUFFER_FLAG_READ_ONLY: u64 = 2;
 /// `host_memory` is copied during the call, and never used again.
 pub const OXSYCL_BUFFER_FLAG_COPY: u64 = 4;
-/// The host works in `host_memory` even when write-back is off or goes elsewhere. Otherwise that
-/// memory then keeps its contents.
+/// The host uses `host_memory` itself, even when write-back is off or goes elsewhere. Without this
+/// flag, that memory keeps its initial contents in those cases.
 pub const OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY: u64 = 8;
 
 #[repr(C)]
 pub struct oxsycl_buffer_desc {
     pub struct_size: usize,
     pub size: usize,
-    /// Of the memory that the library allocates; at least 128 is given.
+    /// The alignment of the memory that the library allocates. It is raised to at least 128.
     pub alignment: usize,
-    /// The buffer's until it ends. Null: the library allocates, when it has to.
+    /// This memory belongs to the buffer until the buffer ends. If it is null, the library
+    /// allocates memory when it is needed.
     pub host_memory: *mut c_void,
-    /// Destroyed as the buffer ends, after the last use of `host_memory`.
+    /// This is destroyed when the buffer ends, after the last use of `host_memory`.
     pub owner: oxsycl_owned,
     /// `OXSYCL_BUFFER_FLAG_` bits.
     pub flags: u64,
 }
 
-/// Is given a buffer's last contents.
+/// Receives a buffer's final contents.
 pub type oxsycl_write_back_fn = Option<
     unsafe extern "C" fn(
         data: *mut c_void,
@@ -51,8 +53,7 @@ pub unsafe extern "C" fn oxsycl_buffer_create(
     buffer: Option<&mut *mut oxsycl_buffer>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
+        let desc = sized(desc, "desc")?;
         let owner = desc.owner.adopt();
         let flags = flags(
             desc.flags,
@@ -66,7 +67,7 @@ pub unsafe extern "C" fn oxsycl_buffer_create(
             copy: flags & OXSYCL_BUFFER_FLAG_COPY != 0,
             pinned: flags & OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY != 0,
         });
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `host_memory` to stay valid until the buffer ends.
         put(buffer, "buffer", || unsafe {
             Buffer::new(desc.size, desc.alignment, memory, owner)
         })
@@ -76,8 +77,8 @@ pub unsafe extern "C" fn oxsycl_buffer_create(
 /// Commands on sub-buffers that do not overlap are independent. For a device to use one, `offset`
 /// must be a multiple of its `MEM_BASE_ADDR_ALIGN`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_buffer_create_sub(
-    parent: Option<&oxsycl_buffer>,
+pub unsafe extern "C" fn oxsycl_buffer_create_sub(
+    parent: *const oxsycl_buffer,
     offset: usize,
     size: usize,
     buffer: Option<&mut *mut oxsycl_buffer>,
@@ -89,18 +90,18 @@ pub extern "C" fn oxsycl_buffer_create_sub(
     })
 }
 
-/// Replaces where the contents go at the end; a null `write` is nowhere. It is called only if an
-/// accessor that can write was ever made.
+/// Sets where the contents go when the buffer ends. If `write` is null, they go nowhere. It is
+/// called only if an accessor that can write was ever made.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_buffer_set_final_data(
-    buffer: Option<&oxsycl_buffer>,
+    buffer: *const oxsycl_buffer,
     write: oxsycl_write_back_fn,
     data: oxsycl_owned,
 ) -> *mut oxsycl_error {
     entry(|| {
         let data = data.adopt();
         let write = write.map(|write| -> WriteBack {
-            // SAFETY: the caller's promise.
+            // SAFETY: the callback gets its own data, and returns null or an error that we own.
             Box::new(move |contents, size| unsafe {
                 outcome(write(data.data(), contents as _, size))
             })
@@ -116,22 +117,23 @@ pub unsafe extern "C" fn oxsycl_buffer_set_final_data(
 /// made with `OXSYCL_BUFFER_FLAG_USE_HOST_MEMORY`. Since 1.1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_buffer_set_mutex(
-    buffer: Option<&oxsycl_buffer>,
+    buffer: *const oxsycl_buffer,
     mutex: *mut c_void,
     lock: oxsycl_mutex_fn,
     unlock: oxsycl_mutex_fn,
 ) -> *mut oxsycl_error {
     entry(|| {
         let (lock, unlock) = (required(lock, "lock")?, required(unlock, "unlock")?);
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires two functions that lock and unlock this mutex on any thread.
         borrow(buffer)?.set_mutex(unsafe { HostMutex::new(mutex, lock, unlock) })
     })
 }
 
-/// Turns write-back off or on, wherever it goes. Turning it on forces it, even with no writer.
+/// Turns write-back off or on, whatever its destination. Turning it on forces a write-back even if
+/// no accessor could write.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_buffer_set_write_back(
-    buffer: Option<&oxsycl_buffer>,
+pub unsafe extern "C" fn oxsycl_buffer_set_write_back(
+    buffer: *const oxsycl_buffer,
     enabled: bool,
 ) -> *mut oxsycl_error {
     entry(|| {

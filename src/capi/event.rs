@@ -7,7 +7,7 @@ use crate::platform::catalog;
 use crate::program;
 use crate::scheduler::Event;
 
-/// An event that is complete from the start.
+/// Makes an event that is already complete.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_event_create_completed(
     event: Option<&mut *mut oxsycl_event>,
@@ -15,24 +15,25 @@ pub extern "C" fn oxsycl_event_create_completed(
     entry(|| put(event, "event", || Ok(Event::completed())))
 }
 
-/// A fault on the device comes back from here.
+/// Waits for the event's command. It returns the error if the device had a fault.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_wait(event: Option<&oxsycl_event>) -> *mut oxsycl_error {
+pub unsafe extern "C" fn oxsycl_event_wait(event: *const oxsycl_event) -> *mut oxsycl_error {
     entry(|| on_object(&*borrow(event)?, |event| event.wait()))
 }
 
-/// `oxsycl_queue_throw_asynchronous` on its queue, even if that has been released.
+/// Calls `oxsycl_queue_throw_asynchronous` on the event's queue, even if that has been released.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_throw_asynchronous(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_throw_asynchronous(
+    event: *const oxsycl_event,
 ) -> *mut oxsycl_error {
     entry(|| borrow(event)?.throw_asynchronous())
 }
 
-/// An `oxsycl_event_status`. A command counts as running once its device has it.
+/// Gives an `oxsycl_event_status`. A command counts as running once it has been passed to its
+/// device.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_get_status(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_get_status(
+    event: *const oxsycl_event,
     status: Option<&mut u32>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -41,11 +42,12 @@ pub extern "C" fn oxsycl_event_get_status(
     })
 }
 
-/// `which` is an `oxsycl_event_time`; all but `SUBMIT` wait for the command. All devices' times are
-/// on one clock. It fails with `INVALID` unless the queue has the profiling flag.
+/// Gives a profiling time. `which` is an `oxsycl_event_time`, and all but `SUBMIT` wait for the
+/// command. All devices' times are on one clock. It fails with `INVALID` unless the queue has the
+/// profiling flag.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_get_time(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_get_time(
+    event: *const oxsycl_event,
     which: u32,
     nanoseconds: Option<&mut u64>,
 ) -> *mut oxsycl_error {
@@ -56,10 +58,11 @@ pub extern "C" fn oxsycl_event_get_time(
     })
 }
 
-/// The `oxsycl_backend` of its queue, or if it has none of the default device.
+/// Gives the `oxsycl_backend` of the event's queue, or that of the default device if the event has
+/// no queue.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_event_get_backend(
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_event_get_backend(
+    event: *const oxsycl_event,
     backend: Option<&mut u32>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -72,14 +75,14 @@ pub extern "C" fn oxsycl_event_get_backend(
     })
 }
 
-/// The events that its command was told to depend on. Those with no handle left may be missing.
+/// Lists the events that the command was told to depend on. Those whose handles have all been
+/// released may be missing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_get_wait_list(
-    event: Option<&oxsycl_event>,
+    event: *const oxsycl_event,
     items: *mut *mut oxsycl_event,
     capacity: usize,
     count: Option<&mut usize>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    entry(|| unsafe { put_list(borrow(event)?.wait_list(), give, items, capacity, count) })
+    entry(|| put_list(borrow(event)?.wait_list(), give, items, capacity, count))
 }

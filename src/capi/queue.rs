@@ -4,7 +4,7 @@ use super::args::{flags, oxsycl_owned, required, sized};
 use super::context::{async_handler, oxsycl_async_handler_fn};
 use super::entry::{entry, on_object};
 use super::handle::{
-    borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_raw,
+    borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_optional,
 };
 use crate::base::error::Result;
 use crate::platform::{Context, Device, catalog};
@@ -14,34 +14,36 @@ use std::sync::Arc;
 
 /// Each command waits for the one before it.
 pub const OXSYCL_QUEUE_FLAG_IN_ORDER: u64 = 1;
-/// Events have times.
+/// The queue's events record profiling times.
 pub const OXSYCL_QUEUE_FLAG_PROFILING: u64 = 2;
 
 #[repr(C)]
 pub struct oxsycl_queue_desc {
     pub struct_size: usize,
-    /// Null: the context's first device, or with no context the default device.
+    /// If null, it is the context's first device, or the default device if there is no context
+    /// either.
     pub device: *const oxsycl_device,
-    /// Null: the default context of the device's platform.
+    /// If null, it is the default context of the device's platform.
     pub context: *const oxsycl_context,
-    /// Null: the context's.
+    /// If null, the context's handler is used.
     pub handler: oxsycl_async_handler_fn,
     pub handler_data: oxsycl_owned,
-    /// Is called, with null data, when neither the queue nor its context has a handler.
+    /// This is called, with null data, when neither the queue nor its context has a handler.
     pub default_handler: oxsycl_async_handler_fn,
     /// `OXSYCL_QUEUE_FLAG_` bits.
     pub flags: u64,
 }
 
-/// `desc` may be null. Releasing a queue never waits: its commands still run. With its last
-/// handle, the errors that have gathered go to the handler, and so do later ones as they occur.
+/// Makes a queue. `desc` may be null. Releasing a queue never waits, and its commands still run.
+/// When its last handle is released, its pending errors go to the handler, and later ones go there
+/// as they occur.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_create(
     desc: *const oxsycl_queue_desc,
     queue: Option<&mut *mut oxsycl_queue>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        // SAFETY: the caller's promise; all zeros are the defaults.
+        // SAFETY: every field is a number or a nullable pointer, and zero is its default.
         let made = unsafe {
             create(if desc.is_null() {
                 std::mem::zeroed()
@@ -56,8 +58,7 @@ pub unsafe extern "C" fn oxsycl_queue_create(
 /// # Safety
 /// The handles in `desc` are null or valid.
 unsafe fn create(desc: oxsycl_queue_desc) -> Result<Arc<Queue>> {
-    // SAFETY: the caller's promise.
-    let (context, device, options) = unsafe { read(desc) }?;
+    let (context, device, options) = read(desc)?;
     let context = context.map_or_else(|| device.platform.default_context(), Ok)?;
     Queue::new(context, &device, options)
 }
@@ -73,8 +74,7 @@ pub(super) unsafe fn read(
         OXSYCL_QUEUE_FLAG_IN_ORDER | OXSYCL_QUEUE_FLAG_PROFILING,
         "queue",
     )?;
-    // SAFETY: the caller's promise.
-    let (device, context) = unsafe { (share_raw(desc.device)?, share_raw(desc.context)?) };
+    let (device, context) = (share_optional(desc.device)?, share_optional(desc.context)?);
     let device = match (device, &context) {
         (Some(device), _) => device,
         (None, Some(context)) => context.devices[0].clone(),
@@ -90,28 +90,28 @@ pub(super) unsafe fn read(
     Ok((context, device, options))
 }
 
-/// The device that runs its commands.
+/// Gives the device that runs the queue's commands.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_get_device(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_get_device(
+    queue: *const oxsycl_queue,
     device: Option<&mut *mut oxsycl_device>,
 ) -> *mut oxsycl_error {
     entry(|| put(device, "device", || Ok(borrow(queue)?.device().clone())))
 }
 
-/// The context whose allocations and kernels it can use.
+/// Gives the context whose allocations and kernels the queue can use.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_get_context(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_get_context(
+    queue: *const oxsycl_queue,
     context: Option<&mut *mut oxsycl_context>,
 ) -> *mut oxsycl_error {
     entry(|| put(context, "context", || Ok(borrow(queue)?.context.clone())))
 }
 
-/// The `OXSYCL_QUEUE_FLAG_` bits that it was made with.
+/// Gives the `OXSYCL_QUEUE_FLAG_` bits that the queue was made with.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_get_flags(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_get_flags(
+    queue: *const oxsycl_queue,
     flags: Option<&mut u64>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -124,8 +124,8 @@ pub extern "C" fn oxsycl_queue_get_flags(
 
 /// Whether all the commands submitted so far have completed. It does not wait.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_is_empty(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_is_empty(
+    queue: *const oxsycl_queue,
     empty: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -134,18 +134,18 @@ pub extern "C" fn oxsycl_queue_is_empty(
     })
 }
 
-/// Waits for the commands submitted before the call. A fault on the device comes back from here;
-/// the errors of host tasks wait for `oxsycl_queue_throw_asynchronous`.
+/// Waits for the commands submitted before the call. It returns the error if the device had a
+/// fault. The errors of host tasks are kept for `oxsycl_queue_throw_asynchronous`.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_wait(queue: Option<&oxsycl_queue>) -> *mut oxsycl_error {
+pub unsafe extern "C" fn oxsycl_queue_wait(queue: *const oxsycl_queue) -> *mut oxsycl_error {
     entry(|| on_object(&*borrow(queue)?, |queue| queue.wait()))
 }
 
-/// Gives the errors that have gathered to the handler, each once. With no handler at all it returns
-/// the oldest, and keeps the rest for later calls.
+/// Gives the pending asynchronous errors to the handler, each once. If there is no handler at all,
+/// it returns the oldest error and keeps the rest for later calls.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_queue_throw_asynchronous(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_queue_throw_asynchronous(
+    queue: *const oxsycl_queue,
 ) -> *mut oxsycl_error {
     entry(|| borrow(queue)?.throw_asynchronous())
 }

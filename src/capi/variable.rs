@@ -14,7 +14,7 @@ use std::ffi::c_void;
 /// `oxsycl_module_unregister` of the library that holds the object.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_copy_to_variable(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     variable: *const c_void,
     variable_size: usize,
     offset: usize,
@@ -23,14 +23,15 @@ pub unsafe extern "C" fn oxsycl_handler_copy_to_variable(
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         let variable = Variable::at(variable, variable_size);
-        handler.copy_to_variable(variable, offset, source as usize, size)
+        // SAFETY: the header requires the memory to stay valid until the command completes.
+        unsafe { handler.copy_to_variable(variable, offset, source as usize, size) }
     })
 }
 
 /// The reverse of `oxsycl_handler_copy_to_variable`. As in every copy, the destination comes first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_copy_from_variable(
-    handler: Option<&mut oxsycl_handler>,
+    handler: *mut oxsycl_handler,
     destination: *mut c_void,
     variable: *const c_void,
     variable_size: usize,
@@ -39,13 +40,14 @@ pub unsafe extern "C" fn oxsycl_handler_copy_from_variable(
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         let variable = Variable::at(variable, variable_size);
-        handler.copy_from_variable(variable, offset, destination as usize, size)
+        // SAFETY: the header requires the memory to stay valid until the command completes.
+        unsafe { handler.copy_from_variable(variable, offset, destination as usize, size) }
     })
 }
 
-/// For a kernel on the native CPU device: the instance of a device variable in its queue's context.
-/// The answer holds for the whole launch. Anywhere else, or if there is no memory for the instance,
-/// it prints the cause and aborts.
+/// Returns the instance of a device variable in the context of the running kernel, which must be on
+/// the native CPU device. The address is valid for the whole launch. Outside such a kernel, or if
+/// there is no memory for the instance, it prints the cause and aborts.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_variable_get_instance(
     variable: *const c_void,

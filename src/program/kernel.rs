@@ -1,8 +1,8 @@
 //! The objects behind `sycl::kernel` and `sycl::kernel_id`.
 
-use super::definition::Definition;
-use super::source::{Product, SourceKernel};
-use super::{Bundle, Description, Executable};
+use super::app_kernel::AppKernel;
+use super::source_program::{SourceKernel, SourceProgram};
+use super::{BuiltKernel, Bundle, Description};
 use crate::backend::Signature;
 use crate::base::abi::Errc;
 use crate::base::error::{Error, Result, c_string};
@@ -18,13 +18,14 @@ use std::sync::{Arc, OnceLock};
 pub struct KernelId {
     tag: Tag,
     name: OnceLock<CString>,
-    pub(super) first: Arc<Definition>,
-    /// The same functor in other shapes.
-    others: Mutex<Vec<Arc<Definition>>>,
+    pub(super) first: Arc<AppKernel>,
+    /// Further kernels with this id, as when one function object is launched with several kinds of
+    /// range.
+    others: Mutex<Vec<Arc<AppKernel>>>,
 }
 
 impl KernelId {
-    pub(super) fn new(first: Arc<Definition>) -> Arc<Self> {
+    pub(super) fn new(first: Arc<AppKernel>) -> Arc<Self> {
         Arc::new(Self {
             tag: Tag::new(Kind::KernelId),
             name: OnceLock::new(),
@@ -33,22 +34,23 @@ impl KernelId {
         })
     }
 
-    pub(super) fn add(&self, definition: Arc<Definition>) {
-        self.others.lock().push(definition);
+    pub(super) fn add(&self, app_kernel: Arc<AppKernel>) {
+        self.others.lock().push(app_kernel);
     }
 
     pub fn name(&self) -> &CStr {
         self.name.get_or_init(|| c_string(self.first.name()))
     }
 
-    pub(super) fn definitions(&self) -> Vec<Arc<Definition>> {
+    pub(super) fn app_kernels(&self) -> Vec<Arc<AppKernel>> {
         [std::slice::from_ref(&self.first), &self.others.lock()].concat()
     }
 
-    /// Why the device cannot run it, if it cannot. A corrupt image is a failure, not a reason.
+    /// Returns the reason why the device cannot run the kernel, if there is one. Any other failure,
+    /// such as a corrupt image, is returned as `Err`.
     pub(super) fn objection(&self, device: &Device) -> Result<Option<Error>> {
         match self
-            .definitions()
+            .app_kernels()
             .iter()
             .find_map(|each| each.locate(device).err())
         {
@@ -66,38 +68,42 @@ impl KernelId {
 pub struct Kernel {
     tag: Tag,
     origin: Origin,
-    /// None only for what registration hands out, which serves every context.
+    /// This is `None` only for the handle that registration returns, which works in every context.
     bundle: Option<Arc<Bundle>>,
     c_name: OnceLock<CString>,
     attributes: OnceLock<CString>,
 }
 
 enum Origin {
-    Application(Arc<KernelId>, Arc<Definition>),
+    Application(Arc<KernelId>, Arc<AppKernel>),
     Source(Arc<SourceKernel>),
 }
 
 impl Kernel {
     pub(super) fn of_application(
         id: Arc<KernelId>,
-        definition: Arc<Definition>,
+        app_kernel: Arc<AppKernel>,
         bundle: Option<Arc<Bundle>>,
     ) -> Arc<Self> {
-        Self::new(Origin::Application(id, definition), bundle)
+        Self::new(Origin::Application(id, app_kernel), bundle)
     }
 
     pub(super) fn of_source(kernel: Arc<SourceKernel>, bundle: Arc<Bundle>) -> Arc<Self> {
         Self::new(Origin::Source(kernel), Some(bundle))
     }
 
-    /// A function of this process as a kernel with no id, in a bundle of its own.
-    pub fn of_function(
+    /// Makes a kernel from a function of this process. It has no id, and gets a bundle of its own.
+    ///
+    /// # Safety
+    /// A `Code::Function` is an `oxsycl_kernel_fn` that takes the described signature, and is in
+    /// `module`.
+    pub unsafe fn of_function(
         context: Arc<Context>,
         module: usize,
         kernel: &Description,
     ) -> Result<Arc<Self>> {
-        let (devices, product) = Product::of_function(&context, module, kernel)?;
-        Bundle::of_product(context, devices, product).kernel_named(&kernel.name)
+        let (devices, source_program) = SourceProgram::of_function(&context, module, kernel)?;
+        Bundle::of_source_program(context, devices, source_program).kernel_named(&kernel.name)
     }
 
     fn new(origin: Origin, bundle: Option<Arc<Bundle>>) -> Arc<Self> {
@@ -112,7 +118,7 @@ impl Kernel {
 
     pub fn name(&self) -> &str {
         match &self.origin {
-            Origin::Application(_, definition) => definition.name(),
+            Origin::Application(_, app_kernel) => app_kernel.name(),
             Origin::Source(kernel) => &kernel.name,
         }
     }
@@ -124,7 +130,7 @@ impl Kernel {
     #[inline]
     fn signature(&self) -> &Signature {
         match &self.origin {
-            Origin::Application(_, definition) => &definition.description.signature,
+            Origin::Application(_, app_kernel) => &app_kernel.description.signature,
             Origin::Source(kernel) => &kernel.signature,
         }
     }
@@ -170,20 +176,21 @@ impl Kernel {
         })
     }
 
-    /// Builds it on first use. A kernel that came from a bundle ignores `used`.
+    /// Returns the kernel for this device, and builds it on first use. `used` is the bundle given
+    /// to `use_kernel_bundle`, which a kernel that has its own bundle ignores.
     #[inline]
-    pub fn executable(
+    pub fn built_for(
         &self,
         context: &Arc<Context>,
         device: &Arc<Device>,
         used: Option<&Bundle>,
-    ) -> Result<Arc<Executable>> {
+    ) -> Result<Arc<BuiltKernel>> {
         if let Some(bundle) = self.bundle.as_deref().or(used) {
             self.check_membership(bundle, context, device)?;
         }
         match &self.origin {
-            Origin::Application(_, definition) => definition.executable(context, device),
-            Origin::Source(kernel) => kernel.executable(device),
+            Origin::Application(_, app_kernel) => app_kernel.built_for(context, device),
+            Origin::Source(kernel) => kernel.built_for(device),
         }
     }
 
@@ -205,11 +212,12 @@ impl Kernel {
             KernelNotSupported,
             "the bundle of kernel \"{name}\" was not built for {device}; add that device when you get or build the bundle"
         );
-        if let Origin::Application(id, definition) = &self.origin
+        if let Origin::Application(id, app_kernel) = &self.origin
             && !bundle.contains(id)
         {
-            // A bundle leaves out what its devices cannot run, and that reason is the more useful.
-            definition.locate(device)?;
+            // A bundle leaves out kernels that its devices cannot run. If that is the cause, report
+            // it instead.
+            app_kernel.locate(device)?;
             return Err(error!(
                 KernelNotSupported,
                 "kernel \"{name}\" is not in the bundle given to use_kernel_bundle; add its id when you get the bundle"
@@ -218,10 +226,11 @@ impl Kernel {
         Ok(())
     }
 
-    /// Its code for a device that a query names.
-    pub fn on(&self, device: &Arc<Device>) -> Result<Arc<Executable>> {
+    /// Returns the built kernel for an information query. SYCL reports an unsuitable device as
+    /// `Invalid` there.
+    pub fn on(&self, device: &Arc<Device>) -> Result<Arc<BuiltKernel>> {
         let context = self.bundle()?.context();
-        self.executable(context, device, None)
+        self.built_for(context, device, None)
             .map_err(|cause| match cause.code() {
                 Errc::KernelNotSupported => error!(Invalid, "{cause}"),
                 _ => cause,
@@ -231,10 +240,10 @@ impl Kernel {
     pub fn attributes(&self) -> Result<&CStr> {
         let mut devices = self.bundle()?.devices().iter();
         Ok(self.attributes.get_or_init(|| {
-            let executable = devices.find_map(|device| self.on(device).ok());
+            let built_kernel = devices.find_map(|device| self.on(device).ok());
             c_string(
-                &executable
-                    .map(|found| found.needs.attributes())
+                &built_kernel
+                    .map(|found| found.requirements.attributes())
                     .unwrap_or_default(),
             )
         }))

@@ -1,9 +1,9 @@
-//! The application's kernels. Registering only takes note, since it runs before `main`.
+//! The application's kernels. Registration runs before `main`, so it decodes and builds nothing.
 
-use super::definition::{Code, Definition, Description};
+use super::app_kernel::{AppKernel, Code, Description};
 use super::image::Image;
-use super::library::Library;
-use super::{DeviceImage, Kernel, KernelId, Needs, names};
+use super::module_images::ModuleImages;
+use super::{DeviceImage, Kernel, KernelId, Requirements, names};
 use crate::backend::Format;
 use crate::base::abi::Aspect;
 use crate::base::error::Result;
@@ -16,12 +16,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 struct Record {
-    library: Arc<Library>,
+    module_images: Arc<ModuleImages>,
     /// One for each id, in the order of registration.
     images: Vec<Arc<DeviceImage>>,
     ids: Vec<Arc<KernelId>>,
     keys: BTreeMap<usize, Arc<KernelId>>,
-    /// What the library's own code has borrowed.
+    /// The kernel handles that registration has lent to the module's code.
     kernels: Vec<Arc<Kernel>>,
     has_functions: bool,
     /// Whether its images have been searched for free function kernels.
@@ -29,19 +29,20 @@ struct Record {
 }
 
 impl Record {
-    fn add_id(&mut self, definition: Arc<Definition>) -> Arc<KernelId> {
-        let id = KernelId::new(definition);
+    fn add_id(&mut self, app_kernel: Arc<AppKernel>) -> Arc<KernelId> {
+        let id = KernelId::new(app_kernel);
         self.images.push(DeviceImage::of_application(id.clone()));
         self.ids.push(id.clone());
         id
     }
 
-    /// Gives ids to the free function kernels that no host code names, and so none registered.
+    /// Gives ids to the free function kernels that are only in the images. No host code names
+    /// those, so nothing has registered them.
     fn complete(&mut self) {
         if std::mem::replace(&mut self.is_complete, true) {
             return;
         }
-        let images = self.library.images().unwrap_or_default();
+        let images = self.module_images.all().unwrap_or_default();
         let kernels = images.iter().flat_map(|image| &image.table.kernels);
         for (kernel, symbol) in kernels.filter_map(|k| Some((k, k.function.as_ref()?))) {
             if !self.ids.iter().any(|id| id.first.is(kernel)) {
@@ -52,15 +53,15 @@ impl Record {
                         unit: kernel.unit.clone(),
                     },
                     signature: kernel.entry.signature.clone(),
-                    needs: Needs::default(),
+                    requirements: Requirements::default(),
                 };
-                self.add_id(Definition::new(description, self.library.clone()));
+                self.add_id(AppKernel::new(description, self.module_images.clone()));
             }
         }
     }
 }
 
-/// The records, with every id in them.
+/// Locks the records, and first gives an id to every kernel that lacks one.
 fn completed() -> MutexGuard<'static, Vec<Record>> {
     let mut records = RECORDS.lock();
     records.iter_mut().for_each(Record::complete);
@@ -74,10 +75,10 @@ fn with_record<T>(module: usize, change: impl FnOnce(&mut Record) -> T) -> T {
     let mut records = RECORDS.lock();
     let known = records
         .iter()
-        .position(|record| record.library.module.handle() == module);
+        .position(|record| record.module_images.module.handle() == module);
     let position = known.unwrap_or_else(|| {
         records.push(Record {
-            library: Library::new(Module::get(module)),
+            module_images: ModuleImages::new(Module::get(module)),
             images: Vec::new(),
             ids: Vec::new(),
             keys: BTreeMap::new(),
@@ -90,36 +91,47 @@ fn with_record<T>(module: usize, change: impl FnOnce(&mut Record) -> T) -> T {
     change(&mut records[position])
 }
 
-/// The slices need only last until [`unregister`].
-pub fn add_images(module: usize, bytes: &'static [u8], addresses: &'static [usize]) {
+/// # Safety
+/// The images come from `oxsycl-c++`, and `addresses` are those of their host symbols. Both slices
+/// and all of the addresses stay valid until the module is unloaded.
+pub unsafe fn add_images(module: usize, bytes: &'static [u8], addresses: &'static [usize]) {
     with_record(module, |record| {
-        record.library.add_images(bytes, addresses);
+        record.module_images.add_images(bytes, addresses);
         record.is_complete = false;
     });
 }
 
 pub fn add_constant(module: usize, key: u64) {
-    with_record(module, |record| record.library.add_constant(key));
+    with_record(module, |record| record.module_images.add_constant(key));
 }
 
-/// Kernels with one `key` share an id, as one functor launched in several shapes does.
-pub fn add_kernel(module: usize, key: Option<usize>, mut description: Description) -> Arc<Kernel> {
+/// Registers a kernel. Kernels with the same `key` share an id, as when one function object is
+/// launched with several kinds of range.
+///
+/// # Safety
+/// A [`Code::Function`] is an `oxsycl_kernel_fn` that takes the described signature, and is in
+/// `module`.
+pub unsafe fn add_kernel(
+    module: usize,
+    key: Option<usize>,
+    mut description: Description,
+) -> Arc<Kernel> {
     description.name = names::spelled(&description.name).to_owned();
     with_record(module, |record| {
         record.has_functions |= matches!(description.code, Code::Function(_));
-        let definition = Definition::new(description, record.library.clone());
+        let app_kernel = AppKernel::new(description, record.module_images.clone());
         let id = match key.and_then(|key| record.keys.get(&key)) {
             Some(id) => {
-                id.add(definition.clone());
+                id.add(app_kernel.clone());
                 id.clone()
             }
             None => {
-                let id = record.add_id(definition.clone());
+                let id = record.add_id(app_kernel.clone());
                 record.keys.extend(key.map(|key| (key, id.clone())));
                 id
             }
         };
-        let kernel = Kernel::of_application(id, definition, None);
+        let kernel = Kernel::of_application(id, app_kernel, None);
         record.kernels.push(kernel.clone());
         kernel
     })
@@ -127,14 +139,16 @@ pub fn add_kernel(module: usize, key: Option<usize>, mut description: Descriptio
 
 static ON_UNLOAD: Hook = Hook::new(unregister);
 
-/// Forgets a library's kernels. The executable's stay, for whatever still runs as it exits.
+/// Forgets a library's kernels. The executable's kernels stay, because code that runs at exit may
+/// launch them.
 pub(super) fn unregister(module: &Module) {
     let goes = |record: &mut Record| {
-        record.library.module.handle() == module.handle() && !record.library.is_permanent()
+        record.module_images.module.handle() == module.handle()
+            && !record.module_images.is_permanent()
     };
     let gone: Vec<_> = RECORDS.lock().extract_if(.., goes).collect();
     for record in gone {
-        record.library.unload();
+        record.module_images.unload();
     }
 }
 
@@ -154,14 +168,16 @@ pub(super) fn images() -> Vec<Arc<DeviceImage>> {
         .collect()
 }
 
-/// The id with this key, or else one with this name. A key settles the matter for its own module.
+/// Finds the id with this key, or else one with this name. If a key is given, only other modules
+/// are searched by name, because a kernel of `module` would have matched the key.
 pub fn find(module: usize, key: Option<usize>, name: &str) -> Result<Arc<KernelId>> {
     let name = names::spelled(name);
     let records = RECORDS.lock();
     let by_key = || records.iter().find_map(|record| record.keys.get(&key?));
     let by_name = || {
         let elsewhere = |record: &&Record| {
-            key.is_none() || (record.library.module.handle() != module && names::is_shared(name))
+            key.is_none()
+                || (record.module_images.module.handle() != module && names::is_shared(name))
         };
         let mut ids = records
             .iter()
@@ -177,23 +193,24 @@ pub fn find(module: usize, key: Option<usize>, name: &str) -> Result<Arc<KernelI
     })
 }
 
-/// The libraries that have kernels, each with whether some of those are functions of this process.
-fn libraries_with_kernels() -> Vec<(Arc<Library>, bool)> {
+/// The modules that have kernels. The flag says whether some of those kernels are host functions.
+fn modules_with_kernels() -> Vec<(Arc<ModuleImages>, bool)> {
     let records = RECORDS.lock();
     let with_kernels = records.iter().filter(|record| !record.kernels.is_empty());
     with_kernels
-        .map(|record| (record.library.clone(), record.has_functions))
+        .map(|record| (record.module_images.clone(), record.has_functions))
         .collect()
 }
 
-/// Whether the application has a kernel in this format. True when it has none at all.
+/// Whether the application has a kernel in this format. It is also true if there are no kernels at
+/// all.
 pub fn might_use(format: Format) -> bool {
-    let has_format = |(library, has_functions): &(Arc<Library>, bool)| {
+    let has_format = |(module_images, has_functions): &(Arc<ModuleImages>, bool)| {
         let has_image = |images: Vec<Arc<Image>>| images.iter().any(|each| each.format == format);
         (*has_functions && format == Format::HostSymbols)
-            || library.images().map_or(true, has_image)
+            || module_images.all().map_or(true, has_image)
     };
-    let libraries = libraries_with_kernels();
+    let libraries = modules_with_kernels();
     libraries.is_empty() || libraries.iter().any(has_format)
 }
 
@@ -205,8 +222,8 @@ pub enum Coverage {
     All,
 }
 
-/// Kernels that need an aspect which the device lacks do not count against it, since a program may
-/// launch those only where they are supported.
+/// Finds how much of the application's code the device can run. Kernels that need an aspect which
+/// the device lacks are left out, because a program may launch them only where they are supported.
 pub fn coverage(device: &Device) -> Coverage {
     let has = |&aspect: &u32| Aspect::try_from(aspect).is_ok_and(|aspect| device.has(aspect));
     let is_needed = |image: &&Arc<Image>| {
@@ -215,9 +232,9 @@ pub fn coverage(device: &Device) -> Coverage {
     };
     // For each piece of the application's code, whether the device can run it.
     let mut runs = Vec::new();
-    for (library, has_functions) in libraries_with_kernels() {
-        // A corrupt image rules out no device, so that the launch is what reports it.
-        let Ok(mut images) = library.images() else {
+    for (module_images, has_functions) in modules_with_kernels() {
+        // A corrupt image rules out no device, so that the launch gets to report the damage.
+        let Ok(mut images) = module_images.all() else {
             runs.push(true);
             continue;
         };

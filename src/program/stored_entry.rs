@@ -1,7 +1,8 @@
-//! The cache entry that release 1.0 wrote is still found, on a driver that is the same everywhere.
+//! Tests that the cache entry written by release 1.0 is still found. The driver is a mock, so that
+//! the key is the same on every machine.
 
-use super::cache::Cache;
-use super::loaded::Loaded;
+use super::built_program::BuiltProgram;
+use super::cache::DiskCache;
 use crate::backend::{self, Code, Discovery, Entry, Format, Value};
 use crate::base::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
 use crate::base::error::Result;
@@ -12,7 +13,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A backend, its platform, its device and their context. It only builds.
+/// A mock of a backend, its platform, its device and their context. It can only build.
 struct Driver;
 
 /// The format and the bytes that the driver was given.
@@ -103,7 +104,7 @@ impl backend::Program for Program {
     }
 }
 
-fn build(folder: PathBuf) -> Arc<Loaded> {
+fn build(folder: PathBuf) -> Arc<BuiltProgram> {
     let catalog = Catalog::new(vec![Box::new(Driver)], "").unwrap();
     let context = Context::new(catalog.devices(), None).unwrap();
     let code = Code {
@@ -114,8 +115,8 @@ fn build(folder: PathBuf) -> Arc<Loaded> {
         includes: &[("a.h".into(), "header".into())],
     };
     let limit = u64::MAX;
-    let cache = Some(Cache { folder, limit });
-    Loaded::build_with(cache, &context, &context.devices[0], &code, "a test").unwrap()
+    let cache = Some(DiskCache { folder, limit });
+    BuiltProgram::build_with(cache, &context, &context.devices[0], &code, "a test").unwrap()
 }
 
 #[test]
@@ -134,10 +135,10 @@ fn the_entry_of_release_1_0_is_found_and_read_whole() {
         fs::copy(entry.path(), &path).unwrap();
         fs::set_permissions(path, private(0o600)).unwrap();
     }
-    let loaded = build(copy.path().into());
-    let given: &dyn std::any::Any = &*loaded.program;
+    let program = build(copy.path().into());
+    let given: &dyn std::any::Any = &*program.backend;
     let Program(format, bytes) = given.downcast_ref().unwrap();
     assert_eq!(*format, Format::DeviceBinary);
     assert_eq!(bytes, b"built\0from source");
-    assert_eq!(loaded.log, "a remark on OpenClC");
+    assert_eq!(program.log, "a remark on OpenClC");
 }

@@ -13,7 +13,7 @@ use std::alloc::Layout;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// A stretch of a kernel object.
+/// A range of bytes in a kernel object.
 #[repr(C)]
 pub struct oxsycl_argument {
     /// An `oxsycl_argument_kind`, which says what `size` means.
@@ -27,7 +27,8 @@ pub type oxsycl_describe_argument_fn = Option<
     unsafe extern "C" fn(object: *const c_void, index: usize, argument: *mut oxsycl_argument),
 >;
 
-/// Builds the library's copy at `destination`, by copy or by move. If it fails, nothing is there.
+/// Builds the library's copy at `destination`, by copy or by move. If it fails, it must leave no
+/// object there.
 pub type oxsycl_construct_fn = Option<
     unsafe extern "C" fn(destination: *mut c_void, source: *mut c_void) -> *mut oxsycl_error,
 >;
@@ -41,7 +42,7 @@ pub struct oxsycl_host_kernel {
     pub size: usize,
     /// A power of two.
     pub alignment: usize,
-    /// Null: the bytes are copied.
+    /// If null, the bytes are copied.
     pub construct: oxsycl_construct_fn,
     /// Called once on the copy, before a wait for the command returns. May be null.
     pub destroy: DestroyFn,
@@ -76,7 +77,7 @@ impl oxsycl_host_kernel {
     /// The struct is as the C API asks.
     #[inline]
     pub(super) unsafe fn give_to(&self, handler: &mut Handler, kernel: &Arc<Kernel>) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `source` is an object of this layout, which the two callbacks build and destroy.
         unsafe {
             if self.argument_count > 0 {
                 return handler.set_kernel(kernel, Some(copy(self)?));
@@ -94,7 +95,7 @@ impl oxsycl_host_kernel {
     /// # Safety
     /// As for `give_to`, and there is room for the object at `destination`.
     unsafe fn build(&self, destination: *mut u8, source: *mut c_void) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: both places hold `size` bytes, and `destination` is a new allocation.
         unsafe {
             match self.construct {
                 Some(construct) => outcome(construct(destination.cast(), source)),
@@ -111,15 +112,14 @@ impl oxsycl_host_kernel {
 /// `desc` is null or as the C API asks.
 #[inline]
 pub(super) unsafe fn read(desc: *const oxsycl_host_kernel) -> Result<Object> {
-    // SAFETY: the caller's promise.
-    unsafe { copy(&sized(desc, "object")?) }
+    copy(&sized(desc, "object")?)
 }
 
 /// # Safety
 /// `desc` is as the C API asks.
 unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
     let (source, layout) = desc.source()?;
-    // SAFETY: the caller's promises about the source and the two functions.
+    // SAFETY: `source` is an object of this layout, which the two callbacks build and destroy.
     let mut object = unsafe {
         match (desc.construct, desc.destroy) {
             (None, None) => Object::plain(HostKernel::copied(source.cast(), layout)?),
@@ -132,7 +132,7 @@ unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
             size: 0,
             offset: 0,
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the callback gets a copy of its own object, and an index below its count.
         unsafe {
             required(desc.describe, "describe")?(
                 object.kernel.as_ptr().cast(),
@@ -146,10 +146,7 @@ unsafe fn copy(desc: &oxsycl_host_kernel) -> Result<Object> {
             size,
             offset,
         };
-        object.describe(argument, |word| {
-            // SAFETY: the caller has said that this word is a handle.
-            share(unsafe { (word as *const oxsycl_accessor).as_ref() })
-        })?;
+        object.describe(argument, |word| share(word as *const oxsycl_accessor))?;
     }
     Ok(object)
 }

@@ -28,10 +28,10 @@ pub type oxsycl_image_filter_fn = Option<
 pub struct oxsycl_bundle_desc {
     pub struct_size: usize,
     pub context: *const oxsycl_context,
-    /// Null: all of the context's.
+    /// If null, all of the context's devices are used.
     pub devices: *const *const oxsycl_device,
     pub device_count: usize,
-    /// Null: every kernel that one of the devices can run.
+    /// If null, the bundle gets every kernel that one of the devices can run.
     pub ids: *const *const oxsycl_kernel_id,
     pub id_count: usize,
     /// May be null. It is called before `oxsycl_bundle_create` returns.
@@ -46,12 +46,12 @@ pub struct oxsycl_include_file {
     pub contents: *const c_char,
 }
 
-/// The library copies all of it.
+/// Source code and its include files. The library copies all of it.
 #[repr(C)]
 pub struct oxsycl_source_desc {
     pub struct_size: usize,
     pub source: *const c_void,
-    /// In bytes. 0 if `source` is text that ends with a NUL.
+    /// The size in bytes, or 0 if `source` is text that ends with a NUL.
     pub size: usize,
     pub includes: *const oxsycl_include_file,
     pub include_count: usize,
@@ -61,10 +61,10 @@ pub struct oxsycl_source_desc {
 #[repr(C)]
 pub struct oxsycl_build_desc {
     pub struct_size: usize,
-    /// Null: those that the bundles have in common.
+    /// If null, the devices that the bundles have in common are used.
     pub devices: *const *const oxsycl_device,
     pub device_count: usize,
-    /// One argument of the compiler each.
+    /// Each option is one argument of the compiler.
     pub options: *const *const c_char,
     pub option_count: usize,
     /// C++ expressions, such as `ns::scale<float>`, by which kernels in SYCL source will be found.
@@ -72,7 +72,7 @@ pub struct oxsycl_build_desc {
     pub name_count: usize,
 }
 
-/// A list for which null means something other than empty.
+/// Reads a list of handles for which null means the default, and not an empty list.
 ///
 /// # Safety
 /// As for [`share_all`].
@@ -81,22 +81,18 @@ unsafe fn optional_list<H: Handle>(
     count: usize,
     name: &str,
 ) -> Result<Option<Vec<Arc<H::Object>>>> {
-    // SAFETY: the caller's promise.
-    let list = unsafe { share_all(handles, count, name)? };
+    let list = share_all(handles, count, name)?;
     Ok((!handles.is_null()).then_some(list))
 }
 
 /// # Safety
 /// The pointers in `desc` are null or valid.
 unsafe fn selection(desc: &oxsycl_bundle_desc) -> Result<Selection> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        Ok(Selection {
-            context: share(desc.context.as_ref())?,
-            devices: optional_list(desc.devices, desc.device_count, "devices")?,
-            ids: optional_list(desc.ids, desc.id_count, "ids")?,
-        })
-    }
+    Ok(Selection {
+        context: share(desc.context)?,
+        devices: optional_list(desc.devices, desc.device_count, "devices")?,
+        ids: optional_list(desc.ids, desc.id_count, "ids")?,
+    })
 }
 
 /// # Safety
@@ -105,38 +101,35 @@ pub unsafe fn options(desc: *const oxsycl_build_desc) -> Result<BuildOptions> {
     if desc.is_null() {
         return Ok(BuildOptions::default());
     }
-    // SAFETY: the caller's promise.
-    unsafe {
-        let desc = sized(desc, "desc")?;
-        let texts = |items, count, name| -> Result<Vec<String>> {
-            slice(items, count, name)?
-                .iter()
-                .map(|&item| text(item, name))
-                .collect()
-        };
-        Ok(BuildOptions {
-            devices: optional_list(desc.devices, desc.device_count, "devices")?,
-            options: texts(desc.options, desc.option_count, "options")?,
-            names: texts(desc.names, desc.name_count, "names")?,
-        })
-    }
+    let desc = sized(desc, "desc")?;
+    let texts = |items, count, name| -> Result<Vec<String>> {
+        slice(items, count, name)?
+            .iter()
+            .map(|&item| text(item, name))
+            .collect()
+    };
+    Ok(BuildOptions {
+        devices: optional_list(desc.devices, desc.device_count, "devices")?,
+        options: texts(desc.options, desc.option_count, "options")?,
+        names: texts(desc.names, desc.name_count, "names")?,
+    })
 }
 
-/// A bundle of the application's kernels. `state` is an `oxsycl_bundle_state` other than `SOURCE`.
-/// An executable bundle's kernels are built before this returns.
+/// Makes a bundle of the application's kernels. `state` is an `oxsycl_bundle_state` other than
+/// `SOURCE`. An executable bundle's kernels are built before this returns.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_create(
     desc: *const oxsycl_bundle_desc,
     state: u32,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise, for the filter too.
-    answer(bundle, "bundle", || unsafe {
+    answer(bundle, "bundle", || {
         let desc = sized(desc, "desc")?;
         let keep = |image: &_| {
             let mut keep = true;
             if let Some(filter) = desc.filter {
-                outcome(filter(desc.filter_data, lend(image), &mut keep))?;
+                // SAFETY: the filter gets its own data, and returns null or an error that we own.
+                unsafe { outcome(filter(desc.filter_data, lend(image), &mut keep)) }?;
             }
             Ok(keep)
         };
@@ -146,7 +139,8 @@ pub unsafe extern "C" fn oxsycl_bundle_create(
     })
 }
 
-/// Whether a bundle can hold all of `ids`, or without those any kernel. The filter is not asked.
+/// Tells whether a bundle can hold all of `ids`, or at least one kernel if `ids` is null. The
+/// filter is not called.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_exists(
     desc: *const oxsycl_bundle_desc,
@@ -154,16 +148,15 @@ pub unsafe extern "C" fn oxsycl_bundle_exists(
     exists: Option<&mut bool>,
 ) -> *mut oxsycl_error {
     answer(exists, "exists", || {
-        // SAFETY: the caller's promise.
-        let selection = unsafe { selection(&sized(desc, "desc")?)? };
+        let selection = selection(&sized(desc, "desc")?)?;
         selection.exists(choice(state, "oxsycl_bundle_state")?)
     })
 }
 
 /// Whether the device takes the `oxsycl_language`, and a compiler for it is installed.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_device_can_build(
-    device: Option<&oxsycl_device>,
+pub unsafe extern "C" fn oxsycl_device_can_build(
+    device: *const oxsycl_device,
     language: u32,
     can: Option<&mut bool>,
 ) -> *mut oxsycl_error {
@@ -175,16 +168,16 @@ pub extern "C" fn oxsycl_device_can_build(
     })
 }
 
-/// A bundle for `oxsycl_bundle_build`, for the context's devices that take the `oxsycl_language`.
+/// Makes a source bundle, to be passed to `oxsycl_bundle_build`. It is for those of the context's
+/// devices that can build the `oxsycl_language`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_create_from_source(
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     language: u32,
     desc: *const oxsycl_source_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    answer(bundle, "bundle", || unsafe {
+    answer(bundle, "bundle", || {
         let language = choice(language, "oxsycl_language")?;
         let desc = sized(desc, "desc")?;
         ensure!(
@@ -208,7 +201,7 @@ pub unsafe extern "C" fn oxsycl_bundle_create_from_source(
     })
 }
 
-/// The union of bundles that have one state, one context and the same devices.
+/// Makes the union of bundles, which must have the same state, context and devices.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_join(
     bundles: *const *const oxsycl_bundle,
@@ -216,27 +209,25 @@ pub unsafe extern "C" fn oxsycl_bundle_join(
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
     answer(bundle, "bundle", || {
-        // SAFETY: the caller's promise.
-        let bundles = unsafe { share_all(bundles, count, "bundles")? };
+        let bundles = share_all(bundles, count, "bundles")?;
         Bundle::join(&bundles).map(give)
     })
 }
 
-/// From the input state to the object state. `desc` may be null.
+/// Compiles a bundle in the input state into one in the object state. `desc` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_compile(
-    input: Option<&oxsycl_bundle>,
+    input: *const oxsycl_bundle,
     desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
     answer(bundle, "bundle", || {
-        // SAFETY: the caller's promise.
-        let options = unsafe { options(desc)? };
+        let options = options(desc)?;
         share(input)?.compile(options).map(give)
     })
 }
 
-/// From the object state to one executable bundle. `desc` may be null.
+/// Links bundles in the object state into one executable bundle. `desc` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_link(
     objects: *const *const oxsycl_bundle,
@@ -244,23 +235,21 @@ pub unsafe extern "C" fn oxsycl_bundle_link(
     desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
-    // SAFETY: the caller's promise.
-    answer(bundle, "bundle", || unsafe {
+    answer(bundle, "bundle", || {
         Bundle::link(&share_all(objects, count, "objects")?, options(desc)?).map(give)
     })
 }
 
-/// From the source or the input state to an executable bundle. `desc` may be null. Bad source
-/// gives `OXSYCL_ERRC_BUILD`, with the compiler's log in the message.
+/// Builds a bundle in the source or input state into an executable bundle. `desc` may be null. Bad
+/// source gives `OXSYCL_ERRC_BUILD`, with the compiler's log in the message.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_build(
-    input: Option<&oxsycl_bundle>,
+    input: *const oxsycl_bundle,
     desc: *const oxsycl_build_desc,
     bundle: Option<&mut *mut oxsycl_bundle>,
 ) -> *mut oxsycl_error {
     answer(bundle, "bundle", || {
-        // SAFETY: the caller's promise.
-        let options = unsafe { options(desc)? };
+        let options = options(desc)?;
         share(input)?.build(options).map(give)
     })
 }

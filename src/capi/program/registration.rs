@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::capi::args::{choice, flags, sized, slice, text};
 use crate::capi::entry::reporting;
 use crate::capi::handle::{give, lend, oxsycl_context, oxsycl_error, oxsycl_kernel, share};
-use crate::program::{Code, Description, Kernel, Needs, registry};
+use crate::program::{Code, Description, Kernel, Requirements, registry};
 use crate::{ensure, error};
 use std::ffi::{c_char, c_void};
 
@@ -20,7 +20,7 @@ pub const OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS: u64 = 1;
 pub struct oxsycl_parameter {
     /// An `oxsycl_argument_kind`: `VALUE`, `POINTER` or `LOCAL`.
     pub kind: u32,
-    /// Of a `VALUE`, in bytes.
+    /// The size of a `VALUE`, in bytes.
     pub size: usize,
 }
 
@@ -28,28 +28,30 @@ pub struct oxsycl_parameter {
 #[repr(C)]
 pub struct oxsycl_kernel_desc {
     pub struct_size: usize,
-    /// For messages, and for `oxsycl_kernel_id_find`.
+    /// The name that messages show, and that `oxsycl_kernel_id_find` looks for.
     pub name: *const c_char,
     /// The `&__dso_handle` of the library that holds the code. Null is the executable.
     pub module: *const c_void,
     /// The code, if it is a function of the host.
     pub function: KernelFn,
-    /// Otherwise the kernel's name in the module's images.
+    /// If `function` is null, the kernel's name in the module's images.
     pub image_name: *const c_char,
     /// The translation unit, which tells equal names of internal linkage apart. May be null.
     pub unit: *const c_char,
     /// Any address. Kernels that are registered with the same one share an id. May be null.
     pub key: *const c_void,
-    /// Not 0 if the kernel takes one object, from `oxsycl_handler_set_kernel_info_v1` or `_v2`.
+    /// The size of the object that the kernel takes from `oxsycl_handler_set_kernel_info_v1` or
+    /// `_v2`, or 0 if it takes none.
     pub object_size: usize,
     pub object_alignment: usize,
-    /// Otherwise it takes these, from `oxsycl_handler_set_argument`.
+    /// If `object_size` is 0, the parameters that the kernel takes from
+    /// `oxsycl_handler_set_argument`.
     pub parameters: *const oxsycl_parameter,
     pub parameter_count: usize,
     /// The `oxsycl_aspect`s that a device must have.
     pub aspects: *const u32,
     pub aspect_count: usize,
-    /// In SYCL's order, followed by zeros. All zeros allow any size.
+    /// The sizes are in SYCL's order, followed by zeros. All zeros allow any size.
     pub required_group_size: [usize; 3],
     /// 0 allows any size.
     pub required_sub_group_size: u64,
@@ -60,16 +62,13 @@ pub struct oxsycl_kernel_desc {
 /// # Safety
 /// The pointers in `desc` are null or valid.
 unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
-    // SAFETY: the caller's promise.
-    let (name, image_name, unit, parameters, aspects) = unsafe {
-        (
-            text(desc.name, "name")?,
-            text(desc.image_name, "image_name").ok(),
-            text(desc.unit, "unit").ok(),
-            slice(desc.parameters, desc.parameter_count, "parameters")?,
-            slice(desc.aspects, desc.aspect_count, "aspects")?,
-        )
-    };
+    let (name, image_name, unit, parameters, aspects) = (
+        text(desc.name, "name")?,
+        text(desc.image_name, "image_name").ok(),
+        text(desc.unit, "unit").ok(),
+        slice(desc.parameters, desc.parameter_count, "parameters")?,
+        slice(desc.aspects, desc.aspect_count, "aspects")?,
+    );
     let code = match (desc.function, image_name) {
         (Some(function), None) => Code::Function(function as usize),
         (None, Some(name)) => Code::Image { name, unit },
@@ -93,7 +92,7 @@ unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
         },
     };
     let sub_group_size = u32::try_from(desc.required_sub_group_size).unwrap_or(u32::MAX);
-    let needs = Needs {
+    let requirements = Requirements {
         aspects: aspects.to_vec(),
         group_size: desc
             .required_group_size
@@ -102,13 +101,13 @@ unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
             .collect(),
         sub_group_size: (sub_group_size != 0).then_some(sub_group_size),
         one_item_groups: flags(desc.flags, OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS, "kernel")? != 0,
-        ..Needs::default()
+        ..Requirements::default()
     };
     Ok(Description {
         name,
         code,
         signature,
-        needs,
+        requirements,
     })
 }
 
@@ -130,16 +129,15 @@ fn parameter(parameter: &oxsycl_parameter) -> Result<Parameter> {
 /// Makes a kernel from a C function, for the context's devices that run host code. It has no id.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_kernel_create(
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     desc: *const oxsycl_kernel_desc,
     kernel: Option<&mut *mut oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     answer(kernel, "kernel", || {
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
-        // SAFETY: as above.
-        let description = unsafe { describe(&desc)? };
-        Kernel::of_function(share(context)?, desc.module.addr(), &description).map(give)
+        let desc = sized(desc, "desc")?;
+        let description = describe(&desc)?;
+        // SAFETY: the caller vouches that `function` takes what `desc` says.
+        unsafe { Kernel::of_function(share(context)?, desc.module.addr(), &description) }.map(give)
     })
 }
 
@@ -151,16 +149,13 @@ pub unsafe extern "C" fn oxsycl_kernel_register(
     kernel: Option<&mut *const oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     answer(kernel, "kernel", || {
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
-        // SAFETY: as above.
-        let description = unsafe { describe(&desc)? };
+        let desc = sized(desc, "desc")?;
+        let description = describe(&desc)?;
         let key = (!desc.key.is_null()).then(|| desc.key.addr());
-        Ok(lend(&registry::add_kernel(
-            desc.module.addr(),
-            key,
-            description,
-        )))
+        // SAFETY: the caller vouches that `function` takes what `desc` says.
+        Ok(lend(&unsafe {
+            registry::add_kernel(desc.module.addr(), key, description)
+        }))
     })
 }
 
@@ -175,14 +170,12 @@ pub unsafe extern "C" fn oxsycl_module_register_images(
     count: usize,
 ) {
     reporting("oxsycl_module_register_images", || {
-        // SAFETY: the caller's promise.
-        let (images, addresses) = unsafe {
-            (
-                slice(images.cast(), size, "images")?,
-                slice(addresses.cast(), count, "addresses")?,
-            )
-        };
-        registry::add_images(module.addr(), images, addresses);
+        let (images, addresses) = (
+            slice(images.cast(), size, "images")?,
+            slice(addresses.cast(), count, "addresses")?,
+        );
+        // SAFETY: the caller keeps both arrays valid until it unregisters the module.
+        unsafe { registry::add_images(module.addr(), images, addresses) };
         Ok(())
     })
 }

@@ -1,63 +1,65 @@
-//! One kernel of the application: where its code is, and finding it again quickly.
+//! A kernel that is compiled into the application: finding its image, and its built form for a
+//! device.
 
-use super::built::Built;
 use super::image::{Image, target_flag};
-use super::library::Library;
-use super::{Executable, Needs};
+use super::module_images::ModuleImages;
+use super::program_cache::ProgramCache;
+use super::{BuiltKernel, Requirements};
 use crate::backend::{Format, Signature};
 use crate::base::error::{Error, Result};
 use crate::platform::{Context, Device};
 use crate::{ensure, error};
 use std::sync::{Arc, OnceLock, Weak};
 
-/// What a kernel's maker says about it.
+/// What the caller says about a kernel when it registers or creates one.
 pub struct Description {
     pub name: String,
     pub code: Code,
-    /// As the host sees it.
+    /// The parameters as the host's compiler laid them out.
     pub signature: Signature,
-    pub needs: Needs,
+    pub requirements: Requirements,
 }
 
 pub enum Code {
     /// The address of an `oxsycl_kernel_fn`.
     Function(usize),
-    /// A kernel in the images of the same library.
+    /// A kernel in one of the images of the same module.
     Image { name: String, unit: Option<String> },
 }
 
-pub struct Definition {
+pub struct AppKernel {
     pub description: Description,
-    pub library: Arc<Library>,
-    /// The first few places where it ran, which a launch finds without a lock.
+    pub module_images: Arc<ModuleImages>,
+    /// The built kernels for the first few pairs of context and device, so that a launch finds them
+    /// without a lock.
     recent: [OnceLock<Recent>; 4],
     function_image: OnceLock<Arc<Image>>,
 }
 
 struct Recent {
     /// The context's serial number and the device's address.
-    place: (u64, usize),
-    executable: Weak<Executable>,
+    key: (u64, usize),
+    built_kernel: Weak<BuiltKernel>,
 }
 
-/// A kernel's code for one device, which is known to be able to run it.
-pub struct Located {
+/// A kernel's row in an image, once a device is known to be able to run it.
+pub struct KernelInImage {
     pub image: Arc<Image>,
     position: usize,
-    pub needs: Needs,
+    pub requirements: Requirements,
 }
 
-impl Located {
+impl KernelInImage {
     pub fn kernel(&self) -> &oxsycl_image::Kernel {
         &self.image.table.kernels[self.position]
     }
 }
 
-impl Definition {
-    pub fn new(description: Description, library: Arc<Library>) -> Arc<Self> {
+impl AppKernel {
+    pub fn new(description: Description, module_images: Arc<ModuleImages>) -> Arc<Self> {
         Arc::new(Self {
             description,
-            library,
+            module_images,
             recent: Default::default(),
             function_image: OnceLock::new(),
         })
@@ -67,22 +69,22 @@ impl Definition {
         &self.description.name
     }
 
-    /// Whether this row of an image's table is its code.
+    /// Whether this row of an image's table is the code of this kernel.
     pub fn is(&self, kernel: &oxsycl_image::Kernel) -> bool {
         matches!(&self.description.code, Code::Image { name, unit }
             if *name == kernel.name && (kernel.unit.is_none() || kernel.unit == *unit))
     }
 
     #[inline]
-    pub fn executable(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<Executable>> {
-        let place = (context.serial, Arc::as_ptr(device).addr());
+    pub fn built_for(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<BuiltKernel>> {
+        let key = (context.serial, Arc::as_ptr(device).addr());
         let mut recent = self.recent.iter().map_while(OnceLock::get);
-        match recent.find(|recent| recent.place == place) {
-            Some(recent) if !self.library.is_unloaded() => {
-                let executable = recent.executable.upgrade();
-                executable.map_or_else(|| self.build(context, device, place), Ok)
+        match recent.find(|recent| recent.key == key) {
+            Some(recent) if !self.module_images.is_unloaded() => {
+                let built_kernel = recent.built_kernel.upgrade();
+                built_kernel.map_or_else(|| self.build(context, device, key), Ok)
             }
-            _ => self.build(context, device, place),
+            _ => self.build(context, device, key),
         }
     }
 
@@ -91,38 +93,39 @@ impl Definition {
         &self,
         context: &Context,
         device: &Arc<Device>,
-        place: (u64, usize),
-    ) -> Result<Arc<Executable>> {
-        self.library.ensure_loaded(self.name())?;
-        let executable = Built::of(context).executable(self, context, device)?;
+        key: (u64, usize),
+    ) -> Result<Arc<BuiltKernel>> {
+        self.module_images.ensure_loaded(self.name())?;
+        let built_kernel = ProgramCache::of(context).built_for(self, context, device)?;
         let recent = || Recent {
-            place,
-            executable: Arc::downgrade(&executable),
+            key,
+            built_kernel: Arc::downgrade(&built_kernel),
         };
-        // Takes the first free slot, unless another thread has just recorded the same place.
+        // This takes the first free slot, unless another thread has just stored the same key.
         let _ = self
             .recent
             .iter()
-            .any(|slot| slot.get_or_init(recent).place == place);
-        Ok(executable)
+            .any(|slot| slot.get_or_init(recent).key == key);
+        Ok(built_kernel)
     }
 
-    /// Fails with `Errc::KernelNotSupported` if the kernel is not compatible with the device.
-    pub fn locate(&self, device: &Device) -> Result<Located> {
+    /// Finds the image that has this kernel's code for the device. It fails with
+    /// `Errc::KernelNotSupported` if the kernel is not compatible with the device.
+    pub fn locate(&self, device: &Device) -> Result<KernelInImage> {
         let Description {
             name,
             code,
             signature,
-            needs,
+            requirements,
         } = &self.description;
-        self.library.ensure_loaded(name)?;
+        self.module_images.ensure_loaded(name)?;
         let found = match code {
             Code::Function(address) => device.backend.accepts(Format::HostSymbols).then(|| {
                 let image = || Image::of_function(name, *address, signature.clone());
                 (self.function_image.get_or_init(image).clone(), 0)
             }),
             Code::Image { name: wanted, unit } => {
-                let images = self.library.images().map_err(|cause| {
+                let images = self.module_images.all().map_err(|cause| {
                     Error::new(
                         cause.code(),
                         format!("kernel \"{name}\" cannot be loaded: {cause}"),
@@ -137,26 +140,26 @@ impl Definition {
             }
         };
         let (image, position) = found.ok_or_else(|| self.no_code_for(device))?;
-        let needs = needs.with(&image.table.kernels[position]);
-        needs.check(name, device)?;
+        let requirements = requirements.with(&image.table.kernels[position]);
+        requirements.check(name, device)?;
         if let Some(obstacle) = image.obstacle(device) {
             return Err(error!(
                 KernelNotSupported,
                 "kernel \"{name}\" cannot run on {device}: {obstacle}"
             ));
         }
-        Ok(Located {
+        Ok(KernelInImage {
             image,
             position,
-            needs,
+            requirements,
         })
     }
 
-    /// The keys of the specialization constants that it may read.
+    /// The keys of the specialization constants that the kernel may read on this device.
     pub fn constants(&self, device: &Device) -> Vec<u64> {
         match (&self.description.code, self.locate(device)) {
             (_, Err(_)) => Vec::new(),
-            (Code::Function(_), _) => self.library.constants(),
+            (Code::Function(_), _) => self.module_images.constants(),
             (_, Ok(located)) => located.kernel().specialization_constants.clone(),
         }
     }
@@ -183,7 +186,10 @@ impl Definition {
     }
 
     fn no_code_for(&self, device: &Device) -> Error {
-        let unlinked = self.library.images().is_ok_and(|images| images.is_empty());
+        let unlinked = self
+            .module_images
+            .all()
+            .is_ok_and(|images| images.is_empty());
         let cure = match (target_flag(device), &self.description.code) {
             (None, _) => "that device takes no code that oxsycl-c++ makes, so choose another with ONEAPI_DEVICE_SELECTOR".to_owned(),
             (Some(flag), Code::Function(_)) => format!(
