@@ -51,7 +51,7 @@
 // Otherwise all come to the host.
 #define OXSYCL_HOST_TASK_FLAG_INTEROP 1
 
-// The task is a native command: it only adds work to the stream that `oxsycl_queue_get_native`
+// The task is a native command: it only adds work to the stream that `oxsycl_handle_get_native`
 // gives it, and its event completes with that work. It may be called before its dependencies have
 // completed, and by the thread that submits it. It implies `OXSYCL_HOST_TASK_FLAG_INTEROP`. Since 1.1.
 #define OXSYCL_HOST_TASK_FLAG_NATIVE 2
@@ -68,6 +68,16 @@
 
 // The queue's events record profiling times.
 #define OXSYCL_QUEUE_FLAG_PROFILING 2
+
+// A hint that a busy device should start other queues' work first. A queue may have at most one of
+// the three priority flags. Since 1.1.
+#define OXSYCL_QUEUE_FLAG_PRIORITY_LOW 4
+
+// The priority that a queue also has without a flag. Since 1.1.
+#define OXSYCL_QUEUE_FLAG_PRIORITY_NORMAL 8
+
+// A hint that a busy device should start this queue's work first. Since 1.1.
+#define OXSYCL_QUEUE_FLAG_PRIORITY_HIGH 16
 
 // The release that this header belongs to. The major version is that of `liboxsycl.so.1`.
 #define OXSYCL_VERSION_MAJOR 1
@@ -440,6 +450,25 @@ enum oxsycl_node_kind
 typedef enum oxsycl_node_kind oxsycl_node_kind;
 #else
 typedef uint32_t oxsycl_node_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What one device may do with the device memory of another. Since 1.1.
+enum oxsycl_peer_access
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Its kernels can read and write that memory.
+  OXSYCL_PEER_ACCESS_PLAIN = 0,
+  // They can also use atomics of system scope on it, while the other device does.
+  OXSYCL_PEER_ACCESS_ATOMIC = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum oxsycl_peer_access oxsycl_peer_access;
+#else
+typedef uint32_t oxsycl_peer_access;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -1362,6 +1391,23 @@ const struct oxsycl_work_items *oxsycl_work_items_get_current(void);
 // Fails the running launch with `OXSYCL_ERRC_KERNEL`. An `oxsycl_kernel_fn` that implements
 // barriers itself calls this if only some work-items reached one, and should then return.
 void oxsycl_chunk_report_divergence(const struct oxsycl_chunk *chunk);
+
+// Tells whether `device` can be given this access to the device memory of `peer`. `access` is an
+// `oxsycl_peer_access`. A device is never its own peer. Since 1.1.
+struct oxsycl_error *oxsycl_device_can_access_peer(const struct oxsycl_device *device,
+                                                   const struct oxsycl_device *peer,
+                                                   uint32_t access,
+                                                   bool *can);
+
+// Lets the kernels of `device` use the device memory of `peer`, but not the reverse. It fails with
+// `FEATURE_NOT_SUPPORTED` if they cannot, and with `INVALID` if that is enabled already. Since 1.1.
+struct oxsycl_error *oxsycl_device_enable_peer_access(const struct oxsycl_device *device,
+                                                      const struct oxsycl_device *peer);
+
+// Undoes `oxsycl_device_enable_peer_access`, and fails with `INVALID` if access is not enabled. The
+// kernels that use the peer's memory must have completed. Since 1.1.
+struct oxsycl_error *oxsycl_device_disable_peer_access(const struct oxsycl_device *device,
+                                                       const struct oxsycl_device *peer);
 
 // Lists the platforms that have a device which `ONEAPI_DEVICE_SELECTOR` allows.
 struct oxsycl_error *oxsycl_platform_list(struct oxsycl_platform **items,

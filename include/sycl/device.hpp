@@ -29,6 +29,13 @@ template <class Selector> handle<oxsycl_device> select_device(const Selector &se
 
 } // namespace detail
 
+namespace ext::oneapi {
+enum class peer_access : std::uint32_t {
+  access_supported = OXSYCL_PEER_ACCESS_PLAIN,
+  atomics_supported = OXSYCL_PEER_ACCESS_ATOMIC
+};
+} // namespace ext::oneapi
+
 class device : public detail::reference<device, oxsycl_device> {
 public:
   device() : reference(detail::default_device()) {}
@@ -76,6 +83,20 @@ public:
             detail::when<Prop == info::partition_property::partition_by_affinity_domain> = 0>
   std::vector<Device> create_sub_devices(info::partition_affinity_domain) const {
     cannot_partition();
+  }
+
+  /// sycl_ext_oneapi_peer_access.
+  bool ext_oneapi_can_access_peer(
+      const device &peer,
+      ext::oneapi::peer_access value = ext::oneapi::peer_access::access_supported) const {
+    return detail::ask<bool>(oxsycl_device_can_access_peer, handle_.get(), peer.handle_.get(),
+                             static_cast<std::uint32_t>(value));
+  }
+  void ext_oneapi_enable_peer_access(const device &peer) const {
+    detail::check(oxsycl_device_enable_peer_access(handle_.get(), peer.handle_.get()));
+  }
+  void ext_oneapi_disable_peer_access(const device &peer) const {
+    detail::check(oxsycl_device_disable_peer_access(handle_.get(), peer.handle_.get()));
   }
 
   // These are defined beside source_language.
@@ -153,5 +174,7 @@ template <class Selector> handle<oxsycl_device> select_device(const Selector &se
 
 } // namespace detail
 } // namespace sycl
+
+#define SYCL_EXT_ONEAPI_PEER_ACCESS 1
 
 template <> struct std::hash<sycl::device> : sycl::detail::reference_hash<sycl::device> {};

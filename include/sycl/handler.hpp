@@ -98,6 +98,12 @@ public:
                            std::forward<T>(hostTaskCallable));
   }
 
+  /// sycl_ext_codeplay_enqueue_native_command. The callable takes an `interop_handle`.
+  template <typename Func> void ext_codeplay_enqueue_native_command(Func &&interopCallable) {
+    detail::give_host_task<true>(oxsycl_handler_set_host_task, handle_.raw,
+                                 std::forward<Func>(interopCallable));
+  }
+
   void memcpy(void *dest, const void *src, std::size_t numBytes) {
     detail::check(oxsycl_handler_memcpy(handle_.raw, dest, src, numBytes));
   }
@@ -278,4 +284,5 @@ private:
 } // namespace sycl
 
 #define SYCL_EXT_ONEAPI_ENQUEUE_BARRIER 1
+#define SYCL_EXT_ONEAPI_ENQUEUE_NATIVE_COMMAND 1
 #define SYCL_EXT_ONEAPI_MEMCPY2D 1

@@ -20,7 +20,10 @@ enum class property_key : unsigned {
   image_use_host_ptr,
   image_use_mutex,
   image_context_bound,
-  graph_hint
+  graph_hint,
+  priority_low,
+  priority_normal,
+  priority_high
 };
 
 /// Storage for the values of all the properties that have one, so that a list needs no allocation.

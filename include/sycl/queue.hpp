@@ -11,8 +11,21 @@ struct in_order : detail::property_base<detail::property_key::in_order> {};
 struct enable_profiling : detail::property_base<detail::property_key::enable_profiling> {};
 } // namespace property::queue
 
+namespace ext::oneapi::property::queue {
+struct priority_low : sycl::detail::property_base<sycl::detail::property_key::priority_low> {};
+struct priority_normal : sycl::detail::property_base<sycl::detail::property_key::priority_normal> {
+};
+struct priority_high : sycl::detail::property_base<sycl::detail::property_key::priority_high> {};
+} // namespace ext::oneapi::property::queue
+
 template <> struct is_property_of<property::queue::in_order, queue> : std::true_type {};
 template <> struct is_property_of<property::queue::enable_profiling, queue> : std::true_type {};
+template <>
+struct is_property_of<ext::oneapi::property::queue::priority_low, queue> : std::true_type {};
+template <>
+struct is_property_of<ext::oneapi::property::queue::priority_normal, queue> : std::true_type {};
+template <>
+struct is_property_of<ext::oneapi::property::queue::priority_high, queue> : std::true_type {};
 
 namespace info::queue {
 struct context {
@@ -27,6 +40,22 @@ struct device {
 
 namespace detail {
 
+/// The C API's flag for a property, or 0 if it is not a property of queues.
+template <class Property> constexpr std::uint64_t queue_flag() {
+  namespace oneapi = ext::oneapi::property::queue;
+  if (std::is_same_v<Property, property::queue::in_order>) return OXSYCL_QUEUE_FLAG_IN_ORDER;
+  if (std::is_same_v<Property, property::queue::enable_profiling>)
+    return OXSYCL_QUEUE_FLAG_PROFILING;
+  if (std::is_same_v<Property, oneapi::priority_low>) return OXSYCL_QUEUE_FLAG_PRIORITY_LOW;
+  if (std::is_same_v<Property, oneapi::priority_normal>) return OXSYCL_QUEUE_FLAG_PRIORITY_NORMAL;
+  if (std::is_same_v<Property, oneapi::priority_high>) return OXSYCL_QUEUE_FLAG_PRIORITY_HIGH;
+  return 0;
+}
+
+template <class... Properties> std::uint64_t queue_flags(const property_list &properties) {
+  return ((properties.has_property<Properties>() ? queue_flag<Properties>() : 0) | ...);
+}
+
 /// `on_error` points to an async_handler, or is nullptr. Passing nullptr avoids compiling the code
 /// that calls a handler.
 template <class OnError>
@@ -38,10 +67,10 @@ oxsycl_queue_desc describe_queue(const context *ctx, const device *dev,
   if (dev) desc.device = access::raw(*dev);
   if constexpr (std::is_pointer_v<OnError>) set_async_handler(desc, *on_error);
   desc.default_handler = default_async_handler;
-  if (properties.has_property<property::queue::in_order>())
-    desc.flags |= OXSYCL_QUEUE_FLAG_IN_ORDER;
-  if (properties.has_property<property::queue::enable_profiling>())
-    desc.flags |= OXSYCL_QUEUE_FLAG_PROFILING;
+  namespace oneapi = ext::oneapi::property::queue;
+  desc.flags =
+      queue_flags<property::queue::in_order, property::queue::enable_profiling,
+                  oneapi::priority_low, oneapi::priority_normal, oneapi::priority_high>(properties);
   return desc;
 }
 
@@ -105,9 +134,7 @@ public:
   }
 
   template <typename Property> bool has_property() const noexcept {
-    return (std::is_same_v<Property, property::queue::in_order> && is_in_order()) ||
-           (std::is_same_v<Property, property::queue::enable_profiling> &&
-            has_flag(OXSYCL_QUEUE_FLAG_PROFILING));
+    return has_flag(detail::queue_flag<Property>());
   }
   template <typename Property> Property get_property() const {
     return detail::flag_property<Property>(has_property<Property>());
@@ -351,5 +378,6 @@ private:
 #define SYCL_KHR_QUEUE_EMPTY_QUERY 1
 #define SYCL_KHR_QUEUE_FLUSH 1
 #define SYCL_EXT_ONEAPI_QUEUE_EMPTY 1
+#define SYCL_EXT_ONEAPI_QUEUE_PRIORITY 1
 
 template <> struct std::hash<sycl::queue> : sycl::detail::reference_hash<sycl::queue> {};

@@ -20,7 +20,7 @@ pub use native_cpu::ensure_host_can_hold;
 pub use program::*;
 pub use stream::*;
 
-use crate::base::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
+use crate::base::abi::{BackendKind, DeviceInfo, PeerAccess, PlatformInfo, UsmKind};
 use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
@@ -88,6 +88,15 @@ pub trait Device: Any + Send + Sync {
         None
     }
     fn behavior(&self) -> Behavior;
+    /// `peer` is another device of the same platform.
+    fn can_access_peer(&self, _peer: &dyn Device, _access: PeerAccess) -> Result<bool> {
+        Ok(false)
+    }
+    /// Lets this device's kernels use the peer's device memory, or stops that. The runtime calls it
+    /// only for a peer that the device can access, and only to make a change.
+    fn set_peer_access(&self, _peer: &dyn Device, _enabled: bool) -> Result<()> {
+        unreachable!("a backend that can access peers also enables that")
+    }
 }
 
 /// Each text says what the code needs that the device lacks, and the cure.

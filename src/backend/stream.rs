@@ -19,7 +19,8 @@ use std::sync::Arc;
 pub trait Stream: Any + Send + Sync {
     /// A backend that needs the object after it returns takes it out of `launch`.
     unsafe fn launch(&self, kernel: &Arc<dyn Kernel>, launch: &mut Launch) -> Result<()>;
-    /// Either side is ordinary host memory or an allocation of this context. Never empty.
+    /// Either side is ordinary host memory or an allocation of this context, or one of another
+    /// context if the device has `Behavior::copies_between_devices`. The copy is never empty.
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()>;
     /// Writes `pattern`, of any length, `count` times. Never empty.
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()>;
@@ -28,6 +29,12 @@ pub trait Stream: Any + Send + Sync {
         // SAFETY: the caller's promise.
         (0..fill.rows)
             .try_for_each(|row| unsafe { self.fill(fill.row(row), fill.pattern, fill.count) })
+    }
+    /// Whether the driver allocated this memory, for another context or for the application's
+    /// native code. The host may be unable to touch it. See `Behavior::pageable_copies_block`, without
+    /// which the runtime never asks.
+    fn is_driver_memory(&self, _address: usize) -> bool {
+        false
     }
     /// A hint that a shared allocation will be used on the device.
     fn prefetch(&self, _address: usize, _size: usize) -> Result<()> {
@@ -58,7 +65,7 @@ pub trait Stream: Any + Send + Sync {
     }
     /// Calls `work`, which adds the application's own commands to the stream through the native API.
     /// They run after the stream's earlier work, and later work and events come after them. The
-    /// runtime holds no lock during the call.
+    /// runtime holds no lock during the call, so another thread may be adding work meanwhile.
     fn add_native_work(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         work()
     }
@@ -74,6 +81,16 @@ pub trait Stream: Any + Send + Sync {
 pub struct StreamOptions {
     /// Only a stream that was made with this is asked for timed events.
     pub timed: bool,
+    pub priority: Priority,
+}
+
+/// A hint about which stream's work a busy device should start first. A backend may ignore it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Low,
+    #[default]
+    Normal,
+    High,
 }
 
 /// The device variables of a stream's context and device.

@@ -32,6 +32,7 @@ mod handler;
 mod interop;
 mod module;
 mod native;
+mod peer;
 mod platform;
 mod program;
 mod queue;

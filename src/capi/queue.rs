@@ -6,7 +6,9 @@ use super::entry::{entry, on_object};
 use super::handle::{
     borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_optional,
 };
+use crate::backend::Priority;
 use crate::base::error::Result;
+use crate::ensure;
 use crate::platform::{Context, Device, catalog};
 use crate::program;
 use crate::queue::{Queue, QueueOptions};
@@ -16,6 +18,21 @@ use std::sync::Arc;
 pub const OXSYCL_QUEUE_FLAG_IN_ORDER: u64 = 1;
 /// The queue's events record profiling times.
 pub const OXSYCL_QUEUE_FLAG_PROFILING: u64 = 2;
+/// A hint that a busy device should start other queues' work first. A queue may have at most one of
+/// the three priority flags. Since 1.1.
+pub const OXSYCL_QUEUE_FLAG_PRIORITY_LOW: u64 = 4;
+/// The priority that a queue also has without a flag. Since 1.1.
+pub const OXSYCL_QUEUE_FLAG_PRIORITY_NORMAL: u64 = 8;
+/// A hint that a busy device should start this queue's work first. Since 1.1.
+pub const OXSYCL_QUEUE_FLAG_PRIORITY_HIGH: u64 = 16;
+
+fn priority_flag(priority: Priority) -> u64 {
+    match priority {
+        Priority::Low => OXSYCL_QUEUE_FLAG_PRIORITY_LOW,
+        Priority::Normal => OXSYCL_QUEUE_FLAG_PRIORITY_NORMAL,
+        Priority::High => OXSYCL_QUEUE_FLAG_PRIORITY_HIGH,
+    }
+}
 
 #[repr(C)]
 pub struct oxsycl_queue_desc {
@@ -69,11 +86,15 @@ pub(super) unsafe fn read(
     desc: oxsycl_queue_desc,
 ) -> Result<(Option<Arc<Context>>, Arc<Device>, QueueOptions)> {
     let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
-    let flags = flags(
-        desc.flags,
-        OXSYCL_QUEUE_FLAG_IN_ORDER | OXSYCL_QUEUE_FLAG_PROFILING,
-        "queue",
-    )?;
+    let priorities = [Priority::Low, Priority::Normal, Priority::High];
+    let priority_flags: u64 = priorities.map(priority_flag).iter().sum();
+    let known = OXSYCL_QUEUE_FLAG_IN_ORDER | OXSYCL_QUEUE_FLAG_PROFILING | priority_flags;
+    let flags = flags(desc.flags, known, "queue")?;
+    ensure!(
+        (flags & priority_flags).count_ones() <= 1,
+        Invalid,
+        "the queue was given more than one priority; keep one of them"
+    );
     let (device, context) = (share_optional(desc.device)?, share_optional(desc.context)?);
     let device = match (device, &context) {
         (Some(device), _) => device,
@@ -83,6 +104,7 @@ pub(super) unsafe fn read(
     let options = QueueOptions {
         in_order: flags & OXSYCL_QUEUE_FLAG_IN_ORDER != 0,
         profiling: flags & OXSYCL_QUEUE_FLAG_PROFILING != 0,
+        priority: (priorities.into_iter()).find(|each| flags & priority_flag(*each) != 0),
         handler,
         default_handler: async_handler(desc.default_handler, None),
         stream: None,
@@ -117,7 +139,8 @@ pub unsafe extern "C" fn oxsycl_queue_get_flags(
     entry(|| {
         let queue = borrow(queue)?;
         *required(flags, "flags")? = (u64::from(queue.in_order) * OXSYCL_QUEUE_FLAG_IN_ORDER)
-            | (u64::from(queue.is_profiling()) * OXSYCL_QUEUE_FLAG_PROFILING);
+            | (u64::from(queue.is_profiling()) * OXSYCL_QUEUE_FLAG_PROFILING)
+            | queue.priority.map_or(0, priority_flag);
         Ok(())
     })
 }

@@ -7,6 +7,7 @@ mod context;
 mod device;
 mod filter;
 mod interop;
+mod peer;
 mod usm;
 mod variables;
 

@@ -15,7 +15,7 @@ pub mod usm;
 pub use graph::{ExecutableGraph, Graph};
 pub use handler::{ArgumentValue, Handler, HostTask, Location, Object, report_accessor};
 
-use crate::backend::{self, StreamOptions};
+use crate::backend::{self, Priority, StreamOptions};
 use crate::base::abi::Aspect;
 use crate::base::error::Result;
 use crate::base::reserve;
@@ -46,6 +46,8 @@ pub struct Queue {
     retired: Arc<Retired>,
     pub context: Arc<Context>,
     pub in_order: bool,
+    /// `None` if the user asked for no priority, which works like the normal one.
+    pub priority: Option<Priority>,
     recorder: Mutex<Option<Recorder>>,
     /// It spares every submission the recorder's lock.
     has_recorder: AtomicBool,
@@ -57,6 +59,7 @@ pub struct Queue {
 pub struct QueueOptions {
     pub in_order: bool,
     pub profiling: bool,
+    pub priority: Option<Priority>,
     pub handler: Option<AsyncHandler>,
     /// Serves if neither the queue nor its context has a handler.
     pub default_handler: Option<AsyncHandler>,
@@ -85,6 +88,7 @@ impl Queue {
             out_of_order: !options.in_order,
             stream: StreamOptions {
                 timed: options.profiling,
+                priority: options.priority.unwrap_or_default(),
             },
             given: options.stream,
         };
@@ -99,6 +103,7 @@ impl Queue {
             retired: Retired::of(&context),
             context,
             in_order: options.in_order,
+            priority: options.priority,
             recorder: Mutex::new(None),
             has_recorder: AtomicBool::new(false),
             handles: AtomicUsize::new(0),

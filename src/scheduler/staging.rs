@@ -35,6 +35,10 @@ impl Staging {
         if !command.is_download || copy.rows != 1 || copy.width > LARGEST {
             return None;
         }
+        // What is not USM of this context may still be a device's memory, which the host cannot write.
+        if streams.first.backend.is_driver_memory(copy.destination) {
+            return None;
+        }
         let block = Block::pinned(streams.pool(), copy.width).ok()?;
         let destination = std::mem::replace(&mut copy.destination, block.address);
         command.ordering = Ordering::Stream;

@@ -107,7 +107,7 @@ def strict_opencl(toolkit, tmp_path_factory):
     return layer, toolkit.build("gcc", [sources / "opencl_rules.c"], folder / "rules", [*loader, layer])
 
 
-@pytest.mark.parametrize("variant", ["usm", "svm", "2.0", "amd", "unordered", "faulty"])
+@pytest.mark.parametrize("variant", ["usm", "svm", "2.0", "amd", "unordered", "faulty", "priority"])
 def test_opencl_rules_are_kept(toolkit, strict_opencl, variant):
     layer, program = strict_opencl
     env = {"OPENCL_DYLIB_PATH": str(layer), "STRICT_OPENCL": variant}

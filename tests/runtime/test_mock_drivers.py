@@ -30,15 +30,26 @@ def level_zero(toolkit):
         pytest.skip("the Level Zero test driver is not in use")
 
 
-@pytest.mark.parametrize("case", ["contexts", "modules", "host-fills", "shared-atomics", "cuda-rectangles"])
+@pytest.mark.parametrize(
+    "case",
+    ["contexts", "modules", "host-fills", "shared-atomics", "cuda-rectangles"]
+    + ["cuda-priorities", "loading", "native-memory", "native-commands"],
+)
 def test_cuda(toolkit, program, cuda, case):
     assert toolkit.run_on("cuda", program, case, env=cuda).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("link", ["0", "1", "2"])
+@pytest.mark.parametrize("case", ["peer-access", "peer-copies"])
+def test_two_cuda_gpus(toolkit, program, cuda, case, link):
+    assert toolkit.run_on("cuda", program, case, env=cuda | {"MOCK_CUDA_LINK": link}).stdout == "ok\n"
 
 
 @pytest.mark.usefixtures("level_zero")
 @pytest.mark.parametrize(
     "case,env",
-    [("text", {}), ("text", {"ZE_TEST_HOLD": "1"}), ("patterns", {}), ("level-zero-rectangles", {})],
+    [("text", {}), ("text", {"ZE_TEST_HOLD": "1"}), ("patterns", {}), ("level-zero-rectangles", {})]
+    + [("level-zero-priorities", {"ZE_TEST_HOLD": "1"})],
 )
 def test_level_zero(toolkit, program, case, env):
     assert toolkit.run_on("level_zero", program, case, env=env).stdout == "ok\n"

@@ -19,6 +19,8 @@ pub const ERROR_INVALID_VALUE: Status = 1;
 pub const ERROR_OUT_OF_MEMORY: Status = 2;
 pub const ERROR_NOT_READY: Status = 600;
 const ERROR_LAUNCH_OUT_OF_RESOURCES: Status = 701;
+pub const ERROR_PEER_ACCESS_ALREADY_ENABLED: Status = 704;
+pub const ERROR_PEER_ACCESS_NOT_ENABLED: Status = 705;
 
 pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const STREAM_PER_THREAD: usize = 2;
@@ -27,8 +29,11 @@ pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const MEM_ATTACH_GLOBAL: c_uint = 1;
 pub const MEMHOSTALLOC_PORTABLE: c_uint = 1;
 pub const MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
+pub const MEMORYTYPE_DEVICE: c_uint = 2;
 pub const MEMORYTYPE_UNIFIED: c_uint = 4;
 pub const POINTER_MEMORY_TYPE: c_int = 2;
+pub const POINTER_DEVICE_ORDINAL: c_int = 9;
+pub const P2P_NATIVE_ATOMIC_SUPPORTED: c_int = 3;
 
 pub const JIT_INFO_LOG_BUFFER: c_int = 3;
 pub const JIT_INFO_LOG_BUFFER_SIZE_BYTES: c_int = 4;
@@ -124,6 +129,8 @@ functions! {
     cuDeviceGet(*mut c_int, c_int);
     cuDeviceGetName(*mut c_char, c_int, c_int);
     cuDeviceGetAttribute(*mut c_int, Attribute, c_int);
+    cuDeviceCanAccessPeer(*mut c_int, c_int, c_int);
+    cuDeviceGetP2PAttribute(*mut c_int, c_int, c_int, c_int);
     cuDeviceTotalMem_v2(*mut usize, c_int);
     cuDevicePrimaryCtxRetain(*mut Handle, c_int);
     cuCtxGetCurrent(*mut Handle);
@@ -132,6 +139,9 @@ functions! {
     cuCtxPopCurrent_v2(*mut Handle);
     cuCtxGetDevice(*mut c_int);
     cuCtxSynchronize();
+    cuCtxGetStreamPriorityRange(*mut c_int, *mut c_int);
+    cuCtxEnablePeerAccess(Handle, c_uint);
+    cuCtxDisablePeerAccess(Handle);
     cuMemGetInfo_v2(*mut usize, *mut usize);
     cuMemAlloc_v2(*mut usize, usize);
     cuMemAllocManaged(*mut usize, usize, c_uint);
@@ -158,7 +168,7 @@ functions! {
     cuFuncSetAttribute(Handle, c_int, c_int);
     cuLaunchKernel(Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle,
         *const *const c_void, *mut *mut c_void);
-    cuStreamCreate(*mut Handle, c_uint);
+    cuStreamCreateWithPriority(*mut Handle, c_uint, c_int);
     cuStreamDestroy_v2(Handle);
     cuStreamGetCtx(Handle, *mut Handle);
     cuStreamQuery(Handle);

@@ -100,9 +100,12 @@ impl backend::Context for Context {
     fn create_stream(
         &self,
         device: &dyn backend::Device,
-        _options: backend::StreamOptions,
+        options: backend::StreamOptions,
     ) -> Result<Box<dyn backend::Stream>> {
-        Ok(Box::new(Stream::new(self.gpu(Some(device))?)?))
+        Ok(Box::new(Stream::new(
+            self.gpu(Some(device))?,
+            options.priority,
+        )?))
     }
 
     fn build(

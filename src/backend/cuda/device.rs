@@ -3,18 +3,20 @@
 use super::api::Attribute::*;
 use super::api::*;
 use super::fill::Filler;
+use super::peer::Peers;
 use super::unloading::Unloading;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::tiles::Limits;
-use crate::backend::shared::{text, those};
+use crate::backend::shared::{own, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
-use crate::base::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType, PeerAccess};
 use crate::base::error::Result;
 use crate::ensure;
 use parking_lot::{Mutex, RwLock};
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub const VENDOR: &str = "NVIDIA Corporation";
 
@@ -32,6 +34,7 @@ pub struct Gpu {
     /// Events that are free to be recorded again: untimed ones, and timed ones.
     pub events: [Mutex<Vec<Raw>>; 2],
     pub unloading: Unloading,
+    pub peers: Peers,
     pub filler: OnceLock<Filler>,
     /// Read during a capture, which waiting for the whole context would break.
     pub capturing: RwLock<()>,
@@ -41,6 +44,13 @@ pub struct Gpu {
 pub struct Current(Handle);
 
 static GPUS: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+
+static SEVERAL_ARE_OPEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether more than one GPU is in use. It takes no lock, since every copy asks.
+pub fn several_are_open() -> bool {
+    SEVERAL_ARE_OPEN.load(Relaxed)
+}
 
 pub fn drain() {
     for gpu in GPUS.lock().iter() {
@@ -108,10 +118,12 @@ impl Device {
             max_pitch: self.get(MaxPitch),
             events: Default::default(),
             unloading: Unloading::default(),
+            peers: Peers::default(),
             filler: OnceLock::new(),
             capturing: RwLock::new(()),
         }));
         gpus.push(gpu);
+        SEVERAL_ARE_OPEN.store(gpus.len() > 1, Relaxed);
         Ok(gpu)
     }
 
@@ -275,7 +287,15 @@ impl backend::Device for Device {
             uses_host_memory: false,
             waits_for_events: true,
             pageable_copies_block: true,
-            copies_between_devices: false,
+            copies_between_devices: true,
         }
+    }
+
+    fn can_access_peer(&self, peer: &dyn backend::Device, access: PeerAccess) -> Result<bool> {
+        self.reaches(*own(peer), access)
+    }
+
+    fn set_peer_access(&self, peer: &dyn backend::Device, enabled: bool) -> Result<()> {
+        self.open()?.set_peer_access(*own(peer), enabled)
     }
 }

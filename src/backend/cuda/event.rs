@@ -90,7 +90,8 @@ impl Epoch {
             // An event on an idle stream completes between two readings of the host's clock.
             // The earlier reading is taken, so that no marker is placed in the future.
             let (gpu, mut best) = (self.event.gpu, self.recorded);
-            let idle = Stream::new(gpu)?;
+            // High priority makes it less likely to share a hardware queue with a busy stream.
+            let idle = Stream::new(gpu, backend::Priority::High)?;
             // The first try pays for waking the stream.
             for _ in 0..3 {
                 let before = clock::now();

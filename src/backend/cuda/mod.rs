@@ -9,6 +9,7 @@ mod event;
 mod fill;
 mod graph;
 mod interop;
+mod peer;
 mod program;
 mod ptx;
 mod stream;

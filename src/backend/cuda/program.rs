@@ -130,6 +130,12 @@ impl Program {
         let _current = gpu.enter()?;
         gpu.unload_released()?;
         let (module, log) = load_module(&source)?;
+        // The driver loads a kernel when it is first asked for, and may wait for the whole GPU then.
+        // That would block a submission behind other streams' work, so all of them are loaded now.
+        for name in symbols.kernel_names() {
+            // A failure comes again, with its error, if the kernel is ever used.
+            let _ = get_function(module, &name);
+        }
         Ok(Self {
             gpu,
             module,

@@ -8,10 +8,11 @@ use super::program::Kernel;
 use crate::backend::shared::fill::runs;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::own;
-use crate::backend::{self, Copy2d, Fill2d, Launch, Replay};
+use crate::backend::{self, Copy2d, Fill2d, Launch, Priority, Replay};
 use crate::base::error::Result;
 use crate::base::foreign::Foreign;
 use parking_lot::Mutex;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 pub struct Stream {
@@ -25,8 +26,8 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(gpu: &'static Gpu) -> Result<Self> {
-        Ok(Self::around(gpu, create(gpu)?, None))
+    pub fn new(gpu: &'static Gpu, priority: Priority) -> Result<Self> {
+        Ok(Self::around(gpu, create(gpu, priority)?, None))
     }
 
     pub fn around(gpu: &'static Gpu, handle: Raw, owner: Option<Foreign>) -> Self {
@@ -48,7 +49,7 @@ impl Stream {
     pub fn for_capture(gpu: &'static Gpu) -> Result<Self> {
         Ok(Self {
             gpu,
-            handle: create(gpu)?,
+            handle: create(gpu, Priority::Normal)?,
             epoch: Mutex::new(None),
             captures: true,
             owner: None,
@@ -56,10 +57,24 @@ impl Stream {
     }
 }
 
-fn create(gpu: &Gpu) -> Result<Raw> {
+fn create(gpu: &Gpu, priority: Priority) -> Result<Raw> {
     let (_current, mut handle) = (gpu.enter()?, Raw::default());
-    // SAFETY: the output is valid.
-    unsafe { call!(cuStreamCreate(&mut handle.0, STREAM_NON_BLOCKING)) }.map(|()| handle)
+    let (mut least, mut greatest) = (0, 0);
+    // SAFETY: the outputs are valid, and a context is current.
+    unsafe {
+        call!(cuCtxGetStreamPriorityRange(&mut least, &mut greatest))?;
+        let number = match priority {
+            Priority::Low => least,
+            Priority::Normal => 0,
+            Priority::High => greatest,
+        };
+        call!(cuStreamCreateWithPriority(
+            &mut handle.0,
+            STREAM_NON_BLOCKING,
+            number
+        ))?;
+    }
+    Ok(handle)
 }
 
 impl Drop for Stream {
@@ -83,6 +98,7 @@ impl backend::Stream for Stream {
 
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
         let (_current, stream) = (self.gpu.enter()?, self.handle.0);
+        self.gpu.open_route(copy);
         let (mut runs, size) = runs(copy);
         // SAFETY: the caller vouches for the memory.
         let run = |(to, from)| unsafe { call!(cuMemcpyAsync(to, from, size, stream)) };
@@ -122,6 +138,11 @@ impl backend::Stream for Stream {
         unsafe { super::fill::fill(self.gpu, self.handle, fill) }
     }
 
+    fn is_driver_memory(&self, address: usize) -> bool {
+        (self.gpu.enter())
+            .is_ok_and(|_current| matches!(super::fill::is_pageable(address), Ok(false)))
+    }
+
     fn prefetch(&self, address: usize, size: usize) -> Result<()> {
         let (_current, device) = (self.gpu.enter()?, self.gpu.device.id);
         if !self.captures {
@@ -147,6 +168,19 @@ impl backend::Stream for Stream {
         }
         // SAFETY: the context is never released.
         unsafe { call!(cuCtxSetCurrent(self.gpu.context.0)) }
+    }
+
+    fn add_native_work(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        // `Gpu::enter` would not undo a change of context that the application's function makes.
+        let mut before = null_mut();
+        // SAFETY: the output is valid, and the context is never released.
+        unsafe {
+            call!(cuCtxGetCurrent(&mut before))?;
+            call!(cuCtxSetCurrent(self.gpu.context.0))?;
+        }
+        let added = work();
+        // SAFETY: it was current before the call.
+        added.and(unsafe { call!(cuCtxSetCurrent(before)) })
     }
 
     fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {

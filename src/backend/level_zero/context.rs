@@ -187,9 +187,13 @@ impl backend::Context for Context {
     fn create_stream(
         &self,
         device: &dyn backend::Device,
-        _options: backend::StreamOptions,
+        options: backend::StreamOptions,
     ) -> Result<Box<dyn backend::Stream>> {
-        Ok(Box::new(Stream::new(&self.native, own(device))?))
+        Ok(Box::new(Stream::new(
+            &self.native,
+            own(device),
+            options.priority,
+        )?))
     }
 
     fn build(

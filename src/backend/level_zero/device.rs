@@ -3,6 +3,7 @@
 use super::Identity;
 use super::api::*;
 use super::program::builds_indirect_calls;
+use super::timing::Reading;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::tiles::Limits;
 use crate::backend::shared::{spirv_version, text, those};
@@ -10,6 +11,7 @@ use crate::backend::{self, Behavior, Code, Format, Support, Value};
 use crate::base::abi::{Aspect, DeviceInfo, DeviceType};
 use crate::base::error::Result;
 use crate::{ensure, error};
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -27,6 +29,8 @@ pub struct Facts {
     module: ze_device_module_properties_t,
     access: ze_device_memory_access_properties_t,
     memory_size: u64,
+    /// All its streams share the latest reading, which keeps the intervals between their events exact.
+    pub clock_reading: Mutex<Option<Reading>>,
     cache_size: usize,
 }
 
@@ -100,6 +104,7 @@ impl Device {
             module,
             access,
             memory_size: memories.iter().map(|memory| memory.totalSize).sum(),
+            clock_reading: Mutex::new(None),
             cache_size: caches
                 .iter()
                 .map(|cache| cache.cacheSize)

@@ -10,7 +10,7 @@ use super::program::Program;
 use super::stream::Stream;
 use crate::backend::shared::handle::Owned;
 use crate::backend::shared::own;
-use crate::backend::{self, Interop, MemoryFacts, Object, Owner, QueueFacts};
+use crate::backend::{self, Interop, MemoryFacts, Object, Owner, Priority, QueueFacts};
 use crate::base::abi::BundleState;
 use crate::base::error::Result;
 use crate::base::foreign::Foreign;
@@ -66,6 +66,7 @@ impl Interop for Platform {
             context,
             own(device),
             borrowed(native),
+            Priority::Normal,
             Some(owner),
         )))
     }

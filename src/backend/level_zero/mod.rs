@@ -7,6 +7,7 @@ mod device;
 mod event;
 mod interop;
 mod kernel;
+mod native_work;
 mod program;
 mod queue;
 mod stream;

@@ -7,6 +7,7 @@ use super::context::Native;
 use super::device::Device;
 use super::event::Event;
 use super::timing::Timing;
+use crate::backend::Priority;
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::lingering::Lingering;
 use crate::base::error::Result;
@@ -29,6 +30,7 @@ pub struct Queue {
     /// The application has the list too, and its commands are not in the chain of events.
     lent: AtomicBool,
     list: Owned,
+    priority: Priority,
     /// For a list that is the application's to destroy.
     owner: Option<Foreign>,
     pub device: Device,
@@ -107,10 +109,15 @@ pub fn retire_all() {
     }
 }
 
-pub fn create_list(context: &Native, device: &Device) -> Result<Owned> {
+pub fn create_list(context: &Native, device: &Device, priority: Priority) -> Result<Owned> {
     let description = ze_command_queue_desc_t {
         ordinal: device.0.ordinal,
         mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+        priority: match priority {
+            Priority::Low => ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW,
+            Priority::Normal => ZE_COMMAND_QUEUE_PRIORITY_NORMAL,
+            Priority::High => ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH,
+        },
         ..blank(ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC)
     };
     // SAFETY: the description is valid, and a list is held while it is busy.
@@ -157,12 +164,14 @@ impl Queue {
         context: &Arc<Native>,
         device: &Device,
         list: Owned,
+        priority: Priority,
         owner: Option<Foreign>,
     ) -> Arc<Self> {
         QUEUES.add(Self {
             state: Mutex::default(),
             lent: AtomicBool::new(false),
             list,
+            priority,
             owner,
             device: device.clone(),
             context: context.clone(),
@@ -171,6 +180,20 @@ impl Queue {
 
     pub fn raw(&self) -> ze_command_list_handle_t {
         self.list.get().cast()
+    }
+
+    /// Makes another list like the queue's own. Only events order its commands with the queue's.
+    pub fn create_side_list(&self) -> Result<Arc<Owned>> {
+        create_list(&self.context, &self.device, self.priority).map(Arc::new)
+    }
+
+    /// If the application shares the queue's own list, adds a barrier there. One on each side of a
+    /// command in a side list orders that command with whatever the application appends.
+    pub fn fence_lent_list(&self) -> Result<()> {
+        match self.lent.load(Relaxed) {
+            true => self.add_barrier(None).map(drop),
+            false => Ok(()),
+        }
     }
 
     pub fn set_lent(&self, lent: bool) {
@@ -307,8 +330,8 @@ impl Queue {
         };
         // Barriers order a spare list with the commands that the application appends to this one.
         let is_elsewhere = extras.list.is_some();
-        if is_elsewhere && self.lent.load(Relaxed) {
-            self.add_barrier(None)?;
+        if is_elsewhere {
+            self.fence_lent_list()?;
         }
         self.add(extras, append)?;
         if is_elsewhere {
@@ -326,7 +349,7 @@ impl Queue {
         }
         let (list, fills) = match state.spare_list.take() {
             Some((list, fills)) if fills < FILLS_PER_LIST => (list, fills),
-            _ => (Arc::new(create_list(&self.context, &self.device)?), 0),
+            _ => (self.create_side_list()?, 0),
         };
         state.spare_list = Some((list.clone(), fills + 1));
         Ok(Some(list))

@@ -5,12 +5,13 @@ use super::context::Native;
 use super::device::Device;
 use super::event::NativeEvent;
 use super::kernel::Kernel;
+use super::native_work::NativeLists;
 use super::queue::{self, Extras, Links, Operand, Queue};
 use super::timing::DeviceClock;
 use crate::backend::shared::fill::{self, Step};
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::own;
-use crate::backend::{self, Copy2d, Fill2d, Launch};
+use crate::backend::{self, Copy2d, Fill2d, Launch, Priority};
 use crate::base::abi::Errc;
 use crate::base::error::Result;
 use crate::base::foreign::Foreign;
@@ -18,29 +19,37 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 pub struct Stream {
+    /// It comes first, so that its lists are destroyed while the queue still holds their context.
+    native_lists: NativeLists,
     queue: Arc<Queue>,
     clock: Arc<DeviceClock>,
 }
 
 impl Stream {
-    pub fn new(context: &Arc<Native>, device: &Device) -> Result<Self> {
-        let list = queue::create_list(context, device)?;
-        Ok(Self::around(context, device, list, None))
+    pub fn new(context: &Arc<Native>, device: &Device, priority: Priority) -> Result<Self> {
+        let list = queue::create_list(context, device, priority)?;
+        Ok(Self::around(context, device, list, priority, None))
     }
 
     pub fn around(
         context: &Arc<Native>,
         device: &Device,
         list: Owned,
+        priority: Priority,
         owner: Option<Foreign>,
     ) -> Self {
         Self {
-            queue: Queue::new(context, device, list, owner),
+            queue: Queue::new(context, device, list, priority, owner),
             clock: DeviceClock::new(device),
+            native_lists: NativeLists::default(),
         }
     }
 
+    /// The list that the application may append to. A native command has a list of its own.
     pub fn lend(&self) -> ze_command_list_handle_t {
+        if let Some(list) = self.native_lists.current() {
+            return list;
+        }
         self.queue.set_lent(true);
         self.queue.raw()
     }
@@ -203,6 +212,10 @@ impl backend::Stream for Stream {
         }
     }
 
+    fn is_driver_memory(&self, address: usize) -> bool {
+        matches!(self.queue.context.is_usm(address), Ok(true))
+    }
+
     fn prefetch(&self, address: usize, size: usize) -> Result<()> {
         // The hint has no event, so a barrier tells when the list is done with it.
         // SAFETY: `add` holds the list, and the driver checks the range.
@@ -230,6 +243,10 @@ impl backend::Stream for Stream {
             ));
             append!(zeCommandListAppendBarrier(list), links)
         })
+    }
+
+    fn add_native_work(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.native_lists.add_work(&self.queue, work)
     }
 
     fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {

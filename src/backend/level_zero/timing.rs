@@ -16,20 +16,13 @@ const NANOSECONDS_PER_SECOND: i128 = 1_000_000_000;
 /// One for each queue, whose timestamps are placed in their order.
 pub struct DeviceClock {
     device: Device,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    /// Markers share a reading, which keeps their intervals exact.
-    reading: Option<Reading>,
     /// The time of the latest timestamp that was placed.
-    latest: u64,
+    latest: Mutex<u64>,
 }
 
 /// Both clocks at one instant.
 #[derive(Clone, Copy)]
-struct Reading {
+pub struct Reading {
     host: u64,
     ticks: u64,
 }
@@ -45,7 +38,7 @@ impl DeviceClock {
     pub fn new(device: &Device) -> Arc<Self> {
         Arc::new(Self {
             device: device.clone(),
-            state: Mutex::default(),
+            latest: Mutex::default(),
         })
     }
 
@@ -74,13 +67,13 @@ impl DeviceClock {
     fn place(&self, ticks: u64, added: u64) -> Result<u64> {
         // The two clocks drift apart, so a reading serves only for a while.
         const READING_NANOSECONDS: u64 = 1_000_000_000;
-        let mut state = self.state.lock();
+        let (mut latest, mut shared) = (self.latest.lock(), self.device.0.clock_reading.lock());
         let is_recent = |reading: &Reading| clock::now() - reading.host < READING_NANOSECONDS;
-        let reading = (state.reading.filter(is_recent)).map_or_else(|| self.read(), Ok)?;
+        let reading = shared.filter(is_recent).map_or_else(|| self.read(), Ok)?;
         let general = &self.device.0.general;
         let counter = (general.timestampValidBits, general.timerResolution);
-        let time = reading.first_time_of(ticks, counter, added.max(state.latest));
-        (state.reading, state.latest) = (Some(reading), time);
+        let time = reading.first_time_of(ticks, counter, added.max(*latest));
+        (*shared, *latest) = (Some(reading), time);
         Ok(time.max(added))
     }
 }

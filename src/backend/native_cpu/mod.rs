@@ -121,8 +121,12 @@ impl Context for Cpu {
         Ok(())
     }
 
-    fn create_stream(&self, _: &dyn Device, _: super::StreamOptions) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(stream::CpuStream::new()?))
+    fn create_stream(
+        &self,
+        _: &dyn Device,
+        options: super::StreamOptions,
+    ) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(stream::CpuStream::new(options.priority)?))
     }
 
     fn build(&self, _: &dyn Device, code: &Code<'_>) -> Result<Arc<dyn Program>> {

@@ -11,6 +11,7 @@ use super::fiber::Depot;
 use super::job::Job;
 use super::stream::Line;
 use super::thread::{self, Cores, Padded, Spinner};
+use crate::backend::Priority;
 use crate::base::error::Result;
 use crate::base::float_mode;
 use crate::error;
@@ -42,7 +43,7 @@ pub struct Pool {
 /// What polling threads read in place of the state.
 #[derive(Default)]
 struct Signs {
-    /// The first ready stream's ticket, or 0.
+    /// The first ready stream's sequence number, or 0.
     front: AtomicU64,
     seats: AtomicUsize,
     /// The system refused the last worker that was asked for.
@@ -51,13 +52,23 @@ struct Signs {
 
 #[derive(Default)]
 struct State {
-    ready: VecDeque<(u64, Arc<Line>)>,
-    tickets: u64,
+    /// The highest priority comes first, and within one priority the oldest.
+    ready: VecDeque<Ready>,
+    /// How many times a stream has become ready.
+    sequence: u64,
     offers: Vec<Offer>,
     /// By index. A worker that has ended leaves a gap for the next one.
     workers: Vec<Option<Worker>>,
     /// Includes the workers that have been woken but are not running yet.
     searching: usize,
+}
+
+/// A stream that has a command to run, and no thread.
+struct Ready {
+    /// It tells a polling thread whether the first stream is still the one that it saw before.
+    sequence: u64,
+    priority: Priority,
+    line: Arc<Line>,
 }
 
 struct Worker {
@@ -116,17 +127,23 @@ impl Pool {
     }
 
     /// Has a worker run the stream, unless a waiting thread gets there first.
-    pub fn list(&'static self, line: Arc<Line>) {
+    pub fn list(&'static self, line: Arc<Line>, priority: Priority) {
         let mut state = self.state.0.lock();
-        state.tickets += 1;
-        let ticket = state.tickets;
-        state.ready.push_back((ticket, line));
+        state.sequence += 1;
+        let ready = Ready {
+            sequence: state.sequence,
+            priority,
+            line,
+        };
+        // Where all streams have one priority, this looks only at the last of them.
+        let ahead = state.ready.iter().rposition(|it| it.priority >= priority);
+        state.ready.insert(ahead.map_or(0, |last| last + 1), ready);
         self.publish(state);
     }
 
     pub fn unlist(&'static self, line: &Arc<Line>) {
         let mut state = self.state.0.lock();
-        let is_line = |(_, listed): &(u64, Arc<Line>)| Arc::ptr_eq(listed, line);
+        let is_line = |ready: &Ready| Arc::ptr_eq(&ready.line, line);
         if let Some(index) = state.ready.iter().rposition(is_line) {
             state.ready.remove(index);
             self.publish(state);
@@ -198,7 +215,7 @@ impl Pool {
     /// two more when it takes its seat, so that a large pool starts as a tree.
     fn publish(&'static self, mut state: MutexGuard<'_, State>) {
         let seats = state.offers.iter().map(|offer| offer.seats).sum();
-        let front = state.ready.front().map_or(0, |(ticket, _)| *ticket);
+        let front = state.ready.front().map_or(0, |ready| ready.sequence);
         self.signs.0.seats.store(seats, Relaxed);
         self.signs.0.front.store(front, Relaxed);
         let wanted = (seats + state.ready.len()).saturating_sub(state.searching);
@@ -259,7 +276,7 @@ impl Pool {
                 state.searching -= 1;
                 self.publish(state);
                 self.visit(job, home);
-            } else if let Some((_, line)) = state.ready.pop_front() {
+            } else if let Some(Ready { line, .. }) = state.ready.pop_front() {
                 state.searching -= 1;
                 self.publish(state);
                 line.serve(home);

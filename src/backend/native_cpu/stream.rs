@@ -1,6 +1,6 @@
 //! In-order streams. Whichever thread holds a stream's [`Claim`] runs its commands.
 
-use super::super::{Copy2d, Fill2d, Kernel, Launch, NativeEvent, Stream, Variables};
+use super::super::{Copy2d, Fill2d, Kernel, Launch, NativeEvent, Priority, Stream, Variables};
 use super::backlog::{Backlog, Batch};
 use super::command::{Command, Run, Site};
 use super::job::Cursor;
@@ -29,6 +29,7 @@ pub struct CpuStream(Arc<Line>);
 /// What a stream shares with its markers and with the threads that run it.
 pub struct Line {
     pool: &'static Pool,
+    priority: Priority,
     variables: OnceLock<Arc<dyn Variables>>,
     entrance: Padded<Entrance>,
     timeline: Padded<Timeline>,
@@ -74,13 +75,14 @@ thread_local! {
 }
 
 impl CpuStream {
-    pub fn new() -> Result<Self> {
+    pub fn new(priority: Priority) -> Result<Self> {
         let claim = Claim {
             batch: Batch::new(),
             cursors: (0..thread::count()).map(|_| Cursor::default()).collect(),
         };
         Ok(Self(Arc::new(Line {
             pool: Pool::get()?,
+            priority,
             variables: OnceLock::new(),
             entrance: Padded(Entrance {
                 inbox: Mutex::new(Inbox {
@@ -205,7 +207,7 @@ impl Line {
         {
             ready.store(true, Relaxed);
             drop(inbox);
-            self.pool.list(self.clone());
+            self.pool.list(self.clone(), self.priority);
         }
     }
 

@@ -16,9 +16,15 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 type Body = Box<dyn Fn(&Chunk) + Send + Sync>;
 
 fn stream() -> Arc<dyn Stream> {
-    Cpu.create_stream(&Cpu, crate::backend::StreamOptions { timed: true })
-        .unwrap()
-        .into()
+    Cpu.create_stream(
+        &Cpu,
+        crate::backend::StreamOptions {
+            timed: true,
+            ..Default::default()
+        },
+    )
+    .unwrap()
+    .into()
 }
 
 fn launch(stream: &dyn Stream, grid: Grid, body: impl Fn(&Chunk) + Send + Sync + 'static) {

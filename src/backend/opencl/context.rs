@@ -181,7 +181,7 @@ impl backend::Context for Context {
         device: &dyn backend::Device,
         options: backend::StreamOptions,
     ) -> Result<Box<dyn backend::Stream>> {
-        Ok(Box::new(Stream::new(self, own(device), options.timed)?))
+        Ok(Box::new(Stream::new(self, own(device), options)?))
     }
 
     fn build(

@@ -10,6 +10,8 @@ use crate::{ensure, error};
 use opencl3::device::get_device_data;
 use std::collections::HashMap;
 use std::ffi::CStr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 
 #[derive(Clone)]
 pub struct Device {
@@ -17,6 +19,9 @@ pub struct Device {
     /// Without it, memory is SVM.
     pub usm: Option<Usm>,
     pub get_function_pointer: Option<GetFunctionPointer>,
+    /// The host's clock minus the device's, as last known. All its streams share it, so that the
+    /// times of their events agree.
+    pub skew: Arc<AtomicI64>,
 }
 
 /// Drivers may keep ids in 32 bits, so longer launches are split where the kernel allows it.
@@ -27,6 +32,7 @@ impl Device {
         let mut device = Self {
             id: Raw(id),
             usm: None,
+            skew: Arc::default(),
             // SAFETY: the type is that of Intel's function.
             get_function_pointer: unsafe {
                 extension(platform, c"clGetDeviceFunctionPointerINTEL")
@@ -84,7 +90,7 @@ impl Device {
         text(&self.data(name).unwrap_or_default())
     }
 
-    fn has_extension(&self, name: &str) -> bool {
+    pub fn has_extension(&self, name: &str) -> bool {
         let extensions = self.text(CL_DEVICE_EXTENSIONS);
         extensions.split(' ').any(|extension| extension == name)
     }

@@ -9,7 +9,7 @@ use crate::backend::shared::fill::{self, Step};
 use crate::backend::shared::handle::Owned;
 use crate::backend::shared::lingering::Lingering;
 use crate::backend::shared::own;
-use crate::backend::{self, Copy2d, Launch};
+use crate::backend::{self, Copy2d, Launch, Priority, StreamOptions};
 use crate::base::clock;
 use crate::base::error::Result;
 use crate::process::driver_guard;
@@ -17,14 +17,19 @@ use opencl3::event::get_event_profiling_data;
 use parking_lot::Mutex;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicI64,
+    Ordering::{AcqRel, Relaxed, Release},
+};
 use std::sync::{Arc, OnceLock, Weak};
 
 pub struct Stream {
     queue: Arc<Queue>,
     pub memory: Arc<Memory>,
-    /// The host's clock less the device's, as last known.
+    /// See `Device::skew`.
     skew: Arc<AtomicI64>,
+    /// The application has added commands, which the latest event of ours may not cover.
+    has_native_work: AtomicBool,
 }
 
 struct Queue {
@@ -93,9 +98,21 @@ impl Queue {
 }
 
 impl Stream {
-    pub fn new(context: &Context, device: &Device, timed: bool) -> Result<Self> {
-        let flags = if timed { CL_QUEUE_PROFILING_ENABLE } else { 0 };
-        let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
+    pub fn new(context: &Context, device: &Device, options: StreamOptions) -> Result<Self> {
+        let flags = if options.timed {
+            CL_QUEUE_PROFILING_ENABLE
+        } else {
+            0
+        };
+        let mut properties = [CL_QUEUE_PROPERTIES.into(), flags, 0, 0, 0];
+        let priority = match options.priority {
+            Priority::Low => Some(CL_QUEUE_PRIORITY_LOW_KHR),
+            Priority::Normal => None,
+            Priority::High => Some(CL_QUEUE_PRIORITY_HIGH_KHR),
+        };
+        if let Some(priority) = priority.filter(|_| device.has_extension("cl_khr_priority_hints")) {
+            (properties[2], properties[3]) = (CL_QUEUE_PRIORITY_KHR, priority.into());
+        }
         let (raw, properties) = (context.handle.get(), properties.as_ptr());
         let handle = create!(
             clCreateCommandQueueWithProperties(raw, device.id.0, properties),
@@ -112,7 +129,8 @@ impl Stream {
                 in_order,
             }),
             memory: context.memory.clone(),
-            skew: Arc::default(),
+            skew: device.skew.clone(),
+            has_native_work: AtomicBool::new(false),
         }
     }
 
@@ -282,10 +300,25 @@ impl backend::Stream for Stream {
         Ok(())
     }
 
+    fn add_native_work(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let queue = self.raw();
+        if !self.queue.in_order {
+            call!(clEnqueueBarrierWithWaitList(queue, 0, null(), null_mut()))?;
+        }
+        let added = work();
+        // `record_event` adds the marker, under the runtime's lock. One that was added here could
+        // replace the event of a later command from another thread as the latest.
+        self.has_native_work.store(true, Release);
+        let flushed = call!(clFlush(queue));
+        driver_guard::stay_ahead();
+        added.and(flushed)
+    }
+
     fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {
         let mut timing = None;
-        if timed || self.queue.outcomes.lock().last().is_none() {
-            self.add(|queue, event| {
+        let has_native_work = self.has_native_work.swap(false, AcqRel);
+        if timed || has_native_work || self.queue.outcomes.lock().last().is_none() {
+            let marked = self.add(|queue, event| {
                 let before = clock::now();
                 call!(clEnqueueMarkerWithWaitList(queue, 0, null(), event))?;
                 timing = Some(Timing {
@@ -294,7 +327,8 @@ impl backend::Stream for Stream {
                     time: OnceLock::new(),
                 });
                 Ok(())
-            })?;
+            });
+            marked.inspect_err(|_| self.has_native_work.store(true, Release))?;
         }
         let event = present("clEnqueueMarkerWithWaitList", self.last_event()?)?;
         Ok(Arc::new(NativeEvent {

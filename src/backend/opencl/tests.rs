@@ -112,7 +112,13 @@ fn a_kernel_runs_from_source_and_from_its_binary() {
         let [sums, terms] = [(); 2].map(|()| allocate(context, device, 16));
         let [first, second] = [(); 2].map(|()| {
             context
-                .create_stream(device, crate::backend::StreamOptions { timed: true })
+                .create_stream(
+                    device,
+                    crate::backend::StreamOptions {
+                        timed: true,
+                        ..Default::default()
+                    },
+                )
                 .unwrap()
         });
         let (input, mut output) = ([1, 2, 3, 4], [0; 4]);

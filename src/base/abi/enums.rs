@@ -74,6 +74,16 @@ pub enum Aspect {
     ExtIntelFreeMemory = 1003,
 }
 
+/// What one device may do with the device memory of another. Since 1.1.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum PeerAccess {
+    /// Its kernels can read and write that memory.
+    Plain = 0,
+    /// They can also use atomics of system scope on it, while the other device does.
+    Atomic = 1,
+}
+
 /// The values are those of `sycl::usm::alloc`.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]

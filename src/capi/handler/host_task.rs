@@ -14,7 +14,7 @@ use std::ffi::c_void;
 /// Accessors made without `OXSYCL_ACCESSOR_FLAG_HOST_TASK` keep their data on the queue's device.
 /// Otherwise all come to the host.
 pub const OXSYCL_HOST_TASK_FLAG_INTEROP: u64 = 1;
-/// The task is a native command: it only adds work to the stream that `oxsycl_queue_get_native`
+/// The task is a native command: it only adds work to the stream that `oxsycl_handle_get_native`
 /// gives it, and its event completes with that work. It may be called before its dependencies have
 /// completed, and by the thread that submits it. It implies `OXSYCL_HOST_TASK_FLAG_INTEROP`. Since 1.1.
 pub const OXSYCL_HOST_TASK_FLAG_NATIVE: u64 = 2;

@@ -3,6 +3,8 @@
 // punishes.
 //   MOCK_CUDA_GPUS="61 90"   the compute capabilities
 //   MOCK_CUDA_VERSION=12040  the driver's version
+//   MOCK_CUDA_LINK=1         what each GPU can do with the other's memory: 0 nothing, 1 read and
+//                            write it, 2 also atomics
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -13,18 +15,29 @@
 #include <mutex>
 #include <set>
 #include <sstream>
+#include <string>
 
 namespace {
 
-enum Status : std::uint16_t { success = 0, invalid_value = 1, not_ready = 600, unsupported = 801 };
+enum Status : std::uint16_t {
+  success = 0,
+  invalid_value = 1,
+  peer_unsupported = 217,
+  not_ready = 600,
+  already_enabled = 704,
+  not_enabled = 705,
+  unsupported = 801
+};
 
 struct Context {
   int device;
+  bool reaches_peer = false;
 };
 
 // A stream counts its launches, and how many of them have finished.
 struct Stream {
   Context *context;
+  int priority = 0;
   long launched = 0, finished = 0;
 };
 
@@ -36,6 +49,7 @@ struct Event {
 // It also stands for each of its functions.
 struct Module {
   Context *context;
+  std::set<std::string> loaded_kernels;
 };
 
 struct Allocation {
@@ -67,6 +81,10 @@ struct State {
   // The calls that have copied or filled, and the copies by how many of their sides are on a GPU.
   size_t fills = 0;
   std::array<size_t, 3> copies{};
+  // The copies between GPUs that went through the host, since peer access was not enabled.
+  size_t relayed_copies = 0;
+  // The kernels that were loaded while their GPU was busy. A real driver may wait for the GPU then.
+  size_t stalls = 0;
 };
 
 State &state = *new State;
@@ -116,8 +134,13 @@ Status set_words(Word *to, Word value, size_t count, size_t rows = 1, size_t pit
 void count_copy(const void *to, const void *from) {
   LOCKED;
   size_t sides = 0;
-  for (const Allocation *side : {allocation_at(to), allocation_at(from)})
-    if (side != nullptr && !side->is_on_host) ++sides;
+  bool involves_peer = false;
+  for (const Allocation *side : {allocation_at(to), allocation_at(from)}) {
+    if (side == nullptr || side->is_on_host) continue;
+    ++sides;
+    involves_peer |= side->context != current;
+  }
+  if (sides == 2 && involves_peer && !current->reaches_peer) ++state.relayed_copies;
   ++state.copies.at(sides);
 }
 
@@ -145,6 +168,28 @@ size_t mockCudaFills() {
 size_t mockCudaCopies(int sides_on_gpus) {
   LOCKED;
   return state.copies.at(sides_on_gpus);
+}
+
+size_t mockCudaRelayedCopies() {
+  LOCKED;
+  return state.relayed_copies;
+}
+
+size_t mockCudaStalls() {
+  LOCKED;
+  return state.stalls;
+}
+
+bool mockCudaReachesPeer(int device) {
+  LOCKED;
+  return state.contexts.at(device).reaches_peer;
+}
+
+size_t mockCudaBusyStreamsOfPriority(int priority) {
+  LOCKED;
+  return std::count_if(state.streams.begin(), state.streams.end(), [&](const Stream *stream) {
+    return is_busy(stream) && stream->priority == priority;
+  });
 }
 
 int cuInit(unsigned) { return success; }
@@ -176,6 +221,33 @@ int cuCtxGetCurrent(Context **out) { return give(out, current); }
 int cuCtxSetCurrent(Context *context) { return give(&current, context); }
 int cuCtxGetDevice(int *out) { return current ? give(out, current->device) : invalid_value; }
 
+int cuDeviceCanAccessPeer(int *out, int device, int peer) {
+  return give(out, device != peer && setting("MOCK_CUDA_LINK", "1") >= 1);
+}
+
+int cuDeviceGetP2PAttribute(int *out, int attribute, int device, int peer) {
+  require(attribute == 3 && device != peer, "only the atomics of two GPUs are known");
+  return give(out, setting("MOCK_CUDA_LINK", "1") >= 2);
+}
+
+int cuCtxEnablePeerAccess(const Context *peer, unsigned flags) {
+  LOCKED;
+  require(current != nullptr && current != peer && flags == 0, "the context is wrong");
+  if (setting("MOCK_CUDA_LINK", "1") == 0) return peer_unsupported;
+  return current->reaches_peer ? already_enabled : give(&current->reaches_peer, true);
+}
+
+int cuCtxDisablePeerAccess(const Context *peer) {
+  LOCKED;
+  require(current != nullptr && current != peer, "the context is wrong");
+  return current->reaches_peer ? give(&current->reaches_peer, false) : not_enabled;
+}
+
+int cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+  *least = 0;
+  return give(greatest, -5);
+}
+
 int cuCtxSynchronize() {
   LOCKED;
   for (Stream *stream : state.streams)
@@ -204,8 +276,12 @@ int cuMemFree_v2(void *pointer) {
 }
 int cuMemFreeHost(void *pointer) { return cuMemFree_v2(pointer); }
 
-int cuPointerGetAttribute(unsigned *out, int, const void *pointer) {
-  return allocation_at(pointer) ? give(out, 2) : invalid_value;
+int cuPointerGetAttribute(unsigned *out, int attribute, const void *pointer) {
+  constexpr int device_ordinal = 9, host_memory = 1, device_memory = 2;
+  const Allocation *found = allocation_at(pointer);
+  if (found == nullptr) return invalid_value;
+  if (attribute == device_ordinal) return give(out, found->context->device);
+  return give(out, found->is_on_host ? host_memory : device_memory);
 }
 
 int cuMemcpyAsync(void *to, const void *from, size_t size, Stream *) {
@@ -247,7 +323,7 @@ int cuMemsetD32Async(uint32_t *to, uint32_t value, size_t count, Stream *) {
 
 int cuModuleLoadDataEx(Module **out, const char *, unsigned, int *, void **) {
   LOCKED;
-  return give(out, *state.modules.insert(new Module{current}).first);
+  return give(out, *state.modules.insert(new Module{current, {}}).first);
 }
 
 int cuModuleUnload(Module *module) {
@@ -259,7 +335,14 @@ int cuModuleUnload(Module *module) {
   return success;
 }
 
-int cuModuleGetFunction(Module **out, Module *module, const char *) { return give(out, module); }
+int cuModuleGetFunction(Module **out, Module *module, const char *name) {
+  LOCKED;
+  if (module->loaded_kernels.insert(name).second)
+    for (const Stream *stream : state.streams)
+      if (stream->context == module->context && is_busy(stream)) ++state.stalls;
+  return give(out, module);
+}
+
 int cuFuncGetAttribute(int *out, int attribute, Module *) {
   return give(out, attribute == 0 ? 1024 : 0);
 }
@@ -273,9 +356,9 @@ int cuLaunchKernel(Module *function, unsigned, unsigned, unsigned, unsigned, uns
   return give(&stream->launched, stream->launched + 1);
 }
 
-int cuStreamCreate(Stream **out, unsigned) {
+int cuStreamCreateWithPriority(Stream **out, unsigned, int priority) {
   LOCKED;
-  return give(out, *state.streams.insert(new Stream{current}).first);
+  return give(out, *state.streams.insert(new Stream{current, priority}).first);
 }
 int cuStreamDestroy_v2(Stream *) { return success; }
 int cuStreamWaitEvent(Stream *, Event *, unsigned) { return success; }

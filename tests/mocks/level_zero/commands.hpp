@@ -29,6 +29,7 @@ struct List : Object {
   size_t turn = 0;
   Command barrier;
   bool computes = false;
+  ze_command_queue_priority_t priority = ZE_COMMAND_QUEUE_PRIORITY_NORMAL;
   // Intel's driver keeps a page for each fill's pattern. These headers have no call that frees
   // them.
   size_t patterns = 0;
@@ -103,6 +104,7 @@ inline ze_result_t CommandListCreateImmediate(ze_context_handle_t context, ze_de
   auto &list = create<List>(&get<Context>(context), handle);
   for (cl_command_queue &queue : list.queues)
     queue = clCreateCommandQueueWithProperties(state.context, state.device, nullptr, nullptr);
+  list.priority = desc->priority;
   list.computes = desc->ordinal == compute_ordinal;
   return ZE_RESULT_SUCCESS;
 }

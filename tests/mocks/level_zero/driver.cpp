@@ -119,6 +119,15 @@ size_t zeTestCommands() {
   return driver::state.commands;
 }
 
+// For tests: how many lists have this priority.
+size_t zeTestListsOfPriority(ze_command_queue_priority_t priority) {
+  const std::lock_guard guard(driver::state.lock);
+  return std::count_if(driver::state.live.begin(), driver::state.live.end(), [&](auto *object) {
+    const auto *list = dynamic_cast<driver::List *>(object);
+    return list != nullptr && list->priority == priority;
+  });
+}
+
 // For tests: how many patterns of fills the lists keep.
 size_t zeTestFillPatterns() {
   const std::lock_guard guard(driver::state.lock);

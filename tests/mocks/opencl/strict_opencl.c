@@ -5,6 +5,7 @@
 //   amd        it tells its free memory
 //   unordered  the application's queues are out-of-order ones, on which the driver may deadlock
 //   faulty     it is a GPU, on which the first of every eight kernels ends with an error
+//   priority   it has cl_khr_priority_hints
 //   narrow     it has collective functions only for sub-groups, and saves each module in module.spv
 #include "strict_opencl.h"
 
@@ -53,6 +54,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   if (name == CL_DEVICE_VERSION && is("2.0")) text = "OpenCL 2.0 strict";
   if (name == CL_DEVICE_EXTENSIONS && is("amd")) text = "cl_amd_device_attribute_query";
   if (name == CL_DEVICE_EXTENSIONS && (is("svm") || is("unordered"))) text = "";
+  if (name == CL_DEVICE_EXTENSIONS && is("priority")) text = "cl_khr_priority_hints";
   if (text != NULL) return answer(text, strlen(text) + 1, room, out, size);
   return REAL(clGetDeviceInfo)(device, name, room, out, size);
 }
@@ -115,9 +117,32 @@ void clSVMFree(cl_context context, void *pointer) {
   REAL(clSVMFree)(context, pointer);
 }
 
+static unsigned latest_priority;
+
+unsigned strict_opencl_latest_priority(void) { return latest_priority; }
+
+cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_device_id device,
+                                                    const cl_queue_properties *given,
+                                                    cl_int *status) {
+  cl_queue_properties passed_on[] = {CL_QUEUE_PROPERTIES, 0, 0};
+  latest_priority = 0;
+  for (; given != NULL && given[0] != 0; given += 2) {
+    if (given[0] == CL_QUEUE_PRIORITY_KHR)
+      latest_priority = (unsigned)given[1];
+    else if (given[0] == CL_QUEUE_PROPERTIES)
+      passed_on[1] = given[1];
+    else
+      require(false, "the queue has an unknown property");
+  }
+  require(latest_priority == 0 || !is("svm"), "the device lacks cl_khr_priority_hints");
+  return REAL(clCreateCommandQueueWithProperties)(context, device, passed_on, status);
+}
+
 // The queue that passes for an out-of-order one, and whether its latest command is a barrier.
 static cl_command_queue unordered;
 static bool after_barrier;
+
+bool strict_opencl_is_after_barrier(void) { return after_barrier; }
 
 cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info name, size_t room,
                              void *out, size_t *size) {

@@ -133,6 +133,158 @@ void rectangles_are_not_split_into_rows(size_t (*commands)(), size_t most) {
   sycl::free(grid, q);
 }
 
+namespace priority = sycl::ext::oneapi::property::queue;
+
+void every_cuda_stream_has_the_priority() {
+  const auto busy = [](int number) {
+    return call<size_t>("libcuda.so.1", "mockCudaBusyStreamsOfPriority", number);
+  };
+  sycl::queue high(priority::priority_high{}), low(priority::priority_low{}), plain;
+  for (int i = 0; i < 3; ++i) mark(high, nullptr);
+  mark(low, nullptr);
+  mark(plain, nullptr);
+  CHECK(busy(-5) == 3 && busy(0) == 2);
+}
+
+void every_list_has_the_priority() {
+  constexpr int low = 1, high = 2;
+  const auto lists = [](int number) {
+    return call<size_t>(std::getenv("ZE_ENABLE_ALT_DRIVERS"), "zeTestListsOfPriority", number);
+  };
+  sycl::queue urgent(priority::priority_high{}), patient(priority::priority_low{});
+  int *cells = sycl::malloc_device<int>(3, urgent);
+  for (int i = 0; i < 3; ++i) mark(urgent, cells + i);
+  CHECK(lists(high) == 3 && lists(low) == 1);
+  urgent.wait();
+  sycl::free(cells, urgent);
+}
+
+void a_running_kernel_holds_up_no_other_of_its_module() {
+  sycl::queue q;
+  const auto bundle = syclexp::build(syclexp::create_kernel_bundle_from_source(
+      q.get_context(), syclexp::source_language::ext_oxsycl_ptx,
+      ".version 7.8\n.target sm_70\n.visible .entry a() { ret; }\n.visible .entry b() { ret; }"));
+  for (const char *name : {"a", "b"})
+    q.submit([&](sycl::handler &h) { h.single_task(bundle.ext_oneapi_get_kernel(name)); });
+  CHECK(ask_cuda("mockCudaBusyStreams") == 2 && ask_cuda("mockCudaStalls") == 0);
+}
+
+// The library cannot tell it from ordinary host memory, but only the driver may write to it.
+void a_copy_into_native_memory_is_left_to_the_driver() {
+  sycl::queue q(sycl::property::queue::in_order{});
+  int *cell = sycl::malloc_device<int>(1, q), *native = nullptr;
+  CHECK(call<int>("libcuda.so.1", "cuMemAlloc_v2", &native, sizeof(int)) == 0);
+  q.fill(cell, 7, 1);
+  mark(q, nullptr);
+  q.copy(cell, native, 1).wait();
+  CHECK(*native == 7 && copies_with_sides_on_gpus(2) == 1 && copies_with_sides_on_gpus(1) == 0);
+  sycl::free(cell, q);
+}
+
+void native_commands_leave_the_context_as_it_was() {
+  const auto gpus = sycl::device::get_devices();
+  const auto current = [] {
+    int device = -1;
+    CHECK(call<int>("libcuda.so.1", "cuCtxGetDevice", &device) == 0);
+    return device;
+  };
+  const auto enter = [&](int device) {
+    auto *context =
+        sycl::get_native<sycl::backend::ext_oneapi_cuda>(sycl::context(gpus.at(device)));
+    call<int>("libcuda.so.1", "cuCtxSetCurrent", context);
+  };
+  sycl::queue q(gpus.at(1));
+  for (const int outside : {0, 1}) {
+    enter(outside);
+    int inside = -1;
+    q.submit([&](sycl::handler &h) {
+      h.ext_codeplay_enqueue_native_command([&](const sycl::interop_handle &) {
+        inside = current();
+        enter(1 - outside);
+      });
+    });
+    CHECK(inside == 1 && current() == outside);
+  }
+}
+
+int link_between_gpus() { return *std::getenv("MOCK_CUDA_LINK") - '0'; }
+
+void peer_access_follows_the_driver() {
+  const auto reaches = [](int device) {
+    return call<bool>("libcuda.so.1", "mockCudaReachesPeer", device);
+  };
+  const auto gpus = sycl::device::get_devices();
+  const sycl::device &a = gpus.at(0), &b = gpus.at(1);
+  sycl::queue q(a);
+  CHECK(a.ext_oneapi_can_access_peer(b) == (link_between_gpus() >= 1));
+  CHECK(a.ext_oneapi_can_access_peer(b, sycl::ext::oneapi::peer_access::atomics_supported) ==
+        (link_between_gpus() == 2));
+  if (link_between_gpus() == 0) {
+    CHECK_THROWS([&] { a.ext_oneapi_enable_peer_access(b); }, sycl::errc::feature_not_supported,
+                 {"cuda:1"});
+    return;
+  }
+  a.ext_oneapi_enable_peer_access(b);
+  CHECK(reaches(0) && !reaches(1));
+  CHECK_THROWS([&] { a.ext_oneapi_enable_peer_access(b); }, sycl::errc::invalid, {"already"});
+  CHECK_THROWS([&] { b.ext_oneapi_disable_peer_access(a); }, sycl::errc::invalid, {"not enabled"});
+  a.ext_oneapi_disable_peer_access(b);
+  CHECK(!reaches(0));
+
+  // A copy enables it in the driver. The application does not see that, and cannot undo it.
+  int *here = sycl::malloc_device<int>(1, q),
+      *there = sycl::malloc_device<int>(1, b, q.get_context());
+  q.copy(here, there, 1).wait();
+  CHECK_THROWS([&] { a.ext_oneapi_disable_peer_access(b); }, sycl::errc::invalid, {"not enabled"});
+  a.ext_oneapi_enable_peer_access(b);
+  a.ext_oneapi_disable_peer_access(b);
+  CHECK(reaches(0));
+  for (int *cell : {here, there}) sycl::free(cell, q);
+}
+
+void data_moves_between_gpus_in_one_copy(sycl::queue a, sycl::queue b) {
+  const size_t direct = copies_with_sides_on_gpus(2), with_host = copies_with_sides_on_gpus(1);
+  const size_t relayed = ask_cuda("mockCudaRelayedCopies");
+  const auto copies_were = [&](size_t count) {
+    return copies_with_sides_on_gpus(2) == direct + count &&
+           copies_with_sides_on_gpus(1) == with_host &&
+           ask_cuda("mockCudaRelayedCopies") == relayed + (link_between_gpus() == 0 ? count : 0);
+  };
+  sycl::buffer<int> numbers(100);
+  const auto fill = [&](sycl::queue &q, size_t count, int value) {
+    q.submit([&](sycl::handler &h) {
+       h.fill(sycl::accessor(numbers, h, sycl::range(count)), value);
+     }).wait_and_throw();
+  };
+  fill(a, 100, 1);
+  fill(b, 50, 2);
+  CHECK(copies_were(1));
+  fill(a, 25, 3);
+  CHECK(copies_were(2));
+
+  int *on_a = sycl::malloc_device<int>(4, a), *on_b = sycl::malloc_device<int>(4, b);
+  a.copy(on_a, on_b, 4, {a.fill(on_a, 5, 4), mark(a, nullptr)}).wait();
+  b.ext_oneapi_copy2d(on_a, 2, on_b, 2, 1, 2, a.fill(on_a, 6, 4)).wait();
+  CHECK(copies_were(4));
+
+  std::array<int, 4> found{};
+  b.copy(on_b, found.data(), 4).wait_and_throw();
+  CHECK(found == std::array{6, 5, 6, 5});
+  const sycl::host_accessor all(numbers);
+  for (int i = 0; i < 100; ++i) CHECK(all[i] == 1 + (i < 50) + (i < 25));
+  sycl::free(on_a, a);
+  sycl::free(on_b, b);
+}
+
+void data_moves_between_gpus() {
+  const auto gpus = sycl::device::get_devices();
+  const auto alone = [&](int index) {
+    return sycl::queue(sycl::context(gpus.at(index)), gpus.at(index));
+  };
+  data_moves_between_gpus_in_one_copy(alone(0), alone(1));
+  data_moves_between_gpus_in_one_copy(sycl::queue(gpus.at(0)), sycl::queue(gpus.at(1)));
+}
+
 void text_is_printed_by_any_wait() {
   const auto unprinted = [] { return ask_level_zero("zeTestUnprintedLaunches"); };
   sycl::queue q(sycl::property::queue::in_order{});
@@ -187,6 +339,20 @@ int main(int, char **argv) {
         [] { return ask_cuda("mockCudaFills") + copies_with_sides_on_gpus(1); }, 1);
   else if (name == "level-zero-rectangles")
     rectangles_are_not_split_into_rows([] { return ask_level_zero("zeTestCommands"); }, 11);
+  else if (name == "cuda-priorities")
+    every_cuda_stream_has_the_priority();
+  else if (name == "level-zero-priorities")
+    every_list_has_the_priority();
+  else if (name == "loading")
+    a_running_kernel_holds_up_no_other_of_its_module();
+  else if (name == "native-memory")
+    a_copy_into_native_memory_is_left_to_the_driver();
+  else if (name == "native-commands")
+    native_commands_leave_the_context_as_it_was();
+  else if (name == "peer-access")
+    peer_access_follows_the_driver();
+  else if (name == "peer-copies")
+    data_moves_between_gpus();
   else if (name == "text")
     text_is_printed_by_any_wait();
   else

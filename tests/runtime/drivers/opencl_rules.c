@@ -2,6 +2,7 @@
 #include "../../../capi-tests/check.h"
 #include "../../mocks/opencl/strict_opencl.h"
 
+#include <CL/cl_ext.h>
 #include <sched.h>
 
 static const char source[] = "kernel void add(global int *x) { if (x) ++*x; }";
@@ -52,6 +53,44 @@ static size_t native_of(const void *handle) {
   return native;
 }
 
+static void priorities_need_the_extension(fixture f, bool has_extension) {
+  const uint64_t flags[] = {OXSYCL_QUEUE_FLAG_PRIORITY_LOW, OXSYCL_QUEUE_FLAG_PRIORITY_HIGH, 0};
+  const unsigned hints[] = {CL_QUEUE_PRIORITY_LOW_KHR, CL_QUEUE_PRIORITY_HIGH_KHR, 0};
+  for (int i = 0; i < 3; ++i) {
+    const oxsycl_queue_desc desc = {
+        .struct_size = sizeof desc, .context = f.context, .flags = flags[i]};
+    oxsycl_queue *queue = NULL;
+    OK(oxsycl_queue_create(&desc, &queue));
+    CHECK(strict_opencl_latest_priority() == (has_extension ? hints[i] : 0));
+    oxsycl_handle_release(queue);
+  }
+}
+
+static bool was_after_barrier;
+
+static oxsycl_error *note_barrier(void *object, const oxsycl_queue *queue) {
+  (void)object, (void)queue;
+  was_after_barrier = strict_opencl_is_after_barrier();
+  return NULL;
+}
+
+static void a_barrier_precedes_a_native_command(const oxsycl_queue *queue,
+                                                const oxsycl_kernel *kernel) {
+  char unused = 0;
+  const oxsycl_host_kernel object = {
+      .struct_size = sizeof object, .source = &unused, .size = 1, .alignment = 1};
+  const oxsycl_host_task task = {.struct_size = sizeof task,
+                                 .object = &object,
+                                 .run = note_barrier,
+                                 .flags = OXSYCL_HOST_TASK_FLAG_NATIVE};
+  oxsycl_handle_release(launch(queue, kernel, NULL));
+  oxsycl_handler *handler = begin(queue);
+  OK(oxsycl_handler_set_host_task(handler, &task));
+  OK(oxsycl_handler_submit(handler, NULL));
+  CHECK(was_after_barrier);
+  OK(oxsycl_queue_wait(queue));
+}
+
 // NOLINTBEGIN(performance-no-int-to-ptr)
 static void adopt_a_queue(fixture f, const oxsycl_kernel *kernel) {
   cl_command_queue native = clCreateCommandQueueWithProperties(
@@ -69,6 +108,7 @@ static void adopt_a_queue(fixture f, const oxsycl_kernel *kernel) {
     CHECK(*cell == i);
     oxsycl_handle_release(event);
   }
+  a_barrier_precedes_a_native_command(queue, kernel);
   oxsycl_handle_release(queue);
 }
 // NOLINTEND(performance-no-int-to-ptr)
@@ -85,6 +125,9 @@ int main(void) {
   else
     poll_free_and_launch_again(f, kernel);
   oxsycl_handle_release(kernel);
+
+  if (strcmp(variant, "priority") == 0) priorities_need_the_extension(f, true);
+  if (strcmp(variant, "svm") == 0) priorities_need_the_extension(f, false);
 
   bool takes_spirv = false;
   OK(oxsycl_device_can_build(f.device, OXSYCL_LANGUAGE_SPIRV, &takes_spirv));

@@ -61,9 +61,11 @@ template <class Accessor> oxsycl_region region_of(const Accessor &acc) noexcept 
 }
 
 /// Gives `task` to `set`, which is oxsycl_handler_set_host_task or oxsycl_handler_add_epilogue.
-template <class Set, class Task> void give_host_task(Set set, oxsycl_handler *group, Task &&task) {
+/// With `Native` it is a native command.
+template <bool Native = false, class Set, class Task>
+void give_host_task(Set set, oxsycl_handler *group, Task &&task) {
   using Object = std::decay_t<Task>;
-  constexpr bool interop = !std::is_invocable_v<Object &>;
+  constexpr bool interop = Native || !std::is_invocable_v<Object &>;
   [[maybe_unused]] auto make = [&]() -> Object { return std::forward<Task>(task); };
   auto object = sized<oxsycl_host_kernel>();
   object.size = sizeof(Object);
@@ -81,6 +83,7 @@ template <class Set, class Task> void give_host_task(Set set, oxsycl_handler *gr
   desc.object = &object;
   desc.module = this_module();
   desc.flags = interop ? OXSYCL_HOST_TASK_FLAG_INTEROP : 0;
+  if constexpr (Native) desc.flags |= OXSYCL_HOST_TASK_FLAG_NATIVE;
   desc.run = [](void *self, [[maybe_unused]] const oxsycl_queue *queue) {
     return guard([&] {
       if constexpr (interop)
