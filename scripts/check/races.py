@@ -24,6 +24,7 @@ PROGRAMS = [
     "tests/programs/runtime/host_accessor_holds_back_kernel.cpp",
     "tests/programs/runtime/host_task_exception_reported_once.cpp",
     "tests/programs/runtime/host_task_shares_lock_with_submitters.cpp",
+    "tests/programs/runtime/independent_commands_overlap.cpp",
     "tests/programs/runtime/kernel_functor_outlives_caller_copy.cpp",
     "tests/programs/runtime/queue_wait_from_many_threads.cpp",
     "tests/programs/runtime/submit_returns_while_host_task_runs.cpp",

@@ -102,6 +102,9 @@ pub enum Support {
 /// What the scheduler needs to know about a device.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Behavior {
+    /// The driver counts on waiting threads to do part of the work. With few cores, a command may
+    /// not start beside a long kernel until some thread waits for it.
+    pub works_in_waits: bool,
     /// Kernels work on ordinary host memory at full speed, so a buffer needs no second copy.
     pub uses_host_memory: bool,
     /// [`Stream::wait_for_event`] works, for events of the same context. Without it, an

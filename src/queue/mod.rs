@@ -166,7 +166,7 @@ impl Queue {
     }
 
     pub fn is_empty(&self) -> bool {
-        let done = |event: Arc<Event>| event.poll() == Stage::Complete;
+        let done = |event: Arc<Event>| event.query() == Stage::Complete;
         pool::retry();
         let mut order = self.order.lock();
         let (nothing_held, gate) = (order.held.is_empty(), order.gate.clone());

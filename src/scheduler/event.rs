@@ -61,6 +61,8 @@ pub struct Detail {
     pub(super) deferred: Option<Box<Pending>>,
     /// It is recorded only if something needs to know when this very command ends.
     pub(super) native: Option<Arc<dyn NativeEvent>>,
+    /// `Event::query` has had a thread wait for it.
+    pub(super) has_waiter: bool,
     pub holder: Holder,
     /// For a host accessor, who made it. Its `holder` changes when it ends before an outer one.
     pub maker: Option<Actor>,

@@ -1,6 +1,6 @@
 //! Waiting for an event, and asking how far it has got.
 
-use super::{Actor, Event, Holder, Stage, pool};
+use super::{Actor, Event, Events, Holder, Stage, pool};
 use crate::base::abi::EventStatus;
 use crate::base::error::Result;
 use crate::base::trace;
@@ -115,10 +115,23 @@ impl Event {
         }
     }
 
-    pub fn status(&self) -> EventStatus {
+    /// As `poll`, for a program that asks in place of waiting. It makes sure that the command gets on.
+    pub fn query(self: &Arc<Self>) -> Stage {
         pool::retry();
         super::start(deferred::take(self));
-        match self.poll() {
+        let stage = self.poll();
+        if stage == Stage::Issued
+            && self.device().is_some_and(|it| it.behavior.works_in_waits)
+            && !std::mem::replace(&mut self.detail.lock().has_waiter, true)
+        {
+            // A thread of the pool now waits for the command, and so works on it.
+            super::join(Events::from_iter([self.clone()]));
+        }
+        stage
+    }
+
+    pub fn status(self: &Arc<Self>) -> EventStatus {
+        match self.query() {
             Stage::Held if !matches!(self.detail.lock().holder, Holder::HostTask(_)) => {
                 EventStatus::Submitted
             }

@@ -1,4 +1,4 @@
-// A kernel that runs until the host lets it end, for tests of what happens meanwhile.
+// A kernel that runs until the test lets it end, for tests of what happens meanwhile.
 #pragma once
 
 #include <sycl/sycl.hpp>
@@ -11,25 +11,31 @@ namespace test {
 class latch {
 public:
   explicit latch(const sycl::queue &q)
-      : context_(q.get_context()), is_open_(sycl::malloc_host<int>(1, q)) {
-    *is_open_ = 0;
+      : context_(q.get_context()), flags_(sycl::malloc_host<int>(2, q)) {
+    flags_[opened] = flags_[started] = 0;
   }
   latch(const latch &) = delete;
   latch &operator=(const latch &) = delete;
-  ~latch() { sycl::free(is_open_, context_); }
+  ~latch() { sycl::free(flags_, context_); }
 
   sycl::event hold(sycl::queue &q) const {
-    return q.single_task([is_open = is_open_] {
-      while (!flag(*is_open).load()) {
+    return q.single_task([flags = flags_] {
+      flag(flags[started]).store(1);
+      while (!flag(flags[opened]).load()) {
       }
     });
   }
-  void open() const { flag(*is_open_).store(1); }
+  bool is_holding() const { return flag(flags_[started]).load(); }
+  void open() const { flag(flags_[opened]).store(1); }
+  sycl::event open(sycl::queue &q) const {
+    return q.single_task([flags = flags_] { flag(flags[opened]).store(1); });
+  }
 
 private:
+  static constexpr int opened = 0, started = 1;
   using flag = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::system>;
   sycl::context context_;
-  int *is_open_;
+  int *flags_;
 };
 
 inline bool is_complete(const sycl::event &event) {

@@ -272,6 +272,7 @@ impl backend::Device for Device {
 
     fn behavior(&self) -> Behavior {
         Behavior {
+            works_in_waits: false,
             uses_host_memory: false,
             waits_for_events: true,
             pageable_copies_block: true,

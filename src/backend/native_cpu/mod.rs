@@ -90,6 +90,7 @@ impl Device for Cpu {
 
     fn behavior(&self) -> Behavior {
         Behavior {
+            works_in_waits: false,
             uses_host_memory: true,
             waits_for_events: true,
             pageable_copies_block: false,

@@ -395,6 +395,7 @@ impl backend::Device for Device {
 
     fn behavior(&self) -> Behavior {
         Behavior {
+            works_in_waits: self.is_cpu(),
             uses_host_memory: self.is_cpu() && self.reaches_host_memory(),
             waits_for_events: true,
             pageable_copies_block: false,

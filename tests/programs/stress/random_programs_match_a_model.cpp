@@ -4,6 +4,7 @@
 // backends: native_cpu
 // env: ONEAPI_DEVICE_SELECTOR=*:*
 #include "check.hpp"
+#include "usm_model.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -14,17 +15,12 @@
 
 namespace {
 
-using word = unsigned;
+using model::agree, model::mix, model::word;
 constexpr size_t blocks = 4;
 constexpr size_t buffer_count = 3;
 std::vector<sycl::device> devices;
 // In words. Every device takes sub-buffers that start at a multiple of it.
 size_t block = 1;
-
-constexpr word mix(word old, word source, word salt) { return old * 31 + source + salt; }
-void agree(bool same, unsigned seed, const char *what) {
-  if (!same) test::fail(__FILE__, __LINE__, "seed " + std::to_string(seed) + ": " + what);
-}
 
 struct view {
   sycl::buffer<word> buffer;
@@ -34,7 +30,8 @@ struct view {
 
 class program {
 public:
-  explicit program(unsigned seed) : seed_(seed), random_(seed) {
+  explicit program(unsigned seed)
+      : seed_(seed), random_(seed), usm_(seed, devices[pick(devices.size())]) {
     for (size_t i = 0; i < buffer_count; ++i) {
       for (size_t j = 0; j < blocks * block; ++j) model_[i].push_back(random_());
       memory_[i] = model_[i];
@@ -59,6 +56,7 @@ public:
       for (std::thread &thread : threads) thread.join();
     }
     agree(total == increments_, seed_, "an unordered increment was lost");
+    usm_.finish();
     buffers_.clear();
     for (size_t i = 0; i < buffer_count; ++i) agree(memory_[i] == model_[i], seed_, "write-back");
     sycl::event::wait_and_throw(events_);
@@ -90,6 +88,9 @@ private:
         (*held)[0] = target.model[0] = random_();
       }
       for (size_t i = 1 + pick(4); i > 0; --i) submit();
+      // Commands on buffers may wait for those on USM, though they share no data.
+      for (size_t i = pick(5); i > 0; --i)
+        if (const sycl::event event = usm_.step(); pick(4) == 0) events_.push_back(event);
       if (pick(8) == 0) queues_[pick(queues_.size())] = new_queue();
       sycl::queue queue = queues_[pick(queues_.size())];
       sycl::event event = events_[pick(events_.size())];
@@ -121,7 +122,7 @@ private:
           h.depends_on(before);
           command(h, kind, to, from, before);
         });
-    // Most events are dropped at once, which lets the runtime go without markers.
+    // Most events are dropped at once, which lets the runtime go without native events.
     if (events_.empty() || pick(3) == 0) events_.push_back(event);
   }
 
@@ -169,6 +170,7 @@ private:
 
   unsigned seed_;
   std::mt19937 random_;
+  model::usm_program usm_;
   std::mutex mutex_;
   std::vector<word> model_[buffer_count], memory_[buffer_count];
   std::vector<sycl::buffer<word>> buffers_;
