@@ -1,9 +1,10 @@
 //! Native handles: OpenCL's, Level Zero's and CUDA's. `backend` is an `oxsycl_backend`, and an
 //! object of another one gives `OXSYCL_ERRC_BACKEND_MISMATCH`.
 //!
-//! The library adds a reference to an OpenCL object that comes in. Any other stays the caller's, and
-//! must live until `owner` is destroyed, which happens after the library's last use of it, or when
-//! the call fails. Destroying it must not call the library.
+//! A handle that is imported must be valid. The library retains an OpenCL object itself. Any other
+//! object stays the caller's, and must live until `owner` is destroyed. That happens after the
+//! library's last use of the object, or when the call fails. Destroying `owner` must not call the
+//! library.
 
 use super::args::{self, choice, oxsycl_owned, put_list, required, sized, slice};
 use super::context::{async_handler, oxsycl_context_desc};
@@ -22,6 +23,7 @@ use crate::program::{Bundle, Kernel};
 use crate::queue::Queue;
 use crate::scheduler::Event;
 use std::ffi::c_void;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 /// Adds a reference for the caller to each handle, where the native API counts them.
@@ -35,28 +37,23 @@ fn kind(backend: u32) -> Result<BackendKind> {
 type Natives = (Vec<usize>, Option<(Arc<Platform>, Counted)>);
 
 /// # Safety
-/// `handle` is a handle.
-unsafe fn natives(handle: &c_void, backend: BackendKind) -> Result<Natives> {
-    fn object<H: Handle>(handle: &c_void) -> Result<Borrowed<H::Object>> {
-        // SAFETY: all handles are opaque alike, and `borrow` checks the kind.
-        borrow(unsafe { std::ptr::from_ref(handle).cast::<H>().as_ref() })
-    }
+/// `handle` is live.
+unsafe fn natives(handle: *const c_void, backend: BackendKind) -> Result<Natives> {
     let of = |context: &Context, kind| Some((context.platform().clone(), kind));
-    // SAFETY: the caller's promise.
-    Ok(match unsafe { kind_of(handle) } {
+    Ok(match kind_of(handle) {
         Some(Kind::Platform) => {
-            let platform = object::<oxsycl_platform>(handle)?;
+            let platform = borrow::<oxsycl_platform>(handle.cast())?;
             (platform.interop(backend)?.natives(Object::Platform)?, None)
         }
         Some(Kind::Device) => {
-            let device = object::<oxsycl_device>(handle)?;
+            let device = borrow::<oxsycl_device>(handle.cast())?;
             (
                 device.natives(backend)?,
                 Some((device.platform.clone(), Counted::Device)),
             )
         }
         Some(Kind::Context) => {
-            let context = object::<oxsycl_context>(handle)?;
+            let context = borrow::<oxsycl_context>(handle.cast())?;
             let interop = context.platform().interop(backend)?;
             (
                 interop.natives(Object::Context(&*context.backend))?,
@@ -64,17 +61,17 @@ unsafe fn natives(handle: &c_void, backend: BackendKind) -> Result<Natives> {
             )
         }
         Some(Kind::Queue) => {
-            let queue = object::<oxsycl_queue>(handle)?;
+            let queue = borrow::<oxsycl_queue>(handle.cast())?;
             (queue.natives(backend)?, of(&queue.context, Counted::Queue))
         }
         Some(Kind::Event) => {
-            let event = object::<oxsycl_event>(handle)?;
+            let event = borrow::<oxsycl_event>(handle.cast())?;
             let counted = event
                 .device()
                 .map(|device| (device.platform.clone(), Counted::Event));
             (event.natives(backend)?, counted)
         }
-        Some(Kind::Buffer) => match object::<oxsycl_buffer>(handle)?.origin() {
+        Some(Kind::Buffer) => match borrow::<oxsycl_buffer>(handle.cast())?.origin() {
             Some((platform, native)) => {
                 platform.interop(backend)?;
                 (vec![native], Some((platform.clone(), Counted::Memory)))
@@ -82,14 +79,14 @@ unsafe fn natives(handle: &c_void, backend: BackendKind) -> Result<Natives> {
             None => (Vec::new(), None),
         },
         Some(Kind::Bundle) => {
-            let bundle = object::<oxsycl_bundle>(handle)?;
+            let bundle = borrow::<oxsycl_bundle>(handle.cast())?;
             (
                 bundle.natives(backend)?,
                 of(bundle.context(), Counted::Program),
             )
         }
         Some(Kind::Kernel) => {
-            let kernel = object::<oxsycl_kernel>(handle)?;
+            let kernel = borrow::<oxsycl_kernel>(handle.cast())?;
             (
                 kernel.natives(backend)?,
                 of(kernel.bundle()?.context(), Counted::Kernel),
@@ -121,10 +118,9 @@ pub unsafe extern "C" fn oxsycl_handle_get_native(
     entry(|| {
         let retain = args::flags(flags, OXSYCL_NATIVE_FLAG_RETAIN, "native")? != 0;
         let backend = kind(backend)?;
-        // SAFETY: the caller's promise.
-        let (natives, counted) = unsafe { natives(required(handle.as_ref(), "handle")?, backend) }?;
-        // SAFETY: the caller's promise.
-        unsafe { put_list(&natives, |native| *native, items, capacity, count) }?;
+        let handle = required(NonNull::new(handle.cast_mut()), "handle")?;
+        let (natives, counted) = natives(handle.as_ptr(), backend)?;
+        put_list(&natives, |native| *native, items, capacity, count)?;
         let Some((platform, kind)) = counted.filter(|_| retain) else {
             return Ok(());
         };
@@ -136,12 +132,13 @@ pub unsafe extern "C" fn oxsycl_handle_get_native(
     })
 }
 
-/// In a host task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`: the `cl_mem` or the device
-/// address of an accessor's whole (sub-)buffer. It is valid until the task returns.
+/// Gives the `cl_mem` or the device address of an accessor's whole (sub-)buffer. Call it in a host
+/// task of `queue` that has `OXSYCL_HOST_TASK_FLAG_INTEROP`. The result is valid until the task
+/// returns.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_accessor_get_native(
-    accessor: Option<&oxsycl_accessor>,
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_accessor_get_native(
+    accessor: *const oxsycl_accessor,
+    queue: *const oxsycl_queue,
     backend: u32,
     native: Option<&mut usize>,
 ) -> *mut oxsycl_error {
@@ -152,7 +149,7 @@ pub extern "C" fn oxsycl_accessor_get_native(
     })
 }
 
-/// The platform with this native handle.
+/// Finds the platform with this native handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_platform_import(
     backend: u32,
@@ -166,7 +163,7 @@ pub extern "C" fn oxsycl_platform_import(
     })
 }
 
-/// The device with this native handle.
+/// Finds the device with this native handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_device_import(
     backend: u32,
@@ -176,8 +173,8 @@ pub extern "C" fn oxsycl_device_import(
     entry(|| put(device, "device", || Device::import(kind(backend)?, native)))
 }
 
-/// A context over a native one. Only Level Zero needs the devices in `desc`, and CUDA takes only
-/// a primary context. An OpenCL object is retained; any other must live until `owner` is destroyed.
+/// Wraps a native context. Only Level Zero needs the devices in `desc`, and CUDA takes only a
+/// primary context. An OpenCL object is retained; any other must live until `owner` is destroyed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_context_import(
     backend: u32,
@@ -188,19 +185,18 @@ pub unsafe extern "C" fn oxsycl_context_import(
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
-        // SAFETY: the caller's promise.
-        let desc = unsafe { sized(desc, "desc")? };
+        let desc = sized(desc, "desc")?;
         let handler = async_handler(desc.handler, Some(desc.handler_data.adopt()));
-        // SAFETY: the caller's promise.
-        let devices = unsafe { share_all(desc.devices, desc.device_count, "devices")? };
+        let devices = share_all(desc.devices, desc.device_count, "devices")?;
         put(context, "context", || {
-            Context::import(kind(backend)?, native, owner, devices, handler)
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe { Context::import(kind(backend)?, native, owner, devices, handler) }
         })
     })
 }
 
-/// A queue over a `cl_command_queue`, a `CUstream` or an immediate command list. `desc` needs a
-/// context; what the native queue says of itself overrides its device and flags.
+/// Wraps a `cl_command_queue`, a `CUstream` or an immediate command list. `desc` needs a context.
+/// Where the native queue reports its own device and flags, they override those in `desc`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_queue_import(
     backend: u32,
@@ -211,20 +207,20 @@ pub unsafe extern "C" fn oxsycl_queue_import(
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
-        // SAFETY: the caller's promise.
-        let (context, device, options) = unsafe { queue::read(sized(desc, "desc")?) }?;
+        let (context, device, options) = queue::read(sized(desc, "desc")?)?;
         let context = required(context, "desc->context")?;
         put(queue, "queue", || {
-            Queue::import(kind(backend)?, native, owner, &context, device, options)
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe { Queue::import(kind(backend)?, native, owner, &context, device, options) }
         })
     })
 }
 
-/// An event that completes when all the native ones have.
+/// Makes an event that completes when all the native ones have.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_event_import(
     backend: u32,
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     natives: *const usize,
     count: usize,
     owner: oxsycl_owned,
@@ -232,24 +228,24 @@ pub unsafe extern "C" fn oxsycl_event_import(
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
-        // SAFETY: the caller's promise.
-        let natives = unsafe { slice(natives, count, "natives")? };
+        let natives = slice(natives, count, "natives")?;
         put(event, "event", || {
-            Event::import(kind(backend)?, natives, owner, &**borrow(context)?)
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe { Event::import(kind(backend)?, natives, owner, &**borrow(context)?) }
         })
     })
 }
 
 /// Waits for `available`, which may be null, and makes a buffer with the contents of a `cl_mem` or
-/// of a whole Level Zero allocation. They are there again when the buffer ends. `size` gets its size
-/// in bytes.
+/// of a whole Level Zero allocation. When the buffer ends, that memory holds its final contents.
+/// `size` gets the buffer's size in bytes.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_buffer_import(
+pub unsafe extern "C" fn oxsycl_buffer_import(
     backend: u32,
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     native: usize,
     owner: oxsycl_owned,
-    available: Option<&oxsycl_event>,
+    available: *const oxsycl_event,
     size: Option<&mut usize>,
     buffer: Option<&mut *mut oxsycl_buffer>,
 ) -> *mut oxsycl_error {
@@ -259,19 +255,22 @@ pub extern "C" fn oxsycl_buffer_import(
             let (size, available) = (required(size, "size")?, share_optional(available)?);
             let context = share(context)?;
             let made;
-            (made, *size) = Buffer::import(kind(backend)?, native, owner, &context, available)?;
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            (made, *size) =
+                unsafe { Buffer::import(kind(backend)?, native, owner, &context, available) }?;
             Ok(made)
         })
     })
 }
 
-/// A bundle over `cl_program`s or `ze_module_handle_t`s. `state` is an `oxsycl_bundle_state` that
-/// none of them is beyond. Programs are compiled as it needs, and for an executable bundle those
-/// that are not executables are linked together. `desc` may be null, and gives only devices.
+/// Wraps `cl_program`s or `ze_module_handle_t`s in a bundle. `state` is an `oxsycl_bundle_state`,
+/// and no program may be in a later state. Programs are compiled if the state needs it. For an
+/// executable bundle, those that are not executables yet are linked together. `desc` may be null,
+/// and gives only devices.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_bundle_import(
     backend: u32,
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     natives: *const usize,
     count: usize,
     owner: oxsycl_owned,
@@ -281,39 +280,42 @@ pub unsafe extern "C" fn oxsycl_bundle_import(
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
-        // SAFETY: the caller's promise.
-        let (natives, options) = unsafe { (slice(natives, count, "natives")?, options(desc)?) };
+        let (natives, options) = (slice(natives, count, "natives")?, options(desc)?);
         let state = choice(state, "oxsycl_bundle_state")?;
         put(bundle, "bundle", || {
-            Bundle::import(
-                kind(backend)?,
-                natives,
-                owner,
-                share(context)?,
-                state,
-                options,
-            )
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe {
+                Bundle::import(
+                    kind(backend)?,
+                    natives,
+                    owner,
+                    share(context)?,
+                    state,
+                    options,
+                )
+            }
         })
     })
 }
 
-/// A kernel over a `cl_kernel` or a `ze_kernel_handle_t`. Level Zero needs the `bundle` of its
-/// module alone; otherwise that may be null. Launches take their arguments from the command group
-/// alone.
+/// Wraps a `cl_kernel` or a `ze_kernel_handle_t`. On Level Zero, `bundle` must hold the kernel's
+/// module and no other; elsewhere it may be null. Launches take their arguments from the command
+/// group alone.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_kernel_import(
+pub unsafe extern "C" fn oxsycl_kernel_import(
     backend: u32,
-    context: Option<&oxsycl_context>,
+    context: *const oxsycl_context,
     native: usize,
     owner: oxsycl_owned,
-    bundle: Option<&oxsycl_bundle>,
+    bundle: *const oxsycl_bundle,
     kernel: Option<&mut *mut oxsycl_kernel>,
 ) -> *mut oxsycl_error {
     entry(|| {
         let owner = owner.adopt();
         put(kernel, "kernel", || {
             let (context, bundle) = (share(context)?, share_optional(bundle)?);
-            Kernel::import(kind(backend)?, native, owner, context, bundle)
+            // SAFETY: the caller keeps the rules for native handles at the top of this file.
+            unsafe { Kernel::import(kind(backend)?, native, owner, context, bundle) }
         })
     })
 }

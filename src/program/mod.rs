@@ -1,31 +1,38 @@
 //! Kernels and the code behind them. `docs/kernels.md` has the user's view.
 //!
+//! An *image* is code for one kind of device, with a table of its kernels. A backend builds an
+//! image into a *program* for one device, and a [`BuiltKernel`] is one kernel of such a program.
+//!
 //! Code has one of two origins, and only the first gives its kernels an id:
 //!
-//! - The application's. Each executable or shared library is a [`library::Library`] of images and
-//!   kernels in the [`registry`]. A context builds an image on first use and keeps it in [`Built`].
-//! - A [`Source`], built at run time. The result belongs to its bundles and kernels alone.
+//! - The application. The [`registry`] holds the images and kernels of each executable or shared
+//!   library. A context builds an image on first use, and keeps the program in its
+//!   [`program_cache::ProgramCache`].
+//! - A [`Source`] that is built at run time. The result belongs to its bundles and kernels alone.
 //!
-//! No lock is held during a build but the one that makes other threads wait for the same build.
+//! The only lock that a build holds is the one that makes other threads wait for the same build.
 
-mod built;
+mod app_kernel;
+mod built_kernel;
+mod built_program;
 mod bundle;
 mod cache;
 mod compiler;
 mod constants;
 mod default_device;
-mod definition;
-mod executable;
+#[cfg(test)]
+pub mod fixtures;
 mod image;
 mod inputs;
 mod kernel;
-mod library;
-mod loaded;
+mod module_images;
 mod names;
 mod native;
-mod needs;
+mod program_cache;
 pub mod registry;
+mod requirements;
 mod source;
+mod source_program;
 mod stages;
 #[cfg(test)]
 mod stored_entry;
@@ -33,12 +40,12 @@ mod support;
 #[cfg(test)]
 mod tests;
 
+pub use app_kernel::{Code, Description};
+pub use built_kernel::BuiltKernel;
 pub use bundle::{Bundle, DeviceImage};
 pub use constants::Constants;
 pub use default_device::{default_device, default_score};
-pub use definition::{Code, Description};
-pub use executable::Executable;
 pub use kernel::{Kernel, KernelId};
-pub use needs::Needs;
+pub use requirements::Requirements;
 pub use source::{BuildOptions, Source, can_build};
 pub use stages::Selection;

@@ -1,8 +1,8 @@
-//! Bundles and kernels as a backend's native API knows them.
+//! Converts bundles and kernels to and from the handles of a backend's native API.
 
-use super::source::Product;
+use super::source_program::SourceProgram;
 use super::stages::{advance, chosen};
-use super::{BuildOptions, Bundle, Constants, DeviceImage, Executable, Kernel};
+use super::{BuildOptions, BuiltKernel, Bundle, Constants, DeviceImage, Kernel};
 use crate::backend::{self, Counted, Object, Owner};
 use crate::base::abi::{BackendKind, BundleState};
 use crate::base::error::Result;
@@ -11,7 +11,7 @@ use crate::platform::{Context, Device};
 use crate::{ensure, error};
 use std::sync::Arc;
 
-/// The application's programs, in a bundle that is not executable yet.
+/// Imported native programs, while their bundle is not executable yet.
 pub(super) struct NativePrograms {
     natives: Vec<usize>,
     owner: Owner,
@@ -39,11 +39,11 @@ pub(super) fn advance_natives(
         });
     }
     let owner: Owner = Arc::new(all().map(|each| each.owner.clone()).collect::<Vec<_>>());
-    let product = Product::of_native(context, devices, |device| {
+    let source_program = SourceProgram::of_native(context, devices, |device| {
         interop.import_programs(native_context, device, &natives, &owner)
     })?;
     images.retain(|image| image.natives().is_none());
-    images.push(DeviceImage::of_product(product));
+    images.push(DeviceImage::of_source_program(source_program));
     Ok(())
 }
 
@@ -56,7 +56,10 @@ fn distinct(natives: impl IntoIterator<Item = usize>) -> Vec<usize> {
 }
 
 impl Bundle {
-    pub fn import(
+    /// # Safety
+    /// Each of `natives` is a valid program of `backend`. Unless that API counts references, it
+    /// stays valid until `owner` is dropped.
+    pub unsafe fn import(
         backend: BackendKind,
         natives: &[usize],
         owner: Foreign,
@@ -70,7 +73,8 @@ impl Bundle {
             Invalid,
             "a native bundle needs at least one program, and a state other than source"
         );
-        let owner = context.keep(Counted::Program, natives, owner)?;
+        // SAFETY: the caller vouches for the handles, and `interop` has checked the backend.
+        let owner = unsafe { context.keep(Counted::Program, natives, owner) }?;
         let devices = chosen(options.devices.clone(), &context.devices, "the context")?;
         for (device, &native) in devices
             .iter()
@@ -111,18 +115,30 @@ impl Bundle {
 
     fn programs(self: &Arc<Self>) -> Result<Vec<Arc<dyn backend::Program>>> {
         self.ensure_executable()?;
-        let mut programs: Vec<_> = self.products().flat_map(Product::programs).collect();
+        let mut programs: Vec<_> = self
+            .source_programs()
+            .flat_map(SourceProgram::programs)
+            .collect();
         for id in self.ids() {
-            let executables = self.kernel(&id)?.executables()?;
-            programs.extend(executables.iter().map(|each| each.program.program.clone()));
+            let built_kernels = self.kernel(&id)?.built_kernels()?;
+            programs.extend(
+                built_kernels
+                    .iter()
+                    .map(|each| each.program.backend.clone()),
+            );
         }
         Ok(programs)
     }
 }
 
 impl Kernel {
-    /// `bundle` is that of its program, for a native API that cannot tell.
-    pub fn import(
+    /// Wraps a native kernel. `bundle` holds the kernel's program, for native APIs that cannot find
+    /// the program from the kernel.
+    ///
+    /// # Safety
+    /// `native` is a valid kernel of `backend`. Unless that API counts references, it stays valid
+    /// until `owner` is dropped.
+    pub unsafe fn import(
         backend: BackendKind,
         native: usize,
         owner: Foreign,
@@ -130,7 +146,8 @@ impl Kernel {
         bundle: Option<Arc<Bundle>>,
     ) -> Result<Arc<Self>> {
         let interop = context.platform().interop(backend)?;
-        let kept = context.keep(Counted::Kernel, &[native], owner)?;
+        // SAFETY: the caller vouches for the handles, and `interop` has checked the backend.
+        let kept = unsafe { context.keep(Counted::Kernel, &[native], owner) }?;
         let (devices, programs, natives) = match &bundle {
             Some(bundle) => {
                 ensure!(
@@ -146,37 +163,39 @@ impl Kernel {
             }
             None => (&context.devices[..], Vec::new(), Vec::new()),
         };
-        // In this order, since a kernel must be destroyed before its program.
+        // The order of this pair matters, because a kernel must be destroyed before its program.
         let owner: Owner = Arc::new((kept, programs));
-        let product = Product::of_native(&context, devices, |device| {
+        let source_program = SourceProgram::of_native(&context, devices, |device| {
             let program =
                 interop.import_kernel(&*context.backend, device, native, &natives, &owner);
             Ok(vec![program?])
         })?;
-        let only = product.kernels.values().next().cloned();
+        let only = source_program.kernels.values().next().cloned();
         let only = only.ok_or_else(|| error!(Invalid, "the native kernel has no name"))?;
         match bundle {
             Some(bundle) => Ok(Self::of_source(only, bundle)),
-            None => Bundle::of_product(context.clone(), context.devices.clone(), product)
-                .kernel_named(&only.symbol.to_string_lossy()),
+            None => {
+                Bundle::of_source_program(context.clone(), context.devices.clone(), source_program)
+                    .kernel_named(&only.symbol.to_string_lossy())
+            }
         }
     }
 
-    /// For the first device of its bundle that can run it.
+    /// The native kernel for the first device of the bundle that can run it.
     pub fn natives(&self, backend: BackendKind) -> Result<Vec<usize>> {
         let interop = self.bundle()?.context().platform().interop(backend)?;
-        interop.natives(Object::Kernel(&*self.executables()?[0].code))
+        interop.natives(Object::Kernel(&*self.built_kernels()?[0].code))
     }
 
-    /// At least one: for each device of its bundle that can run it.
-    fn executables(&self) -> Result<Vec<Arc<Executable>>> {
+    /// The built kernel for each device of the bundle that can run it. It fails if there is none.
+    fn built_kernels(&self) -> Result<Vec<Arc<BuiltKernel>>> {
         let devices = self.bundle()?.devices();
         let able: Vec<_> = devices
             .iter()
             .filter_map(|device| self.on(device).ok())
             .collect();
         match able.is_empty() {
-            true => self.on(&devices[0]).map(|executable| vec![executable]),
+            true => self.on(&devices[0]).map(|built_kernel| vec![built_kernel]),
             false => Ok(able),
         }
     }

@@ -3,10 +3,10 @@
 //! Device code is linked when the application is, so only the step to an executable bundle does any
 //! work: it builds the kernels, which would otherwise happen at their first launch.
 
+use super::app_kernel::AppKernel;
 use super::bundle::{address, addresses};
-use super::definition::Definition;
 use super::native::advance_natives;
-use super::source::Product;
+use super::source_program::SourceProgram;
 use super::{BuildOptions, Bundle, Constants, DeviceImage, KernelId, Source, registry};
 use crate::base::abi::{Aspect, BundleState};
 use crate::base::error::{Error, Result};
@@ -20,9 +20,9 @@ type Devices = Vec<Arc<Device>>;
 /// Which of the application's kernels a bundle is to hold.
 pub struct Selection {
     pub context: Arc<Context>,
-    /// By default the context's.
+    /// The default is all of the context's devices.
     pub devices: Option<Devices>,
-    /// By default every kernel that one of the devices can run.
+    /// The default is every kernel that one of the devices can run.
     pub ids: Option<Vec<Arc<KernelId>>>,
 }
 
@@ -130,8 +130,12 @@ impl Bundle {
             .clone()
             .or_else(|| Some(self.devices().to_vec()));
         let devices = chosen(devices, &context.devices, "the context")?;
-        let product = Product::build(context, &devices, source, &options)?;
-        Ok(Self::of_product(context.clone(), devices, product))
+        let source_program = SourceProgram::build(context, &devices, source, &options)?;
+        Ok(Self::of_source_program(
+            context.clone(),
+            devices,
+            source_program,
+        ))
     }
 }
 
@@ -168,8 +172,8 @@ fn finish(
             for device in bundle.devices() {
                 if id.is_compatible(device)? {
                     let build =
-                        |each: &Arc<_>| Definition::executable(each, context, device).map(drop);
-                    id.definitions().iter().try_for_each(build)?;
+                        |each: &Arc<_>| AppKernel::built_for(each, context, device).map(drop);
+                    id.app_kernels().iter().try_for_each(build)?;
                 }
             }
         }
@@ -177,7 +181,8 @@ fn finish(
     Ok(Arc::new(bundle))
 }
 
-/// `given` without duplicates, if they are all among `allowed`, which is the default.
+/// Returns `given` without duplicates, or `allowed` if nothing is given. It fails if a device is
+/// not among `allowed`.
 pub(super) fn chosen(
     given: Option<Devices>,
     allowed: &[Arc<Device>],
@@ -221,7 +226,7 @@ fn cannot_offer(devices: &[Arc<Device>], state: BundleState) -> Option<Error> {
     ))
 }
 
-/// Why none of the devices can run the kernel, if none can.
+/// If none of the devices can run the kernel, returns the reason for the first one.
 fn objection(id: &KernelId, devices: &[Arc<Device>]) -> Result<Option<Error>> {
     let objections = devices.iter().map(|device| id.objection(device));
     let objections = objections.collect::<Result<Option<Vec<_>>>>()?;

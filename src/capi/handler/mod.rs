@@ -16,8 +16,8 @@ use crate::queue::Handler;
 /// Begins a command group. Exactly one of `oxsycl_handler_submit` and `oxsycl_handler_discard`
 /// ends it.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_create(
-    queue: Option<&oxsycl_queue>,
+pub unsafe extern "C" fn oxsycl_handler_create(
+    queue: *const oxsycl_queue,
     handler: Option<&mut *mut oxsycl_handler>,
 ) -> *mut oxsycl_error {
     entry(|| {
@@ -27,16 +27,16 @@ pub extern "C" fn oxsycl_handler_create(
     })
 }
 
-/// Ends the handler, even if it fails; the queue is then as it was. It waits for no other command,
-/// and the command starts without any further call. `event` may be null.
+/// Submits the command group. This ends the handler even if it fails, and a failure leaves the
+/// queue as it was. It waits for no other command, and the command starts without any further call.
+/// `event` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_submit(
     handler: *mut oxsycl_handler,
     event: Option<&mut *mut oxsycl_event>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        // SAFETY: the caller's promise.
-        let submitted = unsafe { take_handler(handler)? }.submit()?;
+        let submitted = take_handler(handler)?.submit()?;
         if let Some(event) = event {
             *event = give(submitted);
         }
@@ -49,17 +49,16 @@ pub unsafe extern "C" fn oxsycl_handler_submit(
 pub unsafe extern "C" fn oxsycl_handler_discard(handler: *mut oxsycl_handler) {
     if !handler.is_null() {
         reporting("oxsycl_handler_discard", || {
-            // SAFETY: the caller's promise.
-            unsafe { take_handler(handler) }.map(Handler::discard)
+            take_handler(handler).map(Handler::discard)
         })
     }
 }
 
 /// The command waits for the event, which may be of any queue, context or backend.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_depend_on(
-    handler: Option<&mut oxsycl_handler>,
-    event: Option<&oxsycl_event>,
+pub unsafe extern "C" fn oxsycl_handler_depend_on(
+    handler: *mut oxsycl_handler,
+    event: *const oxsycl_event,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         handler.depend_on(share(event)?);
@@ -67,22 +66,24 @@ pub extern "C" fn oxsycl_handler_depend_on(
     })
 }
 
-/// The command uses the accessor's buffer, so it waits for those that conflict, and gets the data.
+/// Declares that the command uses the accessor's buffer. The command then waits for conflicting
+/// commands, and the data is moved to where it runs.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_require(
-    handler: Option<&mut oxsycl_handler>,
-    accessor: Option<&oxsycl_accessor>,
+pub unsafe extern "C" fn oxsycl_handler_require(
+    handler: *mut oxsycl_handler,
+    accessor: *const oxsycl_accessor,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
         handler.require(&*borrow(accessor)?).map(drop)
     })
 }
 
-/// A command that all later ones of the queue wait for. It waits for the events that the handler
-/// depends on, or if there are none for all the queue's earlier commands.
+/// Makes the command a barrier, which all later commands of the queue wait for. The barrier waits
+/// for the events that the handler depends on, or if there are none for all the queue's earlier
+/// commands.
 #[unsafe(no_mangle)]
-pub extern "C" fn oxsycl_handler_set_barrier(
-    handler: Option<&mut oxsycl_handler>,
+pub unsafe extern "C" fn oxsycl_handler_set_barrier(
+    handler: *mut oxsycl_handler,
 ) -> *mut oxsycl_error {
     with_handler(handler, Handler::set_barrier)
 }
