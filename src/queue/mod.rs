@@ -153,10 +153,16 @@ impl Queue {
             "a queue that is recording runs nothing, so it cannot be waited for; call end_recording first"
         );
         // The latest comes first, because the others have usually ended by the time that it has.
-        self.held().iter().rev().for_each(Event::wait_while_held);
-        let finished = self.streams.finish();
+        let mut outcome = Ok(());
+        for event in self.held().iter().rev() {
+            outcome = self
+                .streams
+                .errors
+                .first_of(outcome, event.wait_for_release());
+        }
+        let outcome = self.streams.errors.first_of(outcome, self.streams.finish());
         self.retired.collect_after_wait();
-        finished
+        outcome
     }
 
     /// The commands submitted so far that may not be on a stream yet.

@@ -6,6 +6,7 @@
 //! as something else depends on it, or if nobody has waited for it after a short while.
 
 use super::{Event, Pending, pool};
+use crate::base::error::Result;
 use crate::scheduler::agenda::{self, Job};
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
@@ -25,7 +26,7 @@ static RECENT: Mutex<Recent> = Mutex::new(Recent {
     sweeping: false,
 });
 
-/// All the command's dependencies must have been issued, and its function must never block.
+/// The command must have exactly one dependency, which has been issued. Its function must not block.
 pub(super) fn defer(pending: Box<Pending>) {
     let event = pending.event.clone();
     event.detail.lock().deferred = Some(pending);
@@ -41,12 +42,15 @@ pub(super) fn take(event: &Event) -> Option<Box<Pending>> {
     event.detail.lock().deferred.take()
 }
 
-/// Runs the event's command on this thread, if it is still deferred. No lock may be held.
-pub(super) fn run_here(event: &Event) {
-    if let Some(pending) = take(event) {
-        pending.wait_for_devices();
-        agenda::run_here(*pending);
-    }
+/// Runs the event's command on this thread, if it is still deferred. Fails if the device reports a
+/// fault in the work that the command waits for. No lock may be held.
+pub(super) fn run_here(event: &Event) -> Result<()> {
+    let Some(pending) = take(event) else {
+        return Ok(());
+    };
+    let waited = pending.waits[0].wait();
+    agenda::run_here(*pending);
+    waited
 }
 
 /// Starts the commands that nobody has waited for. It goes on while new ones keep coming, so that

@@ -304,10 +304,7 @@ impl StreamSet {
             false => self.first.finish(),
         };
         for stream in self.all().skip(1).filter(|stream| !stream.is_known_idle()) {
-            match stream.finish() {
-                Err(error) if outcome.is_err() => self.errors.push(error),
-                finished => outcome = outcome.and(finished),
-            }
+            outcome = self.errors.first_of(outcome, stream.finish());
         }
         outcome
     }

@@ -20,7 +20,7 @@ impl Event {
             Invalid,
             "the event names a node of a graph, and never completes; wait for the event of the graph's submission"
         );
-        self.wait_while_held();
+        self.wait_for_release()?;
         if let Some((stream, number)) = self.in_flight() {
             let waited = stream.block_on(self);
             stream.note_ended(number);
@@ -51,11 +51,20 @@ impl Event {
         }
     }
 
+    /// As `wait_for_release`, but a fault becomes an asynchronous error.
     pub fn wait_while_held(self: &Arc<Self>) {
-        if self.stage() != Stage::Held {
-            return;
+        if let (Err(error), Some(streams)) = (self.wait_for_release(), &self.streams) {
+            streams.errors.push(error);
         }
-        deferred::run_here(self);
+    }
+
+    /// Waits until the event is no longer held. For a deferred command that includes a wait for the
+    /// device, which may report a fault.
+    pub fn wait_for_release(self: &Arc<Self>) -> Result<()> {
+        if self.stage() != Stage::Held {
+            return Ok(());
+        }
+        deferred::run_here(self)?;
         let mut warned = false;
         while !self.is_released_within(SUSPICIOUS) {
             pool::help_if_starved();
@@ -65,6 +74,7 @@ impl Event {
                 trace::report(format_args!("{cause}"));
             }
         }
+        Ok(())
     }
 
     /// Waits for at most `limit`, and returns whether the event is no longer held.

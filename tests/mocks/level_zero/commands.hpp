@@ -85,11 +85,10 @@ inline ze_result_t EventHostSynchronize(ze_event_handle_t event, uint64_t timeou
   if (timeout != UINT64_MAX) return EventQueryStatus(event);
   const Command signaller = get<Event>(event).signaller;
   require(signaller != nullptr, "nothing will signal the event");
-  cl_event native = signaller.get();
   const auto text = get<Event>(event).text.lock();
   open_gate();
   state.lock.unlock();
-  clWaitForEvents(1, &native);
+  wait_for(signaller);
   state.lock.lock();
   if (text) text->print();
   return ZE_RESULT_SUCCESS;
@@ -117,10 +116,12 @@ ze_result_t append(ze_command_list_handle_t handle, std::vector<Object *> used,
   auto &list = get<List>(handle);
   require((count == 0) == (waits == nullptr), "the wait list disagrees with its length");
   std::vector<cl_event> before;
+  Origin origin;
   for (uint32_t i = 0; i < count; ++i) {
     auto &event = get<Event>(waits[i]);
     require(event.signaller != nullptr, "nothing will signal an event of the wait list");
     before.push_back(event.signaller.get());
+    origin.after.push_back(event.signaller);
     used.push_back(&event);
   }
   if (list.barrier) before.push_back(list.barrier.get());
@@ -133,7 +134,7 @@ ze_result_t append(ze_command_list_handle_t handle, std::vector<Object *> used,
   const cl_event *first = before.empty() ? nullptr : before.data();
   forward(enqueue(queue, arguments..., before.size(), first, &native));
   forward(clFlush(queue));
-  const Command command(native, clReleaseEvent);
+  const Command command(native, origin);
   list.latest[list.turn] = command;
   ++state.commands;
   if (signal) {

@@ -42,6 +42,30 @@ inline bool is_done(const Command &command) {
   return status <= CL_COMPLETE;
 }
 
+// Releases a command's event, and until then knows the commands that it waits for.
+struct Origin {
+  std::vector<std::weak_ptr<_cl_event>> after;
+  void operator()(cl_event event) const { clReleaseEvent(event); }
+};
+
+// Intel's CPU runtime leaves a core to the waiting thread, which works only on the command that it
+// waits for. Waiting for each earlier one in turn lets a chain pass a kernel on the other cores.
+inline void wait_for(const Command &last) {
+  std::vector<Command> path{last};
+  while (!path.empty()) {
+    Command earlier;
+    for (const auto &each : std::get_deleter<Origin>(path.back())->after)
+      if (const Command known = each.lock(); known && !is_done(known)) earlier = known;
+    if (earlier) {
+      path.push_back(earlier);
+      continue;
+    }
+    cl_event native = path.back().get();
+    clWaitForEvents(1, &native);
+    path.pop_back();
+  }
+}
+
 struct Object {
   Object *parent = nullptr;
   int children = 0;
