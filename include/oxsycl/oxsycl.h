@@ -59,6 +59,12 @@
 // Adds a reference for the caller to each handle, where the native API counts them.
 #define OXSYCL_NATIVE_FLAG_RETAIN 1
 
+// Every allocation from the pool is filled with zeros. Since 1.1.
+#define OXSYCL_MEMORY_POOL_FLAG_ZEROED 1
+
+// Kernels will not write to the pool's memory. It is only a hint. Since 1.1.
+#define OXSYCL_MEMORY_POOL_FLAG_READ_ONLY 2
+
 // The kernel is launched with one work-item in each group, which does the work of the whole group.
 // Its required work-group size is then checked by `oxsycl_handler_check_group_size` alone.
 #define OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS 1
@@ -163,6 +169,8 @@ enum oxsycl_aspect
   OXSYCL_ASPECT_EXT_ONEAPI_GRAPH = 1002,
   // The device answers `OXSYCL_DEVICE_INFO_FREE_MEMORY`.
   OXSYCL_ASPECT_EXT_INTEL_FREE_MEMORY = 1003,
+  // Memory can be allocated and freed by commands. Since 1.1.
+  OXSYCL_ASPECT_EXT_ONEAPI_ASYNC_MEMORY_ALLOC = 1004,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -434,6 +442,10 @@ enum oxsycl_node_kind
   OXSYCL_NODE_KIND_ADVISE = 6,
   OXSYCL_NODE_KIND_BARRIER = 7,
   OXSYCL_NODE_KIND_HOST_TASK = 8,
+  // Since 1.1.
+  OXSYCL_NODE_KIND_ALLOCATE = 9,
+  // Since 1.1.
+  OXSYCL_NODE_KIND_FREE = 10,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -545,6 +557,9 @@ typedef struct oxsycl_kernel oxsycl_kernel;
 
 // Names one of the application's kernels. Two ids are equal when their handles are.
 typedef struct oxsycl_kernel_id oxsycl_kernel_id;
+
+// Keeps the USM that commands free, for the commands that allocate. Since 1.1.
+typedef struct oxsycl_memory_pool oxsycl_memory_pool;
 
 // The devices of one driver.
 typedef struct oxsycl_platform oxsycl_platform;
@@ -700,6 +715,27 @@ typedef struct oxsycl_build_desc {
   const char *const *names;
   size_t name_count;
 } oxsycl_build_desc;
+
+// Since 1.1.
+typedef struct oxsycl_memory_pool_desc {
+  size_t struct_size;
+  const struct oxsycl_context *context;
+  // It must be null for host memory.
+  const struct oxsycl_device *device;
+  // An `oxsycl_usm_kind`.
+  uint32_t kind;
+  // `OXSYCL_MEMORY_POOL_FLAG_` bits.
+  uint64_t flags;
+  // The pool keeps free memory while it has no more than this many bytes in all.
+  size_t threshold;
+  // The most bytes that the pool may have, or 0 for no limit.
+  size_t maximum_size;
+  // If this or `memory_size` is set, the pool divides that USM and never grows. `device` and
+  // `kind` are then ignored, and `threshold` and `maximum_size` must be 0. The caller frees the
+  // memory once the pool and its allocations have ended.
+  void *memory;
+  size_t memory_size;
+} oxsycl_memory_pool_desc;
 
 // The part of a launch that one call of an `oxsycl_kernel_fn` runs. The library fills it in.
 //
@@ -1318,6 +1354,73 @@ struct oxsycl_error *oxsycl_kernel_import(uint32_t backend,
                                           struct oxsycl_owned owner,
                                           const struct oxsycl_bundle *bundle,
                                           struct oxsycl_kernel **kernel);
+
+// Makes a memory pool. Releasing it never waits, and its allocations stay valid until they are
+// freed. Since 1.1.
+struct oxsycl_error *oxsycl_memory_pool_create(const struct oxsycl_memory_pool_desc *desc,
+                                               struct oxsycl_memory_pool **pool);
+
+// Gives the pool that `oxsycl_handler_allocate` uses for this device and `oxsycl_usm_kind`.
+// `device` must be null for host memory. Since 1.1.
+struct oxsycl_error *oxsycl_context_get_default_memory_pool(const struct oxsycl_context *context,
+                                                            const struct oxsycl_device *device,
+                                                            uint32_t kind,
+                                                            struct oxsycl_memory_pool **pool);
+
+// Since 1.1.
+struct oxsycl_error *oxsycl_memory_pool_get_context(const struct oxsycl_memory_pool *pool,
+                                                    struct oxsycl_context **context);
+
+// Gives the pool's device. For host memory, that is the context's first device. Since 1.1.
+struct oxsycl_error *oxsycl_memory_pool_get_device(const struct oxsycl_memory_pool *pool,
+                                                   struct oxsycl_device **device);
+
+// Gives the `oxsycl_usm_kind` of the pool's memory. Since 1.1.
+struct oxsycl_error *oxsycl_memory_pool_get_kind(const struct oxsycl_memory_pool *pool,
+                                                 uint32_t *kind);
+
+// Since 1.1.
+struct oxsycl_error *oxsycl_memory_pool_get_threshold(const struct oxsycl_memory_pool *pool,
+                                                      size_t *bytes);
+
+// Sets the pool's threshold, unless it is higher already. Since 1.1.
+struct oxsycl_error *oxsycl_memory_pool_raise_threshold(const struct oxsycl_memory_pool *pool,
+                                                        size_t bytes);
+
+// Gives the size of all the pool's memory, allocated or free. Since 1.1.
+struct oxsycl_error *oxsycl_memory_pool_get_reserved_size(const struct oxsycl_memory_pool *pool,
+                                                          size_t *bytes);
+
+// Gives the size of the pool's allocations for which no free has been submitted. Since 1.1.
+struct oxsycl_error *oxsycl_memory_pool_get_used_size(const struct oxsycl_memory_pool *pool,
+                                                      size_t *bytes);
+
+// As `oxsycl_handler_allocate_from_pool`, with the default pool of this `oxsycl_usm_kind` for the
+// queue's context and device. Since 1.1.
+struct oxsycl_error *oxsycl_handler_allocate(struct oxsycl_handler *handler,
+                                             uint32_t kind,
+                                             size_t size,
+                                             void **pointer);
+
+// Makes the command an allocation. The pointer comes back at once, and whatever follows the
+// command may use the memory. If the handler is discarded or its submission fails, the memory goes
+// back to the pool. A size of 0 gives a null pointer, and too little memory the error
+// `MEMORY_ALLOCATION`.
+//
+// Give the handler its dependencies first, so that it can take memory whose free is among them.
+// An allocation that a graph records belongs to that graph and its executable graphs. Since 1.1.
+struct oxsycl_error *oxsycl_handler_allocate_from_pool(struct oxsycl_handler *handler,
+                                                       const struct oxsycl_memory_pool *pool,
+                                                       size_t size,
+                                                       void **pointer);
+
+// Makes the command the free of what a handler allocated, on any queue of the same context. It
+// must follow all the commands that use the memory. With a null pointer it does nothing. Since 1.1.
+struct oxsycl_error *oxsycl_handler_free(struct oxsycl_handler *handler, void *pointer);
+
+// Gives the size of the allocations that were recorded into the graph. Since 1.1.
+struct oxsycl_error *oxsycl_executable_graph_get_memory_size(const struct oxsycl_executable_graph *graph,
+                                                             size_t *bytes);
 
 // `module` is `&__dso_handle`. Call it before the module's static objects are made.
 void oxsycl_module_register(const void *module);

@@ -32,6 +32,7 @@ enum class aspect : std::uint32_t {
   ext_oneapi_limited_graph = OXSYCL_ASPECT_EXT_ONEAPI_LIMITED_GRAPH,
   ext_oneapi_graph = OXSYCL_ASPECT_EXT_ONEAPI_GRAPH,
   ext_intel_free_memory = OXSYCL_ASPECT_EXT_INTEL_FREE_MEMORY,
+  ext_oneapi_async_memory_alloc = OXSYCL_ASPECT_EXT_ONEAPI_ASYNC_MEMORY_ALLOC,
 };
 
 // Devices are found at run time, and plug-ins add more. So any aspect may be present on some

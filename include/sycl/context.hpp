@@ -51,6 +51,11 @@ public:
     detail::no_backend_info();
   }
 
+  // These are defined with memory_pool.
+  ext::oneapi::experimental::memory_pool ext_oneapi_get_default_memory_pool(usm::alloc kind) const;
+  ext::oneapi::experimental::memory_pool ext_oneapi_get_default_memory_pool(const device &dev,
+                                                                            usm::alloc kind) const;
+
 private:
   friend struct detail::access;
   explicit context(detail::handle<oxsycl_context> owner) noexcept : reference(std::move(owner)) {}

@@ -24,6 +24,7 @@
 
 #include <sycl/ext/intel/device_info.hpp>
 #include <sycl/ext/oneapi/enqueue_functions.hpp>
+#include <sycl/ext/oneapi/experimental/async_alloc/async_alloc.hpp>
 #include <sycl/ext/oneapi/graph.hpp>
 
 #include <sycl/detail/all_kernels.hpp>

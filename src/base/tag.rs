@@ -20,6 +20,7 @@ pub enum Kind {
     DeviceImage,
     Graph,
     ExecutableGraph,
+    MemoryPool,
 }
 
 impl Kind {
@@ -41,6 +42,7 @@ impl Kind {
             Self::Graph => "a graph",
             Self::ExecutableGraph => "an executable graph",
             Self::DeviceImage => "a device image",
+            Self::MemoryPool => "a memory pool",
         }
     }
 }

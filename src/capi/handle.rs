@@ -47,6 +47,8 @@ pub struct oxsycl_kernel_id(Opaque);
 pub struct oxsycl_bundle(Opaque);
 /// A part of a bundle: one kernel of the application, or all that one source build made.
 pub struct oxsycl_device_image(Opaque);
+/// Keeps the USM that commands free, for the commands that allocate. Since 1.1.
+pub struct oxsycl_memory_pool(Opaque);
 
 pub trait Handle {
     /// `#[repr(C)]`, with a [`Tag`] of `KIND` first.
@@ -104,6 +106,7 @@ handles! {
     oxsycl_kernel_id: KernelId => program::KernelId,
     oxsycl_bundle: Bundle => program::Bundle,
     oxsycl_device_image: DeviceImage => program::DeviceImage,
+    oxsycl_memory_pool: MemoryPool => queue::usm::MemoryPool,
 }
 
 /// An `Arc` that does not own a count. It must not outlive the call that was given the handle.

@@ -30,6 +30,7 @@ mod graph;
 mod handle;
 mod handler;
 mod interop;
+mod memory_pool;
 mod module;
 mod native;
 mod platform;

@@ -44,7 +44,20 @@ pub(super) struct SizeClass {
     alignment: usize,
 }
 
-static POOLS: Mutex<Vec<Weak<BlockPool>>> = Mutex::new(Vec::new());
+/// Keeps unused memory, and can give it up when an allocation fails.
+pub trait MemoryCache: Send + Sync {
+    /// Frees what it keeps on this platform, and returns whether there was any. The caller may hold
+    /// the locks of a queue, its buffers and a stream.
+    fn empty(&self, platform: &Arc<Platform>) -> bool;
+}
+
+static CACHES: Mutex<Vec<Weak<dyn MemoryCache>>> = Mutex::new(Vec::new());
+
+impl MemoryCache for BlockPool {
+    fn empty(&self, platform: &Arc<Platform>) -> bool {
+        Arc::ptr_eq(&self.device.platform, platform) && self.shrink_to(0)
+    }
+}
 
 impl BlockPool {
     pub(super) fn new(context: &Arc<dyn backend::Context>, device: &Arc<Device>) -> Arc<Self> {
@@ -55,8 +68,13 @@ impl BlockPool {
             device: device.clone(),
             context: context.clone(),
         });
-        weak_list::push(&mut POOLS.lock(), Arc::downgrade(&pool));
+        Self::empty_with_pools(Arc::downgrade(&pool) as _);
         pool
+    }
+
+    /// Has `empty_all` empty this cache too, for as long as it lives.
+    pub fn empty_with_pools(cache: Weak<dyn MemoryCache>) {
+        weak_list::push(&mut CACHES.lock(), cache);
     }
 
     /// Returns the address of a block that has room for `layout`, and the block's class.
@@ -130,10 +148,8 @@ impl BlockPool {
     /// were any.
     #[cold]
     pub(super) fn empty_all(platform: &Arc<Platform>) -> bool {
-        let pools = Vec::from_iter(POOLS.lock().iter().filter_map(Weak::upgrade));
-        let is_there = |pool: &&Arc<Self>| Arc::ptr_eq(&pool.device.platform, platform);
-        let pools = pools.iter().filter(is_there);
-        pools.filter(|pool| pool.shrink_to(0)).count() > 0
+        let caches = Vec::from_iter(CACHES.lock().iter().filter_map(Weak::upgrade));
+        caches.iter().filter(|cache| cache.empty(platform)).count() > 0
     }
 
     /// # Safety

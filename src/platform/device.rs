@@ -79,10 +79,13 @@ impl Device {
                 compute_units: number(DeviceInfo::MaxComputeUnits)?,
                 sub_buffer_alignment: (number(DeviceInfo::MemBaseAddrAlign)? / 8).max(1),
             },
-            // The runtime replays graphs itself where a driver cannot.
+            // The runtime replays graphs itself where a driver cannot, and has its own memory pools.
             aspects: [
                 list(DeviceInfo::Aspects)?,
-                vec![Aspect::ExtOneapiLimitedGraph as u64],
+                vec![
+                    Aspect::ExtOneapiLimitedGraph as u64,
+                    Aspect::ExtOneapiAsyncMemoryAlloc as u64,
+                ],
             ]
             .concat(),
             answers: Mutex::default(),

@@ -11,7 +11,7 @@ mod usm;
 mod variables;
 
 pub use block::Block;
-pub use block_pool::BlockPool;
+pub use block_pool::{BlockPool, MemoryCache};
 pub use context::{AsyncHandler, Context};
 pub use device::Device;
 pub use interop::Kept;

@@ -32,11 +32,18 @@ pub struct Allocation {
     /// It counts the context's allocations up to this one. The first is 1.
     pub number: u64,
     pub size: usize,
+    /// For a stream-ordered allocation, the size that was asked for. Its block may be larger.
+    pub pooled: Option<usize>,
     kind: UsmKind,
     device: Option<Arc<Device>>,
 }
 
 impl Allocation {
+    /// How many of its bytes the application may use.
+    fn extent(&self) -> usize {
+        self.pooled.unwrap_or(self.size)
+    }
+
     /// Gives the memory back to the driver.
     ///
     /// # Safety
@@ -114,11 +121,16 @@ impl Context {
             address: pointer as usize,
             number: self.allocations.made.fetch_add(1, Relaxed) + 1,
             size,
+            pooled: None,
             kind,
             device,
         };
-        (self.allocations.live.write()).insert(pointer as usize, allocation);
+        self.insert_allocation(allocation);
         Ok(pointer)
+    }
+
+    pub fn insert_allocation(&self, allocation: Allocation) {
+        (self.allocations.live.write()).insert(allocation.address, allocation);
     }
 
     /// Removes the allocation that starts at `address` from the context. The caller frees it.
@@ -136,12 +148,16 @@ impl Context {
     fn find<T>(&self, address: usize, read: impl FnOnce(usize, &Allocation) -> T) -> Option<T> {
         let allocations = self.allocations.live.read();
         let (start, allocation) = allocations.range(..=address).next_back()?;
-        (address - start < allocation.size).then(|| read(address - start, allocation))
+        (address - start < allocation.extent()).then(|| read(address - start, allocation))
     }
 
     pub fn kind_of(&self, address: usize) -> UsmKind {
         self.find(address, |_, allocation| allocation.kind)
             .unwrap_or(UsmKind::Unknown)
+    }
+
+    pub fn is_pooled(&self, address: usize) -> bool {
+        self.find(address, |_, allocation| allocation.pooled.is_some()) == Some(true)
     }
 
     /// For host memory, the context's first device.
@@ -159,7 +175,7 @@ impl Context {
     /// Refuses a stretch that starts in an allocation and runs past its end.
     pub fn check_extent(&self, address: usize, size: usize, what: &str) -> Result<UsmKind> {
         let found = self.find(address, |offset, allocation| {
-            (offset, allocation.size, allocation.kind)
+            (offset, allocation.extent(), allocation.kind)
         });
         let Some((offset, whole, kind)) = found else {
             return Ok(UsmKind::Unknown);

@@ -31,7 +31,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use submit::Order;
-use usm::Retired;
+use usm::{PoolSet, Retired};
 
 #[repr(C)]
 pub struct Queue {
@@ -42,8 +42,9 @@ pub struct Queue {
     spare_handler: Spare<Handler>,
     streams: OpenStreams,
     views: interop::Views,
-    /// The context's, kept here to spare each wait a search.
+    /// These two are the context's, kept here to spare each wait a search.
     retired: Arc<Retired>,
+    pools: Arc<PoolSet>,
     pub context: Arc<Context>,
     pub in_order: bool,
     recorder: Mutex<Option<Recorder>>,
@@ -97,6 +98,7 @@ impl Queue {
             streams,
             views: interop::Views::default(),
             retired: Retired::of(&context),
+            pools: PoolSet::of(&context),
             context,
             in_order: options.in_order,
             recorder: Mutex::new(None),
@@ -155,6 +157,7 @@ impl Queue {
         // The latest comes first, because the others have usually ended by the time that it has.
         self.held().iter().rev().for_each(Event::wait_while_held);
         let finished = self.streams.finish();
+        self.pools.trim_after_wait();
         self.retired.collect_after_wait();
         finished
     }

@@ -14,6 +14,7 @@ FUNCTIONS = re.findall(r"^struct oxsycl_error \*oxsycl_(\w+)\((.*?)\);", header,
 # The header says of each that it may be null.
 OPTIONAL = {
     ("usm_allocate", "device"),
+    ("context_get_default_memory_pool", "device"),
     ("graph_end_recording", "queue"),
     ("buffer_import", "available"),
     ("kernel_import", "bundle"),
@@ -66,6 +67,7 @@ def handles():
     made["event"] = make("event_create_completed")
     made["buffer"] = make("buffer_create", struct(64))
     made["accessor"] = make("accessor_create", made["buffer"], 0, c_size_t(0))
+    made["memory_pool"] = make("context_get_default_memory_pool", context, None, 0)
     made["graph"] = make("graph_create", context, device, c_size_t(0))
     made["executable_graph"] = make("graph_finalize", made["graph"], c_size_t(0))
     made["kernel_id"] = make("kernel_id_find", None, None, name)

@@ -21,7 +21,12 @@ class queue;
 enum class bundle_state : std::uint32_t { input, object, executable, ext_oneapi_source };
 template <bundle_state State> class kernel_bundle;
 
+namespace usm {
+enum class alloc : std::uint32_t;
+} // namespace usm
+
 namespace ext::oneapi::experimental {
+class memory_pool;
 enum class source_language : std::uint32_t;
 struct cl_version;
 enum class queue_state { executing, recording };

@@ -72,6 +72,8 @@ pub enum Aspect {
     ExtOneapiGraph = 1002,
     /// The device answers `OXSYCL_DEVICE_INFO_FREE_MEMORY`.
     ExtIntelFreeMemory = 1003,
+    /// Memory can be allocated and freed by commands. Since 1.1.
+    ExtOneapiAsyncMemoryAlloc = 1004,
 }
 
 /// The values are those of `sycl::usm::alloc`.
@@ -161,4 +163,8 @@ pub enum NodeKind {
     Advise = 6,
     Barrier = 7,
     HostTask = 8,
+    /// Since 1.1.
+    Allocate = 9,
+    /// Since 1.1.
+    Free = 10,
 }

@@ -38,6 +38,9 @@ impl ExecutableGraph {
     pub(super) fn new(queue: Arc<Queue>, mut commands: Vec<Arc<Recorded>>) -> Result<Arc<Self>> {
         // The commands are in one order by now, so barriers have no more to do.
         commands.retain(|recorded| !matches!(recorded.command, Command::Barrier));
+        for memory in commands.iter().filter_map(|it| it.memory.as_ref()) {
+            memory.prepare(&queue)?;
+        }
         let on_host =
             |it: &Recorded| matches!(it.command, Command::Host(_) | Command::UpdateHost(_));
         // A command that would block the caller waits in a batch of its own.
@@ -69,6 +72,12 @@ impl ExecutableGraph {
             append(&mut commands, part.commands())?;
         }
         Ok(commands)
+    }
+
+    /// The size of the stream-ordered allocations that were recorded into it.
+    pub fn memory_size(&self) -> Result<usize> {
+        let size = |recorded: &Arc<Recorded>| Some(recorded.memory.as_ref()?.size);
+        Ok(self.commands()?.iter().filter_map(size).sum())
     }
 
     /// `required` are the submitting group's own accessors, which the whole replay holds.

@@ -7,6 +7,7 @@ use crate::base::error::Result;
 use crate::command::Command;
 use crate::memory::Accessor;
 use crate::process::module::{Lease, Module};
+use crate::queue::usm::GraphMemory;
 use crate::queue::{ExecutableGraph, Queue};
 use std::sync::Arc;
 
@@ -25,6 +26,8 @@ pub struct Recorded {
     pub(super) object: Option<Arc<HostKernel>>,
     /// Where its code is, unless that is the executable.
     pub(super) library: Option<Arc<Module>>,
+    /// What the command allocates. It is freed when no graph has the command any more.
+    pub(super) memory: Option<GraphMemory>,
 }
 
 impl Recorded {
@@ -44,6 +47,7 @@ impl Recorded {
             command,
             required,
             object,
+            memory: None,
         }
     }
 
@@ -65,6 +69,13 @@ impl Node {
             Command::Host(_) => NodeKind::HostTask,
             Command::Nothing | Command::Batch { .. } | Command::Join => NodeKind::Empty,
         };
+        let commands = vec![Arc::new(recorded)];
+        Self { kind, commands }
+    }
+
+    /// A stream-ordered allocation with its memory, or a free.
+    pub fn of_memory(kind: NodeKind, mut recorded: Recorded, memory: Option<GraphMemory>) -> Self {
+        recorded.memory = memory;
         let commands = vec![Arc::new(recorded)];
         Self { kind, commands }
     }

@@ -1,5 +1,6 @@
 //! One command group: what it depends on, what it accesses, and its one command.
 
+mod allocation;
 mod arguments;
 mod grid;
 mod host_task;
@@ -48,6 +49,8 @@ enum Action {
     HostTask(Box<HostTask>),
     /// It stands for many commands.
     Graph(Arc<ExecutableGraph>),
+    /// A stream-ordered allocation or free, which its pool must learn the outcome of.
+    Memory(Box<allocation::MemoryChange>),
     /// The command needs nothing more.
     Ready,
 }
@@ -180,6 +183,7 @@ impl Handler {
         match self.action {
             Action::Kernel => self.finish_launch()?,
             Action::HostTask(_) => library = self.finish_host_task()?,
+            Action::Memory(_) => return self.submit_memory_change(),
             Action::None => self.command = Command::Nothing,
             Action::Graph(_) | Action::Ready => {}
         }

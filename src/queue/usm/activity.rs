@@ -118,6 +118,12 @@ impl Users {
         Self { queues, events }
     }
 
+    /// The commands that are known to end no later than `last`.
+    pub fn ending_with(last: Option<Arc<Event>>) -> Self {
+        let (queues, events) = (Vec::new(), Events::from_iter(last));
+        Self { queues, events }
+    }
+
     /// One of the commands that has not ended. Those that have are forgotten.
     fn unfinished(&mut self) -> Option<Arc<Event>> {
         while let Some((queue, streams, span)) = self.queues.last() {

@@ -14,7 +14,7 @@ use crate::base::abi::DeviceInfo;
 use crate::base::error::Result;
 use crate::base::trace;
 use crate::platform::{Allocation, Context, Device};
-use crate::scheduler::{self, Events};
+use crate::scheduler::{self, Event, Events};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -68,6 +68,12 @@ impl Retired {
         }
         self.change(|lists| lists.in_use.push_back((block, users)));
         Ok(())
+    }
+
+    /// Keeps a block that nothing uses once `last` has ended, for a later call to free.
+    pub fn add_after(&self, block: Allocation, last: Option<Arc<Event>>) {
+        let users = Users::ending_with(last);
+        self.change(|lists| lists.in_use.push_back((block, users)));
     }
 
     /// Frees what has become ready, in a call that allocates or frees `size` bytes. No lock may be
@@ -167,7 +173,7 @@ impl Drop for Retired {
     }
 }
 
-fn release_all(blocks: Vec<Allocation>, context: &dyn backend::Context) {
+pub(super) fn release_all(blocks: Vec<Allocation>, context: &dyn backend::Context) {
     for block in blocks {
         // SAFETY: the commands that could use it have ended.
         if let Err(error) = unsafe { block.free(context) } {

@@ -20,6 +20,8 @@ enum class node_type : std::uint32_t {
   memadvise = OXSYCL_NODE_KIND_ADVISE,
   ext_oneapi_barrier = OXSYCL_NODE_KIND_BARRIER,
   host_task = OXSYCL_NODE_KIND_HOST_TASK,
+  async_malloc = OXSYCL_NODE_KIND_ALLOCATE,
+  async_free = OXSYCL_NODE_KIND_FREE,
   /// No node reports this type, because a memset is recorded as a fill of bytes.
   memset = 1000
 };
@@ -139,6 +141,12 @@ public:
                                                                          raw(), std::uint64_t{0});
   }
 
+  /// The size of the graph's own allocations. Only an executable graph has it.
+  std::size_t get_required_mem_size() const {
+    return sycl::detail::ask<std::size_t>(oxsycl_executable_graph_get_memory_size,
+                                          this->handle_.get());
+  }
+
   void begin_recording(const queue &recordingQueue, const property_list & = {}) {
     sycl::detail::check(oxsycl_graph_begin_recording(raw(), access::raw(recordingQueue)));
   }
@@ -189,8 +197,8 @@ public:
   void print_graph(const std::string &path, bool /*verbose*/ = false) const {
     if (path.size() < 4 || path.compare(path.size() - 4, 4, ".dot") != 0)
       sycl::detail::fail(errc::invalid, "print_graph: the path must end in .dot");
-    const char *const kinds[] = {"empty",    "graph",  "kernel",  "copy",     "fill",
-                                 "prefetch", "advise", "barrier", "host task"};
+    const char *const kinds[] = {"empty",  "graph",   "kernel",    "copy",     "fill", "prefetch",
+                                 "advise", "barrier", "host task", "allocate", "free"};
     std::string text = "digraph {\n";
     for (const auto &n : get_nodes()) {
       const std::string name = std::to_string(access::state(n));
