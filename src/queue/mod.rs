@@ -155,14 +155,12 @@ impl Queue {
             "a queue that is recording runs nothing, so it cannot be waited for; call end_recording first"
         );
         // The latest comes first, because the others have usually ended by the time that it has.
-        let mut outcome = Ok(());
+        let (errors, mut outcome) = (&self.streams.errors, Ok(()));
         for event in self.held().iter().rev() {
-            outcome = self
-                .streams
-                .errors
-                .first_of(outcome, event.wait_for_release());
+            outcome = errors.first_of(outcome, event.wait_for_release());
         }
-        let outcome = self.streams.errors.first_of(outcome, self.streams.finish());
+        let outcome = errors.first_of(outcome, self.streams.finish());
+        self.pools.trim_after_wait();
         self.retired.collect_after_wait();
         outcome
     }
