@@ -31,7 +31,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use submit::Order;
-use usm::Retired;
+use usm::{PoolSet, Retired};
 
 #[repr(C)]
 pub struct Queue {
@@ -42,8 +42,9 @@ pub struct Queue {
     spare_handler: Spare<Handler>,
     streams: OpenStreams,
     views: interop::Views,
-    /// The context's, kept here to spare each wait a search.
+    /// These two are the context's, kept here to spare each wait a search.
     retired: Arc<Retired>,
+    pools: Arc<PoolSet>,
     pub context: Arc<Context>,
     pub in_order: bool,
     /// `None` if the user asked for no priority, which works like the normal one.
@@ -101,6 +102,7 @@ impl Queue {
             streams,
             views: interop::Views::default(),
             retired: Retired::of(&context),
+            pools: PoolSet::of(&context),
             context,
             in_order: options.in_order,
             priority: options.priority,
@@ -158,10 +160,14 @@ impl Queue {
             "a queue that is recording runs nothing, so it cannot be waited for; call end_recording first"
         );
         // The latest comes first, because the others have usually ended by the time that it has.
-        self.held().iter().rev().for_each(Event::wait_while_held);
-        let finished = self.streams.finish();
+        let (errors, mut outcome) = (&self.streams.errors, Ok(()));
+        for event in self.held().iter().rev() {
+            outcome = errors.first_of(outcome, event.wait_for_release());
+        }
+        let outcome = errors.first_of(outcome, self.streams.finish());
+        self.pools.trim_after_wait();
         self.retired.collect_after_wait();
-        finished
+        outcome
     }
 
     /// The commands submitted so far that may not be on a stream yet.
@@ -171,7 +177,7 @@ impl Queue {
     }
 
     pub fn is_empty(&self) -> bool {
-        let done = |event: Arc<Event>| event.poll() == Stage::Complete;
+        let done = |event: Arc<Event>| event.query() == Stage::Complete;
         pool::retry();
         let mut order = self.order.lock();
         let (nothing_held, gate) = (order.held.is_empty(), order.gate.clone());

@@ -72,6 +72,8 @@ pub enum Aspect {
     ExtOneapiGraph = 1002,
     /// The device answers `OXSYCL_DEVICE_INFO_FREE_MEMORY`.
     ExtIntelFreeMemory = 1003,
+    /// Memory can be allocated and freed by commands. Since 1.1.
+    ExtOneapiAsyncMemoryAlloc = 1004,
 }
 
 /// What one device may do with the device memory of another. Since 1.1.
@@ -171,4 +173,8 @@ pub enum NodeKind {
     Advise = 6,
     Barrier = 7,
     HostTask = 8,
+    /// Since 1.1.
+    Allocate = 9,
+    /// Since 1.1.
+    Free = 10,
 }
