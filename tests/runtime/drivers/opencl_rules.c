@@ -32,18 +32,25 @@ static void poll_free_and_launch_again(fixture f, const oxsycl_kernel *kernel) {
   OK(oxsycl_queue_wait(f.queue));
 }
 
-// Each kind of wait reports a failure once, though later commands succeeded.
+// Each kind of wait reports a failure once, though later commands succeeded. An event answers for
+// the commands before it only on an in-order queue.
 static void an_earlier_failure_is_reported(fixture f, const oxsycl_kernel *kernel) {
-  for (int round = 0; round < 2; ++round) {
-    for (int i = 0; i < 7; ++i) oxsycl_handle_release(launch(f.queue, kernel, NULL));
-    oxsycl_event *last = launch(f.queue, kernel, NULL);
-    oxsycl_error *error = round == 0 ? oxsycl_queue_wait(f.queue) : oxsycl_event_wait(last);
-    if (error == NULL) error = oxsycl_queue_throw_asynchronous(f.queue);
+  const oxsycl_queue_desc desc = {
+      .struct_size = sizeof desc, .context = f.context, .flags = OXSYCL_QUEUE_FLAG_IN_ORDER};
+  oxsycl_queue *in_order = NULL;
+  OK(oxsycl_queue_create(&desc, &in_order));
+  for (int round = 0; round < 3; ++round) {
+    const oxsycl_queue *queue = round == 0 ? f.queue : in_order;
+    for (int i = 0; i < 7; ++i) oxsycl_handle_release(launch(queue, kernel, NULL));
+    oxsycl_event *last = launch(queue, kernel, NULL);
+    oxsycl_error *error = round < 2 ? oxsycl_queue_wait(queue) : oxsycl_event_wait(last);
+    if (error == NULL) error = oxsycl_queue_throw_asynchronous(queue);
     FAILS(error, RUNTIME, "CL_OUT_OF_RESOURCES");
-    OK(oxsycl_queue_wait(f.queue));
-    OK(oxsycl_queue_throw_asynchronous(f.queue));
+    OK(oxsycl_queue_wait(queue));
+    OK(oxsycl_queue_throw_asynchronous(queue));
     oxsycl_handle_release(last);
   }
+  oxsycl_handle_release(in_order);
 }
 
 static size_t native_of(const void *handle) {
