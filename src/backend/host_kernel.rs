@@ -23,12 +23,12 @@ pub const ZEROED_SCRATCH: usize = 128;
 struct Inline([MaybeUninit<u8>; INLINE_SIZE]);
 
 enum Storage {
-    /// Moves with the `HostKernel`, so it serves only trivially copyable objects.
+    /// These bytes move with the `HostKernel`, so they can hold only trivially copyable objects.
     Inline(Inline),
     Heap(NonNull<u8>, Layout),
 }
 
-/// A stretch of the object. See [`ArgumentKind`] for what `size` means.
+/// One argument, as a range of the object's bytes. See [`ArgumentKind`] for what `size` means.
 #[derive(Clone, Copy, Debug)]
 pub struct Argument {
     pub kind: ArgumentKind,
@@ -42,7 +42,7 @@ pub struct HostKernel {
     destroy: DestroyFn,
     /// For a kernel with a parameter list, its arguments in order. Each lies inside the object.
     pub arguments: SmallVec<[Argument; 1]>,
-    /// What the object borrows. Dropped after it is destroyed.
+    /// The things that the object refers to. They are dropped after the object is destroyed.
     pub borrowed: SmallVec<[Arc<dyn Any + Send + Sync>; 2]>,
     /// Keeps the library with the object's code loaded. Dropped after the object is destroyed.
     pub lease: Option<Lease>,
@@ -65,7 +65,8 @@ impl HostKernel {
         Ok(slot.expect("just filled"))
     }
 
-    /// The same in place, since moving a `HostKernel` costs as much as making one.
+    /// Like [`Self::copied`], but builds it in `slot`, since moving a `HostKernel` costs as much as
+    /// making one.
     ///
     /// # Safety
     /// As for [`Self::copied`].
@@ -159,7 +160,7 @@ impl HostKernel {
         self.size
     }
 
-    /// The object. Its padding may be uninitialised, so it is never viewed as a slice.
+    /// The object's address. Its padding may be uninitialised, so it is never viewed as a slice.
     pub fn as_ptr(&self) -> *const u8 {
         match &self.storage {
             Storage::Inline(bytes) => bytes.0.as_ptr().cast(),

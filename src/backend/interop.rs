@@ -12,7 +12,8 @@ pub enum Object<'a> {
     Platform,
     Device(&'a dyn Device),
     Context(&'a dyn Context),
-    /// From then on, its work follows whatever the application adds natively, and `finish` waits for that too.
+    /// Once a stream's handle has been given out, its later commands run after whatever the
+    /// application adds natively, and `finish` waits for that work too.
     Stream(&'a dyn Stream),
     Event(&'a dyn NativeEvent),
     Program(&'a dyn Program),
@@ -31,7 +32,7 @@ pub enum Counted {
     Memory,
 }
 
-/// What a native queue says of itself.
+/// The properties of a native queue, as far as its driver can report them.
 #[derive(Default)]
 pub struct QueueFacts {
     pub device: Option<usize>,
@@ -39,7 +40,7 @@ pub struct QueueFacts {
     pub timed: Option<bool>,
 }
 
-/// What native memory says of itself.
+/// The properties of native memory, as its driver reports them.
 pub struct MemoryFacts {
     pub size: usize,
     /// The handle is an address that kernels can use, and not a memory object.
@@ -49,10 +50,10 @@ pub struct MemoryFacts {
 /// Keeps some of the application's handles alive. It may be dropped with any lock held.
 pub type Owner = Arc<dyn Send + Sync>;
 
-/// A handle from the application is trusted to be of the kind that it says, and alive. An `owner`
-/// is dropped after the backend's last use of the handle.
+/// A backend's exchange of handles. It trusts that a handle from the application is alive and of
+/// the stated kind. An `owner` is dropped after the backend's last use of the handle.
 pub trait Interop {
-    /// They stay valid for as long as the object lives.
+    /// The object's native handles. They stay valid for as long as the object lives.
     fn natives(&self, object: Object<'_>) -> Result<Vec<usize>>;
 
     fn retain(&self, _kind: Counted, _native: usize) -> Result<()> {
@@ -60,7 +61,7 @@ pub trait Interop {
     }
     fn release(&self, _kind: Counted, _native: usize) {}
 
-    /// The devices of a native context, or none if it cannot tell.
+    /// The devices of a native context, or none if the driver cannot list them.
     fn devices_of(&self, context: usize) -> Result<Vec<usize>>;
     fn import_context(
         &self,
@@ -103,7 +104,8 @@ pub trait Interop {
     fn compile_program(&self, _: &dyn Context, _: &dyn Device, _native: usize) -> Result<()> {
         Ok(())
     }
-    /// The programs that are executables, and one more in which all the others are linked.
+    /// Returns one program for each native program that is an executable already, and one more that
+    /// links all the others.
     fn import_programs(
         &self,
         _: &dyn Context,
@@ -113,7 +115,8 @@ pub trait Interop {
     ) -> Result<Vec<Arc<dyn Program>>> {
         Err(no_programs())
     }
-    /// A program with no other kernel. `programs` are those of the bundle that came with it, if any.
+    /// Wraps a native kernel in a program that has no other kernel. `programs` are those of the
+    /// bundle that came with it, if any.
     fn import_kernel(
         &self,
         _: &dyn Context,

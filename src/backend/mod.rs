@@ -25,7 +25,7 @@ use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
 
-/// In the order in which their devices are listed.
+/// Returns the backends, in the order in which their devices are listed.
 pub fn all() -> Vec<Box<dyn Backend>> {
     let mut all = vec![
         native_cpu::backend(),
@@ -37,10 +37,10 @@ pub fn all() -> Vec<Box<dyn Backend>> {
     all
 }
 
-/// Making one loads nothing.
+/// One kind of driver. Making a backend does not load its driver.
 pub trait Backend: Send + Sync {
     fn kind(&self) -> BackendKind;
-    /// As `ONEAPI_DEVICE_SELECTOR` spells it.
+    /// Its name, as `ONEAPI_DEVICE_SELECTOR` spells it.
     fn name(&self) -> &str;
     /// Every format that one of its devices might take, known without loading a driver.
     fn formats(&self) -> &[Format];
@@ -56,9 +56,9 @@ pub struct Discovery {
 }
 
 pub trait Platform: Send + Sync {
-    /// Never asked for `BackendName`.
+    /// The runtime never asks for `BackendName`.
     fn info(&self, key: PlatformInfo) -> String;
-    /// At least one.
+    /// A platform has at least one device.
     fn devices(&self) -> Vec<Arc<dyn Device>>;
     fn create_context(&self, devices: &[&dyn Device]) -> Result<Arc<dyn Context>>;
     fn interop(&self) -> Option<&dyn Interop> {
@@ -78,7 +78,7 @@ pub trait Device: Any + Send + Sync {
     /// `FreeMemory` each time, and only of a device with that aspect.
     fn info(&self, key: DeviceInfo) -> Result<Value>;
     fn accepts(&self, format: Format) -> bool;
-    /// Whether it is new enough for this code, whose format it accepts. Builds nothing.
+    /// Whether the device is new enough for this code, whose format it accepts. It builds nothing.
     fn support(&self, _code: &Code<'_>) -> Support {
         Support::Full
     }
@@ -127,7 +127,7 @@ pub struct Behavior {
     pub copies_between_devices: bool,
 }
 
-/// Outlives its streams, programs and allocations.
+/// A backend's context. It outlives its streams, programs and allocations.
 pub trait Context: Any + Send + Sync {
     /// `size` is not zero and `alignment` is a power of two. Host memory has no device.
     fn allocate(

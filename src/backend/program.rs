@@ -21,16 +21,17 @@ pub enum Format {
 
 pub struct Code<'a> {
     pub format: Format,
-    /// With no terminating NUL and no particular alignment.
+    /// The bytes have no terminating NUL and no particular alignment.
     pub bytes: &'a [u8],
     pub symbols: &'a [(String, usize)],
-    /// For the driver's compiler.
+    /// The options for the driver's compiler.
     pub options: &'a [String],
     /// Names and contents of the files that source code may include.
     pub includes: &'a [(String, String)],
 }
 
-/// May be dropped while its kernels still run: the backend keeps what they need.
+/// A built program. It may be dropped while its kernels still run, since the backend keeps what
+/// they need.
 pub trait Program: Any + Send + Sync {
     /// The kernels as the driver lists them, or `None` if only the image's table knows.
     fn kernel_names(&self) -> Result<Option<Vec<String>>>;
@@ -42,22 +43,25 @@ pub trait Program: Any + Send + Sync {
     /// The built code for the cache, or `None` if loading it would save nothing.
     fn binary(&self) -> Result<Option<Vec<u8>>>;
     fn log(&self) -> String;
-    /// The runtime has let go of it and its kernels. Only unfinished work may still hold them.
+    /// Called when the runtime has released the program and its kernels. Only unfinished work may
+    /// still hold them.
     fn abandon(&self) {}
 }
 
-/// Several threads may launch it at once, on different streams.
+/// A kernel of a built program. Several threads may launch it at once, on different streams.
 pub trait Kernel: Any + Send + Sync {
     fn info(&self) -> &KernelInfo;
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct KernelInfo {
-    /// The entry's own, or if that is `Unknown` whatever the driver can tell.
+    /// The signature from the image's entry or, if that is `Unknown`, as much as the driver
+    /// reports.
     pub signature: Signature,
     pub max_group_size: usize,
     pub preferred_group_multiple: usize,
-    /// Fastest dimension first, if the driver knows of one.
+    /// The work-group size that the kernel demands, if the driver knows of one. The fastest
+    /// dimension comes first.
     pub required_group_size: Option<[usize; 3]>,
     pub sub_group_size: u32,
     pub private_memory: usize,

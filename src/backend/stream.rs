@@ -22,7 +22,7 @@ pub trait Stream: Any + Send + Sync {
     /// Either side is ordinary host memory or an allocation of this context, or one of another
     /// context if the device has `Behavior::copies_between_devices`. The copy is never empty.
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()>;
-    /// Writes `pattern`, of any length, `count` times. Never empty.
+    /// Writes `pattern`, of any length, `count` times. The fill is never empty.
     unsafe fn fill(&self, destination: usize, pattern: &[u8], count: usize) -> Result<()>;
     /// Fills a rectangle, which is never empty. By default it makes one `fill` for each row.
     unsafe fn fill_rows(&self, fill: &Fill2d<'_>) -> Result<()> {
@@ -44,15 +44,16 @@ pub trait Stream: Any + Send + Sync {
     fn advise(&self, _address: usize, _size: usize, _advice: i32) -> Result<()> {
         Ok(())
     }
-    /// The driver's own graph of the launches, copies, fills and hints that `work` adds to the stream
-    /// that it is given; none of them runs. `None` if the driver has no graphs, or none for this work.
+    /// Records the launches, copies, fills and hints that `work` adds to the stream that it is
+    /// given, as a graph of the driver's. None of them runs. Returns `None` if the driver has no
+    /// graphs, or none for this work.
     unsafe fn capture(
         &self,
         _work: &mut dyn FnMut(&dyn Stream) -> Result<()>,
     ) -> Result<Option<Arc<dyn Replay>>> {
         Ok(None)
     }
-    /// Adds what `capture` gave, on any stream of the same context and device.
+    /// Adds a graph that `capture` made on any stream of the same context and device.
     unsafe fn replay(&self, _graph: &Arc<dyn Replay>) -> Result<()> {
         unreachable!("a backend that captures also replays")
     }
@@ -72,7 +73,7 @@ pub trait Stream: Any + Send + Sync {
     /// An event that completes with all the work added so far.
     fn record_event(&self, timed: bool) -> Result<Arc<dyn NativeEvent>>;
     /// Makes later work wait for another stream's event. See `Behavior::waits_for_events`.
-    fn wait_for_event(&self, marker: &Arc<dyn NativeEvent>) -> Result<()>;
+    fn wait_for_event(&self, event: &Arc<dyn NativeEvent>) -> Result<()>;
     /// Waits for the work added before the call. Fails if some of it failed.
     fn finish(&self) -> Result<()>;
 }
@@ -95,19 +96,21 @@ pub enum Priority {
 
 /// The device variables of a stream's context and device.
 pub trait Variables: Send + Sync {
-    /// Of the instance of the host's object at `variable`. Running kernels may ask.
+    /// The address of the device's instance of the host object at `variable`. Running kernels may
+    /// call this.
     fn address_of(&self, variable: usize, size: usize) -> Result<usize>;
 }
 
-/// May outlive its stream, and may be dropped while it runs. Its replays never overlap.
+/// A graph that the driver has recorded. It may outlive its stream, and may be dropped while it
+/// runs. Its replays never overlap.
 pub trait Replay: Any + Send + Sync {}
 
-/// May outlive its stream.
+/// A point in a stream's work, which completes with the work before it. It may outlive its stream.
 pub trait NativeEvent: Any + Send + Sync {
     fn is_complete(&self) -> Result<bool>;
     /// Fails if some of the work before it failed.
     fn wait(&self) -> Result<()>;
-    /// When a timed event completed, on [`crate::clock`]. Asked only after `wait`.
+    /// When a timed event completed, on [`crate::clock`]. The runtime asks only after `wait`.
     fn time(&self) -> Result<u64>;
 }
 
@@ -118,19 +121,19 @@ pub struct Grid {
     pub shape: Shape,
     pub dimensions: u32,
     pub global: [usize; 3],
-    /// Meaningful for `Shape::NdRange`.
+    /// The work-group size. It has a meaning only for `Shape::NdRange`.
     pub local: [usize; 3],
-    /// Only kernels with a parameter list have one; a function object carries its own.
+    /// Only a kernel with a parameter list has an offset here. A function object carries its own.
     pub offset: [usize; 3],
 }
 
-/// Never empty.
+/// One launch of a kernel. It has at least one work-item.
 pub struct Launch {
     pub grid: Grid,
     /// Bytes of local memory for each work-group. Its start must be aligned to 128.
     pub local_memory: usize,
-    /// With every address patched in. `Signature::Object` takes it whole; other signatures take
-    /// `HostKernel::arguments` one by one.
+    /// The kernel object, with every address filled in. `Signature::Object` takes it whole; other
+    /// signatures take `HostKernel::arguments` one by one.
     pub object: Option<HostKernel>,
 }
 

@@ -13,11 +13,11 @@ use crate::ensure;
 use crate::process::driver_guard;
 use std::sync::Arc;
 
-/// What the driver promises for every allocation.
+/// The alignment that the driver promises for every allocation.
 pub const ALIGNMENT: usize = 256;
 
 pub struct Context {
-    /// Host memory is allocated through the first, and serves them all.
+    /// Host memory is allocated through the first device, and all of them can use it.
     pub devices: Vec<Device>,
     aligner: Aligner,
 }

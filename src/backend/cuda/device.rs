@@ -31,12 +31,14 @@ pub struct Gpu {
     pub context: Raw,
     pub limits: Limits,
     pub max_pitch: usize,
-    /// Events that are free to be recorded again: untimed ones, and timed ones.
+    /// The events that are free to be recorded again. The first list is untimed and the second
+    /// timed.
     pub events: [Mutex<Vec<Raw>>; 2],
     pub unloading: Unloading,
     pub peers: Peers,
     pub filler: OnceLock<Filler>,
-    /// Read during a capture, which waiting for the whole context would break.
+    /// A graph capture holds this for reading, because waiting for the whole context would break
+    /// the capture.
     pub capturing: RwLock<()>,
 }
 
@@ -127,7 +129,7 @@ impl Device {
         Ok(gpu)
     }
 
-    /// Zero if the driver is too old to know the attribute.
+    /// Returns zero if the driver is too old to know the attribute.
     pub fn get(self, attribute: Attribute) -> usize {
         let mut value = 0;
         // SAFETY: the output is valid.
@@ -145,7 +147,8 @@ impl Device {
         unsafe { call!(cuDeviceTotalMem_v2(&mut size, self.id)) }.map(|()| size)
     }
 
-    /// The driver tells it only to a context, which takes some of the memory itself.
+    /// The driver reports free memory only within a context, and making that context takes some of
+    /// the memory itself.
     fn free_memory(self) -> Result<usize> {
         let _current = self.open()?.enter()?;
         let (mut free, mut total) = (0, 0);
@@ -153,7 +156,7 @@ impl Device {
         unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| free)
     }
 
-    /// With the part that a kernel must ask for.
+    /// This includes the part that a kernel gets only by opting in.
     pub fn local_memory_size(self) -> usize {
         (self.get(MaxSharedMemoryPerBlock)).max(self.get(MaxSharedMemoryPerBlockOptin))
     }
@@ -166,7 +169,7 @@ impl Device {
         }
     }
 
-    /// As in `sm_80`.
+    /// The compute capability as one number, such as 80 for `sm_80`.
     fn capability(self) -> usize {
         self.get(ComputeCapabilityMajor) * 10 + self.get(ComputeCapabilityMinor)
     }
@@ -194,7 +197,8 @@ impl Device {
                 Aspect::UsmAtomicHostAllocations,
             ),
             (self.has(ManagedMemory), Aspect::UsmSharedAllocations),
-            // Pages move to whoever updates them, so system scope needs no atomics on the link.
+            // A page moves to the processor that updates it, so system scope works even if the link
+            // to the host has no atomics.
             (
                 self.has(ConcurrentManagedAccess),
                 Aspect::UsmAtomicSharedAllocations,

@@ -1,8 +1,9 @@
 //! Pooled events, and their times on the host's clock.
 //!
 //! The driver gives only the interval between two events, as an `f32`, which loses microseconds
-//! after some seconds. So a timed marker is measured from a recent event of its stream, its epoch.
-//! An epoch is placed on the host's clock once, and its markers share whatever error that has.
+//! after some seconds. So a timed event is measured from a recent event of its stream, called its
+//! epoch. An epoch's time is converted to the host's clock once, and all its events share any error
+//! in that.
 
 use super::api::*;
 use super::device::Gpu;
@@ -29,7 +30,7 @@ pub struct Epoch {
 
 pub struct NativeEvent {
     pub event: Event,
-    /// For a timed marker, its epoch and the host's clock when it was recorded.
+    /// For a timed event, its epoch and the host's clock when it was recorded.
     timing: Option<(Arc<Epoch>, u64)>,
 }
 
@@ -88,7 +89,7 @@ impl Epoch {
     fn time(&self) -> Result<u64> {
         let place = || {
             // An event on an idle stream completes between two readings of the host's clock.
-            // The earlier reading is taken, so that no marker is placed in the future.
+            // The earlier reading is taken, so that no event gets a time in the future.
             let (gpu, mut best) = (self.event.gpu, self.recorded);
             // High priority makes it less likely to share a hardware queue with a busy stream.
             let idle = Stream::new(gpu, backend::Priority::High)?;
@@ -106,7 +107,8 @@ impl Epoch {
 }
 
 impl NativeEvent {
-    /// The GPU's context must be current. A timed marker is given its stream's epoch to renew.
+    /// The GPU's context must be current. For a timed event the caller passes its stream's epoch,
+    /// which is replaced if it is too old.
     pub fn record(
         gpu: &'static Gpu,
         stream: Raw,

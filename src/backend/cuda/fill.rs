@@ -9,7 +9,7 @@ use crate::backend::shared::handle::Raw;
 use crate::base::error::Result;
 
 const WORD_SIZES: [usize; 3] = [1, 4, 8];
-/// The size of the kernel's `pattern`. A longer one is written a slice at a time.
+/// The size of the kernel's `pattern`. A longer pattern is written a slice at a time.
 const SLICE: usize = 256;
 const GROUP_SIZE: usize = 256;
 const GROUPS_PER_COMPUTE_UNIT: usize = 32;
@@ -120,7 +120,8 @@ pub fn is_pageable(address: usize) -> Result<bool> {
     }
 }
 
-/// It waits for the stream, as the driver does for a copy to such memory.
+/// Fills ordinary host memory on this thread. It first waits for the stream, as the driver does for
+/// a copy to such memory.
 unsafe fn fill_on_host(stream: Raw, fill: &Fill2d<'_>) -> Result<()> {
     // SAFETY: the stream is alive.
     unsafe { call!(cuStreamSynchronize(stream.0)) }?;

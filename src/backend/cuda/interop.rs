@@ -1,4 +1,4 @@
-//! CUDA's own handles. Only primary contexts come in, since all work runs in those.
+//! CUDA's own handles. Only primary contexts can be imported, since all work runs in those.
 
 use super::Platform;
 use super::api::*;
@@ -53,7 +53,7 @@ impl Interop for Platform {
                     .collect();
             }
             Object::Stream(stream) => own::<Stream>(stream).lend()?,
-            Object::Event(marker) => own::<NativeEvent>(marker).event.handle,
+            Object::Event(event) => own::<NativeEvent>(event).event.handle,
             Object::Program(program) => own::<Program>(program).module,
             Object::Kernel(kernel) => own::<Kernel>(kernel).function,
         };

@@ -74,7 +74,7 @@ fn devices(notes: &mut Vec<String>) -> Result<Vec<Arc<Device>>> {
     Ok((0..count).filter_map(open).collect())
 }
 
-/// As in 12040 for CUDA 12.4.
+/// The driver's version as one number, such as 12040 for CUDA 12.4.
 fn driver_number() -> usize {
     let mut version = 0;
     // SAFETY: the output is valid.

@@ -18,7 +18,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 const LOG_SIZE: usize = 1 << 16;
-/// Starts the name of a variable that holds the address of the function that the rest names.
+/// A variable with this prefix before a function's name holds that function's address.
 const ADDRESS_OF: &str = "__oxsycl_address_of_";
 
 pub struct Program {
@@ -31,7 +31,8 @@ pub struct Program {
 pub struct Kernel {
     program: Arc<Program>,
     pub function: Raw,
-    /// Those of the entry's versions that can take every launch that `function` can.
+    /// The specialized versions of the kernel. Only those that can take every launch that
+    /// `function` can are kept.
     versions: Vec<(Raw, Vec<Word>)>,
     entry: Entry,
     info: KernelInfo,
@@ -251,7 +252,8 @@ impl Kernel {
         })
     }
 
-    /// The first version that the launch's object suits, or else the general code.
+    /// The first specialized version whose conditions the launch's object meets, or else the
+    /// general code.
     #[inline]
     fn function_for(&self, launch: &Launch) -> Raw {
         let holds = |word: &Word| {

@@ -1,4 +1,5 @@
-//! Reads the kernels and visible functions of a PTX module. The driver judges the rest of it.
+//! Reads the kernels and visible functions of a PTX module. Checking the rest of it is left to the
+//! driver.
 
 use crate::backend::Parameter;
 use crate::backend::shared::symbols::{KernelSymbol, Symbols};
@@ -27,7 +28,7 @@ pub fn symbols(source: &str) -> Symbols {
 /// What a module asks of the driver and the GPU.
 #[derive(Debug, PartialEq)]
 pub struct Header<'a> {
-    /// Of PTX: major and minor.
+    /// The major and minor version of PTX.
     pub version: (usize, usize),
     /// Such as `sm_90a`.
     pub target: &'a str,
@@ -43,7 +44,7 @@ pub fn header(source: &str) -> Option<Header<'_>> {
     Some(Header { version, target })
 }
 
-/// Reads from a name up to its body. A declaration has none.
+/// Reads from a name up to its body. Returns `None` for a declaration, which has no body.
 fn definition(tokens: &mut Peekable<Tokens<'_>>) -> Option<KernelSymbol> {
     let mut symbol = KernelSymbol {
         name: tokens.next()?.to_owned(),

@@ -19,9 +19,10 @@ pub struct Stream {
     gpu: &'static Gpu,
     pub handle: Raw,
     epoch: Mutex<Option<Arc<Epoch>>>,
-    /// A hint would spoil a capture, and so would asking whether the stream is idle.
+    /// The stream records a graph. A memory hint would break that, and so would asking whether the
+    /// stream is idle.
     captures: bool,
-    /// For a stream that is the application's to destroy.
+    /// This is set if the stream belongs to the application, which then destroys it.
     owner: Option<Foreign>,
 }
 
@@ -41,7 +42,8 @@ impl Stream {
         }
     }
 
-    /// Native calls on a stream need a context, which the application's thread may never have had.
+    /// Returns the handle for the application. Native calls on it need a context, so a thread that
+    /// has none is left with this GPU's.
     pub fn lend(&self) -> Result<Raw> {
         self.gpu.enter().map(|_| self.handle)
     }
@@ -186,12 +188,12 @@ impl backend::Stream for Stream {
     fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {
         let _current = self.gpu.enter()?;
         let mut epoch = timed.then(|| self.epoch.lock());
-        let marker = NativeEvent::record(self.gpu, self.handle, epoch.as_deref_mut())?;
-        Ok(Arc::new(marker))
+        let event = NativeEvent::record(self.gpu, self.handle, epoch.as_deref_mut())?;
+        Ok(Arc::new(event))
     }
 
-    fn wait_for_event(&self, marker: &Arc<dyn backend::NativeEvent>) -> Result<()> {
-        let (_current, event) = (self.gpu.enter()?, &own::<NativeEvent>(&**marker).event);
+    fn wait_for_event(&self, event: &Arc<dyn backend::NativeEvent>) -> Result<()> {
+        let (_current, event) = (self.gpu.enter()?, &own::<NativeEvent>(&**event).event);
         // SAFETY: both are alive, and the driver captures the event's state now.
         unsafe { call!(cuStreamWaitEvent(self.handle.0, event.handle.0, 0)) }
     }

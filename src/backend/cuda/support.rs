@@ -48,7 +48,8 @@ fn runs_on(target: &str, capability: usize) -> Option<bool> {
     })
 }
 
-/// The driver has no query for it. CUDA 11.8 brought PTX 7.8, and so on, but 12.6 brought none.
+/// The newest PTX version that a driver takes, for which it has no query. CUDA 11.8 brought PTX
+/// 7.8, and so on, but 12.6 brought none.
 fn newest_ptx(driver: usize) -> (usize, usize) {
     match (driver / 1000, driver % 1000 / 10) {
         (12, minor @ 6..) => (8, minor - 1),

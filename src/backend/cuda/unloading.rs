@@ -1,7 +1,8 @@
 //! Unloads the modules that the runtime has released.
 //!
-//! Unloading waits for all of a GPU's work, and a release must not. So a module goes at once if the
-//! GPU's streams are idle, and otherwise at the first wait that leaves them so, or the next build.
+//! Unloading waits for all of a GPU's work, and a release must not. So a module is unloaded at once
+//! if the GPU's streams are idle. Otherwise that happens at the first wait that leaves them idle,
+//! or at the next build.
 
 use super::api::*;
 use super::device::Gpu;
@@ -13,9 +14,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Default)]
 pub struct Unloading {
-    /// Their kernels may still run.
+    /// The modules that wait to be unloaded. Their kernels may still be running.
     released: Mutex<Vec<Raw>>,
-    /// Whether `released` has any, for waits to read without a lock.
+    /// Whether `released` holds a module. Waits read this without taking a lock.
     is_due: AtomicBool,
     /// How many queues use each native stream. The application may give one to several.
     streams: Mutex<HashMap<usize, usize>>,

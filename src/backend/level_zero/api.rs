@@ -43,7 +43,8 @@ macro_rules! create {
     }};
 }
 
-/// The object must be idle, and its children gone, when the result is dropped.
+/// Takes ownership of a handle. The object must be idle, and the objects made from it destroyed,
+/// when the result is dropped.
 macro_rules! owned {
     ($object:expr, $destroy:ident) => {
         $crate::backend::shared::handle::Owned::new($object.cast(), |object| {
@@ -76,7 +77,8 @@ pub fn blank<T: Default + Copy>(stype: ze_structure_type_t) -> T {
     structure
 }
 
-/// A two-call query. The second call may lower the count.
+/// Runs a query that is called twice: for the count, and then for the items. The second call may
+/// lower the count.
 pub fn list<T: Clone>(empty: T, ask: impl Fn(*mut u32, *mut T) -> Result<()>) -> Result<Vec<T>> {
     let mut count = 0;
     ask(&mut count, std::ptr::null_mut())?;

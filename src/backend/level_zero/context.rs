@@ -19,7 +19,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-/// What every allocation asks the driver for.
+/// The alignment that every allocation asks the driver for.
 pub const ALIGNMENT: usize = 128;
 
 pub struct Context {
@@ -33,7 +33,7 @@ pub struct Context {
 pub struct Native {
     pub events: Events,
     handle: Owned,
-    /// For a context that is the application's to destroy.
+    /// This is set if the context came from the application.
     _owner: Option<Foreign>,
 }
 

@@ -136,9 +136,10 @@ impl Device {
         self.0.module.flags & flag != 0
     }
 
-    /// Summed over its memory modules, of which an integrated GPU may have none.
+    /// Sums the free memory of the device's memory modules, of which an integrated GPU may have
+    /// none.
     fn free_memory(&self) -> Result<u64> {
-        // Only if the driver started with this is a device's handle also one of Sysman's.
+        // Sysman takes a device's handle only if the driver started with this variable set.
         let modules = match std::env::var("ZES_ENABLE_SYSMAN").as_deref() {
             // SAFETY: `list` passes room for `count` items.
             Ok("1") => list(std::ptr::null_mut(), |count, items| unsafe {

@@ -1,4 +1,4 @@
-//! Pooled events, and markers.
+//! Pooled events, and the native events that the runtime gets for them.
 
 use super::api::*;
 use super::context::Native;
@@ -38,9 +38,10 @@ struct Slot {
     timestamp: usize,
 }
 
-/// Must be held until it is signalled, and until the commands that wait for it are done.
+/// One command's event. It must be held until it is signalled, and until the commands that wait for
+/// it are done.
 pub struct Event {
-    /// Its command's place in the order of its queue, from 1.
+    /// The sequence number of its command in its queue. The first is 1.
     pub number: u64,
     slot: Slot,
     context: Arc<Native>,
@@ -144,7 +145,7 @@ impl Event {
         unsafe { status!(zeEventQueryStatus(self.raw())) }
     }
 
-    /// Whether the device is done with the event's command, as a lost device is.
+    /// Whether the device is done with the event's command. A lost device counts as done.
     pub fn is_over(&self) -> bool {
         matches!(
             self.status(),
@@ -195,7 +196,7 @@ impl backend::NativeEvent for NativeEvent {
     }
 
     fn time(&self) -> Result<u64> {
-        let untimed = || error!(Profiling, "the marker was added without a time");
+        let untimed = || error!(Profiling, "the event was added without a time");
         let timing = self.timing.as_ref().ok_or_else(untimed)?;
         timing.time(&self.event)
     }

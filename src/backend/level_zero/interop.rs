@@ -30,7 +30,7 @@ impl Interop for Platform {
             Object::Device(device) => own::<Device>(device).raw() as usize,
             Object::Context(context) => own::<Context>(context).native.raw() as usize,
             Object::Stream(stream) => own::<Stream>(stream).lend() as usize,
-            Object::Event(marker) => own::<NativeEvent>(marker).event.raw() as usize,
+            Object::Event(event) => own::<NativeEvent>(event).event.raw() as usize,
             Object::Program(program) => own::<Program>(program).raw() as usize,
             Object::Kernel(kernel) => own::<Kernel>(kernel).lent()? as usize,
         }])

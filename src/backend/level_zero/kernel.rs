@@ -16,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 pub struct Kernel {
     /// A handle holds its arguments and group size, so each launching thread takes one for itself.
     spare: Mutex<Vec<Instance>>,
-    /// The application's, whose arguments no launch touches.
+    /// The instance that the application is given. No launch changes its arguments.
     lent: OnceLock<Result<Instance>>,
     program: Arc<Program>,
     entry: Entry,
@@ -25,11 +25,12 @@ pub struct Kernel {
 
 struct Instance {
     handle: Owned,
-    /// Setting one needs an extension, so it is set only when it changes.
+    /// Setting an offset needs an extension, so it is set only when it changes.
     offset: [usize; 3],
 }
 
-/// What the driver knows of a kernel in the application's module: not its parameters' kinds.
+/// Asks the driver about a kernel in the application's module. The driver does not know the kinds
+/// of its parameters.
 pub fn describe(module: ze_module_handle_t, name: String) -> Result<KernelSymbol> {
     let facts = Instance::new(module, &name)?.properties()?;
     let required = [

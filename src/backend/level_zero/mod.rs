@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 struct Driver;
 
-/// What a driver says of itself.
+/// A driver's handle, versions and extensions.
 #[derive(Clone)]
 pub struct Identity {
     handle: Raw,

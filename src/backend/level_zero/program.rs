@@ -20,9 +20,10 @@ pub struct Program {
     pub device: Device,
     pub symbols: Symbols,
     log: String,
-    /// The application's kernel that it was made from, which is then its only one.
+    /// If the program was made from one of the application's kernels, that kernel. It then has no
+    /// other.
     pub imported_kernel: Option<Raw>,
-    /// For a module that is the application's.
+    /// This is set if the module came from the application.
     owner: Option<Owner>,
     _context: Arc<Native>,
 }
@@ -40,7 +41,7 @@ pub fn builds_indirect_calls(device: &Device) -> bool {
     context.is_ok_and(|context| Program::build(&context, device, &code).is_ok())
 }
 
-/// A two-call query for bytes.
+/// Runs a query that is called twice: for the size, and then for the bytes.
 fn bytes(ask: impl Fn(*mut usize, *mut u8) -> Result<()>) -> Result<Vec<u8>> {
     let mut size = 0;
     ask(&mut size, null_mut())?;

@@ -21,17 +21,18 @@ use std::sync::{Arc, Weak};
 
 /// Intel's driver keeps a page or more for each fill until its list is synchronised or destroyed.
 /// An old driver cannot synchronise a list, and a busy list must not be. So fills beyond this many
-/// go to a spare list, which is replaced when it has had as many.
+/// go to a spare list, which is replaced when it has had the same number.
 const FILLS_PER_LIST: usize = 256;
 
 pub struct Queue {
-    /// Its lock also keeps the lists to one thread at a time.
+    /// This lock also ensures that only one thread at a time uses the lists.
     state: Mutex<State>,
-    /// The application has the list too, and its commands are not in the chain of events.
+    /// The application has the list's handle too. The commands that it appends are not in the chain
+    /// of events.
     lent: AtomicBool,
     list: Owned,
     priority: Priority,
-    /// For a list that is the application's to destroy.
+    /// This is set if the list came from the application.
     owner: Option<Foreign>,
     pub device: Device,
     pub context: Arc<Native>,
@@ -40,21 +41,21 @@ pub struct Queue {
 #[derive(Default)]
 struct State {
     pending: VecDeque<Command>,
-    /// The numbers of the latest command, and of the latest that a wait has seen finish.
+    /// The sequence numbers of the latest command, and of the latest that a wait has seen finish.
     added: u64,
     awaited: u64,
     /// For each kernel with a pending launch, by its handle, the event of the latest.
     latest_launches: HashMap<usize, Arc<Event>>,
-    /// The queues whose markers it has waited for since it was last idle, by address.
+    /// The queues whose events this queue has waited for since it was last idle, by address.
     followed: HashMap<usize, Weak<Queue>>,
     /// Whether the list has had a command since it was last synchronised, and how many fills.
     is_used: bool,
     fills: usize,
-    /// With the number of its fills.
+    /// The list for further fills, and how many it has had.
     spare_list: Option<(Arc<Owned>, usize)>,
 }
 
-/// What the device may refer to until `signal` is set.
+/// An unfinished command. It holds what the device may refer to until `signal` is set.
 struct Command {
     signal: Arc<Event>,
     kernel: Option<Raw>,
@@ -64,7 +65,8 @@ struct Command {
     _list: Option<Arc<Owned>>,
 }
 
-/// A kernel, or bytes that a command reads: the specification does not say that a driver copies them.
+/// A kernel, or bytes that a command reads. They are kept alive, since the specification does not
+/// say that a driver copies them.
 pub type Operand = Arc<dyn Send + Sync>;
 
 /// What a new command needs besides the call that appends it.
@@ -73,18 +75,19 @@ pub struct Extras {
     pub operand: Option<Operand>,
     /// The handle of the kernel that it launches.
     pub kernel: Option<Raw>,
-    /// For a command that writes a timestamp.
+    /// This is set if the command writes a timestamp.
     pub timing: Option<Arc<Timing>>,
-    /// It waits for this, as well as for the command before it.
+    /// The command waits for this event, as well as for the command before it.
     pub after: Option<Arc<Event>>,
-    /// It goes here, and not to the queue's own list.
+    /// The command goes to this list, and not to the queue's own list.
     pub list: Option<Arc<Owned>>,
 }
 
-/// What every append ends with: the event to signal, and how many to wait for, and which.
+/// The last three arguments of every append: the event to signal, the number of events to wait for,
+/// and those events.
 pub struct Links<'a>(pub &'a Event, pub u32, pub *mut ze_event_handle_t);
 
-/// A list may not be destroyed while it is busy.
+/// A list may not be destroyed while it is busy, so this keeps the queues of dropped streams.
 static QUEUES: Lingering<Queue> = Lingering::new();
 
 pub fn drain() {
@@ -102,7 +105,7 @@ pub fn sweep(ending: Option<&Arc<Queue>>) {
     }
 }
 
-/// Lets go of what finished commands hold, which otherwise waits for their queue's next use.
+/// Releases what finished commands hold. Otherwise that happens only at their queue's next use.
 pub fn retire_all() {
     for queue in QUEUES.all() {
         let _ = queue.state.lock().retire(usize::MAX);
@@ -138,7 +141,8 @@ impl State {
         let mut outcome = Ok(());
         for command in self.pending.drain(..count) {
             if let Some(timing) = &command.timing {
-                // Each time helps to place the next. A failure is kept for whoever asks for the time.
+                // Each timestamp's time is needed to convert the next one. A failure is kept for
+                // whoever asks for the time.
                 let _ = timing.time(&command.signal);
             }
             let Some(kernel) = command.kernel.map(|kernel| kernel.0.addr()) else {
@@ -238,7 +242,8 @@ impl Queue {
         outcome
     }
 
-    /// Drivers before Level Zero 1.6 refuse it. The events have told of any failure already.
+    /// Lets the driver free what it kept for the list. Errors are ignored: drivers before Level
+    /// Zero 1.6 refuse the call, and the events have reported any failure already.
     fn synchronize_list(&self, state: &mut State, timeout: u64) {
         // SAFETY: the list is locked, and our commands in it have finished.
         let status = unsafe { status!(zeCommandListHostSynchronize(self.raw(), timeout)) };
@@ -254,7 +259,8 @@ impl Queue {
         append: impl FnOnce(ze_command_list_handle_t, Links<'_>) -> Result<()>,
     ) -> Result<Arc<Event>> {
         let mut state = self.state.lock();
-        // Two for each one added keeps up with the device, at a cost that no backlog raises.
+        // Retiring two commands for each new one keeps up with the device, and the cost does not
+        // grow with the backlog.
         state.retire(2)?;
         if self.lent.load(Relaxed) {
             // SAFETY: the list is locked. With no events, a barrier waits for all before it.
@@ -340,7 +346,7 @@ impl Queue {
         Ok(())
     }
 
-    /// `None` is the queue's own.
+    /// Chooses the list for the next fill. `None` means the queue's own list.
     fn list_for_fill(&self) -> Result<Option<Arc<Owned>>> {
         let mut state = self.state.lock();
         if state.fills < FILLS_PER_LIST {
@@ -358,7 +364,8 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // The last kernels' text would otherwise wait for as long as those kernels exist.
+        // Otherwise the last kernels' `printf` output would stay unprinted for as long as those
+        // kernels exist.
         let _ = self.state.get_mut().retire(usize::MAX);
     }
 }

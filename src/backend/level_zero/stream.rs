@@ -129,7 +129,8 @@ impl Stream {
         }
     }
 
-    /// Drivers fill only USM, so other memory is seeded by a copy.
+    /// Drivers fill only USM, so other memory gets the first bytes by a copy, and further copies
+    /// repeat them.
     unsafe fn fill_by_copies(&self, to: usize, pattern: &[u8], count: usize) -> Result<()> {
         let seed = Arc::new(fill::seed(pattern, count));
         // SAFETY: the first copy holds the seed, and the caller vouches for the rest.
@@ -274,8 +275,8 @@ impl backend::Stream for Stream {
         }))
     }
 
-    fn wait_for_event(&self, marker: &Arc<dyn backend::NativeEvent>) -> Result<()> {
-        let NativeEvent { event, queue, .. } = own(&**marker);
+    fn wait_for_event(&self, event: &Arc<dyn backend::NativeEvent>) -> Result<()> {
+        let NativeEvent { event, queue, .. } = own(&**event);
         self.queue.follow(event, queue)
     }
 

@@ -1,7 +1,8 @@
 //! Places a device's timestamps on the host's clock.
 //!
-//! The device's counter wraps, on some devices within minutes. A timestamp is therefore taken as
-//! the first moment with that count after its command was added and the one before it had ended.
+//! The device's counter wraps, on some devices within minutes. So a timestamp is taken to mean the
+//! first moment at which the counter had that value, counting from when its command had been added
+//! and the previous command had ended.
 
 use super::api::*;
 use super::device::Device;
@@ -13,14 +14,14 @@ use std::sync::{Arc, OnceLock};
 
 const NANOSECONDS_PER_SECOND: i128 = 1_000_000_000;
 
-/// One for each queue, whose timestamps are placed in their order.
+/// Each queue has one, which converts the queue's timestamps in their order.
 pub struct DeviceClock {
     device: Device,
     /// The time of the latest timestamp that was placed.
     latest: Mutex<u64>,
 }
 
-/// Both clocks at one instant.
+/// The values of both clocks at one instant.
 #[derive(Clone, Copy)]
 pub struct Reading {
     host: u64,
@@ -29,7 +30,7 @@ pub struct Reading {
 
 pub struct Timing {
     clock: Arc<DeviceClock>,
-    /// The host's clock when the marker was added.
+    /// The host's clock when the event was recorded.
     added: u64,
     time: OnceLock<Result<u64>>,
 }
@@ -79,11 +80,12 @@ impl DeviceClock {
 }
 
 impl Reading {
-    /// When a counter of so many bits and ticks a second first showed `ticks`, from about `earliest`.
+    /// The first time, from about `earliest` on, at which the counter showed `ticks`. The counter
+    /// has `bits` bits, and ticks `frequency` times a second.
     fn first_time_of(self, ticks: u64, (bits, frequency): (u32, u64), earliest: u64) -> u64 {
         let (period, frequency) = (1i128 << bits.clamp(1, 64), i128::from(frequency.max(1)));
         let earliest = i128::from(earliest) - i128::from(self.host);
-        // In ticks after this reading. The margin allows for drift.
+        // The search starts this many ticks after the reading. The margin allows for drift.
         let from = earliest * frequency / NANOSECONDS_PER_SECOND - period / 16;
         let later = from + (i128::from(ticks) - i128::from(self.ticks) - from).rem_euclid(period);
         let later = later * NANOSECONDS_PER_SECOND / frequency;

@@ -39,7 +39,8 @@ impl<T> Backlog<T> {
         }
         let free = self.open.spare_capacity_mut();
         free[0].write(make());
-        // The consumer's core had these lines last. Fetching them now keeps the next push from waiting.
+        // The consumer's core was the last to use these cache lines. Fetching them now keeps the
+        // next push from waiting.
         let next = free[1..].as_ptr().cast::<u8>();
         for offset in (0..size_of::<T>()).step_by(64) {
             // SAFETY: a prefetch may name any address.

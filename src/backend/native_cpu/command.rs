@@ -4,7 +4,7 @@ use super::super::{Copy2d, Fill2d, Grid, Kernel, Launch, Signature, Variables};
 use super::job::{Cursor, Job, Work};
 use super::pool::{Origin, Pool};
 use super::program::{CpuKernel, Function};
-use super::stream::Point;
+use super::stream::CpuEvent;
 use super::task::Task;
 use super::{info, memory};
 use crate::backend::{HostKernel, ZEROED_SCRATCH};
@@ -18,7 +18,7 @@ use std::sync::{Arc, OnceLock};
 /// Fewer bytes than this are moved faster than another core can be told about them.
 const MEMORY_GRAIN: usize = 128 << 10;
 
-// Boxing a run would cost every launch an allocation.
+// Boxing `Run` would cost every launch an allocation.
 #[allow(clippy::large_enum_variant)]
 pub enum Command {
     Run(Run),
@@ -30,21 +30,22 @@ pub enum Command {
         rows: usize,
         pitch: usize,
     },
-    Stamp(Arc<Point>),
-    /// The stream runs it only once the point is reached.
-    Follow(Arc<Point>),
+    RecordTime(Arc<CpuEvent>),
+    /// Holds up the stream until another stream's event has completed.
+    WaitFor(Arc<CpuEvent>),
 }
 
 pub struct Run {
     function: Function,
     takes_list: bool,
     launch: Launch,
-    /// Kept only where it is needed, since the count would travel between cores on every launch.
+    /// The kernel is held only where that is needed, since its reference count would travel between
+    /// cores on every launch.
     kernel: Option<Arc<dyn Kernel>>,
 }
 
 /// The thread that runs a command, and what it needs to get help.
-pub struct Site<'a> {
+pub struct Executor<'a> {
     pub pool: &'static Pool,
     pub variables: &'a OnceLock<Arc<dyn Variables>>,
     pub origin: Origin,
@@ -52,7 +53,7 @@ pub struct Site<'a> {
     pub home: usize,
 }
 
-impl Site<'_> {
+impl Executor<'_> {
     #[inline]
     fn spread(&self, total: usize, grain: usize, work: Work<'_>) {
         if total < 2 * grain || self.cursors.len() == 1 {
@@ -74,10 +75,10 @@ impl Command {
 
     /// # Safety
     /// The memory that the command names must be valid.
-    pub unsafe fn execute(&self, site: &Site<'_>) -> Result<()> {
+    pub unsafe fn execute(&self, executor: &Executor<'_>) -> Result<()> {
         match self {
-            Self::Run(run) => return run.execute(site),
-            Self::Copy(copy) => site.spread(copy.width * copy.rows, MEMORY_GRAIN, &|chunks| {
+            Self::Run(run) => return run.execute(executor),
+            Self::Copy(copy) => executor.spread(copy.width * copy.rows, MEMORY_GRAIN, &|chunks| {
                 // SAFETY: the caller's promise.
                 chunks.for_each(|bytes| unsafe { memory::copy(copy, bytes) });
             }),
@@ -95,7 +96,7 @@ impl Command {
                     rows,
                     pitch,
                 };
-                site.spread(
+                executor.spread(
                     count * rows,
                     MEMORY_GRAIN.div_ceil(pattern.len()),
                     &|chunks| {
@@ -104,15 +105,15 @@ impl Command {
                     },
                 )
             }
-            Self::Stamp(point) => point.stamp(),
-            Self::Follow(_) => {}
+            Self::RecordTime(event) => event.record_time(),
+            Self::WaitFor(_) => {}
         }
         Ok(())
     }
 }
 
 impl Run {
-    /// `code` is `kernel`.
+    /// `code` is the same object as `kernel`, with its own type.
     #[inline(always)]
     pub fn new(kernel: &Arc<dyn Kernel>, code: &CpuKernel, launch: &mut Launch) -> Self {
         let may_fail = launch.grid.shape == Shape::NdRange || launch.local_memory > 0;
@@ -128,7 +129,7 @@ impl Run {
         }
     }
 
-    fn execute(&self, site: &Site<'_>) -> Result<()> {
+    fn execute(&self, executor: &Executor<'_>) -> Result<()> {
         let Launch { grid, object, .. } = &self.launch;
         let mut list = SmallVec::<[*const u8; 32]>::new();
         let mut arguments = object.as_ref().map_or(ptr::null(), HostKernel::as_ptr);
@@ -139,8 +140,8 @@ impl Run {
         }
         let arguments = arguments as usize;
         let failure = OnceLock::new();
-        site.spread(units(grid), 1, &|chunks| {
-            if let Err(error) = self.run_chunks(arguments, chunks, site) {
+        executor.spread(units(grid), 1, &|chunks| {
+            if let Err(error) = self.run_chunks(arguments, chunks, executor) {
                 _ = failure.set(error);
             }
         });
@@ -153,13 +154,13 @@ impl Run {
         }
     }
 
-    /// One thread's part.
+    /// Runs one thread's part of the launch.
     #[inline]
     fn run_chunks(
         &self,
         arguments: usize,
         chunks: &mut dyn Iterator<Item = Range<usize>>,
-        site: &Site<'_>,
+        executor: &Executor<'_>,
     ) -> Result<()> {
         let grid = &self.launch.grid;
         let chunk = Chunk {
@@ -173,7 +174,7 @@ impl Run {
             dimensions: grid.dimensions,
             vector_level: info::vector_level(),
         };
-        let mut task = Task::new(chunk, &site.pool.depot, site.variables);
+        let mut task = Task::new(chunk, &executor.pool.depot, executor.variables);
         if grid.shape == Shape::NdRange || self.launch.local_memory > 0 {
             task.provide_local_memory();
         }

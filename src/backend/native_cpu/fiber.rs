@@ -13,10 +13,10 @@ use std::mem::MaybeUninit;
 
 /// As much private memory as a thread has on NVIDIA's GPUs.
 pub const FIBER_STACK: usize = 512 << 10;
-/// A group's first work-item has had the same frames on its thread's stack, so no frame steps over
-/// a guard of that size, even if it does not probe the stack.
+/// The guard is as large as a thread's kernel stack. A group's first work-item has had the same
+/// frames on that stack, so no frame can step over the guard, even if it does not probe the stack.
 const GUARD: usize = KERNEL_STACK;
-/// Each takes two of the 65,530 mappings that Linux grants a process by default.
+/// Each fiber takes two of the 65,530 mappings that Linux grants a process by default.
 const MOST_FIBERS: usize = 24 * 1024;
 
 #[repr(C, align(128))]
@@ -33,7 +33,7 @@ unsafe impl Send for GroupMemory {}
 /// A stack that runs one work-item after another. Like the pool, it is never freed.
 pub struct Fiber {
     pub context: Context,
-    /// At the stack's top. It describes the work-item.
+    /// The frame lies at the top of the stack, and describes the work-item.
     pub frame: *mut Frame,
     /// Boxed to keep fibers small, since a barrier walks through an array of them.
     pub stack: Box<Stack>,
@@ -58,7 +58,8 @@ struct Fibers {
 }
 
 impl Depot {
-    /// Waits if other threads have all that the process can afford.
+    /// Borrows `count` fibers. It waits if other threads are using all the fibers that the process
+    /// can afford.
     pub fn borrow(&self, count: usize) -> Result<Vec<Fiber>> {
         let mut fibers = self.fibers.lock();
         self.returned.wait_while(&mut fibers, |fibers| {
@@ -103,7 +104,7 @@ impl Fiber {
         Ok(fiber)
     }
 
-    /// Makes it ready for a work-item. One that it was running never goes on.
+    /// Makes the fiber ready for a new work-item. If it was running one, that one is never resumed.
     pub fn restart(&mut self) {
         // SAFETY: the frame is aligned, and lies at the top of the fiber's own stack.
         self.context = unsafe { switch::prepare(self.frame, group::run_fiber) };

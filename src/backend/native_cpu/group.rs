@@ -26,7 +26,7 @@ pub struct Frame {
 
 #[repr(C)]
 struct Group {
-    /// Null pointers unless it is taking turns.
+    /// Its pointers are null unless the group's work-items are taking turns.
     relay: Relay,
     task: *mut Task,
     function: ItemsFunction,
@@ -35,7 +35,7 @@ struct Group {
     sub_group_size: usize,
     /// For each work-item that is at a `Stop::Convergence`, where that is.
     positions: *mut u64,
-    /// The one on the thread's stack.
+    /// The frame on the thread's own stack.
     frame: *const Frame,
     turns: Option<Turns>,
 }
@@ -43,7 +43,7 @@ struct Group {
 /// The state of a group that has met a barrier.
 struct Turns {
     schedule: Schedule,
-    /// One for each work-item. The anchor's holds its context.
+    /// There is one fiber for each work-item. The anchor's fiber only stores the anchor's context.
     fibers: *mut Fiber,
     anchor: usize,
     /// What the anchor's fiber held before.
@@ -179,7 +179,7 @@ pub unsafe fn converge(items: *const WorkItems, item: usize, position: u64) {
     }
 }
 
-/// For when the running group will never return.
+/// Forgets the running group, when that group will never return.
 pub(super) fn abandon() {
     GROUP.set(ptr::null());
 }
@@ -212,7 +212,7 @@ pub(super) unsafe extern "C" fn run_fiber(frame: *const Frame) -> ! {
     }
 }
 
-/// Puts the running work-item's context away, and returns the one to go on with.
+/// Saves the running work-item's context, and returns the context to resume.
 ///
 /// # Safety
 /// `frame` must be the running work-item's. `item`, its linear id, matters only at the first barrier.
@@ -252,7 +252,8 @@ pub(super) unsafe extern "C" fn next_turn(
 }
 
 impl Group {
-    /// Without stacks the launch fails, and barriers let everything through.
+    /// Gives the work-items their fibers. If there are no stacks for them, the launch fails and its
+    /// barriers stop nothing.
     #[inline(never)]
     fn begin_turns(&mut self, anchor: usize) {
         // SAFETY: the task and the frame outlive the group's work-items, which only read the frame.

@@ -88,7 +88,8 @@ pub fn device(key: DeviceInfo) -> Result<Value> {
         }
         AddressBits => number(usize::BITS as usize),
         MaxMemAllocSize | GlobalMemSize | MaxConstantBufferSize => number(memory::total()),
-        // Kernel objects are passed by address, and only the stack of their submitter bounds them.
+        // Kernel objects are passed by address, so only the submitting thread's stack limits their
+        // size.
         MaxParameterSize | PrintfBufferSize => number(1 << 20),
         MaxConstantArgs => number(1 << 17),
         MemBaseAddrAlign => number(8 * memory::ALIGNMENT),

@@ -23,11 +23,12 @@ pub struct Job<'a> {
     slice: usize,
     smallest: usize,
     /// The threads, apart from its owner, that still use the job.
-    pub guests: AtomicUsize,
+    pub helpers: AtomicUsize,
 }
 
 impl<'a> Job<'a> {
-    /// A job for one thread per cursor, whose chunks are worth sharing from `grain` indices up.
+    /// Makes a job for as many threads as there are cursors. A chunk of fewer than `grain` indices
+    /// is not worth sharing.
     pub fn new(total: usize, grain: usize, cursors: &'a [Cursor], work: Work<'a>) -> Self {
         let share = total.div_ceil(cursors.len());
         let slice = if share < 16 * STRIDE {
@@ -44,7 +45,7 @@ impl<'a> Job<'a> {
             total,
             slice,
             smallest: grain.max(slice / if slice < 1 << 16 { 32 } else { 256 }),
-            guests: AtomicUsize::new(0),
+            helpers: AtomicUsize::new(0),
         }
     }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::LazyLock;
 
-/// That of the largest SYCL type, a vector of 16 doubles.
+/// The alignment of the largest SYCL type, a vector of 16 doubles.
 pub const ALIGNMENT: usize = 128;
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -38,13 +38,14 @@ pub fn available_in_machine() -> Result<u64> {
     table.lines().find_map(figure).ok_or_else(unknown)
 }
 
-/// The part of that which the process may take.
+/// The part of the machine's available memory that the process may take.
 pub fn available() -> Result<u64> {
     let free = available_in_machine()?;
     Ok(cgroup::room().map_or(free, |room| free.min(room)))
 }
 
-/// The system may promise more than it has, and kill the process when that is touched.
+/// Refuses a size above the process's limit. The system may promise more memory than it has, and
+/// kill the process when that is touched.
 pub fn ensure_host_can_hold(size: usize) -> Result<()> {
     ensure!(
         size <= total(),

@@ -9,7 +9,7 @@
 
 use super::fiber::Depot;
 use super::job::Job;
-use super::stream::Line;
+use super::stream::SharedStream;
 use super::thread::{self, Cores, Padded, Spinner};
 use crate::backend::Priority;
 use crate::base::error::Result;
@@ -23,8 +23,9 @@ use std::sync::{Arc, LazyLock};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-/// A stream is taken on its second sighting, so that a submitter who is about to wait for a short
-/// command runs it itself, and one who keeps submitting hands over batches.
+/// A searching worker takes a stream only when two polls in a row have seen it. So a submitter that
+/// is about to wait for a short command runs it itself, and one that keeps submitting hands over
+/// batches.
 const POLL: Duration = Duration::from_micros(1);
 const SEARCH: Duration = Duration::from_micros(500);
 const MOVE_INTERVAL: Duration = Duration::from_millis(1);
@@ -33,19 +34,19 @@ const RETIRE: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Pool {
     state: Padded<Mutex<State>>,
-    signs: Padded<Signs>,
-    /// Owners asleep until their jobs' guests have left.
+    summary: Padded<Summary>,
+    /// How many threads are asleep until the helpers of their jobs have left.
     owners_asleep: AtomicUsize,
-    guest_left: Condvar,
+    helper_left: Condvar,
     pub depot: Depot,
 }
 
 /// What polling threads read in place of the state.
 #[derive(Default)]
-struct Signs {
+struct Summary {
     /// The first ready stream's sequence number, or 0.
     front: AtomicU64,
-    seats: AtomicUsize,
+    vacancies: AtomicUsize,
     /// The system refused the last worker that was asked for.
     starved: AtomicBool,
 }
@@ -57,7 +58,7 @@ struct State {
     /// How many times a stream has become ready.
     sequence: u64,
     offers: Vec<Offer>,
-    /// By index. A worker that has ended leaves a gap for the next one.
+    /// The workers, by index. A worker that has ended leaves a gap for the next one.
     workers: Vec<Option<Worker>>,
     /// Includes the workers that have been woken but are not running yet.
     searching: usize,
@@ -68,7 +69,7 @@ struct Ready {
     /// It tells a polling thread whether the first stream is still the one that it saw before.
     sequence: u64,
     priority: Priority,
-    line: Arc<Line>,
+    stream: Arc<SharedStream>,
 }
 
 struct Worker {
@@ -80,10 +81,10 @@ struct Worker {
 pub type Origin = (usize, u64);
 
 struct Offer {
-    /// Of a `Job`, which lives while it is on offer or has guests.
+    /// The address of a `Job`, which lives while it is on offer or has helpers.
     address: usize,
     origin: Origin,
-    seats: usize,
+    vacancies: usize,
     cores: Cores,
 }
 
@@ -104,10 +105,10 @@ impl Pool {
     }
 
     pub fn has_ready_streams(&self) -> bool {
-        self.signs.0.front.load(Relaxed) != 0
+        self.summary.0.front.load(Relaxed) != 0
     }
 
-    /// Whether a worker is running a command. It is false if the lock is not to be had, since the
+    /// Whether a worker is running a command. It is false if the lock cannot be taken, since the
     /// caller is a signal handler, which may have interrupted the holder.
     pub fn is_working(&self) -> bool {
         let state = self.state.0.try_lock_for(Duration::from_millis(100));
@@ -121,19 +122,19 @@ impl Pool {
     /// Tries again to start the workers that the system refused when the work arrived.
     #[inline]
     pub fn retry(&'static self) {
-        if self.signs.0.starved.load(Relaxed) {
+        if self.summary.0.starved.load(Relaxed) {
             self.publish(self.state.0.lock());
         }
     }
 
     /// Has a worker run the stream, unless a waiting thread gets there first.
-    pub fn list(&'static self, line: Arc<Line>, priority: Priority) {
+    pub fn list(&'static self, stream: Arc<SharedStream>, priority: Priority) {
         let mut state = self.state.0.lock();
         state.sequence += 1;
         let ready = Ready {
             sequence: state.sequence,
             priority,
-            line,
+            stream,
         };
         // Where all streams have one priority, this looks only at the last of them.
         let ahead = state.ready.iter().rposition(|it| it.priority >= priority);
@@ -141,10 +142,10 @@ impl Pool {
         self.publish(state);
     }
 
-    pub fn unlist(&'static self, line: &Arc<Line>) {
+    pub fn unlist(&'static self, stream: &Arc<SharedStream>) {
         let mut state = self.state.0.lock();
-        let is_line = |ready: &Ready| Arc::ptr_eq(&ready.line, line);
-        if let Some(index) = state.ready.iter().rposition(is_line) {
+        let is_stream = |ready: &Ready| Arc::ptr_eq(&ready.stream, stream);
+        if let Some(index) = state.ready.iter().rposition(is_stream) {
             state.ready.remove(index);
             self.publish(state);
         }
@@ -159,7 +160,7 @@ impl Pool {
         state.offers.push(Offer {
             address,
             origin,
-            seats: job.threads() - 1,
+            vacancies: job.threads() - 1,
             cores,
         });
         self.publish(state);
@@ -170,55 +171,58 @@ impl Pool {
         state.offers.retain(|offer| offer.address != address);
         self.publish(state);
         let mut spinner = Spinner::brief();
-        while job.guests.load(Acquire) > 0 {
+        while job.helpers.load(Acquire) > 0 {
             if !spinner.pause() {
                 self.owners_asleep.fetch_add(1, SeqCst);
-                let is_shared = |_: &mut State| job.guests.load(SeqCst) > 0;
-                self.guest_left
+                let is_shared = |_: &mut State| job.helpers.load(SeqCst) > 0;
+                self.helper_left
                     .wait_while(&mut self.state.0.lock(), is_shared);
                 self.owners_asleep.fetch_sub(1, SeqCst);
             }
         }
     }
 
-    /// Takes part in a job of that stream's commands up to that number, if one has a seat.
+    /// Helps with a job of one of the stream's commands up to sequence number `last`, if such a job
+    /// has room for another thread.
     pub fn help(&'static self, (stream, last): Origin) -> bool {
-        if self.signs.0.seats.load(Relaxed) == 0 {
+        if self.summary.0.vacancies.load(Relaxed) == 0 {
             return false;
         }
         let mut state = self.state.0.lock();
-        // On a core that the job has already, the seat is better left to a worker, which can move.
+        // If one of the job's threads is on this core already, a worker is a better helper, since
+        // it can move to another core.
         let suits = |offer: &Offer| {
             offer.origin.0 == stream && offer.origin.1 <= last && !offer.cores.has_own()
         };
-        let Some(job) = state.seat(suits) else {
+        let Some(job) = state.join(suits) else {
             return false;
         };
         self.publish(state);
-        self.visit(job, 0);
+        self.work_on(job, 0);
         true
     }
 
-    fn visit(&self, Seat(job): Seat, home: usize) {
-        // SAFETY: the owner keeps the job until the count that `State::seat` raised falls again.
+    fn work_on(&self, JoinedJob(job): JoinedJob, home: usize) {
+        // SAFETY: the owner keeps the job until the count that `State::join` raised falls again.
         unsafe {
             (*job).take_part(home);
-            (*job).guests.fetch_sub(1, SeqCst);
+            (*job).helpers.fetch_sub(1, SeqCst);
         }
         if self.owners_asleep.load(SeqCst) > 0 {
             drop(self.state.0.lock());
-            self.guest_left.notify_all();
+            self.helper_left.notify_all();
         }
     }
 
-    /// Shows the state to those who poll, and wakes workers for what they cannot cover. Each wakes
-    /// two more when it takes its seat, so that a large pool starts as a tree.
+    /// Shows the state to the polling workers, and wakes more workers if there is more work than
+    /// they can take. Each woken worker wakes up to two more when it takes its work, so a large
+    /// pool wakes as a tree.
     fn publish(&'static self, mut state: MutexGuard<'_, State>) {
-        let seats = state.offers.iter().map(|offer| offer.seats).sum();
+        let vacancies = state.offers.iter().map(|offer| offer.vacancies).sum();
         let front = state.ready.front().map_or(0, |ready| ready.sequence);
-        self.signs.0.seats.store(seats, Relaxed);
-        self.signs.0.front.store(front, Relaxed);
-        let wanted = (seats + state.ready.len()).saturating_sub(state.searching);
+        self.summary.0.vacancies.store(vacancies, Relaxed);
+        self.summary.0.front.store(front, Relaxed);
+        let wanted = (vacancies + state.ready.len()).saturating_sub(state.searching);
         if wanted == 0 {
             return;
         }
@@ -233,7 +237,7 @@ impl Pool {
                 // Two even on one core, so that a long kernel does not hold up another queue.
                 // If the system has no more threads to give, those there are do the work.
                 let refused = self.spawn(&mut state).is_err();
-                self.signs.0.starved.store(refused, Relaxed);
+                self.summary.0.starved.store(refused, Relaxed);
             }
         }
         drop(state);
@@ -257,14 +261,14 @@ impl Pool {
 
     fn work(&'static self, index: usize) {
         let _mode = float_mode::Standard::enter();
-        // Waiting threads of the user's start at slice 0.
+        // A waiting thread of the user's starts at slice 0 of a job.
         let home = index + 1;
         // One core is left to the thread that submits.
         let most_searching = (thread::count() - 1).max(1);
         let mut state = self.state.0.lock();
         let mut may_move = Instant::now();
         loop {
-            if let Some(offer) = state.offers.iter().find(|offer| offer.seats > 0)
+            if let Some(offer) = state.offers.iter().find(|offer| offer.vacancies > 0)
                 && offer.cores.has_own()
                 && may_move <= Instant::now()
             {
@@ -272,14 +276,14 @@ impl Pool {
                 MutexGuard::unlocked(&mut state, || cores.move_away());
                 may_move = Instant::now() + MOVE_INTERVAL;
             }
-            if let Some(job) = state.seat(|_| true) {
+            if let Some(job) = state.join(|_| true) {
                 state.searching -= 1;
                 self.publish(state);
-                self.visit(job, home);
-            } else if let Some(Ready { line, .. }) = state.ready.pop_front() {
+                self.work_on(job, home);
+            } else if let Some(Ready { stream, .. }) = state.ready.pop_front() {
                 state.searching -= 1;
                 self.publish(state);
-                line.serve(home);
+                stream.serve(home);
             } else {
                 if state.searching > most_searching
                     || (!MutexGuard::unlocked(&mut state, || self.search()) && !state.has_work())
@@ -301,8 +305,8 @@ impl Pool {
         let mut spinner = Spinner::new(POLL, SEARCH);
         let mut seen = 0;
         while spinner.pause() {
-            let front = self.signs.0.front.load(Relaxed);
-            if self.signs.0.seats.load(Relaxed) > 0 || (front != 0 && front == seen) {
+            let front = self.summary.0.front.load(Relaxed);
+            if self.summary.0.vacancies.load(Relaxed) > 0 || (front != 0 && front == seen) {
                 return true;
             }
             if front != 0 {
@@ -330,8 +334,8 @@ fn park(state: &mut MutexGuard<'_, State>, index: usize) -> bool {
     true
 }
 
-/// A job that counts the holder among its guests.
-struct Seat(*const Job<'static>);
+/// A job that counts the holder among its helpers.
+struct JoinedJob(*const Job<'static>);
 
 impl State {
     fn free_index(&self) -> usize {
@@ -340,17 +344,17 @@ impl State {
     }
 
     fn has_work(&self) -> bool {
-        !self.ready.is_empty() || self.offers.iter().any(|offer| offer.seats > 0)
+        !self.ready.is_empty() || self.offers.iter().any(|offer| offer.vacancies > 0)
     }
 
-    fn seat(&mut self, wanted: impl Fn(&Offer) -> bool) -> Option<Seat> {
+    fn join(&mut self, wanted: impl Fn(&Offer) -> bool) -> Option<JoinedJob> {
         let mut offers = self.offers.iter_mut();
-        let offer = offers.find(|offer| offer.seats > 0 && wanted(offer))?;
-        offer.seats -= 1;
+        let offer = offers.find(|offer| offer.vacancies > 0 && wanted(offer))?;
+        offer.vacancies -= 1;
         offer.cores.add_own();
         let job = offer.address as *const Job<'static>;
         // SAFETY: the job is on offer, and its owner needs this state's lock to withdraw it.
-        unsafe { (*job).guests.fetch_add(1, Relaxed) };
-        Some(Seat(job))
+        unsafe { (*job).helpers.fetch_add(1, Relaxed) };
+        Some(JoinedJob(job))
     }
 }

@@ -14,7 +14,7 @@ use std::ops::Range;
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Stop {
-    /// Or not started yet.
+    /// A work-item that has not started yet also has this value.
     GroupBarrier,
     SubGroupBarrier,
     /// A point that only some of the sub-group need reach, such as a shuffle.
@@ -34,7 +34,7 @@ pub struct Schedule {
     running: usize,
     sub_group: Range<usize>,
     round: Round,
-    /// In a round at a position: the last of the running work-item's neighbours that is in it too.
+    /// In a `Round::AtPosition`, the work-items from the running one up to this one all take part.
     last_at_position: usize,
     at_convergence: usize,
     at_sub_group_barrier: usize,
@@ -73,7 +73,8 @@ impl Schedule {
         }
     }
 
-    /// Up to here each work-item is followed by its neighbour, whatever it stops for.
+    /// Returns the work-item up to which the turn simply passes to the next in linear order,
+    /// whatever each one stops for.
     pub fn last_in_line(&self) -> usize {
         match (&self.failure, self.round) {
             (Some(_), _) => self.running,
@@ -125,8 +126,8 @@ impl Schedule {
         }
     }
 
-    /// Says who goes round next, and returns their sub-group.
-    /// A barrier that only some reach is opened for them, since their stacks cannot be unwound.
+    /// Decides which work-items run in the next round, and returns their sub-group. If only some
+    /// work-items reach a barrier, they are let through, since their stacks cannot be unwound.
     fn next_round(&mut self, position: impl Fn(usize) -> u64) -> Option<Range<usize>> {
         if self.at_convergence > 0 {
             let waiting = (self.sub_group.clone())

@@ -7,13 +7,14 @@ use std::ops::Range;
 use std::{io, ptr};
 
 pub const PAGE: usize = 4096;
-/// What a kernel may use, unless it is on a fiber.
+/// The stack size that a kernel may use, unless it is on a fiber.
 pub const KERNEL_STACK: usize = 8 << 20;
 /// Code that does not probe its stack can step over a guard that is smaller than its frame.
 const KERNEL_GUARD: usize = 1 << 30;
-/// For when address space is short. Valgrind takes a step of this size for a change of stacks.
+/// The guard's size when address space is short. Valgrind takes a step of this size for a change of
+/// stacks.
 const NARROW_GUARD: usize = 2 << 20;
-/// The program's own signal handlers may run there too.
+/// The size of the stack for signal handlers. The program's own handlers may run there too.
 const SIGNAL_STACK: usize = 256 << 10;
 
 pub struct Stack {
@@ -101,7 +102,7 @@ thread_local! {
 }
 
 impl ThreadStack {
-    /// The calling thread's. It must stay with that thread.
+    /// Takes the calling thread's stack, which must stay with that thread.
     #[inline]
     pub fn take() -> io::Result<Self> {
         let idle = IDLE.try_with(Cell::take).ok().flatten();
@@ -114,7 +115,7 @@ impl ThreadStack {
         _ = IDLE.try_with(|idle| idle.set(Some(self)));
     }
 
-    /// Where a kernel starts.
+    /// The stack pointer with which a kernel starts.
     pub fn top(&self) -> usize {
         self.0.top - SIGNAL_STACK
     }

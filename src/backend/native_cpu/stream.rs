@@ -2,7 +2,7 @@
 
 use super::super::{Copy2d, Fill2d, Kernel, Launch, NativeEvent, Priority, Stream, Variables};
 use super::backlog::{Backlog, Batch};
-use super::command::{Command, Run, Site};
+use super::command::{Command, Executor, Run};
 use super::job::Cursor;
 use super::pool::Pool;
 use super::program::CpuKernel;
@@ -22,50 +22,50 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 /// How long a waiting thread sleeps before it checks that its command can still finish.
-const SUSPICIOUS: Duration = Duration::from_millis(250);
+const STUCK_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
-pub struct CpuStream(Arc<Line>);
+pub struct CpuStream(Arc<SharedStream>);
 
-/// What a stream shares with its markers and with the threads that run it.
-pub struct Line {
+/// What a stream shares with its events and with the threads that run it.
+pub struct SharedStream {
     pool: &'static Pool,
     priority: Priority,
     variables: OnceLock<Arc<dyn Variables>>,
-    entrance: Padded<Entrance>,
+    submissions: Padded<Submissions>,
     timeline: Padded<Timeline>,
 }
 
-struct Entrance {
+struct Submissions {
     inbox: Mutex<Inbox>,
     /// These two change only under the lock.
     submitted: AtomicU64,
-    /// It has a command that can run, and nobody holds the claim.
+    /// The stream has a command that can run, and nobody holds the claim.
     ready: AtomicBool,
 }
 
 struct Inbox {
     backlog: Backlog<Command>,
     claim: Option<Box<Claim>>,
-    /// Its next command follows a marker that is not complete.
+    /// The next command waits for an event that is not complete.
     blocked: bool,
 }
 
 struct Claim {
-    /// The commands before the backlog's.
+    /// These commands come before those in the backlog.
     batch: Batch<Command>,
     cursors: Box<[Cursor]>,
 }
 
-/// Completes with a stream's command of that number.
-pub struct Point {
-    line: Arc<Line>,
+/// A native event, which completes with the stream's command of this sequence number.
+pub struct CpuEvent {
+    stream: Arc<SharedStream>,
     number: u64,
     time: AtomicU64,
 }
 
 /// A command that has run, and whose kernel object this thread is destroying.
 struct Disposal<'a> {
-    line: &'a Arc<Line>,
+    stream: &'a Arc<SharedStream>,
     number: u64,
     claim: Cell<Option<Box<Claim>>>,
 }
@@ -80,11 +80,11 @@ impl CpuStream {
             batch: Batch::new(),
             cursors: (0..thread::count()).map(|_| Cursor::default()).collect(),
         };
-        Ok(Self(Arc::new(Line {
+        Ok(Self(Arc::new(SharedStream {
             pool: Pool::get()?,
             priority,
             variables: OnceLock::new(),
-            entrance: Padded(Entrance {
+            submissions: Padded(Submissions {
                 inbox: Mutex::new(Inbox {
                     backlog: Backlog::new(),
                     claim: Some(Box::new(claim)),
@@ -99,17 +99,17 @@ impl CpuStream {
 
     #[inline(always)]
     fn push(&self, command: impl FnOnce() -> Command) -> Result<()> {
-        let line = &self.0;
-        let mut inbox = line.entrance.0.inbox.lock();
+        let stream = &self.0;
+        let mut inbox = stream.submissions.0.inbox.lock();
         inbox.backlog.push(command)?;
-        let submitted = &line.entrance.0.submitted;
+        let submitted = &stream.submissions.0.submitted;
         submitted.store(submitted.load(Relaxed) + 1, Release);
-        line.offer(inbox);
+        stream.offer(inbox);
         Ok(())
     }
 
     fn submitted(&self) -> u64 {
-        self.0.entrance.0.submitted.load(Acquire)
+        self.0.submissions.0.submitted.load(Acquire)
     }
 }
 
@@ -143,24 +143,24 @@ impl Stream for CpuStream {
     }
 
     fn record_event(&self, timed: bool) -> Result<Arc<dyn NativeEvent>> {
-        let point = Arc::new(Point {
-            line: self.0.clone(),
+        let event = Arc::new(CpuEvent {
+            stream: self.0.clone(),
             number: self.submitted() + u64::from(timed),
             time: AtomicU64::new(0),
         });
         if timed {
-            self.push(|| Command::Stamp(point.clone()))?;
+            self.push(|| Command::RecordTime(event.clone()))?;
         }
-        Ok(point)
+        Ok(event)
     }
 
-    fn wait_for_event(&self, marker: &Arc<dyn NativeEvent>) -> Result<()> {
-        let marker: Arc<dyn Any + Send + Sync> = marker.clone();
-        let point = marker
-            .downcast::<Point>()
-            .map_err(|_| error!(BackendMismatch, "the marker is not the native CPU's"))?;
-        if !point.is_reached() {
-            self.push(|| Command::Follow(point))?;
+    fn wait_for_event(&self, event: &Arc<dyn NativeEvent>) -> Result<()> {
+        let event: Arc<dyn Any + Send + Sync> = event.clone();
+        let event = event
+            .downcast::<CpuEvent>()
+            .map_err(|_| error!(BackendMismatch, "the event is not the native CPU's"))?;
+        if !event.is_reached() {
+            self.push(|| Command::WaitFor(event))?;
         }
         Ok(())
     }
@@ -170,24 +170,24 @@ impl Stream for CpuStream {
     }
 }
 
-impl Point {
+impl CpuEvent {
     fn is_reached(&self) -> bool {
-        self.line.timeline.0.has_reached(self.number)
+        self.stream.timeline.0.has_reached(self.number)
     }
 
-    pub fn stamp(&self) {
+    pub fn record_time(&self) {
         self.time.store(crate::base::clock::now(), Relaxed);
     }
 }
 
-impl NativeEvent for Point {
+impl NativeEvent for CpuEvent {
     fn is_complete(&self) -> Result<bool> {
-        self.line.pool.retry();
+        self.stream.pool.retry();
         Ok(self.is_reached())
     }
 
     fn wait(&self) -> Result<()> {
-        self.line.wait(self.number)
+        self.stream.wait(self.number)
     }
 
     fn time(&self) -> Result<u64> {
@@ -195,11 +195,11 @@ impl NativeEvent for Point {
     }
 }
 
-impl Line {
+impl SharedStream {
     /// Lists the stream with the pool if it has just become ready.
     #[inline]
     fn offer(self: &Arc<Self>, inbox: MutexGuard<'_, Inbox>) {
-        let ready = &self.entrance.0.ready;
+        let ready = &self.submissions.0.ready;
         if let Some(claim) = &inbox.claim
             && !ready.load(Relaxed)
             && !inbox.blocked
@@ -212,7 +212,7 @@ impl Line {
     }
 
     fn claim(&self) -> Option<Box<Claim>> {
-        let Entrance { inbox, ready, .. } = &self.entrance.0;
+        let Submissions { inbox, ready, .. } = &self.submissions.0;
         let mut inbox = inbox.lock();
         let mut claim = inbox.claim.take_if(|_| ready.load(Relaxed))?;
         ready.store(false, Relaxed);
@@ -223,19 +223,19 @@ impl Line {
     }
 
     fn release(self: &Arc<Self>, claim: Box<Claim>, blocked: bool) {
-        let mut inbox = self.entrance.0.inbox.lock();
+        let mut inbox = self.submissions.0.inbox.lock();
         inbox.claim = Some(claim);
         inbox.blocked = blocked;
         self.offer(inbox);
     }
 
     pub fn unblock(self: &Arc<Self>) {
-        let mut inbox = self.entrance.0.inbox.lock();
+        let mut inbox = self.submissions.0.inbox.lock();
         inbox.blocked = false;
         self.offer(inbox);
     }
 
-    /// A worker's turn with the stream.
+    /// Runs a batch of the stream's commands on a worker, unless another thread has the claim.
     pub fn serve(self: Arc<Self>, home: usize) {
         if let Some(claim) = self.claim() {
             self.run(claim, u64::MAX, home);
@@ -249,14 +249,14 @@ impl Line {
         for number in first..=last {
             let Claim { batch, cursors } = &mut *claim;
             let Some(command) = batch.front() else { break };
-            if let Command::Follow(point) = command
-                && !point.is_reached()
+            if let Command::WaitFor(event) = command
+                && !event.is_reached()
             {
-                let point = point.clone();
+                let event = event.clone();
                 self.release(claim, true);
-                return point.line.timeline.0.unblock_at(point.number, self);
+                return event.stream.timeline.0.unblock_at(event.number, self);
             }
-            let site = Site {
+            let executor = Executor {
                 pool: self.pool,
                 variables: &self.variables,
                 origin: (Arc::as_ptr(self) as usize, number),
@@ -264,7 +264,7 @@ impl Line {
                 home,
             };
             // SAFETY: promised to the method of `Stream` that added the command.
-            if let Err(error) = unsafe { command.execute(&site) } {
+            if let Err(error) = unsafe { command.execute(&executor) } {
                 timeline.fail(number, error);
             }
             if command.needs_drop() {
@@ -295,7 +295,7 @@ impl Line {
         claim: Box<Claim>,
     ) -> Option<Box<Claim>> {
         let disposal = Disposal {
-            line: self,
+            stream: self,
             number,
             claim: Cell::new(Some(claim)),
         };
@@ -314,22 +314,23 @@ impl Line {
             if let Some(disposal) = unsafe { DISPOSAL.get().as_ref() }
                 && let Some(claim) = disposal.claim.take()
             {
-                disposal.line.timeline.0.complete(disposal.number);
-                disposal.line.release(claim, false);
+                disposal.stream.timeline.0.complete(disposal.number);
+                disposal.stream.release(claim, false);
             }
             self.help_until(number);
         }
         self.timeline.0.take_failure(number)
     }
 
-    /// Runs nothing but what it waits for: other work might take any time, or need this thread.
+    /// Waits for a command, and helps to run the commands up to it. It runs nothing else, since
+    /// other work might take any length of time, or depend on this thread.
     fn help_until(self: &Arc<Self>, number: u64) {
         let helps = thread::has_room_for_kernels();
         let _mode = float_mode::Standard::enter();
         let mut spinner = Spinner::brief();
         while !self.timeline.0.has_reached(number) {
             if helps
-                && self.entrance.0.ready.load(Relaxed)
+                && self.submissions.0.ready.load(Relaxed)
                 && let Some(claim) = self.claim()
             {
                 self.pool.unlist(self);
@@ -338,7 +339,7 @@ impl Line {
             } else if helps && self.pool.help((Arc::as_ptr(self) as usize, number)) {
                 spinner.restart();
             } else if !spinner.pause()
-                && !self.timeline.0.sleep_until(number, SUSPICIOUS)
+                && !self.timeline.0.sleep_until(number, STUCK_CHECK_INTERVAL)
                 && self.is_stuck(number)
             {
                 return trace::report(format_args!(

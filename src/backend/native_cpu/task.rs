@@ -19,7 +19,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 pub struct Task {
     chunk: Chunk,
     depot: &'static Depot,
-    /// Those of its stream, which outlives it. Null outside a launch.
+    /// The device variables of the task's stream, which outlives it. This is null outside a launch.
     variables: *const OnceLock<Arc<dyn Variables>>,
     memory: Option<Box<MaybeUninit<GroupMemory>>>,
     stack: Option<ThreadStack>,
@@ -165,8 +165,8 @@ pub(super) fn with_task(chunk: &Chunk, run: impl FnOnce(*mut Task)) {
     }
 }
 
-/// If a fault is the running kernel's stack overflow: its caller's frame, and the stack's size.
-/// A signal handler calls it.
+/// If a fault is an overflow of the running kernel's stack, returns its caller's frame and the
+/// stack's size. A signal handler calls it.
 pub(super) fn overflow(address: usize, stack_pointer: usize) -> Option<(usize, usize)> {
     // SAFETY: see `TASK`.
     let task = unsafe { TASK.get().as_ref() }?;

@@ -150,13 +150,13 @@ fn a_long_backlog_runs_in_order() {
 }
 
 #[test]
-fn a_waiter_runs_nothing_past_its_marker() {
+fn a_waiter_runs_nothing_past_its_event() {
     for _ in 0..200 {
         let (stream, open) = (stream(), Arc::new(AtomicBool::new(false)));
         task(&*stream, || {});
-        let (marker, gate) = (stream.record_event(false).unwrap(), open.clone());
+        let (event, gate) = (stream.record_event(false).unwrap(), open.clone());
         task(&*stream, move || until(&gate));
-        marker.wait().unwrap();
+        event.wait().unwrap();
         assert!(!stream.record_event(false).unwrap().is_complete().unwrap());
         open.store(true, SeqCst);
         stream.finish().unwrap();

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 const MAX_THREADS: usize = 4096;
 const WORKER_STACK: usize = 8 << 20;
-/// What a kernel can count on, whichever thread runs it.
+/// The stack space that a kernel can count on, whichever thread runs it.
 const KERNEL_STACK: usize = 4 << 20;
 
 /// Keeps a value that one core writes off the cache lines that others read.
@@ -124,17 +124,17 @@ fn stack_extent() -> (usize, usize) {
 /// Paces a thread that polls for a while before it sleeps.
 pub struct Spinner {
     interval: Duration,
-    patience: Duration,
+    limit: Duration,
     since: Option<Instant>,
     polls: u32,
 }
 
 impl Spinner {
     /// Each poll takes a cache line from the thread that is watched, hence the `interval`.
-    pub const fn new(interval: Duration, patience: Duration) -> Self {
+    pub const fn new(interval: Duration, limit: Duration) -> Self {
         Self {
             interval,
-            patience,
+            limit,
             since: None,
             polls: 0,
         }
@@ -152,7 +152,7 @@ impl Spinner {
     /// Waits until the next poll is due, or returns false if it is time to sleep.
     pub fn pause(&mut self) -> bool {
         let now = Instant::now();
-        if now - *self.since.get_or_insert(now) > self.patience {
+        if now - *self.since.get_or_insert(now) > self.limit {
             return false;
         }
         self.polls = self.polls.wrapping_add(1);

@@ -1,6 +1,6 @@
 //! How far a stream has got, what failed on the way, and who is waiting for it.
 
-use super::stream::Line;
+use super::stream::SharedStream;
 use crate::base::error::{Error, Result};
 use parking_lot::{Condvar, Mutex};
 use std::collections::{BTreeMap, VecDeque};
@@ -12,21 +12,21 @@ use std::time::Duration;
 /// How many failures one error names.
 const NAMED_FAILURES: usize = 8;
 
-/// Commands are numbered from 1.
+/// The progress of one stream. Sequence numbers start at 1.
 pub struct Timeline {
     completed: AtomicU64,
-    /// The first command that someone asked to hear of.
-    alarm: AtomicU64,
+    /// The earliest command that a sleeping thread or a blocked stream waits for.
+    wake_at: AtomicU64,
     failed: AtomicBool,
     watchers: Mutex<Watchers>,
-    rang: Condvar,
+    progressed: Condvar,
 }
 
 #[derive(Default)]
 struct Watchers {
-    /// By the command that they wait for.
-    followers: BTreeMap<u64, Vec<Arc<Line>>>,
-    /// Those that have not been reported, oldest first.
+    /// The blocked streams, by the sequence number that they wait for.
+    blocked: BTreeMap<u64, Vec<Arc<SharedStream>>>,
+    /// The failures that have not been reported, oldest first.
     failures: VecDeque<(u64, Error)>,
 }
 
@@ -34,10 +34,10 @@ impl Timeline {
     pub fn new() -> Self {
         Self {
             completed: AtomicU64::new(0),
-            alarm: AtomicU64::new(u64::MAX),
+            wake_at: AtomicU64::new(u64::MAX),
             failed: AtomicBool::new(false),
             watchers: Mutex::default(),
-            rang: Condvar::new(),
+            progressed: Condvar::new(),
         }
     }
 
@@ -52,48 +52,48 @@ impl Timeline {
     #[inline]
     pub fn complete(&self, number: u64) {
         self.completed.store(number, SeqCst);
-        if self.alarm.load(SeqCst) <= number {
-            self.ring(number);
+        if self.wake_at.load(SeqCst) <= number {
+            self.wake_watchers(number);
         }
     }
 
     #[cold]
-    fn ring(&self, number: u64) {
+    fn wake_watchers(&self, number: u64) {
         let mut watchers = self.watchers.lock();
-        let followers = &mut watchers.followers;
-        let later = followers.split_off(&(number + 1));
-        let due = std::mem::replace(followers, later);
-        // Sleepers who wake too early set the alarm again.
-        let next = followers.keys().next().copied();
-        self.alarm.store(next.unwrap_or(u64::MAX), SeqCst);
+        let blocked = &mut watchers.blocked;
+        let later = blocked.split_off(&(number + 1));
+        let due = std::mem::replace(blocked, later);
+        // A sleeping thread that wakes too early asks for another wake-up.
+        let next = blocked.keys().next().copied();
+        self.wake_at.store(next.unwrap_or(u64::MAX), SeqCst);
         drop(watchers);
-        self.rang.notify_all();
-        for follower in due.into_values().flatten() {
-            follower.unblock();
+        self.progressed.notify_all();
+        for waiting in due.into_values().flatten() {
+            waiting.unblock();
         }
     }
 
     /// Returns false if the command has completed. The caller holds the watchers' lock.
-    fn set_alarm(&self, number: u64) -> bool {
-        self.alarm.fetch_min(number, SeqCst);
+    fn ask_for_wake_up(&self, number: u64) -> bool {
+        self.wake_at.fetch_min(number, SeqCst);
         self.completed.load(SeqCst) < number
     }
 
     /// Returns false if the command has not completed after `limit`.
     pub fn sleep_until(&self, number: u64, limit: Duration) -> bool {
         let watchers = &mut self.watchers.lock();
-        let unfinished = |_: &mut Watchers| self.set_alarm(number);
-        !(self.rang.wait_while_for(watchers, unfinished, limit)).timed_out()
+        let unfinished = |_: &mut Watchers| self.ask_for_wake_up(number);
+        !(self.progressed.wait_while_for(watchers, unfinished, limit)).timed_out()
     }
 
-    /// Unblocks `follower` once the command has completed, which may be now.
-    pub fn unblock_at(&self, number: u64, follower: &Arc<Line>) {
+    /// Unblocks `waiting` once the command has completed, which may be now.
+    pub fn unblock_at(&self, number: u64, waiting: &Arc<SharedStream>) {
         let mut watchers = self.watchers.lock();
-        if self.set_alarm(number) {
-            (watchers.followers.entry(number).or_default()).push(follower.clone());
+        if self.ask_for_wake_up(number) {
+            (watchers.blocked.entry(number).or_default()).push(waiting.clone());
         } else {
             drop(watchers);
-            follower.unblock();
+            waiting.unblock();
         }
     }
 

@@ -124,7 +124,8 @@ pub struct Usm {
     pub allocate_host: clHostMemAllocINTEL_t,
     pub allocate_device: clDeviceMemAllocINTEL_t,
     pub allocate_shared: clSharedMemAllocINTEL_t,
-    /// It blocks, since a running kernel counts as a user of all the memory that it might reach.
+    /// This is the blocking free, since a running kernel counts as a user of all the memory that it
+    /// might reach.
     pub free: clMemBlockingFreeINTEL_t,
     pub set_argument: clSetKernelArgMemPointerINTEL_t,
     pub fill: clEnqueueMemFillINTEL_t,

@@ -118,7 +118,7 @@ pub fn replace(words: &[u32], most_sub_groups: u32) -> Result<Vec<u32>> {
 }
 
 struct Module {
-    /// All that precedes the first function.
+    /// The instructions before the first function.
     globals: Vec<Instruction>,
     /// The new functions.
     added: Vec<Instruction>,

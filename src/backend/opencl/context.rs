@@ -25,13 +25,14 @@ pub struct Context {
     pub handle: Owned,
     pub memory: Arc<Memory>,
     aligner: Aligner,
-    /// What an SVM allocation that the host can use needs.
+    /// The flags for an SVM allocation that the host can use.
     fine_grain: cl_svm_mem_flags,
 }
 
 /// How kernels and commands reach a context's memory.
 pub struct Memory {
-    /// Without it, memory is SVM, and a kernel must be told of each block that it might reach.
+    /// If this is `None`, memory is SVM, and a kernel must be told of each block that it might
+    /// reach.
     pub usm: Option<Usm>,
     /// The size of the block at each address.
     pub blocks: RwLock<BTreeMap<usize, usize>>,

@@ -16,7 +16,7 @@ use std::sync::atomic::AtomicI64;
 #[derive(Clone)]
 pub struct Device {
     pub id: Raw,
-    /// Without it, memory is SVM.
+    /// If this is `None`, memory is SVM.
     pub usm: Option<Usm>,
     pub get_function_pointer: Option<GetFunctionPointer>,
     /// The host's clock minus the device's, as last known. All its streams share it, so that the
@@ -67,7 +67,7 @@ impl Device {
         query("clGetDeviceInfo", || get_device_data(self.id.0, name))
     }
 
-    /// Empty if the device is too old to know the query. Any other failure is one.
+    /// Returns no bytes if the device is too old to know the query. Any other failure is an error.
     fn optional(&self, name: cl_device_info) -> Result<Vec<u8>> {
         query("clGetDeviceInfo", || {
             match get_device_data(self.id.0, name) {
@@ -77,7 +77,7 @@ impl Device {
         })
     }
 
-    /// Zero if the device is too old to know the query.
+    /// Returns zero if the device is too old to know the query.
     pub fn number(&self, name: cl_device_info) -> u64 {
         number(&self.data(name).unwrap_or_default())
     }
@@ -100,7 +100,7 @@ impl Device {
         self.text(CL_DEVICE_VERSION).as_str() >= "OpenCL 2.1"
     }
 
-    /// OpenCL 2 has no query, and requires them.
+    /// OpenCL 2 has no query for this, and requires the collectives.
     pub fn lacks_work_group_collectives(&self) -> bool {
         let answer = self.data(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT);
         answer.is_ok_and(|bytes| !bytes.is_empty() && number(&bytes) == 0)
@@ -142,7 +142,7 @@ impl Device {
                 && (self.sizes(CL_DEVICE_SPIRV_EXTENSIONS_KHR).iter()).any(is_function_pointers)
     }
 
-    /// Only AMD's extension tells it: the first of two sizes in KiB.
+    /// Only AMD's extension reports free memory, as the first of two sizes in KiB.
     fn free_memory(&self) -> Result<u64> {
         let sizes = match self.has_extension("cl_amd_device_attribute_query") {
             true => self.data(CL_DEVICE_GLOBAL_FREE_MEMORY_AMD)?,
@@ -208,7 +208,8 @@ impl Device {
         Self::flags(self.number(name), &bits)
     }
 
-    /// The orders and the scopes. OpenCL 2 has no query, and requires them all.
+    /// Returns the memory orders and the memory scopes. OpenCL 2 has no query, and requires them
+    /// all.
     fn atomics(&self, name: cl_device_info) -> (Vec<u64>, Vec<u64>) {
         let answer = self.data(name).map_or(u64::MAX, |bytes| number(&bytes));
         let (paired, group) = (
@@ -233,7 +234,8 @@ impl Device {
         (Self::flags(answer, &orders), Self::flags(answer, &scopes))
     }
 
-    /// `char` is the query for char, which those for short to double follow.
+    /// `char` is the query for that type. The queries for short to double have the numbers after
+    /// it.
     fn vector_widths(&self, char: cl_device_info, half: cl_device_info) -> Vec<u64> {
         let names = (char..char + 6).chain([half]);
         names.map(|name| self.number(name)).collect()
@@ -255,7 +257,7 @@ impl Device {
         if !listed.is_empty() {
             return listed.into_iter().map(|(_, version)| version).collect();
         }
-        // An older driver names its latest, and takes those before it.
+        // An older driver names only its latest version, and accepts the earlier ones too.
         let latest = self.text(CL_DEVICE_OPENCL_C_VERSION);
         let older = [(1, 0), (1, 1), (1, 2), (2, 0)];
         those(older.map(|(major, minor)| {

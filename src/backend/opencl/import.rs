@@ -66,7 +66,8 @@ impl Build<'_> {
         self.conclude(program, compiled)
     }
 
-    /// One executable from `parts`, which is one of them if it needs no linking.
+    /// Makes one executable from `parts`. If no linking is needed, the executable is the part
+    /// itself.
     pub fn import(mut self, parts: &[cl_program], owner: &Owner) -> Result<Program> {
         let handle = match *parts {
             [whole] if self.needs_compiling(whole)? => {
@@ -86,7 +87,7 @@ impl Build<'_> {
         Ok(self.into_program(handle, symbols, Some(owner)))
     }
 
-    /// For all its devices, since a program with kernels cannot be built again.
+    /// Builds it for all its devices, since a program with kernels cannot be built again.
     fn build_in_place(
         &mut self,
         program: cl_program,

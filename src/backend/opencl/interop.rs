@@ -38,7 +38,7 @@ impl Interop for Platform {
             Object::Device(device) => own::<Device>(device).id.0,
             Object::Context(context) => own::<Context>(context).handle.get(),
             Object::Stream(stream) => own::<Stream>(stream).raw(),
-            Object::Event(marker) => own::<NativeEvent>(marker).event.get(),
+            Object::Event(event) => own::<NativeEvent>(event).event.get(),
             Object::Program(program) => own::<Program>(program).handle.get(),
             Object::Kernel(kernel) => own::<Kernel>(kernel).lent()?,
         };
@@ -117,8 +117,9 @@ impl Interop for Platform {
     ) -> Result<Box<dyn backend::Stream>> {
         let in_order = self.describe_queue(context, native)?.in_order == Some(true);
         self.retain(Counted::Queue, native)?;
-        // In Intel's CPU driver a finished command may hold such a queue a little longer, and the
-        // thread that then has to destroy it waits for itself.
+        // In Intel's CPU driver a finished command may hold an out-of-order queue a little longer.
+        // The thread that then has to destroy the queue waits for itself, so our reference is never
+        // released.
         let handle = match !in_order && own::<Device>(device).is_cpu() {
             true => Owned::new(native as cl_command_queue, drop),
             false => owned!(native as cl_command_queue, clReleaseCommandQueue),
@@ -280,7 +281,8 @@ impl Interop for Platform {
             memory_data(native, CL_MEM_SIZE)?,
         );
         let closed = CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
-        // What the host may not read or write, the device may still copy.
+        // If the host may not read or write the memory, the device can still copy it through a
+        // staging buffer.
         let staging = match memory_data(native, CL_MEM_FLAGS)? as cl_mem_flags & closed {
             0 => None,
             _ => {

@@ -21,7 +21,7 @@ use std::sync::{Arc, OnceLock};
 pub struct Kernel {
     /// A `cl_kernel` holds its arguments, so each thread that is launching takes one for itself.
     spare: Mutex<Vec<Owned>>,
-    /// The application's, whose arguments no launch touches.
+    /// The instance that the application is given. No launch changes its arguments.
     lent: OnceLock<Result<Owned>>,
     program: Arc<Program>,
     entry: Entry,
@@ -33,7 +33,7 @@ pub struct Piece {
     pub kernel: cl_kernel,
     pub offset: [usize; 3],
     pub global: [usize; 3],
-    /// Without one, the driver chooses.
+    /// If this is `None`, the driver chooses the work-group size.
     pub local: Option<[usize; 3]>,
 }
 
@@ -103,7 +103,8 @@ impl Kernel {
         };
         let max_group_size = size(CL_KERNEL_WORK_GROUP_SIZE)?;
         let group = required_group_size.unwrap_or([max_group_size, 1, 1]);
-        // A device without sub-groups refuses the query, and leaves each work-item on its own.
+        // A device without sub-groups refuses the query, and each work-item is then a sub-group of
+        // its own.
         let mut sub_group_size: usize = 1;
         if program.device.has_opencl_2_1() {
             let _ = call!(clGetKernelSubGroupInfo(
@@ -150,7 +151,8 @@ impl Kernel {
         let spare = self.spare.lock().pop();
         let handle = spare.map_or_else(|| instance(&self.program, &self.entry), Ok)?;
         let (kernel, grid) = (handle.get(), &launch.grid);
-        // Held to the end, so that no allocation is freed between being declared and enqueued.
+        // The lock is held to the end, so that no allocation is freed between being declared and
+        // enqueued.
         let memory = &self.program.memory;
         let blocks = memory.usm.is_none().then(|| memory.blocks.read());
         if blocks.as_ref().is_some_and(|blocks| blocks.is_empty()) {
@@ -191,7 +193,8 @@ impl Kernel {
         outcome
     }
 
-    /// The work-group size if it is not the driver's to choose, and what the range is a multiple of.
+    /// Returns the work-group size, unless the driver is to choose it, and the sizes that the range
+    /// must be a multiple of.
     fn group_size(&self, grid: &Grid) -> (Option<[usize; 3]>, [usize; 3]) {
         let local = match (grid.shape, self.info.required_group_size) {
             (Shape::NdRange, _) => grid.fastest_first(grid.local),

@@ -10,7 +10,8 @@ use std::ptr::null_mut;
 #[derive(Default)]
 pub struct Outcomes {
     checks_each: bool,
-    /// The latest command's event. Drivers make one anyway, so a marker need not be a command.
+    /// The latest command's event. Drivers make one anyway, so recording a native event needs no
+    /// marker command.
     last: Option<Owned>,
     last_is_checked: bool,
     /// Earlier events whose status has yet to be read, oldest first.
@@ -55,7 +56,8 @@ impl Outcomes {
     }
 
     pub fn add(&mut self, event: Owned) {
-        // Two for each one added keeps up with the device, at a cost that no backlog raises.
+        // Checking two events for each new one keeps up with the device, and the cost does not grow
+        // with the backlog.
         self.check_earlier(2);
         let earlier = self.last.replace(event);
         if !std::mem::take(&mut self.last_is_checked) && self.checks_each {
@@ -63,7 +65,7 @@ impl Outcomes {
         }
     }
 
-    /// Fails if a command that has ended failed, unless an earlier call said so.
+    /// Fails if a command that has ended failed, unless an earlier call has reported that.
     pub fn collect(&mut self) -> Result<()> {
         self.check_earlier(usize::MAX);
         if let Some(last) = self.last.as_ref().filter(|_| !self.last_is_checked) {

@@ -22,7 +22,8 @@ use std::sync::Arc;
 pub const ARGUMENT_INFO: &CStr = c"-cl-kernel-arg-info";
 
 pub struct Program {
-    /// The application's kernel that it was made from, which is then its only one.
+    /// If the program was made from one of the application's kernels, that kernel. It then has no
+    /// other.
     pub imported_kernel: Option<Raw>,
     /// A copy of that kernel to make more from, if the driver no longer knows `handle`.
     pub template: Option<Mutex<Owned>>,
@@ -31,7 +32,7 @@ pub struct Program {
     pub memory: Arc<Memory>,
     pub symbols: Symbols,
     log: String,
-    /// For a program that was made from the application's objects.
+    /// This is set if the program was made from the application's objects.
     _owner: Option<Owner>,
 }
 

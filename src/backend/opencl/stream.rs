@@ -35,14 +35,15 @@ pub struct Stream {
 struct Queue {
     outcomes: Mutex<Outcomes>,
     handle: Owned,
-    /// A queue from the application may not be, and then needs a barrier before each command.
+    /// A queue from the application may be out of order, and then needs a barrier before each
+    /// command.
     in_order: bool,
 }
 
 pub struct NativeEvent {
     pub event: Owned,
     queue: Weak<Queue>,
-    /// Whether its queue is.
+    /// Whether its queue is in order.
     in_order: bool,
     timing: Option<Timing>,
 }
@@ -54,7 +55,8 @@ struct Timing {
     time: OnceLock<Result<u64>>,
 }
 
-/// Releasing a busy queue would block on some drivers, and hide its work from `drain`.
+/// Releasing a busy queue would block on some drivers, and hide its work from `drain`. So this
+/// keeps the queues of dropped streams.
 static QUEUES: Lingering<Queue> = Lingering::new();
 
 pub fn drain() {
@@ -189,7 +191,8 @@ impl Stream {
         })
     }
 
-    /// Drivers fill only their own allocations, so other memory is seeded by a copy.
+    /// Drivers fill only their own allocations, so other memory gets the first bytes by a copy, and
+    /// further copies repeat them.
     unsafe fn fill_by_copies(&self, to: usize, pattern: &[u8], count: usize) -> Result<()> {
         extern "C" fn free_seed(_: cl_event, _: cl_int, seed: *mut c_void) {
             // SAFETY: boxed below, and the copy that read it has ended.
@@ -339,8 +342,8 @@ impl backend::Stream for Stream {
         }))
     }
 
-    fn wait_for_event(&self, marker: &Arc<dyn backend::NativeEvent>) -> Result<()> {
-        let other = own::<NativeEvent>(&**marker).event.get();
+    fn wait_for_event(&self, awaited: &Arc<dyn backend::NativeEvent>) -> Result<()> {
+        let other = own::<NativeEvent>(&**awaited).event.get();
         self.add(|queue, event| call!(clEnqueueBarrierWithWaitList(queue, 1, &other, event)))
     }
 
@@ -391,7 +394,8 @@ impl backend::NativeEvent for NativeEvent {
         let timing = self.timing.as_ref().ok_or_else(untimed)?;
         let place = || {
             // The device noted the marker's arrival between two readings of the host's clock.
-            // The skew moves only as far as that demands, which keeps intervals exact.
+            // The skew is changed only as much as is needed to agree with both, which keeps
+            // intervals exact.
             let queued = ask(CL_PROFILING_COMMAND_QUEUED)?;
             let [least, most] = timing.enqueued.map(|host| host as i64 - queued);
             let skew = timing.skew.load(Relaxed).clamp(least, most);

@@ -15,13 +15,14 @@ pub struct Context(pub Arc<ContextBox>);
 
 struct Program {
     program: ProgramBox,
-    /// A launch holds its program, and so may hold it after the runtime has let go of the context.
+    /// A launch may still hold its program after the runtime has released the context, so the
+    /// program holds the context.
     _context: Arc<ContextBox>,
 }
 
 pub struct Kernel {
     pub handle: usize,
-    /// With only the kernel's own parameters, since the plug-in adds the others.
+    /// This lists only the kernel's own parameters, since the plug-in adds the others.
     pub entry: Entry,
     info: KernelInfo,
     _program: Arc<Program>,

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use oxsycl_plugin::{self as abi, PlatformBox};
 use std::sync::Arc;
 
-/// At least one.
+/// A platform has at least one device.
 pub struct Platform(Vec<Arc<Device>>);
 
 pub struct Device {
@@ -18,7 +18,7 @@ pub struct Device {
     facts: abi::Device,
 }
 
-/// What the plug-in knows a device by.
+/// The index by which the plug-in knows a device.
 pub fn index(device: &dyn backend::Device) -> usize {
     own::<Device>(device).index
 }

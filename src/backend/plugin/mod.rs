@@ -111,7 +111,7 @@ fn explain(error: LibraryError) -> String {
     }
 }
 
-/// Those that this library knows.
+/// Keeps the listed formats that this library knows.
 fn formats(listed: &[abi::Format]) -> Vec<Format> {
     let known = FORMATS.iter().filter(|(_, theirs)| listed.contains(theirs));
     known.map(|(ours, _)| *ours).collect()

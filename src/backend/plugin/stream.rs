@@ -1,4 +1,4 @@
-//! A plug-in's streams and markers.
+//! A plug-in's streams and native events. The plug-in interface calls an event a marker.
 
 use super::context::Kernel;
 use super::result;
@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 pub struct Stream(pub StreamBox);
 
-/// With its time, which must not change once it has been read.
+/// A plug-in's marker and its time, which must not change once it has been read.
 struct NativeEvent(MarkerBox, OnceLock<Result<u64>>);
 
 impl backend::Stream for Stream {
@@ -86,7 +86,7 @@ impl backend::Stream for Stream {
     }
 
     fn wait_for_event(&self, _: &Arc<dyn backend::NativeEvent>) -> Result<()> {
-        unreachable!("a plug-in's device does not claim to follow markers")
+        unreachable!("a plug-in's device does not claim to wait for events")
     }
 
     fn finish(&self) -> Result<()> {

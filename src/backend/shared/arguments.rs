@@ -17,7 +17,7 @@ pub enum Argument {
     Local(*const c_void, usize),
 }
 
-/// Calls `set` with each index and argument. Their addresses are those of `launch` and `bounds`.
+/// Calls `set` with each index and argument. The arguments point into `launch` and `bounds`.
 #[inline]
 pub fn for_each(
     entry: &Entry,

@@ -48,7 +48,8 @@ pub fn steps(
     doublings(destination, done, total).try_for_each(|copy| run(Step::Copy(copy)))
 }
 
-/// The start of a fill, for memory that a driver cannot fill and that is copied to instead.
+/// The first bytes of a fill. Where a driver cannot fill some memory, these are copied there
+/// instead.
 pub fn seed(pattern: &[u8], count: usize) -> Vec<u8> {
     const SEED_SIZE: usize = 1 << 16;
     pattern.repeat(SEED_SIZE.div_ceil(pattern.len()).min(count))

@@ -7,9 +7,9 @@ use std::sync::Arc;
 pub struct Lingering<Queue>(Mutex<Queues<Queue>>);
 
 struct Queues<Queue> {
-    /// Those of all of a driver's streams, by address.
+    /// The queues of all of a driver's live streams, by address.
     open: BTreeMap<usize, Arc<Queue>>,
-    /// Those of dropped streams that were still busy.
+    /// The queues that were still busy when their streams were dropped.
     closed: Vec<Arc<Queue>>,
 }
 
@@ -33,7 +33,8 @@ impl<Queue> Lingering<Queue> {
         open.values().chain(closed).cloned().collect()
     }
 
-    /// Lets go of the idle queues that have no stream, or whose stream is the one `ending`.
+    /// Releases the idle queues that have no stream. `ending` is the queue of a stream that is
+    /// being dropped, if there is one.
     pub fn sweep(&self, ending: Option<&Arc<Queue>>, is_busy: impl Fn(&Queue) -> bool) {
         let mut queues = self.0.lock();
         let Queues { open, closed } = &mut *queues;

@@ -2,7 +2,7 @@
 
 use crate::backend::{Code, Format, Support};
 
-/// Major and minor.
+/// A major and a minor version number.
 pub type Version = (u32, u32);
 
 /// LLVM marks every module as 1.4. Drivers of an older version often build one all the same, unless

@@ -16,7 +16,7 @@ pub struct Symbols {
 pub struct KernelSymbol {
     pub name: String,
     pub parameters: Vec<Parameter>,
-    /// Fastest dimension first.
+    /// The fastest dimension comes first.
     pub required_group_size: Option<[usize; 3]>,
 }
 
@@ -63,7 +63,8 @@ impl Symbols {
         Ok((kernel, entry))
     }
 
-    /// A driver's binary with these symbols in front, as drivers forget parameters' kinds.
+    /// Puts these symbols in front of a driver's binary, which does not record the kinds of the
+    /// parameters.
     pub fn pack(&self, binary: &[u8]) -> Option<Vec<u8>> {
         Some([MAGIC, &serde_json::to_vec(self).ok()?, b"\0", binary].concat())
     }

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::ensure;
 use std::array::from_fn;
 
-/// What a kernel with `Entry::takes_bounds` takes.
+/// The range of work-items that is passed to a kernel with `Entry::takes_bounds`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bounds {
@@ -17,7 +17,7 @@ pub struct Bounds {
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub group: [usize; 3],
-    /// Work-groups in one launch.
+    /// The most work-groups that one launch can have.
     pub groups: [usize; 3],
     pub compute_units: usize,
 }
@@ -57,7 +57,8 @@ pub fn group_size(grid: &Grid, entry: &Entry, info: &KernelInfo, limits: &Limits
     }
 }
 
-/// Fewer work-groups for a kernel with `Entry::strides`, as far as they still fill the device evenly.
+/// Reduces the number of work-groups for a kernel with `Entry::strides`, as long as they still fill
+/// the device evenly.
 #[inline]
 pub fn thin(mut groups: [usize; 3], dimensions: usize, limits: &Limits) -> [usize; 3] {
     let all = groups.into_iter().fold(1, usize::saturating_mul);
@@ -67,7 +68,7 @@ pub fn thin(mut groups: [usize; 3], dimensions: usize, limits: &Limits) -> [usiz
 }
 
 /// Calls `launch` with the bounds and the number of work-groups of each piece. A kernel that takes
-/// no bounds must run in one piece, with no work-item to spare.
+/// no bounds must run in one piece, with exactly as many work-items as its range has.
 #[inline]
 pub fn for_each(
     grid: &Grid,
@@ -76,7 +77,7 @@ pub fn for_each(
     most_groups: [usize; 3],
     mut launch: impl FnMut(&Bounds, [usize; 3]) -> Result<()>,
 ) -> Result<()> {
-    // Its cost is all in the launch, so it is spared the divisions below.
+    // A single task's cost is nearly all in launching it, so it skips the divisions below.
     if grid.shape == Shape::SingleTask && group == [1; 3] {
         let (begin, end) = ([0; 3], [1; 3]);
         return launch(&Bounds { begin, end }, end);
