@@ -39,7 +39,25 @@ macro_rules! ensure {
     };
 }
 
+/// One outcome for two waits. A fault that spoils a whole device comes from both, and is kept once.
+#[inline]
+pub fn merged(first: Result<()>, second: Result<()>) -> Result<()> {
+    match (first, second) {
+        (Err(first), Err(second)) => Err(first.joined_with(&second)),
+        (first, second) => first.and(second),
+    }
+}
+
 impl Error {
+    #[cold]
+    fn joined_with(self, other: &Self) -> Self {
+        let (own, other) = (self.to_string(), other.to_string());
+        match own.contains(&other) {
+            true => self,
+            false => Self::new(self.code(), format!("{own}\n{other}")),
+        }
+    }
+
     #[cold]
     pub fn new(code: Errc, message: String) -> Self {
         Self::with_payload(code, &message, None)

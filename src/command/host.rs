@@ -11,7 +11,7 @@ type Function = dyn Fn(&HostCall<'_>) -> Result<()> + Send + Sync;
 pub struct HostFunction {
     function: Arc<Function>,
     pub kind: HostKind,
-    /// Those of the command's accessors, once it is bound.
+    /// The addresses of the command's accessors, once it is bound.
     pub(super) addresses: Vec<usize>,
 }
 

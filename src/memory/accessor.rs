@@ -118,7 +118,7 @@ impl HostHold {
         let (mut waits, mut transfers) = (Events::new(), Vec::<Box<Pending>>::new());
         let claimant = Claimant {
             event: &event,
-            stream: None,
+            streams: None,
             waits: &mut waits,
             transfers: &mut transfers,
         };

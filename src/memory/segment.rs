@@ -20,8 +20,9 @@ pub struct Segment {
     pub copies: SmallVec<[(usize, Arrival); 1]>,
     /// Since the last write.
     readers: Vec<Arc<Event>>,
-    /// Transfers that writes have built on, and where the contents stay if one fails. Each waits
-    /// for the one before it.
+    /// Transfers that may still fail, although a later write already counts on their data. With each
+    /// is the place that it reads, where the contents are still whole if it does fail. Each waits for
+    /// the one before it.
     at_risk: VecDeque<(Arc<Event>, usize)>,
 }
 
@@ -63,7 +64,7 @@ impl Segment {
         self.arrivals().chain(self.readers())
     }
 
-    /// A reader that goes to `stream` stands in for the one before it there. That one joins the new
+    /// A reader that is expected on `stream` stands in for the one before it there. That one joins the new
     /// reader's `waits`, so that it is still waited for if the new one fails and never runs.
     pub fn add_reader(&mut self, event: &Arc<Event>, stream: Option<&Stream>, waits: &mut Events) {
         let readers = &mut self.readers;

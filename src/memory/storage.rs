@@ -12,7 +12,7 @@ use crate::ensure;
 use crate::memory::place::{Place, source_for, transfer};
 use crate::memory::segment::{Segment, is_under_way};
 use crate::platform::{Block, Context, Device};
-use crate::scheduler::{self, Event, Events, Pending, Stage, Stream, StreamSet};
+use crate::scheduler::{self, Event, Events, Pending, Stage, StreamSet};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -60,8 +60,8 @@ pub struct Request<'a> {
 /// The command that makes the requests.
 pub struct Claimant<'a> {
     pub event: &'a Arc<Event>,
-    /// The stream that it will go to, if that is certain. It then runs after all that is there.
-    pub stream: Option<&'a Stream>,
+    /// The streams of its queue, if it will go to one of them.
+    pub streams: Option<&'a StreamSet>,
     pub waits: &'a mut Events,
     /// To be started once no lock is held, even if the claim fails.
     pub transfers: &'a mut Vec<Box<Pending>>,
@@ -192,7 +192,7 @@ pub fn claim(requests: &[Request<'_>], mut claimant: Claimant<'_>) -> Result<Add
     for request in requests {
         places.push(states[state_of(request)].prepare(request, &mut claimant)?);
     }
-    // Each place gives way to its address.
+    // From here on, `places` holds the addresses that are returned.
     for (request, place) in requests.iter().zip(&mut places) {
         let state = &mut states[state_of(request)];
         state.record(request, *place, &mut claimant);
@@ -309,10 +309,14 @@ impl State {
 
     fn record(&mut self, request: &Request<'_>, place: usize, claimant: &mut Claimant<'_>) {
         let event = claimant.event;
+        let readers_streams = claimant
+            .streams
+            .filter(|_| request.mode == AccessMode::Read);
+        let stream = readers_streams.and_then(|streams| streams.continued_by(claimant.waits));
         self.segments.for_each(
             &request.range,
             |Part { value: segment, .. }| match request.mode {
-                AccessMode::Read => segment.add_reader(event, claimant.stream, claimant.waits),
+                AccessMode::Read => segment.add_reader(event, stream, claimant.waits),
                 mode => segment.set_writer(event, place, mode == AccessMode::Write),
             },
         );

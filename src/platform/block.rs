@@ -1,7 +1,6 @@
 //! Memory that the library owns.
 
 use super::BlockPool;
-use crate::base::abi::UsmKind;
 use crate::base::error::Result;
 use crate::platform::block_pool::SizeClass;
 use crate::{backend, error};
@@ -43,16 +42,8 @@ impl Block {
     }
 
     pub fn on_device(pool: &Arc<BlockPool>, size: usize, alignment: usize) -> Result<Self> {
-        Self::from_pool(pool, UsmKind::Device, layout(size, alignment)?)
-    }
-
-    /// Host memory that the pool's device can copy to without the host's help.
-    pub fn pinned(pool: &Arc<BlockPool>, size: usize) -> Result<Self> {
-        Self::from_pool(pool, UsmKind::Host, layout(size, 0)?)
-    }
-
-    fn from_pool(pool: &Arc<BlockPool>, kind: UsmKind, layout: Layout) -> Result<Self> {
-        let (address, class) = pool.take(kind, layout)?;
+        let layout = layout(size, alignment)?;
+        let (address, class) = pool.take(layout)?;
         Ok(Self {
             address,
             layout,

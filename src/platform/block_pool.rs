@@ -1,4 +1,4 @@
-//! Keeps the device memory of buffers that have ended, for the next ones.
+//! Keeps the device memory of buffers that have ended, and of scratch blocks, for the next ones.
 //!
 //! A driver's allocation and free cost more than a small kernel, and some drivers stop all launches
 //! during a free. So freed blocks wait here. A pool is bounded, and every pool of a platform is
@@ -39,7 +39,6 @@ struct FreeBlocks {
 /// Blocks of the same class can replace each other.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct SizeClass {
-    kind: UsmKind,
     size: usize,
     alignment: usize,
 }
@@ -78,9 +77,8 @@ impl BlockPool {
     }
 
     /// Returns the address of a block that has room for `layout`, and the block's class.
-    pub(super) fn take(&self, kind: UsmKind, layout: Layout) -> Result<(usize, SizeClass)> {
+    pub(super) fn take(&self, layout: Layout) -> Result<(usize, SizeClass)> {
         let class = SizeClass {
-            kind,
             size: self.rounded(layout.size()),
             alignment: layout.align(),
         };
@@ -91,8 +89,11 @@ impl BlockPool {
             return Ok(block);
         }
         drop(free);
-        let (device, SizeClass { size, .. }) = (self.owner(kind), class);
-        let allocate = || self.context.allocate(device, kind, size, class.alignment);
+        let (device, SizeClass { size, .. }) = (Some(&*self.device.backend), class);
+        let allocate = || {
+            self.context
+                .allocate(device, UsmKind::Device, size, class.alignment)
+        };
         let pointer = match allocate() {
             Err(_) if Self::empty_all(&self.device.platform) => allocate(),
             allocated => allocated,
@@ -110,10 +111,6 @@ impl BlockPool {
 
     fn keeps(&self, size: usize) -> bool {
         size <= self.limit / 2
-    }
-
-    fn owner(&self, kind: UsmKind) -> Option<&dyn backend::Device> {
-        (kind != UsmKind::Host).then_some(&*self.device.backend)
     }
 
     /// # Safety
@@ -154,9 +151,10 @@ impl BlockPool {
 
     /// # Safety
     /// As for `give_back`.
-    unsafe fn free_block(&self, address: usize, SizeClass { kind, size, .. }: SizeClass) {
+    unsafe fn free_block(&self, address: usize, SizeClass { size, .. }: SizeClass) {
+        let device = Some(&*self.device.backend);
         // SAFETY: the caller's promise.
-        let freed = unsafe { (self.context).free(self.owner(kind), kind, address as _, size) };
+        let freed = unsafe { (self.context).free(device, UsmKind::Device, address as _, size) };
         if let Err(error) = freed {
             let device = &self.device;
             trace::report(format_args!(

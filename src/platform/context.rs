@@ -1,6 +1,6 @@
 //! Devices of one platform that share allocations and built code.
 
-use super::{BlockPool, Device, Platform, Variables};
+use super::{BlockPool, Device, PinnedSlots, Platform, Variables};
 use crate::base::error::{Error, Result};
 use crate::base::reserve;
 use crate::base::tag::{Kind, Tag};
@@ -26,6 +26,7 @@ pub struct Context {
     variables: Vec<Arc<Variables>>,
     /// For each device.
     pools: Vec<Arc<BlockPool>>,
+    pub pinned: Arc<PinnedSlots>,
     pub devices: Vec<Arc<Device>>,
     pub handler: Option<AsyncHandler>,
     /// Last, since it outlives what was made in it.
@@ -74,6 +75,7 @@ impl Context {
             allocations: Allocations::default(),
             variables: pools.iter().map(Variables::new).collect(),
             pools,
+            pinned: PinnedSlots::new(&backend),
             devices,
             handler,
             backend,

@@ -8,6 +8,7 @@ mod device;
 mod filter;
 mod interop;
 mod peer;
+mod pinned;
 mod usm;
 mod variables;
 
@@ -16,6 +17,7 @@ pub use block_pool::{BlockPool, MemoryCache};
 pub use context::{AsyncHandler, Context};
 pub use device::Device;
 pub use interop::Kept;
+pub use pinned::{PinnedSlot, PinnedSlots};
 pub use usm::Allocation;
 pub use variables::{Variable, Variables};
 

@@ -35,7 +35,8 @@ impl Variable {
 
 /// The instances on one device of one context. They last as long as it, and as its queues' work.
 pub struct Variables {
-    /// Unlike any other's, and replaced when an instance goes.
+    /// A number that no other set of instances has. It changes when an instance is removed, which
+    /// outdates the threads' caches in `RECENT`.
     edition: AtomicU64,
     contents: Mutex<Contents>,
     listed: Once,
@@ -51,7 +52,7 @@ struct Contents {
     orphans: Vec<Arc<Block>>,
 }
 
-/// Those that have an instance.
+/// Every set that has had an instance.
 static IN_USE: Mutex<Vec<Weak<Variables>>> = Mutex::new(Vec::new());
 
 thread_local! {

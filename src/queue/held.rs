@@ -17,7 +17,7 @@ pub struct Held {
     /// Some may have been released since.
     commands: BTreeMap<Position, Arc<Event>>,
     added: u64,
-    /// Those are removed when there are this many commands, so each costs a constant on average.
+    /// Released commands are removed when the map has this many, so each costs a constant on average.
     prune_at: usize,
 }
 

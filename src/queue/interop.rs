@@ -113,7 +113,13 @@ impl Queue {
         let on_host = call.stream.is_none();
         // A task that makes no native call works all the same, so it runs even if this fails.
         let prepared = on_host.then(|| self.streams.first.backend.prepare_thread());
-        let outer = RUNNING.replace((self, call.stream));
+        // A task without an `interop_handle` can only call `get_native`, like any other code.
+        let running = if kind == HostKind::Task {
+            std::ptr::null()
+        } else {
+            self
+        };
+        let outer = RUNNING.replace((running, call.stream));
         let ran = task().and(prepared.unwrap_or(Ok(())));
         RUNNING.set(outer);
         match on_host && kind != HostKind::Task {

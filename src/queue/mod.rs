@@ -1,7 +1,7 @@
 //! Queues, and what is submitted to them: command groups and command graphs.
 //!
 //! A [`Handler`] builds and checks a command. [`Queue::submit`] then finds what the command depends
-//! on, and gives it to a stream or to the scheduler. Every command takes that path.
+//! on, and gives it to a stream or to the scheduler. Every command of a user's takes that path.
 
 mod graph;
 mod handler;
@@ -17,7 +17,7 @@ pub use handler::{ArgumentValue, Handler, HostTask, Location, Object, report_acc
 
 use crate::backend::{self, Priority, StreamOptions};
 use crate::base::abi::Aspect;
-use crate::base::error::Result;
+use crate::base::error::{Result, merged};
 use crate::base::reserve;
 use crate::base::spare::Spare;
 use crate::base::tag::{Kind, Tag};
@@ -160,11 +160,9 @@ impl Queue {
             "a queue that is recording runs nothing, so it cannot be waited for; call end_recording first"
         );
         // The latest comes first, because the others have usually ended by the time that it has.
-        let (errors, mut outcome) = (&self.streams.errors, Ok(()));
-        for event in self.held().iter().rev() {
-            outcome = errors.first_of(outcome, event.wait_for_release());
-        }
-        let outcome = errors.first_of(outcome, self.streams.finish());
+        let held = self.held();
+        let released = held.iter().rev().map(Event::wait_for_release);
+        let outcome = merged(released.fold(Ok(()), merged), self.streams.finish());
         self.pools.trim_after_wait();
         self.retired.collect_after_wait();
         outcome

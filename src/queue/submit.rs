@@ -19,7 +19,7 @@ pub(super) struct Order {
     /// Every later command waits for it. It is the latest barrier, or on an in-order queue the
     /// latest command, if that was held.
     pub gate: Option<Arc<Event>>,
-    /// The commands since the gate that went to the scheduler.
+    /// The commands since the gate that were still held when their submission ended.
     pub held: Held,
     spare_event: Option<Arc<Event>>,
     /// The queue is on the list in `activity`, and had seen this many USM allocations by then.
@@ -123,49 +123,40 @@ impl Queue {
             let is_past = |wait: &Arc<Event>| scheduler::is_past(wait, streams);
             (it.waits.iter()).all(|wait| is_past(wait) && wait.failure().is_none())
         };
-        let mut staging = None;
         let issues_now = match ordering {
             // A native command runs the user's code, which must not happen under the lock.
             Ordering::Stream => {
                 !matches!(it.command, Command::Host(_)) && can_start(Some(&self.streams))
             }
-            Ordering::IdleStream if can_start(None) => true,
-            Ordering::IdleStream if can_start(Some(&self.streams)) => {
-                staging = Staging::redirect(it.command, &self.streams);
-                staging.is_some()
-            }
-            Ordering::IdleStream | Ordering::Host => false,
+            Ordering::IdleStream => can_start(None),
+            Ordering::Host => false,
         };
-
         if issues_now {
-            let on_stream = staging.as_ref().map_or(&event, |staging| &staging.event);
             let unused = &mut order.spare_event;
-            let (position, issued) = self.streams.issue(on_stream, it.command, it.waits, unused);
-            if let Some(staging) = &staging {
-                staging.event.set_position(position);
+            let (position, issued) = self.streams.issue(&event, it.command, it.waits, unused);
+            // Other threads can have seen the event only through a buffer.
+            match it.requests.is_empty() {
+                true => event.set_position(position),
+                false => it.ready.extend(event.release(Outcome::Issued(position))),
             }
-            match staging.filter(|_| issued.is_ok()) {
-                Some(staging) => staging.finish_later(event.clone(), self.clone()),
-                None => {
-                    // Other threads can have seen the event only through a buffer.
-                    match it.requests.is_empty() {
-                        true => event.set_position(position),
-                        false => it.ready.extend(event.release(Outcome::Issued(position))),
-                    }
-                    if barrier && !self.in_order {
-                        order.gate = Some(event.clone());
-                    }
-                    return issued.map(|()| event);
-                }
+            if barrier && !self.in_order {
+                order.gate = Some(event.clone());
             }
-        } else {
-            let pending = Pending::new(event.clone(), take(it.waits), take(it.command));
-            it.ready.push(pending.submitted_to(self.clone()));
+            return issued.map(|()| event);
         }
+
         if self.in_order || barrier {
             order.gate = Some(event.clone());
         } else {
             order.held.add(event.clone(), allocations_seen);
+        }
+        if ordering == Ordering::IdleStream
+            && let Some(staging) = Staging::redirect(it.command, &self.streams, it.waits)
+        {
+            staging.issue(&self.streams, &event, it.command, it.waits, self.clone())?;
+        } else {
+            let pending = Pending::new(event.clone(), take(it.waits), take(it.command));
+            it.ready.push(pending.submitted_to(self.clone()));
         }
         Ok(event)
     }
@@ -188,7 +179,7 @@ impl Queue {
         if !it.requests.is_empty() {
             let claimant = Claimant {
                 event,
-                stream: self.streams.only().filter(|_| ordering != Ordering::Host),
+                streams: (ordering != Ordering::Host).then_some(&self.streams),
                 waits,
                 transfers: it.ready,
             };

@@ -30,8 +30,8 @@ struct Agenda {
     own: Option<Job>,
 }
 
-/// Takes the commands, and all that they free, as far as they go without blocking. No lock may be
-/// held.
+/// Takes the commands, and all that they free, as far as they go without waiting. That includes
+/// calling the functions of native commands, so no lock may be held.
 pub fn start(commands: impl IntoIterator<Item = Box<Pending>>) {
     let mut agenda = Agenda::default();
     agenda.ready.extend(commands);

@@ -49,15 +49,6 @@ impl AsyncErrors {
         }
     }
 
-    /// A call can return only one error, so a second becomes asynchronous. No lock may be held.
-    #[inline]
-    pub fn first_of(&self, first: Result<()>, second: Result<()>) -> Result<()> {
-        if let (Err(_), Err(error)) = (&first, &second) {
-            self.push(error.clone());
-        }
-        first.and(second)
-    }
-
     /// Gives all to the handler, or with no handler returns the oldest. Each is delivered once.
     pub fn deliver(&self) -> Result<()> {
         let Some(pending) = &self.pending else {

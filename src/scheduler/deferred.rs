@@ -6,7 +6,7 @@
 //! as something else depends on it, or if nobody has waited for it after a short while.
 
 use super::{Event, Pending, pool};
-use crate::base::error::Result;
+use crate::base::error::{Result, merged};
 use crate::scheduler::agenda::{self, Job};
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
@@ -26,7 +26,8 @@ static RECENT: Mutex<Recent> = Mutex::new(Recent {
     sweeping: false,
 });
 
-/// The command must have exactly one dependency, which has been issued. Its function must not block.
+/// The command's first dependency is its part on the device, which has been issued. Any others were
+/// deferred too. Its function must not block.
 pub(super) fn defer(pending: Box<Pending>) {
     let event = pending.event.clone();
     event.detail.lock().deferred = Some(pending);
@@ -42,13 +43,25 @@ pub(super) fn take(event: &Event) -> Option<Box<Pending>> {
     event.detail.lock().deferred.take()
 }
 
+/// The event of the command's part on the device, if the command is still deferred.
+pub(super) fn device_part(event: &Event) -> Option<Arc<Event>> {
+    event
+        .detail
+        .lock()
+        .deferred
+        .as_ref()?
+        .waits
+        .first()
+        .cloned()
+}
+
 /// Runs the event's command on this thread, if it is still deferred. Fails if the device reports a
 /// fault in the work that the command waits for. No lock may be held.
 pub(super) fn run_here(event: &Event) -> Result<()> {
     let Some(pending) = take(event) else {
         return Ok(());
     };
-    let waited = pending.waits[0].wait();
+    let waited = pending.waits.iter().map(Event::wait).fold(Ok(()), merged);
     agenda::run_here(*pending);
     waited
 }

@@ -8,6 +8,7 @@ use crate::platform::Device;
 use crate::scheduler::interop::ImportedEvents;
 use crate::scheduler::profiling::Times;
 use crate::scheduler::stream::Position;
+use crate::scheduler::upstream::Upstream;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 use std::any::Any;
@@ -46,7 +47,7 @@ pub enum Outcome {
 #[repr(C)]
 pub struct Event {
     tag: Tag,
-    /// Those of the command's queue. What no queue submitted may have none.
+    /// The streams of the command's queue. A host accessor or a join has no queue, and so none.
     pub streams: Option<Arc<StreamSet>>,
     stage: AtomicU64,
     pub detail: Mutex<Detail>,
@@ -61,10 +62,13 @@ pub struct Detail {
     pub(super) deferred: Option<Box<Pending>>,
     /// It is recorded only if something needs to know when this very command ends.
     pub(super) native: Option<Arc<dyn NativeEvent>>,
+    /// It is set together with `native`.
+    pub(super) upstream: Upstream,
     /// `Event::query` has had a thread wait for it.
     pub(super) has_waiter: bool,
     pub holder: Holder,
-    /// For a host accessor, who made it. Its `holder` changes when it ends before an outer one.
+    /// For a host accessor, who made it. `holder` cannot tell that for good: if the accessor ends while
+    /// an earlier one of the same thread lives, its event waits for that one like any dependency.
     pub maker: Option<Actor>,
     pub wait_list: Vec<Weak<Event>>,
     /// The addresses of held readers that it waits for only because it overwrites their data.

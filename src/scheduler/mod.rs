@@ -21,6 +21,7 @@ mod staging;
 mod stream;
 mod stream_set;
 mod stream_timeline;
+mod upstream;
 mod waiting;
 mod watch;
 

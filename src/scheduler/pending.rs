@@ -17,7 +17,7 @@ pub struct Pending {
     /// How many of `waits` are out of the way.
     pub(super) passed: usize,
     pub(super) command: Command,
-    /// It starts as the command's own, and becomes stricter if a dependency fails.
+    /// It starts as the command's own. `Stream` becomes `IdleStream` if a dependency fails.
     pub(super) ordering: Ordering,
     submitter: Option<Submitter>,
 }

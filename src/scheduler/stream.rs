@@ -8,6 +8,7 @@ use crate::backend::{self, NativeEvent};
 use crate::base::error::Result;
 use crate::command::{Command, Scratch};
 use crate::scheduler::stream_timeline::StreamTimeline;
+use crate::scheduler::upstream::Upstream;
 use crate::scheduler::watch::Watch;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -35,6 +36,14 @@ struct Front {
     last: Option<Arc<Event>>,
     /// Kernels on different streams may overlap, so each stream has its own.
     scratch: Scratch,
+    upstream: Upstream,
+}
+
+/// A dependency that is in flight on another stream.
+struct Elsewhere {
+    native: Arc<dyn NativeEvent>,
+    /// Its position and what it comes after, if its stream is one of the same queue.
+    in_same_set: Option<(Position, Upstream)>,
 }
 
 /// Where an issued command is: its stream's index and its sequence number, in one word.
@@ -78,6 +87,7 @@ impl Stream {
             front: Mutex::new(Front {
                 last: None,
                 scratch,
+                upstream: Upstream::default(),
             }),
             issued: AtomicU64::new(0),
             completed: AtomicU64::new(0),
@@ -114,8 +124,9 @@ impl Stream {
             return None;
         }
         let front = self.front.lock();
-        // The command's own event gets its position a moment after it is added, and wakes nobody
-        // then. A stream that has been closed keeps no event. In both cases a new event stands in.
+        // A command's event still looks held for a moment after the command is added, and a thread
+        // that waited for it then might never be woken. A stream that has been closed keeps no event
+        // at all. In both cases a new event stands in.
         let own = front.last.clone().filter(|last| last.is_issued_on(self));
         Some(own.unwrap_or_else(|| {
             let stand_in = Event::held(Some(set.clone()));
@@ -141,35 +152,77 @@ impl Stream {
         waits: &mut Events,
         unused: &mut Option<Arc<Event>>,
     ) -> Issued {
-        let elsewhere = (!waits.is_empty()).then(|| self.native_events_for(waits));
+        let elsewhere = (!waits.is_empty()).then(|| self.find_elsewhere(event, waits));
         let mut front = self.front.lock();
         match front.last.replace(event.clone()) {
             Some(previous) if Arc::strong_count(&previous) == 1 => *unused = previous.recycle(),
             // If this fails, a wait for that command only lasts longer than it has to.
-            Some(previous) if previous.stage() != Stage::Complete => drop(self.record(&previous)),
+            Some(previous) if previous.stage() != Stage::Complete => {
+                drop(self.record(&previous, &front))
+            }
             _ => {}
         }
-        let ordered = elsewhere.map_or(Ok(()), |events| {
-            (events?.iter()).try_for_each(|event| self.backend.wait_for_event(event))
-        });
+        let ordered = elsewhere.map_or(Ok(()), |elsewhere| self.wait_for(&elsewhere?, &mut front));
+        let is_ordered = ordered.is_ok();
         let number = self.issued.load(Relaxed) + 1;
         let added = ordered.and_then(|()| {
             let start = self.timed.then(|| self.backend.record_event(true));
             let start = start.transpose()?;
             command.add_to(&*self.backend, &mut front.scratch)?;
-            start.map_or(Ok(()), |start| self.end_span(event, command, number, start))
+            let end_span = |start| self.end_span(event, command, number, start, &front);
+            start.map_or(Ok(()), end_span)
         });
         self.issued.store(number, Release);
+        drop(front);
+        if !is_ordered {
+            // What follows this command counts on its dependencies having ended by then.
+            waits.iter().for_each(|wait| wait.wait_if_issued());
+        }
         (Position::new(self.index, number), added)
     }
 
-    /// The native events of those waits that are in flight on other streams. No stream may be locked.
+    /// Those of the event's waits that are in flight on other streams. No stream may be locked.
     #[inline(never)]
-    fn native_events_for(&self, waits: &mut Events) -> Result<SmallVec<[Arc<dyn NativeEvent>; 2]>> {
-        // If the waits held this stream's latest event, it would need a native event.
+    fn find_elsewhere(
+        &self,
+        event: &Event,
+        waits: &mut Events,
+    ) -> Result<SmallVec<[Elsewhere; 2]>> {
+        // Waits on this stream are dropped here. If one still held the stream's latest event, `issue`
+        // would record a native event for it that nobody needs.
         waits.retain(|wait| !wait.is_issued_on(self));
-        let native = |wait: &Arc<Event>| Some(wait.in_flight()?.0.native_event(wait));
-        waits.iter().filter_map(native).collect()
+        let set_of = |event: &Event| event.streams.as_ref().map(Arc::as_ptr);
+        let mut found = SmallVec::new();
+        for wait in waits.iter() {
+            if let Some((stream, number)) = wait.in_flight() {
+                let (native, position) = (
+                    stream.native_event(wait)?,
+                    Position::new(stream.index, number),
+                );
+                let in_same_set = (set_of(wait) == set_of(event))
+                    .then(|| (position, wait.detail.lock().upstream.clone()));
+                found.push(Elsewhere {
+                    native,
+                    in_same_set,
+                });
+            }
+        }
+        Ok(found)
+    }
+
+    #[inline]
+    fn wait_for(&self, dependencies: &[Elsewhere], front: &mut Front) -> Result<()> {
+        for Elsewhere {
+            native,
+            in_same_set,
+        } in dependencies
+        {
+            self.backend.wait_for_event(native)?;
+            if let Some((position, upstream)) = in_same_set {
+                front.upstream.add(*position, native, upstream);
+            }
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -179,9 +232,12 @@ impl Stream {
         command: &Command,
         number: u64,
         start: Arc<dyn NativeEvent>,
+        front: &Front,
     ) -> Result<()> {
         let end = self.backend.record_event(true)?;
-        event.detail.lock().native = Some(end.clone());
+        let mut detail = event.detail.lock();
+        (detail.native, detail.upstream) = (Some(end.clone()), front.upstream.clone());
+        drop(detail);
         if let Some(timeline) = &self.timeline {
             timeline.add(number, command, [start.clone(), end.clone()]);
         }
@@ -194,17 +250,18 @@ impl Stream {
         if let Some(known) = event.detail.lock().native.clone() {
             return Ok(known);
         }
-        let _front = self.front.lock();
-        self.record(event)
+        self.record(event, &self.front.lock())
     }
 
-    /// Gives the event a native one if it has none. The caller has locked `front`.
-    fn record(&self, event: &Event) -> Result<Arc<dyn NativeEvent>> {
-        let native = &mut event.detail.lock().native;
-        match native {
-            Some(known) => Ok(known.clone()),
-            None => Ok(native.insert(self.backend.record_event(false)?).clone()),
+    /// Gives the event a native one if it has none.
+    fn record(&self, event: &Event, front: &Front) -> Result<Arc<dyn NativeEvent>> {
+        let mut detail = event.detail.lock();
+        if let Some(known) = &detail.native {
+            return Ok(known.clone());
         }
+        let native = self.backend.record_event(false)?;
+        (detail.native, detail.upstream) = (Some(native.clone()), front.upstream.clone());
+        Ok(native)
     }
 
     /// Blocks until one of this stream's commands has ended. The caller then calls `note_ended`.

@@ -1,16 +1,16 @@
 //! The streams of one queue, and the choice among them.
 //!
 //! An in-order queue has one stream. An out-of-order queue starts with one, and makes more when a
-//! command could overlap with the work on those that it has. The choice affects only speed: on
-//! whichever stream a command lands, it waits for all its dependencies.
+//! command could overlap with the work on those that it has. On whichever stream a command lands, it
+//! waits for all its dependencies, and a wait for it reports their faults.
 
 use super::{AsyncErrors, Event, Events, Issued, Stage, Stream};
 use crate::backend::{self, StreamOptions};
 use crate::base::abi::DeviceType;
-use crate::base::error::Result;
+use crate::base::error::{Result, merged};
 use crate::base::timeline;
 use crate::command::{Command, Ordering, Scratch};
-use crate::platform::{BlockPool, Context, Device, Variables};
+use crate::platform::{BlockPool, Context, Device, PinnedSlots, Variables};
 use crate::scheduler::stream::Position;
 use crate::scheduler::stream_timeline::StreamTimeline;
 use parking_lot::Mutex;
@@ -61,6 +61,7 @@ struct Factory {
     purpose: &'static str,
     variables: Arc<Variables>,
     pool: Arc<BlockPool>,
+    pinned: Arc<PinnedSlots>,
 }
 
 impl Factory {
@@ -96,6 +97,7 @@ impl OpenStreams {
             },
             variables: context.variables(device)?.clone(),
             pool: context.pool(device)?.clone(),
+            pinned: context.pinned.clone(),
         };
         let spreads =
             options.out_of_order && options.given.is_none() && device.behavior.waits_for_events;
@@ -180,6 +182,10 @@ impl StreamSet {
         &self.factory.pool
     }
 
+    pub(super) fn pinned(&self) -> &Arc<PinnedSlots> {
+        &self.factory.pinned
+    }
+
     pub fn belongs_to(&self, context: &Arc<dyn backend::Context>) -> bool {
         Arc::ptr_eq(&self.pool().context, context)
     }
@@ -215,23 +221,27 @@ impl StreamSet {
 
     #[inline(always)]
     pub(super) fn choose(&self, command: &Command, waits: &Events) -> &Stream {
-        self.only()
-            .unwrap_or_else(|| self.spread(command.ordering(), waits))
+        (self.continued_by(waits)).unwrap_or_else(|| self.spread(command.ordering()))
     }
 
-    #[inline(never)]
-    fn spread(&self, ordering: Ordering, waits: &Events) -> &Stream {
-        // A chain stays on its stream, where it needs no native events.
+    /// The stream that a command with these dependencies would take now, if they decide that. A
+    /// chain stays on its stream, where it needs no native events.
+    #[inline]
+    pub fn continued_by(&self, waits: &Events) -> Option<&Stream> {
         let ends_a_stream = |wait: &Arc<Event>| {
             let (stream, number) = wait.in_flight()?;
             let is_own = (wait.streams.as_deref()).is_some_and(|set| std::ptr::eq(set, self));
-            (is_own && number == stream.issued()).then_some(stream.index)
+            // The last of the others is kept for copies that block.
+            let continues = is_own && number == stream.issued() && stream.index < self.others.len();
+            continues.then(|| self.get(stream.index))
         };
+        self.only()
+            .or_else(|| waits.iter().rev().find_map(ends_a_stream))
+    }
+
+    #[inline(never)]
+    fn spread(&self, ordering: Ordering) -> &Stream {
         let width = self.others.len();
-        let mut chains = waits.iter().rev().filter_map(ends_a_stream);
-        if let Some(index) = chains.find(|index| *index < width) {
-            return self.get(index);
-        }
         // Streams are made in order, so this reaches a new one only if all the others are busy.
         let is_free = |stream: &&Stream| stream.is_known_idle() && !stream.is_locked();
         let free = (0..width).map_while(|index| self.open(index)).find(is_free);
@@ -295,8 +305,7 @@ impl StreamSet {
         }
     }
 
-    /// Waits for all the streams. It returns the first fault, and the others become asynchronous
-    /// errors. No lock may be held.
+    /// Waits for all the streams, and fails if one of them reports a fault.
     #[inline]
     pub fn finish(&self) -> Result<()> {
         let mut outcome = match self.first.is_known_idle() {
@@ -304,7 +313,7 @@ impl StreamSet {
             false => self.first.finish(),
         };
         for stream in self.all().skip(1).filter(|stream| !stream.is_known_idle()) {
-            outcome = self.errors.first_of(outcome, stream.finish());
+            outcome = merged(outcome, stream.finish());
         }
         outcome
     }

@@ -1,8 +1,8 @@
 //! Waiting for an event, and asking how far it has got.
 
-use super::{Actor, Event, Events, Holder, Stage, pool};
+use super::{Actor, Event, Events, Holder, Stage, StreamSet, pool};
 use crate::base::abi::EventStatus;
-use crate::base::error::Result;
+use crate::base::error::{Result, merged};
 use crate::base::trace;
 use crate::ensure;
 use crate::scheduler::{agenda, deferred};
@@ -13,7 +13,7 @@ use std::time::Duration;
 const SUSPICIOUS: Duration = Duration::from_secs(1);
 
 impl Event {
-    /// Fails if the device reports a fault in the work up to this command on its stream.
+    /// Fails if the device reports a fault in this command, or in work of its queue that it follows.
     pub fn wait(self: &Arc<Self>) -> Result<()> {
         ensure!(
             self.node().is_none(),
@@ -21,9 +21,7 @@ impl Event {
             "the event names a node of a graph, and never completes; wait for the event of the graph's submission"
         );
         self.wait_for_release()?;
-        if let Some((stream, number)) = self.in_flight() {
-            let waited = stream.block_on(self);
-            stream.note_ended(number);
+        if let Some(waited) = self.wait_for_device(|outcome, _| outcome) {
             return waited;
         }
         self.failure().map_or(Ok(()), |error| {
@@ -42,13 +40,23 @@ impl Event {
 
     /// As `wait_on_behalf`, but it does nothing for an event that is held.
     pub(super) fn wait_if_issued(&self) {
-        if let (Some((stream, number)), Some(streams)) = (self.in_flight(), &self.streams) {
-            // The error comes first, so that whoever sees the command complete also sees its error.
-            if let Err(error) = stream.block_on(self) {
+        self.wait_for_device(|outcome, streams| {
+            if let Err(error) = outcome {
                 streams.errors.push(error);
             }
-            stream.note_ended(number);
-        }
+        });
+    }
+
+    /// Waits if the command is in flight. `report` is given the faults before the command counts as
+    /// complete, so that whoever sees it complete also sees its errors.
+    fn wait_for_device<T>(&self, report: impl FnOnce(Result<()>, &StreamSet) -> T) -> Option<T> {
+        let ((stream, number), streams) = (self.in_flight()?, self.streams.as_deref()?);
+        let own = stream.block_on(self);
+        let upstream = self.detail.lock().upstream.clone();
+        let reported = report(merged(upstream.faults(streams), own), streams);
+        upstream.note_ended(streams);
+        stream.note_ended(number);
+        Some(reported)
     }
 
     /// As `wait_for_release`, but a fault becomes an asynchronous error.

@@ -28,8 +28,8 @@ impl Watch {
         self.next()
     }
 
-    /// A thread that waits for a later number cannot serve an earlier one: the later work may
-    /// depend, unknown to us, on what is parked.
+    /// A thread that waits for a later number cannot serve an earlier one: the later kernel may be
+    /// spinning on a flag that one of the parked commands sets.
     fn next(&mut self) -> Option<Watcher> {
         let (&number, (event, _)) = self.parked.first_key_value()?;
         self.watched

@@ -4,7 +4,7 @@ use super::batch::DeviceBatch;
 use super::{Recorded, UNLOADED, append};
 use crate::base::error::Result;
 use crate::base::tag::{Kind, Tag};
-use crate::command::{Command, Ordering};
+use crate::command::{Command, HostKind, Ordering};
 use crate::error;
 use crate::memory::Accessor;
 use crate::process::module::Dependent;
@@ -159,7 +159,14 @@ impl Part {
                 (command, &batch.required)
             }
             Self::Host(recorded) => match &recorded.command {
-                Command::Host(function) => (Command::Host(function.clone()), &recorded.required),
+                Command::Host(function) => {
+                    // A replay holds the graph's lock, under which the user's code must not run.
+                    let mut function = function.clone();
+                    if function.kind == HostKind::Native {
+                        function.kind = HostKind::Interop;
+                    }
+                    (Command::Host(function), &recorded.required)
+                }
                 Command::UpdateHost(target) => (Command::UpdateHost(*target), &recorded.required),
                 _ => unreachable!("the others are dropped or in batches"),
             },

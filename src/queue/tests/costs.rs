@@ -41,13 +41,23 @@ fn fill(queue: &Arc<Queue>, to: (Location, Region), after: Option<Arc<Event>>) -
     handler.submit().unwrap()
 }
 
+fn new_buffer(size: usize) -> Arc<Buffer> {
+    // SAFETY: it has no memory of the caller's, and no owner.
+    unsafe { Buffer::new(size, 0, None, Foreign::new(std::ptr::null_mut(), None)) }.unwrap()
+}
+
+fn start_of(buffer: &Buffer, mode: AccessMode) -> (Location, Region) {
+    let accessor = Accessor::new(buffer, mode, false);
+    (Location::Accessor(accessor.into()), Region::contiguous(4))
+}
+
 /// Makes a buffer, fills its start on the device, and destroys it.
 fn use_buffer(queue: &Arc<Queue>, size: usize) {
-    // SAFETY: it has no memory of the caller's, and no owner.
-    let buffer = unsafe { Buffer::new(size, 0, None, Foreign::new(std::ptr::null_mut(), None)) };
-    let accessor = Accessor::new(&buffer.unwrap(), AccessMode::Discard, false);
-    let start = (Location::Accessor(accessor.into()), Region::contiguous(4));
-    fill(queue, start, None);
+    fill(
+        queue,
+        start_of(&new_buffer(size), AccessMode::Discard),
+        None,
+    );
     queue.wait().unwrap();
     wrapper::settle();
 }
@@ -61,6 +71,29 @@ fn a_chain_stays_on_one_stream_and_records_no_native_event() {
     queue.wait().unwrap();
     assert_eq!((STREAMS.load(SeqCst), NATIVE_EVENTS.load(SeqCst)), (1, 0));
     free(&queue, word);
+}
+
+#[test]
+fn a_chain_that_also_reads_a_buffer_records_no_native_event() {
+    let (device, _alone) = wrapper::device();
+    let queue = new_queue(&device);
+    let [input, output] = [(); 2].map(|()| new_buffer(4));
+    fill(&queue, start_of(&input, AccessMode::Discard), None)
+        .wait()
+        .unwrap();
+    NATIVE_EVENTS.store(0, SeqCst);
+    for _ in 0..100 {
+        let mut handler = Handler::new(queue.clone());
+        let (to, from) = (
+            start_of(&output, AccessMode::Write),
+            start_of(&input, AccessMode::Read),
+        );
+        // SAFETY: both sides are in buffers.
+        unsafe { handler.copy(to, from) }.unwrap();
+        handler.submit().unwrap();
+    }
+    queue.wait().unwrap();
+    assert_eq!((STREAMS.load(SeqCst), NATIVE_EVENTS.load(SeqCst)), (2, 0));
 }
 
 #[test]
@@ -92,7 +125,7 @@ fn a_small_copy_to_the_host_is_issued_by_the_thread_that_submits_it() {
         assert_eq!(result, 0x0707_0707);
     }
     assert_eq!(*COPIERS.lock(), [std::thread::current().id(); 50]);
-    // These are the word, and one block of pinned memory.
+    // These are the word, and the pinned memory.
     assert_eq!(ALLOCATIONS.load(SeqCst), 2);
     free(&queue, word);
 }

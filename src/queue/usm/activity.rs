@@ -17,7 +17,7 @@ use std::time::Instant;
 /// streams. Those outlive their queue for as long as they have work.
 struct Active {
     queues: BTreeMap<usize, (Weak<Queue>, Weak<StreamSet>)>,
-    /// Those that have ended are removed when there are this many.
+    /// The entries of queues that have ended are removed when the map has this many.
     prune_at: usize,
 }
 

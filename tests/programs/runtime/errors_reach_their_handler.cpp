@@ -6,6 +6,7 @@
 #include <atomic>
 #include <future>
 #include <stdexcept>
+#include <functional>
 #include <thread>
 
 namespace {
@@ -93,12 +94,14 @@ void failed_write_back_is_asynchronous() {
 }
 
 // Only one work-item reaches the barrier, which the native device reports as a fault.
+constexpr auto reach_barrier_alone = [](sycl::nd_item<1> item) {
+  if (item.get_local_id(0) == 0) sycl::group_barrier(item.get_group());
+};
+
 void submit_faulty_kernel(sycl::queue &q, sycl::buffer<int> &buffer) {
   q.submit([&](sycl::handler &h) {
     sycl::accessor{buffer, h};
-    h.parallel_for(sycl::nd_range<1>(2, 2), [](sycl::nd_item<1> item) {
-      if (item.get_local_id(0) == 0) sycl::group_barrier(item.get_group());
-    });
+    h.parallel_for(sycl::nd_range<1>(2, 2), reach_barrier_alone);
   });
 }
 
@@ -121,13 +124,47 @@ void each_fault_is_reported_once() {
   CHECK(handled == 1);
 }
 
+// The faulty kernel and the awaited command are on different streams of the queue.
+void a_wait_reports_the_faults_of_its_dependencies() {
+  size_t handled = 0;
+  sycl::queue q{[&](const sycl::exception_list &errors) { handled += errors.size(); }};
+  const auto faulty = [&] {
+    return q.parallel_for(sycl::nd_range<1>(2, 2), reach_barrier_alone);
+  };
+  const auto nothing = [] {};
+  const std::function<sycl::event()> dependents[] = {
+      [&] {
+        const sycl::event fault = faulty();
+        return q.single_task({fault, q.single_task(nothing)}, nothing);
+      },
+      [&] {
+        const sycl::event fault = faulty();
+        q.single_task(fault, nothing);
+        const sycl::event fork = q.single_task(fault, nothing);
+        q.single_task(fork, nothing);
+        return q.single_task(fork, nothing);
+      },
+      [&] { return faulty(), q.single_task(nothing), q.ext_oneapi_submit_barrier(); },
+  };
+  for (const auto &dependent : dependents) {
+    CHECK_THROWS([&] { dependent().wait(); }, sycl::errc::kernel, {"barrier"});
+    q.wait_and_throw();
+  }
+  faulty(), faulty();
+  CHECK_THROWS([&] { q.wait(); }, sycl::errc::kernel, {"barrier"});
+  q.wait_and_throw();
+  CHECK(handled == 0);
+}
+
 } // namespace
 
 int main() {
   for (int round = 0; round < 50; ++round) last_copy_of_a_queue_hands_them_over();
   context_serves_a_queue_without_a_handler();
   failed_write_back_is_asynchronous();
-  if (sycl::device().get_backend() == sycl::backend::ext_oneapi_native_cpu)
+  if (sycl::device().get_backend() == sycl::backend::ext_oneapi_native_cpu) {
     each_fault_is_reported_once();
+    a_wait_reports_the_faults_of_its_dependencies();
+  }
   std::puts("ok");
 }

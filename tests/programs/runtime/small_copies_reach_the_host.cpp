@@ -4,6 +4,7 @@
 #include "latch.hpp"
 
 #include <functional>
+#include <numeric>
 #include <vector>
 
 namespace {
@@ -61,6 +62,22 @@ void a_forgotten_copy_arrives(sycl::queue &q) {
   sycl::free(data, q);
 }
 
+// There are more of them than the runtime has pinned memory for, and each overlaps the one before.
+void many_copies_keep_their_order(sycl::queue &q) {
+  constexpr int count = 100;
+  std::vector<int> values(2 * size_t{count}), results(count + 1);
+  std::iota(values.begin(), values.end(), 0);
+  int *data = sycl::malloc_device<int>(values.size(), q);
+  q.copy(values.data(), data, values.size()).wait();
+  const test::latch latch(q);
+  sycl::event last = latch.hold(q);
+  for (size_t i = 0; i < count; ++i) last = q.copy(data + 2 * i, &results[i], 2, last);
+  latch.open();
+  last.wait();
+  for (int i = 0; i < count; ++i) CHECK(results[i] == 2 * i);
+  sycl::free(data, q);
+}
+
 void times_are_in_order(sycl::queue &, sycl::event &copied, const int *) {
   using namespace sycl::info::event_profiling;
   const auto start = copied.get_profiling_info<command_start>();
@@ -76,9 +93,10 @@ int main() {
   if (!device.has(sycl::aspect::usm_host_allocations)) test::skip("no host allocations");
   sycl::queue in_order(device, sycl::property::queue::in_order{});
   for (sycl::queue *q : {&any_order, &in_order}) {
-    for (const size_t count : {1, 16384, 16385})
+    for (const size_t count : {1, 4096, 4097})
       for (const learn &way : ways) check_copy(*q, count, way);
     a_forgotten_copy_arrives(*q);
+    many_copies_keep_their_order(*q);
   }
   sycl::queue timed(device, sycl::property::queue::enable_profiling{});
   check_copy(timed, 1, times_are_in_order);
