@@ -126,8 +126,8 @@ Status set_words(Word *to, Word value, size_t count, size_t rows = 1, size_t pit
   LOCKED;
   if (allocation_at(to) == nullptr) return invalid_value;
   require((reinterpret_cast<uintptr_t>(to) | pitch) % sizeof value == 0, "a word is not aligned");
-  for (size_t row = 0; row < rows; ++row)
-    std::fill_n(to + row * pitch / sizeof value, count, value);
+  const size_t words_per_row = pitch / sizeof value;
+  for (size_t row = 0; row < rows; ++row) std::fill_n(to + row * words_per_row, count, value);
   return give(&state.fills, state.fills + 1);
 }
 
