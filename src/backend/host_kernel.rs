@@ -70,7 +70,7 @@ impl HostKernel {
     ///
     /// # Safety
     /// As for [`Self::copied`].
-    #[inline]
+    #[inline(always)]
     pub unsafe fn copy_into(
         slot: &mut Option<Self>,
         source: *const u8,

@@ -38,6 +38,8 @@ pub struct Queue {
     tag: Tag,
     /// This is "the queue's lock".
     order: Mutex<Order>,
+    /// It is false if no command is held, which spares a wait that lock.
+    may_hold: AtomicBool,
     /// The last command group's handler, so that the next one allocates nothing.
     spare_handler: Spare<Handler>,
     streams: OpenStreams,
@@ -98,6 +100,7 @@ impl Queue {
         Ok(Arc::new(Self {
             tag: Tag::new(Kind::Queue),
             order: Mutex::default(),
+            may_hold: AtomicBool::new(false),
             spare_handler: Spare::new(),
             streams,
             views: interop::Views::default(),
@@ -159,19 +162,26 @@ impl Queue {
             Invalid,
             "a queue that is recording runs nothing, so it cannot be waited for; call end_recording first"
         );
-        // The latest comes first, because the others have usually ended by the time that it has.
-        let held = self.held();
-        let released = held.iter().rev().map(Event::wait_for_release);
-        let outcome = merged(released.fold(Ok(()), merged), self.streams.finish());
+        let outcome = match self.may_hold.load(Acquire) {
+            true => merged(self.wait_for_held(), self.streams.finish()),
+            false => self.streams.finish(),
+        };
         self.pools.trim_after_wait();
         self.retired.collect_after_wait();
         outcome
     }
 
-    /// The commands submitted so far that may not be on a stream yet.
-    fn held(&self) -> Events {
-        let Order { held, gate, .. } = &mut *self.order.lock();
-        held.all().chain(&*gate).cloned().collect()
+    /// Waits until each command submitted so far is on a stream, or has ended.
+    fn wait_for_held(&self) -> Result<()> {
+        let mut order = self.order.lock();
+        let Order { held, gate, .. } = &mut *order;
+        let gate = gate.iter().filter(|gate| gate.stage() == Stage::Held);
+        let held = Events::from_iter(held.all().chain(gate).cloned());
+        self.may_hold.store(!held.is_empty(), Release);
+        drop(order);
+        // The latest comes first, because the others have usually ended by the time that it has.
+        let released = held.iter().rev().map(Event::wait_for_release);
+        released.fold(Ok(()), merged)
     }
 
     pub fn is_empty(&self) -> bool {

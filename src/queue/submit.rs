@@ -7,7 +7,7 @@ use crate::command::{Command, HostKind, Ordering};
 use crate::memory::{self, Accessor, Claimant, Guarded, Request};
 use crate::queue::held::Held;
 use crate::queue::usm::activity;
-use crate::scheduler::{self, Event, Events, Outcome, Pending, Stage, Staging, pool};
+use crate::scheduler::{self, Event, Events, Outcome, Pending, Stage, Staging, StreamSet, pool};
 use smallvec::SmallVec;
 use std::mem::take;
 use std::sync::Arc;
@@ -119,16 +119,11 @@ impl Queue {
         );
         self.find_dependencies(order, &event, &mut it, ordering, barrier)?;
 
-        let can_start = |streams| {
-            let is_past = |wait: &Arc<Event>| scheduler::is_past(wait, streams);
-            (it.waits.iter()).all(|wait| is_past(wait) && wait.failure().is_none())
-        };
         let issues_now = match ordering {
             // A native command runs the user's code, which must not happen under the lock.
-            Ordering::Stream => {
-                !matches!(it.command, Command::Host(_)) && can_start(Some(&self.streams))
-            }
-            Ordering::IdleStream => can_start(None),
+            Ordering::Stream if matches!(it.command, Command::Host(_)) => false,
+            Ordering::Stream => can_start(it.waits, Some(&self.streams)),
+            Ordering::IdleStream => can_start(it.waits, None),
             Ordering::Host => false,
         };
         if issues_now {
@@ -145,6 +140,7 @@ impl Queue {
             return issued.map(|()| event);
         }
 
+        self.may_hold.store(true, Relaxed);
         if self.in_order || barrier {
             order.gate = Some(event.clone());
         } else {
@@ -189,6 +185,10 @@ impl Queue {
         if let Some(gate) = gate.filter(|gate| gate.stage() != Stage::Complete) {
             order.gate = (!self.in_order && !barrier).then(|| gate.clone());
             waits.push(gate);
+            // On an in-order queue the gate is the latest command, and so stands for all the others.
+            if self.in_order {
+                return Ok(());
+            }
         }
         if waits_for_all {
             waits.extend(order.held.take_all());
@@ -204,4 +204,11 @@ impl Queue {
         }
         Ok(())
     }
+}
+
+/// Whether all the dependencies are out of the way, as [`scheduler::is_past`] has it, and none failed.
+#[inline(always)]
+fn can_start(waits: &[Arc<Event>], streams: Option<&StreamSet>) -> bool {
+    let is_past = |wait: &Arc<Event>| scheduler::is_past(wait, streams) && wait.failure().is_none();
+    waits.is_empty() || waits.iter().all(is_past)
 }

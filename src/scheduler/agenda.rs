@@ -1,7 +1,8 @@
 //! Moves pending commands on: past their dependencies, then to a stream or to a host thread.
 
 use super::{
-    Actor, Event, Events, Holder, Issued, Outcome, Pending, Stage, Stream, StreamSet, pool,
+    Actor, AsyncErrors, Event, Events, Holder, Issued, Outcome, Pending, Stage, Stream, StreamSet,
+    pool,
 };
 use crate::base::{float_mode, trace};
 use crate::command::{Command, Ordering};
@@ -39,7 +40,7 @@ pub fn start(commands: impl IntoIterator<Item = Box<Pending>>) {
 }
 
 /// Runs a host command whose dependencies are complete on this thread. No lock may be held.
-pub(super) fn run_here(pending: Pending) {
+pub(super) fn run_here(pending: Box<Pending>) {
     let mut agenda = Agenda::default();
     agenda.run_on_host(pending);
     agenda.advance_all();
@@ -57,7 +58,7 @@ impl Job {
             match job {
                 Self::Host(pending) => {
                     pool::note_progress();
-                    agenda.run_on_host(*pending)
+                    agenda.run_on_host(pending)
                 }
                 Self::Watch(watcher) => {
                     pool::note_progress();
@@ -98,11 +99,10 @@ impl Agenda {
             if dependency.poll() == Stage::Held {
                 let holder = Holder::Dependency(Arc::downgrade(&dependency));
                 pending.event.detail.lock().holder = holder;
-                // A deferred command must start now, since this one would be late otherwise.
-                self.ready.extend(deferred::take(&dependency));
                 match dependency.park(pending) {
-                    Some(refused) => pending = refused,
-                    None => return,
+                    // A deferred dependency must start now, or this command would be late.
+                    Ok(deferred) => return self.ready.extend(deferred),
+                    Err(refused) => pending = refused,
                 }
             } else if let Some((stream, number)) = dependency.in_flight()
                 && !pending.may_pass(&dependency)
@@ -115,41 +115,35 @@ impl Agenda {
     }
 
     fn begin(&mut self, mut pending: Box<Pending>) {
-        let event = pending.event.clone();
-        let failure = (event.failed_dependency(&pending.waits)).and_then(|it| it.failure());
-        let errors = event.streams.as_ref().map(|streams| &streams.errors);
-        let errors = errors.filter(|errors| errors.are_claimed());
-        let outcome = match (failure, pending.ordering, &event.streams) {
+        let failed = pending.event.failed_dependency(&pending.waits);
+        let outcome = match (failed.and_then(|it| it.failure()), pending.ordering) {
             // A failed event counts as complete, so all that it depends on must be complete first.
-            (Some(_), Ordering::Stream, _) => {
+            (Some(_), Ordering::Stream) => {
                 (pending.ordering, pending.passed) = (Ordering::IdleStream, 0);
                 return self.ready.push_back(pending);
             }
             // It would work on data that never arrived.
-            (Some(error), ..) => {
-                errors.inspect(|errors| errors.push(error.clone()));
+            (Some(error), _) => {
+                errors_of(&pending).inspect(|errors| errors.push(error.clone()));
                 Outcome::Failed(error)
             }
-            (None, Ordering::Stream | Ordering::IdleStream, Some(streams)) => {
-                match (issue(&mut pending, streams), errors) {
-                    ((position, Ok(())), _) => Outcome::Issued(position),
-                    ((position, Err(error)), Some(errors)) => {
-                        errors.push(error);
-                        Outcome::Issued(position)
-                    }
-                    ((_, Err(error)), None) => Outcome::Failed(error),
-                }
-            }
-            _ if matches!(pending.command, Command::Host(_)) => {
+            (None, Ordering::Host) if matches!(pending.command, Command::Host(_)) => {
                 return self.assign(Job::Host(pending));
             }
-            _ => event.time_on_host(|| Outcome::Complete),
+            (None, Ordering::Host) => pending.event.time_on_host(|| Outcome::Complete),
+            (None, _) => match (issue(&mut pending), errors_of(&pending)) {
+                ((position, Ok(())), _) => Outcome::Issued(position),
+                ((position, Err(error)), Some(errors)) => {
+                    errors.push(error);
+                    Outcome::Issued(position)
+                }
+                ((_, Err(error)), None) => Outcome::Failed(error),
+            },
         };
-        drop(event);
-        self.end(*pending, outcome);
+        self.end(pending, outcome);
     }
 
-    fn run_on_host(&mut self, mut pending: Pending) {
+    fn run_on_host(&mut self, mut pending: Box<Pending>) {
         Actor::run_as_new(|actor| {
             let _mode = float_mode::Standard::enter();
             pending.waits.clear();
@@ -166,19 +160,29 @@ impl Agenda {
     }
 
     /// The user's objects are destroyed first, so that they are gone when a wait for the command ends.
-    fn end(&mut self, pending: Pending, outcome: Outcome) {
-        let outer = ENDING.replace(Some(ManuallyDrop::new((pending.event, outcome))));
-        drop(pending.command);
+    fn end(&mut self, mut pending: Box<Pending>, outcome: Outcome) {
+        let event = pending.event;
+        let outer = ENDING.replace(Some(ManuallyDrop::new((event, outcome))));
+        pending.command = Command::Nothing;
         if let Some((event, outcome)) = ENDING.replace(outer).map(ManuallyDrop::into_inner) {
             self.ready.extend(event.release(outcome));
         }
     }
 }
 
-fn issue(pending: &mut Pending, streams: &Arc<StreamSet>) -> Issued {
+/// Where the command's errors go, if it belongs to a queue whose user can ask for them.
+fn errors_of(pending: &Pending) -> Option<&AsyncErrors> {
+    let errors = &pending.event.streams.as_ref()?.errors;
+    errors.are_claimed().then_some(errors)
+}
+
+fn issue(pending: &mut Pending) -> Issued {
+    let streams = pending.event.streams.as_ref();
+    let streams = streams.expect("a command for a device has streams");
     let stream = streams.choose(&pending.command, &pending.waits);
     if let Command::Host(_) = pending.command {
-        return issue_native(pending, streams, stream);
+        let waits = std::mem::take(&mut pending.waits);
+        return issue_native(pending, waits, streams, stream);
     }
     let (event, waits) = (&pending.event, &mut pending.waits);
     stream.issue(event, &mut pending.command, waits, &mut None)
@@ -186,12 +190,17 @@ fn issue(pending: &mut Pending, streams: &Arc<StreamSet>) -> Issued {
 
 /// The user's function must run with no lock held, so it runs between two empty commands. The first
 /// makes the stream wait for the dependencies, and the second ends after what the function added.
-fn issue_native(pending: &mut Pending, streams: &Arc<StreamSet>, stream: &Stream) -> Issued {
+fn issue_native(
+    pending: &Pending,
+    mut waits: Events,
+    streams: &Arc<StreamSet>,
+    stream: &Stream,
+) -> Issued {
     let opening = Event::held(Some(streams.clone()));
     opening.detail.lock().wait_list = pending.event.detail.lock().wait_list.clone();
     opening.start_profiling();
-    let (nothing, waits) = (&mut Command::Nothing, &mut pending.waits);
-    let (position, ordered) = stream.issue(&opening, nothing, waits, &mut None);
+    let nothing = &mut Command::Nothing;
+    let (position, ordered) = stream.issue(&opening, nothing, &mut waits, &mut None);
     opening.set_position(position);
     pending.event.start_with(opening);
     let call = &mut || pending.call(Some(stream.index));

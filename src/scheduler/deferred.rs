@@ -62,7 +62,7 @@ pub(super) fn run_here(event: &Event) -> Result<()> {
         return Ok(());
     };
     let waited = pending.waits.iter().map(Event::wait).fold(Ok(()), merged);
-    agenda::run_here(*pending);
+    agenda::run_here(pending);
     waited
 }
 

@@ -23,6 +23,7 @@ const FAILED: u64 = u64::MAX - 1;
 const COMPLETE: u64 = u64::MAX;
 
 pub type Events = SmallVec<[Arc<Event>; 2]>;
+type Parking = std::result::Result<Option<Box<Pending>>, Box<Pending>>;
 type Parked = SmallVec<[Box<Pending>; 1]>;
 /// A command graph, whose type belongs to a higher layer, and the number of one of its nodes.
 type GraphNode = (Weak<dyn Any + Send + Sync>, usize);
@@ -220,14 +221,15 @@ impl Event {
         })
     }
 
-    /// Keeps the command until `release`, or gives it back if the event is no longer held.
-    pub(super) fn park(&self, pending: Box<Pending>) -> Option<Box<Pending>> {
+    /// Keeps the command until `release`, and returns the event's own command if that was deferred.
+    /// If the event is no longer held, the command comes back as the error.
+    pub(super) fn park(&self, pending: Box<Pending>) -> Parking {
         let mut detail = self.detail.lock();
         if self.stage() != Stage::Held {
-            return Some(pending);
+            return Err(pending);
         }
         detail.parked.push(pending);
-        None
+        Ok(detail.deferred.take())
     }
 
     pub fn throw_asynchronous(&self) -> Result<()> {

@@ -25,7 +25,7 @@ enum Moment {
 
 impl Event {
     /// Notes the time of submission, if the event's queue is profiling.
-    #[inline]
+    #[inline(always)]
     pub fn start_profiling(&self) {
         if self.is_profiled() {
             self.detail.lock().times = Some(Box::new(Times {

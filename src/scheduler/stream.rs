@@ -162,16 +162,15 @@ impl Stream {
             }
             _ => {}
         }
-        let ordered = elsewhere.map_or(Ok(()), |elsewhere| self.wait_for(&elsewhere?, &mut front));
-        let is_ordered = ordered.is_ok();
-        let number = self.issued.load(Relaxed) + 1;
-        let added = ordered.and_then(|()| {
-            let start = self.timed.then(|| self.backend.record_event(true));
-            let start = start.transpose()?;
-            command.add_to(&*self.backend, &mut front.scratch)?;
-            let end_span = |start| self.end_span(event, command, number, start, &front);
-            start.map_or(Ok(()), end_span)
-        });
+        let ordered = match elsewhere {
+            Some(elsewhere) => self.wait_for(elsewhere, &mut front),
+            None => Ok(()),
+        };
+        let (is_ordered, number) = (ordered.is_ok(), self.issued.load(Relaxed) + 1);
+        let added = match ordered {
+            Ok(()) => self.add(event, command, number, &mut front),
+            refused => refused,
+        };
         self.issued.store(number, Release);
         drop(front);
         if !is_ordered {
@@ -210,12 +209,16 @@ impl Stream {
         Ok(found)
     }
 
-    #[inline]
-    fn wait_for(&self, dependencies: &[Elsewhere], front: &mut Front) -> Result<()> {
+    #[inline(never)]
+    fn wait_for(
+        &self,
+        dependencies: Result<SmallVec<[Elsewhere; 2]>>,
+        front: &mut Front,
+    ) -> Result<()> {
         for Elsewhere {
             native,
             in_same_set,
-        } in dependencies
+        } in &dependencies?
         {
             self.backend.wait_for_event(native)?;
             if let Some((position, upstream)) = in_same_set {
@@ -223,6 +226,26 @@ impl Stream {
             }
         }
         Ok(())
+    }
+
+    /// Gives the command to the backend, between two native events if the stream is timed.
+    #[inline(always)]
+    fn add(
+        &self,
+        event: &Event,
+        command: &mut Command,
+        number: u64,
+        front: &mut Front,
+    ) -> Result<()> {
+        let start = match self.timed {
+            true => Some(self.backend.record_event(true)?),
+            false => None,
+        };
+        command.add_to(&*self.backend, &mut front.scratch)?;
+        match start {
+            Some(start) => self.end_span(event, command, number, start, front),
+            None => Ok(()),
+        }
     }
 
     #[inline(never)]

@@ -167,6 +167,12 @@ impl StreamSet {
         }
     }
 
+    /// Whether it can have more than one stream.
+    #[inline]
+    pub(super) fn has_others(&self) -> bool {
+        !self.others.is_empty()
+    }
+
     /// The stream that takes all new commands, if there is only one that does.
     #[inline]
     pub fn only(&self) -> Option<&Stream> {
@@ -221,6 +227,9 @@ impl StreamSet {
 
     #[inline(always)]
     pub(super) fn choose(&self, command: &Command, waits: &Events) -> &Stream {
+        if let Some(only) = self.only() {
+            return only;
+        }
         (self.continued_by(waits)).unwrap_or_else(|| self.spread(command.ordering()))
     }
 
@@ -312,7 +321,8 @@ impl StreamSet {
             true => self.finish_lent(),
             false => self.first.finish(),
         };
-        for stream in self.all().skip(1).filter(|stream| !stream.is_known_idle()) {
+        let others = self.others.iter().filter_map(OnceLock::get);
+        for stream in others.filter(|stream| !stream.is_known_idle()) {
             outcome = merged(outcome, stream.finish());
         }
         outcome

@@ -5,6 +5,7 @@ use crate::base::abi::EventStatus;
 use crate::base::error::{Result, merged};
 use crate::base::trace;
 use crate::ensure;
+use crate::scheduler::upstream::Upstream;
 use crate::scheduler::{agenda, deferred};
 use std::sync::Arc;
 use std::time::Duration;
@@ -52,7 +53,10 @@ impl Event {
     fn wait_for_device<T>(&self, report: impl FnOnce(Result<()>, &StreamSet) -> T) -> Option<T> {
         let ((stream, number), streams) = (self.in_flight()?, self.streams.as_deref()?);
         let own = stream.block_on(self);
-        let upstream = self.detail.lock().upstream.clone();
+        let upstream = match streams.has_others() {
+            true => self.detail.lock().upstream.clone(),
+            false => Upstream::default(),
+        };
         let reported = report(merged(upstream.faults(streams), own), streams);
         upstream.note_ended(streams);
         stream.note_ended(number);

@@ -80,7 +80,7 @@ def test_plugins_of_this_an_older_and_a_newer_release_run_kernels(toolkit, seria
     )
     program = toolkit.build("g++", [source], tmp_path / "a", ["-O0"])
     interface = (ROOT / "crates/plugin/src/lib.rs").read_text()
-    last = re.search(r"    /// The application's `mem_advise`.*?\n    }\n", interface, re.S)[0]
+    last = re.search(r"(    ///[^\n]*\n)+    fn advise.*?\n    }\n", interface, re.S)[0]
     older = build_plugin("older", "src/lib.rs", last, "")
     newer = build_plugin("newer", "src/lib.rs", last, last + "fn later(&self) {}\n")
     for plugin in (serial, older, newer):

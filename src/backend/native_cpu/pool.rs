@@ -27,6 +27,9 @@ use std::time::{Duration, Instant};
 /// is about to wait for a short command runs it itself, and one that keeps submitting hands over
 /// batches.
 const POLL: Duration = Duration::from_micros(1);
+/// A worker that has caught up with a submitter lets this much time pass before it takes the next
+/// batch. Each batch takes cache lines from the submitter, so tiny ones would slow it down.
+const GATHER: Duration = Duration::from_micros(3);
 const SEARCH: Duration = Duration::from_micros(500);
 const MOVE_INTERVAL: Duration = Duration::from_millis(1);
 const RETIRE: Duration = Duration::from_secs(1);
@@ -136,9 +139,12 @@ impl Pool {
             priority,
             stream,
         };
-        // Where all streams have one priority, this looks only at the last of them.
-        let ahead = state.ready.iter().rposition(|it| it.priority >= priority);
-        state.ready.insert(ahead.map_or(0, |last| last + 1), ready);
+        if state.ready.back().is_none_or(|it| it.priority >= priority) {
+            state.ready.push_back(ready);
+        } else {
+            let place = state.ready.partition_point(|it| it.priority >= priority);
+            state.ready.insert(place, ready);
+        }
         self.publish(state);
     }
 
@@ -276,6 +282,7 @@ impl Pool {
                 MutexGuard::unlocked(&mut state, || cores.move_away());
                 may_move = Instant::now() + MOVE_INTERVAL;
             }
+            let mut served = std::ptr::null();
             if let Some(job) = state.join(|_| true) {
                 state.searching -= 1;
                 self.publish(state);
@@ -283,6 +290,7 @@ impl Pool {
             } else if let Some(Ready { stream, .. }) = state.ready.pop_front() {
                 state.searching -= 1;
                 self.publish(state);
+                served = Arc::as_ptr(&stream);
                 stream.serve(home);
             } else {
                 if state.searching > most_searching
@@ -297,6 +305,10 @@ impl Pool {
             }
             state = self.state.0.lock();
             state.searching += 1;
+            let is_served = |ready: &Ready| Arc::as_ptr(&ready.stream) == served;
+            if state.ready.front().is_some_and(is_served) && state.ready.len() == 1 {
+                MutexGuard::unlocked(&mut state, || Spinner::new(GATHER, GATHER).pause());
+            }
         }
     }
 
