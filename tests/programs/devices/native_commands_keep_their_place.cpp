@@ -1,5 +1,5 @@
 // A native command's work runs between the commands around it, and submitting it waits for nothing.
-#include "../../support/check.hpp"
+#include "check.hpp"
 
 #include <sycl/backend/opencl.hpp>
 #include <sycl/ext/oneapi/backend/level_zero.hpp>
@@ -36,6 +36,7 @@ void copy_natively(const sycl::interop_handle &native, const sycl::platform &pla
     auto *list = std::get<ze_command_list_handle_t>(native.get_native_queue<level_zero>());
     CHECK(call("libze_loader.so.1", "zeCommandListAppendMemoryCopy", list, to, from, sizeof *to,
                nullptr, 0, nullptr) == 0);
+    CHECK(call("libze_loader.so.1", "zeCommandListAppendBarrier", list, nullptr, 0, nullptr) == 0);
   } else if (native.get_backend() == opencl) {
     // The copies for Intel's USM and for SVM have the same parameters.
     void *copy = call<void *>("libOpenCL.so.1", "clGetExtensionFunctionAddressForPlatform",
@@ -52,11 +53,12 @@ void copy_natively(const sycl::interop_handle &native, const sycl::platform &pla
 // A kernel writes cells[0], a native command copies it to cells[1], and a kernel reads that.
 struct pipeline {
   explicit pipeline(sycl::queue &queue)
-      : q(queue), cells(sycl::malloc_host<int>(4, q)), gate(cells + 3) {
+      : q(queue), cells(sycl::malloc_host<int>(4, q)), gate(cells + 3),
+        relay(sycl::malloc_device<int>(1, q)) {
     q.fill(cells, 0, 4).wait();
   }
   pipeline(const pipeline &) = delete;
-  ~pipeline() { sycl::free(cells, q); }
+  ~pipeline() { sycl::free(cells, q), sycl::free(relay, q); }
 
   void open() const { __atomic_store_n(gate, 1, __ATOMIC_SEQ_CST); }
   static void spin(int *gate) {
@@ -75,7 +77,9 @@ struct pipeline {
     return q.submit([&](sycl::handler &h) {
       if (!q.is_in_order()) h.depends_on(after);
       h.ext_codeplay_enqueue_native_command([this, throws](const sycl::interop_handle &native) {
-        copy_natively(native, q.get_device().get_platform(), cells + 1, cells);
+        // CUDA does a copy between two host allocations on the calling thread, after a wait.
+        copy_natively(native, q.get_device().get_platform(), relay, cells);
+        copy_natively(native, q.get_device().get_platform(), cells + 1, relay);
         ++calls;
         if (throws) throw sycl::exception(sycl::errc::kernel, "from the native command");
       });
@@ -89,7 +93,7 @@ struct pipeline {
   }
 
   sycl::queue &q;
-  int *cells, *gate;
+  int *cells, *gate, *relay;
   std::atomic<int> calls{0};
 };
 
