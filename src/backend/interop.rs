@@ -50,20 +50,24 @@ pub struct MemoryFacts {
 /// Keeps some of the application's handles alive. It may be dropped with any lock held.
 pub type Owner = Arc<dyn Send + Sync>;
 
-/// A backend's exchange of handles. It trusts that a handle from the application is alive and of
-/// the stated kind. An `owner` is dropped after the backend's last use of the handle.
+/// A backend's exchange of handles. An `owner` is dropped after the backend's last use of the handle.
+///
+/// # Safety
+/// For the unsafe methods: each native handle is alive and of the stated kind, and each address is
+/// that of memory of the context.
+#[allow(clippy::missing_safety_doc)]
 pub trait Interop {
     /// The object's native handles. They stay valid for as long as the object lives.
     fn natives(&self, object: Object<'_>) -> Result<Vec<usize>>;
 
-    fn retain(&self, _kind: Counted, _native: usize) -> Result<()> {
+    unsafe fn retain(&self, _kind: Counted, _native: usize) -> Result<()> {
         Ok(())
     }
-    fn release(&self, _kind: Counted, _native: usize) {}
+    unsafe fn release(&self, _kind: Counted, _native: usize) {}
 
     /// The devices of a native context, or none if the driver cannot list them.
-    fn devices_of(&self, context: usize) -> Result<Vec<usize>>;
-    fn import_context(
+    unsafe fn devices_of(&self, context: usize) -> Result<Vec<usize>>;
+    unsafe fn import_context(
         &self,
         native: usize,
         devices: &[&dyn Device],
@@ -71,8 +75,8 @@ pub trait Interop {
     ) -> Result<Arc<dyn Context>>;
 
     /// Fails if the queue is known to be of another context.
-    fn describe_queue(&self, context: &dyn Context, native: usize) -> Result<QueueFacts>;
-    fn import_queue(
+    unsafe fn describe_queue(&self, context: &dyn Context, native: usize) -> Result<QueueFacts>;
+    unsafe fn import_queue(
         &self,
         context: &dyn Context,
         device: &dyn Device,
@@ -80,7 +84,7 @@ pub trait Interop {
         owner: Foreign,
     ) -> Result<Box<dyn Stream>>;
 
-    fn wait_for_event(&self, native: usize) -> Result<()>;
+    unsafe fn wait_for_event(&self, native: usize) -> Result<()>;
 
     /// Whether the native API takes memory objects, which `open_view` makes, and not addresses.
     fn has_views(&self) -> bool {
@@ -88,25 +92,40 @@ pub trait Interop {
     }
     /// A memory object over a stretch of a device's memory, which the caller releases after
     /// `close_view`. `None` if the native API takes addresses.
-    fn open_view(&self, _: &dyn Context, _address: usize, _size: usize) -> Result<Option<usize>> {
+    unsafe fn open_view(
+        &self,
+        _: &dyn Context,
+        _address: usize,
+        _size: usize,
+    ) -> Result<Option<usize>> {
         Ok(None)
     }
     /// Waits until what the stream wrote to the view is at the view's address.
-    fn close_view(&self, _stream: &dyn Stream, _view: usize) -> Result<()> {
+    unsafe fn close_view(&self, _stream: &dyn Stream, _view: usize) -> Result<()> {
         Ok(())
     }
 
     /// How far a program has been built for the device. Fails if it is of another context.
-    fn program_state(&self, _: &dyn Context, _: &dyn Device, _: usize) -> Result<BundleState> {
+    unsafe fn program_state(
+        &self,
+        _: &dyn Context,
+        _: &dyn Device,
+        _: usize,
+    ) -> Result<BundleState> {
         Err(no_programs())
     }
     /// Takes a program to the object state, unless it is there or beyond.
-    fn compile_program(&self, _: &dyn Context, _: &dyn Device, _native: usize) -> Result<()> {
+    unsafe fn compile_program(
+        &self,
+        _: &dyn Context,
+        _: &dyn Device,
+        _native: usize,
+    ) -> Result<()> {
         Ok(())
     }
     /// Returns one program for each native program that is an executable already, and one more that
     /// links all the others.
-    fn import_programs(
+    unsafe fn import_programs(
         &self,
         _: &dyn Context,
         _: &dyn Device,
@@ -117,7 +136,7 @@ pub trait Interop {
     }
     /// Wraps a native kernel in a program that has no other kernel. `programs` are those of the
     /// bundle that came with it, if any.
-    fn import_kernel(
+    unsafe fn import_kernel(
         &self,
         _: &dyn Context,
         _: &dyn Device,
@@ -129,7 +148,12 @@ pub trait Interop {
     }
 
     /// Fails unless a buffer of the context can be made from it.
-    fn describe_memory(&self, _: &dyn Context, _: &dyn Device, _: usize) -> Result<MemoryFacts> {
+    unsafe fn describe_memory(
+        &self,
+        _: &dyn Context,
+        _: &dyn Device,
+        _: usize,
+    ) -> Result<MemoryFacts> {
         Err(no_memory_objects())
     }
     /// Copies the whole of a memory object to or from the host, and waits for that.

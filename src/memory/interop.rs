@@ -43,7 +43,9 @@ impl Buffer {
             owner: unsafe { context.keep(Counted::Memory, &[native], owner) }?,
             context: context.clone(),
         });
-        let facts = interop.describe_memory(&*context.backend, &*device.backend, native)?;
+        // SAFETY: the caller's promise.
+        let facts =
+            unsafe { interop.describe_memory(&*context.backend, &*device.backend, native) }?;
         let streams = scheduler::transfer_streams(context, device)?;
         available.map_or(Ok(()), |event| event.wait())?;
         let buffer = if facts.is_address {

@@ -19,7 +19,8 @@ impl Kept {
     /// # Safety
     /// `native` is a valid object of this kind in the platform's backend.
     unsafe fn retain(platform: &Arc<Platform>, kind: Counted, native: usize) -> Result<Self> {
-        platform.interop(platform.kind)?.retain(kind, native)?;
+        // SAFETY: the caller's promise.
+        unsafe { platform.interop(platform.kind)?.retain(kind, native) }?;
         let platform = platform.clone();
         Ok(Self {
             platform,
@@ -32,7 +33,8 @@ impl Kept {
 impl Drop for Kept {
     fn drop(&mut self) {
         if let Some(interop) = self.platform.backend.interop() {
-            interop.release(self.kind, self.native);
+            // SAFETY: this is the reference that it kept.
+            unsafe { interop.release(self.kind, self.native) };
         }
     }
 }
@@ -137,9 +139,9 @@ impl Context {
         given: Vec<Arc<Device>>,
         handler: Option<AsyncHandler>,
     ) -> Result<Arc<Self>> {
-        let known = Platform::all_of(backend)?[0]
-            .interop(backend)?
-            .devices_of(native)?;
+        let platforms = Platform::all_of(backend)?;
+        // SAFETY: the caller's promise.
+        let known = unsafe { platforms[0].interop(backend)?.devices_of(native) }?;
         let devices = match known.is_empty() {
             true => Ok(given),
             false => known
@@ -148,9 +150,12 @@ impl Context {
                 .collect(),
         };
         Self::made_by(devices?, handler, |platform, devices| {
-            platform
-                .interop(backend)?
-                .import_context(native, devices, owner)
+            // SAFETY: the caller's promise.
+            unsafe {
+                platform
+                    .interop(backend)?
+                    .import_context(native, devices, owner)
+            }
         })
     }
 }

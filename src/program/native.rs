@@ -33,14 +33,17 @@ pub(super) fn advance_natives(
     let interop = platform.interop(platform.kind)?;
     if state == BundleState::Object {
         return devices.iter().try_for_each(|device| {
-            let compile =
-                |&native| interop.compile_program(native_context, &*device.backend, native);
+            // SAFETY: whoever imported the programs vouched for them, and their owners keep them.
+            let compile = |&native| unsafe {
+                interop.compile_program(native_context, &*device.backend, native)
+            };
             natives.iter().try_for_each(compile)
         });
     }
     let owner: Owner = Arc::new(all().map(|each| each.owner.clone()).collect::<Vec<_>>());
     let source_program = SourceProgram::of_native(context, devices, |device| {
-        interop.import_programs(native_context, device, &natives, &owner)
+        // SAFETY: whoever imported the programs vouched for them, and their owners keep them.
+        unsafe { interop.import_programs(native_context, device, &natives, &owner) }
     })?;
     images.retain(|image| image.natives().is_none());
     images.push(DeviceImage::of_source_program(source_program));
@@ -80,7 +83,9 @@ impl Bundle {
             .iter()
             .flat_map(|d| natives.iter().map(move |n| (d, n)))
         {
-            let own = interop.program_state(&*context.backend, &*device.backend, native)?;
+            // SAFETY: the caller's promise.
+            let own =
+                unsafe { interop.program_state(&*context.backend, &*device.backend, native) }?;
             ensure!(
                 own as u32 <= state as u32,
                 Invalid,
@@ -166,8 +171,10 @@ impl Kernel {
         // The order of this pair matters, because a kernel must be destroyed before its program.
         let owner: Owner = Arc::new((kept, programs));
         let source_program = SourceProgram::of_native(&context, devices, |device| {
-            let program =
-                interop.import_kernel(&*context.backend, device, native, &natives, &owner);
+            // SAFETY: the caller's promise.
+            let program = unsafe {
+                interop.import_kernel(&*context.backend, device, native, &natives, &owner)
+            };
             Ok(vec![program?])
         })?;
         let only = source_program.kernels.values().next().cloned();

@@ -52,15 +52,18 @@ impl Queue {
         mut options: QueueOptions,
     ) -> Result<Arc<Self>> {
         let interop = context.platform().interop(backend)?;
-        let facts = interop.describe_queue(&*context.backend, native)?;
+        // SAFETY: the caller's promise.
+        let facts = unsafe { interop.describe_queue(&*context.backend, native) }?;
         let device = facts
             .device
             .map_or(Ok(device), |id| Device::import(backend, id))?;
         context.position(&device)?;
         options.in_order = facts.in_order.unwrap_or(options.in_order);
         options.profiling = facts.timed.unwrap_or(options.profiling);
-        options.stream =
-            Some(interop.import_queue(&*context.backend, &*device.backend, native, owner)?);
+        // SAFETY: the caller's promise.
+        let stream =
+            unsafe { interop.import_queue(&*context.backend, &*device.backend, native, owner) };
+        options.stream = Some(stream?);
         let queue = Self::new(context.clone(), &device, options)?;
         queue.natives(backend).map(|_| queue)
     }
@@ -79,7 +82,9 @@ impl Queue {
             return Ok(view.native);
         }
         let size = accessor.range.len().max(1);
-        let Some(native) = interop.open_view(&*self.context.backend, address, size)? else {
+        // SAFETY: it is the accessor's memory on the device, which its running task holds.
+        let view = unsafe { interop.open_view(&*self.context.backend, address, size) };
+        let Some(native) = view? else {
             return Ok(address);
         };
         let (platform, kind) = (platform.clone(), Counted::Memory);
@@ -137,7 +142,12 @@ impl Queue {
         self.streams.finish_lent()?;
         let (platform, stream) = (self.context.platform(), &*self.streams.first.backend);
         views.iter().try_for_each(|(_, view)| {
-            (platform.interop(platform.kind)?).close_view(stream, view.native)
+            // SAFETY: `open_view` made it, and `views` keeps it.
+            unsafe {
+                platform
+                    .interop(platform.kind)?
+                    .close_view(stream, view.native)
+            }
         })
     }
 }

@@ -51,7 +51,9 @@ impl Event {
         event.detail.lock().imported = Some(imported.clone());
         let wait = Command::host(move |_| {
             let interop = platform.interop(backend)?;
-            (imported.natives.iter()).try_for_each(|&event| interop.wait_for_event(event))
+            // SAFETY: the caller vouched for the events, and `imported` keeps them.
+            let wait = |&event| unsafe { interop.wait_for_event(event) };
+            imported.natives.iter().try_for_each(wait)
         });
         super::start([Pending::new(event.clone(), Events::new(), wait)]);
         Ok(event)

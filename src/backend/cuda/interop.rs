@@ -60,11 +60,11 @@ impl Interop for Platform {
         Ok(vec![native.0 as usize])
     }
 
-    fn devices_of(&self, context: usize) -> Result<Vec<usize>> {
+    unsafe fn devices_of(&self, context: usize) -> Result<Vec<usize>> {
         Ok(vec![device_of(context as Handle)?])
     }
 
-    fn import_context(
+    unsafe fn import_context(
         &self,
         _: usize,
         devices: &[&dyn backend::Device],
@@ -73,7 +73,11 @@ impl Interop for Platform {
         Ok(Arc::new(Context::new(devices)))
     }
 
-    fn describe_queue(&self, context: &dyn backend::Context, native: usize) -> Result<QueueFacts> {
+    unsafe fn describe_queue(
+        &self,
+        context: &dyn backend::Context,
+        native: usize,
+    ) -> Result<QueueFacts> {
         ensure!(
             native != STREAM_PER_THREAD,
             FeatureNotSupported,
@@ -92,7 +96,7 @@ impl Interop for Platform {
         })
     }
 
-    fn import_queue(
+    unsafe fn import_queue(
         &self,
         _: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -107,7 +111,7 @@ impl Interop for Platform {
         )))
     }
 
-    fn wait_for_event(&self, native: usize) -> Result<()> {
+    unsafe fn wait_for_event(&self, native: usize) -> Result<()> {
         // SAFETY: the application vouches for the event.
         unsafe { call!(cuEventSynchronize(native as Handle)) }
     }

@@ -36,11 +36,11 @@ impl Interop for Platform {
         }])
     }
 
-    fn devices_of(&self, _: usize) -> Result<Vec<usize>> {
+    unsafe fn devices_of(&self, _: usize) -> Result<Vec<usize>> {
         Ok(Vec::new())
     }
 
-    fn import_context(
+    unsafe fn import_context(
         &self,
         native: usize,
         devices: &[&dyn backend::Device],
@@ -50,11 +50,11 @@ impl Interop for Platform {
         Ok(Arc::new(Context::new(native, devices)))
     }
 
-    fn describe_queue(&self, _: &dyn backend::Context, _: usize) -> Result<QueueFacts> {
+    unsafe fn describe_queue(&self, _: &dyn backend::Context, _: usize) -> Result<QueueFacts> {
         Ok(QueueFacts::default())
     }
 
-    fn import_queue(
+    unsafe fn import_queue(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -71,7 +71,7 @@ impl Interop for Platform {
         )))
     }
 
-    fn program_state(
+    unsafe fn program_state(
         &self,
         _: &dyn backend::Context,
         _: &dyn backend::Device,
@@ -80,7 +80,7 @@ impl Interop for Platform {
         Ok(BundleState::Executable)
     }
 
-    fn import_programs(
+    unsafe fn import_programs(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -95,7 +95,7 @@ impl Interop for Platform {
             .collect()
     }
 
-    fn import_kernel(
+    unsafe fn import_kernel(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -120,7 +120,7 @@ impl Interop for Platform {
         )?))
     }
 
-    fn describe_memory(
+    unsafe fn describe_memory(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -156,7 +156,7 @@ impl Interop for Platform {
         })
     }
 
-    fn wait_for_event(&self, native: usize) -> Result<()> {
+    unsafe fn wait_for_event(&self, native: usize) -> Result<()> {
         // SAFETY: the application vouches for the event.
         unsafe {
             call!(zeEventHostSynchronize(

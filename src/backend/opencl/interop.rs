@@ -45,7 +45,7 @@ impl Interop for Platform {
         Ok(vec![native as usize])
     }
 
-    fn retain(&self, kind: Counted, native: usize) -> Result<()> {
+    unsafe fn retain(&self, kind: Counted, native: usize) -> Result<()> {
         let native = native as *mut c_void;
         match kind {
             Counted::Device => call!(clRetainDevice(native)),
@@ -58,7 +58,7 @@ impl Interop for Platform {
         }
     }
 
-    fn release(&self, kind: Counted, native: usize) {
+    unsafe fn release(&self, kind: Counted, native: usize) {
         let native = native as *mut c_void;
         let _ = match kind {
             Counted::Device => raw!(clReleaseDevice(native)),
@@ -71,24 +71,29 @@ impl Interop for Platform {
         };
     }
 
-    fn devices_of(&self, context: usize) -> Result<Vec<usize>> {
+    unsafe fn devices_of(&self, context: usize) -> Result<Vec<usize>> {
         let run = || get_context_data(context as cl_context, CL_CONTEXT_DEVICES);
         let devices = numbers(&query("clGetContextInfo", run)?, size_of::<usize>());
         Ok(devices.into_iter().map(|id| id as usize).collect())
     }
 
-    fn import_context(
+    unsafe fn import_context(
         &self,
         native: usize,
         devices: &[&dyn backend::Device],
         _: Foreign,
     ) -> Result<Arc<dyn backend::Context>> {
-        self.retain(Counted::Context, native)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.retain(Counted::Context, native) }?;
         let handle = owned!(native as cl_context, clReleaseContext);
         Ok(Arc::new(Context::around(handle, devices)))
     }
 
-    fn describe_queue(&self, context: &dyn backend::Context, native: usize) -> Result<QueueFacts> {
+    unsafe fn describe_queue(
+        &self,
+        context: &dyn backend::Context,
+        native: usize,
+    ) -> Result<QueueFacts> {
         ensure!(
             queue_data(native, CL_QUEUE_CONTEXT)? == own::<Context>(context).handle.get() as u64,
             Invalid,
@@ -108,15 +113,17 @@ impl Interop for Platform {
         })
     }
 
-    fn import_queue(
+    unsafe fn import_queue(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
         native: usize,
         _: Foreign,
     ) -> Result<Box<dyn backend::Stream>> {
-        let in_order = self.describe_queue(context, native)?.in_order == Some(true);
-        self.retain(Counted::Queue, native)?;
+        // SAFETY: the caller's promise.
+        let in_order = unsafe { self.describe_queue(context, native) }?.in_order == Some(true);
+        // SAFETY: the caller's promise.
+        unsafe { self.retain(Counted::Queue, native) }?;
         // In Intel's CPU driver a finished command may hold an out-of-order queue a little longer.
         // The thread that then has to destroy the queue waits for itself, so our reference is never
         // released.
@@ -132,7 +139,7 @@ impl Interop for Platform {
         )))
     }
 
-    fn wait_for_event(&self, native: usize) -> Result<()> {
+    unsafe fn wait_for_event(&self, native: usize) -> Result<()> {
         call!(clWaitForEvents(1, &(native as cl_event)))
     }
 
@@ -140,7 +147,7 @@ impl Interop for Platform {
         true
     }
 
-    fn open_view(
+    unsafe fn open_view(
         &self,
         context: &dyn backend::Context,
         address: usize,
@@ -156,7 +163,7 @@ impl Interop for Platform {
         check("clCreateBuffer", status).map(|()| Some(view as usize))
     }
 
-    fn close_view(&self, stream: &dyn backend::Stream, view: usize) -> Result<()> {
+    unsafe fn close_view(&self, stream: &dyn backend::Stream, view: usize) -> Result<()> {
         let (size, address) = (
             memory_data(view, CL_MEM_SIZE)?,
             memory_data(view, CL_MEM_HOST_PTR)?,
@@ -195,7 +202,7 @@ impl Interop for Platform {
         stream.finish()
     }
 
-    fn program_state(
+    unsafe fn program_state(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -204,7 +211,7 @@ impl Interop for Platform {
         Build::new(own(context), own(device)).state_of(native as cl_program)
     }
 
-    fn compile_program(
+    unsafe fn compile_program(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -213,7 +220,7 @@ impl Interop for Platform {
         Build::new(own(context), own(device)).compile(native as cl_program)
     }
 
-    fn import_programs(
+    unsafe fn import_programs(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -222,7 +229,8 @@ impl Interop for Platform {
     ) -> Result<Vec<Arc<dyn backend::Program>>> {
         let (mut wholes, mut parts) = (Vec::new(), Vec::new());
         for &native in natives {
-            match self.program_state(context, device, native)? {
+            // SAFETY: the caller's promise.
+            match unsafe { self.program_state(context, device, native) }? {
                 BundleState::Executable => wholes.push(native as cl_program),
                 _ => parts.push(native as cl_program),
             }
@@ -236,7 +244,7 @@ impl Interop for Platform {
             .collect()
     }
 
-    fn import_kernel(
+    unsafe fn import_kernel(
         &self,
         context: &dyn backend::Context,
         device: &dyn backend::Device,
@@ -248,7 +256,7 @@ impl Interop for Platform {
         Ok(Arc::new(build.import_kernel(native as cl_kernel, owner)?))
     }
 
-    fn describe_memory(
+    unsafe fn describe_memory(
         &self,
         context: &dyn backend::Context,
         _: &dyn backend::Device,
