@@ -71,7 +71,7 @@ template <auto &SpecName> OXSYCL_INLINE std::uint64_t listed_constant_key() {
 }
 
 /// For each kernel that reaches this function, the image lists the constant's key. oxsycl-c++ may
-/// change the function to accept more keys; see crates/driver/src/device/constants.rs.
+/// change the function to accept more keys; see crates/codegen/src/common/constants.rs.
 template <auto &SpecName, class Keys = constant_keys<SpecName>>
 __attribute__((annotate("oxsycl.constant", Keys::in_image, Keys::name))) bool
 is_constant_key(std::uint64_t key) {

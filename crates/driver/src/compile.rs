@@ -1,17 +1,16 @@
 //! Compiles one source file. The host pass and the device passes run in parallel, and the device
 //! bitcode is then embedded in the host's output, so that a build tool sees one ordinary object.
 
-use crate::device;
+use crate::embed;
 use crate::host_view::{DeviceView, Extras, HostView};
 use crate::options::{Mode, Options, Source};
 use crate::pass::{self, DevicePass};
 use crate::source::dependencies::{self, Files};
 use crate::source::{self, contains};
-use crate::target::Target;
 use crate::toolchain::{self, Toolchain};
-use crate::unit::Unit;
-use crate::{embed, names};
 use anyhow::{Result, bail};
+use oxsycl_codegen::unit::Unit;
+use oxsycl_codegen::{self as codegen, Target, in_parallel, names};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -122,7 +121,7 @@ fn may_have_kernels(text: &[u8]) -> bool {
 impl Job<'_> {
     fn all_passes(&self, host_wrote: &AtomicBool) -> Result<()> {
         let targets = self.options.sycl.targets();
-        let texts = toolchain::in_parallel(targets.clone(), |target| Ok(self.preprocess(target)))?;
+        let texts = in_parallel(targets.clone(), |target| Ok(self.preprocess(target)))?;
         let (mut files, mut digests, mut extras) = (Files::new(), String::new(), Extras::None);
         for text in texts.iter().flatten() {
             files.extend(dependencies::included_files(text));
@@ -137,7 +136,7 @@ impl Job<'_> {
         let passes = [None]
             .into_iter()
             .chain(targets.into_iter().zip(texts).map(Some));
-        let views = toolchain::in_parallel(passes, |pass| match pass {
+        let views = in_parallel(passes, |pass| match pass {
             None => {
                 self.host(extras)?;
                 host_wrote.store(self.options.mode != Mode::SyntaxOnly, Ordering::Relaxed);
@@ -219,12 +218,12 @@ impl Job<'_> {
         let (mut pass, file) = self.device_pass(target);
         pass.describe_types();
         let text = source::rewrite(text, false);
-        let preparation = device::Preparation {
+        let preparation = codegen::Preparation {
             target,
             unit: Some(&self.unit),
             keeps_debug_info: pass.has_debug_info,
         };
-        let prepared = device::prepare(&pass.compile(&text, &file)?, &preparation)?;
+        let prepared = codegen::prepare(&pass.compile(&text, &file)?, &preparation)?;
         Ok(Some(DeviceView { prepared, text }))
     }
 

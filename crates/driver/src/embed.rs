@@ -3,10 +3,10 @@
 //! It also adds host symbols for the linker: a marker for each symbol that the device code exports,
 //! and a hidden symbol for each `device_global` of internal linkage.
 
-use crate::device;
 use crate::toolchain::{self, Toolchain};
-use crate::unit::{SECTION, Unit};
 use anyhow::{Result, ensure};
+use oxsycl_codegen as codegen;
+use oxsycl_codegen::unit::{SECTION, Unit};
 use oxsycl_ir::{Context, Linkage, Module, Visibility};
 use std::fmt::Write;
 use std::path::Path;
@@ -26,9 +26,9 @@ pub fn into_object(
     if contents.starts_with(b"BC") {
         // The object is bitcode, so the unit goes in as assembly that link-time optimisation
         // assembles later. LLVM needs the x86 target to be initialised to list the symbols in it.
-        device::host_machine(0)?;
+        codegen::host_machine(0)?;
         let module = Module::parse(Context::new(), &contents)?;
-        device::append_assembly(&module, &lines(unit).join("\n"));
+        codegen::append_assembly(&module, &lines(unit).join("\n"));
         for (local, symbol) in unit.exported_locals() {
             if let Some(variable) = module.variable(local) {
                 variable.set_name(symbol);

@@ -6,11 +6,11 @@
 //! section. Both are removed afterwards. If that is not possible, or if the user's own debug
 //! information may have left something out, the host pass runs once more.
 
-use crate::device::{Layouts, Prepared, Statics};
 use crate::options::{Mode, Options};
 use crate::{log, pass, toolchain};
 use anyhow::{Context as _, Result};
 use object::{Object, ObjectSection};
+use oxsycl_codegen::{Layouts, Prepared, Statics};
 use oxsycl_ir::{Context, Module};
 use std::fs::File;
 use std::io::Read;

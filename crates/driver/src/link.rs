@@ -5,14 +5,14 @@
 //! gathers their units into one section. A member that only device code needs is pulled in by
 //! asking for its marker symbol (see `unit::marker`).
 
-use crate::device::{self, Build, Image};
 use crate::options::{Argument, Options};
-use crate::target::Target;
 use crate::toolchain::{self, Toolchain};
-use crate::unit::{self, Unit};
+use crate::tools::BuildTools;
 use crate::{compile, log};
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
+use oxsycl_codegen::unit::{self, Unit};
+use oxsycl_codegen::{self as codegen, Build, Image, Target, Tools, in_parallel};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
@@ -156,20 +156,25 @@ impl Linker<'_> {
         }
         let targets = (Target::ALL.into_iter())
             .filter(|&target| has(target) && (chosen.is_empty() || chosen.contains(&target)));
-        let build = Build {
+        let tools = BuildTools {
             toolchain: self.toolchain,
             options: &options.sycl,
             scratch: self.scratch,
+        };
+        let build = Build {
+            tools: &tools,
+            split: options.sycl.split,
+            remarks: options.sycl.remarks,
             from_source: false,
         };
-        let images = toolchain::in_parallel(targets, |target| build.images(units, target))?;
+        let images = in_parallel(targets, |target| build.images(units, target))?;
         let images: Vec<Image> = images.into_iter().flatten().collect();
         if images.is_empty() {
             return Ok(Vec::new());
         }
-        dump(&build, &images)?;
-        let mut objects = vec![device::registration(&images)?];
-        objects.extend(device::stand_ins(units)?);
+        dump(&tools, &images)?;
+        let mut objects = vec![codegen::registration(&images)?];
+        objects.extend(codegen::stand_ins(units)?);
         objects.extend(
             images
                 .into_iter()
@@ -239,15 +244,15 @@ fn missing_symbols(units: &[Unit]) -> BTreeSet<String> {
         .collect()
 }
 
-fn dump(build: &Build, images: &[Image]) -> Result<()> {
+fn dump(tools: &BuildTools, images: &[Image]) -> Result<()> {
     for (index, image) in images.iter().enumerate() {
         let extension = match image.table.target {
             oxsycl_image::Target::Spirv => "spv",
             oxsycl_image::Target::Ptx => "ptx",
-            _ => "o",
+            oxsycl_image::Target::HostSymbols | oxsycl_image::Target::HostLibrary => "o",
         };
-        build.dump(&format!("image-{index}.{extension}"), &image.code)?;
-        build.dump(
+        tools.dump(&format!("image-{index}.{extension}"), &image.code)?;
+        tools.dump(
             &format!("image-{index}.json"),
             &serde_json::to_vec_pretty(&image.table)?,
         )?;

@@ -1,25 +1,22 @@
 //! `oxsycl-c++`, the compiler driver. It runs stock Clang on each source once for the host (the
 //! *host pass*) and once for each device target (the *device passes*).
 //!
-//! [`compile`] stores a source's unoptimised device bitcode in its object file, as a [`unit`].
-//! [`link`] collects the units of the objects that the linker uses, has [`device`] build *images*
-//! from them, and links those into the program. An image is code for one target, with a table of
-//! the kernels in it.
+//! [`compile`] stores a source's unoptimised device bitcode in its object file, as a *unit*.
+//! [`link`] collects the units of the objects that the linker uses, has [`oxsycl_codegen`] build
+//! *images* from them, and links those into the program. An image is code for one target, with a
+//! table of the kernels in it.
 
 mod compile;
-mod device;
 mod embed;
 mod host_view;
 mod link;
 mod log;
-mod names;
 mod options;
 mod pass;
 mod source;
 mod source_build;
-mod target;
 mod toolchain;
-mod unit;
+mod tools;
 
 use anyhow::{Context, Result, anyhow, bail};
 use options::{Mode, Options};

@@ -1,11 +1,10 @@
 //! Builds the Clang command lines of the host pass and the device passes, and decides which of the
 //! user's flags each one gets.
 
-use crate::names;
 use crate::options::{Options, Source};
-use crate::target::{NvidiaGpu, Target};
 use crate::toolchain::{self, Toolchain};
 use anyhow::Result;
+use oxsycl_codegen::{NvidiaGpu, Target, names};
 use std::env;
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -187,6 +186,21 @@ pub fn describe_host(
     toolchain::read(output)
 }
 
+/// What makes Clang compile for the target.
+fn target_flags(target: Target, gpu: NvidiaGpu) -> Vec<String> {
+    let flags = match target {
+        // Clang's own offloading does not take the host as a target.
+        Target::Cpu => "-DOXSYCL_TARGET_CPU -Xclang -fsycl-is-device -fPIC".to_owned(),
+        Target::Spirv => "-DOXSYCL_TARGET_SPIRV -fsycl -fsycl-device-only".to_owned(),
+        Target::Ptx => format!(
+            "-DOXSYCL_TARGET_PTX -fsycl -fsycl-device-only --offload-targets={target} -nocudalib \
+             --offload-arch={gpu} -Xclang -target-feature -Xclang {}",
+            gpu.isa_feature()
+        ),
+    };
+    flags.split(' ').map(str::to_owned).collect()
+}
+
 pub struct DevicePass<'a> {
     toolchain: &'a Toolchain,
     target: Target,
@@ -198,7 +212,7 @@ impl<'a> DevicePass<'a> {
     /// With none of the user's flags.
     pub fn bare(toolchain: &'a Toolchain, target: Target, gpu: NvidiaGpu, unit: &str) -> Self {
         let mut flags = common_flags(toolchain, unit);
-        flags.extend(target.clang_flags(gpu));
+        flags.extend(target_flags(target, gpu));
         let arithmetic: &[&str] = match target {
             Target::Cpu => &["-fno-math-errno"],
             // The device library is more exact than what GPUs' code generators do for intrinsics.

@@ -2,16 +2,16 @@
 //! request from standard input, runs one device pass, and writes the images to standard output.
 //! `oxsycl_image::source_build` defines the protocol.
 
-use crate::device::{self, Build};
 use crate::log::{self, Diagnostics};
-use crate::options::{Argument, Mode, Options, Split, SyclOptions};
+use crate::options::{Argument, Mode, Options};
 use crate::pass::DevicePass;
 use crate::source::searches::Searches;
 use crate::source::{self, dependencies};
-use crate::target::Target;
 use crate::toolchain::{self, Toolchain};
-use crate::unit::Unit;
+use crate::tools::BuildTools;
 use anyhow::{Context, Result, bail, ensure};
+use oxsycl_codegen::unit::Unit;
+use oxsycl_codegen::{self as codegen, Build, Split, Target, in_parallel};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -106,12 +106,12 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         .present
         .insert(toolchain.clang().get_program().into());
     list_inputs(searches, reply)?;
-    let preparation = device::Preparation {
+    let preparation = codegen::Preparation {
         target,
         unit: None,
         keeps_debug_info: pass.has_debug_info,
     };
-    let prepared = device::prepare(&bitcode, &preparation)?;
+    let prepared = codegen::prepare(&bitcode, &preparation)?;
     reply.lowered_names = prepared.registered_names;
     let unit = Unit {
         id: String::new(),
@@ -121,21 +121,22 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         remarks: options.sycl.remarks,
         parts: vec![prepared.part],
     };
-    let sycl = SyclOptions {
-        split: Split::Off,
-        ..options.sycl
+    let tools = BuildTools {
+        toolchain: &toolchain,
+        options: &options.sycl,
+        scratch: scratch.path(),
     };
     let build = Build {
-        toolchain: &toolchain,
-        options: &sycl,
-        scratch: scratch.path(),
+        tools: &tools,
+        split: Split::Off,
+        remarks: options.sycl.remarks,
         from_source: true,
     };
-    let images = toolchain::in_parallel([unit], |unit| build.images(&[unit], target))?;
+    let images = in_parallel([unit], |unit| build.images(&[unit], target))?;
     Ok(images
         .iter()
         .flatten()
-        .flat_map(device::Image::encode)
+        .flat_map(codegen::Image::encode)
         .collect())
 }
 

@@ -4,7 +4,7 @@
 mod icpx;
 mod sycl;
 
-pub use sycl::{Split, SyclOptions};
+pub use sycl::SyclOptions;
 
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
@@ -262,7 +262,7 @@ pub fn expand_response_files(words: &[String]) -> Result<Vec<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::target::Target;
+    use oxsycl_codegen::Target;
 
     pub fn parse(line: &str) -> Result<Options> {
         Options::parse(&shlex::split(line).unwrap())

@@ -2,21 +2,10 @@
 
 use super::icpx;
 use crate::log;
-use crate::target::{NvidiaGpu, Target};
 use anyhow::{Result, bail};
+use oxsycl_codegen::{NvidiaGpu, Split, Target};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-
-/// How many images the kernels go into. A driver builds a whole image when one kernel is needed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Split {
-    Off,
-    /// One image for each source, or several if the source has many kernels.
-    #[default]
-    Auto,
-    PerSource,
-    PerKernel,
-}
 
 #[derive(Debug, Default)]
 pub struct SyclOptions {

@@ -5,7 +5,6 @@ mod attributes;
 pub mod dependencies;
 mod external_variables;
 mod free_kernels;
-pub mod lines;
 pub mod searches;
 mod tokens;
 mod virtual_functions;

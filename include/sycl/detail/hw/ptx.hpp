@@ -8,7 +8,7 @@ extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
 /// Tells oxsycl-c++ that a range kernel needs exactly one hardware work-item for each index.
 extern "C" [[clang::sycl_external]] void __oxsycl_asks_for_work_item() noexcept;
 /// Returns the mask of lanes that reach this call together. See
-/// crates/driver/src/device/warp_masks.rs.
+/// crates/codegen/src/ptx/warp_masks.rs.
 extern "C" [[clang::sycl_external]] std::uint32_t __oxsycl_shuffle_mask() noexcept;
 // Each of these returns its first argument. They mark values for oxsycl-c++, which may use the
 // marks to generate faster code.

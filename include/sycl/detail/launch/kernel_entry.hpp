@@ -1,7 +1,7 @@
 // The entry points that oxsycl-c++ builds kernels from, and the names that the host asks for.
 //
 // A device pass emits one annotated function for each kernel. The driver reads the annotation and
-// wraps the function in what the target launches (crates/driver/src/device/prepare.rs).
+// wraps the function in what the target launches (crates/codegen/src/gpu/wrapper.rs).
 #pragma once
 
 #include <oxsycl/oxsycl.h>

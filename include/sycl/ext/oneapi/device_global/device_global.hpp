@@ -13,7 +13,7 @@
 #define SYCL_EXT_ONEAPI_DEVICE_GLOBAL 1
 
 #if defined(OXSYCL_TARGET_SPIRV) || defined(OXSYCL_TARGET_PTX)
-/// crates/driver/src/device/variables.rs defines it.
+/// crates/codegen/src/gpu/variables.rs defines it.
 extern "C" SYCL_EXTERNAL void *__oxsycl_variable_instance(const void *variable) noexcept;
 #endif
 

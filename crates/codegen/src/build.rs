@@ -1,0 +1,78 @@
+//! Builds a program's images for one target, with the help of the driver's tools.
+
+use crate::common::{checks, failures, vtables};
+use crate::gpu::split::Split;
+use crate::program::Program;
+use crate::target::{NvidiaGpu, Target};
+use crate::unit::Unit;
+use anyhow::Result;
+use oxsycl_image::Table;
+use std::path::PathBuf;
+
+pub struct Image {
+    pub table: Table,
+    pub code: Vec<u8>,
+}
+
+impl Image {
+    /// Whether its code is an object file for the linker. The encoded image then holds only the
+    /// table.
+    pub fn is_linked_in(&self) -> bool {
+        self.table.target == oxsycl_image::Target::HostSymbols
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        oxsycl_image::encode(
+            &self.table,
+            if self.is_linked_in() { &[] } else { &self.code },
+        )
+    }
+}
+
+/// What code generation needs from outside this process.
+pub trait Tools: Sync {
+    /// Runs LLVM's code generator. It gets a process of its own, because it aborts on code that it
+    /// cannot handle.
+    fn llc(&self, bitcode: &[u8], flags: &[&str]) -> Result<Vec<u8>>;
+
+    /// Compiles `device_library.hpp`, the C library of GPU kernels, into IR.
+    fn device_library(&self, target: Target, gpu: NvidiaGpu) -> Result<Vec<u8>>;
+
+    /// Finds NVIDIA's math library.
+    fn libdevice(&self) -> Result<PathBuf>;
+
+    /// Links an object file and liboxsycl into a shared library.
+    fn shared_library(&self, object: &[u8]) -> Result<Vec<u8>>;
+
+    /// Writes a file for `-fsycl-dump-device-code`, if that was given.
+    fn dump(&self, name: &str, contents: &[u8]) -> Result<()>;
+
+    /// Shows text to the user.
+    fn report(&self, text: &str);
+}
+
+pub struct Build<'a> {
+    pub tools: &'a dyn Tools,
+    pub split: Split,
+    /// Whether to report how every kernel runs on the CPU, even if its unit did not ask for that.
+    pub remarks: bool,
+    /// Whether this is a source build, whose images go to a running program and not to the linker.
+    pub from_source: bool,
+}
+
+impl Build<'_> {
+    pub fn images(&self, units: &[Unit], target: Target) -> Result<Vec<Image>> {
+        let Some(mut program) = Program::link(units, target)? else {
+            return Ok(Vec::new());
+        };
+        let generator = target.generator();
+        let conventions = generator.conventions();
+        vtables::keep_callable_slots(&program.module, conventions);
+        generator.undefine_variables(&program);
+        program.drop_unused()?;
+        program.host_variables = checks::undefine_host_variables(&program.module);
+        failures::assert_in_standard_library(&program.module, conventions)?;
+        program.add_declared_needs();
+        generator.images(self, program)
+    }
+}

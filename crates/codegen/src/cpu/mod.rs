@@ -1,0 +1,172 @@
+//! Builds the image for the native CPU device. `oxsycl_cpu_lowering` turns the kernels into loops.
+//! The machine code is then an object for the linker or, in a source build, a shared library.
+
+mod registration;
+mod variables;
+
+pub use registration::registration;
+pub use variables::stand_ins;
+
+use crate::build::{Build, Image};
+use crate::common::checks;
+use crate::generator::{C_FUNCTION, Conventions, Generator};
+use crate::graph::Graph;
+use crate::program::{Program, add_aspects};
+use crate::symbols::function;
+use anyhow::Result;
+use oxsycl_cpu_lowering as lowering;
+use oxsycl_image::{Table, Target};
+use oxsycl_ir::{FileType, TargetMachine, Visibility};
+use std::ffi::CString;
+
+const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+pub struct Cpu;
+
+impl Generator for Cpu {
+    fn conventions(&self) -> Conventions {
+        Conventions {
+            generic_space: 0,
+            literal_space: 0,
+            function: C_FUNCTION,
+            can_abort: true,
+        }
+    }
+
+    fn undefine_variables(&self, program: &Program) {
+        variables::undefine(program);
+    }
+
+    fn images(&self, build: &Build, program: Program) -> Result<Vec<Image>> {
+        Ok(vec![image(build, program)?])
+    }
+}
+
+/// A code generator for baseline x86-64. A function that needs more says so in its own attributes.
+pub fn host_machine(level: u8) -> Result<TargetMachine> {
+    Ok(TargetMachine::new(TRIPLE, "x86-64", "", level)?)
+}
+
+/// The symbol of a device function. It needs a prefix, because the host has a function of that
+/// name.
+fn function_symbol(name: &str) -> String {
+    format!("__oxsycl_device_function.{name}")
+}
+
+/// The symbols whose addresses are registered with the image.
+fn linked_symbols(image: &Image) -> impl Iterator<Item = String> {
+    let is_function = |name| image.table.functions.contains(name);
+    let symbols = image.table.symbols.iter();
+    symbols.map(move |name| {
+        if is_function(name) {
+            function_symbol(name)
+        } else {
+            name.clone()
+        }
+    })
+}
+
+fn image(build: &Build, mut program: Program) -> Result<Image> {
+    let graph = Graph::new(&program.module);
+    for (kernel, _) in &mut program.kernels {
+        let reached = graph.reach([function(&program.module, kernel.symbol())]);
+        add_aspects(kernel, graph.aspects(&reached));
+    }
+    let level = program
+        .kernels
+        .iter()
+        .map(|&(_, unit)| program.units[unit].optimization)
+        .max();
+    let level = level.unwrap_or(2) as u8;
+    lower(build, &mut program, level)?;
+    let is_variable = |name: &str| program.variables.iter().any(|each| each.symbol == name);
+    checks::all_defined(&program, |name| {
+        is_variable(name) || is_in_host_libraries(name)
+    })?;
+
+    let Program {
+        module,
+        kernels,
+        functions,
+        ..
+    } = program;
+    let kernels = kernels
+        .into_iter()
+        .map(|(kernel, _)| kernel.record)
+        .collect();
+    let mut table = Table {
+        kernels,
+        functions,
+        ..Default::default()
+    };
+    if build.from_source {
+        table.target = Target::HostLibrary;
+        let object = host_machine(level)?.emit(&module, FileType::Object)?;
+        return Ok(Image {
+            table,
+            code: build.tools.shared_library(&object)?,
+        });
+    }
+    let entries = table.kernels.iter().map(|kernel| &kernel.entry.symbol);
+    table.symbols = entries.chain(&table.functions).cloned().collect();
+    let mut image = Image {
+        table,
+        code: Vec::new(),
+    };
+    for (name, symbol) in image.table.symbols.iter().zip(linked_symbols(&image)) {
+        let function = function(&module, name);
+        function.set_name(&symbol);
+        function.set_visibility(Visibility::Hidden);
+    }
+    image.code = host_machine(level)?.emit(&module, FileType::Object)?;
+    Ok(image)
+}
+
+fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
+    let kernels = program.kernels.iter().map(|(kernel, _)| lowering::Kernel {
+        symbol: kernel.symbol().to_owned(),
+        display_name: kernel.shown.clone(),
+        required_group_size: kernel.record.required_group_size.clone(),
+        required_sub_group_size: kernel.record.required_sub_group_size,
+        ..Default::default()
+    });
+    let mut lowered: Vec<_> = kernels.collect();
+    lowering::lower(
+        &program.module,
+        &mut lowered,
+        &lowering::Options { opt_level },
+    )?;
+    for ((kernel, unit), lowered) in program.kernels.iter_mut().zip(lowered) {
+        kernel.record.entry.sub_group_size = lowered.sub_group_size;
+        // A CPU kernel takes no bounds parameter, because each chunk says which work-items to run.
+        kernel.record.entry.takes_bounds = false;
+        let unit = &program.units[*unit];
+        if build.remarks || unit.remarks {
+            build.tools.report(&format!(
+                "{}: remark: {} [-Rpass=oxsycl]\n",
+                unit.source, lowered.remark
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether liboxsycl, the compiler's runtime or the C library defines the symbol. The user's own
+/// functions do not count: they must come from device code, as on any other target.
+fn is_in_host_libraries(symbol: &str) -> bool {
+    if ["oxsycl_", "__", "_Unwind_", "_ZGV"]
+        .iter()
+        .any(|start| symbol.starts_with(start))
+    {
+        return true;
+    }
+    let Ok(symbol) = CString::new(symbol) else {
+        return false;
+    };
+    // SAFETY: both names are C strings, and the math library, which brings the C library with it,
+    // runs no harmful code when it loads.
+    unsafe {
+        let library = libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY);
+        !libc::dlsym(library, symbol.as_ptr()).is_null()
+    }
+}

@@ -1,0 +1,130 @@
+//! The steps that SPIR-V and PTX share. [`images`] runs them in order, and asks a [`Gpu`] for the
+//! rest.
+
+pub mod library;
+pub mod local_memory;
+pub mod split;
+pub mod variables;
+pub mod wrapper;
+
+use crate::build::{Build, Image, Tools};
+use crate::common::checks;
+use crate::program::Program;
+use crate::symbols::function;
+use crate::target::{NvidiaGpu, Target};
+use crate::threads::in_parallel;
+use anyhow::{Context, Result};
+use oxsycl_cpu_lowering::{
+    copy_written_functors, describe_functor_requests, make_barriers_affect_restrict,
+};
+use oxsycl_image::Table;
+use oxsycl_ir::{Module, TargetMachine, Value};
+
+/// What differs between the GPU targets, in the order in which it is needed.
+pub trait Gpu: Sync {
+    /// Runs before the entry points are wrapped, and before any inlining.
+    fn plan(&self, tools: &dyn Tools, program: &mut Program) -> Result<()>;
+
+    /// The calling convention of a kernel.
+    fn kernel_convention(&self) -> u32;
+
+    /// The alignment that a driver gives to a by-value parameter that needs `wanted`.
+    fn parameter_alignment(&self, wanted: usize) -> usize;
+
+    /// Adds the target's own attributes to a kernel's by-value parameter.
+    fn describe_object_parameter(&self, kernel: Value, index: u32);
+
+    /// Tells the device's compiler the work-group size, with the fastest dimension first.
+    fn require_group_size(&self, kernel: Value, sizes: [usize; 3]);
+
+    fn require_sub_group_size(&self, kernel: Value, size: u32);
+
+    /// Optimises the whole program, starting with [`simplify`], and lowers what the headers ask for.
+    fn optimise(&self, program: &mut Program) -> Result<()>;
+
+    /// Whether the code generator or the device's driver defines this symbol.
+    fn supplies(&self, symbol: &str) -> bool;
+
+    fn image_target(&self) -> oxsycl_image::Target;
+
+    /// Makes the last changes to the module of one image.
+    fn finish(&self, module: &Module) -> Result<()>;
+
+    /// Turns the bitcode of one image into its code.
+    fn generate(&self, tools: &dyn Tools, bitcode: &[u8], nvidia: NvidiaGpu) -> Result<Vec<u8>>;
+}
+
+pub fn images(gpu: &dyn Gpu, build: &Build, mut program: Program) -> Result<Vec<Image>> {
+    let (target, nvidia) = (program.target, program.nvidia_gpu());
+    library::supply(build, &program)?;
+    gpu.plan(build.tools, &mut program)?;
+    local_memory::plan(&program.module);
+    wrapper::wrap_all(&mut program, gpu);
+    program.drop_unused()?;
+    gpu.optimise(&mut program)?;
+    checks::all_defined(&program, |name| {
+        variables::is_word(name) || gpu.supplies(name)
+    })?;
+
+    let tables = split::tables(&mut program, gpu.image_target(), build.split);
+    let mut pending = Vec::new();
+    split::carve(program.module, &tables, &mut |module, table| {
+        for name in &table.functions {
+            function(module, name).set_string_attribute("referenced-indirectly", "");
+        }
+        let mut table = table.clone();
+        variables::add_binder(module, gpu, &program.variables, &mut table);
+        gpu.finish(module)?;
+        let (name, bitcode) = (
+            format!("{target}-{}.bc", pending.len()),
+            module.to_bitcode(),
+        );
+        build.tools.dump(&name, &bitcode)?;
+        pending.push((table, bitcode));
+        Ok(())
+    })?;
+    let mut images = Vec::new();
+    for batch in pending.chunks(std::thread::available_parallelism()?.get()) {
+        images.extend(in_parallel(batch, |(table, bitcode)| {
+            let code = gpu.generate(build.tools, bitcode, nvidia);
+            Ok(Image {
+                table: table.clone(),
+                code: code.with_context(|| failure(table, target))?,
+            })
+        })?);
+    }
+    Ok(images)
+}
+
+fn failure(table: &Table, target: Target) -> String {
+    let symbols: Vec<_> = table
+        .kernels
+        .iter()
+        .map(|kernel| kernel.entry.symbol.as_str())
+        .collect();
+    format!(
+        "LLVM cannot generate {target} code for the image of {:.400}. Link with \
+         -fsycl-device-code-split=per_kernel to find the kernel, or leave the target out of \
+         -fsycl-targets",
+        symbols.join(", ")
+    )
+}
+
+/// Inlines calls and tidies the result, but leaves loops and branches as the source has them.
+pub fn simplify(module: &Module, machine: &TargetMachine) -> Result<()> {
+    for function in module.functions() {
+        if !function.is_declaration() {
+            function.remove_string_attribute("frame-pointer");
+        }
+    }
+    describe_functor_requests(module);
+    make_barriers_affect_restrict(module)?;
+    let passes = "always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce";
+    module.run_passes(passes, Some(machine))?;
+    Ok(copy_written_functors(module)?)
+}
+
+/// The passes that optimise GPU code at this level.
+pub fn pipeline(level: u8) -> String {
+    format!("function(infer-address-spaces),default<O{level}>,strip")
+}

@@ -1,0 +1,33 @@
+//! Turns the bitcode of device passes into images.
+//!
+//! [`prepare()`] runs when a source is compiled, and [`Build::images`] when a program is linked.
+//! Nothing is optimised before the link, so code from other units inlines like any other.
+//!
+//! The passes in `common` run for every target. Then the target's `Generator`, in `cpu`, `spirv` or
+//! `ptx`, takes over. The last two share the steps in `gpu`.
+
+mod build;
+mod common;
+mod cpu;
+mod generator;
+mod gpu;
+mod graph;
+mod marks;
+pub mod names;
+mod prepare;
+mod program;
+mod ptx;
+mod raw;
+mod spirv;
+mod symbols;
+mod target;
+mod threads;
+pub mod unit;
+
+pub use build::{Build, Image, Tools};
+pub use cpu::{host_machine, registration, stand_ins};
+pub use gpu::split::Split;
+pub use prepare::{Layouts, Preparation, Prepared, Statics, prepare};
+pub use raw::append_assembly;
+pub use target::{NvidiaGpu, Target};
+pub use threads::in_parallel;

@@ -1,0 +1,130 @@
+//! Builds PTX images, for CUDA.
+
+pub mod libdevice;
+mod stores;
+pub mod striding;
+pub mod versions;
+pub mod warp_masks;
+
+use crate::build::{Build, Image, Tools};
+use crate::common::LOCAL_SPACE;
+use crate::generator::{C_FUNCTION, Conventions, Generator, PTX_KERNEL};
+use crate::gpu::{self, Gpu, local_memory};
+use crate::program::Program;
+use crate::raw;
+use crate::symbols::calls_of;
+use crate::target::NvidiaGpu;
+use anyhow::Result;
+use oxsycl_ir::{Module, TargetMachine, Value};
+
+const LEVEL: u8 = 3;
+/// The array that is the dynamic local memory. The driver sizes it at the launch.
+const LOCAL_ARRAY: &str = "__oxsycl_dynamic_local";
+
+pub struct Ptx;
+
+impl Generator for Ptx {
+    fn conventions(&self) -> Conventions {
+        Conventions {
+            generic_space: 0,
+            literal_space: 0,
+            function: C_FUNCTION,
+            can_abort: true,
+        }
+    }
+
+    fn undefine_variables(&self, program: &Program) {
+        gpu::variables::undefine(program);
+    }
+
+    fn images(&self, build: &Build, program: Program) -> Result<Vec<Image>> {
+        gpu::images(self, build, program)
+    }
+}
+
+impl Gpu for Ptx {
+    fn plan(&self, tools: &dyn Tools, program: &mut Program) -> Result<()> {
+        libdevice::supply(tools, &program.module)?;
+        warp_masks::plan(&program.module);
+        Ok(())
+    }
+
+    fn kernel_convention(&self) -> u32 {
+        PTX_KERNEL
+    }
+
+    fn parameter_alignment(&self, wanted: usize) -> usize {
+        wanted
+    }
+
+    fn describe_object_parameter(&self, kernel: Value, index: u32) {
+        // Without this, taking the functor's address makes every thread copy it.
+        raw::add_parameter_flag(kernel, index, "nvvm.grid_constant");
+    }
+
+    fn require_group_size(&self, kernel: Value, [x, y, z]: [usize; 3]) {
+        kernel.set_string_attribute("nvvm.reqntid", &format!("{x},{y},{z}"));
+    }
+
+    /// A warp has only one size, and the runtime refuses a kernel that requires another.
+    fn require_sub_group_size(&self, _: Value, _: u32) {}
+
+    fn optimise(&self, program: &mut Program) -> Result<()> {
+        let machine = machine(program)?;
+        gpu::simplify(&program.module, &machine)?;
+        warp_masks::lower(program)?;
+        local_memory::lower_static(&program.module)?;
+        lower_local_base(&program.module);
+        versions::add(program)?;
+        program
+            .module
+            .run_passes(&gpu::pipeline(LEVEL), Some(&machine))?;
+        versions::drop_useless(program, &machine)?;
+        striding::lower(program, &machine)
+    }
+
+    fn supplies(&self, symbol: &str) -> bool {
+        ["vprintf", "__assertfail", LOCAL_ARRAY].contains(&symbol)
+    }
+
+    fn image_target(&self) -> oxsycl_image::Target {
+        oxsycl_image::Target::Ptx
+    }
+
+    /// The code generator takes any optimised module as it is.
+    fn finish(&self, _: &Module) -> Result<()> {
+        Ok(())
+    }
+
+    fn generate(&self, tools: &dyn Tools, bitcode: &[u8], nvidia: NvidiaGpu) -> Result<Vec<u8>> {
+        let (cpu, features) = (
+            format!("-mcpu={nvidia}"),
+            format!("-mattr={}", nvidia.isa_feature()),
+        );
+        let code = tools.llc(bitcode, &["-O3", &cpu, &features])?;
+        Ok(stores::narrow_stores(&String::from_utf8_lossy(&code)).into_bytes())
+    }
+}
+
+pub fn machine(program: &Program) -> Result<TargetMachine> {
+    let (triple, gpu) = (program.module.triple(), program.nvidia_gpu());
+    Ok(TargetMachine::new(
+        &triple,
+        &gpu.to_string(),
+        gpu.isa_feature(),
+        LEVEL,
+    )?)
+}
+
+/// Replaces each request for the base of the dynamic local memory with that array.
+pub fn lower_local_base(module: &Module) {
+    let calls = module.function(local_memory::BASE).map(calls_of);
+    let Some(calls) = calls.filter(|calls| !calls.is_empty()) else {
+        return;
+    };
+    let array = module.add_variable(LOCAL_ARRAY, module.context().int(8).array(0), LOCAL_SPACE);
+    array.set_alignment(local_memory::ALIGNMENT);
+    for call in calls {
+        local_memory::replace(call, array);
+    }
+}

@@ -1,0 +1,151 @@
+//! Adds *versions* of a PTX kernel: specializations for the usual shapes of local accessors.
+//!
+//! An accessor's offset and row length are run-time values, so the general kernel must read local
+//! memory one element at a time. A version assumes that they are aligned, which allows 16-byte
+//! loads. The backend checks those assumptions at each launch, and picks a version if they hold.
+//! Each version is a kernel of its own, because as a branch of one kernel it would need as many
+//! registers as the general code.
+
+use crate::common::LOCAL_SPACE;
+use crate::generator::PTX_KERNEL;
+use crate::program::Program;
+use crate::symbols::{calls_of, function};
+use anyhow::Result;
+use oxsycl_image::{Signature, Version, Word};
+use oxsycl_ir::{
+    Builder, Module, Opcode, Place, TargetMachine, Value, adopt_parameters, clone_blocks,
+};
+
+/// The *hints*: functions through which a local accessor passes its offset in bytes and its row
+/// length in elements, so that this pass can find them.
+const OFFSET: &str = "__oxsycl_local_offset";
+const ROW: &str = "__oxsycl_local_row";
+/// An assumption about a number: a mask, and the value that the masked bits have.
+type Bits = (u64, u64);
+/// The offset is a multiple of 16 bytes, the size of the widest load.
+const ALIGNED: Bits = (15, 0);
+/// Each version's name, and what it assumes about the row length: that it is 16, that it is 32, or
+/// that it is a multiple of 4.
+const ROWS: [(&str, Bits); 3] = [
+    ("rows16", (!0, 16)),
+    ("rows32", (!0, 32)),
+    ("aligned", (3, 0)),
+];
+/// Passes that reduce each read of the function object to a load at a constant offset.
+const TIDY: &str = "sroa,instcombine<no-verify-fixpoint>";
+
+/// Adds the versions, and removes every hint. It must run after inlining.
+pub fn add(program: &mut Program) -> Result<()> {
+    let module = &program.module;
+    let hints = |code: Value, name: &str| {
+        let (mut calls, hint) = (code.instructions(), module.function(name));
+        calls.retain(|call| hint.is_some() && call.callee() == hint);
+        calls
+    };
+    for (kernel, _) in &mut program.kernels {
+        let entry = &mut kernel.record.entry;
+        let general = function(module, &entry.symbol);
+        if !matches!(entry.signature, Signature::Object { .. }) || hints(general, OFFSET).is_empty()
+        {
+            continue;
+        }
+        module.run_function_passes(general, TIDY, None)?;
+        let count = if hints(general, ROW).is_empty() {
+            1
+        } else {
+            ROWS.len()
+        };
+        for &(suffix, row) in &ROWS[ROWS.len() - count..] {
+            let version = copy(module, general, suffix);
+            let mut words = Vec::new();
+            for (name, bits) in [(OFFSET, ALIGNED), (ROW, row)] {
+                words.extend(
+                    hints(version, name)
+                        .into_iter()
+                        .filter_map(|hint| assume(hint, bits)),
+                );
+            }
+            words.sort_unstable();
+            words.dedup();
+            let symbol = version.name();
+            entry.versions.push(Version { symbol, words });
+        }
+    }
+    let declared = [OFFSET, ROW]
+        .into_iter()
+        .filter_map(|name| module.function(name));
+    for call in declared.flat_map(calls_of) {
+        call.replace_uses_with(call.operand(0));
+        call.erase();
+    }
+    Ok(())
+}
+
+/// Removes a kernel's versions unless they have fewer local memory accesses than the general code,
+/// because each one lengthens the driver's build. It must run after optimisation.
+pub fn drop_useless(program: &mut Program, machine: &TargetMachine) -> Result<()> {
+    let module = &program.module;
+    let accesses = |symbol: &str| -> Result<usize> {
+        let code = function(module, symbol);
+        module.run_function_passes(code, "load-store-vectorizer", Some(machine))?;
+        let local = |i: &&Value| {
+            let pointer = match i.opcode() {
+                Some(Opcode::Load) => i.operand(0),
+                Some(Opcode::Store) => i.operand(1),
+                _ => return false,
+            };
+            pointer.ty() == module.context().pointer(LOCAL_SPACE)
+        };
+        Ok(code.instructions().iter().filter(local).count())
+    };
+    for (kernel, _) in &mut program.kernels {
+        let entry = &mut kernel.record.entry;
+        if let Some(aligned) = entry.versions.last()
+            && accesses(&aligned.symbol)? >= accesses(&entry.symbol)?
+        {
+            for version in entry.versions.drain(..) {
+                function(module, &version.symbol).erase();
+            }
+        }
+    }
+    Ok(())
+}
+
+fn copy(module: &Module, kernel: Value, suffix: &str) -> Value {
+    let copy = module.add_function(&format!("{}_{suffix}", kernel.name()), kernel.value_type());
+    copy.set_calling_convention(PTX_KERNEL);
+    copy.copy_attributes(Place::Function, kernel, Place::Function);
+    clone_blocks(&kernel.blocks(), copy, &mut adopt_parameters(copy, kernel));
+    copy
+}
+
+/// Makes the code assume that a hint's value has the given bits, and returns the condition for the
+/// backend to check. It does nothing unless the value is loaded straight from the function object,
+/// which is all that the backend can inspect.
+fn assume(hint: Value, (mask, value): Bits) -> Option<Word> {
+    let (word, object) = (hint.operand(0), hint.block().function().parameters()[0]);
+    let offset = offset_in(word.is(Opcode::Load).then(|| word.operand(0))?, object)?;
+    let (builder, constant) = (Builder::before(hint), |bits| {
+        word.ty().const_int(bits as i64)
+    });
+    hint.replace_uses_with(builder.or(builder.and(word, constant(!mask)), constant(value)));
+    Some(Word {
+        offset,
+        mask,
+        value,
+    })
+}
+
+fn offset_in(pointer: Value, object: Value) -> Option<usize> {
+    if pointer == object {
+        return Some(0);
+    }
+    let step = match pointer.opcode()? {
+        Opcode::AddrSpaceCast => 0,
+        Opcode::Gep if pointer.gep_source_type().int_bits() == Some(8) => {
+            usize::try_from(pointer.operand(1).as_int()?).ok()?
+        }
+        _ => return None,
+    };
+    Some(offset_in(pointer.operand(0), object)? + step)
+}

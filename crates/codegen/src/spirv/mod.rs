@@ -1,0 +1,118 @@
+//! Builds SPIR-V images, for OpenCL and Level Zero.
+
+pub mod integers;
+pub mod legalise;
+pub mod local_base;
+pub mod printf;
+pub mod vectors;
+
+use crate::build::{Build, Image, Tools};
+use crate::common::GLOBAL_SPACE;
+use crate::generator::{Conventions, Generator, SPIR_FUNCTION, SPIR_KERNEL};
+use crate::gpu::{self, Gpu, local_memory};
+use crate::program::Program;
+use crate::raw;
+use crate::target::NvidiaGpu;
+use anyhow::Result;
+use oxsycl_ir::{Module, Place, TargetMachine, Value};
+
+const GENERIC_SPACE: u32 = 4;
+/// Level 2 is enough, because the device's own compiler optimises the code again.
+const LEVEL: u8 = 2;
+/// The extensions that the code generator may use. An image declares only those that it needs.
+const EXTENSIONS: &str = "--spirv-ext=+SPV_EXT_shader_atomic_float_add,\
+    +SPV_EXT_shader_atomic_float_min_max,+SPV_INTEL_function_pointers,\
+    +SPV_EXT_relaxed_printf_string_address_space";
+
+pub struct Spirv;
+
+impl Generator for Spirv {
+    fn conventions(&self) -> Conventions {
+        Conventions {
+            generic_space: GENERIC_SPACE,
+            literal_space: GLOBAL_SPACE,
+            function: SPIR_FUNCTION,
+            can_abort: false,
+        }
+    }
+
+    fn undefine_variables(&self, program: &Program) {
+        gpu::variables::undefine(program);
+    }
+
+    fn images(&self, build: &Build, program: Program) -> Result<Vec<Image>> {
+        gpu::images(self, build, program)
+    }
+}
+
+impl Gpu for Spirv {
+    fn plan(&self, _: &dyn Tools, program: &mut Program) -> Result<()> {
+        local_base::plan(program);
+        Ok(())
+    }
+
+    fn kernel_convention(&self) -> u32 {
+        SPIR_KERNEL
+    }
+
+    /// OpenCL does not promise more alignment than a parameter's type has.
+    fn parameter_alignment(&self, wanted: usize) -> usize {
+        wanted.min(8)
+    }
+
+    /// SPIR-V needs nothing beyond `byval`.
+    fn describe_object_parameter(&self, _: Value, _: u32) {}
+
+    fn require_group_size(&self, kernel: Value, sizes: [usize; 3]) {
+        raw::set_numbers(kernel, "reqd_work_group_size", &sizes);
+    }
+
+    fn require_sub_group_size(&self, kernel: Value, size: u32) {
+        raw::set_numbers(kernel, "intel_reqd_sub_group_size", &[size as usize]);
+    }
+
+    fn optimise(&self, program: &mut Program) -> Result<()> {
+        let module = &program.module;
+        let machine = TargetMachine::new(&module.triple(), "", "", LEVEL)?;
+        inline_calls(module);
+        gpu::simplify(module, &machine)?;
+        local_memory::lower_static(module)?;
+        local_base::lower(program);
+        printf::lower(module)?;
+        // Without this, the device may not fuse a multiplication with an addition.
+        module.add_named_metadata(
+            "opencl.enable.FP_CONTRACT",
+            module.context().metadata_node(&[]),
+        );
+        module.run_passes(&gpu::pipeline(LEVEL), Some(&machine))?;
+        legalise::legalise(module)
+    }
+
+    fn supplies(&self, symbol: &str) -> bool {
+        symbol.contains("__spirv_")
+    }
+
+    fn image_target(&self) -> oxsycl_image::Target {
+        oxsycl_image::Target::Spirv
+    }
+
+    fn finish(&self, module: &Module) -> Result<()> {
+        legalise::keep_roundings(module);
+        Ok(())
+    }
+
+    fn generate(&self, tools: &dyn Tools, bitcode: &[u8], _: NvidiaGpu) -> Result<Vec<u8>> {
+        let code = tools.llc(bitcode, &["-O0", "-filetype=obj", EXTENSIONS])?;
+        Ok(printf::without_relaxed_extension(code))
+    }
+}
+
+/// Has nearly every call inlined, because a call hides which address space a pointer is in, and a
+/// GPU has no cheap stack.
+fn inline_calls(module: &Module) {
+    for function in module.functions() {
+        if !function.is_declaration() && function.attribute(Place::Function, "noinline").is_none() {
+            function.set_string_attribute("function-inline-threshold", "100000");
+        }
+    }
+}
