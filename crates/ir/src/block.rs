@@ -5,37 +5,46 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Block(pub(crate) LLVMBasicBlockRef);
+pub struct Block(Value);
 
 impl Block {
+    pub(crate) fn wrap(raw: LLVMBasicBlockRef) -> Block {
+        Block(Value::wrap(llvm!(LLVMBasicBlockAsValue(raw))))
+    }
+
     pub(crate) fn new(raw: LLVMBasicBlockRef) -> Option<Block> {
-        (!raw.is_null()).then_some(Block(raw))
+        (!raw.is_null()).then(|| Block::wrap(raw))
+    }
+
+    /// LLVM's own handle, for the calls that this crate does not wrap.
+    pub fn as_raw(self) -> LLVMBasicBlockRef {
+        llvm!(LLVMValueAsBasicBlock(self.0.as_raw()))
     }
 
     pub fn as_value(self) -> Value {
-        Value(llvm!(LLVMBasicBlockAsValue(self.0)))
+        self.0
     }
 
     pub fn function(self) -> Value {
-        Value(llvm!(LLVMGetBasicBlockParent(self.0)))
+        Value::wrap(llvm!(LLVMGetBasicBlockParent(self.as_raw())))
     }
 
     pub fn instructions(self) -> Vec<Value> {
         Value::chain(
-            llvm!(LLVMGetFirstInstruction(self.0)),
+            llvm!(LLVMGetFirstInstruction(self.as_raw())),
             LLVMGetNextInstruction,
         )
     }
 
     pub fn phis(self) -> Vec<Value> {
-        let first = Value::new(llvm!(LLVMGetFirstInstruction(self.0)));
+        let first = Value::new(llvm!(LLVMGetFirstInstruction(self.as_raw())));
         std::iter::successors(first, |i| i.next())
             .take_while(|i| i.is(Opcode::Phi))
             .collect()
     }
 
     pub fn terminator(self) -> Option<Value> {
-        Value::new(llvm!(LLVMGetBasicBlockTerminator(self.0)))
+        Value::new(llvm!(LLVMGetBasicBlockTerminator(self.as_raw())))
     }
 
     /// The blocks that this one branches to, once for each edge. A conditional branch takes the
@@ -44,8 +53,8 @@ impl Block {
         let Some(end) = self.terminator() else {
             return Vec::new();
         };
-        (0..llvm!(LLVMGetNumSuccessors(end.0)))
-            .map(|i| Block(llvm!(LLVMGetSuccessor(end.0, i))))
+        (0..llvm!(LLVMGetNumSuccessors(end.as_raw())))
+            .map(|i| Block::wrap(llvm!(LLVMGetSuccessor(end.as_raw(), i))))
             .collect()
     }
 
@@ -63,7 +72,7 @@ impl Block {
     pub fn set_successor(self, index: usize, to: Block) {
         let end = self.terminator().expect("the block is complete");
         assert!(index < self.successors().len());
-        llvm!(LLVMSetSuccessor(end.0, index as u32, to.0));
+        llvm!(LLVMSetSuccessor(end.as_raw(), index as u32, to.as_raw()));
     }
 
     /// Moves what precedes `instruction` into a new block, which takes over this block's
@@ -71,9 +80,9 @@ impl Block {
     pub fn split_before(self, instruction: Value) -> Block {
         assert!(instruction.block() == self && !instruction.is(Opcode::Phi));
         let context = instruction.context();
-        let head = Block(llvm!(LLVMInsertBasicBlockInContext(
+        let head = Block::wrap(llvm!(LLVMInsertBasicBlockInContext(
             context.0,
-            self.0,
+            self.as_raw(),
             c"".as_ptr()
         )));
         for from in self.predecessors() {
@@ -104,7 +113,7 @@ impl Block {
             instruction.erase();
         }
         for block in blocks {
-            llvm!(LLVMDeleteBasicBlock(block.0));
+            llvm!(LLVMDeleteBasicBlock(block.as_raw()));
         }
     }
 }

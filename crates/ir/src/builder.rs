@@ -4,22 +4,32 @@
 use crate::{Block, Context, Opcode, Predicate, Type, Value};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
+use std::cell::Cell;
 use std::ffi::c_char;
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
-pub struct Builder(LLVMBuilderRef, Context);
+pub struct Builder {
+    raw: LLVMBuilderRef,
+    context: Context,
+    /// The instruction that it inserts before, or the block that it appends to.
+    position: Cell<Value>,
+}
 
 impl Drop for Builder {
     fn drop(&mut self) {
-        llvm!(LLVMDisposeBuilder(self.0));
+        llvm!(LLVMDisposeBuilder(self.raw));
     }
 }
 
 impl Builder {
     pub fn at_end(block: Block) -> Builder {
         let context = block.as_value().context();
-        let builder = Builder(llvm!(LLVMCreateBuilderInContext(context.0)), context);
+        let builder = Builder {
+            raw: llvm!(LLVMCreateBuilderInContext(context.0)),
+            context,
+            position: Cell::new(block.as_value()),
+        };
         builder.move_to_end(block);
         builder
     }
@@ -27,52 +37,60 @@ impl Builder {
     /// A builder that inserts before `instruction`. New instructions take its source location.
     pub fn before(instruction: Value) -> Builder {
         let builder = Builder::at_end(instruction.block());
-        llvm!(LLVMPositionBuilderBefore(builder.0, instruction.0));
+        llvm!(LLVMPositionBuilderBefore(builder.raw, instruction.as_raw()));
+        builder.position.set(instruction);
         builder
     }
 
     /// A builder that inserts before everything else in `block`.
     pub fn at_start(block: Block) -> Builder {
-        match Value::new(llvm!(LLVMGetFirstInstruction(block.0))) {
+        match Value::new(llvm!(LLVMGetFirstInstruction(block.as_raw()))) {
             Some(first) => Builder::before(first),
             None => Builder::at_end(block),
         }
     }
 
     pub fn move_to_end(&self, block: Block) {
-        llvm!(LLVMPositionBuilderAtEnd(self.0, block.0));
+        llvm!(LLVMPositionBuilderAtEnd(self.raw, block.as_raw()));
+        self.position.set(block.as_value());
+    }
+
+    /// LLVM's builder points into the code, so its position is checked like any other handle.
+    fn raw(&self) -> LLVMBuilderRef {
+        self.position.get().as_raw();
+        self.raw
     }
 
     pub fn block(&self) -> Block {
-        Block(llvm!(LLVMGetInsertBlock(self.0)))
+        Block::wrap(llvm!(LLVMGetInsertBlock(self.raw())))
     }
 
     pub fn context(&self) -> Context {
-        self.1
+        self.context
     }
 
     /// Moves an instruction here.
     pub fn insert(&self, instruction: Value) {
         assert!(instruction.is_instruction());
-        llvm!(LLVMInstructionRemoveFromParent(instruction.0));
-        llvm!(LLVMInsertIntoBuilder(self.0, instruction.0));
+        llvm!(LLVMInstructionRemoveFromParent(instruction.as_raw()));
+        llvm!(LLVMInsertIntoBuilder(self.raw(), instruction.as_raw()));
     }
 
     /// A copy of an instruction, with the same operands.
     pub fn copy(&self, instruction: Value) -> Value {
         assert!(instruction.is_instruction());
-        let copy = llvm!(LLVMInstructionClone(instruction.0));
-        llvm!(LLVMInsertIntoBuilder(self.0, copy));
-        Value(copy)
+        let copy = llvm!(LLVMInstructionClone(instruction.as_raw()));
+        llvm!(LLVMInsertIntoBuilder(self.raw(), copy));
+        Value::wrap(copy)
     }
 
     pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value {
         assert_eq!(a.ty(), b.ty());
-        Value(llvm!(LLVMBuildBinOp(
-            self.0,
+        Value::wrap(llvm!(LLVMBuildBinOp(
+            self.raw(),
             opcode.raw(),
-            a.0,
-            b.0,
+            a.as_raw(),
+            b.as_raw(),
             UNNAMED
         )))
     }
@@ -98,24 +116,24 @@ impl Builder {
     }
 
     pub fn not(&self, a: Value) -> Value {
-        Value(llvm!(LLVMBuildNot(self.0, a.0, UNNAMED)))
+        Value::wrap(llvm!(LLVMBuildNot(self.raw(), a.as_raw(), UNNAMED)))
     }
 
     pub fn negate_float(&self, a: Value) -> Value {
-        Value(llvm!(LLVMBuildFNeg(self.0, a.0, UNNAMED)))
+        Value::wrap(llvm!(LLVMBuildFNeg(self.raw(), a.as_raw(), UNNAMED)))
     }
 
     pub fn freeze(&self, a: Value) -> Value {
-        Value(llvm!(LLVMBuildFreeze(self.0, a.0, UNNAMED)))
+        Value::wrap(llvm!(LLVMBuildFreeze(self.raw(), a.as_raw(), UNNAMED)))
     }
 
     pub fn compare(&self, predicate: Predicate, a: Value, b: Value) -> Value {
         assert_eq!(a.ty(), b.ty());
-        Value(llvm!(LLVMBuildICmp(
-            self.0,
+        Value::wrap(llvm!(LLVMBuildICmp(
+            self.raw(),
             predicate.raw(),
-            a.0,
-            b.0,
+            a.as_raw(),
+            b.as_raw(),
             UNNAMED
         )))
     }
@@ -123,31 +141,31 @@ impl Builder {
     /// Compares as the `fcmp` instruction `model` does.
     pub fn compare_floats_like(&self, model: Value, a: Value, b: Value) -> Value {
         assert!(model.is(Opcode::FCmp));
-        Value(llvm!(LLVMBuildFCmp(
-            self.0,
-            LLVMGetFCmpPredicate(model.0),
-            a.0,
-            b.0,
+        Value::wrap(llvm!(LLVMBuildFCmp(
+            self.raw(),
+            LLVMGetFCmpPredicate(model.as_raw()),
+            a.as_raw(),
+            b.as_raw(),
             UNNAMED
         )))
     }
 
     pub fn select(&self, condition: Value, a: Value, b: Value) -> Value {
-        Value(llvm!(LLVMBuildSelect(
-            self.0,
-            condition.0,
-            a.0,
-            b.0,
+        Value::wrap(llvm!(LLVMBuildSelect(
+            self.raw(),
+            condition.as_raw(),
+            a.as_raw(),
+            b.as_raw(),
             UNNAMED
         )))
     }
 
     /// Casts `value`, or returns it as it is if it already has the type.
     pub fn cast(&self, opcode: Opcode, value: Value, to: Type) -> Value {
-        Value(llvm!(LLVMBuildCast(
-            self.0,
+        Value::wrap(llvm!(LLVMBuildCast(
+            self.raw(),
             opcode.raw(),
-            value.0,
+            value.as_raw(),
             to.0,
             UNNAMED
         )))
@@ -155,27 +173,42 @@ impl Builder {
 
     /// Truncates or zero-extends.
     pub fn resize(&self, value: Value, to: Type) -> Value {
-        Value(llvm!(LLVMBuildIntCast2(self.0, value.0, to.0, 0, UNNAMED)))
+        Value::wrap(llvm!(LLVMBuildIntCast2(
+            self.raw(),
+            value.as_raw(),
+            to.0,
+            0,
+            UNNAMED
+        )))
     }
 
     pub fn alloca(&self, ty: Type) -> Value {
-        Value(llvm!(LLVMBuildAlloca(self.0, ty.0, UNNAMED)))
+        Value::wrap(llvm!(LLVMBuildAlloca(self.raw(), ty.0, UNNAMED)))
     }
 
     pub fn load(&self, ty: Type, pointer: Value) -> Value {
-        Value(llvm!(LLVMBuildLoad2(self.0, ty.0, pointer.0, UNNAMED)))
+        Value::wrap(llvm!(LLVMBuildLoad2(
+            self.raw(),
+            ty.0,
+            pointer.as_raw(),
+            UNNAMED
+        )))
     }
 
     pub fn store(&self, value: Value, pointer: Value) -> Value {
-        Value(llvm!(LLVMBuildStore(self.0, value.0, pointer.0)))
+        Value::wrap(llvm!(LLVMBuildStore(
+            self.raw(),
+            value.as_raw(),
+            pointer.as_raw()
+        )))
     }
 
     pub fn gep(&self, ty: Type, pointer: Value, indices: &[Value]) -> Value {
-        Value(llvm!(LLVMBuildGEP2(
-            self.0,
+        Value::wrap(llvm!(LLVMBuildGEP2(
+            self.raw(),
             ty.0,
-            pointer.0,
-            Value::list(indices),
+            pointer.as_raw(),
+            Value::list(indices).as_mut_ptr(),
             indices.len() as u32,
             UNNAMED
         )))
@@ -183,34 +216,50 @@ impl Builder {
 
     /// The address `bytes` further on.
     pub fn offset(&self, pointer: Value, bytes: i64) -> Value {
-        self.gep(self.1.int(8), pointer, &[self.1.int(64).const_int(bytes)])
+        self.gep(
+            self.context.int(8),
+            pointer,
+            &[self.context.int(64).const_int(bytes)],
+        )
     }
 
     pub fn memcpy(&self, to: Value, from: Value, alignment: u32, size: Value) -> Value {
-        Value(llvm!(LLVMBuildMemCpy(
-            self.0, to.0, alignment, from.0, alignment, size.0
+        Value::wrap(llvm!(LLVMBuildMemCpy(
+            self.raw(),
+            to.as_raw(),
+            alignment,
+            from.as_raw(),
+            alignment,
+            size.as_raw()
         )))
     }
 
     pub fn insert_value(&self, aggregate: Value, item: Value, index: u32) -> Value {
-        Value(llvm!(LLVMBuildInsertValue(
-            self.0,
-            aggregate.0,
-            item.0,
+        Value::wrap(llvm!(LLVMBuildInsertValue(
+            self.raw(),
+            aggregate.as_raw(),
+            item.as_raw(),
             index,
             UNNAMED
         )))
     }
 
     pub fn extract_element(&self, vector: Value, index: Value) -> Value {
-        Value(llvm!(LLVMBuildExtractElement(
-            self.0, vector.0, index.0, UNNAMED
+        Value::wrap(llvm!(LLVMBuildExtractElement(
+            self.raw(),
+            vector.as_raw(),
+            index.as_raw(),
+            UNNAMED
         )))
     }
 
     pub fn insert_element(&self, vector: Value, item: Value, index: Value) -> Value {
-        Value(llvm!(LLVMBuildInsertElement(
-            self.0, vector.0, item.0, index.0, UNNAMED
+        Value::wrap(llvm!(LLVMBuildInsertElement(
+            self.raw(),
+            vector.as_raw(),
+            item.as_raw(),
+            index.as_raw(),
+            UNNAMED
         )))
     }
 
@@ -219,19 +268,19 @@ impl Builder {
     pub fn shuffle(&self, a: Value, b: Value, lanes: impl IntoIterator<Item = u32>) -> Value {
         let lanes: Vec<_> = lanes
             .into_iter()
-            .map(|l| self.1.int(32).const_int(l.into()))
+            .map(|l| self.context.int(32).const_int(l.into()))
             .collect();
-        Value(llvm!(LLVMBuildShuffleVector(
-            self.0,
-            a.0,
-            b.0,
-            Value::const_vector(&lanes).0,
+        Value::wrap(llvm!(LLVMBuildShuffleVector(
+            self.raw(),
+            a.as_raw(),
+            b.as_raw(),
+            Value::const_vector(&lanes).as_raw(),
             UNNAMED
         )))
     }
 
     pub fn phi(&self, ty: Type) -> Value {
-        Value(llvm!(LLVMBuildPhi(self.0, ty.0, UNNAMED)))
+        Value::wrap(llvm!(LLVMBuildPhi(self.raw(), ty.0, UNNAMED)))
     }
 
     /// A direct call, with the function's calling convention.
@@ -242,11 +291,11 @@ impl Builder {
     }
 
     pub fn call_pointer(&self, signature: Type, pointer: Value, arguments: &[Value]) -> Value {
-        Value(llvm!(LLVMBuildCall2(
-            self.0,
+        Value::wrap(llvm!(LLVMBuildCall2(
+            self.raw(),
             signature.0,
-            pointer.0,
-            Value::list(arguments),
+            pointer.as_raw(),
+            Value::list(arguments).as_mut_ptr(),
             arguments.len() as u32,
             UNNAMED
         )))
@@ -256,50 +305,54 @@ impl Builder {
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
         let id = llvm!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
         assert!(id != 0, "LLVM has no intrinsic {name}");
-        let module = llvm!(LLVMGetGlobalParent(self.block().function().0));
+        let module = llvm!(LLVMGetGlobalParent(self.block().function().as_raw()));
         let function = llvm!(LLVMGetIntrinsicDeclaration(
             module,
             id,
             Type::list(overloads),
             overloads.len()
         ));
-        self.call(Value(function), arguments)
+        self.call(Value::wrap(function), arguments)
     }
 
     pub fn branch(&self, to: Block) -> Value {
-        Value(llvm!(LLVMBuildBr(self.0, to.0)))
+        Value::wrap(llvm!(LLVMBuildBr(self.raw(), to.as_raw())))
     }
 
     pub fn branch_if(&self, condition: Value, then: Block, otherwise: Block) -> Value {
-        Value(llvm!(LLVMBuildCondBr(
-            self.0,
-            condition.0,
-            then.0,
-            otherwise.0
+        Value::wrap(llvm!(LLVMBuildCondBr(
+            self.raw(),
+            condition.as_raw(),
+            then.as_raw(),
+            otherwise.as_raw()
         )))
     }
 
     pub fn switch(&self, value: Value, default: Block, cases: &[(i64, Block)]) -> Value {
         let switch = llvm!(LLVMBuildSwitch(
-            self.0,
-            value.0,
-            default.0,
+            self.raw(),
+            value.as_raw(),
+            default.as_raw(),
             cases.len() as u32
         ));
         for &(case, to) in cases {
-            llvm!(LLVMAddCase(switch, value.ty().const_int(case).0, to.0));
+            llvm!(LLVMAddCase(
+                switch,
+                value.ty().const_int(case).as_raw(),
+                to.as_raw()
+            ));
         }
-        Value(switch)
+        Value::wrap(switch)
     }
 
     pub fn ret(&self, value: Option<Value>) -> Value {
-        Value(match value {
-            Some(value) => llvm!(LLVMBuildRet(self.0, value.0)),
-            None => llvm!(LLVMBuildRetVoid(self.0)),
+        Value::wrap(match value {
+            Some(value) => llvm!(LLVMBuildRet(self.raw(), value.as_raw())),
+            None => llvm!(LLVMBuildRetVoid(self.raw())),
         })
     }
 
     pub fn unreachable(&self) -> Value {
-        Value(llvm!(LLVMBuildUnreachable(self.0)))
+        Value::wrap(llvm!(LLVMBuildUnreachable(self.raw())))
     }
 }

@@ -100,7 +100,7 @@ impl Context {
 
     /// An array of `i8` with exactly these bytes.
     pub fn const_bytes(self, bytes: &[u8]) -> Value {
-        Value(llvm!(LLVMConstStringInContext2(
+        Value::wrap(llvm!(LLVMConstStringInContext2(
             self.0,
             bytes.as_ptr().cast(),
             bytes.len(),
@@ -114,21 +114,21 @@ impl Context {
             text.as_ptr().cast(),
             text.len()
         ));
-        Value(llvm!(LLVMMetadataAsValue(self.0, string)))
+        Value::wrap(llvm!(LLVMMetadataAsValue(self.0, string)))
     }
 
     /// A node of constants and other metadata.
     pub fn metadata_node(self, items: &[Value]) -> Value {
         let mut items: Vec<_> = items
             .iter()
-            .map(|v| llvm!(LLVMValueAsMetadata(v.0)))
+            .map(|v| llvm!(LLVMValueAsMetadata(v.as_raw())))
             .collect();
         let node = llvm!(LLVMMDNodeInContext2(
             self.0,
             items.as_mut_ptr(),
             items.len()
         ));
-        Value(llvm!(LLVMMetadataAsValue(self.0, node)))
+        Value::wrap(llvm!(LLVMMetadataAsValue(self.0, node)))
     }
 
     /// A node whose first operand is itself, as loop identifiers and alias scopes are.
@@ -138,11 +138,11 @@ impl Context {
             std::ptr::null_mut(),
             0
         ));
-        let first = Value(llvm!(LLVMMetadataAsValue(self.0, own)));
+        let first = Value::wrap(llvm!(LLVMMetadataAsValue(self.0, own)));
         let node = self.metadata_node(&[&[first], items].concat());
         llvm!(llvm_sys::debuginfo::LLVMMetadataReplaceAllUsesWith(
             own,
-            LLVMValueAsMetadata(node.0)
+            LLVMValueAsMetadata(node.as_raw())
         ));
         node
     }

@@ -57,17 +57,17 @@ fn attribute_kind(name: &str) -> u32 {
 impl Value {
     fn global(self) -> LLVMValueRef {
         assert!(self.is_global(), "not a global: {self:?}");
-        self.0
+        self.as_raw()
     }
 
     fn function(self) -> LLVMValueRef {
         assert!(self.is_function(), "not a function: {self:?}");
-        self.0
+        self.as_raw()
     }
 
     fn variable(self) -> LLVMValueRef {
         assert!(self.is_variable(), "not a variable: {self:?}");
-        self.0
+        self.as_raw()
     }
 
     /// A function's signature, or the type that a variable holds.
@@ -115,7 +115,7 @@ impl Value {
     pub fn leave_comdat(self) {
         if self.is_function() || self.is_variable() {
             llvm!(llvm_sys::comdat::LLVMSetComdat(
-                self.0,
+                self.as_raw(),
                 std::ptr::null_mut()
             ));
         }
@@ -138,7 +138,7 @@ impl Value {
     }
 
     pub fn set_initializer(self, value: Value) {
-        llvm!(LLVMSetInitializer(self.variable(), value.0));
+        llvm!(LLVMSetInitializer(self.variable(), value.as_raw()));
     }
 
     pub fn is_read_only(self) -> bool {
@@ -154,7 +154,7 @@ impl Value {
     }
 
     pub fn is_intrinsic(self) -> bool {
-        self.is_function() && llvm!(LLVMGetIntrinsicID(self.0)) != 0
+        self.is_function() && llvm!(LLVMGetIntrinsicID(self.as_raw())) != 0
     }
 
     /// An intrinsic's name without its type suffixes, such as `llvm.sqrt`.
@@ -176,7 +176,10 @@ impl Value {
     /// The entry block comes first.
     pub fn blocks(self) -> Vec<Block> {
         let first = Block::new(llvm!(LLVMGetFirstBasicBlock(self.function())));
-        std::iter::successors(first, |b| Block::new(llvm!(LLVMGetNextBasicBlock(b.0)))).collect()
+        std::iter::successors(first, |b| {
+            Block::new(llvm!(LLVMGetNextBasicBlock(b.as_raw())))
+        })
+        .collect()
     }
 
     pub fn entry_block(self) -> Block {
@@ -191,7 +194,7 @@ impl Value {
     }
 
     pub fn append_block(self, name: &str) -> Block {
-        Block(llvm!(LLVMAppendBasicBlockInContext(
+        Block::wrap(llvm!(LLVMAppendBasicBlockInContext(
             self.context().0,
             self.function(),
             c_string(name).as_ptr()
@@ -202,7 +205,7 @@ impl Value {
     /// ptx_kernel, 75 is spir_func and 76 is spir_kernel.
     pub fn calling_convention(self) -> u32 {
         if self.is_call() {
-            llvm!(LLVMGetInstructionCallConv(self.0))
+            llvm!(LLVMGetInstructionCallConv(self.as_raw()))
         } else {
             llvm!(LLVMGetFunctionCallConv(self.function()))
         }
@@ -210,7 +213,7 @@ impl Value {
 
     pub fn set_calling_convention(self, number: u32) {
         if self.is_call() {
-            llvm!(LLVMSetInstructionCallConv(self.0, number));
+            llvm!(LLVMSetInstructionCallConv(self.as_raw(), number));
         } else {
             llvm!(LLVMSetFunctionCallConv(self.function(), number));
         }
@@ -221,9 +224,9 @@ impl Value {
         Block::erase_all(&self.blocks());
         self.leave_comdat();
         self.set_linkage(Linkage::External);
-        llvm!(LLVMGlobalClearMetadata(self.0));
-        if llvm!(LLVMHasPersonalityFn(self.0)) != 0 {
-            llvm!(LLVMSetPersonalityFn(self.0, std::ptr::null_mut()));
+        llvm!(LLVMGlobalClearMetadata(self.as_raw()));
+        if llvm!(LLVMHasPersonalityFn(self.as_raw())) != 0 {
+            llvm!(LLVMSetPersonalityFn(self.as_raw(), std::ptr::null_mut()));
         }
     }
 }
@@ -232,7 +235,11 @@ impl Value {
 impl Value {
     fn add(self, place: Place, attribute: LLVMAttributeRef) {
         if self.is_call() {
-            llvm!(LLVMAddCallSiteAttribute(self.0, place.index(), attribute));
+            llvm!(LLVMAddCallSiteAttribute(
+                self.as_raw(),
+                place.index(),
+                attribute
+            ));
         } else {
             llvm!(LLVMAddAttributeAtIndex(
                 self.function(),
@@ -245,7 +252,7 @@ impl Value {
     fn find(self, place: Place, name: &str) -> Option<LLVMAttributeRef> {
         let (index, kind) = (place.index(), attribute_kind(name));
         let found = if self.is_call() {
-            llvm!(LLVMGetCallSiteEnumAttribute(self.0, index, kind))
+            llvm!(LLVMGetCallSiteEnumAttribute(self.as_raw(), index, kind))
         } else {
             llvm!(LLVMGetEnumAttributeAtIndex(self.function(), index, kind))
         };
@@ -278,7 +285,7 @@ impl Value {
     pub fn remove_attribute(self, place: Place, name: &str) {
         if self.is_call() {
             llvm!(LLVMRemoveCallSiteEnumAttribute(
-                self.0,
+                self.as_raw(),
                 place.index(),
                 attribute_kind(name)
             ));
@@ -367,7 +374,7 @@ impl Value {
         ));
         let mut all = vec![std::ptr::null_mut(); count as usize];
         llvm!(LLVMGetAttributesAtIndex(
-            source.0,
+            source.as_raw(),
             from.index(),
             all.as_mut_ptr()
         ));

@@ -51,7 +51,7 @@ pub const FAST_MATH_ALL: u32 = 0x7f;
 impl Value {
     fn instruction(self) -> LLVMValueRef {
         assert!(self.is_instruction(), "not an instruction: {self:?}");
-        self.0
+        self.as_raw()
     }
 
     fn of(self, opcodes: &[Opcode]) -> LLVMValueRef {
@@ -59,16 +59,16 @@ impl Value {
             self.opcode().is_some_and(|o| opcodes.contains(&o)),
             "not {opcodes:?}: {self:?}"
         );
-        self.0
+        self.as_raw()
     }
 
     /// The opcode of an instruction or a constant expression. It is `None` for any other value, and
     /// for the rare opcodes that [`Opcode`] does not list.
     pub fn opcode(self) -> Option<Opcode> {
         if self.is_instruction() {
-            Opcode::from_raw(llvm!(LLVMGetInstructionOpcode(self.0)))
+            Opcode::from_raw(llvm!(LLVMGetInstructionOpcode(self.as_raw())))
         } else if self.is_constant_expression() {
-            Opcode::from_raw(llvm!(LLVMGetConstOpcode(self.0)))
+            Opcode::from_raw(llvm!(LLVMGetConstOpcode(self.as_raw())))
         } else {
             None
         }
@@ -76,7 +76,7 @@ impl Value {
 
     /// Whether it is an instruction with this opcode.
     pub fn is(self, opcode: Opcode) -> bool {
-        self.is_instruction() && llvm!(LLVMGetInstructionOpcode(self.0)) == opcode.raw()
+        self.is_instruction() && llvm!(LLVMGetInstructionOpcode(self.as_raw())) == opcode.raw()
     }
 
     pub fn is_call(self) -> bool {
@@ -84,7 +84,7 @@ impl Value {
     }
 
     pub fn block(self) -> Block {
-        Block(llvm!(LLVMGetInstructionParent(self.instruction())))
+        Block::wrap(llvm!(LLVMGetInstructionParent(self.instruction())))
     }
 
     pub fn next(self) -> Option<Value> {
@@ -97,9 +97,9 @@ impl Value {
             self.replace_uses_with(self.ty().poison());
         }
         if self.is_function() {
-            llvm!(LLVMDeleteFunction(self.0));
+            llvm!(LLVMDeleteFunction(self.as_raw()));
         } else if self.is_variable() {
-            llvm!(LLVMDeleteGlobal(self.0));
+            llvm!(LLVMDeleteGlobal(self.as_raw()));
         } else {
             llvm!(LLVMInstructionEraseFromParent(self.instruction()));
         }
@@ -109,7 +109,7 @@ impl Value {
     pub fn callee(self) -> Option<Value> {
         let target = self
             .is_call()
-            .then(|| Value(llvm!(LLVMGetCalledValue(self.0))))?
+            .then(|| Value::wrap(llvm!(LLVMGetCalledValue(self.as_raw()))))?
             .strip_casts();
         target.is_function().then_some(target)
     }
@@ -142,18 +142,18 @@ impl Value {
         let count = llvm!(LLVMCountIncoming(self.of(&[Opcode::Phi])));
         let pair = |i| {
             llvm!((
-                Value(LLVMGetIncomingValue(self.0, i)),
-                Block(LLVMGetIncomingBlock(self.0, i))
+                Value::wrap(LLVMGetIncomingValue(self.as_raw(), i)),
+                Block::wrap(LLVMGetIncomingBlock(self.as_raw(), i))
             ))
         };
         (0..count).map(pair).collect()
     }
 
-    pub fn add_incoming(self, mut value: Value, mut from: Block) {
+    pub fn add_incoming(self, value: Value, from: Block) {
         llvm!(LLVMAddIncoming(
             self.of(&[Opcode::Phi]),
-            &mut value.0,
-            &mut from.0,
+            &mut value.as_raw(),
+            &mut from.as_raw(),
             1
         ));
     }
@@ -172,7 +172,7 @@ impl Value {
             self.of(&[Opcode::ExtractValue, Opcode::InsertValue])
         ));
         llvm!(std::slice::from_raw_parts(
-            LLVMGetIndices(self.0),
+            LLVMGetIndices(self.as_raw()),
             count as usize
         ))
         .to_vec()
@@ -180,7 +180,7 @@ impl Value {
 
     fn aligned(self) -> LLVMValueRef {
         if self.is_variable() || self.is_function() {
-            return self.0;
+            return self.as_raw();
         }
         self.of(&[
             Opcode::Alloca,
@@ -223,18 +223,18 @@ impl Value {
     }
 
     pub fn has_no_signed_wrap(self) -> bool {
-        self.can_wrap() && llvm!(LLVMGetNSW(self.0)) != 0
+        self.can_wrap() && llvm!(LLVMGetNSW(self.as_raw())) != 0
     }
 
     pub fn has_no_unsigned_wrap(self) -> bool {
-        self.can_wrap() && llvm!(LLVMGetNUW(self.0)) != 0
+        self.can_wrap() && llvm!(LLVMGetNUW(self.as_raw())) != 0
     }
 
     /// Sets `nsw` and `nuw`, if this is an instruction that can overflow.
     pub fn set_no_wrap(self) -> Value {
         if self.can_wrap() {
-            llvm!(LLVMSetNSW(self.0, 1));
-            llvm!(LLVMSetNUW(self.0, 1));
+            llvm!(LLVMSetNSW(self.as_raw(), 1));
+            llvm!(LLVMSetNUW(self.as_raw(), 1));
         }
         self
     }
@@ -259,21 +259,21 @@ impl Value {
 
     /// Whether it is an `or` whose operands share no bit.
     pub fn is_disjoint_or(self) -> bool {
-        self.is(Opcode::Or) && llvm!(LLVMGetIsDisjoint(self.0)) != 0
+        self.is(Opcode::Or) && llvm!(LLVMGetIsDisjoint(self.as_raw())) != 0
     }
 
     /// Whether it is a `zext` of a value that is known not to be negative.
     pub fn extends_non_negative(self) -> bool {
-        self.is(Opcode::ZExt) && llvm!(LLVMGetNNeg(self.0)) != 0
+        self.is(Opcode::ZExt) && llvm!(LLVMGetNNeg(self.as_raw())) != 0
     }
 
     fn takes_fast_math(self) -> bool {
-        self.is_instruction() && llvm!(LLVMCanValueUseFastMathFlags(self.0)) != 0
+        self.is_instruction() && llvm!(LLVMCanValueUseFastMathFlags(self.as_raw())) != 0
     }
 
     pub fn fast_math(self) -> u32 {
         if self.takes_fast_math() {
-            llvm!(LLVMGetFastMathFlags(self.0))
+            llvm!(LLVMGetFastMathFlags(self.as_raw()))
         } else {
             0
         }
@@ -282,7 +282,7 @@ impl Value {
     /// Adds fast-math flags, if this is an instruction that takes them.
     pub fn set_fast_math(self, flags: u32) -> Value {
         if self.takes_fast_math() {
-            llvm!(LLVMSetFastMathFlags(self.0, flags));
+            llvm!(LLVMSetFastMathFlags(self.as_raw(), flags));
         }
         self
     }
@@ -302,16 +302,16 @@ impl Value {
             return llvm!(LLVMSetMetadata(
                 self.instruction(),
                 kind,
-                node.map_or(std::ptr::null_mut(), |n| n.0)
+                node.map_or(std::ptr::null_mut(), |n| n.as_raw())
             ));
         }
         match node {
             Some(node) => llvm!(LLVMGlobalSetMetadata(
-                self.0,
+                self.as_raw(),
                 kind,
-                LLVMValueAsMetadata(node.0)
+                LLVMValueAsMetadata(node.as_raw())
             )),
-            None => llvm!(LLVMGlobalEraseMetadata(self.0, kind)),
+            None => llvm!(LLVMGlobalEraseMetadata(self.as_raw(), kind)),
         }
     }
 }

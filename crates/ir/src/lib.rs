@@ -2,8 +2,10 @@
 //!
 //! [`Value`], [`Block`] and [`Type`] are copyable handles, as in LLVM itself. A [`Context`] and its
 //! types last until the process ends. A value or block lasts until it is erased, its module is
-//! dropped or linked into another, or passes run on its function. Look it up again after any of
-//! those. A method for one kind of value panics on another kind.
+//! dropped or linked into another, or a pass deletes it. Look it up again after any of those.
+//!
+//! With debug assertions, any use of an erased value or block panics, and so does a [`Builder`]
+//! whose position was erased. In every build, a method for one kind of value panics on another kind.
 
 /// Calls LLVM with live handles.
 macro_rules! llvm {
@@ -19,6 +21,7 @@ mod builder;
 mod clone;
 mod context;
 mod function;
+mod handle;
 mod instruction;
 mod module;
 mod raw;

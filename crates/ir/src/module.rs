@@ -112,7 +112,7 @@ impl Module {
         let (pipeline, machine) = (c_string(pipeline), machine.map_or(null_mut(), |m| m.0));
         with_options(false, |options| {
             llvm!(LLVMRunPassesOnFunction(
-                function.0,
+                function.as_raw(),
                 pipeline.as_ptr(),
                 machine,
                 options
@@ -189,7 +189,7 @@ impl Module {
 
     /// A new external function. If the name is taken, it gets a suffix.
     pub fn add_function(&self, name: &str, signature: Type) -> Value {
-        Value(llvm!(LLVMAddFunction(
+        Value::wrap(llvm!(LLVMAddFunction(
             self.0,
             c_string(name).as_ptr(),
             signature.0
@@ -203,7 +203,7 @@ impl Module {
     }
 
     pub fn add_variable(&self, name: &str, ty: Type, address_space: u32) -> Value {
-        Value(llvm!(LLVMAddGlobalInAddressSpace(
+        Value::wrap(llvm!(LLVMAddGlobalInAddressSpace(
             self.0,
             ty.0,
             c_string(name).as_ptr(),
@@ -229,14 +229,14 @@ impl Module {
             name.as_ptr(),
             nodes.as_mut_ptr()
         ));
-        nodes.into_iter().map(Value).collect()
+        nodes.into_iter().map(Value::wrap).collect()
     }
 
     pub fn add_named_metadata(&self, name: &str, node: Value) {
         llvm!(LLVMAddNamedMetadataOperand(
             self.0,
             c_string(name).as_ptr(),
-            node.0
+            node.as_raw()
         ));
     }
 

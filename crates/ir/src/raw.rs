@@ -1,6 +1,6 @@
 //! Converts to and from LLVM's own handles, for the calls that this crate does not wrap.
 
-use crate::{Block, Context, Module, Type, Value};
+use crate::{Context, Module, Type};
 use llvm_sys::prelude::*;
 
 macro_rules! raw_handles {
@@ -20,9 +20,7 @@ macro_rules! raw_handles {
 }
 
 raw_handles! {
-    Block LLVMBasicBlockRef,
     Context LLVMContextRef,
     Module LLVMModuleRef,
     Type LLVMTypeRef,
-    Value LLVMValueRef,
 }

@@ -121,40 +121,40 @@ impl Type {
             TypeKind::Vector(length) => {
                 Value::const_vector(&vec![self.element().const_int(value); length as usize])
             }
-            TypeKind::Int(bits @ ..64) => Value(llvm!(LLVMConstInt(
+            TypeKind::Int(bits @ ..64) => Value::wrap(llvm!(LLVMConstInt(
                 self.0,
                 value as u64 & ((1 << bits) - 1),
                 0
             ))),
-            TypeKind::Int(_) => Value(llvm!(LLVMConstInt(self.0, value as u64, 1))),
+            TypeKind::Int(_) => Value::wrap(llvm!(LLVMConstInt(self.0, value as u64, 1))),
             _ => panic!("{self:?} is not an integer type"),
         }
     }
 
     pub fn const_float(self, value: f64) -> Value {
         assert!(self.is_floating());
-        Value(llvm!(LLVMConstReal(self.0, value)))
+        Value::wrap(llvm!(LLVMConstReal(self.0, value)))
     }
 
     pub fn zero(self) -> Value {
-        Value(llvm!(LLVMConstNull(self.0)))
+        Value::wrap(llvm!(LLVMConstNull(self.0)))
     }
 
     pub fn poison(self) -> Value {
-        Value(llvm!(LLVMGetPoison(self.0)))
+        Value::wrap(llvm!(LLVMGetPoison(self.0)))
     }
 
     /// A constant of this array or struct type.
     pub fn const_aggregate(self, items: &[Value]) -> Value {
-        Value(match self.kind() {
+        Value::wrap(match self.kind() {
             TypeKind::Struct => llvm!(LLVMConstNamedStruct(
                 self.0,
-                Value::list(items),
+                Value::list(items).as_mut_ptr(),
                 items.len() as u32
             )),
             _ => llvm!(LLVMConstArray2(
                 self.element().0,
-                Value::list(items),
+                Value::list(items).as_mut_ptr(),
                 items.len() as u64
             )),
         })
