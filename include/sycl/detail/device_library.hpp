@@ -6,12 +6,11 @@
 
 #if defined(OXSYCL_TARGET_SPIRV) || defined(OXSYCL_TARGET_PTX)
 
+#include <sycl/detail/device_strings.hpp>
 #include <sycl/detail/math/device_complex.hpp>
 #include <sycl/detail/math/target.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses, misc-definitions-in-headers)
-#define OXSYCL_EXPORT extern "C" [[clang::sycl_external, gnu::always_inline]]
-
 #define OXSYCL_FORWARD_1(name, f32, f64)                                                           \
   OXSYCL_EXPORT float name##f(float x) { return f32(x); }                                          \
   OXSYCL_EXPORT double name(double x) { return f64(x); }
@@ -40,6 +39,11 @@ OXSYCL_FORWARD_2(fmin, __builtin_elementwise_minnum, __builtin_elementwise_minnu
 // `f` is the suffix that C's function names have for `T`. `TARGET(name)` is the target's function.
 #define OXSYCL_COMPOSED(T, f, TARGET)                                                              \
   OXSYCL_EXPORT T fma##f(T a, T b, T c) { return __builtin_elementwise_fma(a, b, c); }             \
+  OXSYCL_EXPORT T nan##f(const char *) { return __builtin_nan##f(""); }                            \
+  OXSYCL_EXPORT T nexttoward##f(T x, long double y) {                                              \
+    if (x == y || y != y) return T(y);                                                             \
+    return nextafter##f(x, y > x ? __builtin_inf##f() : -__builtin_inf##f());                      \
+  }                                                                                                \
   OXSYCL_EXPORT int ilogb##f(T x) { return TARGET(ilogb)(x); }                                     \
   OXSYCL_EXPORT T ldexp##f(T x, int n) { return TARGET(ldexp)(x, n); }                             \
   OXSYCL_EXPORT T scalbn##f(T x, int n) { return ldexp##f(x, n); }                                 \
@@ -95,23 +99,16 @@ OXSYCL_COMPOSED(double, , OXSYCL_F64)
 OXSYCL_COMPLEX(float, f, __mulsc3, __divsc3)
 OXSYCL_COMPLEX(double, , __muldc3, __divdc3)
 
-OXSYCL_EXPORT int abs(int x) { return x < 0 ? -x : x; }
-OXSYCL_EXPORT long labs(long x) { return x < 0 ? -x : x; }
-OXSYCL_EXPORT long long llabs(long long x) { return x < 0 ? -x : x; }
-
-OXSYCL_EXPORT int memcmp(const void *left, const void *right, __SIZE_TYPE__ size) {
-  const auto *a = static_cast<const unsigned char *>(left);
-  const auto *b = static_cast<const unsigned char *>(right);
-  for (; size != 0; --size, ++a, ++b)
-    if (*a != *b) return *a - *b;
-  return 0;
-}
-
-OXSYCL_EXPORT __SIZE_TYPE__ strlen(const char *text) {
-  __SIZE_TYPE__ length = 0;
-  while (text[length] != 0) ++length;
-  return length;
-}
+#define OXSYCL_INTEGER(T, prefix)                                                                  \
+  struct prefix##div_t {                                                                           \
+    T quot, rem;                                                                                   \
+  };                                                                                               \
+  OXSYCL_EXPORT prefix##div_t prefix##div(T x, T y) { return {x / y, x % y}; }                     \
+  OXSYCL_EXPORT T prefix##abs(T x) { return x < 0 ? -x : x; }
+OXSYCL_INTEGER(int, )
+OXSYCL_INTEGER(long, l)
+OXSYCL_INTEGER(long long, ll)
+OXSYCL_INTEGER(__INTMAX_TYPE__, imax)
 
 #ifdef OXSYCL_TARGET_PTX
 extern "C" int vprintf(const char *format, const void *arguments);

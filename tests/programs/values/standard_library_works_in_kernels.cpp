@@ -20,7 +20,8 @@
   E(conj(z * w)) E(conj(z / w)) E(abs(z)) E(arg(z)) E(norm(z)) E(proj(z)) E(polar(x * x, y))       \
   E(exp(z)) E(log(z)) E(log10(z)) E(pow(z, w)) E(pow(z, 3)) E(sqrt(z)) E(sin(z)) E(cos(z))         \
   E(tan(z)) E(sinh(z)) E(cosh(z)) E(tanh(z)) E(asin(z)) E(acos(z)) E(atan(z)) E(asinh(z))          \
-  E(acosh(z)) E(atanh(z)) E(isinf(abs(endless * w))) E(abs(w / endless))
+  E(acosh(z)) E(atanh(z)) E(isinf(abs(endless * w))) E(abs(w / endless))                           \
+  E(hypot(x, y, x)) E(scalbln(x, 2L)) E(llrint(x)) E(lround(x)) E(fpclassify(x))
 // clang-format on
 
 #define NAME(call) #call,
