@@ -46,6 +46,17 @@ inline void string_functions(checks &c) {
   EXPECT(std::strxfrm(text + 8, word, c.hide(4)) == 3 && std::strcmp(text + 8, "abc") == 0);
 }
 
+/// The optimiser would like to turn these loops over private memory into calls.
+inline void string_loops(checks &c) {
+  char text[64];
+  wchar_t wide[64];
+  for (int at = 0; at < 64; ++at) wide[at] = L'a', text[at] = 'a';
+  wide[c.hide(7)] = 0, text[c.hide(5)] = 0;
+  std::size_t length = 0;
+  while (wide[length] != 0) ++length;
+  EXPECT(std::strlen(text) == 5 && length == 7);
+}
+
 inline void integer_functions(checks &c) {
   const auto narrow = std::div(c.hide(-17), 5);
   const auto wide = std::div(c.hide(5000000003L), -10L);
@@ -80,7 +91,7 @@ inline void double_functions(checks &c) {
 inline void check_c_library() {
   sycl::queue q;
   ON_BOTH(q, [](checks &c) { memory_functions(c); });
-  ON_BOTH(q, [](checks &c) { string_functions(c); });
+  ON_BOTH(q, [](checks &c) { string_functions(c), string_loops(c); });
   ON_BOTH(q, [](checks &c) { integer_functions(c), math_functions(c); });
   if (q.get_device().has(sycl::aspect::fp64)) ON_BOTH(q, [](checks &c) { double_functions(c); });
 }

@@ -26,6 +26,16 @@ pub fn supply(build: &Build, program: &Program) -> Result<()> {
     Ok(())
 }
 
+/// Keeps the optimiser from turning a loop into a call, which the library comes too early to define.
+pub fn keep_string_loops(module: &Module) {
+    for function in module.functions() {
+        if !function.is_declaration() {
+            function.set_string_attribute("no-builtin-strlen", "");
+            function.set_string_attribute("no-builtin-wcslen", "");
+        }
+    }
+}
+
 /// Whether the module lacks the definition of a function with a wanted name.
 pub fn needs(module: &Module, wanted: impl Fn(&str) -> bool) -> bool {
     let is_needed = |f: Value| f.is_declaration() && !f.is_intrinsic() && wanted(&f.name());

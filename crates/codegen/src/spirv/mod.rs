@@ -79,6 +79,7 @@ impl Gpu for Spirv {
         local_memory::lower_static(module)?;
         local_base::lower(program);
         printf::lower(module)?;
+        gpu::library::keep_string_loops(module);
         // Without this, the device may not fuse a multiplication with an addition.
         module.add_named_metadata(
             "opencl.enable.FP_CONTRACT",
