@@ -212,11 +212,13 @@ def layouts(toolkit, tmp_path_factory):
           attempt<class Swapped>(q, [=] { *out = PICK(first, second); });
           attempt<class Agrees>(q, [=] { *out = first + PICK(1, 2); });
           std::printf("%ld\\n", *out);
-        #ifndef __SYCL_DEVICE_ONLY__
-          [] {}();
+        #ifdef __SYCL_DEVICE_ONLY__
+          attempt<class Twice>(q, [=] { *out = 4; });
+          attempt<class Twice>(q, [=] { *out = 5; });
+        #else
+          attempt<class Twice>(q, [=] { *out = 6; });
+          attempt<class Twice>(q, [=] { *out = 7; });
         #endif
-          attempt<class Renamed>(q, [=] { *out = 4; });
-          attempt<class Renamed>(q, [=] { *out = 5; });
         }
         """
     )
@@ -233,4 +235,4 @@ def test_differing_layouts_are_errors_that_name_the_kernel(toolkit, layouts, bac
     assert "Larger" in larger
     assert "Swapped" in swapped and "'first'" in swapped and "'second'" in swapped
     assert rest[:2] == ["ran", "3"]
-    assert "the lambda of line" in rest[2] and "Renamed" in rest[3]
+    assert ["the lambda of line" in line and "Twice" in line for line in rest[2:]] == [True, True]

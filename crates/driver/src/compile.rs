@@ -1,10 +1,12 @@
 //! Compiles one source file. The host pass and the device passes run in parallel, and the device
 //! bitcode is then embedded in the host's output, so that a build tool sees one ordinary object.
 
+use crate::cleanup::{Scratch, Unfinished};
 use crate::embed;
 use crate::host_view::{DeviceView, Extras, HostView};
+use crate::input::Input;
 use crate::options::{Mode, Options, Source};
-use crate::pass::{self, DevicePass};
+use crate::pass::{self, DevicePass, HostForm};
 use crate::source::dependencies::{self, Files};
 use crate::source::{self, contains};
 use crate::toolchain::{self, Toolchain};
@@ -53,23 +55,14 @@ pub fn compile(
     source: &Source,
     output: Option<&Path>,
 ) -> Result<()> {
-    let scratch = toolchain::scratch()?;
-    let mut readable = source.clone();
-    if source.path == Path::new("-") {
-        // Standard input is saved to a file, because several passes read it.
-        readable.path = scratch.path().join("stdin");
-        toolchain::write(&readable.path, std::io::read_to_string(std::io::stdin())?)?;
-    }
-    // A source that cannot be read counts as empty here, and Clang reports the error.
-    let text = Some(&readable.path)
-        .filter(|path| path.is_file())
-        .map(std::fs::read);
-    let text = text.and_then(Result::ok).unwrap_or_default();
+    let scratch = Scratch::new()?;
+    let (input, text) = Input::open(&source.path, scratch.path())?;
     let job = Job {
         toolchain,
         options,
         unit: pass::unit_id(options, source, &text)?,
-        source: readable,
+        source,
+        input,
         output,
         scratch: scratch.path(),
     };
@@ -88,6 +81,9 @@ pub fn compile(
     {
         return job.host(Extras::None);
     }
+    let _unfinished = output
+        .filter(|_| options.mode != Mode::SyntaxOnly)
+        .and_then(Unfinished::new);
     let host_wrote = AtomicBool::new(false);
     let result = job.all_passes(&host_wrote);
     if let (Err(_), Some(output)) = (
@@ -104,7 +100,8 @@ struct Job<'a> {
     toolchain: &'a Toolchain,
     options: &'a Options,
     unit: String,
-    source: Source,
+    source: &'a Source,
+    input: Input,
     output: Option<&'a Path>,
     scratch: &'a Path,
 }
@@ -196,7 +193,7 @@ impl Job<'_> {
             command.arg("-o").arg(output);
         }
         command.args(extras.flags());
-        toolchain::run_attached(command.args(["-x", &source.language]).arg(&source.path))
+        toolchain::run_attached(self.input.add_to(&mut command, &source.language)?)
     }
 
     fn device_pass(&self, target: Target) -> (DevicePass<'_>, PathBuf) {
@@ -208,7 +205,7 @@ impl Job<'_> {
 
     fn preprocess(&self, target: Target) -> Result<Vec<u8>> {
         let (pass, file) = self.device_pass(target);
-        pass.preprocess(&self.source.path, &file)
+        pass.preprocess(&self.input, &file)
     }
 
     fn device(&self, target: Target, text: Vec<u8>) -> Result<Option<DeviceView>> {
@@ -223,14 +220,17 @@ impl Job<'_> {
             unit: Some(&self.unit),
             keeps_debug_info: pass.has_debug_info,
         };
-        let prepared = codegen::prepare(&pass.compile(&text, &file)?, &preparation)?;
+        let prepared = pass.build(&text, &file, &preparation)?;
         Ok(Some(DeviceView { prepared, text }))
     }
 
     fn embed(&self, mut views: Vec<DeviceView>, extras: Extras) -> Result<()> {
         let extras = extras.left_in(self.output);
         if views.iter().any(DeviceView::needs_host_view) {
-            let host = self.host_view(&views, extras)?;
+            let mut host = self.host_view(&views, extras)?;
+            if !views.iter().all(|view| host.lines_up_with(view)) {
+                host.use_printed_lines(&self.describe_host(HostForm::Preprocessed)?);
+            }
             views.iter_mut().for_each(|view| host.reconcile(view));
         }
         let unit = Unit {
@@ -277,9 +277,19 @@ impl Job<'_> {
                 return Ok(host);
             }
         }
-        let (source, file) = (&self.source.path, self.scratch.join("host.bc"));
-        let bitcode = pass::describe_host(self.toolchain, self.options, &self.unit, source, &file)?;
-        HostView::of_bitcode(&bitcode)
+        HostView::of_bitcode(&self.describe_host(HostForm::Bitcode)?)
+    }
+
+    fn describe_host(&self, form: HostForm) -> Result<Vec<u8>> {
+        let file = self.scratch.join("host");
+        pass::describe_host(
+            self.toolchain,
+            self.options,
+            &self.unit,
+            &self.input,
+            form,
+            &file,
+        )
     }
 
     /// Appends the device passes' headers and a digest of their text to preprocessed output. ccache
@@ -319,7 +329,7 @@ impl Job<'_> {
             .map(|output| output.with_extension("d"));
         let file = options.value("-MF").map(PathBuf::from).or(beside_output);
         (options.has("-MD") || options.has("-MMD"))
-            .then(|| file.unwrap_or_else(|| in_current_folder(&self.source, "d")))
+            .then(|| file.unwrap_or_else(|| in_current_folder(self.source, "d")))
     }
 
     fn add_dependencies(&self, files: &Files) -> Result<()> {

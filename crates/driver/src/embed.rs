@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use oxsycl_codegen as codegen;
 use oxsycl_codegen::unit::{SECTION, Unit};
 use oxsycl_ir::{Context, Linkage, Module, Visibility};
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -17,7 +18,7 @@ pub fn into_object(
     unit: &Unit,
     object: &Path,
     scratch: &Path,
-    edits: Vec<String>,
+    edits: Vec<OsString>,
 ) -> Result<()> {
     if !object.is_file() {
         return Ok(());
@@ -41,15 +42,21 @@ pub fn into_object(
     let file = scratch.join("unit");
     toolchain::write(&file, unit.encode())?;
     let mut arguments = edits;
-    arguments.push(format!("--add-section={SECTION}={}", file.display()));
-    let symbol = |marker| format!("--add-symbol={marker}={SECTION}:0,weak,hidden");
+    arguments.push(toolchain::with_path(
+        &format!("--add-section={SECTION}="),
+        &file,
+    ));
+    let symbol = |marker| format!("--add-symbol={marker}={SECTION}:0,weak,hidden").into();
     arguments.extend(unit.markers().into_iter().map(symbol));
     for (local, symbol) in unit.exported_locals() {
-        arguments.extend([
-            format!("--globalize-symbol={local}"),
-            format!("--set-symbol-visibility={local}=hidden"),
-            format!("--redefine-sym={local}={symbol}"),
-        ]);
+        arguments.extend(
+            [
+                format!("--globalize-symbol={local}"),
+                format!("--set-symbol-visibility={local}=hidden"),
+                format!("--redefine-sym={local}={symbol}"),
+            ]
+            .map(OsString::from),
+        );
     }
     edit_object(toolchain, object, &arguments, scratch)
 }
@@ -57,17 +64,11 @@ pub fn into_object(
 pub fn edit_object(
     toolchain: &Toolchain,
     object: &Path,
-    arguments: &[String],
+    arguments: &[OsString],
     scratch: &Path,
 ) -> Result<()> {
     let arguments = toolchain::response_file(&scratch.join("objcopy"), arguments)?;
-    toolchain::run(
-        toolchain
-            .tool("llvm-objcopy")
-            .arg(arguments)
-            .arg("--")
-            .arg(object),
-    )
+    toolchain.objcopy(&[arguments], object)
 }
 
 /// What to append to the host's assembly.

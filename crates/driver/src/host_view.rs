@@ -1,5 +1,5 @@
-//! Compares the host pass's view of a source's kernels with that of each device pass, to find
-//! function objects whose layouts differ and to match up their static variables.
+//! Compares the host pass's view of a source's kernels with that of each device pass, to pair
+//! them up, to find function objects whose layouts differ, and to match their static variables.
 //!
 //! Parsing takes most of a pass's time, so the host's view normally comes from the pass that makes
 //! the object. That pass adds debug information, and keeps a copy of its unoptimised bitcode in a
@@ -7,11 +7,13 @@
 //! information may have left something out, the host pass runs once more.
 
 use crate::options::{Mode, Options};
+use crate::source::printed_lines::PrintedLines;
 use crate::{log, pass, toolchain};
 use anyhow::{Context as _, Result};
 use object::{Object, ObjectSection};
-use oxsycl_codegen::{Layouts, Prepared, Statics};
+use oxsycl_codegen::{Layouts, Partner, Prepared, Statics};
 use oxsycl_ir::{Context, Module};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -80,7 +82,7 @@ impl Extras {
     }
 
     /// The arguments that make `llvm-objcopy` remove the extras.
-    pub fn removal(self) -> Vec<String> {
+    pub fn removal(self) -> Vec<OsString> {
         let types =
             "abbrev addr aranges frame info line line_str loclists names rnglists str str_offsets";
         let types = types.split(' ').map(|name| format!(".debug_{name}"));
@@ -91,7 +93,7 @@ impl Extras {
         };
         sections
             .iter()
-            .map(|name| format!("--remove-section={name}"))
+            .map(|name| format!("--remove-section={name}").into())
             .collect()
     }
 }
@@ -131,26 +133,29 @@ impl HostView {
     /// Whether no kernel's layout differs from the device pass's, and each of that pass's static
     /// variables has a match.
     pub fn agrees_with(&self, DeviceView { prepared, text }: &DeviceView) -> bool {
-        let mut kernels = prepared
-            .part
-            .kernels
-            .iter()
-            .map(|kernel| &kernel.record.name);
         let mut locals = prepared.local_statics();
-        kernels.all(|name| {
-            prepared
-                .layouts
-                .difference(&self.layouts, name, text)
-                .is_none()
-        }) && locals.all(|symbol| {
-            prepared
-                .statics
-                .host_symbol(&self.statics, symbol, text)
-                .is_some()
-        })
+        prepared.layouts.are_all_in(&self.layouts)
+            && locals.all(|symbol| {
+                prepared
+                    .statics
+                    .host_symbol(&self.statics, symbol, text)
+                    .is_some()
+            })
     }
 
-    /// Marks the kernels that must not be launched, and gives variables their host's symbols.
+    pub fn lines_up_with(&self, view: &DeviceView) -> bool {
+        view.prepared.layouts.line_up_with(&self.layouts)
+    }
+
+    /// Numbers the kernels' lines as a device pass does. `text` is the host's preprocessed source.
+    pub fn use_printed_lines(&mut self, text: &[u8]) {
+        let printed = PrintedLines::of(text);
+        self.layouts
+            .renumber_lines(|file, line| printed.line(file, line));
+    }
+
+    /// Gives kernels and variables the names that the host has for them, and marks the kernels that
+    /// must not be launched.
     pub fn reconcile(&self, DeviceView { prepared, text }: &mut DeviceView) {
         let Prepared {
             part,
@@ -158,16 +163,23 @@ impl HostView {
             statics,
             ..
         } = prepared;
-        for kernel in &mut part.kernels {
-            kernel.record.layout_mismatch =
-                layouts.difference(&self.layouts, &kernel.record.name, text);
+        let mut partners = layouts.partners(&self.layouts);
+        part.kernels.retain_mut(|kernel| {
+            match partners.remove(kernel.record.name.as_str()) {
+                Some(Partner::Found { name, difference }) => {
+                    (kernel.record.name, kernel.record.layout_mismatch) = (name, difference);
+                }
+                Some(Partner::Missing) => return false,
+                None => {}
+            }
             if let Some(difference) = &kernel.record.layout_mismatch {
                 log::warning(format!(
                     "kernel '{}' cannot be launched on {}: {difference}",
                     kernel.shown, part.target
                 ));
             }
-        }
+            true
+        });
         for symbol in part
             .variables
             .iter_mut()

@@ -5,6 +5,7 @@
 //! gathers their units into one section. A member that only device code needs is pulled in by
 //! asking for its marker symbol (see `unit::marker`).
 
+use crate::cleanup::Scratch;
 use crate::options::{Argument, Options};
 use crate::toolchain::{self, Toolchain};
 use crate::tools::BuildTools;
@@ -14,6 +15,7 @@ use object::{Object, ObjectSection};
 use oxsycl_codegen::unit::{self, Unit};
 use oxsycl_codegen::{self as codegen, Build, Image, Target, Tools, in_parallel};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
@@ -22,7 +24,7 @@ const LONG_COMMAND: usize = 100_000;
 
 /// Links the program. `program` is the compiler that links the host's code, and defaults to Clang.
 pub fn link(toolchain: &Toolchain, options: &Options, program: Option<&str>) -> Result<()> {
-    let scratch = toolchain::scratch()?;
+    let scratch = Scratch::new()?;
     let mut linker = Linker {
         toolchain,
         program,
@@ -31,13 +33,13 @@ pub fn link(toolchain: &Toolchain, options: &Options, program: Option<&str>) -> 
     };
     for (index, argument) in options.arguments.iter().enumerate() {
         match argument {
-            Argument::Flag(words) => linker.words.extend_from_slice(words),
-            Argument::LinkerInput(file) => linker.words.push(file.clone()),
+            Argument::Flag(words) => linker.words.extend(words.iter().map(OsString::from)),
+            Argument::LinkerInput(file) => linker.words.push(file.into()),
             Argument::Source(source) => {
                 let stem = source.path.file_stem().unwrap_or_default().display();
                 let object = scratch.path().join(format!("{stem}-{index}.o"));
                 compile::compile(toolchain, options, source, Some(&object))?;
-                linker.words.push(object.display().to_string());
+                linker.words.push(object.into());
             }
         }
     }
@@ -48,12 +50,11 @@ pub fn link(toolchain: &Toolchain, options: &Options, program: Option<&str>) -> 
     let units = linker.used_units()?;
     refuse_namesakes(&units)?;
     let mut additions = linker.device_objects(options, &units)?;
-    additions.extend(variable_requests(&units));
-    additions.extend(linker.runtime());
+    let requests = variable_requests(&units).into_iter();
+    additions.extend(requests.chain(linker.runtime()).map(OsString::from));
     toolchain::run_attached(&mut linker.command(&additions, output)?)?;
     if !units.is_empty() && output.is_file() {
-        let remove = ["--remove-section", unit::SECTION, "--"];
-        toolchain::run(toolchain.tool("llvm-objcopy").args(remove).arg(output))?;
+        toolchain.objcopy(&["--remove-section", unit::SECTION], output)?;
     }
     Ok(())
 }
@@ -61,12 +62,12 @@ pub fn link(toolchain: &Toolchain, options: &Options, program: Option<&str>) -> 
 struct Linker<'a> {
     toolchain: &'a Toolchain,
     program: Option<&'a str>,
-    words: Vec<String>,
+    words: Vec<OsString>,
     scratch: &'a Path,
 }
 
 impl Linker<'_> {
-    fn command(&self, additions: &[String], output: &Path) -> Result<Command> {
+    fn command(&self, additions: &[OsString], output: &Path) -> Result<Command> {
         let mut command = self
             .program
             .map_or_else(|| self.toolchain.clang(), Command::new);
@@ -74,7 +75,7 @@ impl Linker<'_> {
             command.arg("-Qunused-arguments");
         }
         let words = [&self.words, additions].concat();
-        if words.iter().map(String::len).sum::<usize>() > LONG_COMMAND {
+        if words.iter().map(|word| word.len()).sum::<usize>() > LONG_COMMAND {
             command.arg(toolchain::response_file(
                 &self.scratch.join("link"),
                 &words,
@@ -101,7 +102,7 @@ impl Linker<'_> {
     }
 
     fn used_units(&self) -> Result<Vec<Unit>> {
-        let may_have_archives = (self.words.iter())
+        let may_have_archives = (self.words.iter().map(|word| word.to_string_lossy()))
             .any(|word| word.starts_with("-l") || word.starts_with("-Wl,") || word.ends_with(".a"));
         let mut wanted = BTreeSet::new();
         loop {
@@ -119,9 +120,9 @@ impl Linker<'_> {
     fn trial_link(&self, wanted: &BTreeSet<String>) -> Result<Vec<Unit>> {
         let lenient =
             "-Wl,--no-gc-sections,--warn-unresolved-symbols,--no-fatal-warnings,-z,muldefs,-S";
-        let mut additions = vec![lenient.to_owned()];
-        additions.extend(wanted.iter().cloned());
-        additions.extend(self.runtime());
+        let mut additions = vec![lenient.into()];
+        additions.extend(wanted.iter().map(OsString::from));
+        additions.extend(self.runtime().into_iter().map(OsString::from));
         let output = self.scratch.join("trial");
         toolchain::run_quietly(&mut self.command(&additions, &output)?)?;
         if !output.exists() {
@@ -138,7 +139,7 @@ impl Linker<'_> {
     }
 
     /// Builds the images, and returns the objects that hold and register them.
-    fn device_objects(&self, options: &Options, units: &[Unit]) -> Result<Vec<String>> {
+    fn device_objects(&self, options: &Options, units: &[Unit]) -> Result<Vec<OsString>> {
         let has = |target| {
             units
                 .iter()
@@ -183,14 +184,14 @@ impl Linker<'_> {
         );
         let save = |(index, object)| {
             let file = self.scratch.join(format!("device-{index}.o"));
-            toolchain::write(&file, object).map(|()| file.display().to_string())
+            toolchain::write(&file, object).map(|()| file.into_os_string())
         };
         let mut words = objects
             .into_iter()
             .enumerate()
             .map(save)
             .collect::<Result<Vec<_>>>()?;
-        words.push("-lm".to_owned());
+        words.push("-lm".into());
         Ok(words)
     }
 }

@@ -6,9 +6,11 @@
 //! *images* from them, and links those into the program. An image is code for one target, with a
 //! table of the kernels in it.
 
+mod cleanup;
 mod compile;
 mod embed;
 mod host_view;
+mod input;
 mod link;
 mod log;
 mod options;
@@ -51,6 +53,7 @@ fn run() -> Result<ExitCode> {
                 .map_err(|word| anyhow!("{word:?} is not UTF-8"))
         })
         .collect::<Result<Vec<_>>>()?;
+    cleanup::watch_signals().context("cannot watch for signals")?;
     match arguments.first().map(String::as_str) {
         Some("--source-build") => return source_build::serve(),
         Some("--source-build-identity") => source_build::print_identity()?,

@@ -1,14 +1,16 @@
 //! Builds the Clang command lines of the host pass and the device passes, and decides which of the
 //! user's flags each one gets.
 
+use crate::input::Input;
+use crate::log::Diagnostics;
 use crate::options::{Options, Source};
 use crate::toolchain::{self, Toolchain};
 use anyhow::Result;
-use oxsycl_codegen::{NvidiaGpu, Target, names};
+use oxsycl_codegen::{NvidiaGpu, Preparation, Prepared, Target, names, prepare};
 use std::env;
 use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Prefixes of the options that device passes do not get. They affect only the host's code, or
@@ -128,9 +130,11 @@ pub fn host<'a>(
 /// Flags for bitcode that is not optimised yet, but has all the attributes that the optimiser uses.
 const TO_BITCODE: [&str; 5] = ["-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o"];
 /// Flags for debug information on every type. For optimised PTX, `-g` would give only line numbers.
-const DESCRIBE_TYPES: [&str; 4] = [
+const DESCRIBE_TYPES: [&str; 6] = [
     "-Xclang",
     "-debug-info-kind=standalone",
+    "-Xclang",
+    "-debug-forward-template-params",
     "-Xclang",
     "-dwarf-version=5",
 ];
@@ -149,14 +153,8 @@ pub fn describe_layouts() -> impl Iterator<Item = &'static str> {
     DESCRIBE_TYPES.into_iter().chain(cheaper)
 }
 
-/// The host's unoptimised bitcode, with debug information for every type.
-pub fn describe_host(
-    toolchain: &Toolchain,
-    options: &Options,
-    unit: &str,
-    source: &Path,
-    output: &Path,
-) -> Result<Vec<u8>> {
+/// A host pass that sees the source as the real one does, but writes none of its other files.
+fn repeat_host(toolchain: &Toolchain, options: &Options, unit: &str) -> Command {
     // These define macros, on which a class's members may depend.
     let defines_macros = |flag: &&String| {
         let starts = [
@@ -173,16 +171,32 @@ pub fn describe_host(
     let flags = flags.iter().chain(options.flags().filter(defines_macros));
     let mut command = host(toolchain, unit, flags);
     // The sanitizers that need link-time optimisation would refuse to run here.
+    command.args(["-w", "-fno-sanitize=cfi"]);
     command
-        .args(["-w", "-fno-sanitize=cfi"])
-        .args(describe_layouts());
-    toolchain::run_quietly(
-        command
-            .args(TO_BITCODE)
-            .arg(output)
-            .arg("-xc++")
-            .arg(source),
-    )?;
+}
+
+/// What to ask of a repeated host pass.
+#[derive(Clone, Copy)]
+pub enum HostForm {
+    /// Unoptimised bitcode, with debug information for every type.
+    Bitcode,
+    Preprocessed,
+}
+
+pub fn describe_host(
+    toolchain: &Toolchain,
+    options: &Options,
+    unit: &str,
+    source: &Input,
+    form: HostForm,
+    output: &Path,
+) -> Result<Vec<u8>> {
+    let mut command = repeat_host(toolchain, options, unit);
+    match form {
+        HostForm::Bitcode => command.args(describe_layouts()).args(TO_BITCODE),
+        HostForm::Preprocessed => command.args(["-E", "-o"]),
+    };
+    toolchain::run_quietly(source.add_to(command.arg(output), "c++")?)?;
     toolchain::read(output)
 }
 
@@ -201,11 +215,36 @@ fn target_flags(target: Target, gpu: NvidiaGpu) -> Vec<String> {
     flags.split(' ').map(str::to_owned).collect()
 }
 
+const MODULE_START: &[u8] = b"#pragma clang module build unit
+module unit {}
+#pragma clang module contents
+#pragma clang module begin unit
+";
+const MODULE_END: &[u8] = b"
+#pragma clang module end
+#pragma clang module endbuild
+#pragma clang module import unit
+";
+const MODULE_FLAGS: [&str; 3] = [
+    "-fmodules",
+    "-fno-implicit-modules",
+    "-fno-implicit-module-maps",
+];
+
+/// Whether a pass failed while it generated code. An error in the source itself would only recur.
+fn may_be_about_host_code(error: &anyhow::Error) -> bool {
+    let signs = ["target feature", "cannot compile this", "Stack dump"];
+    (error.downcast_ref())
+        .is_none_or(|Diagnostics(text)| signs.iter().any(|sign| text.contains(sign)))
+}
+
 pub struct DevicePass<'a> {
     toolchain: &'a Toolchain,
     target: Target,
     flags: Vec<String>,
     pub has_debug_info: bool,
+    /// A virtual file system, in which headers are found too.
+    pub overlay: Option<PathBuf>,
 }
 
 impl<'a> DevicePass<'a> {
@@ -230,6 +269,7 @@ impl<'a> DevicePass<'a> {
             target,
             flags,
             has_debug_info: false,
+            overlay: None,
         }
     }
 
@@ -282,36 +322,82 @@ impl<'a> DevicePass<'a> {
         kept
     }
 
-    pub fn preprocess(&self, source: &Path, output: &Path) -> Result<Vec<u8>> {
+    fn preprocessor(&self) -> Command {
         let mut command = self.toolchain.clang();
-        command.args(&self.flags).args(["-E", "-o"]).arg(output);
-        toolchain::run(command.arg("-xc++").arg(source))?;
+        command.args(&self.flags);
+        if let Some(overlay) = &self.overlay {
+            command.arg("-ivfsoverlay").arg(overlay);
+        }
+        command
+    }
+
+    pub fn preprocess(&self, source: &Input, output: &Path) -> Result<Vec<u8>> {
+        let mut command = self.preprocessor();
+        toolchain::run(source.add_to(command.args(["-E", "-o"]).arg(output), "c++")?)?;
         toolchain::read(output)
     }
 
     /// Preprocesses the source with its include directives kept, and also returns the log in which
     /// Clang lists its search path.
     pub fn trace_includes(&self, source: &Path, output: &Path) -> Result<(Vec<u8>, String)> {
-        let mut command = self.toolchain.clang();
-        command
-            .args(&self.flags)
-            .args(["-w", "-v", "-E", "-dI", "-o"])
-            .arg(output);
+        let mut command = self.preprocessor();
+        command.args(["-w", "-v", "-E", "-dI", "-o"]).arg(output);
         let log = toolchain::run_quietly(command.arg("-xc++").arg(source))?;
         Ok((toolchain::read(output)?, log))
     }
 
+    /// Compiles preprocessed text, and prepares the result for linking.
+    ///
+    /// Clang also emits the vtables that the source defines, with their host-only functions. If a
+    /// GPU target cannot express one of those, the text is compiled again as a Clang module, of
+    /// which only the device code is emitted. That is not the first choice, because another unit's
+    /// kernel may need such a vtable.
+    pub fn build(&self, text: &[u8], file: &Path, preparation: &Preparation) -> Result<Prepared> {
+        let attempt = |text: &[u8], flags: &[&str]| {
+            prepare(&self.compile_with(text, file, flags)?, preparation)
+        };
+        attempt(text, &[]).or_else(|error| {
+            if self.target == Target::Cpu || !may_be_about_host_code(&error) {
+                return Err(error);
+            }
+            let module = [MODULE_START, text, MODULE_END].concat();
+            attempt(&module, &MODULE_FLAGS).map_err(|_| error)
+        })
+    }
+
     /// Turns preprocessed text into LLVM IR, by way of `file`.
     pub fn compile(&self, text: &[u8], file: &Path) -> Result<Vec<u8>> {
+        self.compile_with(text, file, &[])
+    }
+
+    fn compile_with(&self, text: &[u8], file: &Path, flags: &[&str]) -> Result<Vec<u8>> {
         let output = file.with_extension("ir");
         toolchain::write(file, text)?;
         let mut command = self.toolchain.clang();
         command
             .args(self.second_stage_flags())
+            .args(flags)
+            .arg("-fno-crash-diagnostics")
             .args(TO_BITCODE)
             .arg(&output);
-        command.arg(format!("-fdebug-prefix-map={}=device-pass", file.display()));
-        if self.target != Target::Cpu {
+        let mut mapping = toolchain::with_path("-fdebug-prefix-map=", file);
+        mapping.push("=device-pass");
+        command.arg(mapping);
+        // Clang's own temporary files then go away with ours. It cannot make them below a `%`.
+        let folder = file
+            .parent()
+            .filter(|folder| !folder.to_string_lossy().contains('%'));
+        command.env("TMPDIR", folder.unwrap_or(Path::new("/tmp")));
+        if self.target == Target::Cpu {
+            // A device pass asks its auxiliary target how to mangle `__bf16`, which <immintrin.h>
+            // uses, and crashes if it has none. This target adds no built-in functions of its own.
+            command.args([
+                "-Xclang",
+                "-aux-triple",
+                "-Xclang",
+                "spir64-unknown-unknown",
+            ]);
+        } else {
             // Clang mixes up address spaces in the code that host-only virtual functions pull in.
             // So GPU targets get textual IR: unlike bitcode it can hold such an invalid call, and
             // an invalid list of constructors can be commented out of it.

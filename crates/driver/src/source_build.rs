@@ -2,6 +2,8 @@
 //! request from standard input, runs one device pass, and writes the images to standard output.
 //! `oxsycl_image::source_build` defines the protocol.
 
+use crate::cleanup::Scratch;
+use crate::input::Input;
 use crate::log::{self, Diagnostics};
 use crate::options::{Argument, Mode, Options};
 use crate::pass::DevicePass;
@@ -73,23 +75,16 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         oxsycl_image::Target::HostSymbols => bail!("source cannot be built into a running program"),
     };
     let options = parse_options(&request.options).context(BadOptions)?;
-    let (toolchain, scratch) = (Toolchain::find()?, toolchain::scratch()?);
+    let (toolchain, scratch) = (Toolchain::find()?, Scratch::new()?);
     let file = scratch.path().join("source.ii");
-    let overlay = write_overlay(&request, scratch.path())?
-        .display()
-        .to_string();
+    let overlay = write_overlay(&request, scratch.path())?;
     let mut pass = DevicePass::new(&toolchain, &options, target, "source");
-    pass.add([
-        "-ivfsoverlay",
-        &overlay,
-        "-iquote",
-        ".",
-        "-idirafter",
-        ".",
-        "-fno-color-diagnostics",
-    ]);
+    pass.overlay = Some(overlay);
+    pass.add(["-iquote", ".", "-idirafter", ".", "-fno-color-diagnostics"]);
     let source = write_source(&request, scratch.path())?;
-    let text = pass.preprocess(&source, &file).map_err(blame_options)?;
+    let text = pass
+        .preprocess(&Input::of_file(source.clone()), &file)
+        .map_err(blame_options)?;
     let files = dependencies::included_files(&text).into_keys().collect();
     let (bitcode, searches) = std::thread::scope(|scope| {
         let searches = scope.spawn(|| search_again(&request, &pass, &source, files));
@@ -194,15 +189,16 @@ fn write_source(request: &Request, scratch: &Path) -> Result<PathBuf> {
 fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
     let mut roots = Vec::new();
     for (index, (name, text)) in request.includes.iter().enumerate() {
-        let file = scratch.join(format!(".include-{index}"));
-        toolchain::write(&file, text)?;
+        let file = format!(".include-{index}");
+        toolchain::write(&scratch.join(&file), text)?;
         let name = absolute(name).context("an include file has no name")?;
         roots.push(
             json!({"type": "file", "name": name.to_string_lossy(), "external-contents": file}),
         );
     }
     let file = scratch.join(".overlay");
-    let overlay = json!({"version": 0, "use-external-names": false, "roots": roots});
+    // JSON could not hold every folder's path, so the contents are named relative to the overlay.
+    let overlay = json!({"version": 0, "use-external-names": false, "overlay-relative": true, "roots": roots});
     toolchain::write(&file, overlay.to_string())?;
     Ok(file)
 }

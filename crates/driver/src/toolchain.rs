@@ -1,8 +1,10 @@
 //! Finds Clang, LLVM's tools, libdevice and oxSYCL's own headers and library, and runs the tools.
 
+use crate::cleanup;
 use crate::log::{self, Diagnostics};
 use anyhow::{Context, Result, bail, ensure};
 use std::env;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -22,7 +24,7 @@ impl Toolchain {
             .unwrap_or(Path::new("/"))
             .to_owned();
         let llvm = match path_setting("OXSYCL_LLVM") {
-            Some(root) => root.join("bin"),
+            Some(root) => std::path::absolute(root.join("bin"))?,
             None => on_path("clang-22")
                 .find(|folder| folder.join("llc").exists())
                 .unwrap_or_else(|| "/usr/lib/llvm-22/bin".into()),
@@ -45,6 +47,18 @@ impl Toolchain {
 
     pub fn tool(&self, name: &str) -> Command {
         Command::new(self.llvm.join(name))
+    }
+
+    /// Edits an object or a program in place. Paths among the `arguments` must be absolute.
+    pub fn objcopy(&self, arguments: &[impl AsRef<OsStr>], file: &Path) -> Result<()> {
+        // It runs in the file's folder, because LLVM replaces each `%` in the path of its temporary
+        // copy.
+        let mut command = self.tool("llvm-objcopy");
+        if let Some(folder) = file.parent().filter(|&folder| folder != "") {
+            command.current_dir(folder);
+        }
+        let name = Path::new(".").join(file.file_name().unwrap_or_default());
+        run(command.args(arguments).arg(name))
     }
 
     pub fn include(&self) -> PathBuf {
@@ -117,9 +131,7 @@ pub fn libdevice(cuda_path: Option<&Path>) -> Result<PathBuf> {
 /// Runs a tool and returns its warnings. If it fails, the error is what it printed.
 pub fn run_quietly(command: &mut Command) -> Result<String> {
     let program = command.get_program().to_owned();
-    let output = command
-        .stdin(Stdio::null())
-        .output()
+    let output = cleanup::run(command.stdout(Stdio::null()).stderr(Stdio::piped()))
         .with_context(|| format!("cannot run {program:?}"))?;
     let text = String::from_utf8_lossy(&output.stderr).into_owned();
     match output.status.code() {
@@ -147,18 +159,14 @@ pub fn run(command: &mut Command) -> Result<()> {
 /// Runs a tool on this process's standard streams, so that the user sees its output directly.
 pub fn run_attached(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_owned();
-    let status = command
-        .status()
-        .with_context(|| format!("cannot run {program:?}"))?;
+    let status = cleanup::run(command)
+        .with_context(|| format!("cannot run {program:?}"))?
+        .status;
     match status.code() {
         Some(0) => Ok(()),
         Some(_) => Err(Diagnostics(String::new()).into()),
         None => bail!("{program:?} ended with {status}"),
     }
-}
-
-pub fn scratch() -> Result<tempfile::TempDir> {
-    tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -170,9 +178,23 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Writes `words` into a response file, since there may be more than a command line holds.
-pub fn response_file(path: &Path, words: &[String]) -> Result<String> {
-    let quote =
-        |word: &String| format!("\"{}\"\n", word.replace('\\', "\\\\").replace('"', "\\\""));
-    write(path, words.iter().map(quote).collect::<String>())?;
-    Ok(format!("@{}", path.display()))
+pub fn response_file(path: &Path, words: &[OsString]) -> Result<OsString> {
+    let mut text = Vec::new();
+    for word in words {
+        text.push(b'"');
+        for &byte in word.as_encoded_bytes() {
+            if matches!(byte, b'\\' | b'"') {
+                text.push(b'\\');
+            }
+            text.push(byte);
+        }
+        text.extend(b"\"\n");
+    }
+    write(path, text)?;
+    Ok(with_path("@", path))
+}
+
+/// An argument that ends in a path, which need not be UTF-8.
+pub fn with_path(start: &str, path: &Path) -> OsString {
+    [OsStr::new(start), path.as_os_str()].into_iter().collect()
 }

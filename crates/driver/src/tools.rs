@@ -1,5 +1,6 @@
 //! Runs the programs, and finds the files, that code generation asks for.
 
+use crate::input::Input;
 use crate::log;
 use crate::options::SyclOptions;
 use crate::pass::DevicePass;
@@ -35,7 +36,7 @@ impl Tools for BuildTools<'_> {
             .include()
             .join("sycl/detail/device_library.hpp");
         let file = self.scratch.join(format!("library-{target}.ii"));
-        pass.compile(&pass.preprocess(&source, &file)?, &file)
+        pass.compile(&pass.preprocess(&Input::of_file(source), &file)?, &file)
     }
 
     fn libdevice(&self) -> Result<PathBuf> {

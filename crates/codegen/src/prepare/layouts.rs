@@ -2,19 +2,22 @@
 //! can be compared. The object's bytes are copied from host to device, so the layouts must match.
 //! They are read from debug information, because nothing else names a lambda's captures.
 
-use super::lines;
+use super::pairing::{self, Group, Origin, Position};
 use crate::marks::Mark;
 use crate::raw::DebugNode;
 use oxsycl_ir::{Module, Value};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 // The operands of LLVM's debug nodes.
 const SCOPE: usize = 1;
 const NAME: usize = 2;
 const BASE: usize = 5;
 const ELEMENTS: usize = 6;
+const CLASS_PARAMETERS: usize = 8;
 const TEMPLATE_PARAMETERS: usize = 9;
 const PARAMETER_TYPE: usize = 1;
+const PARAMETER_PACK: usize = 2;
 
 // DWARF's tags.
 const ARRAY: u16 = 0x01;
@@ -28,29 +31,48 @@ const BASIC: u16 = 0x24;
 const CONST: u16 = 0x26;
 const VOLATILE: u16 = 0x35;
 
-/// How the symbol of `sycl::detail::image_name<Name, Body>` starts.
+/// How the symbols of `sycl::detail::image_name` and `free_image_name` start.
 const IMAGE_NAME: &str = "_ZN4sycl6detail10image_nameI";
+const FREE_IMAGE_NAME: &str = "_ZN4sycl6detail15free_image_nameI";
 
 #[derive(Default)]
 struct Layout {
-    /// The file and line of a functor that is a lambda.
-    lambda: Option<(String, u32)>,
+    origin: Origin,
     /// A description of each innermost member.
     members: Vec<String>,
 }
 
-/// The layouts that one pass produced, by kernel name.
-pub struct Layouts(HashMap<String, Layout>);
+/// The layouts that one pass produced, by kernel name. A free function kernel has an empty one if a
+/// lambda is among its template arguments, because it must then be paired too.
+pub struct Layouts(BTreeMap<String, Layout>);
+
+/// What the host makes of one of a device pass's kernels.
+pub enum Partner {
+    /// The host knows it by `name`, and must not launch it if there is a `difference`.
+    Found {
+        name: String,
+        difference: Option<String>,
+    },
+    /// This unit's host code does not launch it, and its name may mean another kernel there.
+    Missing,
+}
 
 impl Layouts {
     pub fn of_host(module: &Module) -> Self {
-        let functions = module.functions().into_iter();
-        let namers = functions.filter(|function| function.name().starts_with(IMAGE_NAME));
-        let layouts = namers.filter_map(|namer| {
+        let stable_name = |namer: Value| {
             let operands = namer.instructions().into_iter().flat_map(Value::operands);
             let mut strings = operands.filter_map(Value::as_string);
-            let name = strings.find(|text| text.starts_with("_ZTS"))?;
-            Some((name, Layout::of(namer).unwrap_or_default()))
+            strings.find(|text| text.starts_with("_ZTS"))
+        };
+        let layouts = module.functions().into_iter().filter_map(|function| {
+            let symbol = function.name();
+            if symbol.starts_with(FREE_IMAGE_NAME) {
+                return Layout::of_free_function(stable_name(function)?);
+            }
+            let name = symbol
+                .starts_with(IMAGE_NAME)
+                .then(|| stable_name(function))??;
+            Some((name, Layout::of(function).unwrap_or_default()))
         });
         Self(layouts.collect())
     }
@@ -58,6 +80,7 @@ impl Layouts {
     pub(super) fn of_device(marks: &[(Value, Mark)]) -> Self {
         let layouts = marks.iter().filter_map(|(entry, mark)| match mark {
             Mark::Kernel(values) => Some((values.first()?.as_string()?, Layout::of(*entry)?)),
+            Mark::FreeEntry(values) => Layout::of_free_function(values.first()?.as_string()?),
             _ => None,
         });
         Self(layouts.collect())
@@ -67,20 +90,76 @@ impl Layouts {
         self.0.is_empty()
     }
 
-    /// Describes the first difference between a kernel's layouts, if there is one. `self` comes
-    /// from the device pass that compiled the preprocessed `text`.
-    pub fn difference(&self, host: &Self, kernel: &str, text: &[u8]) -> Option<String> {
-        let (device, host) = (self.0.get(kernel)?, host.0.get(kernel)?);
-        // A lambda's name is its number in order of appearance. So a lambda that only the host sees
-        // shifts the names of those after it, and comparing lines detects that.
-        if let (Some((_, written)), Some((file, printed))) = (&host.lambda, &device.lambda)
-            && !lines::is_printed_on(text, file, *written, *printed)
-        {
-            return Some(format!(
-                "its function object is the lambda of line {written} on the host, but that of line {printed} on the device"
-            ));
+    /// Whether the host has each of these kernels, with the same members and as many lambdas.
+    pub fn are_all_in(&self, host: &Self) -> bool {
+        let counts = |Layout { origin, .. }: &Layout| (origin.lambdas.len(), origin.captured.len());
+        self.0.iter().all(|(name, device)| {
+            let host = host.0.get(name);
+            host.is_some_and(|host| {
+                host.members == device.members && counts(host) == counts(device)
+            })
+        })
+    }
+
+    /// Whether both passes have the same kernels, on the same lines.
+    pub fn line_up_with(&self, host: &Self) -> bool {
+        self.origins() == host.origins()
+    }
+
+    /// Replaces each line number by what `new_line` gives for its file's name and the old number.
+    pub fn renumber_lines(&mut self, new_line: impl Fn(&str, u32) -> u32) {
+        for Layout { origin, .. } in self.0.values_mut() {
+            let lambdas = origin.lambdas.iter_mut().chain(&mut origin.captured);
+            for position in lambdas.chain(&mut origin.class) {
+                position.line = new_line(&position.file, position.line);
+            }
         }
-        let (device, host) = (&device.members, &host.members);
+    }
+
+    fn origins(&self) -> Vec<(&str, &Origin)> {
+        let all = self.0.iter();
+        all.map(|(name, layout)| (&**name, &layout.origin))
+            .collect()
+    }
+
+    /// The partner of each of a device pass's kernels, by the name that it has in that pass. A
+    /// kernel that is left out keeps its name.
+    pub fn partners(&self, host: &Self) -> HashMap<&str, Partner> {
+        let all = Group {
+            device: self.origins(),
+            host: host.origins(),
+        };
+        let pairs = all.pairs();
+        let mut unpaired = BTreeSet::from_iter(host.0.keys().map(String::as_str));
+        pairs.values().for_each(|name| _ = unpaired.remove(name));
+        let partners = self.0.iter().filter_map(|(own, layout)| {
+            let found = |name: &str, difference| Partner::Found {
+                name: name.to_owned(),
+                difference,
+            };
+            // A kernel in doubt takes the name of a likely partner, whose launch then tells why.
+            let is_similar =
+                |name: &&str| pairing::unnumbered(name).0 == pairing::unnumbered(own).0;
+            let partner = if let Some(&name) = pairs.get(own.as_str()) {
+                found(name, layout.difference(&host.0[name]))
+            } else if let Some(name) = unpaired.iter().copied().find(is_similar) {
+                unpaired.remove(name);
+                found(name, Some(layout.doubt(&host.0[name])))
+            } else if host.0.contains_key(own) || pairing::has_lambda(own) {
+                Partner::Missing
+            } else {
+                return None;
+            };
+            Some((own.as_str(), partner))
+        });
+        partners.collect()
+    }
+}
+
+impl Layout {
+    /// Describes the first difference between the members of this and of the host's layout.
+    fn difference(&self, host: &Self) -> Option<String> {
+        let (device, host) = (&self.members, &host.members);
         let at = (0..device.len().max(host.len())).find(|&at| device.get(at) != host.get(at))?;
         let [host, device] =
             [host, device].map(|all| all.get(at).map_or("nothing", String::as_str));
@@ -88,9 +167,28 @@ impl Layouts {
             "its function object holds {host} on the host, but {device} on the device"
         ))
     }
-}
 
-impl Layout {
+    /// Tells why this kernel cannot be taken for the host's.
+    fn doubt(&self, host: &Self) -> String {
+        let mut lambdas = host.origin.lambdas.iter().zip(&self.origin.lambdas);
+        match lambdas.find(|(host, device)| host != device) {
+            Some((host, device)) => format!(
+                "its function object is the lambda of line {} on the host, but that of line {} on \
+                 the device; if they are one kernel, give it a name",
+                host.line, device.line
+            ),
+            None => {
+                "it cannot be told from a similar kernel that only the host or only the device \
+                     has; give each a name of its own"
+                    .to_owned()
+            }
+        }
+    }
+
+    fn of_free_function(name: String) -> Option<(String, Self)> {
+        pairing::has_lambda(&name).then(|| (name, Self::default()))
+    }
+
     /// The function's second template argument is the kernel object, whose member `f` is the user's.
     fn of(function: Value) -> Option<Self> {
         let parameters = DebugNode::of_function(function)?.operand(TEMPLATE_PARAMETERS)?;
@@ -102,7 +200,7 @@ impl Layout {
                 layout.add(ty, &name(member), offset, true);
                 continue;
             }
-            layout.lambda = ty.place().filter(|_| name(ty).is_empty());
+            layout.origin = origin(ty);
             layout.add(ty, "", offset, false);
         }
         Some(layout)
@@ -151,6 +249,51 @@ impl Layout {
         }
         Some(())
     }
+}
+
+fn origin(functor: DebugNode) -> Origin {
+    let mut origin = Origin::default();
+    match (name(functor).is_empty(), position(functor)) {
+        (true, Some(position)) => origin.lambdas.push(position),
+        (_, position) => origin.class = position,
+    }
+    add_lambdas_of_arguments(functor, &mut origin.lambdas);
+    add_lambdas_of_members(functor, &mut origin.captured);
+    origin
+}
+
+/// Adds the position of `ty` if it is a lambda, whose type is a class without a name.
+fn add_lambda(ty: DebugNode, found: &mut Vec<Position>) {
+    if matches!(ty.as_type(), Some((CLASS, ..))) && name(ty).is_empty() {
+        found.extend(position(ty));
+    }
+}
+
+fn add_lambdas_of_arguments(ty: DebugNode, found: &mut Vec<Position>) {
+    let list = |node: Option<DebugNode>| node.map(DebugNode::operands).unwrap_or_default();
+    let is_class = matches!(ty.as_type(), Some((CLASS | STRUCTURE | UNION, ..)));
+    let mut parameters = list(ty.operand(CLASS_PARAMETERS).filter(|_| is_class));
+    while let Some(parameter) = parameters.pop() {
+        parameters.extend(list(parameter.and_then(|p| p.operand(PARAMETER_PACK))));
+        if let Some(argument) = parameter.and_then(|p| unqualified(p.operand(PARAMETER_TYPE)?)) {
+            add_lambda(argument, found);
+            add_lambdas_of_arguments(argument, found);
+        }
+    }
+}
+
+fn add_lambdas_of_members(ty: DebugNode, found: &mut Vec<Position>) {
+    let types = members(ty).into_iter();
+    for ty in types.filter_map(|member| unqualified(member.operand(BASE)?)) {
+        add_lambda(ty, found);
+        add_lambdas_of_members(ty, found);
+    }
+}
+
+fn position(ty: DebugNode) -> Option<Position> {
+    let (path, line) = ty.place()?;
+    let file = Path::new(&path).file_name()?.to_str()?.to_owned();
+    Some(Position { file, line })
 }
 
 fn name(node: DebugNode) -> String {

@@ -1,10 +1,12 @@
 //! Finds the kernels in a device pass's bitcode, and makes it ready to be linked with others.
 
+mod host_code;
 mod layouts;
 mod lines;
+mod pairing;
 mod statics;
 
-pub use layouts::Layouts;
+pub use layouts::{Layouts, Partner};
 pub use statics::Statics;
 
 use crate::common::{constants, variables};
@@ -16,7 +18,7 @@ use crate::unit::{Kernel, Part};
 use crate::{names, raw};
 use anyhow::{Context as _, Result, ensure};
 use oxsycl_image::{Parameter, Signature};
-use oxsycl_ir::{Context, Linkage, Module, Place, Value};
+use oxsycl_ir::{Linkage, Module, Place, Value};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub struct Preparation<'a> {
@@ -47,7 +49,7 @@ impl Prepared {
 const MALFORMED: &str = "the SYCL headers do not belong to this release of oxsycl-c++";
 
 pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
-    let module = Module::parse(Context::new(), bitcode)?;
+    let module = host_code::read_repaired(bitcode)?;
     let marks = marks::take(&module);
     let (layouts, statics) = (Layouts::of_device(&marks), Statics::of(&module));
     let mut by_function = HashMap::<Value, Vec<&Mark>>::new();

@@ -110,8 +110,12 @@ template <typename Key, auto *Entry> [[clang::sycl_kernel_entry_point(Key)]] voi
   Entry(nullptr, nullptr);
 }
 
+// An entry point is named by a hash of its key, because Clang crashes when it reads one from a
+// module whose name holds a lambda. oxsycl-c++ compiles some sources as modules.
+template <std::uint64_t Hash> struct hashed_key;
+
 template <typename Key, auto *Entry> OXSYCL_INLINE void request_entry() {
-  emit_entry<Key, Entry>();
+  emit_entry<hashed_key<hash_text(stable_name<Key>())>, Entry>();
 }
 
 template <auto *Function, typename... Parameters>

@@ -1,0 +1,56 @@
+//! Tells on which line the preprocessor prints a line of a source file.
+//!
+//! When a macro call or a comment spans several lines, it is printed on the first of them, and the
+//! others stay empty. Device passes compile preprocessed text, so they see only the printed lines.
+
+use super::dependencies::{line_marker, unquote};
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
+
+/// The lines that hold code, by the name of their file without its folder.
+pub struct PrintedLines(HashMap<String, BTreeSet<u32>>);
+
+impl PrintedLines {
+    pub fn of(text: &[u8]) -> Self {
+        let mut files = HashMap::<String, BTreeSet<u32>>::new();
+        let (mut lines, mut number) = (files.entry(String::new()).or_default(), 0);
+        for line in text.split(|&byte| byte == b'\n') {
+            if let Some((next, (quoted, _))) = marked_number(line).zip(line_marker(line)) {
+                let path = unquote(quoted);
+                let name = path.file_name().map(OsStr::to_string_lossy);
+                lines = files.entry(name.unwrap_or_default().into()).or_default();
+                number = next;
+                continue;
+            }
+            if !line.trim_ascii().is_empty() {
+                lines.insert(number);
+            }
+            number += 1;
+        }
+        Self(files)
+    }
+
+    pub fn line(&self, file: &str, written: u32) -> u32 {
+        let earlier = self.0.get(file).map(|lines| lines.range(..=written));
+        *earlier
+            .and_then(|mut all| all.next_back())
+            .unwrap_or(&written)
+    }
+}
+
+/// The number in a line marker, such as `# 12 "a.cpp"`.
+fn marked_number(line: &[u8]) -> Option<u32> {
+    let mut words = line.strip_prefix(b"# ")?.split(|&byte| byte == b' ');
+    std::str::from_utf8(words.next()?).ok()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_empty_line_is_printed_on_the_one_before() {
+        let text = b"# 4 \"b.h\"\nother\n# 3 \"./\\303\\244.cpp\" 2\nfirst\n\n\nsecond\n";
+        let printed = super::PrintedLines::of(text);
+        let lines = (3..=6).map(|line| printed.line("ä.cpp", line));
+        assert_eq!(Vec::from_iter(lines), [3, 3, 3, 6]);
+    }
+}
