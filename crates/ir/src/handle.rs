@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 pub struct Handle {
     raw: LLVMValueRef,
     #[cfg(debug_assertions)]
-    weak: &'static weak::WeakHandle,
+    weak: weak::Weak,
 }
 
 impl Handle {
@@ -20,7 +20,7 @@ impl Handle {
         Self {
             raw,
             #[cfg(debug_assertions)]
-            weak: weak::WeakHandle::of(raw),
+            weak: weak::Weak::of(raw),
         }
     }
 
@@ -39,7 +39,7 @@ impl PartialEq for Handle {
     fn eq(&self, other: &Self) -> bool {
         #[cfg(debug_assertions)]
         assert!(
-            self.raw != other.raw || std::ptr::eq(self.weak, other.weak),
+            self.raw != other.raw || self.weak == other.weak,
             "an erased LLVM value was compared with the value that took its address"
         );
         self.raw == other.raw
@@ -62,7 +62,7 @@ mod weak {
 
     /// `llvm::WeakVH`, from `llvm/IR/ValueHandle.h`. The C API has nothing like it.
     #[repr(C)]
-    pub struct WeakHandle {
+    struct WeakHandle {
         /// A link of LLVM's list of the value's handles, with the handle's kind in its low bits.
         previous_and_kind: Cell<usize>,
         next: Cell<usize>,
@@ -80,18 +80,21 @@ mod weak {
 
     thread_local! {
         /// The handle of the latest value at each address. Values never leave their thread.
-        static LATEST: RefCell<HashMap<LLVMValueRef, &'static WeakHandle>> = RefCell::default();
+        static LATEST: RefCell<HashMap<LLVMValueRef, Weak>> = RefCell::default();
     }
 
-    impl WeakHandle {
+    #[derive(Clone, Copy, PartialEq)]
+    pub struct Weak(*const WeakHandle);
+
+    impl Weak {
         /// The one handle of a live value. It is never freed, because copies of it are not counted.
-        pub fn of(raw: LLVMValueRef) -> &'static Self {
+        pub fn of(raw: LLVMValueRef) -> Self {
             assert!(!raw.is_null(), "LLVM gave no value");
             LATEST.with_borrow_mut(|latest| {
                 if let Some(&known) = latest.get(&raw).filter(|known| known.is_live()) {
                     return known;
                 }
-                let new: &Self = Box::leak(Box::new(Self {
+                let new = Box::into_raw(Box::new(WeakHandle {
                     previous_and_kind: Cell::new(WEAK),
                     next: Cell::new(0),
                     value: Cell::new(raw),
@@ -99,13 +102,14 @@ mod weak {
                 // SAFETY: this is what the class's constructor does in LLVM 22. The value is live,
                 // the handle never moves, and LLVM writes only to its cells, on this thread.
                 unsafe { add_to_use_list(new) };
-                latest.insert(raw, new);
-                new
+                latest.insert(raw, Self(new));
+                Self(new)
             })
         }
 
-        pub fn is_live(&self) -> bool {
-            !self.value.get().is_null()
+        pub fn is_live(self) -> bool {
+            // SAFETY: the handle is never freed.
+            !unsafe { &*self.0 }.value.get().is_null()
         }
     }
 }
