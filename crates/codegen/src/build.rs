@@ -1,6 +1,8 @@
 //! Builds a program's images for one target, with the help of the driver's tools.
 
+use crate::blame::{self, LlvmFailure};
 use crate::common::{checks, failures, vtables};
+use crate::crash;
 use crate::gpu::split::Split;
 use crate::program::Program;
 use crate::target::{NvidiaGpu, Target};
@@ -62,9 +64,35 @@ pub struct Build<'a> {
 
 impl Build<'_> {
     pub fn images(&self, units: &[Unit], target: Target) -> Result<Vec<Image>> {
+        let images = self.attempt(units, target, &|_| true);
+        images.map_err(|error| match error.downcast() {
+            Ok(failure) => blame::explain(self, units, target, failure),
+            Err(other) => other,
+        })
+    }
+
+    /// Builds the kernels whose symbols are wanted. A crash becomes an [`LlvmFailure`].
+    pub(crate) fn attempt(
+        &self,
+        units: &[Unit],
+        target: Target,
+        is_wanted: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Result<Vec<Image>> {
+        crash::survive(|| self.generate(units, target, is_wanted))?.map_err(LlvmFailure::new)?
+    }
+
+    fn generate(
+        &self,
+        units: &[Unit],
+        target: Target,
+        is_wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<Image>> {
         let Some(mut program) = Program::link(units, target)? else {
             return Ok(Vec::new());
         };
+        program
+            .kernels
+            .retain(|(kernel, _)| is_wanted(kernel.symbol()));
         let generator = target.generator();
         let conventions = generator.conventions();
         vtables::keep_callable_slots(&program.module, conventions);

@@ -6,9 +6,11 @@
 //! The passes in `common` run for every target. Then the target's `Generator`, in `cpu`, `spirv` or
 //! `ptx`, takes over. The last two share the steps in `gpu`.
 
+mod blame;
 mod build;
 mod common;
 mod cpu;
+mod crash;
 mod generator;
 mod gpu;
 mod graph;
@@ -31,3 +33,6 @@ pub use prepare::{Layouts, Preparation, Prepared, Statics, prepare};
 pub use raw::append_assembly;
 pub use target::{NvidiaGpu, Target};
 pub use threads::in_parallel;
+
+#[cfg(test)]
+mod tests;

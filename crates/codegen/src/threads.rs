@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
+/// LLVM's passes recurse deeply, and expect a main thread's stack.
+pub const STACK: usize = 64 << 20;
+
 /// Does `work` for all the items at once, and returns the first failure in their order.
 pub fn in_parallel<I: Send, T: Send>(
     items: impl IntoIterator<Item = I>,
     work: impl Fn(I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    // LLVM's passes recurse deeply, and expect a main thread's stack.
-    const STACK: usize = 64 << 20;
     std::thread::scope(|scope| {
         let work = &work;
         let threads = items

@@ -33,6 +33,8 @@ mod range;
 mod shared_memory;
 mod shuffles;
 mod split;
+#[cfg(test)]
+mod tests;
 mod version;
 mod widen;
 

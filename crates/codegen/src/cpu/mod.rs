@@ -7,6 +7,7 @@ mod variables;
 pub use registration::registration;
 pub use variables::stand_ins;
 
+use crate::blame::LlvmFailure;
 use crate::build::{Build, Image};
 use crate::common::checks;
 use crate::generator::{C_FUNCTION, Conventions, Generator};
@@ -16,7 +17,7 @@ use crate::symbols::function;
 use anyhow::Result;
 use oxsycl_cpu_lowering as lowering;
 use oxsycl_image::{Table, Target};
-use oxsycl_ir::{FileType, TargetMachine, Visibility};
+use oxsycl_ir::{FileType, Module, TargetMachine, Visibility};
 use std::ffi::CString;
 
 const TRIPLE: &str = "x86_64-unknown-linux-gnu";
@@ -101,7 +102,7 @@ fn image(build: &Build, mut program: Program) -> Result<Image> {
     };
     if build.from_source {
         table.target = Target::HostLibrary;
-        let object = host_machine(level)?.emit(&module, FileType::Object)?;
+        let object = emit(&module, level)?;
         return Ok(Image {
             table,
             code: build.tools.shared_library(&object)?,
@@ -118,8 +119,13 @@ fn image(build: &Build, mut program: Program) -> Result<Image> {
         function.set_name(&symbol);
         function.set_visibility(Visibility::Hidden);
     }
-    image.code = host_machine(level)?.emit(&module, FileType::Object)?;
+    image.code = emit(&module, level)?;
     Ok(image)
+}
+
+fn emit(module: &Module, level: u8) -> Result<Vec<u8>> {
+    let object = host_machine(level)?.emit(module, FileType::Object);
+    Ok(object.map_err(LlvmFailure::new)?)
 }
 
 fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {

@@ -7,17 +7,17 @@ pub mod split;
 pub mod variables;
 pub mod wrapper;
 
+use crate::blame::LlvmFailure;
 use crate::build::{Build, Image, Tools};
 use crate::common::checks;
 use crate::program::Program;
 use crate::symbols::function;
-use crate::target::{NvidiaGpu, Target};
+use crate::target::NvidiaGpu;
 use crate::threads::in_parallel;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use oxsycl_cpu_lowering::{
     copy_written_functors, describe_functor_requests, make_barriers_affect_restrict,
 };
-use oxsycl_image::Table;
 use oxsycl_ir::{Module, TargetMachine, Value};
 
 /// What differs between the GPU targets, in the order in which it is needed.
@@ -89,25 +89,11 @@ pub fn images(gpu: &dyn Gpu, build: &Build, mut program: Program) -> Result<Vec<
             let code = gpu.generate(build.tools, bitcode, nvidia);
             Ok(Image {
                 table: table.clone(),
-                code: code.with_context(|| failure(table, target))?,
+                code: code.map_err(|cause| LlvmFailure::in_image(table, cause))?,
             })
         })?);
     }
     Ok(images)
-}
-
-fn failure(table: &Table, target: Target) -> String {
-    let symbols: Vec<_> = table
-        .kernels
-        .iter()
-        .map(|kernel| kernel.entry.symbol.as_str())
-        .collect();
-    format!(
-        "LLVM cannot generate {target} code for the image of {:.400}. Link with \
-         -fsycl-device-code-split=per_kernel to find the kernel, or leave the target out of \
-         -fsycl-targets",
-        symbols.join(", ")
-    )
 }
 
 /// Inlines calls and tidies the result, but leaves loops and branches as the source has them.
