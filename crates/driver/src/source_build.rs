@@ -2,16 +2,18 @@
 //! request from standard input, runs one device pass, and writes the images to standard output.
 //! `oxsycl_image::source_build` defines the protocol.
 
-use crate::device::{self, Build};
+use crate::cleanup::Scratch;
+use crate::input::Input;
 use crate::log::{self, Diagnostics};
-use crate::options::{Argument, Mode, Options, Split, SyclOptions};
+use crate::options::{Argument, Mode, Options};
 use crate::pass::DevicePass;
 use crate::source::searches::Searches;
 use crate::source::{self, dependencies};
-use crate::target::Target;
 use crate::toolchain::{self, Toolchain};
-use crate::unit::Unit;
+use crate::tools::BuildTools;
 use anyhow::{Context, Result, bail, ensure};
+use oxsycl_codegen::unit::Unit;
+use oxsycl_codegen::{self as codegen, Build, Split, Target, in_parallel};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -73,23 +75,16 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         oxsycl_image::Target::HostSymbols => bail!("source cannot be built into a running program"),
     };
     let options = parse_options(&request.options).context(BadOptions)?;
-    let (toolchain, scratch) = (Toolchain::find()?, toolchain::scratch()?);
+    let (toolchain, scratch) = (Toolchain::find()?, Scratch::new()?);
     let file = scratch.path().join("source.ii");
-    let overlay = write_overlay(&request, scratch.path())?
-        .display()
-        .to_string();
+    let overlay = write_overlay(&request, scratch.path())?;
     let mut pass = DevicePass::new(&toolchain, &options, target, "source");
-    pass.add([
-        "-ivfsoverlay",
-        &overlay,
-        "-iquote",
-        ".",
-        "-idirafter",
-        ".",
-        "-fno-color-diagnostics",
-    ]);
+    pass.overlay = Some(overlay);
+    pass.add(["-iquote", ".", "-idirafter", ".", "-fno-color-diagnostics"]);
     let source = write_source(&request, scratch.path())?;
-    let text = pass.preprocess(&source, &file).map_err(blame_options)?;
+    let text = pass
+        .preprocess(&Input::of_file(source.clone()), &file)
+        .map_err(blame_options)?;
     let files = dependencies::included_files(&text).into_keys().collect();
     let (bitcode, searches) = std::thread::scope(|scope| {
         let searches = scope.spawn(|| search_again(&request, &pass, &source, files));
@@ -106,12 +101,12 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         .present
         .insert(toolchain.clang().get_program().into());
     list_inputs(searches, reply)?;
-    let preparation = device::Preparation {
+    let preparation = codegen::Preparation {
         target,
         unit: None,
         keeps_debug_info: pass.has_debug_info,
     };
-    let prepared = device::prepare(&bitcode, &preparation)?;
+    let prepared = codegen::prepare(&bitcode, &preparation)?;
     reply.lowered_names = prepared.registered_names;
     let unit = Unit {
         id: String::new(),
@@ -121,21 +116,22 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         remarks: options.sycl.remarks,
         parts: vec![prepared.part],
     };
-    let sycl = SyclOptions {
-        split: Split::Off,
-        ..options.sycl
+    let tools = BuildTools {
+        toolchain: &toolchain,
+        options: &options.sycl,
+        scratch: scratch.path(),
     };
     let build = Build {
-        toolchain: &toolchain,
-        options: &sycl,
-        scratch: scratch.path(),
+        tools: &tools,
+        split: Split::Off,
+        remarks: options.sycl.remarks,
         from_source: true,
     };
-    let images = toolchain::in_parallel([unit], |unit| build.images(&[unit], target))?;
+    let images = in_parallel([unit], |unit| build.images(&[unit], target))?;
     Ok(images
         .iter()
         .flatten()
-        .flat_map(device::Image::encode)
+        .flat_map(codegen::Image::encode)
         .collect())
 }
 
@@ -193,15 +189,16 @@ fn write_source(request: &Request, scratch: &Path) -> Result<PathBuf> {
 fn write_overlay(request: &Request, scratch: &Path) -> Result<PathBuf> {
     let mut roots = Vec::new();
     for (index, (name, text)) in request.includes.iter().enumerate() {
-        let file = scratch.join(format!(".include-{index}"));
-        toolchain::write(&file, text)?;
+        let file = format!(".include-{index}");
+        toolchain::write(&scratch.join(&file), text)?;
         let name = absolute(name).context("an include file has no name")?;
         roots.push(
             json!({"type": "file", "name": name.to_string_lossy(), "external-contents": file}),
         );
     }
     let file = scratch.join(".overlay");
-    let overlay = json!({"version": 0, "use-external-names": false, "roots": roots});
+    // JSON could not hold every folder's path, so the contents are named relative to the overlay.
+    let overlay = json!({"version": 0, "use-external-names": false, "overlay-relative": true, "roots": roots});
     toolchain::write(&file, overlay.to_string())?;
     Ok(file)
 }

@@ -5,7 +5,7 @@ mod attributes;
 pub mod dependencies;
 mod external_variables;
 mod free_kernels;
-pub mod lines;
+pub mod printed_lines;
 pub mod searches;
 mod tokens;
 mod virtual_functions;

@@ -1,7 +1,7 @@
 // The entry points that oxsycl-c++ builds kernels from, and the names that the host asks for.
 //
 // A device pass emits one annotated function for each kernel. The driver reads the annotation and
-// wraps the function in what the target launches (crates/driver/src/device/prepare.rs).
+// wraps the function in what the target launches (crates/codegen/src/gpu/wrapper.rs).
 #pragma once
 
 #include <oxsycl/oxsycl.h>
@@ -110,8 +110,12 @@ template <typename Key, auto *Entry> [[clang::sycl_kernel_entry_point(Key)]] voi
   Entry(nullptr, nullptr);
 }
 
+// An entry point is named by a hash of its key, because Clang crashes when it reads one from a
+// module whose name holds a lambda. oxsycl-c++ compiles some sources as modules.
+template <std::uint64_t Hash> struct hashed_key;
+
 template <typename Key, auto *Entry> OXSYCL_INLINE void request_entry() {
-  emit_entry<Key, Entry>();
+  emit_entry<hashed_key<hash_text(stable_name<Key>())>, Entry>();
 }
 
 template <auto *Function, typename... Parameters>
