@@ -9,20 +9,31 @@
 namespace sycl {
 namespace detail {
 
-/// A running total. It starts uninitialised, since T need have no default constructor.
-template <class T, bool HasIdentity> struct partial {
-  partial() {}
+/// Trivially copyable room for a T. It starts uninitialised, since T need have no default
+/// constructor. A type such as std::pair is device copyable but has copy operations of its own, so
+/// it is held as bytes.
+template <class T> class room_for {
+public:
+  room_for() {}
+  OXSYCL_INLINE T &value() { return reinterpret_cast<T &>(held_); }
+  OXSYCL_INLINE const T &value() const { return reinterpret_cast<const T &>(held_); }
+
+private:
+  static constexpr bool is_trivial =
+      std::is_trivially_copyable_v<T> && std::is_trivially_copy_assignable_v<T>;
   union {
-    T value;
+    alignas(T) std::conditional_t<is_trivial, T, unsigned char[sizeof(T)]> held_;
   };
 };
 
-/// Without an identity, a total may have no value yet.
-template <class T> struct partial<T, false> {
+/// A running total.
+template <class T, bool HasIdentity> struct partial : room_for<T> {
   partial() {}
-  union {
-    T value;
-  };
+};
+
+/// Without an identity, a total may have no value yet.
+template <class T> struct partial<T, false> : room_for<T> {
+  partial() {}
   bool has_value;
 };
 
@@ -36,19 +47,19 @@ template <class T, class Op, bool HasIdentity> struct combiner {
   OXSYCL_INLINE void add(total &sum, const T &x) const {
     if constexpr (!HasIdentity) {
       if (!sum.has_value) {
-        ::new (static_cast<void *>(&sum.value)) T(x);
+        ::new (static_cast<void *>(&sum.value())) T(x);
         sum.has_value = true;
         return;
       }
     }
     Op apply = op; // Its call operator need not be const.
-    sum.value = static_cast<T>(apply(sum.value, x));
+    sum.value() = static_cast<T>(apply(sum.value(), x));
   }
 
   OXSYCL_INLINE void merge(total &sum, const total &other) const {
     if constexpr (!HasIdentity)
       if (!other.has_value) return;
-    add(sum, other.value);
+    add(sum, other.value());
   }
 };
 
@@ -83,7 +94,7 @@ public:
   }
 
   template <bool Known = HasIdentity, std::enable_if_t<Known, int> = 0> T identity() const {
-    return combiner_.empty.value;
+    return combiner_.empty.value();
   }
 
   // These operators are members, so that they also work on the temporary that operator[] returns.

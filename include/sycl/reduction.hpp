@@ -34,9 +34,9 @@ auto make_reduction(Target target, Op op, const property_list &properties, const
   const bool initialize = properties.has_property<property::reduction::initialize_to_identity>();
   partial<T, has_identity> empty;
   if constexpr (sizeof...(Given) != 0) {
-    ::new (static_cast<void *>(&empty.value)) T(given...);
+    ::new (static_cast<void *>(&empty.value())) T(given...);
   } else if constexpr (has_identity) {
-    ::new (static_cast<void *>(&empty.value)) T(known_identity_v<Op, T>);
+    ::new (static_cast<void *>(&empty.value())) T(known_identity_v<Op, T>);
   } else {
     empty.has_value = false;
     if (initialize)

@@ -106,6 +106,20 @@ void nd_ranges(sycl::queue &q) {
   }
 }
 
+// std::pair is device copyable, but its assignment is not trivial.
+void pairs(sycl::queue &q) {
+  using best = std::pair<int, int>;
+  const test::device_array<best> most(q, 1, {-1, -1}), least(q, 1, {50, 50});
+  q.parallel_for(range<1>(1000), reduction(most.get(), best{-1, -1}, sycl::maximum<best>()),
+                 reduction(least.get(), sycl::minimum<best>()),
+                 [](sycl::id<1> at, auto &high, auto &low) {
+                   const int i = static_cast<int>(at[0]);
+                   high.combine(best{i * 37 % 100, i});
+                   low.combine(best{i * 37 % 100, -i});
+                 });
+  CHECK(most.read()[0] == best(99, 927) && least.read()[0] == best(0, -900));
+}
+
 void mistakes(sycl::queue &q) {
   Bounds bounds(0, 0, 0);
   CHECK_THROWS([&] { reduction(&bounds, Widen(), initialize); }, sycl::errc::invalid, {"identity"});
@@ -135,5 +149,6 @@ int main() {
   histogram_and_bounds(q, sycl::nd_range<2>({70, 110}, {7, 10}), 7700);
   histogram_and_bounds(q, sycl::nd_range<2>({80, 80}, {8, 16}), 6400);
   nd_ranges(q);
+  pairs(q);
   std::puts("ok");
 }

@@ -39,7 +39,7 @@ struct reduction_variable {
       total sum = how.empty;
       if (!initialize) how.add(sum, results[i]);
       how.merge(sum, totals[i]);
-      results[i] = sum.value;
+      results[i] = sum.value();
     }
   }
 };
@@ -184,8 +184,8 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
   OXSYCL_INLINE void finish(group_traits<D> traits, totals &sums, std::size_t group,
                             std::size_t groups) const {
     if constexpr (folds) {
-      ((detail::get<I>(sums)->value = collective::fold<fold_kind::reduce>(
-            traits, detail::get<I>(sums)->value, detail::get<I>(variables).how.op)),
+      ((detail::get<I>(sums)->value() = collective::fold<fold_kind::reduce>(
+            traits, detail::get<I>(sums)->value(), detail::get<I>(variables).how.op)),
        ...);
       if (traits.rank() == 0) finish_alone(sums, group, groups);
     } else {
