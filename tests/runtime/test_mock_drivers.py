@@ -78,7 +78,7 @@ def test_default_device_can_run_the_ptx(program, cuda, gpus, driver, verdicts):
 
 @pytest.mark.usefixtures("level_zero")
 @pytest.mark.parametrize(
-    "driver,verdict", [("strict", "is SPIR-V 1.4, and the driver takes up to 1.2"), ("lenient", "chosen")]
+    "driver,verdict", [("strict", "is SPIR-V 1.2, and the driver takes up to 1.1"), ("lenient", "chosen")]
 )
 def test_default_device_can_run_the_spirv(program, driver, verdict):
     assert_selection(program, "level_zero", {"ZE_TEST_GPU": "1", "ZE_TEST_OLD_SPIRV": driver}, [verdict])

@@ -1,7 +1,7 @@
 //! Finds a module's functions and their calls, and removes the symbols that are not wanted.
 
 use anyhow::Result;
-use oxsycl_ir::{Linkage, Module, Place, Value};
+use oxsycl_ir::{Linkage, Module, Place, Type, Value};
 use std::collections::HashSet;
 
 /// Looks up a kernel or an addressable function. Those are external, so no pass removes them.
@@ -24,13 +24,26 @@ pub fn inline_callers(module: &Module, names: &[&str]) {
         for call in calls_of(callee) {
             let caller = call.block().function();
             if seen.insert(caller) {
-                caller.remove_attribute(Place::Function, "optnone");
-                caller.remove_attribute(Place::Function, "noinline");
-                caller.add_attribute(Place::Function, "alwaysinline", 0);
+                force_inlining(caller);
                 pending.push(caller);
             }
         }
     }
+}
+
+/// Has the functions inlined that take or return a type for which `is_odd` holds.
+pub fn inline_by_signature(module: &Module, is_odd: impl Fn(Type) -> bool) {
+    for function in module.functions() {
+        if !function.is_declaration() && function.value_type().parts().into_iter().any(&is_odd) {
+            force_inlining(function);
+        }
+    }
+}
+
+fn force_inlining(function: Value) {
+    function.remove_attribute(Place::Function, "optnone");
+    function.remove_attribute(Place::Function, "noinline");
+    function.add_attribute(Place::Function, "alwaysinline", 0);
 }
 
 pub fn globals(module: &Module) -> Vec<Value> {

@@ -1,7 +1,7 @@
 //! The builder, which inserts new instructions at a position in a block. Operations on constants
 //! are folded, and so give a constant instead of an instruction.
 
-use crate::{Block, Context, Opcode, Predicate, Type, Value};
+use crate::{Block, Context, FloatPredicate, Opcode, Predicate, Type, Value};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use std::cell::Cell;
@@ -138,6 +138,17 @@ impl Builder {
         )))
     }
 
+    pub fn compare_floats(&self, predicate: FloatPredicate, a: Value, b: Value) -> Value {
+        assert_eq!(a.ty(), b.ty());
+        Value::wrap(llvm!(LLVMBuildFCmp(
+            self.raw(),
+            predicate.raw(),
+            a.as_raw(),
+            b.as_raw(),
+            UNNAMED
+        )))
+    }
+
     /// Compares as the `fcmp` instruction `model` does.
     pub fn compare_floats_like(&self, model: Value, a: Value, b: Value) -> Value {
         assert!(model.is(Opcode::FCmp));
@@ -231,6 +242,15 @@ impl Builder {
             from.as_raw(),
             alignment,
             size.as_raw()
+        )))
+    }
+
+    pub fn extract_value(&self, aggregate: Value, index: u32) -> Value {
+        Value::wrap(llvm!(LLVMBuildExtractValue(
+            self.raw(),
+            aggregate.as_raw(),
+            index,
+            UNNAMED
         )))
     }
 

@@ -3,7 +3,7 @@
 use crate::{Block, Type, Value};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode};
+use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate};
 
 /// An enum that mirrors one of LLVM's, with conversions both ways.
 macro_rules! mirror {
@@ -12,6 +12,7 @@ macro_rules! mirror {
         pub enum $name { $($ours,)* }
 
         impl $name {
+            #[allow(dead_code, reason = "some enums are only ever passed to LLVM")]
             fn from_raw(raw: $raw) -> Option<Self> {
                 $(if raw == $raw::$theirs { return Some(Self::$ours); })*
                 None
@@ -42,6 +43,11 @@ mirror! { Opcode LLVMOpcode {
 mirror! { Predicate LLVMIntPredicate {
     Eq LLVMIntEQ, Ne LLVMIntNE, Ugt LLVMIntUGT, Uge LLVMIntUGE, Ult LLVMIntULT, Ule LLVMIntULE,
     Sgt LLVMIntSGT, Sge LLVMIntSGE, Slt LLVMIntSLT, Sle LLVMIntSLE,
+}}
+
+mirror! { FloatPredicate LLVMRealPredicate {
+    Equal LLVMRealOEQ, Less LLVMRealOLT, AtMost LLVMRealOLE, AtLeast LLVMRealOGE,
+    Unordered LLVMRealUNO,
 }}
 
 pub const FAST_MATH_REASSOC: u32 = 1;
@@ -208,6 +214,37 @@ impl Value {
             LLVMGetVolatile(raw) == 0
                 && LLVMGetOrdering(raw) == LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
         )
+    }
+
+    /// Whether it is an atomic load or store.
+    pub fn is_atomic_access(self) -> bool {
+        (self.is(Opcode::Load) || self.is(Opcode::Store))
+            && llvm!(LLVMGetOrdering(self.as_raw()))
+                != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
+    }
+
+    /// Makes a load or store volatile if the load or store `model` is.
+    pub fn copy_volatility(self, model: Value) -> Value {
+        let [own, model] = [self, model].map(|access| access.of(&[Opcode::Load, Opcode::Store]));
+        llvm!(LLVMSetVolatile(own, LLVMGetVolatile(model)));
+        self
+    }
+
+    /// Whether an `atomicrmw` is an exchange, a sum or difference, a minimum or maximum that ignores
+    /// NaNs, or an `and`, `or` or `xor`.
+    pub fn is_basic_update(self) -> bool {
+        use llvm_sys::LLVMAtomicRMWBinOp::*;
+        let operation = llvm!(LLVMGetAtomicRMWBinOp(self.of(&[Opcode::AtomicRmw])));
+        operation != LLVMAtomicRMWBinOpNand && operation as u32 <= LLVMAtomicRMWBinOpFMin as u32
+    }
+
+    /// Gives a `getelementptr` instruction the flags of another, such as `inbounds`.
+    pub fn copy_gep_flags(self, model: Value) -> Value {
+        if self.is(Opcode::Gep) {
+            let flags = llvm!(LLVMGEPGetNoWrapFlags(model.of(&[Opcode::Gep])));
+            llvm!(LLVMGEPSetNoWrapFlags(self.as_raw(), flags));
+        }
+        self
     }
 
     fn can_wrap(self) -> bool {

@@ -36,7 +36,8 @@ pub use clone::{CloneMap, adopt_parameters, clone_blocks};
 pub use context::{Context, set_options};
 pub use function::{Linkage, Place, Visibility};
 pub use instruction::{
-    FAST_MATH_ALL, FAST_MATH_APPROXIMATE, FAST_MATH_REASSOC, Opcode, Predicate, keep_rolled,
+    FAST_MATH_ALL, FAST_MATH_APPROXIMATE, FAST_MATH_REASSOC, FloatPredicate, Opcode, Predicate,
+    keep_rolled,
 };
 pub use llvm_sys;
 pub use module::Module;

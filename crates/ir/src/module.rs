@@ -149,6 +149,24 @@ impl Module {
         llvm!(LLVMABISizeOfType(LLVMGetModuleDataLayout(self.0), ty.0))
     }
 
+    /// The width of a value of this type, without padding.
+    pub fn bits_of(&self, ty: Type) -> u64 {
+        llvm!(LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(self.0), ty.0))
+    }
+
+    /// Where a struct's field, or an array's or vector's element, starts.
+    pub fn offset_of(&self, ty: Type, index: u32) -> u64 {
+        if ty.kind() != crate::TypeKind::Struct {
+            return u64::from(index) * self.size_of(ty.element());
+        }
+        assert!(index < llvm!(LLVMCountStructElementTypes(ty.0)));
+        llvm!(LLVMOffsetOfElement(
+            LLVMGetModuleDataLayout(self.0),
+            ty.0,
+            index
+        ))
+    }
+
     pub fn align_of(&self, ty: Type) -> u32 {
         llvm!(LLVMABIAlignmentOfType(
             LLVMGetModuleDataLayout(self.0),

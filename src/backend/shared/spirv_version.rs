@@ -5,8 +5,8 @@ use crate::backend::{Code, Format, Support};
 /// A major and a minor version number.
 pub type Version = (u32, u32);
 
-/// LLVM marks every module as 1.4. Drivers of an older version often build one all the same, unless
-/// it has an instruction that they do not know.
+/// LLVM marks a module as 1.4 by default. Drivers of an older version often build one all the same,
+/// unless it has an instruction that they do not know.
 pub fn support(code: &Code<'_>, (major, minor): Version) -> Support {
     match code.bytes {
         &[_, _, _, _, _, own_minor, own_major, ..]

@@ -17,7 +17,7 @@ constexpr uint32_t compute_ordinal = 1;
 constexpr uint64_t ticks_per_second = 12'500'000;
 constexpr uint32_t timestamp_bits = 32;
 
-inline uint32_t spirv_minor_version() { return std::getenv("ZE_TEST_OLD_SPIRV") ? 2 : 4; }
+inline uint32_t spirv_minor_version() { return std::getenv("ZE_TEST_OLD_SPIRV") ? 1 : 4; }
 
 inline uint64_t host_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -7,7 +7,7 @@
 //   ZE_TEST_HOLD=1                                starts no command until the host waits for one,
 //                                                 or has polled 50 times
 //   ZE_TEST_GPU=1                                 calls its device a GPU
-//   ZE_TEST_OLD_SPIRV=strict                      claims SPIR-V 1.2, and refuses later modules.
+//   ZE_TEST_OLD_SPIRV=strict                      claims SPIR-V 1.1, and refuses later modules.
 //   With
 //                                                 any other value it builds them all the same
 #include "commands.hpp"

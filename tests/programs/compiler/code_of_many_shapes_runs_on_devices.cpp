@@ -1,6 +1,6 @@
 // compilers: oxsycl-c++
 // Ordinary C++ that the optimiser turns into unusual IR gives the host's results on every device.
-#include "../../support/check.hpp"
+#include "compare.hpp"
 
 #include <array>
 #include <cstdint>
@@ -10,8 +10,6 @@
 #include <variant>
 
 namespace {
-
-using u64 = std::uint64_t;
 
 constexpr int primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
 constexpr const char *words[] = {"zero", "one", "two", "three"};
@@ -34,19 +32,6 @@ __attribute__((noinline)) Wide spread(u64 x) {
 }
 
 __attribute__((noinline)) void bump(u64 *where, Rgb by) { *where += by.r + 2 * by.g + 3 * by.b; }
-
-template <class F> void compare(sycl::queue &q, const char *what, F f) {
-  constexpr int n = 64;
-  u64 *out = sycl::malloc_shared<u64>(n, q);
-  const auto input = [](u64 i) { return i < n / 2 ? i : i * 0x9e3779b97f4a7c15; };
-  for (int i = 0; i < n; ++i) out[i] = input(i);
-  q.parallel_for(n, [=](sycl::id<1> i) { out[i] = f(out[i], &out[i]); }).wait();
-  for (int i = 0; i < n; ++i) {
-    u64 slot = input(i);
-    if (out[i] != f(slot, &slot)) test::fail(__FILE__, i, what);
-  }
-  sycl::free(out, q);
-}
 
 void integers(sycl::queue &q) {
   compare(q, "a switch on two bits", [](u64 x, u64 *) -> u64 {

@@ -44,24 +44,10 @@ pub fn all_defined(program: &Program, is_supplied: impl Fn(&str) -> bool) -> Res
         return Ok(());
     }
     let graph = Graph::new(module);
-    let kernels = program.kernels.iter().map(|(kernel, unit)| {
-        let source = &program.units[*unit].source;
-        (
-            kernel.symbol(),
-            format!("kernel '{}' in {source}", kernel.shown),
-        )
-    });
-    let functions = program
-        .functions
-        .iter()
-        .map(|f| (f.as_str(), format!("function '{}'", demangle(f))));
-    let mut users = BTreeMap::<String, Vec<String>>::new();
-    for (symbol, user) in kernels.chain(functions) {
-        let reached = graph.reach([function(module, symbol)]);
-        for global in missing.iter().filter(|global| reached.contains(global)) {
-            users.entry(global.name()).or_default().push(user.clone());
-        }
-    }
+    let users = missing
+        .into_iter()
+        .map(|global| (global.name(), used_by(program, &graph, global)));
+    let mut users: BTreeMap<_, _> = users.filter(|(_, users)| !users.is_empty()).collect();
     if users.contains_key(THROW) {
         // The other missing symbols would only be parts of the exception, so they are not reported.
         users.retain(|symbol, _| symbol == THROW);
@@ -88,18 +74,40 @@ pub fn all_defined(program: &Program, is_supplied: impl Fn(&str) -> bool) -> Res
                 ),
             )
         };
-        message += &fault;
-        users
-            .iter()
-            .take(3)
-            .for_each(|user| message += &format!("\n  used by {user}"));
-        if users.len() > 3 {
-            message += &format!("\n  and by {} more", users.len() - 3);
-        }
-        message += &format!("\n  {cure}\n");
+        message += &format!("{fault}{users}\n  {cure}\n");
     }
     if !message.is_empty() {
         bail!("{}", message.trim_end());
     }
     Ok(())
+}
+
+/// Lists the first few kernels and addressable functions that reach `global`, each on a new line.
+pub fn used_by(program: &Program, graph: &Graph, global: Value) -> String {
+    const MOST: usize = 3;
+    let kernels = program.kernels.iter().map(|(kernel, unit)| {
+        let source = &program.units[*unit].source;
+        (
+            kernel.symbol(),
+            format!("kernel '{}' in {source}", kernel.shown),
+        )
+    });
+    let functions = program
+        .functions
+        .iter()
+        .map(|f| (f.as_str(), format!("function '{}'", demangle(f))));
+    let mut users: Vec<_> = kernels.chain(functions).collect();
+    users.retain(|(symbol, _)| {
+        graph
+            .reach([function(&program.module, symbol)])
+            .contains(&global)
+    });
+    let mut lines = String::new();
+    for (_, user) in users.iter().take(MOST) {
+        lines += &format!("\n  used by {user}");
+    }
+    if users.len() > MOST {
+        lines += &format!("\n  and by {} more", users.len() - MOST);
+    }
+    lines
 }

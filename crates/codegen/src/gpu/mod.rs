@@ -1,10 +1,13 @@
 //! The steps that SPIR-V and PTX share. [`images`] runs them in order, and asks a [`Gpu`] for the
 //! rest.
 
+pub mod cycles;
 pub mod library;
 pub mod local_memory;
+pub mod rewrite;
 pub mod split;
 pub mod variables;
+pub mod wide;
 pub mod wrapper;
 
 use crate::blame::LlvmFailure;
@@ -19,6 +22,7 @@ use oxsycl_cpu_lowering::{
     copy_written_functors, describe_functor_requests, make_barriers_affect_restrict,
 };
 use oxsycl_ir::{Module, TargetMachine, Value};
+use std::collections::HashSet;
 
 /// What differs between the GPU targets, in the order in which it is needed.
 pub trait Gpu: Sync {
@@ -45,7 +49,18 @@ pub trait Gpu: Sync {
     /// Whether the code generator or the device's driver defines this symbol.
     fn supplies(&self, symbol: &str) -> bool;
 
+    /// Fails if the optimised program has something that the target cannot express. A target that
+    /// takes all of LLVM's IR has nothing to check.
+    fn verify(&self, _: &Program) -> Result<()> {
+        Ok(())
+    }
+
     fn image_target(&self) -> oxsycl_image::Target;
+
+    /// Ranks code by how new a driver it needs, given the functions and variables that it uses.
+    fn version(&self, _: &HashSet<Value>) -> u32 {
+        0
+    }
 
     /// Makes the last changes to the module of one image.
     fn finish(&self, module: &Module) -> Result<()>;
@@ -65,8 +80,9 @@ pub fn images(gpu: &dyn Gpu, build: &Build, mut program: Program) -> Result<Vec<
     checks::all_defined(&program, |name| {
         variables::is_word(name) || gpu.supplies(name)
     })?;
+    gpu.verify(&program)?;
 
-    let tables = split::tables(&mut program, gpu.image_target(), build.split);
+    let tables = split::tables(&mut program, gpu, build.split);
     let mut pending = Vec::new();
     split::carve(program.module, &tables, &mut |module, table| {
         for name in &table.functions {

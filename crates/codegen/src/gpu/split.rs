@@ -2,11 +2,12 @@
 //! smaller images make a first launch faster, and keep one kernel's requirements from affecting the
 //! others.
 
+use super::Gpu;
 use crate::graph::Graph;
 use crate::program::{Program, add_aspects};
 use crate::symbols::{function, keep_only};
 use anyhow::Result;
-use oxsycl_image::{Kernel, Table, Target, aspect};
+use oxsycl_image::{Kernel, Table, aspect};
 use oxsycl_ir::Module;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,13 +36,14 @@ enum Group {
         aspects: Vec<u32>,
         group_size: Option<Vec<usize>>,
         sub_group_size: Option<u32>,
+        version: u32,
     },
     /// A function's address is valid only within one image, so all kernels that take or call one
     /// stay together.
     Indirect,
 }
 
-pub fn tables(program: &mut Program, target: Target, split: Split) -> Vec<Table> {
+pub fn tables(program: &mut Program, gpu: &dyn Gpu, split: Split) -> Vec<Table> {
     let (module, graph) = (&program.module, Graph::new(&program.module));
     let addressable = program.functions.iter().map(|name| function(module, name));
     let mut shared_aspects = graph.aspects(&graph.reach(addressable));
@@ -67,6 +69,7 @@ pub fn tables(program: &mut Program, target: Target, split: Split) -> Vec<Table>
                 aspects: record.aspects.clone(),
                 group_size: record.required_group_size.clone(),
                 sub_group_size: record.required_sub_group_size,
+                version: gpu.version(&reached),
             }
         };
         groups.entry(group).or_default().push(record.clone());
@@ -74,7 +77,7 @@ pub fn tables(program: &mut Program, target: Target, split: Split) -> Vec<Table>
     shared_aspects.insert(aspect::VIRTUAL_FUNCTIONS);
     let table = |group: &Group, kernels| {
         let mut table = Table {
-            target,
+            target: gpu.image_target(),
             kernels,
             ..Default::default()
         };

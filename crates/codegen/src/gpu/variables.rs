@@ -69,13 +69,8 @@ pub fn add_binder(
         Builder::at_end(binder.append_block("")),
         module.context().int(64),
     );
-    let (object, pair) = (
-        binder.parameters()[0],
-        binder.type_attribute(Place::Parameter(0), "byval"),
-    );
     let [meant, instance] = [0, 1].map(|index| {
-        let path = [0, 0, index].map(|step| module.context().int(32).const_int(step));
-        let word = builder.gep(pair.expect("it takes an object"), object, &path);
+        let word = builder.gep(long, binder.parameters()[0], &[long.const_int(index)]);
         builder.load(long, word).set_alignment(8)
     });
     for (position, (word, variable)) in (0..).zip(used) {

@@ -13,6 +13,7 @@ use crate::gpu::{self, Gpu, local_memory};
 use crate::program::Program;
 use crate::raw;
 use crate::symbols::calls_of;
+use crate::symbols::inline_by_signature;
 use crate::target::NvidiaGpu;
 use anyhow::Result;
 use oxsycl_ir::{Module, TargetMachine, Value};
@@ -71,6 +72,8 @@ impl Gpu for Ptx {
 
     fn optimise(&self, program: &mut Program) -> Result<()> {
         let machine = machine(program)?;
+        // LLVM passes these widths in a parameter type that needs a later version of PTX.
+        inline_by_signature(&program.module, |ty| matches!(ty.int_bits(), Some(65..128)));
         gpu::simplify(&program.module, &machine)?;
         warp_masks::lower(program)?;
         local_memory::lower_static(&program.module)?;
@@ -80,7 +83,9 @@ impl Gpu for Ptx {
             .module
             .run_passes(&gpu::pipeline(LEVEL), Some(&machine))?;
         versions::drop_useless(program, &machine)?;
-        striding::lower(program, &machine)
+        striding::lower(program, &machine)?;
+        gpu::cycles::remove(&program.module, PTX_KERNEL);
+        gpu::wide::expand_conversions(&program.module)
     }
 
     fn supplies(&self, symbol: &str) -> bool {

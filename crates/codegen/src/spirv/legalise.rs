@@ -1,135 +1,47 @@
-//! Rewrites optimised code into forms that LLVM's SPIR-V generator and the devices' drivers handle
-//! correctly. Each function here works around a limit or a bug of one of them.
+//! Rewrites optimised code into the [`subset`] of IR that LLVM turns into valid SPIR-V.
+//!
+//! Each step may use what a later step removes, so their order matters. None of them fails: what
+//! they cannot rewrite stays as it is, and [`verify`](super::verify) reports it.
 
-use super::{integers, vectors};
-use crate::generator::SPIR_KERNEL;
-use crate::graph::Graph;
+use super::{addresses, aggregates, booleans, freezes, integers, intrinsics, subset, tables};
+use super::{vectors, workarounds};
+use crate::symbols::inline_by_signature;
 use anyhow::Result;
-use oxsycl_ir::{Builder, Module, Opcode, Place, Value};
-use std::collections::HashSet;
+use oxsycl_ir::{Module, Place};
 
 pub fn legalise(module: &Module) -> Result<()> {
-    vectors::legalise(module)?;
-    integers::legalise(module)?;
-    copy_struct_arguments(module);
-    keep_pointers_in_integers(module);
-    keep_sizes_of_aggregates(module);
-    Ok(())
-}
-
-/// Forbids contraction in kernels that convert a floating-point number to a narrower type and back.
-/// Otherwise Mesa drops both conversions, and the rounding with them. Multiplications and additions
-/// that Clang has already fused stay fused.
-pub fn keep_roundings(module: &Module) {
-    /// SPIR-V's execution mode.
-    const CONTRACTION_OFF: i64 = 31;
-    let rounds = |function: &Value| {
-        let mut code = function.instructions().into_iter();
-        // With fast-math flags, the program allows such a rounding to be dropped.
-        code.any(|value| {
-            value.is(Opcode::FpTrunc) && value.fast_math() == 0 && may_be_widened(value)
-        })
-    };
-    let rounding: HashSet<_> = module.functions().into_iter().filter(rounds).collect();
-    if rounding.is_empty() {
-        return;
-    }
-    let (graph, context) = (Graph::new(module), module.context());
-    for kernel in module.functions() {
-        if kernel.calling_convention() == SPIR_KERNEL
-            && !graph.reach([kernel]).is_disjoint(&rounding)
-        {
-            let mode = context.metadata_node(&[kernel, context.int(32).const_int(CONTRACTION_OFF)]);
-            module.add_named_metadata("spirv.ExecutionMode", mode);
-        }
-    }
-}
-
-/// Whether a driver might follow the unchanged value to a conversion that widens it.
-fn may_be_widened(value: Value) -> bool {
-    use Opcode::*;
-    let (mut seen, mut pending) = (HashSet::new(), value.users());
-    while let Some(user) = pending.pop() {
-        match user.opcode() {
-            Some(FpExt | Ret) => return true,
-            Some(Call) if user.callee().is_some_and(|f| !f.is_declaration()) => return true,
-            Some(Store) if user.operand(1).ty() == value.context().pointer(0) => return true,
-            Some(
-                BitCast | Trunc | ZExt | Phi | Select | Freeze | InsertElement | ExtractElement
-                | ShuffleVector,
-            ) if seen.insert(user) => pending.extend(user.users()),
-            _ => {}
-        }
-    }
-    false
-}
-
-/// Turns stack variables that hold a pointer into 64-bit integers. The generator gives a pointer
-/// variable the type of the first value stored in it, which may be smaller, but it leaves an
-/// integer's size alone.
-fn keep_pointers_in_integers(module: &Module) {
-    let instructions = module.functions().into_iter().flat_map(Value::instructions);
-    for variable in instructions.filter(|value| value.is(Opcode::Alloca)) {
-        if variable.allocated_type().is_pointer() {
-            let word = Builder::before(variable).alloca(module.context().int(64));
-            variable.replace_uses_with(word.set_alignment(variable.alignment()));
-            variable.erase();
-        }
-    }
-}
-
-/// When a pointer is loaded or stored at the start of a larger variable, the generator can shrink
-/// the variable to that pointer. It leaves it alone if the access goes through an offset of zero.
-fn keep_sizes_of_aggregates(module: &Module) {
-    for access in module.functions().into_iter().flat_map(Value::instructions) {
-        let (index, ty) = match access.opcode() {
-            Some(Opcode::Load) => (0, access.ty()),
-            Some(Opcode::Store) => (1, access.operand(0).ty()),
-            _ => continue,
-        };
-        let variable = access.operand(index);
-        if ty.is_pointer()
-            && variable.is(Opcode::Alloca)
-            && module.size_of(variable.allocated_type()) > module.size_of(ty)
-        {
-            let (byte, zero) = (module.context().int(8), module.context().int(64).zero());
-            access.set_operand(index, Builder::before(access).gep(byte, variable, &[zero]));
-        }
-    }
-}
-
-/// Makes each function copy its by-value struct parameters itself, in place of `byval`. Intel's CPU
-/// driver computes wrong results when the call has to make the copy.
-fn copy_struct_arguments(module: &Module) {
+    inline_odd_signatures(module)?;
+    workarounds::copy_struct_arguments(module);
+    tables::legalise(module);
     for function in module.functions() {
-        for call in function
-            .instructions()
-            .into_iter()
-            .filter(|value| value.is_call())
-        {
-            (0..call.arguments().len() as u32)
-                .for_each(|index| call.remove_attribute(Place::Parameter(index), "byval"));
-        }
-        if function.is_declaration() || function.calling_convention() == SPIR_KERNEL {
+        if function.is_declaration() {
             continue;
         }
-        for (index, parameter) in (0..).zip(function.parameters()) {
-            let place = Place::Parameter(index);
-            let Some(ty) = function.type_attribute(place, "byval") else {
-                continue;
-            };
-            function.remove_attribute(place, "byval");
-            let alignment = function.attribute(place, "align").unwrap_or(1) as u32;
-            let builder = Builder::at_start(function.blocks()[0]);
-            let copy = builder
-                .alloca(ty)
-                .set_alignment(alignment.max(module.align_of(ty)));
-            parameter.replace_uses_with(copy);
-            let size = module
-                .context()
-                .int(64)
-                .const_int(module.size_of(ty) as i64);
-            builder.memcpy(copy, parameter, alignment, size);
-        }
+        aggregates::legalise(module, function)?;
+        vectors::legalise(module, function)?;
+        intrinsics::legalise(module, function)?;
+        addresses::legalise(module, function)?;
+        integers::legalise(module, function)?;
+        booleans::legalise(module, function)?;
+        freezes::remove(function);
     }
+    workarounds::keep_pointers_in_integers(module);
+    workarounds::keep_sizes_of_aggregates(module);
+    Ok(module.run_passes("strip-dead-prototypes", None)?)
+}
+
+/// Inlines the functions that take or return a type that the other steps take apart, since those
+/// work within one function.
+fn inline_odd_signatures(module: &Module) -> Result<()> {
+    for function in module.functions() {
+        // LLVM's passes skip a function with this attribute.
+        function.remove_attribute(Place::Function, "optnone");
+    }
+    inline_by_signature(module, |ty| {
+        !subset::is_value_type(ty) || vectors::is_odd(ty)
+    });
+    Ok(module.run_passes(
+        "always-inline,globaldce,function(lower-constant-intrinsics)",
+        None,
+    )?)
 }

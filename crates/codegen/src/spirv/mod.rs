@@ -1,10 +1,21 @@
 //! Builds SPIR-V images, for OpenCL and Level Zero.
 
+pub mod addresses;
+pub mod aggregates;
+pub mod booleans;
+pub mod constant_space;
+pub mod freezes;
 pub mod integers;
+pub mod intrinsics;
 pub mod legalise;
 pub mod local_base;
 pub mod printf;
+pub mod subset;
+pub mod tables;
 pub mod vectors;
+pub mod verify;
+pub mod version;
+pub mod workarounds;
 
 use crate::build::{Build, Image, Tools};
 use crate::common::GLOBAL_SPACE;
@@ -15,7 +26,9 @@ use crate::raw;
 use crate::target::NvidiaGpu;
 use anyhow::Result;
 use oxsycl_ir::{Module, Place, TargetMachine, Value};
+use std::collections::HashSet;
 
+const CONSTANT_SPACE: u32 = 2;
 const GENERIC_SPACE: u32 = 4;
 /// Level 2 is enough, because the device's own compiler optimises the code again.
 const LEVEL: u8 = 2;
@@ -85,6 +98,7 @@ impl Gpu for Spirv {
             module.context().metadata_node(&[]),
         );
         module.run_passes(&gpu::pipeline(LEVEL), Some(&machine))?;
+        gpu::cycles::remove(module, SPIR_KERNEL);
         legalise::legalise(module)
     }
 
@@ -92,12 +106,22 @@ impl Gpu for Spirv {
         symbol.contains("__spirv_")
     }
 
+    fn verify(&self, program: &Program) -> Result<()> {
+        verify::verify(program)
+    }
+
     fn image_target(&self) -> oxsycl_image::Target {
         oxsycl_image::Target::Spirv
     }
 
+    fn version(&self, used: &HashSet<Value>) -> u32 {
+        version::minor_version(used.iter().copied())
+    }
+
     fn finish(&self, module: &Module) -> Result<()> {
-        legalise::keep_roundings(module);
+        workarounds::keep_roundings(module);
+        constant_space::move_tables(module);
+        version::choose(module);
         Ok(())
     }
 

@@ -1,12 +1,12 @@
 //! Adapts `printf` to OpenCL's rules for SPIR-V. Failed assertions are printed with it too.
 
+use super::CONSTANT_SPACE;
 use anyhow::{Result, bail};
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Value};
 
 /// The headers call the first of these, which takes generic pointers. OpenCL has only the second.
 const GENERIC_PRINTF: &str = "_Z18__spirv_ocl_printfPKcz";
 const CONSTANT_PRINTF: &str = "_Z18__spirv_ocl_printfPU3AS2Kcz";
-const CONSTANT_SPACE: u32 = 2;
 
 /// Moves the strings of each call into the constant address space, as OpenCL requires. Runs after
 /// inlining, when literals have reached their calls.

@@ -69,7 +69,7 @@ fn kernels_with_other_needs_get_other_images() {
     check_program("gpu/split", |program| {
         let mut notes = String::new();
         for mode in [Split::Off, Split::Auto, Split::PerKernel] {
-            let tables = split::tables(program, oxsycl_image::Target::Ptx, mode);
+            let tables = split::tables(program, &Spirv, mode);
             split::carve(program.module.clone(), &tables, &mut |module, table| {
                 let functions = Vec::from_iter(module.functions().into_iter().map(Value::name));
                 let aspects = Vec::from_iter(table.kernels.iter().map(|kernel| &kernel.aspects));

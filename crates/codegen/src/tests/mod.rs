@@ -8,6 +8,7 @@ mod common;
 mod gpu;
 mod ptx;
 mod spirv;
+mod subset;
 
 use crate::marks;
 use crate::program::Program;

@@ -1,0 +1,99 @@
+//! What the passes that run after optimisation share: replacing instructions, and building small pieces of code.
+
+use anyhow::Result;
+use oxsycl_ir::{Builder, Module, Opcode, Predicate, Type, Value};
+
+/// Replaces each instruction for which `rule` builds a replacement, and then treats the new code in
+/// the same way. For an instruction without a result, `rule` returns any value to have it erased.
+pub fn each(module: &Module, function: Value, rule: impl Fn(Value) -> Option<Value>) -> Result<()> {
+    let replace = |&old: &Value| {
+        let Some(new) = rule(old) else {
+            return false;
+        };
+        if !old.ty().is_void() {
+            old.replace_uses_with(new);
+        }
+        old.erase();
+        true
+    };
+    let mut changed = false;
+    while function.instructions().into_iter().filter(replace).count() > 0 {
+        changed = true;
+    }
+    if changed {
+        tidy(module, function)?;
+    }
+    Ok(())
+}
+
+/// Removes needless code. These passes make no new instruction, so legal code stays legal.
+pub fn tidy(module: &Module, function: Value) -> Result<()> {
+    Ok(module.run_function_passes(function, "instsimplify,adce", None)?)
+}
+
+/// The width of an integer, or zero for any other value.
+pub fn bits(value: Value) -> u32 {
+    value.ty().int_bits().unwrap_or_default()
+}
+
+/// An operation whose second operand is a constant.
+pub fn by(b: &Builder, opcode: Opcode, x: Value, constant: impl Into<i64>) -> Value {
+    b.binary(opcode, x, x.ty().const_int(constant.into()))
+}
+
+/// Truncates or extends an integer.
+pub fn resize(b: &Builder, x: Value, to: Type, signed: bool) -> Value {
+    if signed && Some(bits(x)) < to.int_bits() {
+        b.cast(Opcode::SExt, x, to)
+    } else {
+        b.resize(x, to)
+    }
+}
+
+pub fn is_negative(b: &Builder, x: Value) -> Value {
+    b.compare(Predicate::Slt, x, x.ty().zero())
+}
+
+pub fn negate_if(b: &Builder, condition: Value, x: Value) -> Value {
+    b.select(condition, b.sub(x.ty().zero(), x), x)
+}
+
+pub fn is_signed(predicate: Predicate) -> bool {
+    use Predicate::*;
+    matches!(predicate, Slt | Sle | Sgt | Sge)
+}
+
+/// The alignment of the address `offset` bytes after one that has `alignment`.
+pub fn alignment_at(alignment: u32, offset: u64) -> u32 {
+    1 << (u64::from(alignment) | offset).trailing_zeros()
+}
+
+/// Builds a loop before `instruction` that runs `count` times, which must be at least once. `body`
+/// gets the turn's number and the last turn's results, and the last results are returned.
+pub fn repeat<const N: usize>(
+    instruction: Value,
+    count: i64,
+    first: [Value; N],
+    body: impl FnOnce(&Builder, Value, [Value; N]) -> [Value; N],
+) -> [Value; N] {
+    let (after, long) = (instruction.block(), instruction.context().int(64));
+    let (before, block) = (
+        after.split_before(instruction),
+        after.function().append_block(""),
+    );
+    before.set_successor(0, block);
+    let b = Builder::at_end(block);
+    let (turn, carried) = (b.phi(long), first.map(|value| b.phi(value.ty())));
+    let (results, next) = (body(&b, turn, carried), by(&b, Opcode::Add, turn, 1));
+    b.branch_if(
+        b.compare(Predicate::Eq, next, long.const_int(count)),
+        after,
+        block,
+    );
+    let values = (0..N).map(|index| (carried[index], first[index], results[index]));
+    for (phi, first, next) in values.chain([(turn, long.zero(), next)]) {
+        phi.add_incoming(first, before);
+        phi.add_incoming(next, block);
+    }
+    results
+}
