@@ -164,6 +164,18 @@ class Toolkit:
         return done
 
 
+def validate_spirv(folder: Path) -> int:
+    """Runs spirv-val on the images that -fsycl-dump-device-code wrote, and returns their number.
+
+    It leaves out images with function pointers. Their constants name a function before its
+    definition, as SPV_INTEL_function_pointers allows, but Debian 12's spirv-val rejects that.
+    """
+    images = [file for file in folder.glob("*.spv") if b"SPV_INTEL_function_pointers" not in file.read_bytes()]
+    for image in images:
+        run("spirv-val", image)
+    return len(images)
+
+
 def check_backend(done: Finished, backend: str, alone: bool) -> None:
     used = set(re.findall(r"oxsycl: queue: created on (\w+):", done.stderr))
     if backend not in used or (alone and len(used) > 1):

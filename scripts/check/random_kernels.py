@@ -1,6 +1,7 @@
 """Compares random kernels with a plain host loop, at each optimisation level and vector level.
 
 A kernel depends on its seed alone, so `--seed N --count 1 --keep DIR` gives its source again.
+With `--validate`, nothing is run: spirv-val and ptxas check the code for GPUs.
 """
 
 import argparse
@@ -12,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from scripts.check.kernel_generator import Kernel, program
-from scripts.toolkit import CORES, ROOT, Failure, Toolkit, check_backend, describe, run
+from scripts.check.kernel_generator import DataKernel, Kernel, program
+from scripts.toolkit import CORES, ROOT, Failure, Toolkit, check_backend, describe, run, validate_spirv
 
 HARNESS = ROOT / "tests/compiler/random_kernels"
 # Enough that reading the SYCL headers is a small part of a build.
@@ -63,19 +64,48 @@ def build(toolkit: Toolkit, source: Path, flags: Sequence[str], backends: Sequen
     return executable
 
 
+def write(kernels: list[Kernel], flags: str, folder: Path) -> Path:
+    tag = "".join(letter for letter in flags if letter.isalnum())
+    source = folder / f"kernels{kernels[0].seed}_{tag}.cpp"
+    source.write_text(program(kernels))
+    return source
+
+
+def generate(seeds: range, with_data: bool) -> list[Kernel]:
+    return [DataKernel(seed) if with_data else Kernel(seed) for seed in seeds]
+
+
+def validate(toolkit: Toolkit, seeds: range, flags: str, folder: Path, with_data: bool = False) -> Findings:
+    """Builds one program for SPIR-V and PTX, and has spirv-val and ptxas check each image."""
+    kernels, findings = generate(seeds, with_data), Findings()
+    source = write(kernels, flags, folder)
+    images = source.with_suffix(".images")
+    try:
+        build(toolkit, source, [*shlex.split(flags), f"-fsycl-dump-device-code={images}"], ["opencl", "cuda"])
+        ptx = list(images.glob("*.ptx"))
+        if not (validate_spirv(images) and ptx):
+            raise Failure(f"{images} lacks the images of a target")
+        for image in ptx:
+            run("ptxas", "-O0", "-arch=sm_70", image, "-o", image.with_suffix(".cubin"))
+        findings.paths += [f"{flags} spirv-val", f"{flags} ptxas"]
+    except Failure as failure:
+        findings.wrong |= {kernel.title for kernel in kernels}
+        findings.messages.append(f"{flags}: seeds {seeds.start} to {seeds[-1]}: {failure}")
+    return findings
+
+
 def compare(
     toolkit: Toolkit,
     seeds: range,
     flags: str,
     folder: Path,
     backends: Sequence[str] = ("native_cpu",),
+    with_data: bool = False,
 ) -> Findings:
     """Builds one program with these flags, and runs it in each way that has code of its own."""
-    kernels, findings, words = [Kernel(seed) for seed in seeds], Findings(), shlex.split(flags)
+    kernels, findings, words = generate(seeds, with_data), Findings(), shlex.split(flags)
     titles = {kernel.title for kernel in kernels}
-    tag = "".join(letter for letter in flags if letter.isalnum())
-    source = folder / f"kernels{seeds.start}_{tag}.cpp"
-    source.write_text(program(kernels))
+    source = write(kernels, flags, folder)
     levels = vector_levels() if not {"-O0", "-O1"} & set(words) else {1: "one version"}
     ways = [("native_cpu", n, name) for n, name in levels.items() if "native_cpu" in backends]
     ways += [(backend, 1, backend) for backend in backends if backend != "native_cpu"]
@@ -122,8 +152,12 @@ def parse_options() -> argparse.Namespace:
         choices=TARGETS,
         help="a backend to run on (default native_cpu)",
     )
+    add("--data", action="store_true", help="add constant tables, bit fields, unions and large arrays")
+    add("--validate", action="store_true", help="only build for GPUs, and check with spirv-val and ptxas")
     add("--keep", type=Path, help="a folder to leave the programs in")
     options = parser.parse_args()
+    if options.validate and options.backend:
+        parser.error("--validate runs nothing, so it takes no backend")
     if options.seed < 0:
         parser.error("the seed must not be negative")
     if not Toolkit(options.prefix).driver.exists():
@@ -138,14 +172,18 @@ def main() -> int:
     size = min(MAX_KERNELS_PER_PROGRAM, -(-options.count // options.jobs))
     batches = [seeds[first : first + size] for first in range(0, options.count, size)]
     jobs = [(batch, flags) for batch in batches for flags in options.flags or DEFAULT_FLAGS]
+    verdict = "pass" if options.validate else "agree"
 
     def attempt(job: tuple[range, str]) -> Findings:
         batch, flags = job
         with tempfile.TemporaryDirectory() as scratch:
             folder = (options.keep or Path(scratch)).absolute()
             folder.mkdir(parents=True, exist_ok=True)
-            found = compare(toolkit, batch, flags, folder, options.backend or ["native_cpu"])
-        agreed = f"{flags}: seeds {batch.start} to {batch[-1]}: {len(batch) - len(found.wrong)} agree"
+            if options.validate:
+                found = validate(toolkit, batch, flags, folder, options.data)
+            else:
+                found = compare(toolkit, batch, flags, folder, options.backend or ["native_cpu"], options.data)
+        agreed = f"{flags}: seeds {batch.start} to {batch[-1]}: {len(batch) - len(found.wrong)} {verdict}"
         print("".join(f"{line}\n" for line in [*found.messages, agreed]), end="", flush=True)
         return found
 
@@ -153,7 +191,7 @@ def main() -> int:
         findings = list(pool.map(attempt, jobs))
     wrong = {title for found in findings for title in found.wrong}
     paths = dict.fromkeys(path for found in findings for path in found.paths)
-    print(f"{options.count - len(wrong)} of {options.count} kernels agree on: {', '.join(paths)}")
+    print(f"{options.count - len(wrong)} of {options.count} kernels {verdict} on: {', '.join(paths)}")
     return int(bool(wrong))
 
 

@@ -22,6 +22,18 @@ def test_random_kernels_agree_with_the_host(toolkit, tmp_path, flags, seeds, bac
     assert len(found.paths) >= len(present) > 0
 
 
+def test_kernels_with_tables_and_bit_fields_agree_with_the_host(toolkit, tmp_path):
+    present = [backend for backend in ("native_cpu", "opencl") if toolkit.has(backend)]
+    found = random_kernels.compare(toolkit, range(4, 10), "-O1", tmp_path, present, with_data=True)
+    assert found.messages == []
+    assert len(found.paths) == len(present) > 0
+
+
+def test_random_kernels_give_valid_code_for_gpus(toolkit, tmp_path):
+    found = random_kernels.validate(toolkit, range(10, 18), "-O2", tmp_path, with_data=True)
+    assert (found.messages, found.paths) == ([], ["-O2 spirv-val", "-O2 ptxas"])
+
+
 def test_wrong_results_and_stray_reads_are_reported(toolkit, tmp_path, monkeypatch):
     on_device = "!std::is_same_v<Item, host_item>"
     bodies = [

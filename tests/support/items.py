@@ -6,6 +6,7 @@ and the Cargo commands, which all belong to Cargo.toml, never wait for each othe
 
 import functools
 import shlex
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any, TypeVar
 
 import pytest
 
-from scripts.toolkit import ROOT, Failure, Toolkit
+from scripts.toolkit import ROOT, Failure, Toolkit, validate_spirv
 from tests.support import lint, rust
 from tests.support.programs import Program, is_program, read_programs
 
@@ -91,7 +92,11 @@ class CheckedFile(pytest.File):
         @once
         def build() -> None:
             flags = [*program.flags, *shlex.split(options.flags), *["-s"] * bool(options.export)]
-            toolkit.build(program.compiler, [program.source], executable, flags, chosen)
+            with tempfile.TemporaryDirectory() as images:
+                if program.compiler == "oxsycl-c++":
+                    flags.append(f"-fsycl-dump-device-code={images}")
+                toolkit.build(program.compiler, [program.source], executable, flags, chosen)
+                validate_spirv(Path(images))
 
         def export() -> None:
             build()

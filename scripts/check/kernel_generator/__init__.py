@@ -5,9 +5,10 @@ values, so signed arithmetic is used only where it cannot overflow; work-items w
 of their own; and a barrier stands only where its whole group arrives.
 
 Each module builds on the one before: `expressions`, `values`, `statements`, `pitfalls`,
-`collectives` and `kernel`. The C++ half is in tests/compiler/random_kernels.
+`collectives`, `kernel` and `data`. The C++ half is in tests/compiler/random_kernels.
 """
 
+from .data import DataKernel
 from .kernel import Kernel, program
 
-__all__ = ["Kernel", "program"]
+__all__ = ["DataKernel", "Kernel", "program"]

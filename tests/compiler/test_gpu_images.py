@@ -1,0 +1,51 @@
+"""What the images for GPUs ask of a driver, checked without a GPU."""
+
+from scripts.toolkit import run, validate_spirv
+
+SOURCE = """
+#include <sycl/sycl.hpp>
+
+static const int table[4] = {1, 2, 3, 7};
+void plain(sycl::queue q, int *out, const int *optional) {
+  q.parallel_for(8, [=](size_t i) { out[i] = optional ? optional[0] : table[i & 3]; });
+}
+
+struct Tally {
+  long *out;
+  long count;
+  mutable long bins[4];
+  void operator()() const {
+    for (long i = 0; i < count; ++i) bins[out[i] & 3] += i;
+    out[0] = bins[out[1] & 3];
+  }
+};
+void writes_its_functor(sycl::queue q, long *out) { q.single_task(Tally{out, 8, {}}); }
+
+struct Node {
+  const Node *next;
+  int shift;
+};
+constexpr Node ring[2] = {{ring + 1, 3}, {ring, 5}};
+[[gnu::noinline]] static _BitInt(72) squared(_BitInt(72) x) { return x * x; }
+void shuffles(sycl::queue q, long *out) {
+  q.parallel_for(sycl::nd_range<1>(32, 32), [=](sycl::nd_item<1> item) {
+    const long x = sycl::select_from_group(item.get_sub_group(), out[item.get_local_id(0)], 0);
+    out[0] = long(float(squared(x) >> ring[x & 1].next->shift));
+  });
+}
+"""
+
+
+def test_images_are_valid_and_need_only_what_their_kernels_use(toolkit, tmp_path, write):
+    write("kernels.cpp", SOURCE)
+    options = ("-fsycl-targets=spir64,nvptx64-nvidia-cuda", "-fsycl-dump-device-code=.", "-shared", "-fPIC")
+    run(toolkit.driver, *options, "kernels.cpp", cwd=tmp_path)
+    assert validate_spirv(tmp_path) == 2
+    old, new = (run("spirv-dis", image).stdout for image in sorted(tmp_path.glob("*.spv")))
+    assert "Version: 1.2" in old and old.count("OpEntryPoint") == 2
+    variables = [line for line in old.splitlines() if "OpVariable" in line]
+    assert any("UniformConstant" in line for line in variables)
+    assert not any("CrossWorkgroup" in line for line in variables)
+    assert "Version: 1.3" in new and "OpGroupNonUniformShuffle" in new
+    (ptx,) = tmp_path.glob("*.ptx")
+    run("ptxas", "-arch=sm_70", ptx, "-o", tmp_path / "kernels.cubin")
