@@ -223,6 +223,22 @@ impl Value {
                 != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
     }
 
+    /// Whether an atomic load or store orders no other access.
+    pub fn is_relaxed_access(self) -> bool {
+        use LLVMAtomicOrdering::{LLVMAtomicOrderingMonotonic, LLVMAtomicOrderingUnordered};
+        let ordering = llvm!(LLVMGetOrdering(self.of(&[Opcode::Load, Opcode::Store])));
+        matches!(
+            ordering,
+            LLVMAtomicOrderingUnordered | LLVMAtomicOrderingMonotonic
+        )
+    }
+
+    /// Makes a load or store volatile.
+    pub fn make_volatile(self) -> Value {
+        llvm!(LLVMSetVolatile(self.of(&[Opcode::Load, Opcode::Store]), 1));
+        self
+    }
+
     /// Makes a load or store volatile if the load or store `model` is.
     pub fn copy_volatility(self, model: Value) -> Value {
         let [own, model] = [self, model].map(|access| access.of(&[Opcode::Load, Opcode::Store]));

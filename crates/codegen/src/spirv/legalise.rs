@@ -4,7 +4,7 @@
 //! they cannot rewrite stays as it is, and [`verify`](super::verify) reports it.
 
 use super::{addresses, aggregates, booleans, freezes, integers, intrinsics, subset, tables};
-use super::{vectors, workarounds};
+use super::{atomics, vectors, workarounds};
 use crate::symbols::inline_by_signature;
 use anyhow::Result;
 use oxsycl_ir::{Module, Place};
@@ -17,6 +17,7 @@ pub fn legalise(module: &Module) -> Result<()> {
         if function.is_declaration() {
             continue;
         }
+        atomics::legalise(module, function);
         aggregates::legalise(module, function)?;
         vectors::legalise(module, function)?;
         intrinsics::legalise(module, function)?;

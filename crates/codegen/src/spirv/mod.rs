@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod aggregates;
+pub mod atomics;
 pub mod booleans;
 pub mod constant_space;
 pub mod freezes;
