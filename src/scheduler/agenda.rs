@@ -196,12 +196,11 @@ fn issue_native(
     streams: &Arc<StreamSet>,
     stream: &Stream,
 ) -> Issued {
-    let opening = Event::held(Some(streams.clone()));
-    opening.detail.lock().wait_list = pending.event.detail.lock().wait_list.clone();
-    opening.start_profiling();
     let nothing = &mut Command::Nothing;
-    let (position, ordered) = stream.issue(&opening, nothing, &mut waits, &mut None);
-    opening.set_position(position);
+    let (opening, ordered) = stream.issue_own(streams, nothing, &mut waits);
+    // `start_with` takes the list of dependencies from the first command.
+    let wait_list = pending.event.detail.lock().wait_list.clone();
+    opening.detail.lock().wait_list = wait_list;
     pending.event.start_with(opening);
     let call = &mut || pending.call(Some(stream.index));
     let called = ordered.and_then(|()| stream.backend.add_native_work(call));

@@ -77,10 +77,8 @@ impl Staging {
         waits: &mut Events,
         queue: Arc<dyn Any + Send + Sync>,
     ) -> Result<()> {
-        let device_part = Event::held(Some(streams.clone()));
-        device_part.start_profiling();
-        let (position, issued) = streams.issue(&device_part, command, waits, &mut None);
-        device_part.set_position(position);
+        let stream = streams.choose(command, waits);
+        let (device_part, issued) = stream.issue_own(streams, command, waits);
         event.copy_span(&device_part);
         let (slot, destination) = (self.slot, self.destination);
         let size = if issued.is_ok() { self.size } else { 0 };

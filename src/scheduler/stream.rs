@@ -180,6 +180,21 @@ impl Stream {
         (Position::new(self.index, number), added)
     }
 
+    /// As `issue`, for a command of the library's own. It makes the command's event, and returns it
+    /// with whether the backend took the work. `set` is this stream's.
+    pub(super) fn issue_own(
+        &self,
+        set: &Arc<StreamSet>,
+        command: &mut Command,
+        waits: &mut Events,
+    ) -> (Arc<Event>, Result<()>) {
+        let event = Event::held(Some(set.clone()));
+        event.start_profiling();
+        let (position, issued) = self.issue(&event, command, waits, &mut None);
+        event.set_position(position);
+        (event, issued)
+    }
+
     /// Those of the event's waits that are in flight on other streams. No stream may be locked.
     #[inline(never)]
     fn find_elsewhere(

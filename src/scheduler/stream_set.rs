@@ -219,9 +219,8 @@ impl StreamSet {
 
     /// Issues a command that has no dependencies, and waits for it.
     pub fn run_now(self: &Arc<Self>, command: &mut Command) -> Result<()> {
-        let event = Event::held(Some(self.clone()));
-        let (position, issued) = self.issue(&event, command, &mut Events::new(), &mut None);
-        event.set_position(position);
+        let waits = &mut Events::new();
+        let (event, issued) = self.choose(command, waits).issue_own(self, command, waits);
         issued.and(event.wait())
     }
 
@@ -284,9 +283,8 @@ impl StreamSet {
         if !self.spreads.swap(false, Relaxed) {
             return Ok(());
         }
-        let (event, mut waits) = (Event::held(Some(self.clone())), self.unfinished().collect());
-        let (position, issued) = self.issue(&event, &mut Command::Nothing, &mut waits, &mut None);
-        event.set_position(position);
+        let waits = &mut self.unfinished().collect();
+        let (_, issued) = self.first.issue_own(self, &mut Command::Nothing, waits);
         issued
     }
 
