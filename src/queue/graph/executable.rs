@@ -4,7 +4,7 @@ use super::batch::DeviceBatch;
 use super::{Recorded, UNLOADED, append};
 use crate::base::error::Result;
 use crate::base::tag::{Kind, Tag};
-use crate::command::{Command, HostKind, Ordering};
+use crate::command::{Command, Ordering};
 use crate::error;
 use crate::memory::Accessor;
 use crate::process::module::Dependent;
@@ -41,13 +41,11 @@ impl ExecutableGraph {
         for memory in commands.iter().filter_map(|it| it.memory.as_ref()) {
             memory.prepare(&queue)?;
         }
-        let on_host =
-            |it: &Recorded| matches!(it.command, Command::Host(_) | Command::UpdateHost(_));
         // A command that would block the caller waits in a batch of its own.
-        let joins = |it: &Recorded| it.command.ordering() == Ordering::Stream && !on_host(it);
-        let part = |commands: &[Arc<Recorded>]| match on_host(&commands[0]) {
-            true => Ok(Part::Host(commands[0].clone())),
-            false => DeviceBatch::new(&queue, commands).map(Part::Device),
+        let joins = |it: &Recorded| it.command.ordering() == Ordering::Stream;
+        let part = |commands: &[Arc<Recorded>]| match commands[0].command.ordering() {
+            Ordering::Host => Ok(Part::Host(commands[0].clone())),
+            _ => DeviceBatch::new(&queue, commands).map(Part::Device),
         };
         let parts = commands.chunk_by(|a, b| joins(a) && joins(b)).map(part);
         let contents = Contents {
@@ -94,14 +92,15 @@ impl ExecutableGraph {
         // A replay that failed has been reported, and is no reason for this one to fail.
         latest.take_if(|latest| latest.failure().is_some());
         let fence =
-            (!required.is_empty() || parts.is_empty()).then_some((Command::Nothing, required));
-        let closing = (!required.is_empty()).then_some((Command::Nothing, required));
+            (!required.is_empty() || parts.is_empty()).then_some(Ok((Command::Nothing, required)));
+        let closing = (!required.is_empty()).then_some(Ok((Command::Nothing, required)));
         let commands = fence
             .into_iter()
             .chain(parts.iter().map(Part::command))
             .chain(closing);
         let mut first = None;
-        for (mut command, required) in commands {
+        for part in commands {
+            let (mut command, required) = part?;
             // Not a strong reference, which would cost the previous command a native event.
             let previous = latest.as_ref().map(Arc::downgrade);
             let issued = queue.streams.issued();
@@ -149,8 +148,8 @@ impl Part {
         }
     }
 
-    fn command(&self) -> (Command, &[Arc<Accessor>]) {
-        match self {
+    fn command(&self) -> Result<(Command, &[Arc<Accessor>])> {
+        Ok(match self {
             Self::Device(batch) => {
                 let command = Command::Batch {
                     batch: batch.clone(),
@@ -158,18 +157,7 @@ impl Part {
                 };
                 (command, &batch.required)
             }
-            Self::Host(recorded) => match &recorded.command {
-                Command::Host(function) => {
-                    // A replay holds the graph's lock, under which the user's code must not run.
-                    let mut function = function.clone();
-                    if function.kind == HostKind::Native {
-                        function.kind = HostKind::Interop;
-                    }
-                    (Command::Host(function), &recorded.required)
-                }
-                Command::UpdateHost(target) => (Command::UpdateHost(*target), &recorded.required),
-                _ => unreachable!("the others are dropped or in batches"),
-            },
-        }
+            Self::Host(recorded) => (recorded.replica()?, &recorded.required),
+        })
     }
 }

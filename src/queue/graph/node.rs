@@ -4,7 +4,7 @@ use super::append;
 use crate::backend::HostKernel;
 use crate::base::abi::NodeKind;
 use crate::base::error::Result;
-use crate::command::Command;
+use crate::command::{Command, HostKind};
 use crate::memory::Accessor;
 use crate::process::module::{Lease, Module};
 use crate::queue::usm::GraphMemory;
@@ -37,6 +37,13 @@ impl Recorded {
         required: Vec<Arc<Accessor>>,
         library: Option<Arc<Module>>,
     ) -> Self {
+        // A replay holds the graph's lock, under which the user's code must not run. So a native
+        // command becomes a host task.
+        if let Command::Host(function) = &mut command
+            && function.kind == HostKind::Native
+        {
+            function.kind = HostKind::Interop;
+        }
         let object = match &mut command {
             Command::Launch(it) => it.launch.object.take().map(Arc::new),
             _ => None,
