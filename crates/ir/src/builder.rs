@@ -1,7 +1,7 @@
 //! The builder, which inserts new instructions at a position in a block. Operations on constants
 //! are folded, and so give a constant instead of an instruction.
 
-use crate::{Block, Context, FloatPredicate, Opcode, Predicate, Type, Value};
+use crate::{Block, Context, FloatPredicate, Module, Opcode, Predicate, Type, Value};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use std::cell::Cell;
@@ -308,6 +308,21 @@ impl Builder {
         let call = self.call_pointer(function.value_type(), function, arguments);
         call.set_calling_convention(function.calling_convention());
         call
+    }
+
+    /// Calls the module's function of this name, and declares it if need be.
+    pub fn call_named(
+        &self,
+        module: &Module,
+        name: &str,
+        convention: u32,
+        result: Type,
+        arguments: &[Value],
+    ) -> Value {
+        let parameters = Vec::from_iter(arguments.iter().map(|argument| argument.ty()));
+        let function = module.declare(name, result.function(&parameters));
+        function.set_calling_convention(convention);
+        self.call(function, arguments)
     }
 
     pub fn call_pointer(&self, signature: Type, pointer: Value, arguments: &[Value]) -> Value {

@@ -53,10 +53,7 @@ fn c_name(name: &str, ty: Type) -> Option<String> {
 
 pub fn call_library_for_intrinsics(module: &Module, conventions: Conventions) {
     let call_c = |builder: &Builder, name: &str, result: Type, arguments: &[Value]| {
-        let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
-        let function = module.declare(name, result.function(&types));
-        function.set_calling_convention(conventions.function);
-        builder.call(function, arguments)
+        builder.call_named(module, name, conventions.function, result, arguments)
     };
     let generic = module.context().pointer(conventions.generic_space);
     for instruction in module.functions().into_iter().flat_map(Value::instructions) {

@@ -73,10 +73,16 @@ fn word_access(
             semantics,
             builder.cast(to_word, value, word),
         ];
-        return call(module, builder, &name, context.void(), &arguments);
+        return builder.call_named(module, &name, SPIR_FUNCTION, context.void(), &arguments);
     }
     let name = format!("_Z18__spirv_AtomicLoadP{letter}ii");
-    let loaded = call(module, builder, &name, word, &[generic, scope, semantics]);
+    let loaded = builder.call_named(
+        module,
+        &name,
+        SPIR_FUNCTION,
+        word,
+        &[generic, scope, semantics],
+    );
     builder.cast(from_word, loaded, ty)
 }
 
@@ -84,24 +90,11 @@ fn fence(module: &Module, builder: &Builder) {
     let context = module.context();
     let arguments = [CROSS_DEVICE, SEQUENTIALLY_CONSISTENT_IN_ALL_MEMORY];
     let arguments = arguments.map(|it| context.int(32).const_int(it));
-    call(
+    builder.call_named(
         module,
-        builder,
         "_Z21__spirv_MemoryBarrierii",
+        SPIR_FUNCTION,
         context.void(),
         &arguments,
     );
-}
-
-fn call(
-    module: &Module,
-    builder: &Builder,
-    name: &str,
-    result: Type,
-    arguments: &[Value],
-) -> Value {
-    let parameters = Vec::from_iter(arguments.iter().map(|argument| argument.ty()));
-    let function = module.declare(name, result.function(&parameters));
-    function.set_calling_convention(SPIR_FUNCTION);
-    builder.call(function, arguments)
 }

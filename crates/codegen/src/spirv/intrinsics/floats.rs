@@ -47,11 +47,8 @@ fn opencl(module: &Module, b: &Builder, name: &str, others: &str, arguments: &[V
         TypeKind::Float => "f",
         _ => "d",
     };
-    let parameters: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
     let symbol = format!("_Z{}{name}{first}{others}", name.len());
-    let function = module.declare(&symbol, ty.function(&parameters));
-    function.set_calling_convention(SPIR_FUNCTION);
-    b.call(function, arguments)
+    b.call_named(module, &symbol, SPIR_FUNCTION, ty, arguments)
 }
 
 fn saturate(b: &Builder, x: Value, ty: Type, signed: bool) -> Option<Value> {
