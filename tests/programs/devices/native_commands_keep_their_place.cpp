@@ -1,5 +1,6 @@
 // A native command's work runs between the commands around it, and submitting it waits for nothing.
 #include "check.hpp"
+#include "latch.hpp"
 
 #include <sycl/backend/opencl.hpp>
 #include <sycl/ext/oneapi/backend/level_zero.hpp>
@@ -97,11 +98,6 @@ struct pipeline {
   std::atomic<int> calls{0};
 };
 
-bool is_complete(const sycl::event &event) {
-  return event.get_info<sycl::info::event::command_execution_status>() ==
-         sycl::info::event_command_status::complete;
-}
-
 // It comes first, since a driver may wait for running kernels while it loads another.
 void on_an_idle_queue(sycl::queue &q) {
   pipeline p(q);
@@ -116,7 +112,7 @@ void behind_a_spinning_kernel(sycl::queue &q) {
   pipeline p(q);
   const sycl::event produced = p.produce();
   sycl::event copied = p.copy(produced), consumed = p.consume(copied);
-  CHECK(p.calls == (q.get_backend() == native_cpu ? 0 : 1) && !is_complete(copied));
+  CHECK(p.calls == (q.get_backend() == native_cpu ? 0 : 1) && !test::is_complete(copied));
   p.open();
   copied.wait();
   CHECK(p.cells[1] == 5);
@@ -136,7 +132,7 @@ void as_the_last_command(sycl::queue &q) {
   pipeline p(q);
   sycl::event copied = p.copy(p.produce());
   p.open();
-  while (!is_complete(copied)) std::this_thread::yield();
+  while (!test::is_complete(copied)) std::this_thread::yield();
   CHECK(p.cells[1] == 5);
 }
 
