@@ -8,7 +8,7 @@ pub mod filter;
 pub mod inputs;
 #[path = "../../src/backend/cuda/ptx.rs"]
 pub mod ptx;
-#[path = "../../src/backend/shared/spirv.rs"]
+#[path = "../../src/backend/shared/spirv/mod.rs"]
 pub mod spirv;
 #[path = "../../src/backend/shared/symbols.rs"]
 pub mod symbols;

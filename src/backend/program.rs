@@ -1,5 +1,6 @@
 //! Code that a backend has built for one device.
 
+use super::{cuda, shared::spirv};
 use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
@@ -28,6 +29,17 @@ pub struct Code<'a> {
     pub options: &'a [String],
     /// Names and contents of the files that source code may include.
     pub includes: &'a [(String, String)],
+}
+
+impl Code<'_> {
+    /// Returns an image's code with only these kernels, or `None` if it cannot be cut down.
+    pub fn extract(&self, kernels: &[&str]) -> Option<Vec<u8>> {
+        match self.format {
+            Format::Spirv => spirv::extract(self.bytes, kernels),
+            Format::Ptx => cuda::extract(str::from_utf8(self.bytes).ok()?, kernels).map(Vec::from),
+            _ => None,
+        }
+    }
 }
 
 /// A built program. It may be dropped while its kernels still run, since the backend keeps what

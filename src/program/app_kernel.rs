@@ -53,6 +53,15 @@ impl KernelInImage {
     pub fn kernel(&self) -> &oxsycl_image::Kernel {
         &self.image.table.kernels[self.position]
     }
+
+    /// The same kernel in an image of its own, if one can be made.
+    pub fn alone(&self) -> Option<Self> {
+        Some(Self {
+            image: self.image.alone(self.position)?,
+            position: 0,
+            requirements: self.requirements.clone(),
+        })
+    }
 }
 
 impl AppKernel {
@@ -142,17 +151,21 @@ impl AppKernel {
         let (image, position) = found.ok_or_else(|| self.no_code_for(device))?;
         let requirements = requirements.with(&image.table.kernels[position]);
         requirements.check(name, device)?;
-        if let Some(obstacle) = image.obstacle(device) {
-            return Err(error!(
-                KernelNotSupported,
-                "kernel \"{name}\" cannot run on {device}: {obstacle}"
-            ));
-        }
-        Ok(KernelInImage {
+        let mut located = KernelInImage {
             image,
             position,
             requirements,
-        })
+        };
+        // The obstacle may come from another kernel of the image.
+        while let Some(obstacle) = located.image.obstacle(device) {
+            located = located.alone().ok_or_else(|| {
+                error!(
+                    KernelNotSupported,
+                    "kernel \"{name}\" cannot run on {device}: {obstacle}"
+                )
+            })?;
+        }
+        Ok(located)
     }
 
     /// The keys of the specialization constants that the kernel may read on this device.

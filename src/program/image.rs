@@ -5,10 +5,10 @@ use crate::backend::{self, Entry, Format, Signature};
 use crate::base::error;
 use crate::error;
 use crate::platform::{Device, Variable};
-use oxsycl_image::{DecodeError, Table, Target};
+use oxsycl_image::{DecodeError, Table, Target, aspect};
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub struct Image {
     pub format: Format,
@@ -19,6 +19,8 @@ pub struct Image {
     /// units may each have a kernel of that name with internal linkage.
     positions: HashMap<String, Vec<usize>>,
     pub(super) obstacles: Obstacles,
+    /// The answer of [`Image::alone`] for each kernel.
+    alone: Box<[OnceLock<Option<Arc<Image>>>]>,
 }
 
 /// For each target of `oxsycl-c++`: the format that a device must accept, and its name in
@@ -99,11 +101,35 @@ impl Image {
         Arc::new(Self {
             format: row.expect("every target has a row").0,
             symbols: symbols.zip(addresses.iter().copied()).collect(),
+            alone: table.kernels.iter().map(|_| OnceLock::new()).collect(),
             table,
             code,
             positions,
             obstacles: Obstacles::default(),
         })
+    }
+
+    /// Returns an image with only the kernel at `position`, for a device that refuses this one. It
+    /// lives as long as this one does. There is none if the kernel is alone already, or if the
+    /// kernels may pass each other the addresses of functions.
+    pub fn alone(&self, position: usize) -> Option<Arc<Self>> {
+        let (table, kernel) = (&self.table, &self.table.kernels[position]);
+        let cut = || {
+            let symbols = kernel.entry.symbols().chain(&table.binder);
+            let code = self
+                .code()
+                .extract(&Vec::from_iter(symbols.map(String::as_str)))?;
+            let (symbols, addresses): (_, Vec<_>) = self.symbols.iter().cloned().unzip();
+            let table = Table {
+                kernels: vec![kernel.clone()],
+                symbols,
+                ..table.clone()
+            };
+            Some(Self::new(table, code.into(), &addresses))
+        };
+        let can_cut =
+            table.kernels.len() > 1 && !kernel.aspects.contains(&aspect::VIRTUAL_FUNCTIONS);
+        can_cut.then(|| self.alone[position].get_or_init(cut).clone())?
     }
 
     /// Finds the row of the kernel that `name` refers to in this translation unit.

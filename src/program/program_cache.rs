@@ -3,12 +3,14 @@
 //! This cache is in memory and is dropped with its context. The cache on disk is in `cache`.
 
 use super::BuiltKernel;
-use super::app_kernel::AppKernel;
+use super::app_kernel::{AppKernel, KernelInImage};
 use super::built_program::BuiltProgram;
 use super::image::Image;
 use super::module_images::ModuleImages;
-use crate::base::error::Result;
+use crate::base::abi::Errc;
+use crate::base::error::{Error, Result};
 use crate::platform::{Context, Device};
+use crate::trace;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,13 +26,24 @@ pub struct ProgramCache {
 struct ModuleCache {
     programs: PerDevice<BuiltProgram>,
     kernels: PerDevice<BuiltKernel>,
+    /// The images whose kernels are built one by one, so that the whole is not tried for each.
+    refused: Mutex<HashMap<Key, Error>>,
+}
+
+type Key = (usize, usize);
+
+fn key<K>(of: &K, device: &Device) -> Key {
+    (
+        std::ptr::from_ref(of).addr(),
+        std::ptr::from_ref(device).addr(),
+    )
 }
 
 type Slot<T> = Arc<Mutex<Option<Arc<T>>>>;
 
 /// Makes a value once for each pair of an object and a device. A failure is not stored, so the next
 /// call tries again.
-struct PerDevice<T>(Mutex<HashMap<(usize, usize), Slot<T>>>);
+struct PerDevice<T>(Mutex<HashMap<Key, Slot<T>>>);
 
 impl<T> Default for PerDevice<T> {
     fn default() -> Self {
@@ -45,11 +58,7 @@ impl<T> PerDevice<T> {
         device: &Device,
         make: impl FnOnce() -> Result<Arc<T>>,
     ) -> Result<Arc<T>> {
-        let key = (
-            std::ptr::from_ref(of).addr(),
-            std::ptr::from_ref(device).addr(),
-        );
-        let slot = self.0.lock().entry(key).or_default().clone();
+        let slot = self.0.lock().entry(key(of, device)).or_default().clone();
         let mut slot = slot.lock();
         match &*slot {
             Some(value) => Ok(value.clone()),
@@ -75,8 +84,14 @@ impl ProgramCache {
             .get(app_kernel, device, || {
                 let located = app_kernel.locate(device)?;
                 app_kernel.check_layout(located.kernel(), device)?;
-                let program = self.program(module_images, &located.image, context, device)?;
                 let (name, module) = (app_kernel.name(), module_images.module.clone());
+                let program = self.program_with(module_images, &located, context, device);
+                let program = program.map_err(|cause| {
+                    Error::new(
+                        cause.code(),
+                        format!("kernel \"{name}\" cannot be built for {device}: {cause}"),
+                    )
+                })?;
                 BuiltKernel::new(
                     name,
                     program,
@@ -88,7 +103,35 @@ impl ProgramCache {
             })
     }
 
-    pub(super) fn program(
+    /// Builds the kernel's image. If the driver refuses that, the cause may be another kernel, so
+    /// this one is built alone.
+    fn program_with(
+        &self,
+        module_images: &Arc<ModuleImages>,
+        located: &KernelInImage,
+        context: &Context,
+        device: &Arc<Device>,
+    ) -> Result<Arc<BuiltProgram>> {
+        let refused = &self.module_cache(module_images).refused;
+        let key = key(&*located.image, device);
+        let known = refused.lock().get(&key).cloned();
+        let whole = || self.program(module_images, &located.image, context, device);
+        match known.map_or_else(whole, Err) {
+            Err(failure) if failure.code() == Errc::Build => {
+                let alone = located.alone().ok_or_else(|| failure.clone())?;
+                refused.lock().insert(key, failure);
+                let symbol = &alone.kernel().entry.symbol;
+                trace!(
+                    Program,
+                    "the driver refused an image; building {symbol} alone"
+                );
+                self.program(module_images, &alone.image, context, device)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn program(
         &self,
         module_images: &Arc<ModuleImages>,
         image: &Image,

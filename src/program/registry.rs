@@ -244,7 +244,15 @@ pub fn coverage(device: &Device) -> Coverage {
         if needed.is_empty() {
             runs.push(runs_functions || !images.is_empty());
         }
-        runs.extend(needed.iter().map(|image| image.obstacle(device).is_none()));
+        for image in needed {
+            let runs_alone = |position| {
+                (image.alone(position)).is_some_and(|alone| alone.obstacle(device).is_none())
+            };
+            match image.obstacle(device) {
+                None => runs.push(true),
+                Some(_) => runs.extend((0..image.table.kernels.len()).map(runs_alone)),
+            }
+        }
     }
     match (runs.contains(&false), runs.contains(&true)) {
         (false, _) => Coverage::All,

@@ -126,6 +126,19 @@ def test_work_group_algorithms_need_no_work_group_collectives(toolkit, strict_op
     run("spirv-val", tmp_path / "module.spv")
 
 
+def test_a_driver_gets_only_the_float_atomics_that_it_has(toolkit, strict_opencl, tmp_path, monkeypatch):
+    source = ROOT / "tests/runtime/drivers/float_atomics.cpp"
+    flags = ["-fsycl-targets=spir64", f"-I{ROOT / 'tests/support'}"]
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "atomics", flags, ["opencl"])
+    monkeypatch.chdir(tmp_path)
+    env = {"OPENCL_DYLIB_PATH": str(strict_opencl[0]), "STRICT_OPENCL": "adding", "SYCL_CACHE_PERSISTENT": "0"}
+    assert toolkit.run_on("opencl", program, env=env).stdout == "ok\n"
+    run("spirv-val", "module.spv")
+    text = run("spirv-dis", "module.spv").stdout
+    found = set(re.findall(r"OpAtomicF\w+ %\w+|AtomicFloat\w+|SPV_EXT_shader_atomic\w+", text))
+    assert found == {"OpAtomicFAddEXT %float", "AtomicFloat32AddEXT", "SPV_EXT_shader_atomic_float_add"}
+
+
 def test_only_a_kernel_that_rounds_and_widens_forbids_contraction(toolkit, write, tmp_path):
     """Mesa drops both conversions from a kernel that allows it."""
     source = write(

@@ -15,6 +15,17 @@ pub use types::*;
 pub type CommandListHostSynchronize =
     Option<unsafe extern "C" fn(ze_command_list_handle_t, timeout: u64) -> ze_result_t>;
 
+/// `ze_float_atomic_ext_properties_t`, which no function names: it is passed through `pNext`.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct FloatAtomicProperties {
+    pub stype: ze_structure_type_t,
+    pub pNext: *mut std::ffi::c_void,
+    pub fp16Flags: u32,
+    pub fp32Flags: u32,
+    pub fp64Flags: u32,
+}
+
 macro_rules! loader {
     ($($name:ident: $pointer:ty,)*) => {
         /// The Level Zero loader. A function that is newer than the loader is `None`.

@@ -6,6 +6,7 @@ mod api;
 mod context;
 mod device;
 mod event;
+mod extract;
 mod fill;
 mod graph;
 mod interop;
@@ -15,6 +16,8 @@ mod ptx;
 mod stream;
 mod support;
 mod unloading;
+
+pub use extract::extract;
 
 use super::{Backend, Discovery, Format};
 use crate::base::abi::{BackendKind, PlatformInfo};

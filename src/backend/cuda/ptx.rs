@@ -109,7 +109,7 @@ fn number(token: &str) -> Option<usize> {
 }
 
 /// Directives, names, numbers and punctuation, without comments and quoted texts.
-struct Tokens<'a>(&'a str);
+pub struct Tokens<'a>(pub &'a str);
 
 impl<'a> Iterator for Tokens<'a> {
     type Item = &'a str;

@@ -5,6 +5,7 @@ use super::api::*;
 use super::program::builds_indirect_calls;
 use super::timing::Reading;
 use crate::backend::shared::handle::Raw;
+use crate::backend::shared::spirv::FloatAtomics;
 use crate::backend::shared::tiles::Limits;
 use crate::backend::shared::{spirv_version, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
@@ -26,6 +27,7 @@ pub struct Facts {
     pub limits: Limits,
     pub general: ze_device_properties_t,
     pub compute: ze_device_compute_properties_t,
+    pub float_atomics: FloatAtomics,
     module: ze_device_module_properties_t,
     access: ze_device_memory_access_properties_t,
     memory_size: u64,
@@ -38,6 +40,22 @@ pub struct Facts {
 unsafe impl Send for Facts {}
 // SAFETY: as above.
 unsafe impl Sync for Facts {}
+
+fn float_atomics(driver: &Identity, device: ze_device_handle_t) -> Result<FloatAtomics> {
+    let mut answer: FloatAtomicProperties = blank(ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES);
+    if (driver.extensions.split(' ')).any(|name| name == "ZE_extension_float_atomics") {
+        let mut module = ze_device_module_properties_t {
+            pNext: (&raw mut answer).cast(),
+            ..blank(ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES)
+        };
+        // SAFETY: the device is alive, and both outputs say which structures they are.
+        unsafe { call!(zeDeviceGetModuleProperties(device, &mut module)) }?;
+    }
+    Ok(FloatAtomics {
+        single: answer.fp32Flags.into(),
+        double: answer.fp64Flags.into(),
+    })
+}
 
 impl Device {
     pub fn new(driver: &Identity, device: ze_device_handle_t) -> Result<Self> {
@@ -101,6 +119,7 @@ impl Device {
             limits,
             general,
             compute,
+            float_atomics: float_atomics(driver, device)?,
             module,
             access,
             memory_size: memories.iter().map(|memory| memory.totalSize).sum(),

@@ -77,16 +77,27 @@ fn kernel_names(module: ze_module_handle_t) -> Result<Vec<String>> {
 
 impl Program {
     pub fn build(context: &Arc<Native>, device: &Device, code: &Code<'_>) -> Result<Self> {
-        let (format, (symbols, input)) = match code.format {
-            Format::Spirv => (
-                ZE_MODULE_FORMAT_IL_SPIRV,
-                (spirv::symbols(code.bytes)?, code.bytes),
-            ),
-            Format::DeviceBinary => (ZE_MODULE_FORMAT_NATIVE, Symbols::unpack(code.bytes)?),
+        // The input is a copy in both cases, because drivers read it in place and need it aligned.
+        let (format, symbols, input) = match code.format {
+            Format::Spirv => {
+                let features = spirv::Features {
+                    float_atomics: device.0.float_atomics,
+                    ..Default::default()
+                };
+                let symbols = spirv::symbols(code.bytes)?;
+                (
+                    ZE_MODULE_FORMAT_IL_SPIRV,
+                    symbols,
+                    spirv::adapt(code.bytes, features)?,
+                )
+            }
+            Format::DeviceBinary => {
+                let (symbols, binary) = Symbols::unpack(code.bytes)?;
+                (ZE_MODULE_FORMAT_NATIVE, symbols, binary.to_vec())
+            }
             other => return Err(error!(Build, "Level Zero cannot build {other:?}")),
         };
-        // A copy, because drivers read the input in place and need it aligned.
-        let (input, options) = (input.to_vec(), c_string(&code.options.join(" ")));
+        let options = c_string(&code.options.join(" "));
         let description = ze_module_desc_t {
             format,
             inputSize: input.len(),

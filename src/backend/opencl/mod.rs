@@ -2,7 +2,6 @@
 
 #[macro_use]
 mod api;
-mod collectives;
 mod context;
 mod device;
 mod import;

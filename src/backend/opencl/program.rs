@@ -1,7 +1,6 @@
 //! Builds SPIR-V, OpenCL C and cached binaries.
 
 use super::api::*;
-use super::collectives;
 use super::context::{Context, Memory};
 use super::device::Device;
 use super::kernel::{self, Kernel};
@@ -20,6 +19,10 @@ use std::sync::Arc;
 
 /// Makes the driver remember which parameters are pointers.
 pub const ARGUMENT_INFO: &CStr = c"-cl-kernel-arg-info";
+
+// From `cl_ext_float_atomics`, which the bindings lack.
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 
 pub struct Program {
     /// If the program was made from one of the application's kernels, that kernel. It then has no
@@ -91,16 +94,12 @@ impl<'a> Build<'a> {
 
     fn spirv(&mut self, bytes: &[u8]) -> Result<(Owned, Symbols)> {
         let symbols = spirv::symbols(bytes)?;
-        let mut words = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
-        if self.device.lacks_work_group_collectives() {
-            let most_sub_groups = self.device.number(CL_DEVICE_MAX_NUM_SUB_GROUPS);
-            words = collectives::replace(&words, most_sub_groups as u32)?;
-        }
+        let module = spirv::adapt(bytes, features(self.device))?;
         let program = create!(
             clCreateProgramWithIL(
                 self.context.handle.get(),
-                words.as_ptr().cast(),
-                size_of_val(&words[..])
+                module.as_ptr().cast(),
+                module.len()
             ),
             clReleaseProgram
         );
@@ -218,6 +217,19 @@ impl<'a> Build<'a> {
             _ => Errc::Build,
         };
         Error::new(code, format!("{cause}\n{}", self.log))
+    }
+}
+
+fn features(device: &Device) -> spirv::Features {
+    let most_sub_groups = || device.number(CL_DEVICE_MAX_NUM_SUB_GROUPS) as u32;
+    let has_float_atomics = device.has_extension("cl_ext_float_atomics");
+    let float_atomics = has_float_atomics.then(|| spirv::FloatAtomics {
+        single: device.number(CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT),
+        double: device.number(CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT),
+    });
+    spirv::Features {
+        collectives_by_sub_groups: device.lacks_work_group_collectives().then(most_sub_groups),
+        float_atomics: float_atomics.unwrap_or_default(),
     }
 }
 

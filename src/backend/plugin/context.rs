@@ -3,7 +3,8 @@
 use super::device::index;
 use super::stream::Stream;
 use super::{FORMATS, result};
-use crate::backend::{self, Code, Entry, KernelInfo, Parameter, Signature};
+use crate::backend::shared::spirv;
+use crate::backend::{self, Code, Entry, Format, KernelInfo, Parameter, Signature};
 use crate::base::abi::UsmKind;
 use crate::base::error::Result;
 use crate::error;
@@ -73,11 +74,14 @@ impl backend::Context for Context {
     ) -> Result<Arc<dyn backend::Program>> {
         let known = FORMATS.iter().find(|(ours, _)| *ours == code.format);
         let unknown = || error!(Build, "a plug-in cannot build {:?}", code.format);
+        // A plug-in has no way to name its optional features. It reports a damaged module itself.
+        let adapt = || spirv::adapt(code.bytes, spirv::Features::default()).ok();
+        let adapted = (code.format == Format::Spirv).then(adapt).flatten();
         let text = RStr::from_str;
         let (symbols, includes) = (code.symbols.iter(), code.includes.iter());
         let code = abi::Code {
             format: known.ok_or_else(unknown)?.1,
-            bytes: code.bytes.into(),
+            bytes: adapted.as_deref().unwrap_or(code.bytes).into(),
             symbols: symbols.map(|(name, at)| Tuple2(text(name), *at)).collect(),
             options: code.options.iter().map(|option| text(option)).collect(),
             includes: includes

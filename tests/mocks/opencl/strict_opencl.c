@@ -7,6 +7,7 @@
 //   faulty     it is a GPU, on which the first of every eight kernels ends with an error
 //   priority   it has cl_khr_priority_hints
 //   narrow     it has collective functions only for sub-groups, and saves each module in module.spv
+//   adding     its only floating-point atomic is addition of floats, and it saves each module too
 #include "strict_opencl.h"
 
 #include <CL/cl_ext.h>
@@ -51,6 +52,10 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   const cl_bool no = CL_FALSE;
   if (name == CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT && is("narrow"))
     return answer(&no, sizeof no, room, out, size);
+  enum { single_atomics = 0x4231, double_atomics = 0x4232, global_and_local_add = 0x20002 };
+  const cl_bitfield atomics = name == single_atomics ? global_and_local_add : 0;
+  if ((name == single_atomics || name == double_atomics) && is("adding"))
+    return answer(&atomics, sizeof atomics, room, out, size);
   if (name == CL_DEVICE_VERSION && is("2.0")) text = "OpenCL 2.0 strict";
   if (name == CL_DEVICE_EXTENSIONS && is("amd")) text = "cl_amd_device_attribute_query";
   if (name == CL_DEVICE_EXTENSIONS && (is("svm") || is("unordered"))) text = "";
@@ -76,8 +81,9 @@ static bool has_work_group_collective(const uint32_t *words, size_t count) {
 // An older driver's table ends before these two.
 cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t size, cl_int *status) {
   require(!is("2.0"), "clCreateProgramWithIL needs OpenCL 2.1");
-  if (is("narrow")) {
+  if (is("narrow"))
     require(!has_work_group_collective(il, size / 4), "the device has no work-group collectives");
+  if (is("narrow") || is("adding")) {
     FILE *copy = fopen("module.spv", "wb");
     require(copy != NULL, "cannot create module.spv");
     const bool written = fwrite(il, size, 1, copy) == 1;

@@ -3,6 +3,7 @@
 //! others.
 
 use super::Gpu;
+use super::variables::is_word;
 use crate::graph::Graph;
 use crate::program::{Program, add_aspects};
 use crate::symbols::{function, keep_only};
@@ -37,6 +38,8 @@ enum Group {
         group_size: Option<Vec<usize>>,
         sub_group_size: Option<u32>,
         version: u32,
+        /// An image with a `device_global` needs program-scope variables, which are optional.
+        has_variables: bool,
     },
     /// A function's address is valid only within one image, so all kernels that take or call one
     /// stay together.
@@ -70,6 +73,7 @@ pub fn tables(program: &mut Program, gpu: &dyn Gpu, split: Split) -> Vec<Table> 
                 group_size: record.required_group_size.clone(),
                 sub_group_size: record.required_sub_group_size,
                 version: gpu.version(&reached),
+                has_variables: reached.iter().any(|used| is_word(&used.name())),
             }
         };
         groups.entry(group).or_default().push(record.clone());

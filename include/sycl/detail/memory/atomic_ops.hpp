@@ -97,15 +97,14 @@ public:
           return OXSYCL_ATOMIC(fetch_max, at, operand, builtin(order));
 #endif
       }
-#ifdef OXSYCL_TARGET_CPU
+#if defined(OXSYCL_TARGET_SPIRV) || defined(OXSYCL_TARGET_CPU)
       if constexpr (std::is_floating_point_v<T> && kind == op_kind::minimum)
         return OXSYCL_ATOMIC(fetch_min, at, operand, builtin(order));
       if constexpr (std::is_floating_point_v<T> && kind == op_kind::maximum)
         return OXSYCL_ATOMIC(fetch_max, at, operand, builtin(order));
 #endif
-#if defined(OXSYCL_TARGET_PTX) || defined(OXSYCL_TARGET_CPU)
-      // SPIR-V has floating-point atomic addition only as an extension, and a device without it
-      // would refuse the module.
+#ifdef __SYCL_DEVICE_ONLY__
+      // For a SPIR-V driver that lacks floating-point atomics, the library makes loops of them.
       if constexpr (std::is_floating_point_v<T> && kind == op_kind::plus)
         return OXSYCL_ATOMIC(fetch_add, at, operand, builtin(order));
 #endif

@@ -2,8 +2,9 @@
 //!
 //! It also refuses a module that is cut short, since some drivers end the process on one.
 
-use super::symbols::{KernelSymbol, Symbols};
+use super::text;
 use crate::backend::Parameter;
+use crate::backend::shared::symbols::{KernelSymbol, Symbols};
 use crate::base::error::Result;
 use crate::{ensure, error};
 use std::collections::{HashMap, HashSet};
@@ -206,12 +207,6 @@ impl Module {
             functions: self.exports.into_iter().map(|(_, name)| name).collect(),
         })
     }
-}
-
-fn text(words: &[u32]) -> String {
-    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
-    let bytes: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]
