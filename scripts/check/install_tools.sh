@@ -12,6 +12,15 @@ packages=(
   libopenmpi-dev openmpi-bin abigail-tools xz-utils
 )
 
+# Intel's GPU driver is unpacked and not installed, so that only the tests see it.
+intel_gpu=()
+if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
+  intel_gpu=(intel-opencl-icd libigc1 libigdfcl1 libigdgmm12 libllvmspirvlib14 libopencl-clang14)
+  packages+=(libllvm14 libclang-cpp14)
+fi
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+((EUID == 0)) || apt=(sudo "${apt[@]}")
+
 if command -v dpkg-query >/dev/null; then
   missing=()
   for package in "${packages[@]}"; do
@@ -20,8 +29,6 @@ if command -v dpkg-query >/dev/null; then
   done
   if ((${#missing[@]})); then
     echo "Installing ${missing[*]}"
-    apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
     "${apt[@]}" update
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
   fi
@@ -41,6 +48,16 @@ if [[ $(PATH=$tools/bin:$PATH cbindgen --version 2>/dev/null) != "cbindgen $cbin
   cargo install -q --debug --locked --root "$tools" --version "$cbindgen_version" cbindgen
 fi
 
+if ((${#intel_gpu[@]})) && [[ ! -d $tools/intel-gpu ]]; then
+  echo "Unpacking Intel's GPU driver into build/tools"
+  "${apt[@]}" update
+  downloads=$(mktemp -d "$tools/downloads.XXXXXX")
+  (cd "$downloads" && apt-get -qq -oAPT::Sandbox::User="$(id -un)" download "${intel_gpu[@]}")
+  for file in "$downloads"/*.deb; do dpkg-deb -x "$file" "$downloads/files"; done
+  mv "$downloads/files" "$tools/intel-gpu"
+  rm -r "$downloads"
+fi
+
 mkdir -p "$tools/vendors"
 echo "$tools/lib/libintelocl.so" >"$tools/vendors/intel.icd"
 nvcc=("$tools"/lib/python*/site-packages/nvidia/cuda_nvcc)
@@ -51,5 +68,6 @@ export OCL_ICD_VENDORS=$(quoted "$tools/vendors")
 export OXSYCL_LIBDEVICE=$(quoted "${nvcc[0]}/nvvm/libdevice/libdevice.10.bc")
 export ZE_ENABLE_ALT_DRIVERS=$(quoted "$tools/libze_test.so")
 export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
+export OXSYCL_TEST_INTEL_GPU=$(quoted "${intel_gpu[0]:+$tools/intel-gpu}")
 export LLVM_SYS_221_PREFIX=$(quoted "${LLVM_SYS_221_PREFIX:-$(llvm-config-22 --prefix)}")
 END

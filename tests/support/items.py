@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import pytest
 
 from scripts.toolkit import ROOT, Failure, Toolkit, validate_spirv
-from tests.support import lint, rust
+from tests.support import intel_gpu, lint, rust
 from tests.support.programs import Program, is_program, read_programs
 
 T = TypeVar("T")
@@ -112,9 +112,18 @@ class CheckedFile(pytest.File):
             if (reason := program.run(toolkit, executable, backend, options.program_timeout)) is not None:
                 pytest.skip(reason)
 
+        def build_for_intel_gpu(backend: str) -> None:
+            if (driver := intel_gpu.folder()) is None:
+                pytest.skip("Intel's GPU driver is installed only on Debian 12")
+            build()
+            intel_gpu.build_kernels(toolkit, driver, executable, backend, program.env)
+
+        is_local = not (options.export or options.prebuilt)
         for backend in chosen:
             action = export if options.export else partial(run_on, backend)
             yield self.check("program", f"{program.compiler}-{backend}", action)
+            if is_local and program.compiler == "oxsycl-c++" and backend in intel_gpu.BACKENDS:
+                yield self.check("intel_gpu", f"intel-gpu-{backend}", partial(build_for_intel_gpu, backend))
 
     def rust_checks(self) -> Iterator[Check]:
         @once
