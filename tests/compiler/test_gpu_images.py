@@ -26,7 +26,7 @@ struct Node {
   int shift;
 };
 constexpr Node ring[2] = {{ring + 1, 3}, {ring, 5}};
-[[gnu::noinline]] static _BitInt(72) squared(_BitInt(72) x) { return x * x; }
+[[gnu::noinline]] static _BitInt(72) squared(_BitInt(72) x) { return __builtin_elementwise_fshl(x * x, x, x); }
 void shuffles(sycl::queue q, long *out) {
   q.parallel_for(sycl::nd_range<1>(32, 32), [=](sycl::nd_item<1> item) {
     const long x = sycl::select_from_group(item.get_sub_group(), out[item.get_local_id(0)], 0);

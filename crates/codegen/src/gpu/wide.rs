@@ -1,16 +1,27 @@
-//! Expands division and floating-point conversion of integers wider than 64 bits into simpler
-//! operations of the same width. LLVM would call a run-time library, which a GPU does not have.
+//! Expands division, floating-point conversion and funnel shifts of integers wider than 64 bits into
+//! simpler operations of the same width. LLVM would call a run-time library, which a GPU lacks.
 
 use super::rewrite::{self, bits, by, is_negative, negate_if};
 use anyhow::Result;
 use oxsycl_ir::{Builder, FloatPredicate, Module, Opcode, Predicate, Value};
 
-/// Expands the conversions of a whole module, for a target that can divide by itself.
-pub fn expand_conversions(module: &Module) -> Result<()> {
-    module
-        .functions()
-        .into_iter()
-        .try_for_each(|function| rewrite::each(module, function, conversion))
+/// Expands a whole module for a target that can divide by itself, though not within another
+/// operation.
+pub fn expand_all_but_division(module: &Module) -> Result<()> {
+    let expand = |instruction| conversion(instruction).or_else(|| odd_funnel_shift(instruction));
+    (module.functions().into_iter())
+        .try_for_each(|function| rewrite::each(module, function, expand))
+}
+
+/// A funnel shift takes its count modulo the width, which is a division for these widths.
+fn odd_funnel_shift(call: Value) -> Option<Value> {
+    let name = call.callee()?.name();
+    let left = name.starts_with("llvm.fshl.i");
+    let is_odd = || bits(call) > 64 && !bits(call).is_power_of_two();
+    ((left || name.starts_with("llvm.fshr.i")) && is_odd()).then(|| {
+        let [high, low, count] = [0, 1, 2].map(|index| call.operand(index));
+        funnel_shift(&Builder::before(call), left, high, low, count)
+    })
 }
 
 /// The replacement of an instruction, if it is such a division or conversion.
@@ -119,4 +130,30 @@ fn to_float(instruction: Value) -> Value {
         dropped,
     );
     b.select(negative, b.negate_float(magnitude), magnitude)
+}
+
+/// LLVM's own expansion shifts by the whole width when the count is zero, which SPIR-V leaves
+/// undefined.
+pub fn funnel_shift(b: &Builder, left: bool, high: Value, low: Value, count: Value) -> Value {
+    let (ty, width) = (high.ty(), bits(high));
+    let count = if width.is_power_of_two() {
+        by(b, Opcode::And, count, width - 1)
+    } else {
+        by(b, Opcode::URem, count, width)
+    };
+    let rest = b.sub(ty.const_int(width.into()), count);
+    let (up, down, unshifted) = if left {
+        (count, rest, high)
+    } else {
+        (rest, count, low)
+    };
+    let shifted = b.or(
+        b.binary(Opcode::Shl, high, up),
+        b.binary(Opcode::LShr, low, down),
+    );
+    b.select(
+        b.compare(Predicate::Eq, count, ty.zero()),
+        unshifted,
+        shifted,
+    )
 }

@@ -85,7 +85,7 @@ impl Gpu for Ptx {
         versions::drop_useless(program, &machine)?;
         striding::lower(program, &machine)?;
         gpu::cycles::remove(&program.module, PTX_KERNEL);
-        gpu::wide::expand_conversions(&program.module)
+        gpu::wide::expand_all_but_division(&program.module)
     }
 
     fn supplies(&self, symbol: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Expands the intrinsics that count, reverse or shift the bits of an integer of any width.
 
 use crate::gpu::rewrite::{bits, by};
+use crate::gpu::wide::funnel_shift;
 use crate::spirv::subset::is_number;
 use oxsycl_ir::{Builder, Opcode, Predicate, Value};
 
@@ -79,30 +80,4 @@ fn count(b: &Builder, name: &str, x: Value) -> Value {
             let is_zero = b.compare(Predicate::Eq, word, long.zero());
             b.select(is_zero, earlier, by(b, Opcode::Add, within, outside))
         })
-}
-
-/// LLVM's own expansion shifts by the whole width when the count is zero, which SPIR-V leaves
-/// undefined.
-fn funnel_shift(b: &Builder, left: bool, high: Value, low: Value, count: Value) -> Value {
-    let (ty, width) = (high.ty(), bits(high));
-    let count = if width.is_power_of_two() {
-        by(b, Opcode::And, count, width - 1)
-    } else {
-        by(b, Opcode::URem, count, width)
-    };
-    let rest = b.sub(ty.const_int(width.into()), count);
-    let (up, down, unshifted) = if left {
-        (count, rest, high)
-    } else {
-        (rest, count, low)
-    };
-    let shifted = b.or(
-        b.binary(Opcode::Shl, high, up),
-        b.binary(Opcode::LShr, low, down),
-    );
-    b.select(
-        b.compare(Predicate::Eq, count, ty.zero()),
-        unshifted,
-        shifted,
-    )
 }
