@@ -10,7 +10,7 @@ use super::module_images::ModuleImages;
 use crate::base::abi::Errc;
 use crate::base::error::{Error, Result};
 use crate::platform::{Context, Device};
-use crate::trace;
+use crate::{error, trace};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -78,77 +78,28 @@ impl ProgramCache {
         context: &Context,
         device: &Arc<Device>,
     ) -> Result<Arc<BuiltKernel>> {
-        let module_images = &app_kernel.module_images;
-        self.module_cache(module_images)
-            .kernels
-            .get(app_kernel, device, || {
-                let located = app_kernel.locate(device)?;
-                app_kernel.check_layout(located.kernel(), device)?;
-                let (name, module) = (app_kernel.name(), module_images.module.clone());
-                let program = self.program_with(module_images, &located, context, device);
-                let program = program.map_err(|cause| {
-                    Error::new(
-                        cause.code(),
-                        format!("kernel \"{name}\" cannot be built for {device}: {cause}"),
-                    )
-                })?;
+        let cache = self.module_cache(&app_kernel.module_images);
+        cache.kernels.get(app_kernel, device, || {
+            let (name, located) = (app_kernel.name(), app_kernel.locate(device)?);
+            app_kernel.check_layout(located.kernel(), device)?;
+            let build = |located: &KernelInImage| {
                 BuiltKernel::new(
                     name,
-                    program,
+                    cache.program(&located.image, context, device)?,
                     &located.kernel().entry,
                     located.requirements.clone(),
-                    module,
+                    app_kernel.module_images.module.clone(),
                     located.kernel().specialization_constants.clone(),
                 )
+            };
+            (cache.together_or_alone(&located, device, build)).map_err(|cause| match cause.code() {
+                Errc::Build => error!(
+                    Build,
+                    "kernel \"{name}\" cannot be built for {device}: {cause}"
+                ),
+                _ => cause,
             })
-    }
-
-    /// Builds the kernel's image. If the driver refuses that, the cause may be another kernel, so
-    /// this one is built alone.
-    fn program_with(
-        &self,
-        module_images: &Arc<ModuleImages>,
-        located: &KernelInImage,
-        context: &Context,
-        device: &Arc<Device>,
-    ) -> Result<Arc<BuiltProgram>> {
-        let refused = &self.module_cache(module_images).refused;
-        let key = key(&*located.image, device);
-        let known = refused.lock().get(&key).cloned();
-        let whole = || self.program(module_images, &located.image, context, device);
-        match known.map_or_else(whole, Err) {
-            Err(failure) if failure.code() == Errc::Build => {
-                let alone = located.alone().ok_or_else(|| failure.clone())?;
-                refused.lock().insert(key, failure);
-                let symbol = &alone.kernel().entry.symbol;
-                trace!(
-                    Program,
-                    "the driver refused an image; building {symbol} alone"
-                );
-                self.program(module_images, &alone.image, context, device)
-            }
-            outcome => outcome,
-        }
-    }
-
-    fn program(
-        &self,
-        module_images: &Arc<ModuleImages>,
-        image: &Image,
-        context: &Context,
-        device: &Arc<Device>,
-    ) -> Result<Arc<BuiltProgram>> {
-        let build = || {
-            let program = BuiltProgram::build(context, device, &image.code(), "the application")?;
-            if let Some((entry, variables)) = image.binder()? {
-                let binder = program.backend.clone().kernel(&entry)?;
-                context.variables(device)?.bind(&binder, &variables)?;
-            }
-            Ok(program)
-        };
-        self.module_cache(module_images)
-            .programs
-            .get(image, device, build)
+        })
     }
 
     /// Returns the part of the cache for one module, and drops the parts of modules that were
@@ -167,5 +118,48 @@ impl ProgramCache {
                 modules.push((module_images.clone(), module_cache.clone()));
                 module_cache
             })
+    }
+}
+
+impl ModuleCache {
+    /// Builds the kernel from its image. If the driver refuses that, the cause may be another
+    /// kernel, so this one is built alone. Level Zero may refuse only when a kernel is made.
+    fn together_or_alone(
+        &self,
+        located: &KernelInImage,
+        device: &Device,
+        build: impl Fn(&KernelInImage) -> Result<Arc<BuiltKernel>>,
+    ) -> Result<Arc<BuiltKernel>> {
+        let key = key(&*located.image, device);
+        let known = self.refused.lock().get(&key).cloned();
+        match known.map_or_else(|| build(located), Err) {
+            Err(failure) if failure.code() == Errc::Build => {
+                let alone = located.alone().ok_or_else(|| failure.clone())?;
+                self.refused.lock().insert(key, failure);
+                let symbol = &alone.kernel().entry.symbol;
+                trace!(
+                    Program,
+                    "the driver refused an image; building {symbol} alone"
+                );
+                build(&alone)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn program(
+        &self,
+        image: &Image,
+        context: &Context,
+        device: &Arc<Device>,
+    ) -> Result<Arc<BuiltProgram>> {
+        self.programs.get(image, device, || {
+            let program = BuiltProgram::build(context, device, &image.code(), "the application")?;
+            if let Some((entry, variables)) = image.binder()? {
+                let binder = program.backend.clone().kernel(&entry)?;
+                context.variables(device)?.bind(&binder, &variables)?;
+            }
+            Ok(program)
+        })
     }
 }

@@ -39,6 +39,35 @@ def test_cuda(toolkit, program, cuda, case):
     assert toolkit.run_on("cuda", program, case, env=cuda).stdout == "ok\n"
 
 
+NEIGHBOURS = """
+#include "check.hpp"
+
+constexpr const char *names[] = {"even", "odd"};
+[[gnu::noinline]] int initial(int x) { return names[x & 1][0]; }
+
+int main() {
+  sycl::queue q;
+  int *at = sycl::malloc_device<int>(1, q);
+  const auto invalid = [=] {
+#ifdef __NVPTX__
+    asm volatile("no_such_instruction;");
+#endif
+  };
+  q.single_task([=] { *at = initial(*at); }).wait();
+  CHECK_THROWS([&] { q.single_task<class refused>(invalid); }, sycl::errc::build, {"refused"});
+}
+"""
+
+
+def test_a_kernel_that_cuda_refuses_spares_its_neighbour(toolkit, cuda, write, tmp_path):
+    source, flags = write("neighbours.cpp", NEIGHBOURS), [f"-I{ROOT / 'tests/support'}"]
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "neighbours", flags, ["cuda"])
+    loaded = tmp_path / "loaded.ptx"
+    toolkit.run_on("cuda", program, env=cuda | {"MOCK_CUDA_SAVE": str(loaded)})
+    assert loaded.read_text().count(".entry") == 1 and ".func" in loaded.read_text()
+    run("ptxas", "-arch=sm_70", loaded, "-o", tmp_path / "loaded.cubin")
+
+
 @pytest.mark.parametrize("link", ["0", "1", "2"])
 @pytest.mark.parametrize("case", ["peer-access", "peer-copies"])
 def test_two_cuda_gpus(toolkit, program, cuda, case, link):

@@ -5,12 +5,14 @@
 //   MOCK_CUDA_VERSION=12040  the driver's version
 //   MOCK_CUDA_LINK=1         what each GPU can do with the other's memory: 0 nothing, 1 read and
 //                            write it, 2 also atomics
+//   MOCK_CUDA_SAVE=file      where to save each module that it loads
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <set>
@@ -23,6 +25,7 @@ enum Status : std::uint16_t {
   success = 0,
   invalid_value = 1,
   peer_unsupported = 217,
+  invalid_ptx = 218,
   not_ready = 600,
   already_enabled = 704,
   not_enabled = 705,
@@ -321,8 +324,10 @@ int cuMemsetD32Async(uint32_t *to, uint32_t value, size_t count, Stream *) {
   return set_words(to, value, count);
 }
 
-int cuModuleLoadDataEx(Module **out, const char *, unsigned, int *, void **) {
+int cuModuleLoadDataEx(Module **out, const char *ptx, unsigned, int *, void **) {
   LOCKED;
+  if (std::strstr(ptx, "no_such_instruction") != nullptr) return invalid_ptx;
+  if (const char *copy = std::getenv("MOCK_CUDA_SAVE")) std::ofstream(copy) << ptx;
   return give(out, *state.modules.insert(new Module{current, {}}).first);
 }
 

@@ -2,6 +2,7 @@
 // memory and variables.
 // compilers: oxsycl-c++
 // backends: opencl level_zero
+// env: REFUSED_KERNELS=2
 #include "../../support/device_array.hpp"
 
 namespace oneapi = sycl::ext::oneapi::experimental;
