@@ -16,7 +16,7 @@ mod stream;
 
 pub use host_kernel::{Argument, HostKernel, ZEROED_SCRATCH};
 pub use interop::*;
-pub use native_cpu::ensure_host_can_hold;
+pub use native_cpu::{LocalLayout, ensure_host_can_hold};
 pub use program::*;
 pub use stream::*;
 
@@ -88,6 +88,10 @@ pub trait Device: Any + Send + Sync {
         None
     }
     fn behavior(&self) -> Behavior;
+    /// Whether its streams honour [`Launch::local_layout`].
+    fn takes_local_layout(&self) -> bool {
+        false
+    }
     /// `peer` is another device of the same platform.
     fn can_access_peer(&self, _peer: &dyn Device, _access: PeerAccess) -> Result<bool> {
         Ok(false)

@@ -1,7 +1,7 @@
 //! In-order streams of device work.
 
 use super::Kernel;
-use crate::backend::HostKernel;
+use crate::backend::{HostKernel, LocalLayout};
 use crate::base::abi::Shape;
 use crate::base::error::Result;
 use std::any::Any;
@@ -132,6 +132,8 @@ pub struct Launch {
     pub grid: Grid,
     /// Bytes of local memory for each work-group. Its start must be aligned to 128.
     pub local_memory: usize,
+    /// Under AddressSanitizer, the local memory is laid out like this instead, with red zones.
+    pub local_layout: Option<&'static LocalLayout>,
     /// The kernel object, with every address filled in. `Signature::Object` takes it whole; other
     /// signatures take `HostKernel::arguments` one by one.
     pub object: Option<HostKernel>,

@@ -28,6 +28,7 @@ impl Default for KernelLaunch {
             launch: Launch {
                 grid: Grid::SINGLE_TASK,
                 local_memory: 0,
+                local_layout: None,
                 object: None,
             },
             slots: Slots::new(),

@@ -144,6 +144,7 @@ impl Variables {
                 let mut launch = Launch {
                     grid: Grid::SINGLE_TASK,
                     local_memory: 0,
+                    local_layout: None,
                     object: Some(object),
                 };
                 // SAFETY: the kernel only stores the address.

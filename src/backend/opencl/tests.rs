@@ -95,6 +95,7 @@ fn launch(sums: usize, terms: usize) -> Launch {
     Launch {
         grid,
         local_memory: 8,
+        local_layout: None,
         object: Some(object),
     }
 }

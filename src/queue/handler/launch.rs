@@ -2,11 +2,12 @@
 
 use super::object::{self, Slot};
 use super::{Action, arguments, grid};
-use crate::backend::{Grid, HostKernel};
+use crate::backend::{Grid, HostKernel, LocalLayout};
 use crate::base::abi::{ArgumentKind, Shape};
 use crate::base::error::Result;
 use crate::base::foreign::DestroyFn;
 use crate::command::{Command, KernelLaunch};
+use crate::process::sanitizer;
 use crate::program::{BuiltKernel, Bundle, Constants, Kernel};
 use crate::queue::{ArgumentValue, Handler, Object};
 use crate::{ensure, error};
@@ -25,6 +26,7 @@ pub(super) struct Settings {
     slots: Vec<Slot>,
     pub arguments: Vec<Option<ArgumentValue>>,
     local_memory: Option<usize>,
+    local_layout: Option<&'static LocalLayout>,
     bundle: Option<Arc<Bundle>>,
     constants: Option<Constants>,
 }
@@ -37,6 +39,7 @@ impl Default for Settings {
             slots: Vec::new(),
             arguments: Vec::new(),
             local_memory: None,
+            local_layout: None,
             bundle: None,
             constants: None,
         }
@@ -62,6 +65,7 @@ impl Settings {
         self.slots.clear();
         self.arguments.clear();
         self.local_memory = None;
+        self.local_layout = None;
         self.bundle = None;
         self.constants = None;
     }
@@ -177,6 +181,11 @@ impl Handler {
                 )
             })?;
         self.launch.local_memory = Some(end);
+        if sanitizer::is_present() && self.queue()?.device().backend.takes_local_layout() {
+            let (layout, start) = LocalLayout::extend(self.launch.local_layout, size);
+            self.launch.local_layout = Some(layout);
+            return Ok(start);
+        }
         Ok(start)
     }
 
@@ -272,6 +281,7 @@ impl Handler {
         grid::check(&settings.grid, settings.local_memory, built, queue.device())?;
         command.launch.grid = settings.grid;
         command.launch.local_memory = settings.local_memory.unwrap_or(0);
+        command.launch.local_layout = settings.local_memory.and(settings.local_layout);
         object.lease = built.module.lease();
         arguments::check(object, built)?;
         object::resolve(
