@@ -9,6 +9,7 @@ mod exit_list;
 pub mod fork;
 mod libraries;
 pub mod module;
+pub mod sanitizer;
 pub mod signal;
 mod statics;
 pub mod thread_exit;

@@ -4,6 +4,7 @@ use super::super::{Copy2d, Fill2d, Grid, Kernel, Launch, Signature, Variables};
 use super::job::{Cursor, Job, Work};
 use super::pool::{Origin, Pool};
 use super::program::{CpuKernel, Function};
+use super::red_zones::GuardedMemory;
 use super::stream::CpuEvent;
 use super::task::Task;
 use super::{info, memory};
@@ -124,6 +125,7 @@ impl Run {
             launch: Launch {
                 grid: launch.grid,
                 local_memory: launch.local_memory,
+                local_layout: launch.local_layout,
                 object: launch.object.take(),
             },
         }
@@ -163,6 +165,7 @@ impl Run {
         executor: &Executor<'_>,
     ) -> Result<()> {
         let grid = &self.launch.grid;
+        let mut guarded = self.launch.local_layout.map(GuardedMemory::new);
         let chunk = Chunk {
             struct_size: size_of::<Chunk>(),
             begin: 0,
@@ -175,7 +178,9 @@ impl Run {
             vector_level: info::vector_level(),
         };
         let mut task = Task::new(chunk, &executor.pool.depot, executor.variables);
-        if grid.shape == Shape::NdRange || self.launch.local_memory > 0 {
+        if let Some(memory) = &mut guarded {
+            task.use_local_memory(memory.addresses().start);
+        } else if grid.shape == Shape::NdRange || self.launch.local_memory > 0 {
             task.provide_local_memory();
         }
         for part in chunks {

@@ -9,8 +9,10 @@ pub use super::schedule::Stop;
 use super::switch::{self, Context, Relay};
 use super::task::{self, Task};
 use crate::base::abi::{Chunk, WorkItems};
+use crate::process::sanitizer;
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::ptr;
 
 pub type ItemsFunction = unsafe extern "C" fn(*const c_void, *const WorkItems) -> usize;
@@ -48,6 +50,8 @@ struct Turns {
     anchor: usize,
     /// What the anchor's fiber held before.
     displaced: Context,
+    /// The anchor's stack, as AddressSanitizer knew it when the anchor last stopped.
+    anchor_stack: Range<usize>,
 }
 
 const NO_RELAY: Relay = Relay {
@@ -239,7 +243,8 @@ pub(super) unsafe extern "C" fn next_turn(
     // SAFETY: the relay and the schedule stay among the group's work-items, and each has a fiber.
     unsafe {
         (*relay.running).context = context;
-        schedule.catch_up(relay.running.offset_from_unsigned(turns.fibers), relay.why);
+        let stopped = relay.running.offset_from_unsigned(turns.fibers);
+        schedule.catch_up(stopped, relay.why);
         // The anchor is the one that leaves the group.
         let next = schedule.next(why, position).unwrap_or(turns.anchor);
         *relay = Relay {
@@ -247,7 +252,29 @@ pub(super) unsafe extern "C" fn next_turn(
             last: turns.fibers.add(schedule.last_in_line()),
             why,
         };
+        if sanitizer::is_present() {
+            // The sanitizer must hear of every switch, so no fiber may pass the turn on by itself.
+            relay.last = relay.running;
+            turns.announce_switch(stopped, next, &*relay.running);
+        }
         (*relay.running).context
+    }
+}
+
+impl Turns {
+    /// Tells AddressSanitizer that work-item `to`, which has `fiber`, runs after `from`.
+    #[cold]
+    fn announce_switch(&mut self, from: usize, to: usize, fiber: &Fiber) {
+        if from == to {
+            return;
+        }
+        let left = sanitizer::change_stack(match to == self.anchor {
+            true => self.anchor_stack.clone(),
+            false => fiber.stack.addresses(),
+        });
+        if from == self.anchor {
+            self.anchor_stack = left;
+        }
     }
 }
 
@@ -280,6 +307,7 @@ impl Group {
             fibers,
             anchor,
             displaced,
+            anchor_stack: 0..0,
         });
     }
 

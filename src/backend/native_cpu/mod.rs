@@ -16,6 +16,7 @@ mod memory;
 mod overflow;
 mod pool;
 mod program;
+mod red_zones;
 mod schedule;
 mod stack;
 mod stream;
@@ -27,6 +28,7 @@ mod thread;
 mod timeline;
 
 pub use memory::ensure_host_can_hold;
+pub use red_zones::LocalLayout;
 
 use super::{
     Backend, Behavior, Code, Context, Device, Discovery, Format, Platform, Program, Stream, Value,
@@ -96,6 +98,10 @@ impl Device for Cpu {
             pageable_copies_block: false,
             copies_between_devices: false,
         }
+    }
+
+    fn takes_local_layout(&self) -> bool {
+        true
     }
 }
 

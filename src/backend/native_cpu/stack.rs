@@ -1,8 +1,8 @@
 //! The stacks that kernels run on, each above a guard that no access may touch.
 
+use crate::process::sanitizer;
 use std::cell::Cell;
-use std::ffi::c_void;
-use std::mem::{transmute, zeroed};
+use std::mem::zeroed;
 use std::ops::Range;
 use std::{io, ptr};
 
@@ -55,6 +55,10 @@ impl Stack {
         }
     }
 
+    pub fn addresses(&self) -> Range<usize> {
+        self.guard.end..self.top
+    }
+
     /// Whether a fault at `address` means that code on this stack has used it all. A stray pointer
     /// can hit the guard too, but not while the stack pointer is at the stack's end or past it.
     pub fn has_overflowed(&self, address: usize, stack_pointer: usize) -> bool {
@@ -65,17 +69,7 @@ impl Stack {
     /// Tells AddressSanitizer, if the program has it, that the frames on this stack are gone. It would
     /// take a later kernel's use of their red zones for an error.
     pub fn forget_frames(&self) {
-        type Unpoison = unsafe extern "C" fn(usize, usize);
-        // SAFETY: that is the function's type, and the range is this stack's own.
-        unsafe {
-            let found = libc::dlsym(
-                libc::RTLD_DEFAULT,
-                c"__asan_unpoison_memory_region".as_ptr(),
-            );
-            if let Some(unpoison) = transmute::<*mut c_void, Option<Unpoison>>(found) {
-                unpoison(self.guard.end, self.top - self.guard.end);
-            }
-        }
+        sanitizer::unpoison(self.addresses());
     }
 }
 

@@ -9,6 +9,7 @@ use crate::base::abi::{Chunk, WorkItems};
 use crate::base::error::{Error, Result};
 use crate::base::trace;
 use crate::error;
+use crate::process::sanitizer;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -58,6 +59,10 @@ impl Task {
         self.chunk.local_memory = unsafe { &raw mut (*self.memory()).local }.cast();
     }
 
+    pub(super) fn use_local_memory(&mut self, address: usize) {
+        self.chunk.local_memory = address as *mut _;
+    }
+
     pub(super) fn memory(&mut self) -> *mut GroupMemory {
         let reused = || self.depot.memory.lock().pop();
         let memory = || reused().unwrap_or_else(Box::new_uninit);
@@ -89,15 +94,18 @@ impl Task {
         part: Range<usize>,
     ) -> Result<()> {
         (self.chunk.begin, self.chunk.end) = (part.start, part.end);
-        let top = match &self.stack {
-            Some(stack) => stack.top(),
+        let stack = match &self.stack {
+            Some(stack) => stack,
             None => {
                 let stack = ThreadStack::take().map_err(|cause| {
                     error!(MemoryAllocation, "cannot map a stack to run it on: {cause}")
                 })?;
-                self.stack.insert(stack).top()
+                self.stack.insert(stack)
             }
         };
+        let top = stack.top();
+        let own_stack =
+            sanitizer::is_present().then(|| sanitizer::change_stack(stack.0.guard.end..top));
         let this = ptr::from_mut(self);
         let overflowed = TASK.with(|running| {
             let outer = running.replace(this);
@@ -109,6 +117,9 @@ impl Task {
             running.set(outer);
             size
         });
+        if let Some(stack) = own_stack {
+            sanitizer::change_stack(stack);
+        }
         if overflowed > 0 {
             return Err(self.recover(overflowed));
         }

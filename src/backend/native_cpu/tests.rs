@@ -63,6 +63,7 @@ fn launch(stream: &dyn Stream, grid: Grid, body: impl Fn(&Chunk) + Send + Sync +
         let mut launch = Launch {
             grid,
             local_memory: 0,
+            local_layout: None,
             object: None,
         };
         HostKernel::construct_into(&mut launch.object, layout, construct, Some(destroy)).unwrap();

@@ -13,6 +13,18 @@
 extern "C" SYCL_EXTERNAL char *__oxsycl_group_local(std::size_t size, std::size_t alignment);
 #endif
 
+#if defined(__SANITIZE_ADDRESS__)
+#define OXSYCL_RED_ZONES 1
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define OXSYCL_RED_ZONES 1
+#endif
+#endif
+
+#if defined(OXSYCL_TARGET_HOST) && defined(OXSYCL_RED_ZONES)
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace sycl {
 namespace detail {
 
@@ -29,6 +41,18 @@ OXSYCL_HIDDEN void *take_from_ring(std::size_t size, std::size_t alignment) {
   used = start + size;
   return ring + start;
 }
+
+#ifdef OXSYCL_RED_ZONES
+/// Puts red zones around the object. It uses a larger ring, which has room for them, and which code
+/// that is not instrumented does not share.
+OXSYCL_HIDDEN inline void *take_with_red_zones(std::size_t size) {
+  constexpr std::size_t zone = 256; // It is also the largest alignment.
+  auto *start = static_cast<char *>(take_from_ring<std::size_t{640} << 10>(size + 2 * zone, zone));
+  __asan_poison_memory_region(start, size + 2 * zone);
+  __asan_unpoison_memory_region(start + zone, size);
+  return start + zone;
+}
+#endif
 #endif
 
 /// Placement new may put a cookie before an array. Wrapping the array in a struct prevents that.
@@ -49,7 +73,11 @@ OXSYCL_INLINE group_local_ptr<T> group_local(const group<D> &g, Construct constr
   static_assert(sizeof(T) <= (256 << 10) && alignof(T) <= 256,
                 "the object does not fit the CPU's 256 KiB of local memory");
   void *address = collective::shared(traits, [&] {
+#ifdef OXSYCL_RED_ZONES
+    void *fresh = take_with_red_zones(sizeof(T));
+#else
     void *fresh = take_from_ring(sizeof(T), alignof(T));
+#endif
     construct(fresh);
     return fresh;
   });
@@ -85,3 +113,5 @@ OXSYCL_INLINE sycl::detail::group_local_ptr<T> group_local_memory_for_overwrite(
 
 } // namespace ext::oneapi
 } // namespace sycl
+
+#undef OXSYCL_RED_ZONES
