@@ -128,5 +128,5 @@ pub fn simplify(module: &Module, machine: &TargetMachine) -> Result<()> {
 
 /// The passes that optimise GPU code at this level.
 pub fn pipeline(level: u8) -> String {
-    format!("function(infer-address-spaces),default<O{level}>,strip")
+    format!("function(infer-address-spaces),default<O{level}>,strip-nondebug")
 }
