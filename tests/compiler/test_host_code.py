@@ -110,6 +110,32 @@ def test_virtual_functions_may_use_what_only_the_host_has(build, tmp_path, flags
     assert [len(table["kernels"]) for table in tables] == [1, 1, 1]
 
 
+def test_a_function_whose_table_a_kernel_reads_may_use_what_only_the_host_has(build, tmp_path):
+    text = """
+    #include <xmmintrin.h>
+    #include <cpuid.h>
+    struct Shape { virtual int f(float x) { return _mm_movemask_ps(_mm_set1_ps(x)); } int size = 1; };
+    int main(int count, char **) {
+      static constexpr int primes[] = {1009, 1013, 1019, 1021};
+      __builtin_cpu_init();
+      if (!__builtin_cpu_supports("sse2") || __builtin_cpu_is("atom") || !__get_cpuid_max(0, 0)) _mm_pause();
+      asm volatile("pause" : "+a"(count));
+      _mm_prefetch(primes, _MM_HINT_T0), _mm_clflush(primes), _mm_sfence(), _mm_setcsr(_mm_getcsr());
+      int value = Shape().f(count) + __builtin_ia32_rdtsc(), *p = &value;
+      launch([=] { *p = primes[*p & 3] + Shape().size; });
+    }
+    """
+    assert build(text, ALL_TARGETS).stderr == ""
+    [spirv], [ptx] = tmp_path.glob("code/*.spv"), tmp_path.glob("code/*.ptx")
+    assert " 1021" in run("spirv-dis", spirv).stdout and "253, 3" in ptx.read_text()
+
+
+def test_a_kernel_may_not_use_an_x86_intrinsic(build):
+    text = "void start(long *p) { launch([=] { *p = __builtin_ia32_rdtsc(); }); }"
+    done = build(text, "-c", "-fsycl-targets=spir64", check=False)
+    assert done.returncode == 1 and "app.cpp:" in done.stderr and "cannot compile this builtin" in done.stderr
+
+
 @pytest.mark.parametrize("target", ["native_cpu", "spir64", "nvptx64-nvidia-cuda"])
 def test_a_kernel_may_not_use_a_thread_local_variable(build, target):
     text = "thread_local int own; int main() { int *p = &own; launch([=] { *p = own; }); }"

@@ -56,9 +56,10 @@ SOURCE = """
 def test_layouts_are_always_compared(toolkit, write, flags):
     source = write("layouts.cpp", SOURCE)
     done = run(toolkit.driver, "-c", *flags.split(), source, "-o", source.with_suffix(".o"))
-    differing = ["Swapped", "Narrower", "Retyped"] + ["Guarded"] * ("address" in flags)
+    differing = ["Swapped", "Narrower", "Retyped"]
     warned = [line.split("'")[1].rpartition("::")[2] for line in done.stderr.splitlines()]
-    assert warned == differing * 2
+    # The pass for native_cpu is sanitized like the host's, and the one for spir64 is not.
+    assert warned == differing * 2 + ["Guarded"] * ("address" in flags)
     assert "'first' (long, 8 bytes at offset 8) on the host, but 'second'" in done.stderr
 
 

@@ -29,7 +29,9 @@ pub mod unit;
 pub use build::{Build, Image, Tools};
 pub use cpu::{host_machine, registration, stand_ins};
 pub use gpu::split::Split;
-pub use prepare::{Layouts, Partner, Preparation, Prepared, Statics, prepare};
+pub use prepare::{
+    DebugInfo, HOST_INTRINSIC, Layouts, Partner, Preparation, Prepared, Statics, prepare,
+};
 pub use raw::append_assembly;
 pub use target::{NvidiaGpu, Target};
 pub use threads::in_parallel;

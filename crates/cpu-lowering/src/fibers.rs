@@ -61,7 +61,7 @@ pub fn runner(module: &Module, launch: &Launch) -> Value {
     };
     let b = Builder::at_end(function.append_block(""));
     let shared = b.variable(pointer.array(3));
-    let statics = b.bytes(launch.statics.0, launch.statics.1);
+    let statics = launch.statics.allocate(&b);
     for (index, value) in [body, Chunk(chunk).local_memory(&b), statics]
         .into_iter()
         .enumerate()
@@ -152,7 +152,7 @@ pub fn lower_without_groups(module: &Module, launch: &Launch, sub_group_max_size
     let (b, chunk) = (Builder::at_end(function.append_block("")), Chunk(chunk));
     let mut addresses = [b.bytes(SCRATCH_PER_ITEM, 16); memory::COUNT];
     addresses[memory::LOCAL] = chunk.local_memory(&b);
-    addresses[memory::STATICS] = b.bytes(launch.statics.0, launch.statics.1);
+    addresses[memory::STATICS] = launch.statics.allocate(&b);
     let count = chunk.global_size(&b, launch.dimensions);
     let (begin, end) = (chunk.begin(&b), chunk.end(&b));
     b.when(b.compare(Predicate::Ult, begin, end), || {

@@ -2,7 +2,8 @@
 //! point, whose arguments give the work-item function, the kind of launch and its dimensions.
 
 use crate::builtins::{self, LAUNCH};
-use crate::{Kernel, SUB_GROUP_SIZES};
+use crate::statics::Statics;
+use crate::{Kernel, SUB_GROUP_SIZES, sanitizer};
 use oxsycl_ir::{Error, Linkage, Module, Place, Result, Value};
 
 /// Ported GPU code often assumes 16 or 32, and 16 floats fill the widest vector.
@@ -28,8 +29,9 @@ pub struct Launch {
     /// The work-group size, if it is fixed, with the fastest dimension first.
     pub group_size: Option<[u64; 3]>,
     pub sub_group_size: u32,
-    /// Bytes of `group_local_memory`, and their alignment.
-    pub statics: (u64, u32),
+    pub statics: Statics,
+    /// Whether it was compiled with `-fsanitize=address`.
+    pub is_sanitized: bool,
 }
 
 impl Launch {
@@ -98,9 +100,10 @@ fn read(kernel: &Kernel, marker: Value) -> Option<Launch> {
             .fold(1u64, |product, &size| product.saturating_mul(size));
         (1..=builtins::MAX_GROUP_SIZE).contains(&items)
     };
+    let item = Some(item.strip_casts()).filter(|f| f.is_function())?;
     Some(Launch {
         symbol: kernel.symbol.clone(),
-        item_symbol: Some(item.strip_casts()).filter(|f| f.is_function())?.name(),
+        item_symbol: item.name(),
         shape: *[
             LaunchShape::SingleTask,
             LaunchShape::Range,
@@ -120,6 +123,7 @@ fn read(kernel: &Kernel, marker: Value) -> Option<Launch> {
             .required_sub_group_size
             .filter(|size| SUB_GROUP_SIZES.contains(size))
             .unwrap_or(DEFAULT_SUB_GROUP_SIZE),
-        statics: (0, 1),
+        statics: Statics::default(),
+        is_sanitized: sanitizer::covers(item),
     })
 }

@@ -30,9 +30,11 @@ mod independence;
 mod launch;
 mod prepare;
 mod range;
+mod sanitizer;
 mod shared_memory;
 mod shuffles;
 mod split;
+mod statics;
 #[cfg(test)]
 mod tests;
 mod version;
@@ -108,11 +110,15 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     }
     shufflers.add_stops(module);
     fibers::define_builtins(module);
+    if level > 0 {
+        module.adopt_source_lines();
+    }
     module
         .verify()
         .map_err(|e| Error(format!("lowering for native_cpu made invalid code: {e}")))?;
     match level {
         0 => module.run_passes("always-inline,globaldce", Some(&machine)),
         _ => module.run_vectorising_passes(&format!("globaldce,default<O{level}>"), &machine),
-    }
+    }?;
+    sanitizer::instrument(module, &machine)
 }

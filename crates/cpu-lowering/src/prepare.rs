@@ -4,6 +4,7 @@
 use crate::builtins::{self, memory};
 use crate::launch::Launch;
 use crate::shared_memory;
+use crate::statics::Statics;
 use oxsycl_ir::{Builder, Error, Module, Place, Result, TargetMachine, Value};
 use std::collections::HashMap;
 use std::sync::Once;
@@ -36,9 +37,8 @@ pub fn inline_and_simplify(
     if level == 0 {
         return Ok(());
     }
-    // Debug information goes, because the copies that will be made of a kernel's code cannot share
-    // its source locations.
-    module.strip_debug_info();
+    // A variable has no single place once work-items are interleaved, so only lines are kept.
+    module.keep_only_source_lines()?;
     keep_only_barriers_convergent(module);
     for function in module
         .functions()
@@ -120,7 +120,7 @@ fn place_statics(module: &Module, launches: &mut [Launch]) -> Result<()> {
     let mut placed = HashMap::new();
     for launch in launches {
         let item = launch.item(module);
-        let (total, alignment) = placed.entry(item).or_insert((0u64, 1u32));
+        let statics = placed.entry(item).or_insert_with(Statics::default);
         if !builtins::calls_in(item, builtins::GROUP_LOCAL).is_empty() {
             module.run_function_passes(item, "sroa,instsimplify", None)?;
         }
@@ -129,19 +129,18 @@ fn place_statics(module: &Module, launches: &mut [Launch]) -> Result<()> {
             else {
                 continue;
             };
-            let offset = total.next_multiple_of(align.max(1));
-            (*total, *alignment) = (offset + size, (*alignment).max(align as u32));
             let b = Builder::before(call);
             let base = b.call(area, &[context.int(32).const_int(memory::STATICS as i64)]);
-            call.replace_uses_with(b.offset(base, offset as i64));
+            call.replace_uses_with(statics.add(&b, base, (size, align), launch.is_sanitized));
             call.erase();
         }
-        if *total > MAX_STATICS {
+        let total = statics.size;
+        if total > MAX_STATICS {
             return Err(Error(format!(
                 "a kernel has {total} bytes of group_local_memory, and native_cpu allows {MAX_STATICS}: use less"
             )));
         }
-        launch.statics = (*total, *alignment);
+        launch.statics = statics.clone();
     }
     if builtins::reaching(module, &[builtins::GROUP_LOCAL]).is_empty() {
         return Ok(());

@@ -19,13 +19,14 @@ const SEEDS: [(usize, Shape); 1] = [(X, Shape::CONSECUTIVE)];
 pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> {
     let (entry, item) = (launch.entry(module), launch.item(module));
     let is_task = launch.shape == LaunchShape::SingleTask;
-    let one_version = opt_level < 2 || is_task && item.blocks().len() == 1;
+    let one_version = opt_level < 2 || launch.is_sanitized || is_task && item.blocks().len() == 1;
     let levels = if one_version {
         vec![Level::promised(entry)]
     } else {
         Level::wanted(entry)
     };
-    let copy = (!is_task && opt_level > 0)
+    // In vectorised code, the private arrays of neighbouring work-items have no red zones between.
+    let copy = (!is_task && opt_level > 0 && !launch.is_sanitized)
         .then(|| prepared_copy(module, item))
         .transpose()?;
     let analysed = copy.and_then(|copy| Some((copy, Analysis::new(module, copy, &SEEDS, 1)?)));

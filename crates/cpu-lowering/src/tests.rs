@@ -72,7 +72,8 @@ fn kernels_are_inlined_and_given_static_memory() {
         let mut launches = [take_launch(module)?];
         let machine = TargetMachine::new(&module.triple(), "x86-64", "", 2)?;
         prepare::inline_and_simplify(module, &mut launches, level(module), &machine)?;
-        Ok(format!("statics {:?}", launches[0].statics))
+        let statics = &launches[0].statics;
+        Ok(format!("statics {:?}", (statics.size, statics.alignment)))
     });
 }
 

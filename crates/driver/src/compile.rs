@@ -218,7 +218,7 @@ impl Job<'_> {
         let preparation = codegen::Preparation {
             target,
             unit: Some(&self.unit),
-            keeps_debug_info: pass.has_debug_info,
+            debug_info: pass.debug_info,
         };
         let prepared = pass.build(&text, &file, &preparation)?;
         Ok(Some(DeviceView { prepared, text }))

@@ -4,9 +4,10 @@
 use crate::input::Input;
 use crate::log::Diagnostics;
 use crate::options::{Options, Source};
+use crate::source::host_intrinsics;
 use crate::toolchain::{self, Toolchain};
 use anyhow::Result;
-use oxsycl_codegen::{NvidiaGpu, Preparation, Prepared, Target, names, prepare};
+use oxsycl_codegen::{DebugInfo, NvidiaGpu, Preparation, Prepared, Target, names, prepare};
 use std::env;
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -231,9 +232,14 @@ const MODULE_FLAGS: [&str; 3] = [
     "-fno-implicit-module-maps",
 ];
 
-/// Whether a pass failed while it generated code. An error in the source itself would only recur.
+/// Whether a pass failed on what its target lacks. Any other error in the source would only recur.
 fn may_be_about_host_code(error: &anyhow::Error) -> bool {
-    let signs = ["target feature", "cannot compile this", "Stack dump"];
+    let signs = [
+        "target feature",
+        "cannot compile this",
+        "not supported on this target",
+        "Stack dump",
+    ];
     (error.downcast_ref())
         .is_none_or(|Diagnostics(text)| signs.iter().any(|sign| text.contains(sign)))
 }
@@ -242,7 +248,7 @@ pub struct DevicePass<'a> {
     toolchain: &'a Toolchain,
     target: Target,
     flags: Vec<String>,
-    pub has_debug_info: bool,
+    pub debug_info: DebugInfo,
     /// A virtual file system, in which headers are found too.
     pub overlay: Option<PathBuf>,
 }
@@ -268,7 +274,7 @@ impl<'a> DevicePass<'a> {
             toolchain,
             target,
             flags,
-            has_debug_info: false,
+            debug_info: DebugInfo::None,
             overlay: None,
         }
     }
@@ -284,9 +290,20 @@ impl<'a> DevicePass<'a> {
             "-Wno-unknown-attributes",
             "-Wno-c++23-extensions",
         ]);
-        if target == Target::Cpu && options.has_debug_info() {
-            pass.has_debug_info = true;
+        if options.has_debug_info() {
+            pass.debug_info = match target {
+                Target::Cpu => DebugInfo::Full,
+                Target::Spirv => DebugInfo::None,
+                Target::Ptx => DebugInfo::LineDirectives,
+            };
+        }
+        if pass.debug_info != DebugInfo::None {
             pass.add(["-g"]);
+        }
+        if target == Target::Cpu && options.sanitizes_addresses() {
+            pass.add(["-fsanitize=address"]);
+            let flags = options.flags().map(String::as_str);
+            pass.add(flags.filter(|flag| flag.starts_with("-fsanitize-ignorelist=")));
         }
         pass
     }
@@ -296,9 +313,9 @@ impl<'a> DevicePass<'a> {
     }
 
     pub fn describe_types(&mut self) {
-        match self.has_debug_info {
-            true => self.add(DESCRIBE_TYPES),
-            false => self.add(describe_layouts()),
+        match self.debug_info {
+            DebugInfo::None => self.add(describe_layouts()),
+            DebugInfo::LineDirectives | DebugInfo::Full => self.add(DESCRIBE_TYPES),
         }
     }
 
@@ -348,10 +365,10 @@ impl<'a> DevicePass<'a> {
 
     /// Compiles preprocessed text, and prepares the result for linking.
     ///
-    /// Clang also emits the vtables that the source defines, with their host-only functions. If a
-    /// GPU target cannot express one of those, the text is compiled again as a Clang module, of
-    /// which only the device code is emitted. That is not the first choice, because another unit's
-    /// kernel may need such a vtable.
+    /// Clang also emits some host-only functions, such as those in the source's vtables. If a GPU
+    /// target cannot express one of those, the text is compiled again without x86 intrinsics. The
+    /// last resort is to compile it as a Clang module, of which only the device code is emitted.
+    /// That leaves out vtables that another unit's kernel may need.
     pub fn build(&self, text: &[u8], file: &Path, preparation: &Preparation) -> Result<Prepared> {
         let attempt = |text: &[u8], flags: &[&str]| {
             prepare(&self.compile_with(text, file, flags)?, preparation)
@@ -360,8 +377,12 @@ impl<'a> DevicePass<'a> {
             if self.target == Target::Cpu || !may_be_about_host_code(&error) {
                 return Err(error);
             }
-            let module = [MODULE_START, text, MODULE_END].concat();
-            attempt(&module, &MODULE_FLAGS).map_err(|_| error)
+            let portable = host_intrinsics::remove(text);
+            let module = || [MODULE_START, text, MODULE_END].concat();
+            portable
+                .and_then(|text| attempt(&text, &["-Wno-invalid-constexpr"]).ok())
+                .or_else(|| attempt(&module(), &MODULE_FLAGS).ok())
+                .ok_or(error)
         })
     }
 

@@ -104,7 +104,7 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
     let preparation = codegen::Preparation {
         target,
         unit: None,
-        keeps_debug_info: pass.has_debug_info,
+        debug_info: pass.debug_info,
     };
     let prepared = codegen::prepare(&bitcode, &preparation)?;
     reply.lowered_names = prepared.registered_names;

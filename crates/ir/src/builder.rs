@@ -55,6 +55,15 @@ impl Builder {
         self.position.set(block.as_value());
     }
 
+    /// Gives new instructions the source location of `instruction`.
+    pub fn take_location(&self, instruction: Value) {
+        assert!(instruction.is_instruction());
+        llvm!(LLVMSetCurrentDebugLocation2(
+            self.raw,
+            llvm_sys::debuginfo::LLVMInstructionGetDebugLoc(instruction.as_raw())
+        ));
+    }
+
     /// LLVM's builder points into the code, so its position is checked like any other handle.
     fn raw(&self) -> LLVMBuilderRef {
         self.position.get().as_raw();

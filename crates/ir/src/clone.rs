@@ -19,8 +19,8 @@ impl CloneMap {
 
 /// Appends copies of `blocks` to `function`, in order, replacing what `map` lists and adding to it.
 ///
-/// Phis lose the edges from blocks that `map` does not list. Source locations are dropped, since
-/// they belong to one function.
+/// Phis lose the edges from blocks that `map` does not list. Source locations still name the
+/// original function, until `Module::adopt_source_lines` runs.
 pub fn clone_blocks(blocks: &[Block], function: Value, map: &mut CloneMap) {
     let mut pairs = Vec::new();
     for &block in blocks {
@@ -36,7 +36,6 @@ pub fn clone_blocks(blocks: &[Block], function: Value, map: &mut CloneMap) {
             } else {
                 builder.copy(original)
             };
-            copy.set_metadata("dbg", None);
             map.values.insert(original, copy);
             pairs.push((original, copy));
         }

@@ -23,6 +23,7 @@ mod context;
 mod function;
 mod handle;
 mod instruction;
+mod lines;
 mod module;
 mod raw;
 mod target;

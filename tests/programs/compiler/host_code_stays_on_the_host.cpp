@@ -56,6 +56,10 @@ void host_features(sycl::queue &q, int *p) {
   CHECK(worker().promise() == 5 && worker().signs(values) == 5 && counter().next() == 2);
   q.single_task([=] { *p = counter().step; }).wait();
   CHECK(*p == 2);
+  // This makes each device pass compile the whole of this function.
+  static constexpr int primes[] = {2, 3, 5, 7};
+  q.single_task([=] { *p = primes[*p]; }).wait();
+  CHECK(*p == 5);
 }
 
 template <class F> void in_template(sycl::queue &q, F f) {

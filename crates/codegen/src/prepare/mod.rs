@@ -1,11 +1,14 @@
 //! Finds the kernels in a device pass's bitcode, and makes it ready to be linked with others.
 
+mod debug_info;
 mod host_code;
 mod layouts;
 mod lines;
 mod pairing;
 mod statics;
 
+pub use debug_info::DebugInfo;
+pub use host_code::HOST_INTRINSIC;
 pub use layouts::{Layouts, Partner};
 pub use statics::Statics;
 
@@ -15,8 +18,8 @@ use crate::marks::{self, Mark};
 use crate::symbols::globals;
 use crate::target::Target;
 use crate::unit::{Kernel, Part};
-use crate::{names, raw};
-use anyhow::{Context as _, Result, ensure};
+use crate::{crash, names, raw};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use oxsycl_image::{Parameter, Signature};
 use oxsycl_ir::{Linkage, Module, Place, Value};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -25,7 +28,7 @@ pub struct Preparation<'a> {
     pub target: Target,
     /// The translation unit's id, or `None` in a source build.
     pub unit: Option<&'a str>,
-    pub keeps_debug_info: bool,
+    pub debug_info: DebugInfo,
 }
 
 pub struct Prepared {
@@ -48,7 +51,18 @@ impl Prepared {
 
 const MALFORMED: &str = "the SYCL headers do not belong to this release of oxsycl-c++";
 
+/// A crash of LLVM becomes an error.
 pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
+    let target = preparation.target;
+    crash::survive(|| read(bitcode, preparation))?.map_err(|cause| {
+        anyhow!(
+            "LLVM cannot read the {target} code that Clang wrote\n  {cause:.300}\n  \
+             change that source, or leave {target} out of -fsycl-targets"
+        )
+    })?
+}
+
+fn read(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
     let module = host_code::read_repaired(bitcode)?;
     let marks = marks::take(&module);
     let (layouts, statics) = (Layouts::of_device(&marks), Statics::of(&module));
@@ -83,12 +97,10 @@ pub fn prepare(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
         add_attributes(kernel, *entry, &by_function)?;
         name_entry(kernel, *entry, preparation.unit);
     }
+    host_code::refuse_intrinsics(entries.iter().map(|&(entry, _)| entry))?;
     let kernels: Vec<_> = entries.into_iter().map(|(_, kernel)| kernel).collect();
     let shared_reads = constants::shared_reads(&marks);
-    if !preparation.keeps_debug_info {
-        module.strip_debug_info();
-    }
-    module.run_passes("globaldce", None)?;
+    let module = debug_info::reduce(module, preparation.debug_info)?;
     let variables = variables::find(&module, preparation.unit)?;
     let (exports, imports) = symbols(&module, &kernels);
     let bitcode = module.to_bitcode();

@@ -96,8 +96,8 @@ impl Gpu for Ptx {
         oxsycl_image::Target::Ptx
     }
 
-    /// The code generator takes any optimised module as it is.
-    fn finish(&self, _: &Module) -> Result<()> {
+    fn finish(&self, module: &Module) -> Result<()> {
+        module.adopt_source_lines();
         Ok(())
     }
 
@@ -107,8 +107,18 @@ impl Gpu for Ptx {
             format!("-mattr={}", nvidia.isa_feature()),
         );
         let code = tools.llc(bitcode, &["-O3", &cpu, &features])?;
-        Ok(stores::narrow_stores(&String::from_utf8_lossy(&code)).into_bytes())
+        let code = without_location_comments(&String::from_utf8_lossy(&code));
+        Ok(stores::narrow_stores(&code).into_bytes())
     }
+}
+
+/// LLVM follows each `.loc` with a long comment of paths, and `ptxas` refuses any that is not ASCII.
+fn without_location_comments(ptx: &str) -> String {
+    let lines = ptx.lines().map(|line| match line.split_once("//") {
+        Some((directive, _)) if directive.starts_with("\t.loc\t") => directive.trim_end(),
+        _ => line,
+    });
+    lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 pub fn machine(program: &Program) -> Result<TargetMachine> {

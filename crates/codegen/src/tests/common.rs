@@ -2,7 +2,7 @@ use super::{check_program, note_kernels, target_of};
 use crate::common::{checks, constants, failures, variables, vtables};
 use crate::marks::{self, Mark};
 use crate::unit::Part;
-use crate::{Preparation, prepare};
+use crate::{DebugInfo, Preparation, prepare};
 use oxsycl_ir::Module;
 use oxsycl_ir_check::{check, check_owned};
 
@@ -12,12 +12,26 @@ fn marks_become_kernel_records() {
         let preparation = Preparation {
             target: target_of(&module),
             unit: Some("unit"),
-            keeps_debug_info: false,
+            debug_info: DebugInfo::None,
         };
         let part = prepare(&module.to_bitcode(), &preparation)?.part;
         let prepared = Module::parse(module.context(), &part.bitcode)?;
         Ok((prepared, serde_json::to_string(&part)?))
     });
+}
+
+#[test]
+fn a_crash_while_reading_a_source_is_an_error() {
+    let preparation = Preparation {
+        target: crate::Target::Spirv,
+        unit: None,
+        debug_info: DebugInfo::None,
+    };
+    // LLVM's parser runs out of stack.
+    let ir = format!("@v = global {}", "{".repeat(4 << 20));
+    let error = prepare(ir.as_bytes(), &preparation).err().unwrap();
+    let start = "LLVM cannot read the spir64 code that Clang wrote\n  LLVM crashed with SIGSEGV";
+    assert!(error.to_string().starts_with(start), "{error}");
 }
 
 #[test]

@@ -62,6 +62,9 @@ pub fn lower(
     if opt_level == 0 {
         return on_fibers("-O0 keeps it as written, for debuggers and to check its barriers");
     }
+    if launch.is_sanitized {
+        return on_fibers("AddressSanitizer needs each work-item's variables on a stack");
+    }
     if stragglers.may_be_called_by(launch.item(module), &mut HashSet::new()) {
         return on_fibers(
             "a recursive or virtual function uses a barrier, local memory or the work-item's ids",

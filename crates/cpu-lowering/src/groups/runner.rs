@@ -60,7 +60,7 @@ pub fn build(
     pointers[parameter::MEMORY + memory::SUB_GROUP_SCRATCH] =
         b.bytes(u64::from(launch.sub_group_size) * SCRATCH_PER_ITEM, 64);
     pointers[parameter::MEMORY + memory::STATICS] =
-        b.bytes(launch.statics.0, launch.statics.1.max(64));
+        b.bytes(launch.statics.size, launch.statics.alignment.max(64));
     pointers[parameter::FRAME] = b.bytes(split.frame_size, split.frame_alignment);
     pointers[parameter::PREVIOUS] = b.bytes(split.shared_size, 64);
     pointers[parameter::SHARED] = b.bytes(split.shared_size, 64);

@@ -233,6 +233,7 @@ impl Widener<'_> {
         let mut instructions = cfg.blocks[block].instructions();
         let end = instructions.pop().expect("a block has a terminator");
         for instruction in instructions {
+            self.b.take_location(instruction);
             let result = match self.arrivals.get(&instruction) {
                 Some(&arrival) => {
                     let value = self.b.get(arrival);
@@ -248,6 +249,7 @@ impl Widener<'_> {
                     .map(|&home| self.b.store(result, home));
             }
         }
+        self.b.take_location(end);
         let go = |to: usize| _ = self.b.branch(scope.label(to));
         match (end.condition(), &cfg.successors[block][..]) {
             (Some(condition), &[yes, no]) if self.shape(condition) == Shape::Uniform => {

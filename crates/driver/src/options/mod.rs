@@ -191,6 +191,20 @@ impl Options {
         self.value("-g").is_some_and(|level| level != "0")
     }
 
+    /// Whether AddressSanitizer is on after the last flag that names it.
+    pub fn sanitizes_addresses(&self) -> bool {
+        let choices = self.flags().filter_map(|flag| {
+            let (option, list) = flag.split_once('=')?;
+            let lists = |name| list.split(',').any(|each| each == name);
+            match option {
+                "-fsanitize" => lists("address").then_some(true),
+                "-fno-sanitize" => (lists("address") || lists("all")).then_some(false),
+                _ => None,
+            }
+        });
+        choices.last().unwrap_or(false)
+    }
+
     /// The optimisation level for kernels on the CPU, from 0 to 3. With no `-O` it is 2, unless the
     /// user asked for debug information.
     pub fn optimization(&self) -> u32 {
@@ -294,6 +308,15 @@ mod tests {
             (options.mode, options.optimization()),
             (Mode::Preprocess, 2)
         );
+    }
+
+    #[test]
+    fn the_last_flag_that_names_address_sanitizer_wins() {
+        let is_on = |line| parse(line).unwrap().sanitizes_addresses();
+        assert!(is_on("-fsanitize=undefined,address -fno-sanitize=vptr"));
+        assert!(is_on("-fno-sanitize=all -fsanitize=address"));
+        assert!(!is_on("-fsanitize=address -fno-sanitize=all"));
+        assert!(!is_on("-fsanitize=hwaddress -fsanitize-recover=address"));
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod attributes;
 pub mod dependencies;
 mod external_variables;
 mod free_kernels;
+pub mod host_intrinsics;
 pub mod printed_lines;
 pub mod searches;
 mod tokens;
