@@ -38,7 +38,7 @@ def test_address_sanitizer_reports_each_fault_at_its_line(toolkit, tmp_path, com
 
 @pytest.fixture(scope="module")
 def build_lines(toolkit, tmp_path_factory):
-    """Builds lines.cpp, and returns the folder with its images. PTX allows no such name in a comment."""
+    """Builds lines.cpp under a name that is not ASCII, and returns the folder with its images."""
 
     def build(*flags: str) -> Path:
         folder = tmp_path_factory.mktemp("lines")
@@ -68,7 +68,8 @@ def test_gpu_code_gains_only_line_directives(build_lines):
     def instructions(ptx: str) -> list[str]:
         # A kernel's name ends in a hash of its source's path.
         lines = (re.sub(r"//.*|_[0-9a-f]{16}", "", line).strip() for line in ptx.splitlines())
-        return [line for line in lines if line and not re.match(r"\.(loc|file|section)\s|\$L__(tmp|func)", line)]
+        added = re.compile(r"\.(loc|file|section)\s|\$L__(tmp|func)")
+        return [line for line in lines if line and not added.match(line)]
 
     folder = build_lines("-g", "-fsanitize=address", f"-fsycl-targets=spir64,{PTX}")
     assert validate_spirv(folder) == 1

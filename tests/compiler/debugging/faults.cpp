@@ -27,7 +27,7 @@ bool loops(sycl::queue &q, int *out) {
   q.parallel_for(items, [=](std::size_t i) {
      int own[5] = {};
      for (std::size_t k = 0; k <= i; ++k) {
-       own[k % 5 + array] += 1;            // array
+       own[k % 5 + array] += 1;           // array
        own[0] += table[k % 5 + constant]; // constant
      }
      out[i + usm] = own[0]; // usm

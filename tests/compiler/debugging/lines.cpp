@@ -5,8 +5,9 @@
 void inner_loop(sycl::queue q, float *values, int count) {
   q.parallel_for<class InnerLoop>(1024, [=](std::size_t i) {
     float x = values[i];
-    for (int k = 0; k < count; ++k)
+    for (int k = 0; k < count; ++k) {
       x = 1 / x; // divides
+    }
     values[i] = x;
   });
 }
