@@ -3,7 +3,9 @@
 use crate::{Block, Type, Value};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAtomicOrdering, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate};
+use llvm_sys::{
+    LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate,
+};
 
 /// An enum that mirrors one of LLVM's, with conversions both ways.
 macro_rules! mirror {
@@ -18,6 +20,7 @@ macro_rules! mirror {
                 None
             }
 
+            #[allow(dead_code, reason = "some enums are only ever read from LLVM")]
             pub(crate) fn raw(self) -> $raw {
                 match self { $(Self::$ours => $raw::$theirs,)* }
             }
@@ -38,6 +41,15 @@ mirror! { Opcode LLVMOpcode {
     Select LLVMSelect, ExtractElement LLVMExtractElement, InsertElement LLVMInsertElement,
     ShuffleVector LLVMShuffleVector, ExtractValue LLVMExtractValue, InsertValue LLVMInsertValue,
     Freeze LLVMFreeze, Fence LLVMFence, CmpXchg LLVMAtomicCmpXchg, AtomicRmw LLVMAtomicRMW,
+}}
+
+mirror! { Update LLVMAtomicRMWBinOp {
+    Exchange LLVMAtomicRMWBinOpXchg, Add LLVMAtomicRMWBinOpAdd, Sub LLVMAtomicRMWBinOpSub,
+    And LLVMAtomicRMWBinOpAnd, Nand LLVMAtomicRMWBinOpNand, Or LLVMAtomicRMWBinOpOr,
+    Xor LLVMAtomicRMWBinOpXor, Max LLVMAtomicRMWBinOpMax, Min LLVMAtomicRMWBinOpMin,
+    UMax LLVMAtomicRMWBinOpUMax, UMin LLVMAtomicRMWBinOpUMin, FAdd LLVMAtomicRMWBinOpFAdd,
+    FSub LLVMAtomicRMWBinOpFSub, FMax LLVMAtomicRMWBinOpFMax, FMin LLVMAtomicRMWBinOpFMin,
+    IncrementWrap LLVMAtomicRMWBinOpUIncWrap, DecrementWrap LLVMAtomicRMWBinOpUDecWrap,
 }}
 
 mirror! { Predicate LLVMIntPredicate {
@@ -246,12 +258,9 @@ impl Value {
         self
     }
 
-    /// Whether an `atomicrmw` is an exchange, a sum or difference, a minimum or maximum that ignores
-    /// NaNs, or an `and`, `or` or `xor`.
-    pub fn is_basic_update(self) -> bool {
-        use llvm_sys::LLVMAtomicRMWBinOp::*;
-        let operation = llvm!(LLVMGetAtomicRMWBinOp(self.of(&[Opcode::AtomicRmw])));
-        operation != LLVMAtomicRMWBinOpNand && operation as u32 <= LLVMAtomicRMWBinOpFMin as u32
+    /// The operation of an `atomicrmw`, if it is one that Clang makes for C++.
+    pub fn update(self) -> Option<Update> {
+        Update::from_raw(llvm!(LLVMGetAtomicRMWBinOp(self.of(&[Opcode::AtomicRmw]))))
     }
 
     /// Gives a `getelementptr` instruction the flags of another, such as `inbounds`.

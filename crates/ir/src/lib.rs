@@ -38,7 +38,7 @@ pub use context::{Context, set_options};
 pub use function::{Linkage, Place, Visibility};
 pub use instruction::{
     FAST_MATH_ALL, FAST_MATH_APPROXIMATE, FAST_MATH_REASSOC, FloatPredicate, Opcode, Predicate,
-    keep_rolled,
+    Update, keep_rolled,
 };
 pub use llvm_sys;
 pub use module::Module;

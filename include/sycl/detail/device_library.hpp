@@ -10,13 +10,20 @@
 #include <sycl/detail/math/device_complex.hpp>
 #include <sycl/detail/math/target.hpp>
 
+// The functions for `long double` rely on this.
+static_assert(sizeof(long double) == sizeof(double));
+
 // NOLINTBEGIN(bugprone-macro-parentheses, misc-definitions-in-headers)
 #define OXSYCL_FORWARD_1(name, f32, f64)                                                           \
   OXSYCL_EXPORT float name##f(float x) { return f32(x); }                                          \
-  OXSYCL_EXPORT double name(double x) { return f64(x); }
+  OXSYCL_EXPORT double name(double x) { return f64(x); }                                           \
+  OXSYCL_EXPORT long double name##l(long double x) { return name(double(x)); }
 #define OXSYCL_FORWARD_2(name, f32, f64)                                                           \
   OXSYCL_EXPORT float name##f(float x, float y) { return f32(x, y); }                              \
-  OXSYCL_EXPORT double name(double x, double y) { return f64(x, y); }
+  OXSYCL_EXPORT double name(double x, double y) { return f64(x, y); }                              \
+  OXSYCL_EXPORT long double name##l(long double x, long double y) {                                \
+    return name(double(x), double(y));                                                             \
+  }
 #define OXSYCL_TARGET_1(name) OXSYCL_FORWARD_1(name, OXSYCL_F32(name), OXSYCL_F64(name))
 #define OXSYCL_TARGET_2(name) OXSYCL_FORWARD_2(name, OXSYCL_F32(name), OXSYCL_F64(name))
 #define OXSYCL_INSTRUCTION(name, builtin) OXSYCL_FORWARD_1(name, builtin, builtin)
@@ -41,7 +48,7 @@ OXSYCL_FORWARD_2(fmin, __builtin_elementwise_minnum, __builtin_elementwise_minnu
   OXSYCL_EXPORT T fma##f(T a, T b, T c) { return __builtin_elementwise_fma(a, b, c); }             \
   OXSYCL_EXPORT T nan##f(const char *) { return __builtin_nan##f(""); }                            \
   OXSYCL_EXPORT T nexttoward##f(T x, long double y) {                                              \
-    if (x == y || y != y) return T(y);                                                             \
+    if (x == y || y != y) return static_cast<T>(y);                                                \
     return nextafter##f(x, y > x ? __builtin_inf##f() : -__builtin_inf##f());                      \
   }                                                                                                \
   OXSYCL_EXPORT int ilogb##f(T x) { return TARGET(ilogb)(x); }                                     \
@@ -73,6 +80,8 @@ OXSYCL_FORWARD_2(fmin, __builtin_elementwise_minnum, __builtin_elementwise_minnu
   }
 OXSYCL_COMPOSED(float, f, OXSYCL_F32)
 OXSYCL_COMPOSED(double, , OXSYCL_F64)
+#define OXSYCL_AS_DOUBLE(name) name
+OXSYCL_COMPOSED(long double, l, OXSYCL_AS_DOUBLE)
 
 #define OXSYCL_COMPLEX_1(T, f, name)                                                               \
   OXSYCL_EXPORT _Complex T c##name##f(_Complex T z) { return sycl::detail::complex<T>::name(z); }

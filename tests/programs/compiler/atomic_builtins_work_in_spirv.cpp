@@ -1,7 +1,7 @@
-// The compiler's own atomic loads and stores work in kernels, for every width and kind of value.
+// The compiler's own atomic operations work in kernels, for every width and kind of value.
 // compilers: oxsycl-c++
 // backends: opencl level_zero
-#include "check.hpp"
+#include "device_array.hpp"
 #include "latch.hpp"
 
 struct cells {
@@ -12,8 +12,34 @@ struct cells {
   int *pointer;
 };
 
+/// SPIR-V has no such operations. Those on neighbouring bytes must not undo each other.
+void narrow_and_rare_updates(sycl::queue &q) {
+  struct counters {
+    unsigned char sum, flips;
+    short lowest;
+    unsigned short swapped;
+    int inverted;
+  };
+  constexpr int n = 10001;
+  const test::device_array<counters> array(q, 1, {0, 0, 0, 0, 5});
+  q.parallel_for(n, [at = array.get()](std::size_t id) {
+    __atomic_fetch_add(&at->sum, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_xor(&at->flips, 0x81, __ATOMIC_SEQ_CST);
+    __atomic_fetch_min(&at->lowest, static_cast<short>(-static_cast<int>(id)), __ATOMIC_RELAXED);
+    __atomic_fetch_nand(&at->inverted, -1, __ATOMIC_RELAXED);
+    unsigned short seen = 0;
+    while (!__atomic_compare_exchange_n(&at->swapped, &seen, seen + 1, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_RELAXED)) {
+    }
+  });
+  const counters found = array.read()[0];
+  CHECK(found.sum == n % 256 && found.flips == 0x81 && found.lowest == 1 - n);
+  CHECK(found.swapped == n && found.inverted == ~5);
+}
+
 int main() {
   sycl::queue q;
+  narrow_and_rare_updates(q);
   if (!q.get_device().has(sycl::aspect::usm_host_allocations)) test::skip("no host allocations");
   auto *in = sycl::malloc_host<cells>(2, q), *out = in + 1;
   *in = *out = {};

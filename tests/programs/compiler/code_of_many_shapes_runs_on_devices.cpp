@@ -160,6 +160,12 @@ void functors(sycl::queue &q) {
     int value;
   } aligned{41};
   compare(q, "an over-aligned capture", [=](u64 x, u64 *) { return x + aligned.value; });
+  compare(q, "over-aligned variables", [](u64 x, u64 *slot) {
+    alignas(128) volatile u64 hidden[4] = {1, 2, 3, 4};
+    alignas(256) u64 seen[4] = {5, 6, 7, 8};
+    *static_cast<volatile u64 *>(slot) = reinterpret_cast<u64>(seen);
+    return *static_cast<volatile u64 *>(slot) % 256 + hidden[x % 4] * seen[x / 4 % 4];
+  });
 }
 
 } // namespace

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <random>
 
 // NOLINTBEGIN(clang-analyzer-security.insecureAPI.strcpy): these functions are what is tested.
 namespace test {
@@ -88,12 +89,33 @@ inline void double_functions(checks &c) {
   EXPECT(::nexttoward(above, above) == above && std::isnan(::nexttowardf(1, ::nan(payload))));
 }
 
+/// Clang turns these into operations that a GPU has no instruction for.
+inline void math_operations(checks &c) {
+  using pair = float __attribute__((vector_size(8)));
+  const pair powers = __builtin_elementwise_pow(pair{c.hide(2.F), 3}, pair{3, c.hide(2.F)});
+  EXPECT(std::abs(powers[0] - 8) < 1e-4F && std::abs(powers[1] - 9) < 1e-4F);
+  EXPECT(std::abs(__builtin_powif(c.hide(2.F), c.hide(-3)) - 0.125F) < 1e-6F);
+  EXPECT(std::abs(__builtin_powif(c.hide(-3.F), c.hide(5)) + 243) < 1e-2F);
+  float sine = 0, cosine = 0;
+  __builtin_sincosf(c.hide(0.5F), &sine, &cosine);
+  EXPECT(std::abs(sine - 0.4794255F) < 1e-5F && std::abs(cosine - 0.8775826F) < 1e-5F);
+}
+
+/// The standard library's distributions take logarithms of `long double`s.
+inline void long_double_functions(checks &c) {
+  long double whole = 0;
+  EXPECT(::modfl(c.hide(2.5), &whole) == 0.5L && whole == 2 && ::lroundl(c.hide(2.5)) == 3);
+  std::minstd_rand engine(c.hide(1000));
+  EXPECT(std::abs(std::uniform_real_distribution<float>(0, 100)(engine) - 2.24779F) < 1e-3F);
+}
+
 inline void check_c_library() {
   sycl::queue q;
   ON_BOTH(q, [](checks &c) { memory_functions(c); });
   ON_BOTH(q, [](checks &c) { string_functions(c), string_loops(c); });
-  ON_BOTH(q, [](checks &c) { integer_functions(c), math_functions(c); });
-  if (q.get_device().has(sycl::aspect::fp64)) ON_BOTH(q, [](checks &c) { double_functions(c); });
+  ON_BOTH(q, [](checks &c) { integer_functions(c), math_functions(c), math_operations(c); });
+  if (q.get_device().has(sycl::aspect::fp64))
+    ON_BOTH(q, [](checks &c) { double_functions(c), long_double_functions(c); });
 }
 
 } // namespace test

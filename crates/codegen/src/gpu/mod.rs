@@ -4,6 +4,7 @@
 pub mod cycles;
 pub mod library;
 pub mod local_memory;
+pub mod math;
 pub mod rewrite;
 pub mod split;
 pub mod variables;

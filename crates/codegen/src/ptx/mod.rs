@@ -1,6 +1,7 @@
 //! Builds PTX images, for CUDA.
 
 pub mod libdevice;
+pub mod powers;
 mod stores;
 pub mod striding;
 pub mod versions;
@@ -85,6 +86,7 @@ impl Gpu for Ptx {
         versions::drop_useless(program, &machine)?;
         striding::lower(program, &machine)?;
         gpu::cycles::remove(&program.module, PTX_KERNEL);
+        powers::expand(&program.module)?;
         gpu::wide::expand_all_but_division(&program.module)
     }
 

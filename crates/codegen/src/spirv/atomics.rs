@@ -45,7 +45,7 @@ pub fn legalise(module: &Module, function: Value) {
 }
 
 /// A relaxed atomic load or store of 32 or 64 bits. For a load it returns the value.
-fn word_access(
+pub fn word_access(
     module: &Module,
     builder: &Builder,
     ty: Type,
@@ -53,8 +53,8 @@ fn word_access(
     stored: Option<Value>,
 ) -> Value {
     let (context, bits) = (module.context(), module.bits_of(ty) as u32);
-    // The letter is that of the unsigned type in a mangled name.
-    let (word, letter) = (context.int(bits), if bits == 32 { 'j' } else { 'm' });
+    let word = context.int(bits);
+    let letter = mangled(word);
     let (to_word, from_word) = match ty.is_pointer() {
         true => (Opcode::PtrToInt, Opcode::IntToPtr),
         false => (Opcode::BitCast, Opcode::BitCast),
@@ -86,7 +86,32 @@ fn word_access(
     builder.cast(from_word, loaded, ty)
 }
 
-fn fence(module: &Module, builder: &Builder) {
+/// A relaxed compare-and-exchange of 32 or 64 bits through a generic pointer. It returns the old value.
+pub fn word_compare_exchange(
+    module: &Module,
+    builder: &Builder,
+    pointer: Value,
+    expected: Value,
+    desired: Value,
+) -> Value {
+    let (word, int) = (expected.ty(), module.context().int(32));
+    let letter = mangled(word);
+    let name = format!("_Z29__spirv_AtomicCompareExchangeP{letter}iii{letter}{letter}");
+    let [scope, semantics] = [CROSS_DEVICE, RELAXED].map(|it| int.const_int(it));
+    let arguments = [pointer, scope, semantics, semantics, desired, expected];
+    builder.call_named(module, &name, SPIR_FUNCTION, word, &arguments)
+}
+
+/// The letter of an unsigned word in a mangled name.
+fn mangled(word: Type) -> char {
+    if word.int_bits() == Some(32) {
+        'j'
+    } else {
+        'm'
+    }
+}
+
+pub fn fence(module: &Module, builder: &Builder) {
     let context = module.context();
     let arguments = [CROSS_DEVICE, SEQUENTIALLY_CONSISTENT_IN_ALL_MEMORY];
     let arguments = arguments.map(|it| context.int(32).const_int(it));

@@ -4,7 +4,7 @@
 //! they cannot rewrite stays as it is, and [`verify`](super::verify) reports it.
 
 use super::{addresses, aggregates, booleans, freezes, integers, intrinsics, subset, tables};
-use super::{atomics, vectors, workarounds};
+use super::{alignments, atomic_loops, atomics, vectors, workarounds};
 use crate::symbols::inline_by_signature;
 use anyhow::Result;
 use oxsycl_ir::{Module, Place};
@@ -18,6 +18,7 @@ pub fn legalise(module: &Module) -> Result<()> {
             continue;
         }
         atomics::legalise(module, function);
+        atomic_loops::legalise(module, function)?;
         aggregates::legalise(module, function)?;
         vectors::legalise(module, function)?;
         intrinsics::legalise(module, function)?;
@@ -25,6 +26,7 @@ pub fn legalise(module: &Module) -> Result<()> {
         integers::legalise(module, function)?;
         booleans::legalise(module, function)?;
         freezes::remove(function);
+        alignments::legalise(module, function);
     }
     workarounds::keep_pointers_in_integers(module);
     workarounds::keep_sizes_of_aggregates(module);

@@ -2,6 +2,8 @@
 
 pub mod addresses;
 pub mod aggregates;
+pub mod alignments;
+pub mod atomic_loops;
 pub mod atomics;
 pub mod booleans;
 pub mod constant_space;

@@ -57,7 +57,7 @@ fn fault(instruction: Value) -> Option<String> {
         {
             "a variable of this size"
         }
-        Some(AtomicRmw) if !instruction.is_basic_update() => "this atomic operation",
+        Some(AtomicRmw) if instruction.update().is_none() => "this atomic operation",
         _ if booleans::is_illegal(instruction) => "this use of a boolean",
         Some(opcode) => {
             let moves_aggregates =

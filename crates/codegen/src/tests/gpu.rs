@@ -1,6 +1,6 @@
 use super::{check_program, note_kernels, target_of};
 use crate::gpu::split::{self, Split};
-use crate::gpu::{Gpu, library, local_memory, variables, wrapper};
+use crate::gpu::{Gpu, library, local_memory, math, variables, wrapper};
 use crate::ptx::Ptx;
 use crate::spirv::Spirv;
 use crate::target::Target;
@@ -32,7 +32,7 @@ fn inexact_intrinsics_call_the_library() {
         define float @from_library(float %x) { ret float 1.0 }
         define float @unused(float %x) { ret float 2.0 }";
     check("gpu/library", |module| {
-        library::call_library_for_intrinsics(module, target_of(module).generator().conventions());
+        math::call_library_for_intrinsics(module, target_of(module).generator().conventions());
         library::link_needed(module, LIBRARY)?;
         Ok(String::new())
     });

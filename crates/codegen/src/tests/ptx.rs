@@ -1,5 +1,5 @@
 use super::{check_program, note_kernels};
-use crate::ptx::{self, striding, versions, warp_masks};
+use crate::ptx::{self, powers, striding, versions, warp_masks};
 use oxsycl_ir_check::check;
 
 #[test]
@@ -7,6 +7,13 @@ fn dynamic_local_memory_is_an_array_in_ptx() {
     check("ptx/local_base", |module| {
         ptx::lower_local_base(module);
         Ok(String::new())
+    });
+}
+
+#[test]
+fn integer_powers_need_no_library() {
+    check("ptx/powers", |module| {
+        powers::expand(module).map(|()| String::new())
     });
 }
 
