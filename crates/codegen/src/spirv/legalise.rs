@@ -26,6 +26,7 @@ pub fn legalise(module: &Module) -> Result<()> {
         booleans::legalise(module, function)?;
         freezes::remove(function);
     }
+    workarounds::align_large_variables(module);
     workarounds::keep_pointers_in_integers(module);
     workarounds::keep_sizes_of_aggregates(module);
     Ok(module.run_passes("strip-dead-prototypes", None)?)

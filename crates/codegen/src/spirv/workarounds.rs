@@ -1,5 +1,6 @@
 //! Works around bugs of LLVM's SPIR-V generator and of the devices' drivers, in code that is legal.
 
+use super::subset::intrinsic_of;
 use crate::generator::SPIR_KERNEL;
 use crate::graph::Graph;
 use oxsycl_ir::{Builder, Module, Opcode, Place, Value};
@@ -63,6 +64,37 @@ pub fn keep_pointers_in_integers(module: &Module) {
             variable.replace_uses_with(word.set_alignment(variable.alignment()));
             variable.erase();
         }
+    }
+}
+
+/// Aligns stack variables by arithmetic if they need more than 128 bytes. The generator keeps only 8
+/// bits of a variable's alignment, and drivers refuse the 0 that is left.
+pub fn align_large_variables(module: &Module) {
+    let (byte, long) = (module.context().int(8), module.context().int(64));
+    let instructions = module.functions().into_iter().flat_map(Value::instructions);
+    let is_large = |value: &Value| value.is(Opcode::Alloca) && value.alignment() > 128;
+    for variable in Vec::from_iter(instructions.filter(is_large)) {
+        // LLVM allows a lifetime mark only on a variable itself.
+        let is_mark =
+            |user: &Value| intrinsic_of(*user).is_some_and(|it| it.starts_with("lifetime"));
+        variable
+            .users()
+            .into_iter()
+            .filter(is_mark)
+            .for_each(Value::erase);
+        let (alignment, b) = (u64::from(variable.alignment()), Builder::before(variable));
+        let size = module.size_of(variable.allocated_type());
+        let room = b.alloca(byte.array(size + alignment)).set_alignment(8);
+        // The arithmetic follows the block's other variables, which SPIR-V wants to come first.
+        let mut rest = std::iter::successors(Some(variable), |value| value.next());
+        let b = Builder::before(
+            rest.find(|value| !value.is(Opcode::Alloca))
+                .expect("a terminator"),
+        );
+        let gap = b.sub(long.zero(), b.cast(Opcode::PtrToInt, room, long));
+        let gap = b.and(gap, long.const_int(alignment as i64 - 1));
+        variable.replace_uses_with(b.gep(byte, room, &[gap]));
+        variable.erase();
     }
 }
 
