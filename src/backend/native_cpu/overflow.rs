@@ -14,6 +14,9 @@ use std::mem::{transmute, zeroed};
 use std::ptr;
 use std::sync::{Once, OnceLock};
 
+/// What `call_kernel` returns after `stop_kernel`. No stack has this size.
+pub const STOPPED: usize = 1;
+
 static EARLIER: OnceLock<libc::sigaction> = OnceLock::new();
 
 /// A handler that the program installs later replaces this one, and gets overflows too.
@@ -116,6 +119,21 @@ pub unsafe extern "C" fn call_kernel(
         "xor eax, eax",
         "jmp {leave}",
         ".cfi_endproc",
+        leave = sym leave_kernel,
+    )
+}
+
+/// Makes the `call_kernel` that set `frame` return `STOPPED` at once.
+///
+/// # Safety
+/// That call is running on this thread, and nothing in it needs to be dropped.
+#[unsafe(naked)]
+pub unsafe extern "C" fn stop_kernel(frame: usize) -> ! {
+    naked_asm!(
+        "mov rbp, rdi",
+        "mov eax, {stopped}",
+        "jmp {leave}",
+        stopped = const STOPPED,
         leave = sym leave_kernel,
     )
 }

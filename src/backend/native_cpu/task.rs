@@ -115,7 +115,8 @@ impl Task {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    /// Forgets the work-items that an overflow of a stack of `size` bytes left unfinished.
+    /// Forgets the work-items that an overflow of a stack of `size` bytes, or a failed assertion,
+    /// left unfinished.
     #[cold]
     fn recover(&mut self, size: usize) -> Error {
         group::abandon();
@@ -124,7 +125,9 @@ impl Task {
             fiber.stack.forget_frames();
             fiber.restart();
         }
-        self.failure = None;
+        if let Some(failure) = self.failure.take().filter(|_| size == overflow::STOPPED) {
+            return failure;
+        }
         error!(
             MemoryAllocation,
             "a work-item needs more than the {} KiB of stack that it has; keep large arrays in \
@@ -200,6 +203,22 @@ pub fn report_divergence() {
     if let Some(task) = unsafe { TASK.get().as_mut() } {
         task.failure = Some(schedule::divergence("some work-items of a group"));
     }
+}
+
+/// Fails the launch that this thread is running, and ends the thread's part in it. On a plug-in's
+/// thread there is no launch of ours, so the process aborts, as it does in C.
+///
+/// # Safety
+/// The callers own nothing that must be dropped.
+pub unsafe fn fail_assertion(failure: Error) -> ! {
+    // SAFETY: see `TASK`.
+    let Some(task) = unsafe { TASK.get().as_mut() }.filter(|task| task.caller != 0) else {
+        trace::report(format_args!("{failure}"));
+        std::process::abort();
+    };
+    task.failure = Some(failure);
+    // SAFETY: the task is running its kernel, and the caller vouches for the rest.
+    unsafe { overflow::stop_kernel(task.caller) }
 }
 
 /// Describes the caller as the only work-item of a launch, for a kernel that has no work-groups.
