@@ -1495,6 +1495,15 @@ const struct oxsycl_work_items *oxsycl_work_items_get_current(void);
 // barriers itself calls this if only some work-items reached one, and should then return.
 void oxsycl_chunk_report_divergence(const struct oxsycl_chunk *chunk);
 
+// Fails the running launch with `OXSYCL_ERRC_KERNEL`, and does not return. Its other threads may
+// still run work-items. The arguments are those of the C library's `__assert_fail`, and each text
+// may be null. No destructor runs. Outside a kernel that the library is running, it prints the
+// message and aborts the process. Since 1.1.
+void oxsycl_chunk_fail_assertion(const char *condition,
+                                 const char *file,
+                                 unsigned int line,
+                                 const char *function);
+
 // Tells whether `device` can be given this access to the device memory of `peer`. `access` is an
 // `oxsycl_peer_access`. A device is never its own peer. Since 1.1.
 struct oxsycl_error *oxsycl_device_can_access_peer(const struct oxsycl_device *device,

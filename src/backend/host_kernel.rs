@@ -46,6 +46,10 @@ pub struct HostKernel {
     pub borrowed: SmallVec<[Arc<dyn Any + Send + Sync>; 2]>,
     /// Keeps the library with the object's code loaded. Dropped after the object is destroyed.
     pub lease: Option<Lease>,
+    /// For a kernel with `Entry::spills`, where the device has its copy of the arguments.
+    pub spill: usize,
+    /// For a kernel with `Entry::assertions`, the address of the launch's failure word.
+    pub failure_word: usize,
 }
 
 // SAFETY: the storage is owned, and SYCL lets a kernel object be used and destroyed on any thread.
@@ -140,6 +144,8 @@ impl HostKernel {
             arguments: SmallVec::new(),
             borrowed: SmallVec::new(),
             lease: None,
+            spill: 0,
+            failure_word: 0,
         }
     }
 

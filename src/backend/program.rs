@@ -4,7 +4,7 @@ use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
 
-pub use oxsycl_image::{Entry, Parameter, Signature};
+pub use oxsycl_image::{Entry, Parameter, Signature, Spill};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {

@@ -5,7 +5,9 @@
 use crate::backend::native_cpu::group::{self, Stop};
 use crate::backend::native_cpu::task;
 use crate::base::abi::{Chunk, WorkItems, WorkItemsFn};
-use std::ffi::c_void;
+use crate::error;
+use oxsycl_image::Assertion;
+use std::ffi::{CStr, c_char, c_uint, c_void};
 
 /// Runs the work-groups of an `nd_range` kernel's chunk by calling `function(arguments, ...)`, which
 /// may use barriers. Sub-groups are runs of `sub_group_size` linear local ids.
@@ -79,4 +81,33 @@ pub extern "C" fn oxsycl_work_items_get_current() -> *const WorkItems {
 pub extern "C" fn oxsycl_chunk_report_divergence(chunk: *const Chunk) {
     _ = chunk;
     task::report_divergence();
+}
+
+/// Fails the running launch with `OXSYCL_ERRC_KERNEL`, and does not return. Its other threads may
+/// still run work-items. The arguments are those of the C library's `__assert_fail`, and each text
+/// may be null. No destructor runs. Outside a kernel that the library is running, it prints the
+/// message and aborts the process. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_chunk_fail_assertion(
+    condition: *const c_char,
+    file: *const c_char,
+    line: c_uint,
+    function: *const c_char,
+) {
+    let text = |start: *const c_char| {
+        // SAFETY: the caller passes null or a C string.
+        let text = (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) });
+        text.map(|text| text.to_string_lossy().into_owned())
+    };
+    let failure = {
+        let assertion = Assertion {
+            condition: text(condition),
+            file: text(file),
+            line: line.into(),
+            function: text(function),
+        };
+        error!(Kernel, "{assertion}")
+    };
+    // SAFETY: the texts have been dropped, and a kernel owns nothing.
+    unsafe { task::fail_assertion(failure) }
 }

@@ -1,7 +1,8 @@
 //! A kernel launch, with the object that holds its arguments.
 
-use super::Scratch;
-use crate::backend::{Grid, HostKernel, Launch, Stream};
+use super::{Reporter, Scratch};
+use crate::backend::{Grid, HostKernel, Launch, Stream, ZEROED_SCRATCH};
+use crate::base::abi::ArgumentKind;
 use crate::base::error::Result;
 use crate::program::BuiltKernel;
 use crate::trace;
@@ -69,7 +70,12 @@ impl KernelLaunch {
     }
 
     #[inline(always)]
-    pub(super) fn add_to(&mut self, stream: &dyn Stream, scratch: &mut Scratch) -> Result<()> {
+    pub(super) fn add_to(
+        &mut self,
+        stream: &dyn Stream,
+        scratch: &mut Scratch,
+        reporter: Reporter<'_>,
+    ) -> Result<()> {
         let kernel = self.built.as_ref().expect("built before it is submitted");
         let launch = &mut self.launch;
         if let Some(object) = &mut launch.object
@@ -79,8 +85,50 @@ impl KernelLaunch {
         }
         let global = &launch.grid.global[..launch.grid.dimensions as usize];
         trace!(Launch, "{} over {global:?}", kernel.name);
-        // SAFETY: buffers keep their memory until their events complete, scratch memory lives with
-        // the stream, and other pointers are the user's promise.
-        unsafe { stream.launch(&kernel.code, launch) }
+        if kernel.spill.is_some() || kernel.assertions.is_some() {
+            return add_with_memory(kernel, launch, stream, scratch, reporter);
+        }
+        add(kernel, launch, stream)
     }
+}
+
+#[inline(always)]
+fn add(kernel: &BuiltKernel, launch: &mut Launch, stream: &dyn Stream) -> Result<()> {
+    // SAFETY: buffers keep their memory until their events complete, scratch memory and failure
+    // words live with the stream, and other pointers are the user's promise.
+    unsafe { stream.launch(&kernel.code, launch) }
+}
+
+/// Launches a kernel that spills its arguments, takes a failure word, or both.
+#[inline(never)]
+fn add_with_memory(
+    kernel: &BuiltKernel,
+    launch: &mut Launch,
+    stream: &dyn Stream,
+    scratch: &mut Scratch,
+    reporter: Reporter<'_>,
+) -> Result<()> {
+    fn object(launch: &mut Launch) -> &mut HostKernel {
+        launch.object.as_mut().expect("every launch is given one")
+    }
+    if let Some(layout) = &kernel.spill {
+        scratch.spill(stream, object(launch), layout)?;
+    }
+    let Some(messages) = &kernel.assertions else {
+        return add(kernel, launch, stream);
+    };
+    let own = &*object(launch);
+    let lent = own
+        .arguments
+        .iter()
+        .filter(|it| it.kind == ArgumentKind::Scratch);
+    let lent = SmallVec::<[usize; 2]>::from_iter(lent.map(|it| own.word(it.offset)));
+    reporter.watch(stream, messages, |word| {
+        object(launch).failure_word = word;
+        add(kernel, launch, stream)
+    })?;
+    // A kernel that stops early may leave a reduction's count where the next must find zeros.
+    // SAFETY: scratch memory is at least this large, and lives as long as the stream's work.
+    let clear = |address| unsafe { stream.fill(address, &[0], ZEROED_SCRATCH) };
+    lent.into_iter().try_for_each(clear)
 }

@@ -4,12 +4,15 @@
 //! A command has been checked by the time that it is submitted. Only the addresses of its accessors
 //! are still unknown, and [`Command::bind`] fills those in.
 
+mod failures;
 mod host;
 mod launch;
 mod memory;
 mod region;
+mod ring;
 mod scratch;
 
+pub use failures::{Failures, Reporter};
 pub use host::{HostCall, HostFunction, HostKind};
 pub use launch::{KernelLaunch, Slots, fill_slots};
 pub use memory::{Binding, Copies, CopyCommand, FillCommand};
@@ -68,7 +71,12 @@ pub enum Ordering {
 /// Consecutive commands of a graph, which go to a stream as one.
 pub trait Batch: Send + Sync {
     fn ordering(&self) -> Ordering;
-    fn add_to(&self, stream: &dyn Stream, addresses: &[usize]) -> Result<()>;
+    fn add_to(
+        &self,
+        stream: &dyn Stream,
+        addresses: &[usize],
+        reporter: Reporter<'_>,
+    ) -> Result<()>;
 }
 
 impl Command {
@@ -111,12 +119,17 @@ impl Command {
 
     /// Adds the command's work to a stream. The caller runs a host function itself.
     #[inline(always)]
-    pub fn add_to(&mut self, stream: &dyn Stream, scratch: &mut Scratch) -> Result<()> {
+    pub fn add_to(
+        &mut self,
+        stream: &dyn Stream,
+        scratch: &mut Scratch,
+        reporter: Reporter<'_>,
+    ) -> Result<()> {
         match self {
-            Self::Launch(launch) => launch.add_to(stream, scratch),
+            Self::Launch(launch) => launch.add_to(stream, scratch, reporter),
             Self::Copy(copy) => copy.add_to(stream),
             Self::Fill(fill) => fill.add_to(stream),
-            Self::Batch { batch, addresses } => batch.add_to(stream, addresses),
+            Self::Batch { batch, addresses } => batch.add_to(stream, addresses, reporter),
             Self::Prefetch { size: 0, .. } | Self::Advise { size: 0, .. } => Ok(()),
             Self::Prefetch { address, size } => stream.prefetch(*address, *size),
             Self::Advise {

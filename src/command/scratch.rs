@@ -1,6 +1,7 @@
 //! Device memory that a stream lends to one kernel after another.
 
-use crate::backend::{HostKernel, Stream, ZEROED_SCRATCH};
+use super::ring::Ring;
+use crate::backend::{Copy2d, HostKernel, Spill, Stream, ZEROED_SCRATCH};
 use crate::base::abi::ArgumentKind;
 use crate::base::error::Result;
 use crate::platform::{Block, BlockPool};
@@ -8,11 +9,18 @@ use std::sync::Arc;
 
 const SMALLEST: usize = 4096;
 
+/// The slots: one for the specialization constants, one for spilled arguments, and then one for
+/// each scratch argument of a kernel.
+const CONSTANTS: usize = 0;
+const SPILL: usize = 1;
+const FIRST_ARGUMENT: usize = 2;
+
 pub struct Scratch {
-    /// The constants, then a block for each scratch argument of a kernel.
     slots: Vec<Option<Block>>,
     /// Earlier kernels may still use these. Sizes double, so they add up to less than the slots.
     outgrown: Vec<Block>,
+    /// Spilled arguments wait here until the stream copies them to the device.
+    staging: Ring,
     pool: Arc<BlockPool>,
 }
 
@@ -21,6 +29,7 @@ impl Scratch {
         Self {
             slots: Vec::new(),
             outgrown: Vec::new(),
+            staging: Ring::default(),
             pool: pool.clone(),
         }
     }
@@ -32,7 +41,7 @@ impl Scratch {
             .iter()
             .filter(|argument| argument.kind == ArgumentKind::Scratch);
         arguments
-            .zip(1..)
+            .zip(FIRST_ARGUMENT..)
             .try_for_each(|(argument, slot)| self.reserve(stream, slot, argument.size).map(drop))
     }
 
@@ -43,7 +52,7 @@ impl Scratch {
         object: &mut HostKernel,
         constants: &[u8],
     ) -> Result<()> {
-        let mut slot = 0;
+        let mut slot = FIRST_ARGUMENT - 1;
         for index in 0..object.arguments.len() {
             let argument = object.arguments[index];
             let address = match argument.kind {
@@ -53,7 +62,7 @@ impl Scratch {
                 }
                 ArgumentKind::Constants if constants.is_empty() => 0,
                 ArgumentKind::Constants => {
-                    let address = self.reserve(stream, 0, constants.len())?;
+                    let address = self.reserve(stream, CONSTANTS, constants.len())?;
                     // SAFETY: the block is large enough, and lives as long as the stream's work.
                     unsafe { stream.fill(address, constants, 1)? };
                     address
@@ -63,6 +72,34 @@ impl Scratch {
             object.set_word(argument.offset, address);
         }
         Ok(())
+    }
+
+    /// Adds a copy of the object's arguments to the device, and notes their address in the object.
+    /// The copy follows the stream's earlier kernels, so one block serves them all.
+    ///
+    /// The object has been checked against the signature that `layout` comes from.
+    pub fn spill(
+        &mut self,
+        stream: &dyn Stream,
+        object: &mut HostKernel,
+        layout: &Spill,
+    ) -> Result<()> {
+        let block = self.reserve(stream, SPILL, layout.size.saturating_add(layout.alignment))?;
+        object.spill = block.next_multiple_of(layout.alignment);
+        let staged = self.staging.take(&self.pool, stream, layout.size, drop)?;
+        for (index, place) in layout.places.iter().enumerate() {
+            // A value of the object's own size is the whole object. Otherwise there is a list.
+            let offset = match place.len() == object.size() {
+                true => 0,
+                false => object.arguments[index].offset,
+            };
+            assert!(offset + place.len() <= object.size());
+            let to = (staged + place.start) as *mut u8;
+            // SAFETY: the bytes lie in the object, as just checked, and the piece is ours.
+            unsafe { to.copy_from_nonoverlapping(object.as_ptr().add(offset), place.len()) };
+        }
+        // SAFETY: the block lives as long as the stream's work, and the piece until the copy ends.
+        unsafe { stream.copy(&Copy2d::contiguous(object.spill, staged, layout.size)) }
     }
 
     fn reserve(&mut self, stream: &dyn Stream, slot: usize, size: usize) -> Result<usize> {

@@ -6,13 +6,13 @@
 
 use super::{Device, Platform};
 use crate::backend;
-use crate::base::abi::{DeviceInfo, UsmKind};
+use crate::base::abi::{Aspect, DeviceInfo, UsmKind};
 use crate::base::error::Result;
 use crate::base::{trace, weak_list};
 use parking_lot::Mutex;
 use std::alloc::Layout;
 use std::collections::VecDeque;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 /// A pool holds at most this many bytes, and at most this part of its device's memory.
 const MOST_BYTES: usize = 512 << 20;
@@ -25,6 +25,8 @@ const SMALLEST_BLOCK: usize = 512;
 pub struct BlockPool {
     free: Mutex<FreeBlocks>,
     limit: usize,
+    kind: UsmKind,
+    pinned: OnceLock<Arc<Self>>,
     pub device: Arc<Device>,
     pub context: Arc<dyn backend::Context>,
 }
@@ -60,10 +62,26 @@ impl MemoryCache for BlockPool {
 
 impl BlockPool {
     pub(super) fn new(context: &Arc<dyn backend::Context>, device: &Arc<Device>) -> Arc<Self> {
+        Self::of_kind(context, device, UsmKind::Device)
+    }
+
+    /// A second pool, of host memory that the device can use. It is `None` if there is no such memory.
+    pub fn pinned(&self) -> Option<&Arc<Self>> {
+        let make = || Self::of_kind(&self.context, &self.device, UsmKind::Host);
+        (self.device.has(Aspect::UsmHostAllocations)).then(|| self.pinned.get_or_init(make))
+    }
+
+    fn of_kind(
+        context: &Arc<dyn backend::Context>,
+        device: &Arc<Device>,
+        kind: UsmKind,
+    ) -> Arc<Self> {
         let memory = device.number(DeviceInfo::GlobalMemSize).unwrap_or(0) as usize;
         let pool = Arc::new(Self {
             free: Mutex::default(),
             limit: MOST_BYTES.min(memory / SHARE_OF_DEVICE),
+            kind,
+            pinned: OnceLock::new(),
             device: device.clone(),
             context: context.clone(),
         });
@@ -89,16 +107,21 @@ impl BlockPool {
             return Ok(block);
         }
         drop(free);
-        let (device, SizeClass { size, .. }) = (Some(&*self.device.backend), class);
+        let (device, SizeClass { size, .. }) = (self.owner(), class);
         let allocate = || {
             self.context
-                .allocate(device, UsmKind::Device, size, class.alignment)
+                .allocate(device, self.kind, size, class.alignment)
         };
         let pointer = match allocate() {
             Err(_) if Self::empty_all(&self.device.platform) => allocate(),
             allocated => allocated,
         }?;
         Ok((pointer as usize, class))
+    }
+
+    /// Host memory belongs to no device.
+    fn owner(&self) -> Option<&dyn backend::Device> {
+        (self.kind == UsmKind::Device).then_some(&*self.device.backend)
     }
 
     /// There are eight classes between two powers of two, so less than an eighth is wasted.
@@ -152,9 +175,8 @@ impl BlockPool {
     /// # Safety
     /// As for `give_back`.
     unsafe fn free_block(&self, address: usize, SizeClass { size, .. }: SizeClass) {
-        let device = Some(&*self.device.backend);
         // SAFETY: the caller's promise.
-        let freed = unsafe { (self.context).free(device, UsmKind::Device, address as _, size) };
+        let freed = unsafe { (self.context).free(self.owner(), self.kind, address as _, size) };
         if let Err(error) = freed {
             let device = &self.device;
             trace::report(format_args!(

@@ -2,11 +2,11 @@
 
 use super::Requirements;
 use super::built_program::BuiltProgram;
-use crate::backend::{self, Entry, Grid};
+use crate::backend::{self, Entry, Grid, Spill};
 use crate::base::abi::{DeviceInfo, KernelQuery, Shape};
 use crate::base::error::Result;
 use crate::process::module::Module;
-use crate::{ensure, trace};
+use crate::{ensure, error, trace};
 use std::sync::Arc;
 
 pub struct BuiltKernel {
@@ -16,6 +16,10 @@ pub struct BuiltKernel {
     pub module: Arc<Module>,
     /// The keys of the specialization constants that its image says it reads.
     pub constants: Vec<u64>,
+    /// The layout of its arguments in device memory, if it takes them there.
+    pub spill: Option<Spill>,
+    /// The message of each assertion, if it takes a failure word.
+    pub assertions: Option<Arc<[String]>>,
     pub(super) requirements: Requirements,
     required_extents: Option<[usize; 3]>,
     pub(super) program: Arc<BuiltProgram>,
@@ -34,6 +38,15 @@ impl BuiltKernel {
             name: name.to_owned(),
             ..entry.clone()
         };
+        let corrupt = || {
+            error!(
+                Build,
+                "a device image is corrupt: the parameters of kernel \"{name}\" have no layout; rebuild the program"
+            )
+        };
+        let spill = (entry.spills).then(|| entry.signature.spill().ok_or_else(corrupt));
+        let spill = spill.transpose()?;
+        let messages = (entry.assertions.iter()).map(|text| format!("kernel {name}: {text}"));
         let code = program.backend.clone().kernel(&entry)?;
         let info = code.info();
         ensure!(
@@ -59,6 +72,8 @@ impl BuiltKernel {
             code,
             module,
             constants,
+            spill,
+            assertions: entry.takes_failure_word().then(|| messages.collect()),
             requirements,
             program,
         }))

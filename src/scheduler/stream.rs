@@ -6,7 +6,8 @@
 use super::{Event, Events, Stage, StreamSet};
 use crate::backend::{self, NativeEvent};
 use crate::base::error::Result;
-use crate::command::{Command, Scratch};
+use crate::command::{Command, Failures, Reporter, Scratch};
+use crate::platform::BlockPool;
 use crate::scheduler::stream_timeline::StreamTimeline;
 use crate::scheduler::upstream::Upstream;
 use crate::scheduler::watch::Watch;
@@ -26,6 +27,7 @@ pub struct Stream {
     /// Every command up to this number is known to have ended.
     completed: AtomicU64,
     pub(super) watch: Mutex<Watch>,
+    pub(super) failures: Failures,
     /// Each command lies between two timed native events, for profiling or for the timeline.
     timed: bool,
     timeline: Option<StreamTimeline>,
@@ -77,7 +79,7 @@ impl Stream {
     pub(super) fn new(
         backend: Box<dyn backend::Stream>,
         index: usize,
-        scratch: Scratch,
+        pool: &Arc<BlockPool>,
         profiling: bool,
         timeline: Option<StreamTimeline>,
     ) -> Self {
@@ -86,12 +88,13 @@ impl Stream {
             index,
             front: Mutex::new(Front {
                 last: None,
-                scratch,
+                scratch: Scratch::new(pool),
                 upstream: Upstream::default(),
             }),
             issued: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             watch: Mutex::default(),
+            failures: Failures::new(pool),
             timed: profiling || timeline.is_some(),
             timeline,
         }
@@ -256,7 +259,8 @@ impl Stream {
             true => Some(self.backend.record_event(true)?),
             false => None,
         };
-        command.add_to(&*self.backend, &mut front.scratch)?;
+        let reporter = Reporter(&self.failures, number);
+        command.add_to(&*self.backend, &mut front.scratch, reporter)?;
         match start {
             Some(start) => self.end_span(event, command, number, start, front),
             None => Ok(()),
@@ -332,7 +336,7 @@ impl Stream {
     #[inline]
     pub(super) fn finish(&self) -> Result<()> {
         let number = self.issued();
-        let waited = self.backend.finish();
+        let waited = self.failures.add_to(self.backend.finish(), number);
         self.note_ended(number);
         waited
     }

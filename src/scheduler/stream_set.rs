@@ -9,7 +9,7 @@ use crate::backend::{self, StreamOptions};
 use crate::base::abi::DeviceType;
 use crate::base::error::{Result, merged};
 use crate::base::timeline;
-use crate::command::{Command, Ordering, Scratch};
+use crate::command::{Command, Ordering};
 use crate::platform::{BlockPool, Context, Device, PinnedSlots, Variables};
 use crate::scheduler::stream::Position;
 use crate::scheduler::stream_timeline::StreamTimeline;
@@ -74,8 +74,8 @@ impl Factory {
         let create = || context.create_stream(&*device.backend, options);
         let backend = given.map_or_else(create, Ok)?;
         backend.use_variables(self.variables.clone());
-        let (scratch, profiling) = (Scratch::new(&self.pool), self.options.timed);
-        Ok(Stream::new(backend, index, scratch, profiling, timeline))
+        let profiling = self.options.timed;
+        Ok(Stream::new(backend, index, &self.pool, profiling, timeline))
     }
 }
 

@@ -43,7 +43,10 @@ impl Upstream {
     pub fn faults(&self, streams: &StreamSet) -> Result<()> {
         let unknown = |(at, _): &&Entry| at.number() > streams.get(at.stream()).completed();
         let faults = self.entries().iter().filter(unknown);
-        faults.map(|(_, native)| native.wait()).fold(Ok(()), merged)
+        let wait = |(at, native): &Entry| {
+            (streams.get(at.stream()).failures).add_to(native.wait(), at.number())
+        };
+        faults.map(wait).fold(Ok(()), merged)
     }
 
     pub fn note_ended(&self, streams: &StreamSet) {

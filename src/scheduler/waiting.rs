@@ -52,7 +52,7 @@ impl Event {
     /// complete, so that whoever sees it complete also sees its errors.
     fn wait_for_device<T>(&self, report: impl FnOnce(Result<()>, &StreamSet) -> T) -> Option<T> {
         let ((stream, number), streams) = (self.in_flight()?, self.streams.as_deref()?);
-        let own = stream.block_on(self);
+        let own = stream.failures.add_to(stream.block_on(self), number);
         let upstream = match streams.has_others() {
             true => self.detail.lock().upstream.clone(),
             false => Upstream::default(),

@@ -1,5 +1,7 @@
 """What the images for GPUs ask of a driver, checked without a GPU."""
 
+import re
+
 from scripts.toolkit import run, validate_spirv
 
 SOURCE = """
@@ -20,6 +22,13 @@ struct Tally {
   }
 };
 void writes_its_functor(sycl::queue q, long *out) { q.single_task(Tally{out, 8, {}}); }
+
+struct Large {
+  int *out;
+  int values[20000];
+  void operator()(sycl::id<1> i) const { out[i] = values[out[i]]; }
+};
+void spills(sycl::queue q, const Large &functor) { q.parallel_for(8, functor); }
 
 struct Node {
   const Node *next;
@@ -42,10 +51,12 @@ def test_images_are_valid_and_need_only_what_their_kernels_use(toolkit, tmp_path
     run(toolkit.driver, *options, "kernels.cpp", cwd=tmp_path)
     assert validate_spirv(tmp_path) == 2
     old, new = (run("spirv-dis", image).stdout for image in sorted(tmp_path.glob("*.spv")))
-    assert "Version: 1.2" in old and old.count("OpEntryPoint") == 2
+    assert "Version: 1.2" in old and old.count("OpEntryPoint") == 3
     variables = [line for line in old.splitlines() if "OpVariable" in line]
     assert any("UniformConstant" in line for line in variables)
     assert not any("CrossWorkgroup" in line for line in variables)
     assert "Version: 1.3" in new and "OpGroupNonUniformShuffle" in new
     (ptx,) = tmp_path.glob("*.ptx")
-    run("ptxas", "-arch=sm_70", ptx, "-o", tmp_path / "kernels.cubin")
+    report = run("ptxas", "-v", "-arch=sm_70", ptx, "-o", tmp_path / "kernels.cubin").stderr
+    # Work-items read a large functor where it is, and make no copy of it.
+    assert re.search(r"properties for kernel_Large\w+\s+0 bytes stack frame", report), report

@@ -37,8 +37,7 @@ def test_failed_assertion_is_reported(toolkit, write, tmp_path, compiler, backen
     failed = toolkit.run_on(backend, program, "one more argument", check=False)
     assert "a.cpp:6" in failed.stdout + failed.stderr
     assert "Assertion `i[0] + count < 5" in failed.stdout + failed.stderr
-    # SPIR-V has no way to stop a kernel.
-    assert (failed.returncode == 0) == (backend in ("opencl", "level_zero"))
+    assert failed.returncode != 0
 
 
 STANDARD_LIBRARY = r"""
@@ -64,4 +63,4 @@ def test_an_error_of_the_standard_library_is_reported(toolkit, write, tmp_path):
         for arguments, cause in [("a", "bad_optional_access"), ("ab", "out_of_range")]:
             failed = toolkit.run_on(backend, program, *arguments, check=False)
             assert cause in failed.stdout + failed.stderr
-            assert failed.returncode != 0 or "result -1" in failed.stdout
+            assert failed.returncode != 0 and "result" not in failed.stdout

@@ -33,7 +33,7 @@ def level_zero(toolkit):
 @pytest.mark.parametrize(
     "case",
     ["contexts", "modules", "host-fills", "shared-atomics", "cuda-rectangles"]
-    + ["cuda-priorities", "loading", "native-memory", "native-commands"],
+    + ["cuda-priorities", "loading", "native-memory", "native-commands", "large-functors", "assertion"],
 )
 def test_cuda(toolkit, program, cuda, case):
     assert toolkit.run_on("cuda", program, case, env=cuda).stdout == "ok\n"

@@ -12,7 +12,9 @@
 use crate::Table;
 use std::fmt;
 
-pub const VERSION: u32 = 1;
+/// The newest version. It adds kernels that spill their parameters or take a failure word. An image
+/// with neither is written as version 1, which every release reads.
+pub const VERSION: u32 = 2;
 /// The most bytes of code in an image. The library applies the same limit to source, SPIR-V and PTX
 /// from the application.
 pub const LONGEST_CODE: u64 = 2 << 30;
@@ -64,13 +66,15 @@ impl fmt::Display for DecodeError {
 impl std::error::Error for DecodeError {}
 
 pub fn encode(table: &Table, code: &[u8]) -> Vec<u8> {
+    let is_plain = table.kernels.iter().all(|kernel| kernel.entry.is_plain());
+    let version = if is_plain { 1 } else { VERSION };
     let table = serde_json::to_vec(table).expect("a table holds only strings and numbers");
     let lengths = [table.len(), code.len()].map(|length| (length as u64).to_le_bytes());
     let checked = [lengths.as_flattened(), &table, code].concat();
     let checksum = crc32fast::hash(&checked).to_le_bytes();
     [
         MAGIC.as_slice(),
-        &VERSION.to_le_bytes(),
+        &version.to_le_bytes(),
         &checksum,
         &checked,
     ]
@@ -82,7 +86,7 @@ impl<'a> Image<'a> {
     pub fn decode(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), DecodeError> {
         let mut rest = bytes.strip_prefix(MAGIC).ok_or(DecodeError::NotAnImage)?;
         let version = u32::from_le_bytes(word(&mut rest)?);
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(DecodeError::UnknownVersion(version));
         }
         let checksum = u32::from_le_bytes(word(&mut rest)?);
@@ -137,6 +141,18 @@ mod tests {
                 let expected = format!("{part} has {length} bytes and the limit is {limit}");
                 assert!(refusal(at, &length.to_le_bytes()).contains(&expected));
             }
+        }
+    }
+
+    #[test]
+    fn only_an_image_that_release_1_0_would_call_wrongly_has_version_2() {
+        for (spills, assertions, version) in [(false, 0, 1), (true, 0, 2), (false, 1, 2)] {
+            let mut table = Table::default();
+            let entry = &mut table.kernels.push_mut(Default::default()).entry;
+            (entry.spills, entry.assertions) = (spills, vec!["text".to_owned(); assertions]);
+            let image = encode(&table, b"");
+            assert_eq!(image[8], version);
+            assert_eq!(Image::decode(&image).unwrap().0.table, table);
         }
     }
 

@@ -66,8 +66,8 @@ pub struct Kernel {
     pub layout_mismatch: Option<String>,
 }
 
-/// How a backend calls a kernel. The kernel's own parameters come first, then the bounds if it
-/// takes them, and then the pointer to local memory if it takes that.
+/// How a backend calls a kernel. The kernel's own parameters come first. After them come the
+/// failure word, the bounds and the pointer to local memory, each only if the kernel takes it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Entry {
@@ -76,6 +76,15 @@ pub struct Entry {
     #[serde(skip)]
     pub name: String,
     pub signature: Signature,
+    /// Its own parameters are too large for a driver. In their place it takes one pointer to global
+    /// memory, which holds them as [`Signature::spill`] describes, and which it only reads.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub spills: bool,
+    /// A message for each assertion that it can fail. If there are any, it takes a pointer to the
+    /// *failure word*: a `u32` in global memory that starts as 0. A work-item that fails stores the
+    /// position of its message there, counted from 1.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assertions: Vec<String>,
     /// It takes `struct { u64 begin[3], end[3]; }` by value, fastest dimension first, and runs the
     /// index `begin + global id` if that is below `end`. A backend may round up and split launches.
     pub takes_bounds: bool,
@@ -95,6 +104,15 @@ impl Entry {
     /// The symbols of the kernel and of its specializations.
     pub fn symbols(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.symbol).chain(self.versions.iter().map(|version| &version.symbol))
+    }
+
+    pub fn takes_failure_word(&self) -> bool {
+        !self.assertions.is_empty()
+    }
+
+    /// Whether it takes its own parameters by value, with no failure word after them.
+    pub fn is_plain(&self) -> bool {
+        !self.spills && !self.takes_failure_word()
     }
 }
 

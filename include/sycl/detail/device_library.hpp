@@ -118,17 +118,10 @@ OXSYCL_EXPORT int __sycl_vprintf(const char *format, const void *arguments) {
   return vprintf(format, arguments);
 }
 
+// For SPIR-V, oxsycl-c++ replaces the calls itself (crates/codegen/src/spirv/assertions.rs).
 OXSYCL_EXPORT void __assert_fail(const char *test, const char *file, unsigned line,
                                  const char *function) {
   __assertfail(test, file, line, function, 1);
-}
-#else
-int __spirv_ocl_printf(const char *format, ...);
-
-// SPIR-V cannot abort a kernel, so oxsycl-c++ makes the work-item return after this call.
-OXSYCL_EXPORT void __assert_fail(const char *test, const char *file, unsigned line,
-                                 const char *function) {
-  __spirv_ocl_printf("%s:%u: %s: Assertion `%s' failed.\n", file, line, function, test);
 }
 #endif
 // NOLINTEND(bugprone-macro-parentheses, misc-definitions-in-headers)

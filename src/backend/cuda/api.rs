@@ -19,6 +19,7 @@ pub const ERROR_INVALID_VALUE: Status = 1;
 pub const ERROR_OUT_OF_MEMORY: Status = 2;
 pub const ERROR_NOT_READY: Status = 600;
 const ERROR_LAUNCH_OUT_OF_RESOURCES: Status = 701;
+const ERROR_ASSERT: Status = 710;
 pub const ERROR_PEER_ACCESS_ALREADY_ENABLED: Status = 704;
 pub const ERROR_PEER_ACCESS_NOT_ENABLED: Status = 705;
 
@@ -241,8 +242,13 @@ fn failure(function: &str, status: Status) -> Error {
     let (code, advice) = match status {
         ERROR_OUT_OF_MEMORY => (Errc::MemoryAllocation, ""),
         ERROR_LAUNCH_OUT_OF_RESOURCES => (Errc::NdRange, "; use smaller work-groups"),
-        // Contained fault, illegal address, time-out, assertion, traps, and leaked tensor memory.
-        226 | 700 | 702 | 710 | 714..=719 | 721 => (
+        ERROR_ASSERT => (
+            Errc::Kernel,
+            "; a kernel failed the assertion that the driver has printed, and this process cannot \
+             use the GPU again",
+        ),
+        // Contained fault, illegal address, time-out, traps, and leaked tensor memory.
+        226 | 700 | 702 | 714..=719 | 721 => (
             Errc::Runtime,
             "; a kernel faulted, and this process cannot use the GPU again; \
              compute-sanitizer shows where",

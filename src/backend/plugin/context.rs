@@ -91,6 +91,11 @@ impl backend::Context for Context {
     }
 }
 
+/// To a plug-in, a pointer to spilled arguments and a failure word are parameters in a list.
+pub fn takes_object(entry: &Entry) -> bool {
+    matches!(entry.signature, Signature::Object { .. }) && entry.is_plain()
+}
+
 impl backend::Program for Program {
     fn kernel_names(&self) -> Result<Option<Vec<String>>> {
         let names = result(self.program.kernel_names())?;
@@ -100,7 +105,7 @@ impl backend::Program for Program {
     fn kernel(self: Arc<Self>, entry: &Entry) -> Result<Arc<dyn backend::Kernel>> {
         let kernel = result(self.program.kernel(abi::Entry {
             symbol: entry.symbol.as_str().into(),
-            takes_object: matches!(entry.signature, Signature::Object { .. }),
+            takes_object: takes_object(entry),
             takes_bounds: entry.takes_bounds,
             takes_local_base: entry.takes_local_base,
             sub_group_size: entry.sub_group_size.into(),
@@ -114,6 +119,8 @@ impl backend::Program for Program {
             entry: Entry {
                 symbol: entry.symbol.clone(),
                 signature: signature.clone(),
+                spills: entry.spills,
+                assertions: entry.assertions.clone(),
                 ..Entry::default()
             },
             info: KernelInfo {

@@ -1,11 +1,11 @@
 //! A plug-in's streams and native events. The plug-in interface calls an event a marker.
 
-use super::context::Kernel;
+use super::context::{Kernel, takes_object};
 use super::result;
 use crate::backend::shared::arguments::{self, Argument};
 use crate::backend::shared::tiles::Bounds;
 use crate::backend::shared::{fill, own};
-use crate::backend::{self, Copy2d, Launch, Signature};
+use crate::backend::{self, Copy2d, Launch};
 use crate::base::abi::{ArgumentKind, Shape};
 use crate::base::clock;
 use crate::base::error::Result;
@@ -51,7 +51,7 @@ impl backend::Stream for Stream {
             local: grid.local,
             offset: grid.offset,
             local_memory: launch.local_memory,
-            has_object: matches!(entry.signature, Signature::Object { .. }),
+            has_object: takes_object(entry),
             arguments,
             owner: abi::Owner::new(kept),
         };

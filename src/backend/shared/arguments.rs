@@ -30,8 +30,10 @@ pub fn for_each(
         count += 1;
         set(count - 1, argument)
     };
+    let address = |word: &usize| Argument::Pointer((&raw const *word).cast(), *word);
     match (&entry.signature, &launch.object) {
         (_, None) => {}
+        (_, Some(object)) if entry.spills => push(address(&object.spill))?,
         (&Signature::Object { size, .. }, Some(object)) => {
             ensure!(
                 size <= object.size(),
@@ -59,6 +61,11 @@ pub fn for_each(
                 })?;
             }
         }
+    }
+    if entry.takes_failure_word()
+        && let Some(object) = &launch.object
+    {
+        push(address(&object.failure_word))?;
     }
     if entry.takes_bounds {
         let at = (&raw const *bounds).cast();

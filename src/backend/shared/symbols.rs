@@ -41,6 +41,7 @@ impl Symbols {
         })?;
         let mut entry = entry.clone();
         let own = match &entry.signature {
+            _ if entry.spills => 1,
             Signature::Object { .. } => 1,
             Signature::List(parameters) => parameters.len(),
             Signature::Unknown => {
@@ -50,7 +51,7 @@ impl Symbols {
         };
         let (declared, listed) = (
             kernel.parameters.len(),
-            own + usize::from(entry.takes_bounds),
+            own + usize::from(entry.takes_failure_word()) + usize::from(entry.takes_bounds),
         );
         // Local memory is a parameter only on some targets.
         ensure!(

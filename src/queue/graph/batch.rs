@@ -3,7 +3,7 @@
 use super::{Recorded, append};
 use crate::backend::{self, Stream};
 use crate::base::error::Result;
-use crate::command::{Batch, Ordering, Scratch};
+use crate::command::{Batch, Ordering, Reporter, Scratch};
 use crate::memory::Accessor;
 use crate::queue::Queue;
 use crate::trace;
@@ -17,6 +17,9 @@ pub(super) struct DeviceBatch {
     pub(super) required: Vec<Arc<Accessor>>,
     /// For the accessors of each command in turn, which of `required` stands for it.
     positions: Vec<usize>,
+    /// A driver's graph gains nothing for one command, and would give every replay the same failure
+    /// word.
+    is_capturable: bool,
     native: Mutex<Native>,
 }
 
@@ -49,6 +52,7 @@ impl DeviceBatch {
             commands: own_commands,
             required,
             positions,
+            is_capturable: commands.len() > 1 && !commands.iter().any(|it| it.can_fail()),
             native: Mutex::new(Native {
                 made_for: None,
                 graph: None,
@@ -63,13 +67,18 @@ impl Batch for DeviceBatch {
         self.commands[0].command.ordering()
     }
 
-    fn add_to(&self, stream: &dyn Stream, addresses: &[usize]) -> Result<()> {
+    fn add_to(
+        &self,
+        stream: &dyn Stream,
+        addresses: &[usize],
+        reporter: Reporter<'_>,
+    ) -> Result<()> {
         let Native {
             made_for,
             graph,
             scratch,
         } = &mut *self.native.lock();
-        if self.commands.len() > 1 && made_for.as_deref() != Some(addresses) {
+        if self.is_capturable && made_for.as_deref() != Some(addresses) {
             // Memory is cleared once, not in every replay.
             for object in self
                 .commands
@@ -80,7 +89,9 @@ impl Batch for DeviceBatch {
             }
             // SAFETY: the graph is replayed only while this batch, its buffers and its scratch live.
             let made = unsafe {
-                stream.capture(&mut |capturing| self.add_commands(capturing, scratch, addresses))?
+                stream.capture(&mut |capturing| {
+                    self.add_commands(capturing, scratch, addresses, reporter)
+                })?
             };
             let how = if made.is_some() {
                 "as the driver's graph"
@@ -97,7 +108,7 @@ impl Batch for DeviceBatch {
         match graph {
             // SAFETY: as above.
             Some(native) => unsafe { stream.replay(native) },
-            None => self.add_commands(stream, scratch, addresses),
+            None => self.add_commands(stream, scratch, addresses, reporter),
         }
     }
 }
@@ -108,13 +119,14 @@ impl DeviceBatch {
         stream: &dyn Stream,
         scratch: &mut Scratch,
         required: &[usize],
+        reporter: Reporter<'_>,
     ) -> Result<()> {
         let addresses = Vec::from_iter(self.positions.iter().map(|position| required[*position]));
         let mut addresses = &addresses[..];
         for recorded in &self.commands {
             let mut command = recorded.replica()?;
             command.bind(addresses);
-            command.add_to(stream, scratch)?;
+            command.add_to(stream, scratch, reporter)?;
             addresses = &addresses[recorded.required.len()..];
         }
         Ok(())

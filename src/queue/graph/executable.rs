@@ -41,8 +41,9 @@ impl ExecutableGraph {
         for memory in commands.iter().filter_map(|it| it.memory.as_ref()) {
             memory.prepare(&queue)?;
         }
-        // A command that would block the caller waits in a batch of its own.
-        let joins = |it: &Recorded| it.command.ordering() == Ordering::Stream;
+        // A command that would block the caller waits in a batch of its own. So does a kernel that
+        // spills, since a driver's graph would go on reading staging memory that is reused.
+        let joins = |it: &Recorded| it.command.ordering() == Ordering::Stream && !it.spills();
         let part = |commands: &[Arc<Recorded>]| match commands[0].command.ordering() {
             Ordering::Host => Ok(Part::Host(commands[0].clone())),
             _ => DeviceBatch::new(&queue, commands).map(Part::Device),

@@ -58,6 +58,16 @@ impl Recorded {
         }
     }
 
+    /// Whether it launches a kernel that takes its arguments in device memory.
+    pub(super) fn spills(&self) -> bool {
+        matches!(&self.command, Command::Launch(it) if it.kernel().spill.is_some())
+    }
+
+    /// Whether it launches a kernel that takes a failure word.
+    pub(super) fn can_fail(&self) -> bool {
+        matches!(&self.command, Command::Launch(it) if it.kernel().assertions.is_some())
+    }
+
     /// The command for one replay.
     pub(super) fn replica(&self) -> Result<Command> {
         self.command.replica(self.object.as_ref())

@@ -85,6 +85,10 @@ struct State {
   size_t relayed_copies = 0;
   // The kernels that were loaded while their GPU was busy. A real driver may wait for the GPU then.
   size_t stalls = 0;
+  // It is shown the parameters of each launch.
+  void (*observer)(void **) = nullptr;
+  // What waits for a stream return.
+  int fault = success;
 };
 
 State &state = *new State;
@@ -178,6 +182,21 @@ size_t mockCudaRelayedCopies() {
 size_t mockCudaStalls() {
   LOCKED;
   return state.stalls;
+}
+
+size_t mockCudaAllocations() {
+  LOCKED;
+  return state.allocations.size();
+}
+
+void mockCudaObserveLaunches(void (*observer)(void **)) {
+  LOCKED;
+  state.observer = observer;
+}
+
+void mockCudaSetFault(int status) {
+  LOCKED;
+  state.fault = status;
 }
 
 bool mockCudaReachesPeer(int device) {
@@ -349,10 +368,11 @@ int cuFuncGetAttribute(int *out, int attribute, Module *) {
 int cuFuncSetAttribute(Module *, int, int) { return success; }
 
 int cuLaunchKernel(Module *function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                   unsigned, Stream *stream, void **, void **) {
+                   unsigned, Stream *stream, void **parameters, void **) {
   LOCKED;
   require(state.modules.count(function) == 1, "the kernel's module was unloaded");
   require(function->context == current && stream->context == current, "the context is wrong");
+  if (state.observer != nullptr) state.observer(parameters);
   return give(&stream->launched, stream->launched + 1);
 }
 
@@ -370,7 +390,8 @@ int cuStreamQuery(Stream *stream) {
 
 int cuStreamSynchronize(Stream *stream) {
   LOCKED;
-  return give(&stream->finished, stream->launched);
+  stream->finished = stream->launched;
+  return state.fault;
 }
 
 int cuEventCreate(Event **out, unsigned) { return give(out, new Event); }

@@ -133,6 +133,67 @@ void rectangles_are_not_split_into_rows(size_t (*commands)(), size_t most) {
   sycl::free(grid, q);
 }
 
+struct alignas(512) Large {
+  std::array<int, 2048> values;
+  void operator()(sycl::id<2>) const {}
+};
+
+// The mock runs no kernel, so this notes the last value that each launch would have read.
+std::vector<int> last_values;
+void note_last_value(void **parameters) {
+  const Large *functor = *static_cast<const Large **>(parameters[0]);
+  constexpr int memory_type = 2, on_device = 2;
+  unsigned type = 0;
+  call<int>("libcuda.so.1", "cuPointerGetAttribute", &type, memory_type, functor);
+  CHECK(type == on_device && reinterpret_cast<uintptr_t>(functor) % alignof(Large) == 0);
+  last_values.push_back(functor->values.back());
+}
+
+void large_functors_are_in_device_memory() {
+  sycl::queue q(sycl::property::queue::in_order{});
+  call<void>("libcuda.so.1", "mockCudaObserveLaunches", note_last_value);
+  const auto launch = [&](int value, size_t rows = 1) {
+    Large functor{};
+    functor.values.back() = value;
+    q.parallel_for(sycl::range<2>(rows, 1024), functor);
+  };
+  size_t allocations = 0;
+  for (int round = 0; round < 5; ++round) {
+    for (int i = 0; i < 100; ++i) launch(i);
+    q.wait();
+    for (int i = 0; i < 100; ++i) CHECK(last_values.at(i) == i);
+    last_values.clear();
+    if (round == 1) allocations = ask_cuda("mockCudaAllocations");
+  }
+  // A round needs one more block if it starts near the end of one.
+  CHECK(ask_cuda("mockCudaAllocations") <= allocations + 1);
+
+  // The pieces of a split launch share one copy.
+  const size_t copies = copies_with_sides_on_gpus(1);
+  launch(7, size_t{1} << 24);
+  CHECK(last_values.size() > 1 && last_values == std::vector(last_values.size(), 7));
+  CHECK(copies_with_sides_on_gpus(1) == copies + 1);
+  last_values.clear();
+
+  // The mock refuses to capture a graph, so this also shows that none is made of these kernels.
+  syclexp::command_graph graph(q);
+  graph.begin_recording(q);
+  launch(1), launch(2);
+  graph.end_recording();
+  auto executable = graph.finalize();
+  for (int replay = 0; replay < 2; ++replay) syclexp::execute_graph(q, executable);
+  q.wait_and_throw();
+  CHECK(last_values == std::vector{1, 2, 1, 2});
+}
+
+void a_failed_assertion_is_an_error_of_the_kernel() {
+  constexpr int assertion_failed = 710;
+  sycl::queue q;
+  mark(q, nullptr);
+  call<void>("libcuda.so.1", "mockCudaSetFault", assertion_failed);
+  CHECK_THROWS([&] { q.wait(); }, sycl::errc::kernel, {"failed the assertion"});
+}
+
 namespace priority = sycl::ext::oneapi::property::queue;
 
 void every_cuda_stream_has_the_priority() {
@@ -349,6 +410,10 @@ int main(int, char **argv) {
     a_copy_into_native_memory_is_left_to_the_driver();
   else if (name == "native-commands")
     native_commands_leave_the_context_as_it_was();
+  else if (name == "large-functors")
+    large_functors_are_in_device_memory();
+  else if (name == "assertion")
+    a_failed_assertion_is_an_error_of_the_kernel();
   else if (name == "peer-access")
     peer_access_follows_the_driver();
   else if (name == "peer-copies")

@@ -9,6 +9,8 @@ use std::collections::HashSet;
 
 /// The first call of a `throw` expression.
 pub const THROW: &str = "__cxa_allocate_exception";
+/// The function that a failed `assert` calls, with its condition, file, line and function.
+pub const ASSERT_FAIL: &str = "__assert_fail";
 
 /// Builds the call that a failed `assert` makes, which each target reports in its own way. `place`
 /// is the symbol of the function to name in the message.
@@ -30,7 +32,7 @@ fn fail_assertion(
         variable.const_pointer_cast(text)
     };
     let handler = module.declare(
-        "__assert_fail",
+        ASSERT_FAIL,
         context.void().function(&[text, text, int, text]),
     );
     handler.add_attribute(Place::Function, "noreturn", 0);
@@ -54,6 +56,16 @@ pub fn define_as_failure(
     let builder = Builder::at_end(function.append_block(""));
     fail_assertion(module, conventions, &builder, condition, place);
     builder.unreachable();
+}
+
+/// Makes a failed assertion on the CPU fail its launch. The C library would abort the process.
+pub fn report_to_library(module: &Module) {
+    if let Some(handler) = module
+        .function(ASSERT_FAIL)
+        .filter(|it| it.is_declaration())
+    {
+        handler.set_name("oxsycl_chunk_fail_assertion");
+    }
 }
 
 /// Turns the standard library's errors into failed assertions. It reports them by throwing, or by
@@ -89,11 +101,6 @@ pub fn assert_in_standard_library(module: &Module, conventions: Conventions) -> 
     for function in failing {
         // This removes what follows the failure, even at -O0.
         module.run_function_passes(function, "simplifycfg", None)?;
-        // Once inlined, the failure can become a return from the kernel.
-        if !conventions.can_abort {
-            function.remove_attribute(Place::Function, "noinline");
-            function.add_attribute(Place::Function, "alwaysinline", 0);
-        }
     }
     Ok(module.run_passes("globaldce", None)?)
 }

@@ -65,8 +65,7 @@ fn trap(module: &Module, conventions: Conventions, model: Value) -> Value {
         let condition = "the virtual function is marked indirectly_callable";
         failures::define_as_failure(module, conventions, function, condition, &model.name());
     } else {
-        // No message is printed, because `printf` would slow every launch of a kernel with a
-        // vtable.
+        // An assertion here would slow every virtual call, and every launch that makes one.
         function.set_linkage(Linkage::Internal);
         let builder = Builder::at_end(function.append_block(""));
         builder.intrinsic("llvm.trap", &[], &[]);

@@ -2,6 +2,7 @@
 //! library, so they come from `device_library.hpp`.
 
 use crate::build::Build;
+use crate::common::failures::ASSERT_FAIL;
 use crate::generator::Conventions;
 use crate::program::Program;
 use anyhow::Result;
@@ -14,10 +15,12 @@ const LIBRARY_INTRINSICS: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 f
 /// Links in the device library, if the program needs it.
 pub fn supply(build: &Build, program: &Program) -> Result<()> {
     let Program { module, target, .. } = program;
-    call_library_for_intrinsics(module, target.generator().conventions());
+    let conventions = target.generator().conventions();
+    call_library_for_intrinsics(module, conventions);
     let may_be_c = |name: &str| {
         let others = ["_Z", "__oxsycl", "__nv_"];
-        !others.iter().any(|start| name.starts_with(start))
+        let is_lowered = name == ASSERT_FAIL && !conventions.can_abort;
+        !is_lowered && !others.iter().any(|start| name.starts_with(start))
     };
     if needs(module, may_be_c) {
         let library = build.tools.device_library(*target, program.nvidia_gpu())?;

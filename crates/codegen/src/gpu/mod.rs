@@ -32,6 +32,9 @@ pub trait Gpu: Sync {
     /// The calling convention of a kernel.
     fn kernel_convention(&self) -> u32;
 
+    /// How many bytes of parameters every driver takes for one kernel.
+    fn parameter_room(&self) -> usize;
+
     /// The alignment that a driver gives to a by-value parameter that needs `wanted`.
     fn parameter_alignment(&self, wanted: usize) -> usize;
 

@@ -1,6 +1,7 @@
 //! Wraps each entry point in the kernel that a GPU's driver launches. An entry point takes its
 //! arguments by pointer, so the wrapper receives them as kernel parameters and passes their
-//! addresses.
+//! addresses. Arguments that are too large for that are *spilled*: the library copies them to device
+//! memory, and the kernel reads them there.
 
 use super::{Gpu, local_memory};
 use crate::common::{GLOBAL_SPACE, LOCAL_SPACE};
@@ -8,8 +9,10 @@ use crate::graph::Graph;
 use crate::program::Program;
 use crate::symbols::{calls_of, function};
 use crate::unit::Kernel;
-use oxsycl_image::{Parameter, Signature};
-use oxsycl_ir::{Builder, Context, Linkage, Module, Opcode, Place, Type, Value};
+use oxsycl_image::{Entry, Parameter, Signature, Spill};
+use oxsycl_ir::{
+    Builder, CloneMap, Context, Linkage, Module, Opcode, Place, Type, Value, clone_blocks,
+};
 
 /// The `this_work_item` queries call this function. It does nothing, and only marks their use.
 const ASKS_FOR_WORK_ITEM: &str = "__oxsycl_asks_for_work_item";
@@ -31,9 +34,21 @@ enum Slot {
 
 pub fn wrap_all(program: &mut Program, gpu: &dyn Gpu) {
     launch_askers_exactly(program);
-    for (kernel, _) in &program.kernels {
-        wrap(&program.module, gpu, kernel);
+    for (kernel, _) in &mut program.kernels {
+        let slots = [own_slots(kernel), trailing_slots(&kernel.record.entry)].concat();
+        let entry = &mut kernel.record.entry;
+        let spill = (entry.signature.spill()).filter(|_| size_of(&slots) > gpu.parameter_room());
+        entry.spills = spill.is_some();
+        wrap(&program.module, gpu, kernel, spill);
     }
+}
+
+/// How many bytes the parameters take, with the padding between them.
+fn size_of(slots: &[Slot]) -> usize {
+    slots.iter().fold(0, |end, slot| match *slot {
+        Slot::Bytes { size, alignment } => end.next_multiple_of(alignment) + size,
+        Slot::Pointer(_) => end.next_multiple_of(8) + 8,
+    })
 }
 
 /// Takes the bounds away from `range` kernels that ask for their ids or their sub-group, so that
@@ -58,25 +73,26 @@ fn launch_askers_exactly(program: &mut Program) {
     calls_of(query).into_iter().for_each(Value::erase);
 }
 
-fn wrap(module: &Module, gpu: &dyn Gpu, kernel: &Kernel) {
+fn wrap(module: &Module, gpu: &dyn Gpu, kernel: &Kernel, spill: Option<Spill>) {
     let (context, record) = (module.context(), &kernel.record.entry);
     let entry = function(module, kernel.symbol());
     entry.set_name("");
     entry.set_linkage(Linkage::Internal);
     entry.add_attribute(Place::Function, "alwaysinline", 0);
 
-    let mut slots = own_slots(kernel);
+    let mut slots = match spill {
+        Some(_) => vec![Slot::Pointer(GLOBAL_SPACE)],
+        None => own_slots(kernel),
+    };
     let own_count = slots.len();
-    slots.extend(record.takes_bounds.then_some(BOUNDS));
-    slots.extend(
-        record
-            .takes_local_base
-            .then_some(Slot::Pointer(LOCAL_SPACE)),
-    );
+    slots.extend(trailing_slots(record));
     let wrapper = declare(module, gpu, kernel.symbol(), &slots);
     wrapper.copy_attributes(Place::Function, entry, Place::Function);
     wrapper.remove_attribute(Place::Function, "alwaysinline");
     require_sizes(wrapper, gpu, kernel);
+    if let Some(spill) = &spill {
+        describe_spill(wrapper, spill);
+    }
 
     let builder = Builder::at_end(wrapper.append_block(""));
     let generic = entry.parameters()[0].ty();
@@ -102,14 +118,18 @@ fn wrap(module: &Module, gpu: &dyn Gpu, kernel: &Kernel) {
             }
         })
     };
-    let body = if matches!(record.signature, Signature::List(_)) {
-        let addresses = builder.alloca(generic.array(own_count.max(1) as u64));
-        for index in 0..own_count {
-            builder.store(address(index), builder.offset(addresses, 8 * index as i64));
+    let argument = |index: usize| match &spill {
+        Some(spill) => to_generic(builder.offset(parameters[0], spill.places[index].start as i64)),
+        None => address(index),
+    };
+    let body = if let Signature::List(list) = &record.signature {
+        let addresses = builder.alloca(generic.array(list.len().max(1) as u64));
+        for index in 0..list.len() {
+            builder.store(argument(index), builder.offset(addresses, 8 * index as i64));
         }
         to_generic(addresses)
     } else {
-        address(0)
+        argument(0)
     };
     // The entry point always takes a reference to bounds, though only range kernels read them.
     let bounds = match record.takes_bounds {
@@ -125,6 +145,53 @@ fn wrap(module: &Module, gpu: &dyn Gpu, kernel: &Kernel) {
     };
     builder.call(entry, &[body, bounds]);
     builder.ret(None);
+}
+
+/// Tells LLVM that nothing changes spilled arguments, so that it treats them like parameters.
+fn describe_spill(wrapper: Value, spill: &Spill) {
+    for (name, value) in [
+        ("noalias", 0),
+        ("readonly", 0),
+        ("align", spill.alignment),
+        ("dereferenceable", spill.size),
+    ] {
+        wrapper.add_attribute(Place::Parameter(0), name, value as u64);
+    }
+}
+
+/// Replaces a wrapped kernel with a copy that also takes a failure word. Returns the copy and that
+/// parameter.
+pub fn add_failure_word(module: &Module, gpu: &dyn Gpu, kernel: &Kernel) -> (Value, Value) {
+    let (context, old) = (module.context(), function(module, kernel.symbol()));
+    let mut types = old.value_type().parts().split_off(1);
+    let position = types.len() - trailing_slots(&kernel.record.entry).len();
+    types.insert(position, context.pointer(GLOBAL_SPACE));
+    old.set_name("");
+    let new = module.add_function(kernel.symbol(), context.void().function(&types));
+    new.set_calling_convention(gpu.kernel_convention());
+    new.copy_attributes(Place::Function, old, Place::Function);
+    require_sizes(new, gpu, kernel);
+
+    let (mut map, parameters) = (CloneMap::default(), new.parameters());
+    for (from, parameter) in old.parameters().into_iter().enumerate() {
+        let to = from + usize::from(from >= position);
+        new.copy_attributes(
+            Place::Parameter(to as u32),
+            old,
+            Place::Parameter(from as u32),
+        );
+        map.values.insert(parameter, parameters[to]);
+    }
+    clone_blocks(&old.blocks(), new, &mut map);
+    old.erase();
+    (new, parameters[position])
+}
+
+/// The parameters that follow the kernel's own.
+fn trailing_slots(entry: &Entry) -> Vec<Slot> {
+    let bounds = entry.takes_bounds.then_some(BOUNDS);
+    let local_base = entry.takes_local_base.then_some(Slot::Pointer(LOCAL_SPACE));
+    bounds.into_iter().chain(local_base).collect()
 }
 
 fn own_slots(kernel: &Kernel) -> Vec<Slot> {

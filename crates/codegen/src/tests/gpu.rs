@@ -21,7 +21,10 @@ fn entry_points_are_wrapped_in_kernels() {
         let gpu = gpu(program.target);
         wrapper::wrap_all(program, gpu);
         Ok(note_kernels(program, |record| {
-            format!("bounds {}", record.entry.takes_bounds)
+            format!(
+                "bounds {}, spills {}",
+                record.entry.takes_bounds, record.entry.spills
+            )
         }))
     });
 }

@@ -3,6 +3,7 @@
 //! A case's triple chooses the target, and its functions whose names start with `kernel` are the
 //! kernels. [`kernel`] reads their records from string attributes.
 
+mod assertions;
 mod blame;
 mod common;
 mod gpu;
