@@ -9,7 +9,7 @@ pub use variables::stand_ins;
 
 use crate::blame::LlvmFailure;
 use crate::build::{Build, Image};
-use crate::common::checks;
+use crate::common::{checks, failures};
 use crate::generator::{C_FUNCTION, Conventions, Generator};
 use crate::graph::Graph;
 use crate::program::{Program, add_aspects};
@@ -79,6 +79,7 @@ fn image(build: &Build, mut program: Program) -> Result<Image> {
         .map(|&(_, unit)| program.units[unit].optimization)
         .max();
     let level = level.unwrap_or(2) as u8;
+    failures::report_to_library(&program.module);
     lower(build, &mut program, level)?;
     let is_variable = |name: &str| program.variables.iter().any(|each| each.symbol == name);
     checks::all_defined(&program, |name| {

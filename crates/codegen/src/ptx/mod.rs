@@ -54,6 +54,10 @@ impl Gpu for Ptx {
         PTX_KERNEL
     }
 
+    fn parameter_room(&self) -> usize {
+        4096
+    }
+
     fn parameter_alignment(&self, wanted: usize) -> usize {
         wanted
     }

@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod aggregates;
+pub mod assertions;
 pub mod atomics;
 pub mod booleans;
 pub mod constant_space;
@@ -69,6 +70,11 @@ impl Gpu for Spirv {
         SPIR_KERNEL
     }
 
+    /// OpenCL promises 1,024 bytes, and a kernel may yet get a failure word.
+    fn parameter_room(&self) -> usize {
+        1024 - size_of::<u64>()
+    }
+
     /// OpenCL does not promise more alignment than a parameter's type has.
     fn parameter_alignment(&self, wanted: usize) -> usize {
         wanted.min(8)
@@ -89,6 +95,7 @@ impl Gpu for Spirv {
         let module = &program.module;
         let machine = TargetMachine::new(&module.triple(), "", "", LEVEL)?;
         inline_calls(module);
+        assertions::keep_apart(module);
         gpu::simplify(module, &machine)?;
         local_memory::lower_static(module)?;
         local_base::lower(program);
@@ -100,8 +107,9 @@ impl Gpu for Spirv {
             module.context().metadata_node(&[]),
         );
         module.run_passes(&gpu::pipeline(LEVEL), Some(&machine))?;
-        gpu::cycles::remove(module, SPIR_KERNEL);
-        legalise::legalise(module)
+        assertions::lower(program)?;
+        gpu::cycles::remove(&program.module, SPIR_KERNEL);
+        legalise::legalise(&program.module)
     }
 
     fn supplies(&self, symbol: &str) -> bool {

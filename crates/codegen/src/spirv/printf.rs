@@ -1,8 +1,8 @@
-//! Adapts `printf` to OpenCL's rules for SPIR-V. Failed assertions are printed with it too.
+//! Adapts `printf` to OpenCL's rules for SPIR-V.
 
 use super::CONSTANT_SPACE;
 use anyhow::{Result, bail};
-use oxsycl_ir::{Builder, Linkage, Module, Opcode, Value};
+use oxsycl_ir::{Builder, Linkage, Module, Value};
 
 /// The headers call the first of these, which takes generic pointers. OpenCL has only the second.
 const GENERIC_PRINTF: &str = "_Z18__spirv_ocl_printfPKcz";
@@ -34,12 +34,8 @@ pub fn lower(module: &Module) -> Result<()> {
                 None => {}
             }
         }
-        let block = call.block();
         call.replace_uses_with(Builder::before(call).call(printf, &arguments));
         call.erase();
-        if let Some(end) = block.terminator().filter(|end| end.is(Opcode::Unreachable)) {
-            return_instead(end);
-        }
     }
     Ok(())
 }
@@ -72,11 +68,4 @@ fn constant_copy(module: &Module, text: Value) -> Value {
     copy.set_read_only(true);
     copy.set_linkage(Linkage::Internal);
     copy
-}
-
-/// A kernel cannot abort, so the work-item that reported a failed assertion returns.
-fn return_instead(unreachable: Value) {
-    let result = unreachable.block().function().value_type().parts()[0];
-    Builder::before(unreachable).ret((!result.is_void()).then(|| result.zero()));
-    unreachable.erase();
 }
