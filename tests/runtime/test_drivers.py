@@ -126,6 +126,28 @@ def test_work_group_algorithms_need_no_work_group_collectives(toolkit, strict_op
     run("spirv-val", tmp_path / "module.spv")
 
 
+def test_large_functors_and_assertions_need_no_host_usm(toolkit, strict_opencl, write, tmp_path):
+    source = write(
+        "coarse.cpp",
+        """
+        #include "check.hpp"
+        #include <cassert>
+        int main() {
+          sycl::queue q;
+          CHECK(!q.get_device().has(sycl::aspect::usm_host_allocations));
+          std::array<int, 1000> table{};
+          for (table[999] = 0; table[999] < 100; ++table[999])
+            q.single_task([=] { assert(table[999] != 50); });
+          CHECK_THROWS([&] { q.wait(); }, sycl::errc::kernel, {"table[999] != 50"});
+          q.single_task([=] { assert(table[999] == 100); }).wait();
+        }
+        """,
+    )
+    flags = ["-fsycl-targets=spir64", f"-I{ROOT / 'tests/support'}"]
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "coarse", flags, ["opencl"])
+    toolkit.run_on("opencl", program, env={"OPENCL_DYLIB_PATH": str(strict_opencl[0]), "STRICT_OPENCL": "coarse"})
+
+
 def test_only_a_kernel_that_rounds_and_widens_forbids_contraction(toolkit, write, tmp_path):
     """Mesa drops both conversions from a kernel that allows it."""
     source = write(

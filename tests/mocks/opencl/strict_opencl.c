@@ -1,6 +1,7 @@
 // Stands between the library and the OpenCL loader, and aborts on uses that drivers here forgive.
 // Name it in OPENCL_DYLIB_PATH. STRICT_OPENCL makes the device look like another:
 //   svm        it has SVM but not Intel's USM
+//   coarse     it has only coarse-grained SVM, so kernels cannot write to host memory
 //   2.0        it is older than OpenCL 2.1
 //   amd        it tells its free memory
 //   unordered  the application's queues are out-of-order ones, on which the driver may deadlock
@@ -48,12 +49,15 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   }
   const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_TYPE && is("faulty")) return answer(&gpu, sizeof gpu, room, out, size);
+  const cl_device_svm_capabilities coarse = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
+  if (name == CL_DEVICE_SVM_CAPABILITIES && is("coarse"))
+    return answer(&coarse, sizeof coarse, room, out, size);
   const cl_bool no = CL_FALSE;
   if (name == CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT && is("narrow"))
     return answer(&no, sizeof no, room, out, size);
   if (name == CL_DEVICE_VERSION && is("2.0")) text = "OpenCL 2.0 strict";
   if (name == CL_DEVICE_EXTENSIONS && is("amd")) text = "cl_amd_device_attribute_query";
-  if (name == CL_DEVICE_EXTENSIONS && (is("svm") || is("unordered"))) text = "";
+  if (name == CL_DEVICE_EXTENSIONS && (is("svm") || is("coarse") || is("unordered"))) text = "";
   if (name == CL_DEVICE_EXTENSIONS && is("priority")) text = "cl_khr_priority_hints";
   if (text != NULL) return answer(text, strlen(text) + 1, room, out, size);
   return REAL(clGetDeviceInfo)(device, name, room, out, size);
