@@ -3,6 +3,7 @@
 
 use super::math::call_library_for_intrinsics;
 use crate::build::Build;
+use crate::common::failures::ASSERT_FAIL;
 use crate::program::Program;
 use anyhow::Result;
 use oxsycl_ir::{Linkage, Module, Value};
@@ -10,10 +11,12 @@ use oxsycl_ir::{Linkage, Module, Value};
 /// Links in the device library, if the program needs it.
 pub fn supply(build: &Build, program: &Program) -> Result<()> {
     let Program { module, target, .. } = program;
-    call_library_for_intrinsics(module, target.generator().conventions());
+    let conventions = target.generator().conventions();
+    call_library_for_intrinsics(module, conventions);
     let may_be_c = |name: &str| {
         let others = ["_Z", "__oxsycl", "__nv_"];
-        !others.iter().any(|start| name.starts_with(start))
+        let is_lowered = name == ASSERT_FAIL && !conventions.can_abort;
+        !is_lowered && !others.iter().any(|start| name.starts_with(start))
     };
     if needs(module, may_be_c) {
         let library = build.tools.device_library(*target, program.nvidia_gpu())?;
