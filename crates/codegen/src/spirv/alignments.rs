@@ -59,7 +59,8 @@ fn is_seen(variable: Value) -> bool {
 /// Replaces the variable with the first aligned address in a larger one.
 fn pad(module: &Module, variable: Value) {
     let (context, alignment) = (module.context(), u64::from(variable.alignment()));
-    let size = module.size_of(variable.allocated_type()) + alignment;
+    // Intel's CPU driver puts the work-items' copies side by side, and gives them all the same gap.
+    let size = (module.size_of(variable.allocated_type()) + alignment).next_multiple_of(alignment);
     let padded = Builder::before(variable).alloca(context.int(8).array(size));
     // A lifetime marker must name the variable itself.
     for marker in variable.users() {
