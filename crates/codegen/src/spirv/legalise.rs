@@ -26,6 +26,7 @@ pub fn legalise(module: &Module) -> Result<()> {
         integers::legalise(module, function)?;
         booleans::legalise(module, function)?;
         freezes::remove(function);
+        workarounds::mask_truncations(module, function)?;
         alignments::legalise(module, function);
     }
     workarounds::keep_pointers_in_integers(module);

@@ -1,9 +1,12 @@
 //! Works around bugs of LLVM's SPIR-V generator and of the devices' drivers, in code that is legal.
 
 use crate::generator::SPIR_KERNEL;
+use crate::gpu::rewrite;
 use crate::graph::Graph;
+use anyhow::Result;
 use oxsycl_ir::{Builder, Module, Opcode, Place, Value};
 use std::collections::HashSet;
+use std::iter::successors;
 
 /// Forbids contraction in kernels that convert a floating-point number to a narrower type and back.
 /// Otherwise Mesa drops both conversions, and the rounding with them. Multiplications and additions
@@ -50,6 +53,21 @@ fn may_be_widened(value: Value) -> bool {
         }
     }
     false
+}
+
+/// Writes the zero extension of a truncated integer as a mask, if the result is still narrower than
+/// that integer. The generator would do so itself, but forget to truncate.
+pub fn mask_truncations(module: &Module, function: Value) -> Result<()> {
+    rewrite::each(module, function, |extension| {
+        let narrow = extension.is(Opcode::ZExt).then(|| extension.operand(0))?;
+        let source = |value: &Value| value.is(Opcode::Trunc).then(|| value.operand(0));
+        let (wide, ty) = (successors(Some(narrow), source).last()?, extension.ty());
+        (module.bits_of(wide.ty()) > module.bits_of(ty)).then(|| {
+            let b = Builder::before(extension);
+            let mask = b.cast(Opcode::ZExt, b.not(narrow.ty().zero()), ty);
+            b.and(b.cast(Opcode::Trunc, wide, ty), mask)
+        })
+    })
 }
 
 /// Turns stack variables that hold a pointer into 64-bit integers. The generator gives a pointer
