@@ -7,7 +7,7 @@
 use super::subset::{self, is_number, is_odd_integer, is_vector};
 use crate::gpu::rewrite;
 use anyhow::Result;
-use oxsycl_ir::{Builder, Module, Opcode, Type, TypeKind, Value};
+use oxsycl_ir::{Builder, Module, Opcode, Predicate, Type, TypeKind, Value};
 
 /// Whether it is a vector that SPIR-V cannot hold or cannot cast.
 pub fn is_odd(ty: Type) -> bool {
@@ -59,7 +59,9 @@ fn replace(module: &Module, instruction: Value) -> Option<Value> {
             );
             Some(like(store, instruction))
         }
-        Opcode::Call => reduce(instruction).or_else(|| call_for_each(module, instruction)),
+        Opcode::Call => reduce(instruction)
+            .or_else(|| find_first(instruction))
+            .or_else(|| call_for_each(module, instruction)),
         _ => None,
     }
 }
@@ -105,6 +107,26 @@ fn reduce(call: Value) -> Option<Value> {
             _ => intrinsic(operation),
         }
     })
+}
+
+/// The position of a vector's first element that is not zero, or else its length. A vectorised loop
+/// with an early exit asks for that.
+fn find_first(call: Value) -> Option<Value> {
+    (subset::intrinsic_of(call)? == "experimental.cttz.elts").then_some(())?;
+    let (b, vector, ty) = (Builder::before(call), call.operand(0), call.ty());
+    let TypeKind::Vector(length) = vector.ty().kind() else {
+        return None;
+    };
+    let consider = |later, at| {
+        let element = b.extract_element(vector, call.context().int(32).const_int(at));
+        let is_set = b.compare(Predicate::Ne, element, element.ty().zero());
+        b.select(is_set, ty.const_int(at), later)
+    };
+    Some(
+        (0..length.into())
+            .rev()
+            .fold(ty.const_int(length.into()), consider),
+    )
 }
 
 /// Calls an intrinsic on each element, if LLVM cannot translate it for the vector.
