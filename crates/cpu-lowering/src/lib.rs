@@ -40,7 +40,7 @@ mod tests;
 mod version;
 mod widen;
 
-pub use analysis::{Cfg, normalise};
+pub use analysis::{Cfg, edges, is_reducible, loop_order, make_reducible, normalise};
 pub use functor::{copy_written_functors, describe_functor_requests};
 pub use shared_memory::make_barriers_affect_restrict;
 

@@ -13,7 +13,7 @@ mod shape;
 
 pub use cfg::{Cfg, normalise};
 pub use graph::{edges, loop_order};
-pub use irreducible::is_reducible;
+pub use irreducible::{is_reducible, make_reducible};
 pub use shape::{Shape, gep_scales, private_size};
 
 use crate::builtins::{self, GROUP_BARRIER, SUB_GROUP_BARRIER};
