@@ -134,6 +134,41 @@ void memory(sycl::queue &q) {
   });
 }
 
+// Each work-item chooses between two results that are the same for all of them.
+void uniform_arms(sycl::queue &q) {
+  int *table = sycl::malloc_shared<int>(64, q);
+  for (int i = 0; i < 64; ++i) table[i] = 300 + i * i;
+  compare(q, "a branch on an unchanging flag", [=](u64 x, u64 *) {
+    u64 sum = 0;
+    for (int k = 0; k < table[0]; ++k)
+      if (x % 3 == 0)
+        sum += table[k & 63];
+      else
+        sum ^= table[k * 3 & 63] * u64{7};
+    return sum;
+  });
+  compare(q, "a choice by an unchanging flag", [=](u64 x, u64 *) {
+    u64 sum = 0;
+    for (int k = 0; k < table[0]; ++k) {
+      const u64 added = sum + table[k & 63], mixed = sum ^ table[k & 63] * u64{7};
+      sum = x % 3 == 0 ? added : mixed;
+    }
+    return sum;
+  });
+  compare(q, "a loop in each arm", [=](u64 x, u64 *) {
+    u64 at = 1;
+    if (x % 3 == 0) {
+      do at += table[at & 63];
+      while (at < 5000);
+    } else {
+      do at = at * 3 + table[at & 31];
+      while (at < 9000);
+    }
+    return at;
+  });
+  sycl::free(table, q);
+}
+
 template <class T, int N> void short_vectors(sycl::queue &q) {
   compare(q, "vectors compared by element", [](u64 x, u64 *slot) {
     typedef T vector __attribute__((ext_vector_type(N)));
@@ -174,6 +209,7 @@ int main() {
   sycl::queue q;
   integers(q);
   memory(q);
+  uniform_arms(q);
   floats_in_pieces<float>(q);
   if (q.get_device().has(sycl::aspect::fp64)) floats_in_pieces<double>(q);
   short_vectors<char, 8>(q);

@@ -8,12 +8,15 @@ pub mod atomic_loops;
 pub mod atomics;
 pub mod booleans;
 pub mod constant_space;
+pub mod divergence;
 pub mod freezes;
 pub mod integers;
 pub mod intrinsics;
 pub mod legalise;
 pub mod local_base;
+pub mod lone_items;
 pub mod printf;
+pub mod queries;
 pub mod subset;
 pub mod tables;
 pub mod vectors;
@@ -65,6 +68,7 @@ impl Generator for Spirv {
 impl Gpu for Spirv {
     fn plan(&self, _: &dyn Tools, program: &mut Program) -> Result<()> {
         local_base::plan(program);
+        lone_items::plan(program);
         Ok(())
     }
 
@@ -132,6 +136,7 @@ impl Gpu for Spirv {
 
     fn finish(&self, module: &Module) -> Result<()> {
         workarounds::keep_roundings(module);
+        lone_items::keep_scalar(module);
         constant_space::move_tables(module);
         version::choose(module);
         Ok(())

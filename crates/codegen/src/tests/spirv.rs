@@ -1,6 +1,6 @@
 use super::{check_program, note_kernels};
 use crate::gpu::{Gpu, wrapper};
-use crate::spirv::{Spirv, legalise, local_base, printf};
+use crate::spirv::{Spirv, divergence, legalise, local_base, lone_items, printf};
 use oxsycl_ir_check::check;
 
 #[test]
@@ -30,6 +30,38 @@ fn types_and_forms_that_spirv_lacks_are_rewritten() {
             legalise::legalise(module).map(|()| String::new())
         });
     }
+}
+
+#[test]
+fn values_that_only_branches_make_vary_depend_on_the_id() {
+    check("spirv/divergence", |module| {
+        let mut functions = module.functions();
+        functions.retain(|function| !function.is_declaration());
+        (functions.into_iter()).for_each(|function| divergence::expose(module, function));
+        Ok(String::new())
+    });
+}
+
+#[test]
+fn loops_get_one_entry() {
+    check("spirv/entries", |module| {
+        legalise::legalise(module)?;
+        let is_reducible = oxsycl_cpu_lowering::is_reducible(module.functions()[0]);
+        Ok(format!("reducible: {is_reducible}"))
+    });
+}
+
+#[test]
+fn groups_of_one_are_not_vectorised() {
+    check_program("spirv/lone_items", |program| {
+        for (kernel, _) in &mut program.kernels {
+            kernel.nd_range &= kernel.shown != "kernel_task";
+            kernel.has_logical_size = kernel.shown == "kernel_hierarchical";
+        }
+        lone_items::plan(program);
+        lone_items::keep_scalar(&program.module);
+        Ok(String::new())
+    });
 }
 
 #[test]

@@ -11,7 +11,14 @@ template <class T> T acospi(T x) { return math::acos(wide_t<T>(x)) / pi<T>; }
 template <class T> T asinpi(T x) { return math::asin(wide_t<T>(x)) / pi<T>; }
 template <class T> T atanpi(T x) { return math::atan(wide_t<T>(x)) / pi<T>; }
 template <class T> T atan2pi(T y, T x) { return math::atan2(wide_t<T>(y), wide_t<T>(x)) / pi<T>; }
+#ifdef OXSYCL_TARGET_SPIRV
+// Adding zero turns -0 into +0, which PoCL's cospi fails to give at some of the poles.
+template <class T> T tanpi(T x) {
+  return math::sinpi(wide_t<T>(x)) / (math::cospi(wide_t<T>(x)) + 0);
+}
+#else
 template <class T> T tanpi(T x) { return math::sinpi(wide_t<T>(x)) / math::cospi(wide_t<T>(x)); }
+#endif
 
 template <class T> T mad(T a, T b, T c) { return wide_t<T>(a) * wide_t<T>(b) + wide_t<T>(c); }
 
