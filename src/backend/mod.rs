@@ -84,8 +84,8 @@ pub trait Device: Any + Send + Sync {
     }
     /// Names what the backend changes in code before this device's driver builds it. Cache keys
     /// cover it.
-    fn code_changes(&self) -> Option<&'static str> {
-        None
+    fn code_changes(&self) -> Vec<&'static str> {
+        Vec::new()
     }
     fn behavior(&self) -> Behavior;
     /// Whether its streams honour [`Launch::local_layout`].

@@ -140,7 +140,7 @@ pub fn identity(device: &Device) -> Vec<String> {
     let texts = own.into_iter().chain(platform);
     texts
         .map(|text| text.to_string_lossy().into_owned())
-        .chain(device.backend.code_changes().map(str::to_owned))
+        .chain(device.backend.code_changes().into_iter().map(str::to_owned))
         .collect()
 }
 

@@ -126,6 +126,37 @@ def test_work_group_algorithms_need_no_work_group_collectives(toolkit, strict_op
     run("spirv-val", tmp_path / "module.spv")
 
 
+@pytest.fixture(scope="module")
+def optional_features(toolkit, tmp_path_factory):
+    source = ROOT / "tests/runtime/drivers/optional_features.cpp"
+    flags = ["-fsycl-targets=spir64", f"-I{ROOT / 'tests/support'}"]
+    output = tmp_path_factory.mktemp("features") / "features"
+    return toolkit.build("oxsycl-c++", [source], output, flags, ["opencl"])
+
+
+def test_kernels_need_no_variables_and_no_generic_pointers(
+    toolkit, strict_opencl, optional_features, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    env = {"OPENCL_DYLIB_PATH": str(strict_opencl[0]), "STRICT_OPENCL": "rusticl"}
+    env["XDG_CACHE_HOME"] = str(tmp_path)
+    assert toolkit.run_on("opencl", optional_features, env=env).stdout == "ok\n"
+    run("spirv-val", "module.spv")
+    text = run("spirv-dis", "module.spv").stdout
+    assert not re.search(r"OpGenericCastToPtrExplicit|OpCopyMemorySized \S+ \S+ %\w+_\d{3,}", text)
+    assert "OpConvertUToPtr %_ptr_Workgroup_" in text and "OpConvertUToPtr %_ptr_Function_" in text
+    assert re.search(r"OpAtomicExchange \S+ \S+ %uint_1(_\d+)? ", text), "the scope is not the device"
+    # The module with variables holds addresses, so it alone is built again.
+    assert toolkit.run_on("opencl", optional_features, env=env).stdout == "ok\n"
+    run("spirv-val", "module.spv")
+    assert "bind_variable" in run("spirv-dis", "module.spv").stdout
+
+
+def test_only_kernels_with_sub_groups_need_them(toolkit, strict_opencl, optional_features):
+    env = {"OPENCL_DYLIB_PATH": str(strict_opencl[0]), "STRICT_OPENCL": "scalar"}
+    assert toolkit.run_on("opencl", optional_features, "without sub-groups", env=env).stdout == "ok\n"
+
+
 def test_a_driver_gets_only_the_float_atomics_that_it_has(toolkit, strict_opencl, tmp_path, monkeypatch):
     source = ROOT / "tests/runtime/drivers/float_atomics.cpp"
     flags = ["-fsycl-targets=spir64", f"-I{ROOT / 'tests/support'}"]

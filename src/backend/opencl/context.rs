@@ -6,13 +6,13 @@ use super::program::Program;
 use super::stream::Stream;
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::memory::Aligner;
-use crate::backend::shared::own;
-use crate::backend::{self, Code};
+use crate::backend::shared::{own, spirv};
+use crate::backend::{self, Code, Context as _};
 use crate::base::abi::UsmKind;
 use crate::base::error::Result;
 use crate::process::driver_guard;
 use crate::{ensure, error};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -27,6 +27,9 @@ pub struct Context {
     aligner: Aligner,
     /// The flags for an SVM allocation that the host can use.
     fine_grain: cl_svm_mem_flags,
+    /// The blocks that hold programs' variables. They outlive the programs, whose kernels may still
+    /// be running when those are released.
+    variables: Mutex<Vec<usize>>,
 }
 
 /// How kernels and commands reach a context's memory.
@@ -73,6 +76,7 @@ impl Context {
             handle,
             memory: Arc::new(memory),
             aligner: Aligner::default(),
+            variables: Mutex::default(),
             fine_grain: match devices.iter().all(atomics) {
                 true => CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS,
                 false => CL_MEM_SVM_FINE_GRAIN_BUFFER,
@@ -132,6 +136,45 @@ impl Context {
         let block = block.map_err(no_memory)? as usize;
         self.memory.blocks.write().insert(block, size);
         Ok(block)
+    }
+
+    /// Gives a SPIR-V module's variables a block of device memory. Returns the module that uses it,
+    /// or `None` if there are no variables.
+    pub fn move_variables(&self, device: &Device, module: &[u8]) -> Result<Option<Vec<u8>>> {
+        let allocate = |size, alignment| {
+            let block = self.allocate(Some(device), UsmKind::Device, size, alignment)? as usize;
+            self.variables.lock().push(block);
+            Ok(block as u64)
+        };
+        let Some(moved) = spirv::move_variables(module, allocate)? else {
+            return Ok(None);
+        };
+        let (raw, to) = (self.handle.get(), moved.address as *mut c_void);
+        let (from, size) = (moved.contents.as_ptr().cast(), moved.contents.len());
+        let handle = create!(
+            clCreateCommandQueueWithProperties(raw, device.id.0, null()),
+            clReleaseCommandQueue
+        )?;
+        let (queue, waits, event) = (handle.get(), null(), null_mut());
+        match &self.memory.usm {
+            Some(usm) => call_extension("clEnqueueMemcpyINTEL", usm.copy, |copy| {
+                // SAFETY: both sides have this size, and the call waits for the copy.
+                unsafe { copy(queue, CL_TRUE, to, from, size, 0, waits, event) }
+            }),
+            None => call!(clEnqueueSVMMemcpy(
+                queue, CL_TRUE, to, from, size, 0, waits, event
+            )),
+        }?;
+        Ok(Some(moved.module))
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        for block in std::mem::take(self.variables.get_mut()) {
+            // SAFETY: a context ends after its commands.
+            let _ = unsafe { self.free(None, UsmKind::Device, block as *mut u8, 0) };
+        }
     }
 }
 

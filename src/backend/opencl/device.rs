@@ -1,6 +1,7 @@
 //! What an OpenCL device can do.
 
 use super::api::*;
+use super::features::Driver;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::{spirv_version, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
@@ -16,6 +17,7 @@ use std::sync::atomic::AtomicI64;
 #[derive(Clone)]
 pub struct Device {
     pub id: Raw,
+    pub driver: Driver,
     /// If this is `None`, memory is SVM.
     pub usm: Option<Usm>,
     pub get_function_pointer: Option<GetFunctionPointer>,
@@ -31,6 +33,7 @@ impl Device {
     pub fn new(platform: cl_platform_id, id: cl_device_id) -> Result<Self> {
         let mut device = Self {
             id: Raw(id),
+            driver: Driver::of(platform),
             usm: None,
             skew: Arc::default(),
             // SAFETY: the type is that of Intel's function.
@@ -63,7 +66,7 @@ impl Device {
         Ok(device)
     }
 
-    fn data(&self, name: cl_device_info) -> Result<Vec<u8>> {
+    pub fn data(&self, name: cl_device_info) -> Result<Vec<u8>> {
         query("clGetDeviceInfo", || get_device_data(self.id.0, name))
     }
 
@@ -86,7 +89,7 @@ impl Device {
         numbers(&self.data(name).unwrap_or_default(), size_of::<usize>())
     }
 
-    fn text(&self, name: cl_device_info) -> String {
+    pub fn text(&self, name: cl_device_info) -> String {
         text(&self.data(name).unwrap_or_default())
     }
 
@@ -98,12 +101,6 @@ impl Device {
     /// Older drivers lack `clCreateProgramWithIL` and `clGetKernelSubGroupInfo`.
     pub fn has_opencl_2_1(&self) -> bool {
         self.text(CL_DEVICE_VERSION).as_str() >= "OpenCL 2.1"
-    }
-
-    /// OpenCL 2 has no query for this, and requires the collectives.
-    pub fn lacks_work_group_collectives(&self) -> bool {
-        let answer = self.data(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT);
-        answer.is_ok_and(|bytes| !bytes.is_empty() && number(&bytes) == 0)
     }
 
     pub fn has_svm(&self, capabilities: cl_device_svm_capabilities) -> bool {
@@ -394,11 +391,12 @@ impl backend::Device for Device {
 
     fn support(&self, code: &Code<'_>) -> Support {
         let newest = spirv_version::newest(&self.text(CL_DEVICE_IL_VERSION));
-        spirv_version::support(code, newest.unwrap_or((1, 0)))
+        (self.missing_feature(code))
+            .unwrap_or_else(|| spirv_version::support(code, newest.unwrap_or((1, 0))))
     }
 
-    fn code_changes(&self) -> Option<&'static str> {
-        (self.lacks_work_group_collectives()).then_some("work-group collectives from sub-groups")
+    fn code_changes(&self) -> Vec<&'static str> {
+        self.features().changes()
     }
 
     fn behavior(&self) -> Behavior {

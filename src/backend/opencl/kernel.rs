@@ -106,7 +106,9 @@ impl Kernel {
         // A device without sub-groups refuses the query, and each work-item is then a sub-group of
         // its own.
         let mut sub_group_size: usize = 1;
-        if program.device.has_opencl_2_1() {
+        if let Some(&required) = program.sub_group_sizes.get(&entry.symbol) {
+            sub_group_size = required as usize;
+        } else if program.device.has_opencl_2_1() {
             let _ = call!(clGetKernelSubGroupInfo(
                 kernel,
                 device,

@@ -3,6 +3,7 @@
 use super::api::*;
 use super::context::{Context, Memory};
 use super::device::Device;
+use super::features::Driver;
 use super::kernel::{self, Kernel};
 use crate::backend::shared::handle::{Owned, Raw};
 use crate::backend::shared::symbols::Symbols;
@@ -13,16 +14,13 @@ use crate::base::error::{Error, Result, c_string};
 use crate::error;
 use opencl3::program::{get_program_build_data, get_program_data};
 use parking_lot::Mutex;
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 /// Makes the driver remember which parameters are pointers.
 pub const ARGUMENT_INFO: &CStr = c"-cl-kernel-arg-info";
-
-// From `cl_ext_float_atomics`, which the bindings lack.
-const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
-const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 
 pub struct Program {
     /// If the program was made from one of the application's kernels, that kernel. It then has no
@@ -35,6 +33,10 @@ pub struct Program {
     pub memory: Arc<Memory>,
     pub symbols: Symbols,
     log: String,
+    /// The sub-group sizes that kernels require, if the driver cannot tell them.
+    pub sub_group_sizes: HashMap<String, u32>,
+    /// Its code has addresses of this process in it, so its binary is of no use later.
+    holds_addresses: bool,
     /// This is set if the program was made from the application's objects.
     _owner: Option<Owner>,
 }
@@ -45,6 +47,8 @@ pub struct Build<'a> {
     pub device: &'a Device,
     options: CString,
     log: String,
+    sub_group_sizes: HashMap<String, u32>,
+    holds_addresses: bool,
 }
 
 impl Program {
@@ -76,6 +80,8 @@ impl<'a> Build<'a> {
             device,
             options: CString::default(),
             log: String::new(),
+            sub_group_sizes: HashMap::new(),
+            holds_addresses: false,
         }
     }
 
@@ -88,13 +94,23 @@ impl<'a> Build<'a> {
             memory: self.context.memory.clone(),
             symbols,
             log: self.log,
+            sub_group_sizes: self.sub_group_sizes,
+            holds_addresses: self.holds_addresses,
             _owner: owner.cloned(),
         }
     }
 
     fn spirv(&mut self, bytes: &[u8]) -> Result<(Owned, Symbols)> {
         let symbols = spirv::symbols(bytes)?;
-        let module = spirv::adapt(bytes, features(self.device))?;
+        if self.device.driver == Driver::Pocl {
+            self.sub_group_sizes = spirv::required_sub_group_sizes(bytes);
+        }
+        let mut module = spirv::adapt(bytes, self.device.features())?;
+        if self.device.lacks_program_variables()
+            && let Some(moved) = self.context.move_variables(self.device, &module)?
+        {
+            (module, self.holds_addresses) = (moved, true);
+        }
         let program = create!(
             clCreateProgramWithIL(
                 self.context.handle.get(),
@@ -220,19 +236,6 @@ impl<'a> Build<'a> {
     }
 }
 
-fn features(device: &Device) -> spirv::Features {
-    let most_sub_groups = || device.number(CL_DEVICE_MAX_NUM_SUB_GROUPS) as u32;
-    let has_float_atomics = device.has_extension("cl_ext_float_atomics");
-    let float_atomics = has_float_atomics.then(|| spirv::FloatAtomics {
-        single: device.number(CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT),
-        double: device.number(CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT),
-    });
-    spirv::Features {
-        collectives_by_sub_groups: device.lacks_work_group_collectives().then(most_sub_groups),
-        float_atomics: float_atomics.unwrap_or_default(),
-    }
-}
-
 pub fn describe(program: &Owned) -> Result<Symbols> {
     let names = kernel_names(program)?;
     let describe = |name: &String| kernel::describe(kernel::create(program, name)?.get(), name);
@@ -293,6 +296,11 @@ impl backend::Program for Program {
     }
 
     fn binary(&self) -> Result<Option<Vec<u8>>> {
+        // PoCL has a cache of its own. Asked for a binary, it compiles every kernel for every group
+        // size, which takes long and can leave a kernel that crashes.
+        if self.holds_addresses || self.device.driver == Driver::Pocl {
+            return Ok(None);
+        }
         // The program has a slot for each of its devices, and those not built for stay empty.
         let words = |name| data(&self.handle, name).map(|data| numbers(&data, size_of::<usize>()));
         let (devices, sizes) = (words(CL_PROGRAM_DEVICES)?, words(CL_PROGRAM_BINARY_SIZES)?);

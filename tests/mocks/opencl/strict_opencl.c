@@ -9,6 +9,9 @@
 //   priority   it has cl_khr_priority_hints
 //   narrow     it has collective functions only for sub-groups, and saves each module in module.spv
 //   adding     its only floating-point atomic is addition of floats, and it saves each module too
+//   rusticl    it has that name, and no program-scope variables, generic address space or atomics
+//              among devices; it saves each module too
+//   scalar     it has no sub-groups and no collective functions
 #include "strict_opencl.h"
 
 #include <CL/cl_ext.h>
@@ -51,11 +54,21 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_TYPE && is("faulty")) return answer(&gpu, sizeof gpu, room, out, size);
   const cl_device_svm_capabilities coarse = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
-  if (name == CL_DEVICE_SVM_CAPABILITIES && is("coarse"))
+  if (name == CL_DEVICE_SVM_CAPABILITIES && (is("coarse") || is("rusticl")))
     return answer(&coarse, sizeof coarse, room, out, size);
   const cl_bool no = CL_FALSE;
-  if (name == CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT && is("narrow"))
+  if (name == CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT && (is("narrow") || is("scalar")))
     return answer(&no, sizeof no, room, out, size);
+  if (name == CL_DEVICE_MAX_NUM_SUB_GROUPS && is("scalar"))
+    return answer(&no, sizeof no, room, out, size);
+  if (name == CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT && is("rusticl"))
+    return answer(&no, sizeof no, room, out, size);
+  const cl_bitfield scopes = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+  if (name == CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES && is("rusticl"))
+    return answer(&scopes, sizeof scopes, room, out, size);
+  const size_t none = 0;
+  if (name == CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE && is("rusticl"))
+    return answer(&none, sizeof none, room, out, size);
   enum { single_atomics = 0x4231, double_atomics = 0x4232, global_and_local_add = 0x20002 };
   const cl_bitfield atomics = name == single_atomics ? global_and_local_add : 0;
   if ((name == single_atomics || name == double_atomics) && is("adding"))
@@ -66,6 +79,13 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   if (name == CL_DEVICE_EXTENSIONS && is("priority")) text = "cl_khr_priority_hints";
   if (text != NULL) return answer(text, strlen(text) + 1, room, out, size);
   return REAL(clGetDeviceInfo)(device, name, room, out, size);
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t room, void *out,
+                         size_t *size) {
+  if (name == CL_PLATFORM_NAME && is("rusticl"))
+    return answer("rusticl", sizeof "rusticl", room, out, size);
+  return REAL(clGetPlatformInfo)(platform, name, room, out, size);
 }
 
 // Whether a SPIR-V module has one of OpGroupAll to OpGroupSMax with the scope of a work-group.
@@ -82,12 +102,22 @@ static bool has_work_group_collective(const uint32_t *words, size_t count) {
   return false;
 }
 
+// Whether a SPIR-V module has an OpVariable in global memory.
+static bool has_program_variable(const uint32_t *words, size_t count) {
+  enum { header = 5, variable = 59, cross_workgroup = 5 };
+  for (size_t at = header; at < count; at += words[at] >> 16)
+    if ((words[at] & 0xffff) == variable && words[at + 3] == cross_workgroup) return true;
+  return false;
+}
+
 // An older driver's table ends before these two.
 cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t size, cl_int *status) {
   require(!is("2.0"), "clCreateProgramWithIL needs OpenCL 2.1");
   if (is("narrow"))
     require(!has_work_group_collective(il, size / 4), "the device has no work-group collectives");
-  if (is("narrow") || is("adding")) {
+  if (is("rusticl"))
+    require(!has_program_variable(il, size / 4), "the device has no program-scope variables");
+  if (is("narrow") || is("adding") || is("rusticl")) {
     FILE *copy = fopen("module.spv", "wb");
     require(copy != NULL, "cannot create module.spv");
     const bool written = fwrite(il, size, 1, copy) == 1;

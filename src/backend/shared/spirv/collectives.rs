@@ -7,22 +7,18 @@
 use super::editor::{Editor, Instruction};
 use crate::base::error::Result;
 use crate::ensure;
-use rspirv::spirv::Op;
+use rspirv::spirv::{BuiltIn, Op, StorageClass};
 use std::collections::HashMap;
 
 /// From this version on, an entry point lists every global variable that it uses.
 const VERSION_1_4: u32 = 0x1_0400;
 
-// Scopes, storage classes, a group operation, memory semantics and decorations.
+// Scopes, a storage class, a group operation and memory semantics.
 const WORKGROUP: u32 = 2;
 const SUBGROUP: u32 = 3;
-const INPUT: u32 = 1;
 const LOCAL_MEMORY: u32 = 4;
 const REDUCE: u32 = 0;
 const ACQUIRE_RELEASE_LOCAL: u32 = 0x108;
-const BUILT_IN: u32 = 11;
-const NUM_SUBGROUPS: u32 = 38;
-const SUBGROUP_ID: u32 = 40;
 
 /// A work-group has at most `most_sub_groups`.
 pub fn replace(module: &mut Editor, most_sub_groups: u32) -> Result<()> {
@@ -74,10 +70,11 @@ struct Folds<'a> {
 impl Folds<'_> {
     /// Adds a function that does over the work-group what `op` and `operation` say.
     fn add_fold(&mut self, op: Op, ty: u32, operation: u32) -> u32 {
-        let [id, count] = [SUBGROUP_ID, NUM_SUBGROUPS].map(|which| self.built_in(which));
         let slots = self.slots(ty);
         let module = &mut *self.module;
         let uint = module.declare_type(Op::TypeInt, &[32, 0]);
+        let [id, count] =
+            [BuiltIn::SubgroupId, BuiltIn::NumSubgroups].map(|which| module.built_in(which, uint));
         let boolean = module.declare_type(Op::TypeBool, &[]);
         let signature = module.declare_type(Op::TypeFunction, &[ty, ty]);
         let pointer = module.declare_type(Op::TypePointer, &[LOCAL_MEMORY, ty]);
@@ -142,57 +139,17 @@ impl Folds<'_> {
         function
     }
 
-    fn variable(&mut self, storage: u32, ty: u32) -> u32 {
-        let pointer = self.module.declare_type(Op::TypePointer, &[storage, ty]);
-        let id = self.module.new_id();
-        let variable = Instruction::new(Op::Variable, &[pointer, id, storage]);
-        self.module.globals.push(variable);
-        id
-    }
-
     fn slots(&mut self, ty: u32) -> u32 {
         if let Some(&slots) = self.slots.get(&ty) {
             return slots;
         }
         let length = self.module.constant(self.most_sub_groups);
         let array = self.module.declare_type(Op::TypeArray, &[ty, length]);
-        let slots = self.variable(LOCAL_MEMORY, array);
+        let slots = self.module.variable(StorageClass::Workgroup, array);
         if self.module.version >= VERSION_1_4 {
-            self.add_to_interfaces(slots);
+            self.module.add_to_interfaces(slots);
         }
         self.slots.insert(ty, slots);
         slots
-    }
-
-    fn built_in(&mut self, which: u32) -> u32 {
-        let known = (self.module.declarations(Op::Decorate))
-            .find(|operands| operands.get(1..) == Some(&[BUILT_IN, which]));
-        let variable = known.map(|operands| operands[0]).unwrap_or_else(|| {
-            let uint = self.module.declare_type(Op::TypeInt, &[32, 0]);
-            let variable = self.variable(INPUT, uint);
-            // Decorations come before all types.
-            let (types, globals) = (
-                Op::TypeVoid..=Op::TypeForwardPointer,
-                &mut self.module.globals,
-            );
-            let before = globals
-                .iter()
-                .take_while(|each| !types.contains(&each.op()));
-            let decoration = Instruction::new(Op::Decorate, &[variable, BUILT_IN, which]);
-            globals.insert(before.count(), decoration);
-            variable
-        });
-        self.add_to_interfaces(variable);
-        variable
-    }
-
-    fn add_to_interfaces(&mut self, variable: u32) {
-        for each in &mut self.module.globals {
-            if each.op() == Op::EntryPoint
-                && !each.operands[each.interface_start()..].contains(&variable)
-            {
-                each.operands.push(variable);
-            }
-        }
     }
 }

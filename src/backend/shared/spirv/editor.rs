@@ -3,7 +3,7 @@
 //! Operands stay plain words, so an instruction from an unknown extension passes through unchanged.
 
 use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
-use rspirv::spirv::{Capability, Op};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 #[derive(Clone)]
 pub struct Instruction {
@@ -44,8 +44,14 @@ impl Instruction {
     /// The ids that it names, apart from the labels of a switch. Where another instruction set
     /// gives the operands their meaning, they all count as ids.
     pub fn ids(&self) -> Vec<u32> {
+        let positions = self.id_positions().into_iter();
+        positions.map(|position| self.operands[position]).collect()
+    }
+
+    /// Where [`Self::ids`] are among the operands.
+    pub fn id_positions(&self) -> Vec<usize> {
         use OperandKind::*;
-        let (mut words, mut ids) = (self.operands.iter().copied(), Vec::new());
+        let (mut words, mut ids) = (0..self.operands.len(), Vec::new());
         for operand in self.grammar() {
             let is_list = operand.quantifier == OperandQuantifier::ZeroOrMore;
             match operand.kind {
@@ -54,11 +60,17 @@ impl Instruction {
                     ids.extend(words.next());
                 }
                 LiteralSpecConstantOpInteger => ids.extend((&mut words).skip(1)),
-                LiteralString => drop(words.find(|&word| ends_text(word))),
+                LiteralString => drop(words.find(|&at| ends_text(self.operands[at]))),
                 _ => drop(words.next()),
             }
         }
         ids
+    }
+
+    pub fn scope_positions(&self) -> Vec<usize> {
+        let kinds = (0..self.operands.len()).zip(self.grammar());
+        let scopes = kinds.filter(|(_, operand)| operand.kind == OperandKind::IdScope);
+        scopes.map(|(position, _)| position).collect()
     }
 
     /// For `OpEntryPoint`: where its variables start, after the model, the function and the name.
@@ -172,6 +184,54 @@ impl Editor {
         let (uint, id) = (self.declare_type(Op::TypeInt, &[32, 0]), self.new_id());
         (self.globals).push(Instruction::new(Op::Constant, &[uint, id, value]));
         id
+    }
+
+    /// Where the types start. Decorations come before them.
+    pub fn first_type(&self) -> usize {
+        let types = Op::TypeVoid..=Op::TypeForwardPointer;
+        let before = self.globals.iter();
+        before
+            .take_while(|each| !types.contains(&each.op()))
+            .count()
+    }
+
+    /// Adds a variable outside the functions.
+    pub fn variable(&mut self, storage: StorageClass, ty: u32) -> u32 {
+        let pointer = self.declare_type(Op::TypePointer, &[storage as u32, ty]);
+        let id = self.new_id();
+        let variable = Instruction::new(Op::Variable, &[pointer, id, storage as u32]);
+        self.globals.push(variable);
+        id
+    }
+
+    pub fn find_built_in(&self, which: BuiltIn) -> Option<u32> {
+        let decoration = [Decoration::BuiltIn as u32, which as u32];
+        (self.declarations(Op::Decorate))
+            .find(|operands| operands.get(1..) == Some(&decoration))
+            .map(|operands| operands[0])
+    }
+
+    /// Finds or adds a built-in variable that holds a `ty`, and lets every kernel use it.
+    pub fn built_in(&mut self, which: BuiltIn, ty: u32) -> u32 {
+        let variable = self.find_built_in(which).unwrap_or_else(|| {
+            let variable = self.variable(StorageClass::Input, ty);
+            let decoration = [variable, Decoration::BuiltIn as u32, which as u32];
+            let place = self.first_type();
+            (self.globals).insert(place, Instruction::new(Op::Decorate, &decoration));
+            variable
+        });
+        self.add_to_interfaces(variable);
+        variable
+    }
+
+    pub fn add_to_interfaces(&mut self, variable: u32) {
+        for each in &mut self.globals {
+            if each.op() == Op::EntryPoint
+                && !each.operands[each.interface_start()..].contains(&variable)
+            {
+                each.operands.push(variable);
+            }
+        }
     }
 
     pub fn add_capability(&mut self, capability: Capability) {
