@@ -297,7 +297,7 @@ impl<'a> Builder<'a> {
             .or_insert_with(|| SourceKernel {
                 name,
                 symbol: c_string(symbol),
-                signature: Signature::Unknown,
+                signature: entry.signature.clone(),
                 built_kernels: Vec::new(),
             });
         match &built_kernel {
