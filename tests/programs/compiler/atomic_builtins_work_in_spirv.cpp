@@ -41,6 +41,7 @@ int main() {
   sycl::queue q;
   narrow_and_rare_updates(q);
   if (!q.get_device().has(sycl::aspect::usm_host_allocations)) test::skip("no host allocations");
+  if (!q.get_device().has(sycl::aspect::atomic64)) test::skip("no 64-bit atomics");
   auto *in = sycl::malloc_host<cells>(2, q), *out = in + 1;
   *in = *out = {};
   q.single_task([=] {

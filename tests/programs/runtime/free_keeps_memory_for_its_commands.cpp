@@ -95,6 +95,8 @@ int main() {
   sycl::queue q;
   int *last = sycl::malloc_host<int>(1, q);
   running_kernel(q, last);
+  // A driver may compile a kernel at its first launch on each queue, and keep that memory.
+  held_kernel(q, last, 1);
   const size_t before = heap();
   for (const int others : {0, 100}) held_kernel(q, last, others);
   for (int i = 0; i < 3; ++i) running_kernel(q, last);
