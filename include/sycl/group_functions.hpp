@@ -1,8 +1,7 @@
 // SYCL 2020: "Group functions" and "Group algorithms library".
 #pragma once
 
-#include <sycl/detail/group/collective_cpu.hpp>
-#include <sycl/detail/group/collective_gpu.hpp>
+#include <sycl/detail/group/collective_strided.hpp>
 #include <sycl/group.hpp>
 #include <sycl/sub_group.hpp>
 

@@ -65,6 +65,28 @@ OXSYCL_INLINE T select(sub_group_traits traits, T x, std::uint32_t lane) {
   });
 }
 
+/// Returns a bit for each work-item that reaches the call with a true `x`. Each writes a byte, so a
+/// vectorised sub-group needs one store, and then packs the bytes with scalar instructions.
+OXSYCL_INLINE std::uint64_t ballot([[maybe_unused]] sub_group_traits traits, bool x) {
+#ifdef OXSYCL_TARGET_HOST
+  return x;
+#else
+  // Multiplying by this moves the low bit of each of 8 bytes into the top byte.
+  constexpr std::uint64_t gather = 0x0102'0408'1020'4080;
+  const std::uint32_t words = (traits.size() + 7) / 8;
+  hw::shuffle_start();
+  for (std::uint32_t i = 0; i < words; ++i) put(traits.scratch(), i, std::uint64_t{0});
+  hw::shuffle_barrier(traits.w);
+  put(traits.scratch(), traits.rank(), static_cast<std::uint8_t>(x));
+  hw::shuffle_barrier(traits.w);
+  std::uint64_t bits = 0;
+  for (std::uint32_t i = 0; i < words; ++i)
+    bits |= (take<std::uint64_t>(traits.scratch(), i) * gather >> 56) << (8 * i);
+  hw::shuffle_barrier(traits.w);
+  return bits;
+#endif
+}
+
 /// Scans a sub-group. A sub-group is one vector, so this takes only a few shuffles.
 template <fold_kind Kind, class T, class Op>
 OXSYCL_INLINE T scan_lanes(sub_group_traits traits, T x, Op op) {
@@ -126,13 +148,16 @@ OXSYCL_INLINE T select_xor(sub_group_traits traits, T x, std::uint32_t mask) {
   return select<Who>(traits, x, traits.rank() ^ mask);
 }
 
+template <class Traits> using if_whole = std::enable_if_t<!is_partition<Traits>, int>;
+
 /// Combines `at(0)` to `at(n - 1)`, for n > 0.
-template <class T, class Traits, class At, class Op>
+template <class T, class Traits, class At, class Op, if_whole<Traits> = 0>
 OXSYCL_INLINE T joint_fold(Traits traits, std::size_t n, At at, Op op) {
   return shared(traits, [n, at, op] { return fold_all<T>(n, at, op); });
 }
 
-template <fold_kind Kind, class Traits, class In, class Out, class T, class Op>
+template <fold_kind Kind, class Traits, class In, class Out, class T, class Op,
+          if_whole<Traits> = 0>
 OXSYCL_INLINE void joint_scan(Traits traits, In first, std::size_t n, Out result, T init, Op op) {
   traits.once([first, n, result, init, op] {
     T total = init;

@@ -23,6 +23,11 @@ OXSYCL_INLINE T select_xor(sub_group_traits, T x, std::uint32_t mask) {
       x, [=](std::uint32_t word) { return hw::shuffle_xor(word, mask, lanes); });
 }
 
+/// Returns a bit for each work-item that reaches the call with a true `x`.
+OXSYCL_INLINE std::uint64_t ballot(sub_group_traits, bool x) {
+  return hw::ballot(x, hw::lanes_of<hw::members::active>());
+}
+
 template <class Traits, class T> OXSYCL_INLINE T broadcast(Traits traits, T x, std::size_t source) {
   if constexpr (Traits::is_sub_group) {
     return select(traits, x, static_cast<std::uint32_t>(source));
@@ -166,32 +171,6 @@ OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
   }
 #endif
   return fold_by_shuffles<Kind>(traits, x, op);
-}
-
-/// Combines `at(0)` to `at(n - 1)`, for n > 0.
-template <class T, class Traits, class At, class Op>
-OXSYCL_INLINE T joint_fold(Traits traits, std::size_t n, At at, Op op) {
-  traits.barrier();
-  T mine = identity<T, Op>();
-  // Every work-item runs the same number of iterations. If only some entered the loop, Intel's CPU
-  // driver could ignore the required sub-group size and run sub-groups of one.
-  for (std::size_t base = 0; base < n; base += traits.size())
-    if (base + traits.rank() < n) mine = combine(op, mine, at(base + traits.rank()));
-  return fold<fold_kind::reduce>(traits, mine, op);
-}
-
-template <fold_kind Kind, class Traits, class In, class Out, class T, class Op>
-OXSYCL_INLINE void joint_scan(Traits traits, In first, std::size_t n, Out result, T carry, Op op) {
-  traits.barrier();
-  for (std::size_t base = 0; base < n; base += traits.size()) {
-    const std::size_t i = base + traits.rank();
-    const T x = i < n ? static_cast<T>(first[i]) : identity<T, Op>();
-    const T mine = combine(op, carry, fold<Kind>(traits, x, op));
-    if (i < n) result[i] = mine;
-    carry = broadcast(traits, Kind == fold_kind::exclusive ? combine(op, mine, x) : mine,
-                      traits.size() - 1);
-  }
-  traits.barrier();
 }
 
 } // namespace sycl::detail::collective

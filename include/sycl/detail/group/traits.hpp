@@ -59,8 +59,15 @@ struct sub_group_traits {
 #endif
 };
 
+/// The traits of part of a sub-group. See collective_partition.hpp.
+template <std::uint32_t Chunk> struct partition_traits;
+template <class Traits> inline constexpr bool is_partition = false;
+template <std::uint32_t Chunk> inline constexpr bool is_partition<partition_traits<Chunk>> = true;
+
 template <class Group> OXSYCL_INLINE auto traits_of(const Group &g) {
-  if constexpr (std::is_same_v<Group, sub_group>)
+  if constexpr (is_partition<std::decay_t<decltype(access::state(g))>>)
+    return access::state(g);
+  else if constexpr (std::is_same_v<Group, sub_group>)
     return sub_group_traits{access::state(g)};
   else
     return group_traits<Group::dimensions>{access::state(g)};

@@ -41,6 +41,11 @@
 //                                          Returns the `x` of that lane.
 //   uint32_t shuffle_xor(uint32_t x, uint32_t mask, uint32_t lanes);
 //                                          Returns the `x` of the caller's lane XOR `mask`.
+//   uint64_t ballot(bool x, uint32_t lanes);
+//                                          Returns each lane's `x` as a bit. Absent lanes give 0.
+//   void lanes_barrier(uint32_t lanes, memory_scope);
+//                                          A barrier for those lanes only.
+//   uint64_t active_lanes();               The lanes that happen to run this call together.
 //   void fence(memory_order, memory_scope);
 #pragma once
 

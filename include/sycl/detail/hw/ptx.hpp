@@ -112,6 +112,14 @@ OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask, std
   return __nvvm_shfl_sync_bfly_i32(lanes, static_cast<int>(x), static_cast<int>(mask),
                                    warp_size - 1);
 }
+OXSYCL_INLINE std::uint64_t ballot(bool x, std::uint32_t lanes) {
+  return __nvvm_vote_ballot_sync(lanes, x);
+}
+OXSYCL_INLINE void lanes_barrier(std::uint32_t lanes, memory_scope scope) {
+  if (scope > memory_scope::sub_group) fence(memory_order::acq_rel, scope);
+  __nvvm_bar_warp_sync(lanes);
+}
+OXSYCL_INLINE std::uint64_t active_lanes() { return __nvvm_activemask(); }
 
 OXSYCL_INLINE char *local_memory() { return __oxsycl_local_memory(); }
 

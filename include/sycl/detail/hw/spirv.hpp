@@ -31,6 +31,8 @@ OXSYCL_COLLECTIVE void __spirv_MemoryBarrier(int memory, int semantics);
 OXSYCL_COLLECTIVE std::uint32_t __spirv_GroupNonUniformShuffle(int, std::uint32_t, std::uint32_t);
 OXSYCL_COLLECTIVE std::uint32_t __spirv_GroupNonUniformShuffleXor(int, std::uint32_t,
                                                                   std::uint32_t);
+OXSYCL_COLLECTIVE std::uint32_t __attribute__((ext_vector_type(4)))
+__spirv_GroupNonUniformBallot(int, bool);
 #define OXSYCL_FOLDS(T, add, order)                                                                \
   OXSYCL_COLLECTIVE T __spirv_Group##add##Add(int scope, int operation, T);                        \
   OXSYCL_COLLECTIVE T __spirv_Group##order##Min(int scope, int operation, T);                      \
@@ -138,6 +140,16 @@ OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane, std::ui
 OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask, std::uint32_t) {
   return __spirv_GroupNonUniformShuffleXor(spv::subgroup, x, mask);
 }
+OXSYCL_INLINE std::uint64_t ballot(bool x, std::uint32_t) {
+  const auto words = __spirv_GroupNonUniformBallot(spv::subgroup, x);
+  return std::uint64_t{words[1]} << 32 | words[0];
+}
+// SPIR-V has no barrier for part of a sub-group. Active work-items run in lockstep, so a fence is
+// enough.
+OXSYCL_INLINE void lanes_barrier(std::uint32_t, memory_scope scope) {
+  fence(memory_order::acq_rel, scope);
+}
+OXSYCL_INLINE std::uint64_t active_lanes() { return ballot(true, 0); }
 
 OXSYCL_INLINE char *local_memory() { return __oxsycl_local_memory(); }
 
