@@ -13,17 +13,19 @@ pub fn demangle(symbol: &str) -> String {
     }
 }
 
-/// 64 bits of a hash of `parts`, in hexadecimal.
+/// [`hash`] in hexadecimal.
 pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    format!("{:016x}", hash(parts))
+}
+
+/// 64 bits of a hash of `parts`.
+pub fn hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> u64 {
     let mut hash = Sha256::new();
     for part in parts {
         hash.update(part.as_ref().len().to_le_bytes());
         hash.update(part);
     }
-    hash.finalize()[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    u64::from_be_bytes(*hash.finalize().first_chunk().expect("it has 32 bytes"))
 }
 
 /// A symbol that every target accepts, and that a profiler's user can recognise.

@@ -15,6 +15,9 @@ pub const SHUFFLE_BARRIER: &str = "__oxsycl_shuffle_barrier";
 /// Marks the start of a shuffle. `shuffles::drop_starts` removes its calls.
 pub const SHUFFLE_START: &str = "__oxsycl_shuffle_start";
 pub const GROUP_LOCAL: &str = "__oxsycl_group_local";
+/// Like [`GROUP_LOCAL`], with a key as its third argument. Calls with one key get the same object.
+pub const GROUP_STATIC: &str = "__oxsycl_group_static";
+pub const STATIC_REQUESTS: [&str; 2] = [GROUP_LOCAL, GROUP_STATIC];
 
 /// The built-in functions that need to know which work-item calls them.
 pub const PER_ITEM: [&str; 4] = [QUERY, MEMORY, GROUP_BARRIER, SUB_GROUP_BARRIER];
@@ -43,7 +46,7 @@ pub mod memory {
     pub const LOCAL: usize = 0;
     pub const GROUP_SCRATCH: usize = 1;
     pub const SUB_GROUP_SCRATCH: usize = 2;
-    /// The area that the allocations of `GROUP_LOCAL` are placed in.
+    /// The area that the allocations of `STATIC_REQUESTS` are placed in.
     pub const STATICS: usize = 3;
     pub const COUNT: usize = 4;
 }

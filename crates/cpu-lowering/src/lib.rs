@@ -62,6 +62,8 @@ pub struct Kernel {
     /// Set by [`lower`]: the sub-group size that the kernel runs with. It is the required size if
     /// that is supported.
     pub sub_group_size: Option<u32>,
+    /// Set by [`lower`]: the bytes of its `group_local_memory` and `work_group_static` objects.
+    pub static_memory: usize,
     /// Set by [`lower`]: which path the kernel took and why, for `-Rpass=oxsycl`.
     pub remark: String,
 }
@@ -103,6 +105,7 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
                 range::lower(module, launch, level)?
             }
         };
+        kernel.static_memory = launch.statics.size as usize;
         kernel.remark = format!("kernel '{}' {path}", kernel.display_name);
     }
     for launch in &launches {

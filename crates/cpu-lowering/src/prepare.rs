@@ -1,5 +1,5 @@
 //! Inlines and simplifies each kernel before any loop is built around it, so that its barriers and
-//! id queries end up in one function. It also assigns offsets to `group_local_memory`.
+//! id queries end up in one function. It also places the kernel's static local memory.
 
 use crate::builtins::{self, memory};
 use crate::launch::Launch;
@@ -31,7 +31,7 @@ pub fn inline_and_simplify(
     // r11 holds a live value, so it is turned off.
     static NO_SHRINK_WRAPPING: Once = Once::new();
     NO_SHRINK_WRAPPING.call_once(|| oxsycl_ir::set_options(&["-enable-shrink-wrap=false"]));
-    if module.function(builtins::GROUP_LOCAL).is_some() {
+    if !builtins::calls_of(module, &builtins::STATIC_REQUESTS).is_empty() {
         place_statics(module, launches)?;
     }
     if level == 0 {
@@ -106,9 +106,10 @@ fn keep_only_barriers_convergent(module: &Module) {
     }
 }
 
-/// Gives each `group_local_memory` of each kernel its own part of the kernel's static memory.
+/// Gives each `group_local_memory` and `work_group_static` of each kernel its own part of the
+/// kernel's static memory.
 fn place_statics(module: &Module, launches: &mut [Launch]) -> Result<()> {
-    builtins::reaching(module, &[builtins::GROUP_LOCAL])
+    builtins::reaching(module, &builtins::STATIC_REQUESTS)
         .into_iter()
         .for_each(force_inline);
     module.run_passes("always-inline,globaldce", None)?;
@@ -124,28 +125,35 @@ fn place_statics(module: &Module, launches: &mut [Launch]) -> Result<()> {
         if !builtins::calls_in(item, builtins::GROUP_LOCAL).is_empty() {
             module.run_function_passes(item, "sroa,instsimplify", None)?;
         }
-        for call in builtins::calls_in(item, builtins::GROUP_LOCAL) {
+        let requests = builtins::STATIC_REQUESTS.map(|name| builtins::calls_in(item, name));
+        let mut by_key = HashMap::new();
+        for call in requests.concat() {
             let Some((size, align)) = call.operand(0).as_uint().zip(call.operand(1).as_uint())
             else {
                 continue;
             };
+            let mut add = || statics.add((size, align), launch.is_sanitized);
+            let object = match call.arguments().get(2) {
+                Some(key) => *by_key.entry(key.as_uint()).or_insert_with(add),
+                None => add(),
+            };
             let b = Builder::before(call);
             let base = b.call(area, &[context.int(32).const_int(memory::STATICS as i64)]);
-            call.replace_uses_with(statics.add(&b, base, (size, align), launch.is_sanitized));
+            call.replace_uses_with(object.address(&b, base));
             call.erase();
         }
         let total = statics.size;
         if total > MAX_STATICS {
             return Err(Error(format!(
-                "a kernel has {total} bytes of group_local_memory, and native_cpu allows {MAX_STATICS}: use less"
+                "a kernel has {total} bytes of group_local_memory and work_group_static, and native_cpu allows {MAX_STATICS}: use less"
             )));
         }
         launch.statics = statics.clone();
     }
-    if builtins::reaching(module, &[builtins::GROUP_LOCAL]).is_empty() {
+    if builtins::reaching(module, &builtins::STATIC_REQUESTS).is_empty() {
         return Ok(());
     }
-    Err(Error("group_local_memory is called in a recursive or virtual function: call it in the kernel and pass the pointer".into()))
+    Err(Error("group_local_memory or work_group_static is used in a recursive or virtual function: use it in the kernel and pass the pointer".into()))
 }
 
 /// The native device's `local_mem_size`.

@@ -1,4 +1,4 @@
-//! Places a kernel's `group_local_memory` objects in its *static memory*.
+//! Places a kernel's `group_local_memory` and `work_group_static` objects in its *static memory*.
 
 use crate::emit::Emit;
 use oxsycl_ir::{Builder, Value};
@@ -23,24 +23,34 @@ impl Default for Statics {
     }
 }
 
+/// Where an object is, given the static memory.
+#[derive(Clone, Copy)]
+pub enum Object {
+    Inside { offset: u64 },
+    Separate { index: usize },
+}
+
+impl Object {
+    /// Builds its address from `base`, that of the static memory.
+    pub fn address(self, b: &Builder, base: Value) -> Value {
+        match self {
+            Self::Inside { offset } => b.offset(base, offset as i64),
+            Self::Separate { index } => b.load(base.ty(), b.offset(base, 8 * index as i64)),
+        }
+    }
+}
+
 impl Statics {
-    /// Adds an object, and builds its address from `base`, that of the static memory.
-    pub fn add(
-        &mut self,
-        b: &Builder,
-        base: Value,
-        (size, alignment): (u64, u64),
-        is_separate: bool,
-    ) -> Value {
+    pub fn add(&mut self, (size, alignment): (u64, u64), is_separate: bool) -> Object {
         let alignment = alignment.max(1) as u32;
         let offset = self.size.next_multiple_of(alignment.into());
         (self.size, self.alignment) = (offset + size, self.alignment.max(alignment));
         if !is_separate {
-            return b.offset(base, offset as i64);
+            return Object::Inside { offset };
         }
-        let slot = b.offset(base, 8 * self.separate.len() as i64);
+        let index = self.separate.len();
         self.separate.push((size, alignment));
-        b.load(base.ty(), slot)
+        Object::Separate { index }
     }
 
     /// Builds the static memory on the stack.

@@ -96,6 +96,10 @@ pub struct Entry {
     pub takes_local_base: bool,
     /// The sub-group size that host code was compiled for.
     pub sub_group_size: Option<u32>,
+    /// The bytes of local memory that host code declares for itself. A driver reports those of its
+    /// own code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub static_local_memory: Option<usize>,
     /// The kernel's specializations, fastest first.
     pub versions: Vec<Version>,
 }

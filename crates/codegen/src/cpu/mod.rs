@@ -145,6 +145,7 @@ fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
     )?;
     for ((kernel, unit), lowered) in program.kernels.iter_mut().zip(lowered) {
         kernel.record.entry.sub_group_size = lowered.sub_group_size;
+        kernel.record.entry.static_local_memory = Some(lowered.static_memory).filter(|&n| n > 0);
         // A CPU kernel takes no bounds parameter, because each chunk says which work-items to run.
         kernel.record.entry.takes_bounds = false;
         let unit = &program.units[*unit];

@@ -1,11 +1,13 @@
 //! Lowers the two ways in which the headers ask for local memory on a GPU. *Dynamic* local memory
 //! holds the local accessors, and is sized at the launch. *Static* local memory holds each
-//! `group_local_memory`, and is sized here. Each target has its own way to reach the dynamic memory.
+//! `group_local_memory` and `work_group_static`, and is sized here. Each target has its own way to
+//! reach the dynamic memory.
 
 use crate::common::LOCAL_SPACE;
 use crate::symbols::{calls_of, inline_callers};
 use anyhow::{Context, Result};
-use oxsycl_ir::{Builder, Linkage, Module, Opcode, Type, Value};
+use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, Value};
+use std::collections::HashMap;
 
 /// The alignment that the runtime assumes for the start of dynamic local memory.
 pub const ALIGNMENT: u32 = 128;
@@ -14,24 +16,34 @@ pub const BASE: &str = "__oxsycl_local_memory";
 /// The function that asks for static local memory. Each call gets an array of its own, of the given
 /// size and alignment.
 const STATIC: &str = "__oxsycl_group_local";
+/// The same, with a key as its third argument. All calls with one key get the same array.
+const KEYED: &str = "__oxsycl_group_static";
 
 /// Has every request inlined.
 pub fn plan(module: &Module) {
-    inline_callers(module, &[BASE, STATIC]);
+    // If LLVM merged two requests, their arguments would no longer be constants.
+    if let Some(request) = module.function(KEYED) {
+        request.add_attribute(Place::Function, "nomerge", 0);
+    }
+    inline_callers(module, &[BASE, STATIC, KEYED]);
 }
 
 /// Replaces each request for static memory with an address. It must run after inlining.
 pub fn lower_static(module: &Module) -> Result<()> {
     let byte = module.context().int(8);
-    for call in module.function(STATIC).map(calls_of).unwrap_or_default() {
+    let requests = [STATIC, KEYED].map(|name| module.function(name));
+    let mut by_key = HashMap::new();
+    for call in requests.into_iter().flatten().flat_map(calls_of) {
         let [size, alignment] = [0, 1].map(|index| call.operand(index).as_uint());
         let (size, alignment) = size
             .zip(alignment)
             .context("local memory must have a constant size")?;
-        replace(
-            call,
-            define(module, STATIC, byte.array(size)).set_alignment(alignment as u32),
-        );
+        let add = || define(module, STATIC, byte.array(size)).set_alignment(alignment as u32);
+        let array = match call.arguments().get(2) {
+            Some(key) => *by_key.entry(key.as_uint()).or_insert_with(add),
+            None => add(),
+        };
+        replace(call, array);
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Finds the kernels in a device pass's bitcode, and makes it ready to be linked with others.
 
 mod debug_info;
+mod group_statics;
 mod host_code;
 mod layouts;
 mod lines;
@@ -101,6 +102,8 @@ fn read(bitcode: &[u8], preparation: &Preparation) -> Result<Prepared> {
     let kernels: Vec<_> = entries.into_iter().map(|(_, kernel)| kernel).collect();
     let shared_reads = constants::shared_reads(&marks);
     let module = debug_info::reduce(module, preparation.debug_info)?;
+    let conventions = preparation.target.generator().conventions();
+    group_statics::replace_variables(&module, conventions, preparation.unit.unwrap_or_default());
     let variables = variables::find(&module, preparation.unit)?;
     let (exports, imports) = symbols(&module, &kernels);
     let bitcode = module.to_bitcode();
