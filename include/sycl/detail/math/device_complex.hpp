@@ -1,7 +1,6 @@
 // The complex arithmetic of the device library, on which std::complex relies.
 //
-// Products and quotients treat infinities as C does. The other functions are accurate for finite
-// arguments, and do not give every special value of C's Annex G.
+// Infinities and NaNs give the special values of C's Annex G.
 #pragma once
 
 #if defined(OXSYCL_TARGET_SPIRV) || defined(OXSYCL_TARGET_PTX)
@@ -32,6 +31,7 @@ template <class T> class complex {
 #undef OXSYCL_REAL
 
   static constexpr T infinity = __builtin_inff();
+  static constexpr T right_angle = 1.57079632679489661923;
   static T size(T x) { return __builtin_elementwise_abs(x); }
   static T with_sign(T x, T sign) { return __builtin_elementwise_copysign(x, sign); }
   static T re(C z) { return __real__ z; }
@@ -40,6 +40,7 @@ template <class T> class complex {
   static C times_i(C z) { return of(-im(z), re(z)); }
   static C over_i(C z) { return of(im(z), -re(z)); }
   static bool is_infinite(T x, T y) { return size(x) == infinity || size(y) == infinity; }
+  static bool is_finite(T x) { return size(x) < infinity; }
   static bool is_lost(C z) { return re(z) != re(z) && im(z) != im(z); }
 
   /// Replaces an infinite number by a finite one in the same direction, and NaN by zero.
@@ -78,7 +79,9 @@ public:
 
   static C exp(C z) {
     const T radius = real_exp(re(z));
-    return im(z) == 0 ? of(radius, im(z)) : of(radius * real_cos(im(z)), radius * real_sin(im(z)));
+    if (im(z) == 0) return of(radius, im(z));
+    if (size(re(z)) == infinity && !is_finite(im(z))) return of(radius, radius * 0);
+    return of(radius * real_cos(im(z)), radius * real_sin(im(z)));
   }
 
   static C log(C z) {
@@ -106,15 +109,27 @@ public:
   }
 
   static C sinh(C z) {
-    return of(real_sinh(re(z)) * real_cos(im(z)), real_cosh(re(z)) * real_sin(im(z)));
+    const T x = re(z), y = im(z);
+    if (y == 0) return of(real_sinh(x), y);
+    if (!is_finite(y) && (x == 0 || size(x) == infinity)) return of(x, y - y);
+    return of(real_sinh(x) * real_cos(y), real_cosh(x) * real_sin(y));
   }
   static C cosh(C z) {
-    return of(real_cosh(re(z)) * real_cos(im(z)), real_sinh(re(z)) * real_sin(im(z)));
+    const T x = re(z), y = im(z);
+    if (y == 0) return of(real_cosh(x), with_sign(1, x) * y);
+    if (!is_finite(y) && x == 0) return of(y - y, x);
+    if (!is_finite(y) && size(x) == infinity) return of(infinity, y - y);
+    return of(real_cosh(x) * real_cos(y), real_sinh(x) * real_sin(y));
   }
   static C tanh(C z) {
-    const T x = re(z), s = real_sinh(x), c = real_cos(im(z)), divisor = s * s + c * c;
+    const T x = re(z), y = im(z);
+    if (y == 0) return of(real_tanh(x), y);
+    if (!is_finite(y))
+      return size(x) == infinity ? of(with_sign(1, x), with_sign(0, y))
+                                 : of(x == 0 ? x : y - y, y - y);
+    const T s = real_sinh(x), c = real_cos(y), divisor = s * s + c * c;
     return of(size(x) > 20 ? with_sign(1, x) : s * real_cosh(x) / divisor,
-              real_sin(im(z)) * c / divisor);
+              real_sin(y) * c / divisor);
   }
   static C sin(C z) { return over_i(sinh(times_i(z))); }
   static C cos(C z) { return cosh(times_i(z)); }
@@ -122,11 +137,17 @@ public:
 
   // Kahan's formulas, from the square roots of 1 - z and 1 + z, keep the branch cuts' signs.
   static C asin(C z) {
+    if (is_infinite(re(z), im(z)))
+      return of(real_atan2(re(z), size(im(z))), with_sign(infinity, im(z)));
+    if (re(z) == 0) return of(re(z), real_asinh(im(z)));
     const C m = sqrt(of(1 - re(z), -im(z))), p = sqrt(of(1 + re(z), im(z)));
     return of(real_atan2(re(z), re(m) * re(p) - im(m) * im(p)),
               real_asinh(re(m) * im(p) - im(m) * re(p)));
   }
   static C acos(C z) {
+    if (is_infinite(re(z), im(z)))
+      return of(real_atan2(size(im(z)), re(z)), -with_sign(infinity, im(z)));
+    if (re(z) == 0) return of(right_angle, -real_asinh(im(z)));
     const C m = sqrt(of(1 - re(z), -im(z))), p = sqrt(of(1 + re(z), im(z)));
     return of(2 * real_atan2(re(m), re(p)), real_asinh(re(p) * im(m) - im(p) * re(m)));
   }
@@ -137,6 +158,8 @@ public:
   static C asinh(C z) { return over_i(asin(times_i(z))); }
   static C atanh(C z) {
     const T x = size(re(z)), y = im(z);
+    if (is_infinite(x, y)) return of(with_sign(0, re(z)), y != y ? y : with_sign(right_angle, y));
+    if (x == 0) return of(re(z), real_atan(y));
     return of(with_sign(real_log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4, re(z)),
               real_atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2);
   }
