@@ -106,6 +106,7 @@ impl Program for CpuProgram {
                 max_group_size: MAX_GROUP_SIZE,
                 preferred_group_multiple: sub_group_size as usize,
                 sub_group_size,
+                local_memory: entry.static_local_memory.unwrap_or(0),
                 ..KernelInfo::default()
             },
             program: self,
