@@ -27,6 +27,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// As every size of a work-group, it leaves the choice to the library. Since 1.1.
+#define OXSYCL_GROUP_SIZE_AUTO 4611686018427387904
+
 // The accessor's data is on the host, even in a host task with `OXSYCL_HOST_TASK_FLAG_INTEROP`.
 #define OXSYCL_ACCESSOR_FLAG_HOST_TASK 1
 
@@ -114,6 +117,30 @@ typedef uint32_t oxsycl_access_mode;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A family of architectures. Within one, a later architecture has a higher version. Since 1.1.
+enum oxsycl_architecture_family
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  OXSYCL_ARCHITECTURE_FAMILY_UNKNOWN = 0,
+  // An x86-64 processor. The version is 0.
+  OXSYCL_ARCHITECTURE_FAMILY_X86 = 1,
+  // The version is 1255 for IP version 12.55, and 0 if the driver does not say.
+  OXSYCL_ARCHITECTURE_FAMILY_INTEL_GPU = 2,
+  // The version is 860 for compute capability 8.6.
+  OXSYCL_ARCHITECTURE_FAMILY_NVIDIA_GPU = 3,
+  // The version is 0x90a for gfx90a, and 0 if the driver does not say.
+  OXSYCL_ARCHITECTURE_FAMILY_AMD_GPU = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum oxsycl_architecture_family oxsycl_architecture_family;
+#else
+typedef uint32_t oxsycl_architecture_family;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What a range of bytes in a kernel object holds.
 enum oxsycl_argument_kind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -181,6 +208,26 @@ enum oxsycl_aspect
   OXSYCL_ASPECT_EXT_INTEL_FREE_MEMORY = 1003,
   // Memory can be allocated and freed by commands. Since 1.1.
   OXSYCL_ASPECT_EXT_ONEAPI_ASYNC_MEMORY_ALLOC = 1004,
+  // A queue takes profiling tags even if it was made without profiling. Since 1.1.
+  OXSYCL_ASPECT_EXT_ONEAPI_QUEUE_PROFILING_TAG = 1100,
+  // Each of these says that the device answers one `oxsycl_hardware_info`. Since 1.1.
+  OXSYCL_ASPECT_EXT_INTEL_PCI_ADDRESS = 1101,
+  OXSYCL_ASPECT_EXT_INTEL_GPU_EU_COUNT = 1102,
+  OXSYCL_ASPECT_EXT_INTEL_GPU_EU_SIMD_WIDTH = 1103,
+  OXSYCL_ASPECT_EXT_INTEL_GPU_SLICES = 1104,
+  OXSYCL_ASPECT_EXT_INTEL_GPU_SUBSLICES_PER_SLICE = 1105,
+  OXSYCL_ASPECT_EXT_INTEL_GPU_EU_COUNT_PER_SUBSLICE = 1106,
+  OXSYCL_ASPECT_EXT_INTEL_GPU_HW_THREADS_PER_EU = 1107,
+  OXSYCL_ASPECT_EXT_INTEL_MAX_MEM_BANDWIDTH = 1108,
+  OXSYCL_ASPECT_EXT_INTEL_DEVICE_INFO_UUID = 1109,
+  OXSYCL_ASPECT_EXT_INTEL_DEVICE_ID = 1110,
+  OXSYCL_ASPECT_EXT_INTEL_MEMORY_CLOCK_RATE = 1111,
+  OXSYCL_ASPECT_EXT_INTEL_MEMORY_BUS_WIDTH = 1112,
+  OXSYCL_ASPECT_EXT_INTEL_CURRENT_CLOCK_THROTTLE_REASONS = 1113,
+  OXSYCL_ASPECT_EXT_INTEL_FAN_SPEED = 1114,
+  OXSYCL_ASPECT_EXT_INTEL_POWER_LIMITS = 1115,
+  OXSYCL_ASPECT_EXT_INTEL_DEVICE_INFO_LUID = 1116,
+  OXSYCL_ASPECT_EXT_INTEL_DEVICE_INFO_NODE_MASK = 1117,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -393,6 +440,55 @@ typedef uint32_t oxsycl_event_time;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A fact about a device's hardware. Every answer is a list, of one number unless it says
+// otherwise. All devices answer the first two, and each of the rest has an aspect. Since 1.1.
+enum oxsycl_hardware_info
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // An `oxsycl_architecture_family`, and the version within it.
+  OXSYCL_HARDWARE_INFO_ARCHITECTURE = 0,
+  // The number of units on each of which a whole work-group runs, such as multiprocessors.
+  OXSYCL_HARDWARE_INFO_COMPUTE_UNITS = 1,
+  // Domain, bus, device and function.
+  OXSYCL_HARDWARE_INFO_PCI_ADDRESS = 2,
+  // The number of an Intel GPU's execution units (EUs).
+  OXSYCL_HARDWARE_INFO_EU_COUNT = 3,
+  OXSYCL_HARDWARE_INFO_EU_SIMD_WIDTH = 4,
+  OXSYCL_HARDWARE_INFO_SLICES = 5,
+  OXSYCL_HARDWARE_INFO_SUBSLICES_PER_SLICE = 6,
+  OXSYCL_HARDWARE_INFO_EUS_PER_SUBSLICE = 7,
+  OXSYCL_HARDWARE_INFO_THREADS_PER_EU = 8,
+  // In bytes a second.
+  OXSYCL_HARDWARE_INFO_MEMORY_BANDWIDTH = 9,
+  // 16 bytes.
+  OXSYCL_HARDWARE_INFO_UUID = 10,
+  // The PCI device id, or for a CPU a number that stands for its model.
+  OXSYCL_HARDWARE_INFO_DEVICE_ID = 11,
+  // In MHz.
+  OXSYCL_HARDWARE_INFO_MEMORY_CLOCK_RATE = 12,
+  // In bits.
+  OXSYCL_HARDWARE_INFO_MEMORY_BUS_WIDTH = 13,
+  // What holds the clock down at this moment: any of 0 power_cap, 1 current_limit,
+  // 2 thermal_limit, 3 psu_alert, 4 sw_range, 5 hw_range and 6 other.
+  OXSYCL_HARDWARE_INFO_THROTTLE_REASONS = 14,
+  // As a percentage, at this moment. It is signed, and -1 means unknown.
+  OXSYCL_HARDWARE_INFO_FAN_SPEED = 15,
+  // The least and the most, in milliwatts. They are signed, and -1 means unknown.
+  OXSYCL_HARDWARE_INFO_POWER_LIMITS = 16,
+  // 8 bytes.
+  OXSYCL_HARDWARE_INFO_LUID = 17,
+  OXSYCL_HARDWARE_INFO_NODE_MASK = 18,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum oxsycl_hardware_info oxsycl_hardware_info;
+#else
+typedef uint32_t oxsycl_hardware_info;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // Each means what the `sycl::info::kernel_device_specific` descriptor of that name means.
 enum oxsycl_kernel_query
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -434,6 +530,33 @@ enum oxsycl_language
 typedef enum oxsycl_language oxsycl_language;
 #else
 typedef uint32_t oxsycl_language;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a kernel's launches on a queue may be, and how they run. Each answer is 0 if the kernel
+// cannot be launched in that way. Since 1.1.
+enum oxsycl_launch_query
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // The most work-items in a work-group.
+  OXSYCL_LAUNCH_QUERY_MAX_GROUP_SIZE = 0,
+  // The most along the dimension that varies fastest.
+  OXSYCL_LAUNCH_QUERY_MAX_GROUP_SIZE_X = 1,
+  OXSYCL_LAUNCH_QUERY_MAX_GROUP_SIZE_Y = 2,
+  OXSYCL_LAUNCH_QUERY_MAX_GROUP_SIZE_Z = 3,
+  // The most work-groups in one launch. This query and the later ones take a work-group size.
+  OXSYCL_LAUNCH_QUERY_MAX_GROUPS = 4,
+  OXSYCL_LAUNCH_QUERY_MAX_SUB_GROUP_SIZE = 5,
+  // The number of sub-groups in each work-group.
+  OXSYCL_LAUNCH_QUERY_SUB_GROUPS = 6,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum oxsycl_launch_query oxsycl_launch_query;
+#else
+typedef uint32_t oxsycl_launch_query;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -885,6 +1008,13 @@ typedef struct oxsycl_kernel_desc {
   uint64_t required_sub_group_size;
   // `OXSYCL_KERNEL_FLAG_` values.
   uint64_t flags;
+  // The most work-items along each dimension of a work-group, given like `required_group_size`.
+  // Since 1.1.
+  size_t max_group_size[3];
+  // The most work-items in a work-group. 0 allows any number. Since 1.1.
+  size_t max_linear_group_size;
+  // The size that launches are likely to have, given like `required_group_size`. Since 1.1.
+  size_t group_size_hint[3];
 } oxsycl_kernel_desc;
 
 // The table of specialization constants starts with an array of these, ended by a `size` of 0.
@@ -972,6 +1102,14 @@ struct oxsycl_error *oxsycl_device_list(struct oxsycl_device **items,
                                         size_t capacity,
                                         size_t *count);
 
+// Lists those of the devices that `filter` accepts. It is a text such as "opencl:gpu:1,cpu", as
+// `sycl::ext::oneapi::filter_selector` takes. If it is not valid, the error is `RUNTIME`.
+// Since 1.1.
+struct oxsycl_error *oxsycl_device_list_matching(const char *filter,
+                                                 struct oxsycl_device **items,
+                                                 size_t capacity,
+                                                 size_t *count);
+
 // Selects the device with the highest default score. It loads only the drivers that it has to.
 struct oxsycl_error *oxsycl_device_select_default(struct oxsycl_device **device);
 
@@ -1013,6 +1151,14 @@ struct oxsycl_error *oxsycl_device_get_list(const struct oxsycl_device *device,
 struct oxsycl_error *oxsycl_device_get_number(const struct oxsycl_device *device,
                                               uint32_t key,
                                               uint64_t *number);
+
+// `key` is an `oxsycl_hardware_info`. If the device lacks the key's aspect, the error is
+// `FEATURE_NOT_SUPPORTED`. Since 1.1.
+struct oxsycl_error *oxsycl_device_get_hardware_info(const struct oxsycl_device *device,
+                                                     uint32_t key,
+                                                     uint64_t *items,
+                                                     size_t capacity,
+                                                     size_t *count);
 
 // `aspect` is an `oxsycl_aspect`.
 struct oxsycl_error *oxsycl_device_has_aspect(const struct oxsycl_device *device,
@@ -1190,7 +1336,8 @@ struct oxsycl_error *oxsycl_handler_add_epilogue(struct oxsycl_handler *handler,
 
 // Sets the range of the launch, before or after the kernel is set. Without a range, the kernel is
 // a single task. `shape` is an `oxsycl_shape`. The arrays hold `dimensions` values, the last of
-// which varies fastest. `local` is read only for `ND_RANGE`, and `offset` may be null.
+// which varies fastest. `local` is read only for `ND_RANGE`, and may be all
+// `OXSYCL_GROUP_SIZE_AUTO`. `offset` may be null.
 struct oxsycl_error *oxsycl_handler_set_range(struct oxsycl_handler *handler,
                                               uint32_t shape,
                                               uint32_t dimensions,
@@ -1711,6 +1858,17 @@ struct oxsycl_error *oxsycl_kernel_get_number(const struct oxsycl_kernel *kernel
                                               uint32_t query,
                                               uint64_t *number);
 
+// `query` is an `oxsycl_launch_query`. If it takes a work-group size, `sizes` holds `dimensions`
+// values in SYCL's order, and `local_bytes` is the local memory that the launch adds. Otherwise
+// `dimensions` may be 0. Since 1.1.
+struct oxsycl_error *oxsycl_kernel_get_launch_number(const struct oxsycl_kernel *kernel,
+                                                     const struct oxsycl_queue *queue,
+                                                     uint32_t query,
+                                                     uint32_t dimensions,
+                                                     const size_t *sizes,
+                                                     size_t local_bytes,
+                                                     size_t *number);
+
 // Lists the required work-group size: up to three values in SYCL's order, or none if any size will
 // do.
 struct oxsycl_error *oxsycl_kernel_get_required_group_size(const struct oxsycl_kernel *kernel,
@@ -1726,6 +1884,14 @@ struct oxsycl_error *oxsycl_handler_check_group_size(const struct oxsycl_handler
                                                      const struct oxsycl_kernel *kernel,
                                                      uint32_t dimensions,
                                                      const size_t *sizes);
+
+// Gives the work-group size that `OXSYCL_GROUP_SIZE_AUTO` stands for in a launch of this kernel.
+// `global` holds `dimensions` sizes in SYCL's order, and `local` gets as many. Since 1.1.
+struct oxsycl_error *oxsycl_handler_choose_group_size(const struct oxsycl_handler *handler,
+                                                      const struct oxsycl_kernel *kernel,
+                                                      uint32_t dimensions,
+                                                      const size_t *global,
+                                                      size_t *local);
 
 // The ids of the application's kernels, in all the libraries that are loaded.
 struct oxsycl_error *oxsycl_kernel_id_list(struct oxsycl_kernel_id **items,
@@ -1797,6 +1963,12 @@ struct oxsycl_error *oxsycl_queue_get_flags(const struct oxsycl_queue *queue, ui
 
 // Whether all the commands submitted so far have completed. It does not wait.
 struct oxsycl_error *oxsycl_queue_is_empty(const struct oxsycl_queue *queue, bool *empty);
+
+// Submits a barrier whose event has one profiling time, that at which the device reaches it. The
+// queue needs `OXSYCL_QUEUE_FLAG_PROFILING`, unless its device has
+// `OXSYCL_ASPECT_EXT_ONEAPI_QUEUE_PROFILING_TAG`. Since 1.1.
+struct oxsycl_error *oxsycl_queue_submit_profiling_tag(const struct oxsycl_queue *queue,
+                                                       struct oxsycl_event **event);
 
 // Waits for the commands submitted before the call. It returns the error if the device had a
 // fault. The errors of host tasks are kept for `oxsycl_queue_throw_asynchronous`.

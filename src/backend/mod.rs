@@ -20,7 +20,7 @@ pub use native_cpu::{LocalLayout, ensure_host_can_hold};
 pub use program::*;
 pub use stream::*;
 
-use crate::base::abi::{BackendKind, DeviceInfo, PeerAccess, PlatformInfo, UsmKind};
+use crate::base::abi::{BackendKind, DeviceInfo, HardwareInfo, PeerAccess, PlatformInfo, UsmKind};
 use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
@@ -77,6 +77,10 @@ pub trait Device: Any + Send + Sync {
     /// The runtime asks once for each key and keeps the answer, except that it asks for
     /// `FreeMemory` each time, and only of a device with that aspect.
     fn info(&self, key: DeviceInfo) -> Result<Value>;
+    /// Returns `None` if the driver cannot tell. The device has an aspect for each answer.
+    fn hardware(&self, _key: HardwareInfo) -> Option<Vec<u64>> {
+        None
+    }
     fn accepts(&self, format: Format) -> bool;
     /// Whether the device is new enough for this code, whose format it accepts. It builds nothing.
     fn support(&self, _code: &Code<'_>) -> Support {

@@ -63,6 +63,24 @@ pub trait Program: Any + Send + Sync {
 /// A kernel of a built program. Several threads may launch it at once, on different streams.
 pub trait Kernel: Any + Send + Sync {
     fn info(&self) -> &KernelInfo;
+    /// How a work-group of a valid size is divided. The fastest dimension comes first.
+    fn sub_groups(&self, group: [usize; 3]) -> SubGroups {
+        SubGroups::of_size(self.info().sub_group_size, group)
+    }
+}
+
+pub struct SubGroups {
+    pub max_size: usize,
+    pub count: usize,
+}
+
+impl SubGroups {
+    /// Consecutive work-items fill each sub-group in turn.
+    pub fn of_size(size: u32, group: [usize; 3]) -> Self {
+        let max_size = size.max(1) as usize;
+        let count = group.iter().product::<usize>().div_ceil(max_size);
+        Self { max_size, count }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -80,7 +80,8 @@ pub trait Stream: Any + Send + Sync {
 
 #[derive(Clone, Copy, Default)]
 pub struct StreamOptions {
-    /// Only a stream that was made with this is asked for timed events.
+    /// Only a stream that was made with this is asked for timed events, unless its device has
+    /// `Aspect::ExtOneapiQueueProfilingTag`.
     pub timed: bool,
     pub priority: Priority,
 }

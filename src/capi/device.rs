@@ -28,6 +28,22 @@ pub unsafe extern "C" fn oxsycl_device_list(
     entry(|| put_list(catalog::get()?.devices(), give, items, capacity, count))
 }
 
+/// Lists those of the devices that `filter` accepts. It is a text such as "opencl:gpu:1,cpu", as
+/// `sycl::ext::oneapi::filter_selector` takes. If it is not valid, the error is `RUNTIME`.
+/// Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_device_list_matching(
+    filter: *const c_char,
+    items: *mut *mut oxsycl_device,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let devices = catalog::get()?.devices_matching(&text(filter, "filter")?)?;
+        put_list(devices, give, items, capacity, count)
+    })
+}
+
 /// Selects the device with the highest default score. It loads only the drivers that it has to.
 #[unsafe(no_mangle)]
 pub extern "C" fn oxsycl_device_select_default(
@@ -144,6 +160,22 @@ pub unsafe extern "C" fn oxsycl_device_get_number(
         *required(number, "number")? =
             borrow(device)?.number(choice(key, "oxsycl_device_info")?)?;
         Ok(())
+    })
+}
+
+/// `key` is an `oxsycl_hardware_info`. If the device lacks the key's aspect, the error is
+/// `FEATURE_NOT_SUPPORTED`. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_device_get_hardware_info(
+    device: *const oxsycl_device,
+    key: u32,
+    items: *mut u64,
+    capacity: usize,
+    count: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    entry(|| {
+        let list = borrow(device)?.hardware(choice(key, "oxsycl_hardware_info")?)?;
+        put_list(list, |item| item, items, capacity, count)
     })
 }
 

@@ -4,7 +4,8 @@ use super::args::{flags, oxsycl_owned, required, sized};
 use super::context::{async_handler, oxsycl_async_handler_fn};
 use super::entry::{entry, on_object};
 use super::handle::{
-    borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_queue, put, share_optional,
+    borrow, oxsycl_context, oxsycl_device, oxsycl_error, oxsycl_event, oxsycl_queue, put, share,
+    share_optional,
 };
 use crate::backend::Priority;
 use crate::base::error::Result;
@@ -155,6 +156,17 @@ pub unsafe extern "C" fn oxsycl_queue_is_empty(
         *required(empty, "empty")? = borrow(queue)?.is_empty();
         Ok(())
     })
+}
+
+/// Submits a barrier whose event has one profiling time, that at which the device reaches it. The
+/// queue needs `OXSYCL_QUEUE_FLAG_PROFILING`, unless its device has
+/// `OXSYCL_ASPECT_EXT_ONEAPI_QUEUE_PROFILING_TAG`. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_queue_submit_profiling_tag(
+    queue: *const oxsycl_queue,
+    event: Option<&mut *mut oxsycl_event>,
+) -> *mut oxsycl_error {
+    entry(|| put(event, "event", || share(queue)?.submit_profiling_tag()))
 }
 
 /// Waits for the commands submitted before the call. It returns the error if the device had a

@@ -19,9 +19,12 @@ pub use memory::{Binding, Copies, CopyCommand, FillCommand};
 pub use region::Region;
 pub use scratch::Scratch;
 
-use crate::backend::{HostKernel, Stream};
+use crate::backend::{HostKernel, NativeEvent, Stream};
 use crate::base::error::Result;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+/// A timed native event, once its command has been issued.
+pub type Timestamp = Arc<OnceLock<Arc<dyn NativeEvent>>>;
 
 // Boxing the launch would cost every submission an allocation.
 #[allow(clippy::large_enum_variant)]
@@ -32,6 +35,8 @@ pub enum Command {
     Nothing,
     /// Like `Nothing`, and every later command of the queue waits for it.
     Barrier,
+    /// A barrier that notes the device's time.
+    ProfilingTag(Timestamp),
     Launch(KernelLaunch),
     Copy(CopyCommand),
     Fill(FillCommand),
@@ -91,6 +96,7 @@ impl Command {
             Self::Host(_) | Self::UpdateHost(_) | Self::Join => Ordering::Host,
             Self::Nothing
             | Self::Barrier
+            | Self::ProfilingTag(_)
             | Self::Launch(_)
             | Self::Prefetch { .. }
             | Self::Advise { .. } => Ordering::Stream,
@@ -127,6 +133,7 @@ impl Command {
     ) -> Result<()> {
         match self {
             Self::Launch(launch) => launch.add_to(stream, scratch, reporter),
+            Self::ProfilingTag(time) => stream.record_event(true).map(|it| drop(time.set(it))),
             Self::Copy(copy) => copy.add_to(stream),
             Self::Fill(fill) => fill.add_to(stream),
             Self::Batch { batch, addresses } => batch.add_to(stream, addresses, reporter),
@@ -147,7 +154,7 @@ impl Command {
     pub fn replica(&self, object: Option<&Arc<HostKernel>>) -> Result<Self> {
         Ok(match *self {
             Self::Nothing => Self::Nothing,
-            Self::Barrier => Self::Barrier,
+            Self::Barrier | Self::ProfilingTag(_) => Self::Barrier,
             Self::Launch(ref launch) => Self::Launch(launch.replica(object)?),
             Self::Copy(ref copy) => Self::Copy(copy.clone()),
             Self::Fill(ref fill) => Self::Fill(fill.clone()),

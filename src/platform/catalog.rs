@@ -1,7 +1,7 @@
 //! Which devices there are, and choosing among them. A driver loads when it is first needed.
 
 use super::filter::{Filter, VARIABLE};
-use super::{Device, Platform};
+use super::{Device, Platform, filter_selector};
 use crate::backend::{self, Backend};
 use crate::base::abi::Errc;
 use crate::base::error::{Error, Result, c_string};
@@ -52,6 +52,19 @@ impl Catalog {
 
     pub fn devices(&self) -> Vec<Arc<Device>> {
         self.devices_of(|_| true)
+    }
+
+    /// The devices that a `filter_selector` with this text accepts.
+    pub fn devices_matching(&self, text: &str) -> Result<Vec<Arc<Device>>> {
+        let names: Vec<_> = self.backends.iter().map(|(it, _)| it.name()).collect();
+        let terms = filter_selector::parse(text, &names)?;
+        let is_wanted = |backend: &dyn Backend| {
+            (terms.iter()).any(|term| term.backend.is_none_or(|name| name == backend.name()))
+        };
+        Ok(filter_selector::matching(
+            &terms,
+            self.devices_of(is_wanted),
+        ))
     }
 
     /// Why a backend has no device, or left one out: a line for each reason.

@@ -94,7 +94,7 @@ impl Device {
     }
 
     pub fn has(&self, aspect: Aspect) -> bool {
-        self.aspects.contains(&(aspect as u64))
+        self.aspects.contains(&(aspect as u64)) || self.answers_for(aspect)
     }
 
     pub fn name(&self) -> String {
@@ -149,7 +149,13 @@ impl Device {
         }
         let answer = Box::leak(Box::new(match self.backend.info(key)? {
             Value::Text(text) => Answer::Text(c_string(&text)),
-            Value::List(_) if key == DeviceInfo::Aspects => Answer::List(self.aspects.clone()),
+            Value::List(_) if key == DeviceInfo::Aspects => Answer::List(
+                self.aspects
+                    .iter()
+                    .copied()
+                    .chain(self.hardware_aspects())
+                    .collect(),
+            ),
             Value::List(list) => Answer::List(list),
             Value::Number(number) => Answer::Number(number),
         }));

@@ -6,6 +6,8 @@ pub mod catalog;
 mod context;
 mod device;
 mod filter;
+mod filter_selector;
+mod hardware;
 mod interop;
 mod peer;
 mod pinned;

@@ -3,7 +3,7 @@
 use super::Requirements;
 use super::built_program::BuiltProgram;
 use crate::backend::{self, Entry, Grid, Spill};
-use crate::base::abi::{DeviceInfo, KernelQuery, Shape};
+use crate::base::abi::{KernelQuery, Shape};
 use crate::base::error::Result;
 use crate::process::module::Module;
 use crate::{ensure, error, trace};
@@ -22,6 +22,11 @@ pub struct BuiltKernel {
     pub assertions: Option<Arc<[String]>>,
     pub(super) requirements: Requirements,
     required_extents: Option<[usize; 3]>,
+    /// The most work-items in a work-group that the device, the code and the kernel's properties
+    /// all allow.
+    pub max_group_size: usize,
+    /// The same for each dimension, with the fastest last.
+    pub max_group_extents: [usize; 3],
     pub(super) program: Arc<BuiltProgram>,
 }
 
@@ -54,7 +59,7 @@ impl BuiltKernel {
                 .sub_group_size
                 .is_none_or(|size| size == info.sub_group_size),
             KernelNotSupported,
-            "kernel \"{name}\" requires sub-groups of {}, but its code for {} has sub-groups of {}; state the size with [[sycl::reqd_sub_group_size]] and compile with oxsycl-c++",
+            "kernel \"{name}\" requires sub-groups of {}, but its code for {} has sub-groups of {}; compile it with oxsycl-c++",
             requirements.sub_group_size.unwrap_or_default(),
             program.device,
             info.sub_group_size
@@ -64,11 +69,21 @@ impl BuiltKernel {
                 .group_size
                 .extend(info.required_group_size.iter().flatten().rev());
         }
+        let limits = &program.device.limits;
+        let max_group_size = (limits.group_size.min(info.max_group_size))
+            .min(requirements.max_linear_group_size.unwrap_or(usize::MAX));
+        let mut max_group_extents = limits.group_extents;
+        let promised = requirements.max_group_size.iter().rev();
+        for (most, promised) in max_group_extents.iter_mut().rev().zip(promised) {
+            *most = (*most).min(*promised);
+        }
         trace!(Program, "created kernel \"{name}\" in #{}", program.number);
         Ok(Arc::new(Self {
             name: name.to_owned(),
             required_extents: (!requirements.group_size.is_empty())
                 .then(|| extents(&requirements.group_size)),
+            max_group_size,
+            max_group_extents,
             code,
             module,
             constants,
@@ -107,10 +122,18 @@ impl BuiltKernel {
         &self.requirements.group_size
     }
 
+    /// The work-group size that launches are likely to have, given in the same way.
+    pub fn group_size_hint(&self) -> &[usize] {
+        &self.requirements.group_size_hint
+    }
+
     pub fn number(&self, query: KernelQuery) -> Result<u64> {
         let info = self.code.info();
-        let device = &self.program.device;
-        let most = (info.max_group_size as u64).min(device.number(DeviceInfo::MaxWorkGroupSize)?);
+        let most = match &self.requirements.max_group_size[..] {
+            [] => self.max_group_size,
+            sizes => (sizes.iter().fold(1, |all, &size| size.saturating_mul(all)))
+                .min(self.max_group_size),
+        } as u64;
         let sub_group = u64::from(info.sub_group_size.max(1));
         let required = self
             .required_extents

@@ -13,6 +13,9 @@ pub struct Requirements {
     /// Up to three sizes, in SYCL's order. Empty if any will do.
     pub group_size: Vec<usize>,
     pub group_size_hint: Vec<usize>,
+    /// The most work-items along each dimension, given like `group_size`.
+    pub max_group_size: Vec<usize>,
+    pub max_linear_group_size: Option<usize>,
     pub sub_group_size: Option<u32>,
     /// The kernel is launched with one work-item in each group. That work-item loops over the
     /// `group_size` work-items that the user asked for.
@@ -39,7 +42,7 @@ impl Requirements {
             group_size: either(&kernel.required_group_size, &self.group_size),
             group_size_hint: either(&kernel.group_size_hint, &self.group_size_hint),
             sub_group_size: kernel.required_sub_group_size.or(self.sub_group_size),
-            one_item_groups: self.one_item_groups,
+            ..self.clone()
         }
     }
 

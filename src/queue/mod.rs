@@ -7,6 +7,8 @@ mod graph;
 mod handler;
 mod held;
 mod interop;
+mod launch_queries;
+mod profiling_tag;
 mod submit;
 #[cfg(test)]
 mod tests;

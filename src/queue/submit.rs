@@ -115,7 +115,7 @@ impl Queue {
         event.start_profiling();
         let (ordering, barrier) = (
             it.command.ordering(),
-            matches!(it.command, Command::Barrier),
+            matches!(it.command, Command::Barrier | Command::ProfilingTag(_)),
         );
         self.find_dependencies(order, &event, &mut it, ordering, barrier)?;
 

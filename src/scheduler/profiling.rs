@@ -5,16 +5,19 @@ use crate::backend::NativeEvent;
 use crate::base::abi::EventTime;
 use crate::base::clock;
 use crate::base::error::Result;
+use crate::command::Timestamp;
 use crate::error;
 use std::sync::Arc;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Times {
     submit: u64,
     /// Its start and its end.
     span: Option<[Moment; 2]>,
     /// When the event ends a series of commands, the first of them.
     first: Option<Arc<Event>>,
+    /// A profiling tag has only this one time.
+    tag: Option<Timestamp>,
 }
 
 #[derive(Clone)]
@@ -30,8 +33,7 @@ impl Event {
         if self.is_profiled() {
             self.detail.lock().times = Some(Box::new(Times {
                 submit: clock::now(),
-                span: None,
-                first: None,
+                ..Times::default()
             }));
         }
     }
@@ -39,6 +41,11 @@ impl Event {
     #[inline]
     pub(super) fn is_profiled(&self) -> bool {
         self.streams.as_ref().is_some_and(|set| set.is_profiling())
+    }
+
+    /// Makes it the event of a profiling tag.
+    pub fn set_timestamp(&self, time: Timestamp) {
+        self.detail.lock().times.get_or_insert_default().tag = Some(time);
     }
 
     /// An event keeps the first span that it is given.
@@ -83,7 +90,7 @@ impl Event {
         }
     }
 
-    /// Waits for the command, unless asked when it was submitted.
+    /// Waits for the command, unless asked when it was submitted. For a profiling tag it always waits.
     pub fn time(self: &Arc<Self>, which: EventTime) -> Result<u64> {
         let times = || {
             let times = self.detail.lock().times.clone();
@@ -94,15 +101,20 @@ impl Event {
                 )
             })
         };
-        let Times { submit, first, .. } = *times()?;
+        let failed = || error!(Profiling, "the command failed, so it has no times");
+        let Times {
+            submit, first, tag, ..
+        } = *times()?;
+        if let Some(tag) = tag {
+            self.wait()?;
+            return Moment::OnDevice(tag.get().ok_or_else(failed)?.clone()).read();
+        }
         match (first, which) {
             (Some(first), EventTime::Submit | EventTime::Start) => return first.time(which),
             (None, EventTime::Submit) => return Ok(submit),
             _ => self.wait()?,
         }
-        let [start, end] = times()?
-            .span
-            .ok_or_else(|| error!(Profiling, "the command failed, so it has no times"))?;
+        let [start, end] = times()?.span.ok_or_else(failed)?;
         // A device's clock is only calibrated against ours, and the order must hold.
         let start = start.read()?.max(submit);
         if which == EventTime::Start {

@@ -4,11 +4,13 @@
 
 mod flags;
 mod functions;
+mod hardware;
 #[allow(clippy::undocumented_unsafe_blocks)]
 mod types;
 
 pub use flags::*;
 pub use functions::*;
+pub use hardware::*;
 pub use types::*;
 
 /// From Level Zero 1.6, which is newer than the headers that the other types come from.
@@ -64,6 +66,7 @@ loader! {
     zeDeviceGetCacheProperties: ze_pfnDeviceGetCacheProperties_t,
     zeDeviceGetCommandQueueGroupProperties: ze_pfnDeviceGetCommandQueueGroupProperties_t,
     zeDeviceGetGlobalTimestamps: ze_pfnDeviceGetGlobalTimestamps_t,
+    zeDevicePciGetPropertiesExt: Query<ze_device_handle_t, PciProperties>,
     zeContextCreate: ze_pfnContextCreate_t,
     zeContextDestroy: ze_pfnContextDestroy_t,
     zeMemAllocDevice: ze_pfnMemAllocDevice_t,
@@ -107,4 +110,10 @@ loader! {
     zeKernelSetIndirectAccess: ze_pfnKernelSetIndirectAccess_t,
     zesDeviceEnumMemoryModules: zes_pfnDeviceEnumMemoryModules_t,
     zesMemoryGetState: zes_pfnMemoryGetState_t,
+    zesDeviceEnumFans: EnumComponents,
+    zesDeviceEnumFrequencyDomains: EnumComponents,
+    zesDeviceEnumPowerDomains: EnumComponents,
+    zesFanGetState: FanGetState,
+    zesFrequencyGetState: Query<*mut std::ffi::c_void, FrequencyState>,
+    zesPowerGetProperties: Query<*mut std::ffi::c_void, PowerProperties>,
 }

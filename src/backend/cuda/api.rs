@@ -66,8 +66,13 @@ pub enum Attribute {
     Integrated = 18,
     CanMapHostMemory = 19,
     EccEnabled = 32,
+    PciBusId = 33,
+    PciDeviceId = 34,
+    MemoryClockRate = 36,
+    GlobalMemoryBusWidth = 37,
     L2CacheSize = 38,
     UnifiedAddressing = 41,
+    PciDomainId = 50,
     ComputeCapabilityMajor = 75,
     ComputeCapabilityMinor = 76,
     ManagedMemory = 83,
@@ -75,6 +80,7 @@ pub enum Attribute {
     PageableMemoryAccess = 88,
     ConcurrentManagedAccess = 89,
     MaxSharedMemoryPerBlockOptin = 97,
+    GpuPciDeviceId = 139,
 }
 
 /// One half of `CUDA_MEMCPY2D`.
@@ -129,6 +135,7 @@ functions! {
     cuDeviceGetCount(*mut c_int);
     cuDeviceGet(*mut c_int, c_int);
     cuDeviceGetName(*mut c_char, c_int, c_int);
+    cuDeviceGetUuid_v2(*mut [u8; 16], c_int);
     cuDeviceGetAttribute(*mut c_int, Attribute, c_int);
     cuDeviceCanAccessPeer(*mut c_int, c_int, c_int);
     cuDeviceGetP2PAttribute(*mut c_int, c_int, c_int, c_int);

@@ -9,7 +9,7 @@ use crate::backend::shared::handle::Raw;
 use crate::backend::shared::tiles::Limits;
 use crate::backend::shared::{own, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
-use crate::base::abi::{Aspect, DeviceInfo, DeviceType, PeerAccess};
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType, HardwareInfo, PeerAccess};
 use crate::base::error::Result;
 use crate::ensure;
 use parking_lot::{Mutex, RwLock};
@@ -205,6 +205,7 @@ impl Device {
             ),
             (self.has(PageableMemoryAccess), Aspect::UsmSystemAllocations),
             (true, Aspect::ExtIntelFreeMemory),
+            (true, Aspect::ExtOneapiQueueProfilingTag),
             // PTX has indirect calls from sm_20 on.
             (self.capability() >= 20, Aspect::ExtOneapiVirtualFunctions),
         ];
@@ -276,6 +277,10 @@ impl backend::Device for Device {
             ProfilingTimerResolution => number(500),
             PrintfBufferSize => number(1 << 20),
         })
+    }
+
+    fn hardware(&self, key: HardwareInfo) -> Option<Vec<u64>> {
+        super::hardware::ask(*self, key)
     }
 
     fn accepts(&self, format: Format) -> bool {

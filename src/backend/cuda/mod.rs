@@ -9,6 +9,7 @@ mod event;
 mod extract;
 mod fill;
 mod graph;
+mod hardware;
 mod interop;
 mod peer;
 mod program;

@@ -9,7 +9,7 @@ use crate::backend::shared::spirv::FloatAtomics;
 use crate::backend::shared::tiles::Limits;
 use crate::backend::shared::{spirv_version, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
-use crate::base::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType, HardwareInfo};
 use crate::base::error::Result;
 use crate::{ensure, error};
 use parking_lot::Mutex;
@@ -43,7 +43,7 @@ unsafe impl Sync for Facts {}
 
 fn float_atomics(driver: &Identity, device: ze_device_handle_t) -> Result<FloatAtomics> {
     let mut answer: FloatAtomicProperties = blank(ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES);
-    if (driver.extensions.split(' ')).any(|name| name == "ZE_extension_float_atomics") {
+    if driver.has_extension("ZE_extension_float_atomics") {
         let mut module = ze_device_module_properties_t {
             pNext: (&raw mut answer).cast(),
             ..blank(ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES)
@@ -158,13 +158,12 @@ impl Device {
     /// Sums the free memory of the device's memory modules, of which an integrated GPU may have
     /// none.
     fn free_memory(&self) -> Result<u64> {
-        // Sysman takes a device's handle only if the driver started with this variable set.
-        let modules = match std::env::var("ZES_ENABLE_SYSMAN").as_deref() {
+        let modules = match super::hardware::has_sysman() {
             // SAFETY: `list` passes room for `count` items.
-            Ok("1") => list(std::ptr::null_mut(), |count, items| unsafe {
+            true => list(std::ptr::null_mut(), |count, items| unsafe {
                 call!(zesDeviceEnumMemoryModules(self.raw(), count, items))
             })?,
-            _ => Vec::new(),
+            false => Vec::new(),
         };
         ensure!(
             !modules.is_empty(),
@@ -187,6 +186,7 @@ impl Device {
             access.hostAllocCapabilities,
             access.sharedSingleDeviceAllocCapabilities,
         );
+        let has_timer = self.0.general.timerResolution != 0;
         let aspects = [
             (true, self.kind().1),
             (self.computes_with(ZE_DEVICE_MODULE_FLAG_FP16), Aspect::Fp16),
@@ -197,7 +197,8 @@ impl Device {
             ),
             (true, Aspect::OnlineCompiler),
             (true, Aspect::OnlineLinker),
-            (self.0.general.timerResolution != 0, Aspect::QueueProfiling),
+            (has_timer, Aspect::QueueProfiling),
+            (has_timer, Aspect::ExtOneapiQueueProfilingTag),
             (
                 usable(access.deviceAllocCapabilities),
                 Aspect::UsmDeviceAllocations,
@@ -304,6 +305,10 @@ impl backend::Device for Device {
             LocalMemType => number(1),
             SubGroupIndependentForwardProgress => number(0),
         })
+    }
+
+    fn hardware(&self, key: HardwareInfo) -> Option<Vec<u64>> {
+        super::hardware::ask(self, key)
     }
 
     fn accepts(&self, format: Format) -> bool {

@@ -5,6 +5,7 @@ mod api;
 mod context;
 mod device;
 mod event;
+mod hardware;
 mod interop;
 mod kernel;
 mod native_work;
@@ -89,6 +90,10 @@ fn drivers() -> Result<Vec<ze_driver_handle_t>> {
 }
 
 impl Identity {
+    fn has_extension(&self, name: &str) -> bool {
+        self.extensions.split(' ').any(|own| own == name)
+    }
+
     fn new(driver: ze_driver_handle_t) -> Result<Self> {
         let mut version = 0;
         // SAFETY: the output is valid.

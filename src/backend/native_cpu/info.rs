@@ -2,7 +2,8 @@
 
 use super::super::Value;
 use super::{memory, thread};
-use crate::base::abi::{Aspect, DeviceInfo, DeviceType, PlatformInfo};
+use crate::backend::shared::hardware::host_processor;
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType, HardwareInfo, PlatformInfo};
 use crate::base::environment;
 use crate::base::error::Result;
 use std::fs::File;
@@ -13,7 +14,7 @@ pub const MAX_GROUP_SIZE: usize = 1024;
 pub const LOCAL_MEMORY: usize = 256 << 10;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-const ASPECTS: [Aspect; 15] = [
+const ASPECTS: [Aspect; 16] = [
     Aspect::Cpu,
     Aspect::HostDebuggable,
     Aspect::Fp16,
@@ -29,6 +30,7 @@ const ASPECTS: [Aspect; 15] = [
     Aspect::UsmAtomicSharedAllocations,
     Aspect::UsmSystemAllocations,
     Aspect::ExtOneapiVirtualFunctions,
+    Aspect::ExtOneapiQueueProfilingTag,
 ];
 
 pub fn platform(key: PlatformInfo) -> &'static str {
@@ -104,6 +106,22 @@ pub fn device(key: DeviceInfo) -> Result<Value> {
         ErrorCorrectionSupport | SubGroupIndependentForwardProgress => number(0),
         FreeMemory => Value::Number(memory::available()?),
     })
+}
+
+pub fn hardware(key: HardwareInfo) -> Option<Vec<u64>> {
+    match key {
+        HardwareInfo::Architecture => host_processor(),
+        // A processor has no PCI id. The extension then asks for its version and configuration.
+        HardwareInfo::DeviceId => {
+            let field = |name| processor(name)?.parse::<u64>().ok();
+            let model = field("cpu family")? << 12 | field("model")? << 4;
+            let (stepping, cores) = (field("stepping"), field("cpu cores"));
+            Some(vec![
+                cores.unwrap_or(0) << 20 | model | stepping.unwrap_or(0),
+            ])
+        }
+        _ => None,
+    }
 }
 
 /// A field of the first processor in `/proc/cpuinfo`.

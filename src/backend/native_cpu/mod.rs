@@ -33,7 +33,7 @@ pub use red_zones::LocalLayout;
 use super::{
     Backend, Behavior, Code, Context, Device, Discovery, Format, Platform, Program, Stream, Value,
 };
-use crate::base::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
+use crate::base::abi::{BackendKind, DeviceInfo, HardwareInfo, PlatformInfo, UsmKind};
 use crate::base::error::Result;
 use std::sync::Arc;
 
@@ -84,6 +84,10 @@ impl Platform for Cpu {
 impl Device for Cpu {
     fn info(&self, key: DeviceInfo) -> Result<Value> {
         info::device(key)
+    }
+
+    fn hardware(&self, key: HardwareInfo) -> Option<Vec<u64>> {
+        info::hardware(key)
     }
 
     fn accepts(&self, format: Format) -> bool {

@@ -4,7 +4,7 @@ use super::api::*;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::{spirv_version, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
-use crate::base::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType, HardwareInfo};
 use crate::base::error::Result;
 use crate::{ensure, error};
 use opencl3::device::get_device_data;
@@ -63,7 +63,7 @@ impl Device {
         Ok(device)
     }
 
-    fn data(&self, name: cl_device_info) -> Result<Vec<u8>> {
+    pub fn data(&self, name: cl_device_info) -> Result<Vec<u8>> {
         query("clGetDeviceInfo", || get_device_data(self.id.0, name))
     }
 
@@ -380,6 +380,10 @@ impl backend::Device for Device {
             let unknown = || error!(FeatureNotSupported, "OpenCL has no query for {key:?}");
             self.list(key).map(Value::List).ok_or_else(unknown)
         }
+    }
+
+    fn hardware(&self, key: HardwareInfo) -> Option<Vec<u64>> {
+        super::hardware::ask(self, key)
     }
 
     fn accepts(&self, format: Format) -> bool {

@@ -86,6 +86,28 @@ fn size_of_type(name: &str) -> Option<usize> {
     }
 }
 
+/// Returns `None` if the device has no sub-groups.
+fn sub_group_number(
+    program: &Program,
+    kernel: cl_kernel,
+    name: cl_kernel_sub_group_info,
+    group: [usize; 3],
+) -> Option<usize> {
+    program.device.has_opencl_2_1().then_some(())?;
+    let mut number: usize = 0;
+    let asked = call!(clGetKernelSubGroupInfo(
+        kernel,
+        program.device.id.0,
+        name,
+        size_of_val(&group),
+        group.as_ptr().cast(),
+        size_of::<usize>(),
+        (&raw mut number).cast(),
+        null_mut()
+    ));
+    asked.ok().map(|()| number)
+}
+
 impl Kernel {
     pub fn new(program: Arc<Program>, entry: &Entry) -> Result<Self> {
         let (_, entry) = program.symbols.resolve(entry)?;
@@ -103,21 +125,9 @@ impl Kernel {
         };
         let max_group_size = size(CL_KERNEL_WORK_GROUP_SIZE)?;
         let group = required_group_size.unwrap_or([max_group_size, 1, 1]);
-        // A device without sub-groups refuses the query, and each work-item is then a sub-group of
-        // its own.
-        let mut sub_group_size: usize = 1;
-        if program.device.has_opencl_2_1() {
-            let _ = call!(clGetKernelSubGroupInfo(
-                kernel,
-                device,
-                CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
-                size_of_val(&group),
-                group.as_ptr().cast(),
-                size_of::<usize>(),
-                (&raw mut sub_group_size).cast(),
-                null_mut()
-            ));
-        }
+        // Without sub-groups, each work-item is a sub-group of its own.
+        let largest = CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE;
+        let sub_group_size = sub_group_number(&program, kernel, largest, group).unwrap_or(1);
         let info = KernelInfo {
             signature: entry.signature.clone(),
             max_group_size,
@@ -267,5 +277,15 @@ fn declare<T: ?Sized>(kernel: cl_kernel, name: cl_kernel_exec_info, value: &T) -
 impl backend::Kernel for Kernel {
     fn info(&self) -> &KernelInfo {
         &self.info
+    }
+
+    /// A driver may choose the sub-groups' size by the work-group's, or end them with each row.
+    fn sub_groups(&self, group: [usize; 3]) -> backend::SubGroups {
+        let ask = |name| sub_group_number(&self.program, self.lent().ok()?, name, group);
+        let plain = backend::SubGroups::of_size(self.info.sub_group_size, group);
+        backend::SubGroups {
+            max_size: ask(CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE).unwrap_or(plain.max_size),
+            count: ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE).unwrap_or(plain.count),
+        }
     }
 }

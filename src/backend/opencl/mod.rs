@@ -4,6 +4,7 @@
 mod api;
 mod context;
 mod device;
+mod hardware;
 mod import;
 mod interop;
 mod kernel;

@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod fill;
 pub mod handle;
+pub mod hardware;
 pub mod lingering;
 pub mod memory;
 pub mod spirv;

@@ -74,6 +74,26 @@ pub enum Aspect {
     ExtIntelFreeMemory = 1003,
     /// Memory can be allocated and freed by commands. Since 1.1.
     ExtOneapiAsyncMemoryAlloc = 1004,
+    /// A queue takes profiling tags even if it was made without profiling. Since 1.1.
+    ExtOneapiQueueProfilingTag = 1100,
+    /// Each of these says that the device answers one `oxsycl_hardware_info`. Since 1.1.
+    ExtIntelPciAddress = 1101,
+    ExtIntelGpuEuCount = 1102,
+    ExtIntelGpuEuSimdWidth = 1103,
+    ExtIntelGpuSlices = 1104,
+    ExtIntelGpuSubslicesPerSlice = 1105,
+    ExtIntelGpuEuCountPerSubslice = 1106,
+    ExtIntelGpuHwThreadsPerEu = 1107,
+    ExtIntelMaxMemBandwidth = 1108,
+    ExtIntelDeviceInfoUuid = 1109,
+    ExtIntelDeviceId = 1110,
+    ExtIntelMemoryClockRate = 1111,
+    ExtIntelMemoryBusWidth = 1112,
+    ExtIntelCurrentClockThrottleReasons = 1113,
+    ExtIntelFanSpeed = 1114,
+    ExtIntelPowerLimits = 1115,
+    ExtIntelDeviceInfoLuid = 1116,
+    ExtIntelDeviceInfoNodeMask = 1117,
 }
 
 /// What one device may do with the device memory of another. Since 1.1.

@@ -86,3 +86,58 @@ pub enum DeviceInfo {
     /// In bytes, at this moment. It needs `OXSYCL_ASPECT_EXT_INTEL_FREE_MEMORY`.
     FreeMemory = 223,
 }
+
+/// A fact about a device's hardware. Every answer is a list, of one number unless it says
+/// otherwise. All devices answer the first two, and each of the rest has an aspect. Since 1.1.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum HardwareInfo {
+    /// An `oxsycl_architecture_family`, and the version within it.
+    Architecture = 0,
+    /// The number of units on each of which a whole work-group runs, such as multiprocessors.
+    ComputeUnits = 1,
+    /// Domain, bus, device and function.
+    PciAddress = 2,
+    /// The number of an Intel GPU's execution units (EUs).
+    EuCount = 3,
+    EuSimdWidth = 4,
+    Slices = 5,
+    SubslicesPerSlice = 6,
+    EusPerSubslice = 7,
+    ThreadsPerEu = 8,
+    /// In bytes a second.
+    MemoryBandwidth = 9,
+    /// 16 bytes.
+    Uuid = 10,
+    /// The PCI device id, or for a CPU a number that stands for its model.
+    DeviceId = 11,
+    /// In MHz.
+    MemoryClockRate = 12,
+    /// In bits.
+    MemoryBusWidth = 13,
+    /// What holds the clock down at this moment: any of 0 power_cap, 1 current_limit,
+    /// 2 thermal_limit, 3 psu_alert, 4 sw_range, 5 hw_range and 6 other.
+    ThrottleReasons = 14,
+    /// As a percentage, at this moment. It is signed, and -1 means unknown.
+    FanSpeed = 15,
+    /// The least and the most, in milliwatts. They are signed, and -1 means unknown.
+    PowerLimits = 16,
+    /// 8 bytes.
+    Luid = 17,
+    NodeMask = 18,
+}
+
+/// A family of architectures. Within one, a later architecture has a higher version. Since 1.1.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArchitectureFamily {
+    Unknown = 0,
+    /// An x86-64 processor. The version is 0.
+    X86 = 1,
+    /// The version is 1255 for IP version 12.55, and 0 if the driver does not say.
+    IntelGpu = 2,
+    /// The version is 860 for compute capability 8.6.
+    NvidiaGpu = 3,
+    /// The version is 0x90a for gfx90a, and 0 if the driver does not say.
+    AmdGpu = 4,
+}

@@ -47,3 +47,24 @@ pub enum KernelQuery {
     MaxSubGroupSize = 6,
     CompileSubGroupSize = 7,
 }
+
+/// What a kernel's launches on a queue may be, and how they run. Each answer is 0 if the kernel
+/// cannot be launched in that way. Since 1.1.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromPrimitive)]
+pub enum LaunchQuery {
+    /// The most work-items in a work-group.
+    MaxGroupSize = 0,
+    /// The most along the dimension that varies fastest.
+    MaxGroupSizeX = 1,
+    MaxGroupSizeY = 2,
+    MaxGroupSizeZ = 3,
+    /// The most work-groups in one launch. This query and the later ones take a work-group size.
+    MaxGroups = 4,
+    MaxSubGroupSize = 5,
+    /// The number of sub-groups in each work-group.
+    SubGroups = 6,
+}
+
+/// As every size of a work-group, it leaves the choice to the library. Since 1.1.
+pub const OXSYCL_GROUP_SIZE_AUTO: u64 = 0x4000_0000_0000_0000;

@@ -14,7 +14,8 @@ use std::ffi::c_void;
 
 /// Sets the range of the launch, before or after the kernel is set. Without a range, the kernel is
 /// a single task. `shape` is an `oxsycl_shape`. The arrays hold `dimensions` values, the last of
-/// which varies fastest. `local` is read only for `ND_RANGE`, and `offset` may be null.
+/// which varies fastest. `local` is read only for `ND_RANGE`, and may be all
+/// `OXSYCL_GROUP_SIZE_AUTO`. `offset` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_handler_set_range(
     handler: *mut oxsycl_handler,

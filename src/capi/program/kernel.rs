@@ -1,12 +1,13 @@
 //! Questions about kernels and their ids. A text lives as long as the handle that gave it.
 
 use super::answer;
-use crate::capi::args::{choice, put_list, slice, text};
+use crate::capi::args::{choice, put_list, required, slice, text};
 use crate::capi::entry::entry;
 use crate::capi::handle::{
     borrow, give, oxsycl_bundle, oxsycl_device, oxsycl_device_image, oxsycl_error, oxsycl_handler,
-    oxsycl_kernel, oxsycl_kernel_id, read_handler, share, share_optional,
+    oxsycl_kernel, oxsycl_kernel_id, oxsycl_queue, read_handler, share, share_optional,
 };
+use crate::ensure;
 use crate::program::registry;
 use std::ffi::{c_char, c_void};
 
@@ -65,6 +66,26 @@ pub unsafe extern "C" fn oxsycl_kernel_get_number(
     })
 }
 
+/// `query` is an `oxsycl_launch_query`. If it takes a work-group size, `sizes` holds `dimensions`
+/// values in SYCL's order, and `local_bytes` is the local memory that the launch adds. Otherwise
+/// `dimensions` may be 0. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_kernel_get_launch_number(
+    kernel: *const oxsycl_kernel,
+    queue: *const oxsycl_queue,
+    query: u32,
+    dimensions: u32,
+    sizes: *const usize,
+    local_bytes: usize,
+    number: Option<&mut usize>,
+) -> *mut oxsycl_error {
+    answer(number, "number", || {
+        let query = choice(query, "oxsycl_launch_query")?;
+        let sizes = slice(sizes, dimensions as usize, "sizes")?;
+        borrow(queue)?.launch_number(&*borrow(kernel)?, query, sizes, local_bytes)
+    })
+}
+
 /// Lists the required work-group size: up to three values in SYCL's order, or none if any size will
 /// do.
 #[unsafe(no_mangle)]
@@ -103,6 +124,35 @@ pub unsafe extern "C" fn oxsycl_handler_check_group_size(
         borrow(kernel)?
             .built_for(&queue.context, queue.device(), None)?
             .check_sizes(sizes)
+    })
+}
+
+/// Gives the work-group size that `OXSYCL_GROUP_SIZE_AUTO` stands for in a launch of this kernel.
+/// `global` holds `dimensions` sizes in SYCL's order, and `local` gets as many. Since 1.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn oxsycl_handler_choose_group_size(
+    handler: *const oxsycl_handler,
+    kernel: *const oxsycl_kernel,
+    dimensions: u32,
+    global: *const usize,
+    local: *mut usize,
+) -> *mut oxsycl_error {
+    read_handler(handler, |handler| {
+        ensure!(
+            (1..=3).contains(&dimensions),
+            NdRange,
+            "a range has 1, 2 or 3 dimensions, not {dimensions}"
+        );
+        let global = slice(global, dimensions as usize, "global")?;
+        let local = required(std::ptr::NonNull::new(local), "local")?;
+        let chosen = handler.choose_group_size(&*borrow(kernel)?, global)?;
+        // SAFETY: the caller gives room for `dimensions` sizes.
+        unsafe {
+            local
+                .as_ptr()
+                .copy_from(chosen.as_ptr(), dimensions as usize)
+        };
+        Ok(())
     })
 }
 

@@ -57,6 +57,13 @@ pub struct oxsycl_kernel_desc {
     pub required_sub_group_size: u64,
     /// `OXSYCL_KERNEL_FLAG_` values.
     pub flags: u64,
+    /// The most work-items along each dimension of a work-group, given like `required_group_size`.
+    /// Since 1.1.
+    pub max_group_size: [usize; 3],
+    /// The most work-items in a work-group. 0 allows any number. Since 1.1.
+    pub max_linear_group_size: usize,
+    /// The size that launches are likely to have, given like `required_group_size`. Since 1.1.
+    pub group_size_hint: [usize; 3],
 }
 
 /// # Safety
@@ -92,16 +99,15 @@ unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
         },
     };
     let sub_group_size = u32::try_from(desc.required_sub_group_size).unwrap_or(u32::MAX);
+    let sizes = |sizes: [usize; 3]| sizes.into_iter().take_while(|&size| size != 0).collect();
     let requirements = Requirements {
         aspects: aspects.to_vec(),
-        group_size: desc
-            .required_group_size
-            .into_iter()
-            .take_while(|&size| size != 0)
-            .collect(),
+        group_size: sizes(desc.required_group_size),
+        group_size_hint: sizes(desc.group_size_hint),
+        max_group_size: sizes(desc.max_group_size),
+        max_linear_group_size: Some(desc.max_linear_group_size).filter(|&size| size != 0),
         sub_group_size: (sub_group_size != 0).then_some(sub_group_size),
         one_item_groups: flags(desc.flags, OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS, "kernel")? != 0,
-        ..Requirements::default()
     };
     Ok(Description {
         name,

@@ -77,7 +77,7 @@ impl Recorded {
 impl Node {
     pub fn of(recorded: Recorded) -> Self {
         let kind = match recorded.command {
-            Command::Barrier => NodeKind::Barrier,
+            Command::Barrier | Command::ProfilingTag(_) => NodeKind::Barrier,
             Command::Launch(_) => NodeKind::Kernel,
             Command::Copy(_) | Command::UpdateHost(_) => NodeKind::Copy,
             Command::Fill(_) => NodeKind::Fill,

@@ -1,14 +1,17 @@
 //! Whether a device can run a launch of this size, and which size suits it.
 
 use crate::backend::Grid;
-use crate::base::abi::{DeviceType, Shape};
+use crate::base::abi::{DeviceType, OXSYCL_GROUP_SIZE_AUTO, Shape};
 use crate::base::error::Result;
 use crate::platform::Device;
 use crate::program::BuiltKernel;
 use crate::{ensure, error};
 
+/// A work-group size that suits most kernels.
+const USUAL_GROUP: usize = 256;
+
 #[inline]
-pub(super) fn check(
+pub(in crate::queue) fn check(
     grid: &Grid,
     local_memory: Option<usize>,
     built: &BuiltKernel,
@@ -62,19 +65,19 @@ fn check_groups(
     let size = local
         .iter()
         .fold(1usize, |size, extent| size.saturating_mul(*extent));
-    let most = limits.group_size.min(info.max_group_size);
+    let most = built.max_group_size;
     ensure!(
         size <= most,
         NdRange,
         "kernel {name}: the work-group size {local:?} is above the {most} work-items that {device} \
          allows it; use smaller work-groups"
     );
-    let extents = &limits.group_extents[3 - dimensions..];
+    let extents = &built.max_group_extents[3 - dimensions..];
     ensure!(
         local.iter().zip(extents).all(|(local, most)| local <= most),
         NdRange,
         "kernel {name}: the work-group size {local:?} is above {extents:?}, the most that {device} \
-         allows in each dimension; put the long side last"
+         allows it in each dimension; put the long side last"
     );
     let groups = &limits.groups[3 - dimensions..];
     ensure!(
@@ -96,15 +99,70 @@ fn check_groups(
     Ok(())
 }
 
+/// Whether the launch leaves its work-group size to the library.
+#[inline]
+pub(super) fn is_automatic(grid: &Grid) -> bool {
+    let local = &grid.local[..grid.dimensions as usize];
+    local
+        .iter()
+        .all(|&size| size as u64 == OXSYCL_GROUP_SIZE_AUTO)
+}
+
+/// A work-group size that divides the global size. If none is valid, `check` says why.
+#[inline(never)]
+pub(super) fn choose(global: &[usize], built: &BuiltKernel, device: &Device) -> [usize; 3] {
+    let (dimensions, limits) = (global.len(), &device.limits);
+    let mut local = [1; 3];
+    let required = built.required_group_size();
+    if !required.is_empty() {
+        let sizes = local[..dimensions].iter_mut().rev();
+        sizes
+            .zip(required.iter().rev())
+            .for_each(|(size, required)| *size = *required);
+        return local;
+    }
+    let extents = &built.max_group_extents[3 - dimensions..];
+    let divisors = |d: usize, least: usize, most: usize| {
+        (least.max(1)..=most.min(extents[d]).min(global[d]))
+            .filter(move |&size| global[d].is_multiple_of(size))
+    };
+    // A long dimension may need several work-items in each group, or it would have too many groups.
+    for (d, most_groups) in limits.groups[3 - dimensions..].iter().enumerate() {
+        let least = global[d].div_ceil((*most_groups).max(1));
+        local[d] = divisors(d, least, usize::MAX).next().unwrap_or(1);
+    }
+    let product = |sizes: &[usize]| {
+        sizes
+            .iter()
+            .fold(1, |all: usize, &size| all.saturating_mul(size))
+    };
+    let wanted = match (built.group_size_hint(), device.kind) {
+        // Each of a CPU's threads should get a group.
+        ([], DeviceType::Cpu) => USUAL_GROUP.min(product(global) / limits.compute_units.max(1)),
+        ([], _) => USUAL_GROUP,
+        (hint, _) => product(hint),
+    };
+    let wanted = wanted.min(built.max_group_size);
+    for d in (0..dimensions).rev() {
+        let (least, others) = (local[d], product(&local) / local[d]);
+        // A sub-group that is partly empty wastes its other lanes.
+        let multiple = built.code.info().preferred_group_multiple;
+        let mut fitting = divisors(d, least, wanted / others).rev().peekable();
+        let largest = fitting.peek().copied().unwrap_or(least);
+        local[d] =
+            (fitting.find(|size| (size * others).is_multiple_of(multiple))).unwrap_or(largest);
+    }
+    local
+}
+
 /// The number and size of the work-groups that should stride over `items`.
 pub(super) fn advise(device: &Device, items: usize, local_bytes: usize) -> (usize, usize) {
     /// Enough to even out a CPU's threads, and to fill a GPU's multiprocessors.
     const GROUPS_PER_UNIT: usize = 8;
-    const GPU_GROUP: usize = 256;
     let limits = &device.limits;
     let size = match device.kind {
         DeviceType::Cpu => 1,
-        _ => GPU_GROUP
+        _ => USUAL_GROUP
             .min(limits.group_size)
             .min(limits.local_memory / 2 / local_bytes.max(1)),
     };

@@ -194,6 +194,13 @@ impl Handler {
         Ok(grid::advise(self.queue()?.device(), items, local_bytes))
     }
 
+    /// The work-group size that a launch of the kernel gets if it leaves the choice to the library.
+    pub fn choose_group_size(&self, kernel: &Kernel, global: &[usize]) -> Result<[usize; 3]> {
+        let queue = self.queue()?;
+        let built = kernel.built_for(&queue.context, queue.device(), None)?;
+        Ok(grid::choose(global, &built, queue.device()))
+    }
+
     pub fn use_bundle(&mut self, bundle: Arc<Bundle>) -> Result<()> {
         ensure!(
             Arc::ptr_eq(bundle.context(), &self.queue()?.context),
@@ -277,6 +284,10 @@ impl Handler {
         }
         if takes(ArgumentKind::Constants) {
             command.constants = settings.constants_table(built);
+        }
+        if grid::is_automatic(&settings.grid) {
+            let global = &settings.grid.global[..settings.grid.dimensions as usize];
+            settings.grid.local = grid::choose(global, built, queue.device());
         }
         grid::check(&settings.grid, settings.local_memory, built, queue.device())?;
         command.launch.grid = settings.grid;

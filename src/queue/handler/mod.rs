@@ -2,7 +2,7 @@
 
 mod allocation;
 mod arguments;
-mod grid;
+pub(super) mod grid;
 mod host_task;
 mod launch;
 mod memory;

@@ -225,12 +225,20 @@ int cuDeviceGetName(char *out, int room, int device) {
   return success;
 }
 
+int cuDeviceGetUuid_v2(char *out, int device) {
+  std::memset(out, 1 + device, 16);
+  return success;
+}
+
 int cuDeviceGetAttribute(int *out, int attribute, int device) {
   const int capability = setting("MOCK_CUDA_GPUS", "90 90", device);
   // The numbers are those of CUdevice_attribute. The rest, the link's atomics among them, are 0.
-  const std::map<int, int> known = {{1, 1024},  {2, 1024},  {3, 1024},  {4, 64},  {5, 65535},
-                                    {6, 65535}, {7, 65535}, {8, 49152}, {10, 32}, {11, INT32_MAX},
-                                    {16, 4},    {19, 1},    {41, 1},    {83, 1},  {89, 1}};
+  const std::map<int, int> known = {
+      {1, 1024},     {2, 1024},       {3, 1024},        {4, 64},
+      {5, 65535},    {6, 65535},      {7, 65535},       {8, 49152},
+      {10, 32},      {11, INT32_MAX}, {16, 4},          {19, 1},
+      {41, 1},       {83, 1},         {89, 1},          {33, 0x17 + device},
+      {36, 2619000}, {37, 5120},      {139, 0x233010de}};
   if (attribute == 75 || attribute == 76)
     return give(out, attribute == 75 ? capability / 10 : capability % 10);
   return give(out, known.count(attribute) != 0 ? known.at(attribute) : 0);

@@ -1,10 +1,12 @@
 // One driver with one device, whose limits are like a GPU's, and its memory.
 #pragma once
 
+#include "hardware.hpp"
 #include "objects.hpp"
 
 #include <chrono>
 #include <cstring>
+#include <utility>
 
 namespace driver {
 
@@ -79,9 +81,13 @@ inline ze_result_t DriverGetProperties(ze_driver_handle_t, ze_driver_properties_
 
 inline ze_result_t DriverGetExtensionProperties(ze_driver_handle_t, uint32_t *count,
                                                 ze_driver_extension_properties_t *out) {
-  return answer(count, out, 1, [](ze_driver_extension_properties_t &extension, uint32_t) {
-    extension = {ZE_GLOBAL_OFFSET_EXP_NAME, ZE_GLOBAL_OFFSET_EXP_VERSION_1_0};
-  });
+  static const ze_driver_extension_properties_t known[] = {
+      {ZE_GLOBAL_OFFSET_EXP_NAME, ZE_GLOBAL_OFFSET_EXP_VERSION_1_0},
+      {ZE_DEVICE_LUID_EXT_NAME, ZE_DEVICE_LUID_EXT_VERSION_1_0},
+      {ZE_DEVICE_MEMORY_PROPERTIES_EXT_NAME, ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_1_0}};
+  return answer(
+      count, out, std::size(known),
+      [](ze_driver_extension_properties_t &extension, uint32_t i) { extension = known[i]; });
 }
 
 inline ze_result_t DeviceGet(ze_driver_handle_t, uint32_t *count, ze_device_handle_t *devices) {
@@ -91,6 +97,7 @@ inline ze_result_t DeviceGet(ze_driver_handle_t, uint32_t *count, ze_device_hand
 }
 
 inline ze_result_t DeviceGetProperties(ze_device_handle_t, ze_device_properties_t *out) {
+  void *extension = std::exchange(out->pNext, nullptr);
   const bool in_hertz = out->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
   if (!in_hertz) expect(out, ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
   out->type = std::getenv("ZE_TEST_GPU") ? ZE_DEVICE_TYPE_GPU : ZE_DEVICE_TYPE_CPU;
@@ -101,6 +108,7 @@ inline ze_result_t DeviceGetProperties(ze_device_handle_t, ze_device_properties_
   out->numEUsPerSubslice = device_info<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
   out->timerResolution = in_hertz ? ticks_per_second : 1'000'000'000 / ticks_per_second;
   out->timestampValidBits = out->kernelTimestampValidBits = timestamp_bits;
+  describe_identity(*out, extension);
   std::snprintf(out->name, sizeof out->name, "Level Zero test device");
   return ZE_RESULT_SUCCESS;
 }
@@ -149,7 +157,9 @@ inline ze_result_t DeviceGetMemoryAccessProperties(ze_device_handle_t,
 inline ze_result_t DeviceGetMemoryProperties(ze_device_handle_t, uint32_t *count,
                                              ze_device_memory_properties_t *out) {
   return answer(count, out, 1, [](ze_device_memory_properties_t &memory, uint32_t) {
+    void *extension = std::exchange(memory.pNext, nullptr);
     expect(&memory, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
+    describe_speed(memory, extension);
     memory.totalSize = device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
   });
 }

@@ -160,6 +160,7 @@ ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t, ze_device_dditable_t *tab
   SERVE(Device, GetCacheProperties);
   SERVE(Device, GetCommandQueueGroupProperties);
   SERVE(Device, GetGlobalTimestamps);
+  SERVE(Device, PciGetPropertiesExt);
   return ZE_RESULT_SUCCESS;
 }
 
@@ -242,6 +243,24 @@ ze_result_t zeGetKernelExpProcAddrTable(ze_api_version_t, ze_kernel_exp_dditable
 
 ze_result_t zesGetDeviceProcAddrTable(ze_api_version_t, zes_device_dditable_t *table) {
   SERVE_AS(zes, Device, EnumMemoryModules);
+  SERVE_AS(zes, Device, EnumFans);
+  SERVE_AS(zes, Device, EnumFrequencyDomains);
+  SERVE_AS(zes, Device, EnumPowerDomains);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zesGetFanProcAddrTable(ze_api_version_t, zes_fan_dditable_t *table) {
+  SERVE_AS(zes, Fan, GetState);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zesGetFrequencyProcAddrTable(ze_api_version_t, zes_frequency_dditable_t *table) {
+  SERVE_AS(zes, Frequency, GetState);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t zesGetPowerProcAddrTable(ze_api_version_t, zes_power_dditable_t *table) {
+  SERVE_AS(zes, Power, GetProperties);
   return ZE_RESULT_SUCCESS;
 }
 
@@ -277,15 +296,12 @@ EMPTY(zetGetDebug, void);
 EMPTY(zesGetDriver, zes_driver_dditable_t);
 EMPTY(zesGetScheduler, zes_scheduler_dditable_t);
 EMPTY(zesGetPerformanceFactor, zes_performance_factor_dditable_t);
-EMPTY(zesGetPower, zes_power_dditable_t);
-EMPTY(zesGetFrequency, zes_frequency_dditable_t);
 EMPTY(zesGetEngine, zes_engine_dditable_t);
 EMPTY(zesGetStandby, zes_standby_dditable_t);
 EMPTY(zesGetFirmware, zes_firmware_dditable_t);
 EMPTY(zesGetFabricPort, zes_fabric_port_dditable_t);
 EMPTY(zesGetTemperature, zes_temperature_dditable_t);
 EMPTY(zesGetPsu, zes_psu_dditable_t);
-EMPTY(zesGetFan, zes_fan_dditable_t);
 EMPTY(zesGetLed, zes_led_dditable_t);
 EMPTY(zesGetRas, zes_ras_dditable_t);
 EMPTY(zesGetDiagnostics, zes_diagnostics_dditable_t);
