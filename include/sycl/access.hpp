@@ -32,7 +32,10 @@ enum class address_space {
   local_space,
   constant_space,
   private_space,
-  generic_space
+  generic_space,
+  // sycl_ext_intel_usm_address_spaces. No target tells these from the global space.
+  ext_intel_global_device_space,
+  ext_intel_global_host_space
 };
 } // namespace access
 

@@ -99,6 +99,10 @@ public:
     detail::check(oxsycl_device_disable_peer_access(handle_.get(), peer.handle_.get()));
   }
 
+  // These are defined beside architecture.
+  inline bool ext_oneapi_architecture_is(ext::oneapi::experimental::architecture arch) const;
+  inline bool ext_oneapi_architecture_is(ext::oneapi::experimental::arch_category category) const;
+
   // These are defined beside source_language.
   inline bool ext_oneapi_can_build(ext::oneapi::experimental::source_language language) const;
   inline bool ext_oneapi_can_compile(ext::oneapi::experimental::source_language language) const;

@@ -15,6 +15,8 @@ class handler {
   using if_bound =
       detail::when<detail::argument_kind<Accessor>::value == OXSYCL_ARGUMENT_KIND_ACCESSOR>;
   template <class T, class List> using variable = ext::oneapi::experimental::device_global<T, List>;
+  template <class Name, class List, class... Rest>
+  using name_for = typename detail::launch_name<Name, List, Rest...>::type;
 
 public:
   handler(const handler &) = delete;
@@ -56,6 +58,13 @@ public:
     }
   }
 
+  /// sycl_ext_oneapi_kernel_properties. `parallel_for` takes the properties first in `rest`.
+  template <typename KernelName = detail::unnamed, typename KernelType, typename PropertyList,
+            detail::if_properties<PropertyList> = 0>
+  void single_task(const PropertyList &, const KernelType &kernelFunc) {
+    single_task<name_for<KernelName, PropertyList, KernelType>>(kernelFunc);
+  }
+
   // There is an overload for each number of dimensions, so that a number or a braced list converts
   // to the range.
   template <typename KernelName = detail::unnamed, typename... Rest>
@@ -73,7 +82,9 @@ public:
 
   template <typename KernelName = detail::unnamed, int Dimensions, typename... Rest>
   void parallel_for(nd_range<Dimensions> executionRange, Rest &&...rest) {
-    if constexpr (detail::starts_with<kernel, Rest...>) {
+    if constexpr (detail::starts_with_properties<Rest...>) {
+      with_properties<KernelName>(executionRange, std::forward<Rest>(rest)...);
+    } else if constexpr (detail::starts_with<kernel, Rest...>) {
       detail::set_nd_range(handle_.raw, executionRange.get_global_range(),
                            executionRange.get_local_range());
       single_task(rest...);
@@ -91,6 +102,19 @@ public:
   void parallel_for_work_group(range<Dimensions> numWorkGroups, range<Dimensions> workGroupSize,
                                const WorkgroupFunctionType &kernelFunc) {
     detail::launch_work_groups<KernelName>(handle_.raw, numWorkGroups, workGroupSize, kernelFunc);
+  }
+  template <typename KernelName = detail::unnamed, typename WorkgroupFunctionType, int Dimensions,
+            typename PropertyList, detail::if_properties<PropertyList> = 0>
+  void parallel_for_work_group(range<Dimensions> numWorkGroups, const PropertyList &,
+                               const WorkgroupFunctionType &kernelFunc) {
+    parallel_for_work_group<name_for<KernelName, PropertyList>>(numWorkGroups, kernelFunc);
+  }
+  template <typename KernelName = detail::unnamed, typename WorkgroupFunctionType, int Dimensions,
+            typename PropertyList, detail::if_properties<PropertyList> = 0>
+  void parallel_for_work_group(range<Dimensions> numWorkGroups, range<Dimensions> workGroupSize,
+                               const PropertyList &, const WorkgroupFunctionType &kernelFunc) {
+    parallel_for_work_group<name_for<KernelName, PropertyList>>(numWorkGroups, workGroupSize,
+                                                                kernelFunc);
   }
 
   template <typename T> void host_task(T &&hostTaskCallable) {
@@ -240,7 +264,9 @@ private:
 
   template <typename KernelName, int D, typename... Rest>
   void over_range(range<D> items, Rest &&...rest) {
-    if constexpr (detail::starts_with<kernel, Rest...>) {
+    if constexpr (detail::starts_with_properties<Rest...>) {
+      with_properties<KernelName>(items, std::forward<Rest>(rest)...);
+    } else if constexpr (detail::starts_with<kernel, Rest...>) {
       detail::set_range(handle_.raw, items);
       single_task(rest...);
     } else {
@@ -250,6 +276,10 @@ private:
       else
         detail::launch_range<KernelName>(handle_.raw, items, std::forward<Rest>(rest)...);
     }
+  }
+  template <typename KernelName, typename Space, typename List, typename... Rest>
+  void with_properties(const Space &space, const List &, Rest &&...rest) {
+    parallel_for<name_for<KernelName, List, Rest...>>(space, std::forward<Rest>(rest)...);
   }
   template <typename KernelName, int D, typename F>
   void with_offset(range<D> items, id<D> offset, const F &f) {

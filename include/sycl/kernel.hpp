@@ -70,6 +70,28 @@ public:
   template <typename Param> typename Param::return_type get_info(const device &dev) const {
     return Param::get(handle_.get(), detail::access::raw(dev));
   }
+
+  /// sycl_ext_oneapi_launch_queries. There is an overload for each number of dimensions, so that a
+  /// number or a braced list converts to the work-group size.
+  template <typename Param> typename Param::return_type ext_oneapi_get_info(const queue &q) const {
+    return Param::get(*this, q);
+  }
+  template <typename Param>
+  typename Param::return_type ext_oneapi_get_info(const queue &q, range<1> r,
+                                                  std::size_t bytes = 0) const {
+    return Param::get(*this, q, r, bytes);
+  }
+  template <typename Param>
+  typename Param::return_type ext_oneapi_get_info(const queue &q, range<2> r,
+                                                  std::size_t bytes = 0) const {
+    return Param::get(*this, q, r, bytes);
+  }
+  template <typename Param>
+  typename Param::return_type ext_oneapi_get_info(const queue &q, range<3> r,
+                                                  std::size_t bytes = 0) const {
+    return Param::get(*this, q, r, bytes);
+  }
+
   template <typename Param> typename Param::return_type get_backend_info() const {
     detail::no_backend_info();
   }

@@ -37,6 +37,10 @@ constexpr bool encloses(addrspace outer, addrspace inner) {
   return outer == inner || (outer == addrspace_generic && inner != addrspace::constant_space);
 }
 
+constexpr bool is_part_of_global(addrspace outer, addrspace inner) {
+  return outer == addrspace_global && inner != outer && is_global(inner);
+}
+
 } // namespace detail
 
 template <typename ElementType, access::address_space Space, access::decorated DecorateAddress>
@@ -47,6 +51,13 @@ class multi_ptr {
   using if_reaches =
       std::enable_if_t<detail::points_at<From, ElementType> && detail::encloses(Space, FromSpace),
                        int>;
+  template <class From, addrspace FromSpace>
+  static constexpr bool is_in_part =
+      detail::points_at<From, ElementType> && detail::is_part_of_global(Space, FromSpace);
+
+  /// Buffers are in the device space, which is part of the global one.
+  static constexpr addrspace buffer_space =
+      Space == addrspace::ext_intel_global_device_space ? Space : addrspace_global;
 
 public:
   static constexpr bool is_decorated = DecorateAddress == access::decorated::yes;
@@ -77,6 +88,15 @@ public:
   template <class T, addrspace S, access::decorated D, if_reaches<T, S> = 0>
   constexpr multi_ptr(const multi_ptr<T, S, D> &other) : address_(other.get()) {}
 
+  /// Converts from the device or host space to the global one. Only a legacy pointer, which takes
+  /// any address, does so implicitly.
+  template <class T, addrspace S, access::decorated D,
+            std::enable_if_t<is_in_part<T, S> && is_legacy, short> = 0>
+  constexpr multi_ptr(const multi_ptr<T, S, D> &other) : address_(other.get()) {}
+  template <class T, addrspace S, access::decorated D,
+            std::enable_if_t<is_in_part<T, S> && !is_legacy, bool> = false>
+  constexpr explicit multi_ptr(const multi_ptr<T, S, D> &other) : address_(other.get()) {}
+
   /// Converts from a pointer to void.
   template <class T, access::decorated D,
             std::enable_if_t<std::is_void_v<T> && !std::is_void_v<ElementType> &&
@@ -94,9 +114,8 @@ public:
   explicit multi_ptr(const multi_ptr<T, addrspace_generic, D> &other)
       : address_(detail::null_unless_in<Space>(other.get())) {}
 
-  template <
-      class T, int Dims, access_mode Mode, access::placeholder P,
-      if_reaches<std::conditional_t<Mode == access_mode::read, const T, T>, addrspace_global> = 0>
+  template <class T, int Dims, access_mode Mode, access::placeholder P,
+            if_reaches<std::conditional_t<Mode == access_mode::read, const T, T>, buffer_space> = 0>
   multi_ptr(const accessor<T, Dims, Mode, target::device, P> &from)
       : address_(from.template get_multi_ptr<access::decorated::no>().get()) {}
 

@@ -179,6 +179,20 @@ public:
     group.single_task<KernelName>(kernelFunc);
     return group.submit();
   }
+  /// sycl_ext_oneapi_kernel_properties.
+  template <typename KernelName = detail::unnamed, typename KernelType, typename PropertyList,
+            detail::if_properties<PropertyList> = 0>
+  event single_task(const PropertyList &properties, const KernelType &kernelFunc) {
+    return single_task<KernelName>(events(), properties, kernelFunc);
+  }
+  template <typename KernelName = detail::unnamed, typename KernelType, typename PropertyList,
+            detail::if_properties<PropertyList> = 0>
+  event single_task(events depEvents, const PropertyList &properties,
+                    const KernelType &kernelFunc) {
+    handler group(handle_.get());
+    group.single_task<KernelName>(properties, kernelFunc);
+    return submit_after(group, depEvents);
+  }
 
   // `rest` may start with an event or a vector of them. A braced list needs its own overload.
 #define OXSYCL_PARALLEL_FOR(Range, ...)                                                            \

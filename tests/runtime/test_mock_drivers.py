@@ -39,6 +39,10 @@ def test_cuda(toolkit, program, cuda, case):
     assert toolkit.run_on("cuda", program, case, env=cuda).stdout == "ok\n"
 
 
+def test_cuda_gpus_describe_their_hardware(toolkit, program, cuda):
+    assert toolkit.run_on("cuda", program, "hardware", env=cuda | {"MOCK_CUDA_GPUS": "86 250"}).stdout == "ok\n"
+
+
 NEIGHBOURS = """
 #include "check.hpp"
 

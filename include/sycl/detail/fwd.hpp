@@ -27,6 +27,8 @@ enum class alloc : std::uint32_t;
 
 namespace ext::oneapi::experimental {
 class memory_pool;
+enum class architecture : std::uint64_t;
+enum class arch_category : std::uint32_t;
 enum class source_language : std::uint32_t;
 struct cl_version;
 enum class queue_state { executing, recording };

@@ -268,6 +268,8 @@ struct is_linker_available : detail::device_aspect<aspect::online_linker> {};
 struct queue_profiling : detail::device_aspect<aspect::queue_profiling> {};
 struct is_endian_little : detail::device_constant<bool, true> {};
 struct is_available : detail::device_constant<bool, true> {};
+/// From SYCL 1.2.1. As in OpenCL, it is 1 for every device that is not a sub-device.
+struct reference_count : detail::device_constant<std::uint32_t, 1> {};
 struct preferred_interop_user_sync : detail::device_user_sync<bool> {};
 struct execution_capabilities : detail::device_capabilities<execution_capability> {};
 

@@ -381,6 +381,21 @@ void fill_patterns_are_freed() {
   sycl::free(cells, q);
 }
 
+// The second GPU is newer than any architecture that has a name.
+void gpus_describe_their_hardware() {
+  namespace intel = sycl::ext::intel::info::device;
+  using namespace sycl::ext::oneapi::experimental;
+  const auto gpus = sycl::device::get_devices();
+  CHECK(gpus[0].ext_oneapi_architecture_is(architecture::nvidia_gpu_sm_86));
+  CHECK(gpus[1].ext_oneapi_architecture_is(architecture::unknown) &&
+        gpus[1].ext_oneapi_architecture_is(arch_category::nvidia_gpu));
+  CHECK(gpus[1].get_info<intel::pci_address>() == "0000:18:00.0");
+  CHECK(gpus[1].get_info<intel::uuid>()[15] == 2 && gpus[1].get_info<intel::device_id>() == 0x2330);
+  CHECK(gpus[1].get_info<intel::memory_clock_rate>() == 2619);
+  CHECK(gpus[1].get_info<intel::max_mem_bandwidth>() == 3'352'320'000'000);
+  CHECK(!gpus[1].has(sycl::aspect::ext_intel_gpu_eu_count));
+}
+
 } // namespace
 
 int main(int, char **argv) {
@@ -414,6 +429,8 @@ int main(int, char **argv) {
     large_functors_are_in_device_memory();
   else if (name == "assertion")
     a_failed_assertion_is_an_error_of_the_kernel();
+  else if (name == "hardware")
+    gpus_describe_their_hardware();
   else if (name == "peer-access")
     peer_access_follows_the_driver();
   else if (name == "peer-copies")

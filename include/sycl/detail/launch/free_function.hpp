@@ -21,8 +21,6 @@ struct OXSYCL_HIDDEN free_function<Function, void (*)(Parameters...) noexcept(No
   static_assert(!(std::is_reference_v<Parameters> || ...),
                 "a free function kernel takes its arguments by value");
 
-  using properties = oneapi::empty_properties_t;
-
   static OXSYCL_INLINE void describe(oxsycl_kernel_desc &desc) {
     desc.name = function_spelling<Function>();
 #ifdef OXSYCL_COMPILER

@@ -9,6 +9,7 @@
 
 #ifdef OXSYCL_COMPILER
 #include <sycl/detail/hw/hw.hpp>
+#include <sycl/detail/launch/launch_properties.hpp>
 #include <sycl/detail/launch/stable_name.hpp>
 
 #include <cstddef>
@@ -69,14 +70,13 @@ template <typename Body, typename = void> inline constexpr bool has_logical_size
 template <typename Body>
 inline constexpr bool has_logical_size<Body, std::enable_if_t<Body::one_item_groups>> = true;
 
-template <typename Name, typename Body,
-          typename Shown =
-              std::conditional_t<std::is_same_v<Name, unnamed>, typename Body::functor, Name>>
+template <typename Name, typename Body, typename Shown = shown_name<Name, Body>>
 [[clang::annotate("oxsycl.kernel", stable_name<entry_key<Name, Body>>(),
                   __builtin_sycl_unique_stable_name(Shown), Body::shape == OXSYCL_SHAPE_RANGE,
                   Body::shape == OXSYCL_SHAPE_ND_RANGE, has_logical_size<Body>, sizeof(Body),
                   alignof(Body))]] void
 object_entry(const Body *body, const entry_launch *launch) {
+  if constexpr (!kernel_properties<Name, Body>::empty) kernel_properties<Name, Body>::mark();
   run_body(*body, *launch);
 }
 

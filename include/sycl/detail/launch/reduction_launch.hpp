@@ -13,6 +13,7 @@ template <class... V> using reductions_of = reduction_set<std::index_sequence_fo
 template <class F, int D, class... V> struct range_reduction_body {
   static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
   static constexpr int dimensions = 1;
+  static constexpr bool hides_groups = true;
 #ifndef OXSYCL_TARGET_GPU
   /// For the native CPU, the library always advises groups of one work-item.
   static constexpr bool one_item_groups = true;
@@ -175,6 +176,10 @@ template <class Name> struct reduction_launcher {
   static void launch(oxsycl_handler *h, const nd_range<D> &space, F &&f, const V &...variables) {
     using Body = nd_range_reduction_body<std::decay_t<F>, D, V...>;
     range<D> global = space.get_global_range(), local = space.get_local_range();
+    // The size is needed now, because the reductions' memory depends on it.
+    if (local[0] == OXSYCL_GROUP_SIZE_AUTO)
+      check(oxsycl_handler_choose_group_size(h, registered_kernel<Name, Body>(), D, &global[0],
+                                             &local[0]));
     const bool idle = is_empty(global);
     if (idle) global = local = is_empty(local) ? unit_range<D>() : local;
     set_nd_range(h, global, local);

@@ -87,8 +87,8 @@ void parallel_for(Target &&target, range<3> space, const Kernel &k, Rest &&...re
 template <OXSYCL_KERNEL, int D, typename Properties>
 void parallel_for(Target &&target, launch_config<range<D>, Properties> config, const Kernel &k,
                   Rest &&...rest) {
-  sycl::detail::enqueue_kernel<KernelName>(target, config.get_range(), k,
-                                           std::forward<Rest>(rest)...);
+  using name = typename sycl::detail::launch_name<KernelName, Properties, Kernel>::type;
+  sycl::detail::enqueue_kernel<name>(target, config.get_range(), k, std::forward<Rest>(rest)...);
 }
 
 template <OXSYCL_KERNEL, int D>
@@ -98,8 +98,8 @@ void nd_launch(Target &&target, nd_range<D> space, const Kernel &k, Rest &&...re
 template <OXSYCL_KERNEL, int D, typename Properties>
 void nd_launch(Target &&target, launch_config<nd_range<D>, Properties> config, const Kernel &k,
                Rest &&...rest) {
-  sycl::detail::enqueue_kernel<KernelName>(target, config.get_range(), k,
-                                           std::forward<Rest>(rest)...);
+  using name = typename sycl::detail::launch_name<KernelName, Properties, Kernel>::type;
+  sycl::detail::enqueue_kernel<name>(target, config.get_range(), k, std::forward<Rest>(rest)...);
 }
 
 template <OXSYCL_TARGET>

@@ -7,14 +7,23 @@
 #define SYCL_EXT_ONEAPI_PROPERTIES 1
 
 namespace sycl {
+namespace detail {
+
+/// A key specialises this to give its values members of their own.
+template <class Key, class... Values> struct property_members {};
+
+} // namespace detail
+
 namespace ext::oneapi::experimental {
 
 /// A property whose value is part of its type. A property with a run-time value is its own key.
-template <class Key, class... Values> struct property_value {
+template <class Key, class... Values>
+struct property_value : sycl::detail::property_members<Key, Values...> {
   using key_t = Key;
 };
 template <class Key, class T, T Value>
-struct property_value<Key, std::integral_constant<T, Value>> {
+struct property_value<Key, std::integral_constant<T, Value>>
+    : sycl::detail::property_members<Key, std::integral_constant<T, Value>> {
   using key_t = Key;
   using value_t = T;
   static constexpr T value = Value;
