@@ -228,6 +228,12 @@ enum oxsycl_aspect
   OXSYCL_ASPECT_EXT_INTEL_POWER_LIMITS = 1115,
   OXSYCL_ASPECT_EXT_INTEL_DEVICE_INFO_LUID = 1116,
   OXSYCL_ASPECT_EXT_INTEL_DEVICE_INFO_NODE_MASK = 1117,
+  // Kernels can use groups made of any of a sub-group's work-items. Since 1.1.
+  OXSYCL_ASPECT_EXT_ONEAPI_FRAGMENT = 1200,
+  // Kernels can split a sub-group into groups of a fixed size. Since 1.1.
+  OXSYCL_ASPECT_EXT_ONEAPI_CHUNK = 1201,
+  // Kernels can find all of a sub-group's work-items that take the same path. Since 1.1.
+  OXSYCL_ASPECT_EXT_ONEAPI_TANGLE = 1202,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

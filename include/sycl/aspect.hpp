@@ -15,6 +15,11 @@ enum class aspect : std::uint32_t {
 #define __SYCL_ASPECT(name, number) name = number,
 #include <sycl/info/aspects.def>
 #pragma pop_macro("__SYCL_ASPECT")
+  // Earlier names.
+  ext_oneapi_ballot_group = ext_oneapi_fragment,
+  ext_oneapi_opportunistic_group = ext_oneapi_fragment,
+  ext_oneapi_fixed_size_group = ext_oneapi_chunk,
+  ext_oneapi_tangle_group = ext_oneapi_tangle,
 };
 
 // Devices are found at run time, and plug-ins add more. So any aspect may be present on some

@@ -206,6 +206,9 @@ impl Device {
             (self.has(PageableMemoryAccess), Aspect::UsmSystemAllocations),
             (true, Aspect::ExtIntelFreeMemory),
             (true, Aspect::ExtOneapiQueueProfilingTag),
+            // Tangles are missing, as the compiler cannot find the exact lanes on every path.
+            (self.capability() >= 70, Aspect::ExtOneapiFragment),
+            (self.capability() >= 70, Aspect::ExtOneapiChunk),
             // PTX has indirect calls from sm_20 on.
             (self.capability() >= 20, Aspect::ExtOneapiVirtualFunctions),
         ];

@@ -187,6 +187,8 @@ impl Device {
             access.sharedSingleDeviceAllocCapabilities,
         );
         let has_timer = self.0.general.timerResolution != 0;
+        // Ballots and shuffles came with SPIR-V 1.3.
+        let splits_sub_groups = self.0.module.spirvVersionSupported >= (1 << 16 | 3);
         let aspects = [
             (true, self.kind().1),
             (self.computes_with(ZE_DEVICE_MODULE_FLAG_FP16), Aspect::Fp16),
@@ -211,6 +213,9 @@ impl Device {
                 usable(access.sharedSystemAllocCapabilities),
                 Aspect::UsmSystemAllocations,
             ),
+            (splits_sub_groups, Aspect::ExtOneapiFragment),
+            (splits_sub_groups, Aspect::ExtOneapiChunk),
+            (splits_sub_groups, Aspect::ExtOneapiTangle),
             (
                 builds_indirect_calls(self),
                 Aspect::ExtOneapiVirtualFunctions,

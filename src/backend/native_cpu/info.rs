@@ -14,7 +14,7 @@ pub const MAX_GROUP_SIZE: usize = 1024;
 pub const LOCAL_MEMORY: usize = 256 << 10;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-const ASPECTS: [Aspect; 16] = [
+const ASPECTS: [Aspect; 19] = [
     Aspect::Cpu,
     Aspect::HostDebuggable,
     Aspect::Fp16,
@@ -30,6 +30,9 @@ const ASPECTS: [Aspect; 16] = [
     Aspect::UsmAtomicSharedAllocations,
     Aspect::UsmSystemAllocations,
     Aspect::ExtOneapiVirtualFunctions,
+    Aspect::ExtOneapiFragment,
+    Aspect::ExtOneapiChunk,
+    Aspect::ExtOneapiTangle,
     Aspect::ExtOneapiQueueProfilingTag,
 ];
 

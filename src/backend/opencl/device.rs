@@ -169,6 +169,8 @@ impl Device {
         let atomic64 = self.has_extension("cl_khr_int64_base_atomics")
             && self.has_extension("cl_khr_int64_extended_atomics");
         let has = |name| self.number(name) != 0;
+        let splits_sub_groups = self.has_extension("cl_khr_subgroup_ballot")
+            && self.has_extension("cl_khr_subgroup_shuffle");
         let aspects = [
             (true, self.kind().1),
             (self.has_extension("cl_khr_fp16"), Aspect::Fp16),
@@ -183,6 +185,9 @@ impl Device {
             (shared.0, Aspect::UsmSharedAllocations),
             (shared.1, Aspect::UsmAtomicSharedAllocations),
             (self.reaches_host_memory(), Aspect::UsmSystemAllocations),
+            (splits_sub_groups, Aspect::ExtOneapiFragment),
+            (splits_sub_groups, Aspect::ExtOneapiChunk),
+            (splits_sub_groups, Aspect::ExtOneapiTangle),
             (self.calls_indirectly(), Aspect::ExtOneapiVirtualFunctions),
             (self.free_memory().is_ok(), Aspect::ExtIntelFreeMemory),
         ];

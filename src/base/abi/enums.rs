@@ -94,6 +94,12 @@ pub enum Aspect {
     ExtIntelPowerLimits = 1115,
     ExtIntelDeviceInfoLuid = 1116,
     ExtIntelDeviceInfoNodeMask = 1117,
+    /// Kernels can use groups made of any of a sub-group's work-items. Since 1.1.
+    ExtOneapiFragment = 1200,
+    /// Kernels can split a sub-group into groups of a fixed size. Since 1.1.
+    ExtOneapiChunk = 1201,
+    /// Kernels can find all of a sub-group's work-items that take the same path. Since 1.1.
+    ExtOneapiTangle = 1202,
 }
 
 /// What one device may do with the device memory of another. Since 1.1.
