@@ -31,6 +31,7 @@ mod launch;
 mod prepare;
 mod range;
 mod sanitizer;
+mod scratch;
 mod shared_memory;
 mod shuffles;
 mod split;
@@ -42,6 +43,7 @@ mod widen;
 
 pub use analysis::{Cfg, normalise};
 pub use functor::{copy_written_functors, describe_functor_requests};
+pub use scratch::{SCRATCH_BUILTINS, lower_scratch_offsets};
 pub use shared_memory::make_barriers_affect_restrict;
 
 use launch::LaunchShape;

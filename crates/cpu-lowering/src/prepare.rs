@@ -3,6 +3,7 @@
 
 use crate::builtins::{self, memory};
 use crate::launch::Launch;
+use crate::scratch::{SCRATCH_BUILTINS, lower_scratch_offsets};
 use crate::shared_memory;
 use crate::statics::Statics;
 use oxsycl_ir::{Builder, Error, Module, Place, Result, TargetMachine, Value};
@@ -33,6 +34,11 @@ pub fn inline_and_simplify(
     NO_SHRINK_WRAPPING.call_once(|| oxsycl_ir::set_options(&["-enable-shrink-wrap=false"]));
     if !builtins::calls_of(module, &builtins::STATIC_REQUESTS).is_empty() {
         place_statics(module, launches)?;
+    }
+    if !builtins::calls_of(module, &SCRATCH_BUILTINS).is_empty() {
+        inline_callers(module, &SCRATCH_BUILTINS)?;
+        let items = Vec::from_iter(launches.iter().map(|launch| launch.item(module)));
+        lower_scratch_offsets(module, &items)?;
     }
     if level == 0 {
         return Ok(());
@@ -74,6 +80,13 @@ pub fn inline_and_simplify(
     Ok(())
 }
 
+fn inline_callers(module: &Module, names: &[&str]) -> Result<()> {
+    builtins::reaching(module, names)
+        .into_iter()
+        .for_each(force_inline);
+    module.run_passes("always-inline,globaldce", None)
+}
+
 fn force_inline(function: Value) {
     function.remove_attribute(Place::Function, "optnone");
     function.remove_attribute(Place::Function, "noinline");
@@ -109,10 +122,7 @@ fn keep_only_barriers_convergent(module: &Module) {
 /// Gives each `group_local_memory` and `work_group_static` of each kernel its own part of the
 /// kernel's static memory.
 fn place_statics(module: &Module, launches: &mut [Launch]) -> Result<()> {
-    builtins::reaching(module, &builtins::STATIC_REQUESTS)
-        .into_iter()
-        .for_each(force_inline);
-    module.run_passes("always-inline,globaldce", None)?;
+    inline_callers(module, &builtins::STATIC_REQUESTS)?;
     let context = module.context();
     let area = module.declare(
         builtins::MEMORY,

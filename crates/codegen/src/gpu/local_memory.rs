@@ -6,6 +6,7 @@
 use crate::common::LOCAL_SPACE;
 use crate::symbols::{calls_of, inline_callers};
 use anyhow::{Context, Result};
+use oxsycl_cpu_lowering::SCRATCH_BUILTINS;
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, Value};
 use std::collections::HashMap;
 
@@ -26,6 +27,7 @@ pub fn plan(module: &Module) {
         request.add_attribute(Place::Function, "nomerge", 0);
     }
     inline_callers(module, &[BASE, STATIC, KEYED]);
+    inline_callers(module, &SCRATCH_BUILTINS);
 }
 
 /// Replaces each request for static memory with an address. It must run after inlining.

@@ -14,13 +14,15 @@ pub mod wrapper;
 use crate::blame::LlvmFailure;
 use crate::build::{Build, Image, Tools};
 use crate::common::checks;
+use crate::generator::{PTX_KERNEL, SPIR_KERNEL};
 use crate::program::Program;
 use crate::symbols::function;
 use crate::target::NvidiaGpu;
 use crate::threads::in_parallel;
 use anyhow::Result;
 use oxsycl_cpu_lowering::{
-    copy_written_functors, describe_functor_requests, make_barriers_affect_restrict,
+    copy_written_functors, describe_functor_requests, lower_scratch_offsets,
+    make_barriers_affect_restrict,
 };
 use oxsycl_ir::{Module, TargetMachine, Value};
 use std::collections::HashSet;
@@ -127,6 +129,9 @@ pub fn simplify(module: &Module, machine: &TargetMachine) -> Result<()> {
     make_barriers_affect_restrict(module)?;
     let passes = "always-inline,cgscc(inline,function(sroa,early-cse,simplifycfg)),globaldce";
     module.run_passes(passes, Some(machine))?;
+    let mut kernels = module.functions();
+    kernels.retain(|f| matches!(f.calling_convention(), SPIR_KERNEL | PTX_KERNEL));
+    lower_scratch_offsets(module, &kernels)?;
     Ok(copy_written_functors(module)?)
 }
 

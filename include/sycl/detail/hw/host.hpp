@@ -10,11 +10,13 @@
 #include <cstdint>
 
 extern "C" {
-// These two symbols are weak, so that a kernel shares them with the functions that it calls in
+// These symbols are weak, so that a kernel shares them with the functions that it calls in
 // other libraries. An inline variable would be shared too, but would keep its library from
 // unloading.
 // NOLINTNEXTLINE(misc-definitions-in-headers)
 __attribute__((weak, visibility("default"))) __thread char *oxsycl_cxx_local_memory;
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+__attribute__((weak, visibility("default"))) __thread std::size_t oxsycl_cxx_scratch_offset;
 // This symbol is defined only in programs that contain a call to find_work_item.
 extern __attribute__((weak, visibility("default"))) const char oxsycl_cxx_asks_for_work_item;
 #ifndef __clang__

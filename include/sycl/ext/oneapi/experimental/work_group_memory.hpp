@@ -1,6 +1,7 @@
 // sycl_ext_oneapi_work_group_memory: local memory that is reached through one word, with no sizes.
 #pragma once
 
+#include <sycl/detail/launch/scratch_memory.hpp>
 #include <sycl/ext/oneapi/properties.hpp>
 #include <sycl/local_accessor.hpp>
 #include <sycl/multi_ptr.hpp>
@@ -51,19 +52,22 @@ public:
   }
 
 private:
+  friend struct sycl::detail::access;
+
   void allocate(std::size_t bytes, handler &group) {
     using sycl::detail::access;
     sycl::detail::check(
-        oxsycl_handler_add_local_memory(access::raw(group), bytes, alignof(value_type), &offset_));
+        oxsycl_handler_add_local_memory(access::raw(group), bytes, alignof(value_type), &state_));
     access::state(group).locals.add();
   }
 
   OXSYCL_INLINE void *address() const {
-    const sycl::detail::local_access<1> bytes{offset_, 0, range<1>(1)};
+    const sycl::detail::local_access<1> bytes{state_, 0, range<1>(1)};
     return bytes.base(sycl::detail::on_misuse::throw_exception);
   }
 
-  std::size_t offset_ = 0;
+  /// The offset.
+  std::size_t state_ = 0;
 };
 
 } // namespace sycl::ext::oneapi::experimental
