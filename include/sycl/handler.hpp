@@ -1,6 +1,7 @@
 // SYCL 2020: "Command group handler class".
 #pragma once
 
+#include <sycl/detail/launch/scratch_memory.hpp>
 #include <sycl/detail/runtime/command_parts.hpp>
 #include <sycl/event.hpp>
 #include <sycl/interop_handle.hpp>
@@ -278,8 +279,21 @@ private:
     }
   }
   template <typename KernelName, typename Space, typename List, typename... Rest>
-  void with_properties(const Space &space, const List &, Rest &&...rest) {
-    parallel_for<name_for<KernelName, List, Rest...>>(space, std::forward<Rest>(rest)...);
+  void with_properties(const Space &space, const List &list, Rest &&...rest) {
+    using name = name_for<KernelName, List, Rest...>;
+    if constexpr (!detail::asks_for_scratch<List>) {
+      parallel_for<name>(space, std::forward<Rest>(rest)...);
+    } else {
+      static_assert(std::is_same_v<Space, nd_range<Space::dimensions>>,
+                    "only an nd_range has work-groups to give scratch memory to");
+      const std::size_t bytes = detail::scratch_request<List>(list).bytes;
+      if constexpr (detail::starts_with<kernel, Rest...>) {
+        detail::launch_with_scratch(handle_.raw, bytes, [&] { parallel_for(space, rest...); });
+      } else {
+        detail::launch_functor_with_scratch<name>(
+            *this, space, bytes, std::index_sequence_for<Rest...>(), std::forward<Rest>(rest)...);
+      }
+    }
   }
   template <typename KernelName, int D, typename F>
   void with_offset(range<D> items, id<D> offset, const F &f) {

@@ -114,6 +114,7 @@ template <class Body> void host_loop(const void *object, const oxsycl_chunk *chu
     loop_versions<range_loop<Body>>::best(chunk)(object, chunk);
   } else {
     oxsycl_cxx_local_memory = static_cast<char *>(chunk->local_memory);
+    oxsycl_cxx_scratch_offset = 0;
     oxsycl_chunk_run_groups(chunk, object, loop_versions<work_item_loop<Body>>::best(chunk), 1);
     // This thread may go on to run host code, which must not find local memory.
     oxsycl_cxx_local_memory = nullptr;

@@ -21,10 +21,15 @@ template <class Name, class List> struct name_parts<name_with_properties<Name, L
   using list = List;
 };
 
+/// The user's functor, without any wrapper that its launch adds.
+template <class F> struct own_functor {
+  using type = F;
+};
+
 /// The name that users know a kernel by. An unnamed kernel is named after its functor's type.
 template <class Name, class Body, class Given = typename name_parts<Name>::name>
-using shown_name =
-    std::conditional_t<std::is_same_v<Given, unnamed>, typename Body::functor, Given>;
+using shown_name = std::conditional_t<std::is_same_v<Given, unnamed>,
+                                      typename own_functor<typename Body::functor>::type, Given>;
 
 template <class List> inline constexpr bool affects_compilation = false;
 template <class... Properties>

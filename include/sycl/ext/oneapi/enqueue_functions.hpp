@@ -36,9 +36,11 @@ void enqueue_kernel(Target &target, const Space &space, const Kernel &k, Rest &&
 
 namespace ext::oneapi::experimental {
 
-template <typename Range, typename Properties = empty_properties_t> class launch_config {
+template <typename Range, typename Properties = empty_properties_t>
+class launch_config : public sycl::detail::scratch_request<Properties> {
 public:
-  launch_config(Range space, Properties = {}) : space_(space) {}
+  launch_config(Range space, Properties list = {})
+      : sycl::detail::scratch_request<Properties>(list), space_(space) {}
   const Range &get_range() const noexcept { return space_; }
 
 private:
@@ -99,7 +101,21 @@ template <OXSYCL_KERNEL, int D, typename Properties>
 void nd_launch(Target &&target, launch_config<nd_range<D>, Properties> config, const Kernel &k,
                Rest &&...rest) {
   using name = typename sycl::detail::launch_name<KernelName, Properties, Kernel>::type;
-  sycl::detail::enqueue_kernel<name>(target, config.get_range(), k, std::forward<Rest>(rest)...);
+  if constexpr (!sycl::detail::asks_for_scratch<Properties>) {
+    sycl::detail::enqueue_kernel<name>(target, config.get_range(), k, std::forward<Rest>(rest)...);
+  } else {
+    sycl::detail::enqueue(target, [&](handler &group) {
+      if constexpr (std::is_same_v<Kernel, kernel>)
+        sycl::detail::launch_with_scratch(
+            sycl::detail::access::raw(group), config.bytes,
+            [&](auto &&...args) { experimental::nd_launch(group, config.get_range(), k, args...); },
+            rest...);
+      else
+        group.parallel_for<name>(config.get_range(),
+                                 properties{work_group_scratch_size(config.bytes)},
+                                 std::forward<Rest>(rest)..., k);
+    });
+  }
 }
 
 template <OXSYCL_TARGET>

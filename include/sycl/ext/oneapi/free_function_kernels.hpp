@@ -74,7 +74,14 @@ template <auto *Func, typename Target, sycl::detail::if_queue_or_handler<Target>
           int Dimensions, typename Properties, typename... Args>
 void nd_launch(Target &&target, launch_config<nd_range<Dimensions>, Properties> config,
                const kernel_function_s<Func> &k, Args &&...args) {
-  nd_launch(target, config.get_range(), k, std::forward<Args>(args)...);
+  if constexpr (!sycl::detail::asks_for_scratch<Properties>)
+    nd_launch(target, config.get_range(), k, std::forward<Args>(args)...);
+  else
+    sycl::detail::enqueue(target, [&](handler &h) {
+      sycl::detail::launch_with_scratch(
+          sycl::detail::access::raw(h), config.bytes,
+          [&](auto &&...moved) { nd_launch(h, config.get_range(), k, moved...); }, args...);
+    });
 }
 
 } // namespace sycl::ext::oneapi::experimental
