@@ -22,7 +22,7 @@
 #include <sycl/usm.hpp>
 #include <sycl/usm_allocator.hpp>
 
-#include <sycl/ext/intel/device_info.hpp>
+#include <sycl/ext/intel/usm_pointers.hpp>
 #include <sycl/ext/oneapi/enqueue_functions.hpp>
 #include <sycl/ext/oneapi/experimental/async_alloc/async_alloc.hpp>
 #include <sycl/ext/oneapi/graph.hpp>
@@ -30,6 +30,7 @@
 #include <sycl/detail/all_kernels.hpp>
 #include <sycl/detail/all_math.hpp>
 #include <sycl/detail/all_program.hpp>
+#include <sycl/detail/all_queries.hpp>
 
 #include <sycl/detail/restore_letters.hpp>
 
