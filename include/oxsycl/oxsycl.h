@@ -50,6 +50,9 @@
 // Payload kinds from this one up are oxSYCL's own. The C++ headers carry exceptions in them.
 #define OXSYCL_PAYLOAD_KIND_RESERVED 4294901760
 
+// The executable graph can be updated. Since 1.1.
+#define OXSYCL_FINALIZE_FLAG_UPDATABLE 1
+
 // Accessors made without `OXSYCL_ACCESSOR_FLAG_HOST_TASK` keep their data on the queue's device.
 // Otherwise all come to the host.
 #define OXSYCL_HOST_TASK_FLAG_INTEROP 1
@@ -689,6 +692,9 @@ typedef struct oxsycl_device oxsycl_device;
 // A part of a bundle: one kernel of the application, or all that one source build made.
 typedef struct oxsycl_device_image oxsycl_device_image;
 
+// A kernel argument that can be changed after it is recorded into graphs. Since 1.1.
+typedef struct oxsycl_dynamic_parameter oxsycl_dynamic_parameter;
+
 // Why a call failed.
 typedef struct oxsycl_error oxsycl_error;
 
@@ -1015,6 +1021,9 @@ typedef struct oxsycl_kernel_desc {
   size_t max_linear_group_size;
   // The size that launches are likely to have, given like `required_group_size`. Since 1.1.
   size_t group_size_hint[3];
+  // Where the kernel's object has a copy of the launch's global sizes, or 0 if it has none.
+  // `oxsycl_graph_set_node_range` changes that too. Since 1.1.
+  size_t range_offset;
 } oxsycl_kernel_desc;
 
 // The table of specialization constants starts with an array of these, ended by a `size` of 0.
@@ -1278,7 +1287,7 @@ struct oxsycl_error *oxsycl_graph_get_leaves(const struct oxsycl_graph *graph,
                                              size_t *count);
 
 // Makes an executable graph from the current nodes. It may outlive the graph, and later changes to
-// the graph do not affect it. No `flags` are defined, so pass 0.
+// the graph reach it only through an update. `flags` are `OXSYCL_FINALIZE_FLAG_` values.
 struct oxsycl_error *oxsycl_graph_finalize(const struct oxsycl_graph *graph,
                                            uint64_t flags,
                                            struct oxsycl_executable_graph **executable);
@@ -1286,6 +1295,63 @@ struct oxsycl_error *oxsycl_graph_finalize(const struct oxsycl_graph *graph,
 // The command replays the graph, after its earlier replays.
 struct oxsycl_error *oxsycl_handler_set_graph(struct oxsycl_handler *handler,
                                               const struct oxsycl_executable_graph *graph);
+
+// Gives a kernel node another range, of the same `dimensions`. `local` counts only for a kernel with
+// work-groups. If it is null, the library chooses their size. Since 1.1.
+struct oxsycl_error *oxsycl_graph_set_node_range(const struct oxsycl_graph *graph,
+                                                 size_t node,
+                                                 uint32_t dimensions,
+                                                 const size_t *global,
+                                                 const size_t *local);
+
+// Makes a parameter with a first value, which is given as to `oxsycl_handler_set_argument`. It
+// cannot be `LOCAL`. Since 1.1.
+struct oxsycl_error *oxsycl_dynamic_parameter_create(uint32_t kind,
+                                                     const void *value,
+                                                     size_t size,
+                                                     struct oxsycl_dynamic_parameter **parameter);
+
+// Gives the parameter another value of the same kind and size, in every node that takes it.
+// Since 1.1.
+struct oxsycl_error *oxsycl_dynamic_parameter_set(const struct oxsycl_dynamic_parameter *parameter,
+                                                  uint32_t kind,
+                                                  const void *value,
+                                                  size_t size);
+
+// Sets an argument that follows the parameter. The handler's queue must be recording. Since 1.1.
+struct oxsycl_error *oxsycl_handler_set_dynamic_argument(struct oxsycl_handler *handler,
+                                                         size_t index,
+                                                         const struct oxsycl_dynamic_parameter *parameter);
+
+// Makes a set of alternatives for `graph`. Record them as the nodes of the result, which must be all
+// kernels or all host tasks. They may depend on nodes of `graph`. The first is active. Since 1.1.
+struct oxsycl_error *oxsycl_graph_create_alternatives(const struct oxsycl_graph *graph,
+                                                      struct oxsycl_graph **alternatives);
+
+// Adds a node that stands for the active one of the alternatives. They must all depend on the same
+// nodes. Since 1.1.
+struct oxsycl_error *oxsycl_graph_add_alternatives(const struct oxsycl_graph *graph,
+                                                   const struct oxsycl_graph *alternatives,
+                                                   size_t *node);
+
+// Gives the number of the active alternative. Since 1.1.
+struct oxsycl_error *oxsycl_graph_get_active(const struct oxsycl_graph *alternatives,
+                                             size_t *index);
+
+// Makes another of the alternatives the active one. Since 1.1.
+struct oxsycl_error *oxsycl_graph_set_active(const struct oxsycl_graph *alternatives, size_t index);
+
+// Takes the present state of these nodes of `graph`, which it was finalized from. Replays that have
+// been submitted are not affected, and the call does not wait for them. Since 1.1.
+struct oxsycl_error *oxsycl_executable_graph_update_nodes(const struct oxsycl_executable_graph *executable,
+                                                          const struct oxsycl_graph *graph,
+                                                          const size_t *nodes,
+                                                          size_t count);
+
+// Does the same for all nodes, from any graph of the same shape, context and device. That may hold
+// only kernels, host tasks, barriers and empty nodes. Since 1.1.
+struct oxsycl_error *oxsycl_executable_graph_update(const struct oxsycl_executable_graph *executable,
+                                                    const struct oxsycl_graph *source);
 
 // Adds a count to any handle but a handler. Null is ignored; a bad handle is reported on
 // standard error.

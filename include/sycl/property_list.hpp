@@ -23,7 +23,8 @@ enum class property_key : unsigned {
   graph_hint,
   priority_low,
   priority_normal,
-  priority_high
+  priority_high,
+  graph_updatable
 };
 
 /// Storage for the values of all the properties that have one, so that a list needs no allocation.

@@ -188,6 +188,23 @@ impl HostKernel {
         unsafe { self.as_ptr().add(offset).cast::<usize>().read_unaligned() }
     }
 
+    /// Overwrites a value or a pointer. Returns false if the argument is neither, or has another size.
+    pub fn set_argument(&mut self, index: usize, bytes: &[u8]) -> bool {
+        let Argument { kind, size, offset } = self.arguments[index];
+        let is_plain = matches!(kind, ArgumentKind::Value | ArgumentKind::Pointer);
+        if !is_plain || size != bytes.len() {
+            return false;
+        }
+        assert!(offset + size <= self.size);
+        // SAFETY: in bounds, as just checked.
+        unsafe {
+            self.as_mut_ptr()
+                .add(offset)
+                .copy_from_nonoverlapping(bytes.as_ptr(), size)
+        };
+        true
+    }
+
     pub fn set_word(&mut self, offset: usize, value: usize) {
         assert!(offset + size_of::<usize>() <= self.size);
         // SAFETY: in bounds, as just checked.

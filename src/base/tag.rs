@@ -21,6 +21,7 @@ pub enum Kind {
     Graph,
     ExecutableGraph,
     MemoryPool,
+    DynamicParameter,
 }
 
 impl Kind {
@@ -43,6 +44,7 @@ impl Kind {
             Self::ExecutableGraph => "an executable graph",
             Self::DeviceImage => "a device image",
             Self::MemoryPool => "a memory pool",
+            Self::DynamicParameter => "a dynamic parameter",
         }
     }
 }

@@ -10,6 +10,9 @@ use super::handle::{
 use crate::error;
 use crate::queue::Graph;
 
+/// The executable graph can be updated. Since 1.1.
+pub const OXSYCL_FINALIZE_FLAG_UPDATABLE: u64 = 1;
+
 /// Makes an empty command graph. It owns the kernel objects of its commands; the memory and the
 /// buffers that they use must outlive its replays. No `flags` are defined, so pass 0.
 #[unsafe(no_mangle)]
@@ -178,7 +181,7 @@ pub unsafe extern "C" fn oxsycl_graph_get_leaves(
 }
 
 /// Makes an executable graph from the current nodes. It may outlive the graph, and later changes to
-/// the graph do not affect it. No `flags` are defined, so pass 0.
+/// the graph reach it only through an update. `flags` are `OXSYCL_FINALIZE_FLAG_` values.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oxsycl_graph_finalize(
     graph: *const oxsycl_graph,
@@ -186,8 +189,10 @@ pub unsafe extern "C" fn oxsycl_graph_finalize(
     executable: Option<&mut *mut oxsycl_executable_graph>,
 ) -> *mut oxsycl_error {
     entry(|| {
-        args::flags(flags, 0, "finalizing")?;
-        put(executable, "executable", || borrow(graph)?.finalize())
+        let updatable = args::flags(flags, OXSYCL_FINALIZE_FLAG_UPDATABLE, "finalizing")? != 0;
+        put(executable, "executable", || {
+            borrow(graph)?.finalize(updatable)
+        })
     })
 }
 

@@ -49,6 +49,8 @@ pub struct oxsycl_bundle(Opaque);
 pub struct oxsycl_device_image(Opaque);
 /// Keeps the USM that commands free, for the commands that allocate. Since 1.1.
 pub struct oxsycl_memory_pool(Opaque);
+/// A kernel argument that can be changed after it is recorded into graphs. Since 1.1.
+pub struct oxsycl_dynamic_parameter(Opaque);
 
 pub trait Handle {
     /// `#[repr(C)]`, with a [`Tag`] of `KIND` first.
@@ -107,6 +109,7 @@ handles! {
     oxsycl_bundle: Bundle => program::Bundle,
     oxsycl_device_image: DeviceImage => program::DeviceImage,
     oxsycl_memory_pool: MemoryPool => queue::usm::MemoryPool,
+    oxsycl_dynamic_parameter: DynamicParameter => queue::DynamicParameter,
 }
 
 /// An `Arc` that does not own a count. It must not outlive the call that was given the handle.

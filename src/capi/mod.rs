@@ -26,6 +26,7 @@ mod entry;
 mod error;
 mod event;
 mod graph;
+mod graph_update;
 #[deny(unsafe_op_in_unsafe_fn)]
 mod handle;
 mod handler;

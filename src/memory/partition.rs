@@ -9,6 +9,7 @@ pub struct Part<T> {
     pub value: T,
 }
 
+#[derive(Clone)]
 pub struct Partition<T> {
     /// Most buffers have only this part, and never pay for the tree.
     first: Part<T>,

@@ -84,6 +84,7 @@ impl Device {
                 list(DeviceInfo::Aspects)?,
                 vec![
                     Aspect::ExtOneapiLimitedGraph as u64,
+                    Aspect::ExtOneapiGraph as u64,
                     Aspect::ExtOneapiAsyncMemoryAlloc as u64,
                 ],
             ]

@@ -127,6 +127,15 @@ impl BuiltKernel {
         &self.requirements.group_size_hint
     }
 
+    /// Whether a launch stays right if only its range is changed, here and at `range_offset`.
+    pub fn is_resizable(&self) -> bool {
+        !self.requirements.one_item_groups
+    }
+
+    pub fn range_offset(&self) -> Option<usize> {
+        self.requirements.range_offset
+    }
+
     pub fn number(&self, query: KernelQuery) -> Result<u64> {
         let info = self.code.info();
         let most = match &self.requirements.max_group_size[..] {

@@ -20,6 +20,8 @@ pub struct Requirements {
     /// The kernel is launched with one work-item in each group. That work-item loops over the
     /// `group_size` work-items that the user asked for.
     pub one_item_groups: bool,
+    /// Where the kernel's object has a copy of the launch's range.
+    pub range_offset: Option<usize>,
 }
 
 impl Requirements {

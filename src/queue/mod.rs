@@ -14,7 +14,7 @@ mod submit;
 mod tests;
 pub mod usm;
 
-pub use graph::{ExecutableGraph, Graph};
+pub use graph::{DynamicParameter, ExecutableGraph, Graph};
 pub use handler::{ArgumentValue, Handler, HostTask, Location, Object, report_accessor};
 
 use crate::backend::{self, Priority, StreamOptions};

@@ -70,6 +70,7 @@ def handles():
     made["memory_pool"] = make("context_get_default_memory_pool", context, None, 0)
     made["graph"] = make("graph_create", context, device, c_size_t(0))
     made["executable_graph"] = make("graph_finalize", made["graph"], c_size_t(0))
+    made["dynamic_parameter"] = make("dynamic_parameter_create", 1, None, c_size_t(0))
     made["kernel_id"] = make("kernel_id_find", None, None, name)
     made["bundle"] = make("bundle_create", struct(context.value), 2)
     made["kernel"] = make("bundle_get_kernel_by_id", made["bundle"], made["kernel_id"])

@@ -34,6 +34,8 @@ struct cl_version;
 enum class queue_state { executing, recording };
 enum class graph_state { modifiable, executable };
 template <graph_state State = graph_state::modifiable> class command_graph;
+template <typename ValueT> class dynamic_parameter;
+class dynamic_command_group;
 template <typename T, typename PropertyListT> class device_global;
 } // namespace ext::oneapi::experimental
 

@@ -3,6 +3,7 @@
 use super::object::{oxsycl_describe_argument_fn, oxsycl_host_kernel};
 use crate::backend::Grid;
 use crate::base::abi::{ArgumentKind, Shape};
+use crate::base::error::Result;
 use crate::capi::args::{choice, required, sized, slice};
 use crate::capi::handle::{
     borrow, oxsycl_accessor, oxsycl_bundle, oxsycl_error, oxsycl_handler, oxsycl_kernel,
@@ -158,24 +159,32 @@ pub unsafe extern "C" fn oxsycl_handler_set_argument(
     size: usize,
 ) -> *mut oxsycl_error {
     with_handler(handler, |handler| {
-        let value = match choice(kind, "oxsycl_argument_kind")? {
-            ArgumentKind::Value => {
-                ArgumentValue::Bytes(slice(value.cast(), size, "value")?.to_vec())
-            }
-            ArgumentKind::Pointer => ArgumentValue::Pointer(value as usize),
-            ArgumentKind::Accessor => {
-                ArgumentValue::Accessor(share(value.cast::<oxsycl_accessor>())?, size)
-            }
-            ArgumentKind::Local => ArgumentValue::Local(size),
-            kind => {
-                return Err(error!(
-                    KernelArgument,
-                    "an argument of kind {kind:?} can only be described within a kernel object"
-                ));
-            }
-        };
+        let value = argument(kind, value, size)?;
         // SAFETY: the header requires the memory to stay valid until the command completes.
         unsafe { handler.set_argument(index, value) }
+    })
+}
+
+/// # Safety
+/// The parameters are as `oxsycl_handler_set_argument` describes them.
+pub(in crate::capi) unsafe fn argument(
+    kind: u32,
+    value: *const c_void,
+    size: usize,
+) -> Result<ArgumentValue> {
+    Ok(match choice(kind, "oxsycl_argument_kind")? {
+        ArgumentKind::Value => ArgumentValue::Bytes(slice(value.cast(), size, "value")?.to_vec()),
+        ArgumentKind::Pointer => ArgumentValue::Pointer(value as usize),
+        ArgumentKind::Accessor => {
+            ArgumentValue::Accessor(share(value.cast::<oxsycl_accessor>())?, size)
+        }
+        ArgumentKind::Local => ArgumentValue::Local(size),
+        kind => {
+            return Err(error!(
+                KernelArgument,
+                "an argument of kind {kind:?} can only be described within a kernel object"
+            ));
+        }
     })
 }
 

@@ -1,7 +1,7 @@
 //! Command groups.
 
 mod host_task;
-mod kernel;
+pub(super) mod kernel;
 mod memory;
 mod object;
 

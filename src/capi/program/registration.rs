@@ -64,6 +64,9 @@ pub struct oxsycl_kernel_desc {
     pub max_linear_group_size: usize,
     /// The size that launches are likely to have, given like `required_group_size`. Since 1.1.
     pub group_size_hint: [usize; 3],
+    /// Where the kernel's object has a copy of the launch's global sizes, or 0 if it has none.
+    /// `oxsycl_graph_set_node_range` changes that too. Since 1.1.
+    pub range_offset: usize,
 }
 
 /// # Safety
@@ -106,6 +109,7 @@ unsafe fn describe(desc: &oxsycl_kernel_desc) -> Result<Description> {
         group_size_hint: sizes(desc.group_size_hint),
         max_group_size: sizes(desc.max_group_size),
         max_linear_group_size: Some(desc.max_linear_group_size).filter(|&size| size != 0),
+        range_offset: Some(desc.range_offset).filter(|&offset| offset != 0),
         sub_group_size: (sub_group_size != 0).then_some(sub_group_size),
         one_item_groups: flags(desc.flags, OXSYCL_KERNEL_FLAG_ONE_ITEM_GROUPS, "kernel")? != 0,
     };

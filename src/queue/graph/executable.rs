@@ -1,6 +1,7 @@
 //! A finalized graph, and replaying it.
 
 use super::batch::DeviceBatch;
+use super::update::Plan;
 use super::{Recorded, UNLOADED, append};
 use crate::base::error::Result;
 use crate::base::tag::{Kind, Tag};
@@ -11,6 +12,8 @@ use crate::process::module::Dependent;
 use crate::queue::Queue;
 use crate::scheduler::{self, Event, Events};
 use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::mem::replace;
 use std::sync::Arc;
 
 #[repr(C)]
@@ -27,6 +30,8 @@ struct Contents {
     parts: Vec<Part>,
     /// The latest replay, which the next one follows: they share scratch memory and host tasks.
     latest: Option<Arc<Event>>,
+    /// Only a graph that can be updated has it.
+    plan: Option<Plan>,
 }
 
 enum Part {
@@ -35,29 +40,52 @@ enum Part {
 }
 
 impl ExecutableGraph {
-    pub(super) fn new(queue: Arc<Queue>, mut commands: Vec<Arc<Recorded>>) -> Result<Arc<Self>> {
-        // The commands are in one order by now, so barriers have no more to do.
-        commands.retain(|recorded| !matches!(recorded.command, Command::Barrier));
+    pub(super) fn new(
+        queue: Arc<Queue>,
+        commands: Vec<Arc<Recorded>>,
+        plan: Option<Plan>,
+    ) -> Result<Arc<Self>> {
         for memory in commands.iter().filter_map(|it| it.memory.as_ref()) {
             memory.prepare(&queue)?;
         }
-        // A command that would block the caller waits in a batch of its own. So does a kernel that
-        // spills, since a driver's graph would go on reading staging memory that is reused.
-        let joins = |it: &Recorded| it.command.ordering() == Ordering::Stream && !it.spills();
-        let part = |commands: &[Arc<Recorded>]| match commands[0].command.ordering() {
-            Ordering::Host => Ok(Part::Host(commands[0].clone())),
-            _ => DeviceBatch::new(&queue, commands).map(Part::Device),
-        };
-        let parts = commands.chunk_by(|a, b| joins(a) && joins(b)).map(part);
         let contents = Contents {
-            parts: parts.collect::<Result<_>>()?,
+            parts: Part::all(&queue, commands, &[])?,
             latest: None,
+            plan,
         };
         Ok(Arc::new(Self {
             tag: Tag::new(Kind::ExecutableGraph),
             queue,
             contents: Mutex::new(Some(contents)),
         }))
+    }
+
+    /// Lets `change` edit the plan, and makes later replays follow that. A failure changes nothing.
+    pub(super) fn replan(&self, change: impl FnOnce(&mut Plan) -> Result<()>) -> Result<()> {
+        let mut contents = self.contents.lock();
+        let Some(Contents {
+            parts,
+            latest,
+            plan,
+        }) = &mut *contents
+        else {
+            return Err(error!(Invalid, "{UNLOADED}"));
+        };
+        let plan = plan.as_mut().ok_or_else(|| {
+            error!(
+                Invalid,
+                "the graph cannot be updated; finalize it with property::graph::updatable"
+            )
+        })?;
+        let mut new_plan = plan.clone();
+        change(&mut new_plan)?;
+        let new_parts = Part::all(&self.queue, new_plan.commands()?, parts)?;
+        let old = (replace(plan, new_plan), replace(parts, new_parts));
+        let running = latest.iter().cloned().collect();
+        // The old commands hold the user's objects, which are destroyed with no lock held.
+        drop(contents);
+        scheduler::keep_until(running, old);
+        Ok(())
     }
 
     /// For a graph that this one is a node of.
@@ -87,7 +115,7 @@ impl ExecutableGraph {
         waits: &mut Events,
     ) -> Result<Arc<Event>> {
         self.queue.ensure_same_place(queue, "run")?;
-        let Some(Contents { parts, latest }) = &mut *self.contents.lock() else {
+        let Some(Contents { parts, latest, .. }) = &mut *self.contents.lock() else {
             return Err(error!(Invalid, "{UNLOADED}"));
         };
         // A replay that failed has been reported, and is no reason for this one to fail.
@@ -129,7 +157,7 @@ impl Dependent for ExecutableGraph {
     /// Replays that have been submitted still run.
     fn release_code(&self) {
         let contents = self.contents.lock().take();
-        if let Some(Contents { parts, latest }) = contents {
+        if let Some(Contents { parts, latest, .. }) = contents {
             scheduler::keep_until(latest.into_iter().collect(), parts);
         }
     }
@@ -142,6 +170,37 @@ impl Drop for ExecutableGraph {
 }
 
 impl Part {
+    /// Divides commands that are in order. Those of `old` that have not changed are used again, with
+    /// what the driver has made of them.
+    fn all(queue: &Queue, mut commands: Vec<Arc<Recorded>>, old: &[Self]) -> Result<Vec<Self>> {
+        // The commands are in one order by now, so barriers have no more to do.
+        commands.retain(|recorded| !matches!(recorded.command, Command::Barrier));
+        let start = |commands: &[Arc<Recorded>]| Arc::as_ptr(&commands[0]);
+        let old: HashMap<_, _> = old
+            .iter()
+            .map(|part| (start(part.commands()), part))
+            .collect();
+        // A command that would block the caller waits in a batch of its own. So does a kernel that
+        // spills, since a driver's graph would go on reading staging memory that is reused.
+        let joins = |it: &Recorded| it.command.ordering() == Ordering::Stream && !it.spills();
+        let part = |commands: &[Arc<Recorded>]| match old.get(&start(commands)) {
+            Some(Self::Device(batch))
+                if (batch.commands.iter().map(Arc::as_ptr))
+                    .eq(commands.iter().map(Arc::as_ptr)) =>
+            {
+                Ok(Self::Device(batch.clone()))
+            }
+            _ if commands[0].command.ordering() == Ordering::Host => {
+                Ok(Self::Host(commands[0].clone()))
+            }
+            _ => DeviceBatch::new(queue, commands).map(Self::Device),
+        };
+        commands
+            .chunk_by(|a, b| joins(a) && joins(b))
+            .map(part)
+            .collect()
+    }
+
     fn commands(&self) -> &[Arc<Recorded>] {
         match self {
             Self::Device(batch) => &batch.commands,

@@ -6,14 +6,20 @@
 //! When a library is unloaded, the graphs that hold its kernels or host tasks give up all their
 //! commands, and can no longer be used.
 
+mod alternatives;
 mod batch;
+mod changes;
 mod edges;
 mod executable;
 mod node;
+mod parameter;
+mod update;
 mod uses;
 
 pub use executable::ExecutableGraph;
 pub(super) use node::{Node, Recorded};
+pub(super) use parameter::DynamicArgument;
+pub use parameter::DynamicParameter;
 
 use crate::base::abi::NodeKind;
 use crate::base::error::Result;
@@ -52,6 +58,15 @@ struct State {
     libraries: Vec<Arc<Module>>,
     /// One of those was unloaded.
     emptied: bool,
+    choice: Option<alternatives::Choice>,
+}
+
+impl State {
+    fn reserve_node(&mut self) -> Result<()> {
+        ensure!(!self.emptied, Invalid, "{UNLOADED}");
+        self.nodes.try_reserve(1)?;
+        self.edges.reserve_node()
+    }
 }
 
 /// What a queue that records remembers.
@@ -133,9 +148,17 @@ impl Graph {
         contents: Node,
         waits: &[Arc<Event>],
     ) -> Result<Arc<Event>> {
+        // Alternatives depend on the nodes of the graph that they are for.
+        let parent = self
+            .state
+            .lock()
+            .choice
+            .as_ref()
+            .map(|it| it.parent.as_ptr());
+        let is_own = |graph: &Arc<Self>| Arc::as_ptr(graph) == parent.unwrap_or(Arc::as_ptr(self));
         let mut after = Vec::new();
         for wait in waits.iter().filter(|wait| !wait.stands_for_nothing()) {
-            let node = Self::of_event(wait).filter(|(graph, _)| Arc::ptr_eq(graph, self));
+            let node = Self::of_event(wait).filter(|(graph, _)| is_own(graph));
             let (_, node) = node.ok_or_else(|| {
                 error!(Invalid, "a recorded command can depend only on nodes of its own graph; let the graph's submission depend on other events")
             })?;
@@ -144,9 +167,12 @@ impl Graph {
         let barrier = contents.kind == NodeKind::Barrier;
         let mut recorder = queue.recorder.lock();
         let mut state = self.state.lock();
-        ensure!(!state.emptied, Invalid, "{UNLOADED}");
-        state.nodes.try_reserve(1)?;
-        state.edges.reserve_node()?;
+        state.reserve_node()?;
+        if parent.is_some() {
+            self.note_uses(&mut state, &contents.commands, &mut Vec::new());
+            let node = state.add_alternative(contents, after)?;
+            return Ok(Event::of_node((Arc::downgrade(self) as _, node)));
+        }
         let node = state.nodes.len();
         if let Some(recorder) = recorder.as_mut() {
             if barrier && after.is_empty() {
@@ -158,9 +184,22 @@ impl Graph {
                 false => recorder.since_gate.push(node),
             }
         }
-        for recorded in &contents.commands {
+        self.note_uses(&mut state, &contents.commands, &mut after);
+        state.edges.add_node(after);
+        state.nodes.push(contents);
+        Ok(Event::of_node((Arc::downgrade(self) as _, node)))
+    }
+
+    /// Notes the buffers and libraries of the next node, and adds the nodes that it must follow.
+    fn note_uses(
+        self: &Arc<Self>,
+        state: &mut State,
+        commands: &[Arc<Recorded>],
+        after: &mut Vec<usize>,
+    ) {
+        for recorded in commands {
             for accessor in &recorded.required {
-                state.uses.add(node, accessor, &mut after);
+                state.uses.add(state.nodes.len(), accessor, after);
             }
             if let Some(library) = &recorded.library
                 && !state.libraries.iter().any(|it| Arc::ptr_eq(it, library))
@@ -169,9 +208,14 @@ impl Graph {
                 library.add_dependent(Arc::downgrade(self) as _);
             }
         }
-        state.edges.add_node(after);
-        state.nodes.push(contents);
-        Ok(Event::of_node((Arc::downgrade(self) as _, node)))
+    }
+
+    /// See [`Node::set_range`]. `local` has as many sizes as `global`.
+    pub fn set_range(&self, node: usize, global: &[usize], local: Option<&[usize]>) -> Result<()> {
+        let mut state = self.state.lock();
+        state.edges.of(node)?;
+        ensure!(!state.emptied, Invalid, "{UNLOADED}");
+        state.nodes[node].set_range(global, local, self.queue.device())
     }
 
     pub fn add_edge(&self, from: usize, to: usize) -> Result<()> {
@@ -203,18 +247,27 @@ impl Graph {
         Ok(state.nodes[node].kind)
     }
 
-    /// Later changes to this graph do not reach the result.
-    pub fn finalize(&self) -> Result<Arc<ExecutableGraph>> {
+    /// Later changes to this graph reach the result only through an update.
+    pub fn finalize(self: &Arc<Self>, updatable: bool) -> Result<Arc<ExecutableGraph>> {
         reserve::check()?;
         let state = self.state.lock();
         ensure!(!state.emptied, Invalid, "{UNLOADED}");
-        let order = state.edges.in_order();
+        ensure!(
+            state.choice.is_none(),
+            Invalid,
+            "a set of alternatives cannot be finalized; add it to its graph"
+        );
+        let plan = updatable
+            .then(|| update::Plan::new(self, &state))
+            .transpose()?;
         let (mut commands, libraries) = (Vec::new(), state.libraries.clone());
-        for node in order {
-            append(&mut commands, &state.nodes[node].commands)?;
+        match &plan {
+            Some(plan) => commands = plan.commands()?,
+            None => (state.edges.in_order().into_iter())
+                .try_for_each(|node| state.nodes[node].append_to(&mut commands))?,
         }
         drop(state);
-        let executable = ExecutableGraph::new(self.queue.clone(), commands)?;
+        let executable = ExecutableGraph::new(self.queue.clone(), commands, plan)?;
         for library in libraries {
             library.add_dependent(Arc::downgrade(&executable) as _);
         }

@@ -1,6 +1,7 @@
 //! The nodes of a command graph, and the commands in them.
 
 use super::append;
+use super::changes::Changes;
 use crate::backend::HostKernel;
 use crate::base::abi::NodeKind;
 use crate::base::error::Result;
@@ -16,6 +17,7 @@ pub struct Node {
     pub(super) kind: NodeKind,
     /// The group's command and then its epilogues. An inner graph is unfolded into its commands.
     pub(super) commands: Vec<Arc<Recorded>>,
+    pub(super) changes: Option<Box<Changes>>,
 }
 
 /// A command that is kept for later, with the accessors that it requires.
@@ -86,15 +88,21 @@ impl Node {
             Command::Host(_) => NodeKind::HostTask,
             Command::Nothing | Command::Batch { .. } | Command::Join => NodeKind::Empty,
         };
-        let commands = vec![Arc::new(recorded)];
-        Self { kind, commands }
+        Self::of_kind(kind, recorded)
+    }
+
+    fn of_kind(kind: NodeKind, recorded: Recorded) -> Self {
+        Self {
+            kind,
+            commands: vec![Arc::new(recorded)],
+            changes: None,
+        }
     }
 
     /// A stream-ordered allocation with its memory, or a free.
     pub fn of_memory(kind: NodeKind, mut recorded: Recorded, memory: Option<GraphMemory>) -> Self {
         recorded.memory = memory;
-        let commands = vec![Arc::new(recorded)];
-        Self { kind, commands }
+        Self::of_kind(kind, recorded)
     }
 
     /// `required` are the accessors of the group that submits the inner graph.

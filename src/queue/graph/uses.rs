@@ -2,7 +2,7 @@
 
 use crate::base::abi::AccessMode;
 use crate::memory::{Accessor, Part, Partition};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub(super) struct Uses(HashMap<usize, Users>);
 
 /// Writers and readers are kept apart, so that a read costs no more than the edges that it makes.
+#[derive(Clone)]
 struct Users {
     size: usize,
     writers: Partition<Writer>,
@@ -28,6 +29,21 @@ struct Writer {
 }
 
 impl Uses {
+    /// The nodes that a new one with these accessors would follow.
+    pub fn before(&self, accessors: &[Arc<Accessor>]) -> BTreeSet<usize> {
+        let (mut trial, mut after) = (Self::default(), Vec::new());
+        for accessor in accessors {
+            let key = Arc::as_ptr(&accessor.storage).addr();
+            trial
+                .0
+                .extend(self.0.get(&key).map(|users| (key, users.clone())));
+        }
+        accessors
+            .iter()
+            .for_each(|accessor| trial.add(usize::MAX, accessor, &mut after));
+        after.into_iter().collect()
+    }
+
     /// Notes a use by the newest node, and adds the nodes that it must follow to `after`.
     pub fn add(&mut self, node: usize, accessor: &Accessor, after: &mut Vec<usize>) {
         let key = Arc::as_ptr(&accessor.storage).addr();

@@ -6,7 +6,7 @@ use crate::base::abi::ArgumentKind;
 use crate::base::error::Result;
 use crate::memory::Accessor;
 use crate::program::BuiltKernel;
-use crate::queue::{Handler, Object};
+use crate::queue::{DynamicParameter, Handler, Object};
 use crate::{ensure, error};
 use std::alloc::Layout;
 use std::sync::Arc;
@@ -17,6 +17,7 @@ pub const MOST_ARGUMENTS: usize = 4096;
 const WIDEST: usize = 128;
 const WORD: usize = size_of::<usize>();
 
+#[derive(Clone)]
 pub enum ArgumentValue {
     Bytes(Vec<u8>),
     Pointer(usize),
@@ -82,6 +83,25 @@ impl Handler {
             arguments.resize_with(index + 1, || None);
         }
         arguments[index] = Some(value);
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for `set_argument`, for each value that the parameter is given.
+    pub unsafe fn set_dynamic_argument(
+        &mut self,
+        index: usize,
+        parameter: &Arc<DynamicParameter>,
+    ) -> Result<()> {
+        ensure!(
+            self.queue()?.recording_for(&self.waits)?.is_some(),
+            Invalid,
+            "a dynamic parameter is only for the command groups of a graph; give this launch the value itself"
+        );
+        let (value, argument) = parameter.bind(index);
+        // SAFETY: the caller's promise.
+        unsafe { self.set_argument(index, value) }?;
+        self.launch.dynamic.push(argument);
         Ok(())
     }
 

@@ -101,7 +101,7 @@ fn check_groups(
 
 /// Whether the launch leaves its work-group size to the library.
 #[inline]
-pub(super) fn is_automatic(grid: &Grid) -> bool {
+pub(in crate::queue) fn is_automatic(grid: &Grid) -> bool {
     let local = &grid.local[..grid.dimensions as usize];
     local
         .iter()
@@ -110,7 +110,11 @@ pub(super) fn is_automatic(grid: &Grid) -> bool {
 
 /// A work-group size that divides the global size. If none is valid, `check` says why.
 #[inline(never)]
-pub(super) fn choose(global: &[usize], built: &BuiltKernel, device: &Device) -> [usize; 3] {
+pub(in crate::queue) fn choose(
+    global: &[usize],
+    built: &BuiltKernel,
+    device: &Device,
+) -> [usize; 3] {
     let (dimensions, limits) = (global.len(), &device.limits);
     let mut local = [1; 3];
     let required = built.required_group_size();

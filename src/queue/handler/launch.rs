@@ -9,6 +9,7 @@ use crate::base::foreign::DestroyFn;
 use crate::command::{Command, KernelLaunch};
 use crate::process::sanitizer;
 use crate::program::{BuiltKernel, Bundle, Constants, Kernel};
+use crate::queue::graph::DynamicArgument;
 use crate::queue::{ArgumentValue, Handler, Object};
 use crate::{ensure, error};
 use std::alloc::Layout;
@@ -25,6 +26,7 @@ pub(super) struct Settings {
     grid: Grid,
     slots: Vec<Slot>,
     pub arguments: Vec<Option<ArgumentValue>>,
+    pub dynamic: Vec<DynamicArgument>,
     local_memory: Option<usize>,
     local_layout: Option<&'static LocalLayout>,
     bundle: Option<Arc<Bundle>>,
@@ -38,6 +40,7 @@ impl Default for Settings {
             grid: Grid::SINGLE_TASK,
             slots: Vec::new(),
             arguments: Vec::new(),
+            dynamic: Vec::new(),
             local_memory: None,
             local_layout: None,
             bundle: None,
@@ -64,6 +67,7 @@ impl Settings {
         self.grid = Grid::SINGLE_TASK;
         self.slots.clear();
         self.arguments.clear();
+        self.dynamic.clear();
         self.local_memory = None;
         self.local_layout = None;
         self.bundle = None;

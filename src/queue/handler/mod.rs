@@ -196,6 +196,12 @@ impl Handler {
         };
         let (required, waits) = (&self.required, &mut self.waits);
         if let Some(graph) = queue.recording_for(waits)? {
+            // A launch takes the arguments that were set, unless its kernel is a function object.
+            ensure!(
+                self.launch.dynamic.is_empty() || self.launch.arguments.is_empty(),
+                Invalid,
+                "a dynamic parameter must be an argument of a sycl::kernel, and this command is not a launch of one; to change a lambda's captures, use a dynamic_command_group"
+            );
             let node = match &self.action {
                 Action::Graph(inner) => Node::of_graph(inner, queue, required.clone())?,
                 _ => Node::of(Recorded::new(
@@ -204,6 +210,7 @@ impl Handler {
                     library,
                 )),
             };
+            let node = node.with_arguments(take(&mut self.launch.dynamic));
             return graph.add(queue, node.followed_by(epilogues), waits);
         }
         let event = match &self.action {

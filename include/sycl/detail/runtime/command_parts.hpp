@@ -108,11 +108,10 @@ struct argument_kind<accessor<T, D, Mode, Target, P>> {
       Target == target::local ? OXSYCL_ARGUMENT_KIND_LOCAL : OXSYCL_ARGUMENT_KIND_ACCESSOR;
 };
 
-template <class T> void set_argument(oxsycl_handler *group, std::size_t index, const T &argument) {
+/// Calls `use(kind, value, size)` with the argument in the C API's form, and checks the result.
+template <class T, class Use> void with_argument(const T &argument, Use use) {
   constexpr auto kind = argument_kind<T>::value;
-  const auto set = [&](const void *value, std::size_t size) {
-    check(oxsycl_handler_set_argument(group, index, kind, value, size));
-  };
+  const auto set = [&](const void *value, std::size_t size) { check(use(kind, value, size)); };
   if constexpr (kind == OXSYCL_ARGUMENT_KIND_ACCESSOR)
     set(handle_of(argument), region_of(argument).offset);
   else if constexpr (kind == OXSYCL_ARGUMENT_KIND_LOCAL)
@@ -121,6 +120,16 @@ template <class T> void set_argument(oxsycl_handler *group, std::size_t index, c
     set(static_cast<const void *>(argument), sizeof(void *));
   else
     set(__builtin_addressof(argument), sizeof(T));
+}
+
+template <class T> void set_argument(oxsycl_handler *group, std::size_t index, const T &argument) {
+  with_argument(argument,
+                [&](auto... parts) { return oxsycl_handler_set_argument(group, index, parts...); });
+}
+template <class T>
+void set_argument(oxsycl_handler *group, std::size_t index,
+                  const ext::oneapi::experimental::dynamic_parameter<T> &parameter) {
+  check(oxsycl_handler_set_dynamic_argument(group, index, access::raw(parameter)));
 }
 
 /// These tell whether the first of `Rest` is a `T`, and whether `Rest` is an offset and a kernel.

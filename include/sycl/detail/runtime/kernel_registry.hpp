@@ -11,6 +11,7 @@
 #include <sycl/detail/launch/host_loop.hpp>
 #endif
 
+#include <cstddef>
 #include <type_traits>
 
 namespace sycl::detail {
@@ -77,6 +78,10 @@ template <class Name, class Body> struct OXSYCL_HIDDEN object_kernel {
     desc.object_size = sizeof(Body);
     desc.object_alignment = alignof(Body);
     desc.flags = body_flags<Body>;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Winvalid-offsetof" // a Body has no virtual base
+    if constexpr (Body::shape == OXSYCL_SHAPE_RANGE) desc.range_offset = offsetof(Body, extent);
+#pragma GCC diagnostic pop
     kernel_properties<Name, Body>::describe(desc);
   }
 };

@@ -1,7 +1,8 @@
-// sycl_ext_oneapi_graph: commands recorded once and replayed. Graphs cannot be updated.
+// sycl_ext_oneapi_graph: commands recorded once and replayed.
 #pragma once
 
 #include <sycl/ext/oneapi/enqueue_functions.hpp>
+#include <sycl/ext/oneapi/graph_dynamic.hpp>
 
 #include <cerrno>
 #include <cstdio>
@@ -48,6 +49,16 @@ public:
     return found;
   }
 
+  template <int Dimensions> void update_nd_range(nd_range<Dimensions> executionRange) {
+    auto global = executionRange.get_global_range(), local = executionRange.get_local_range();
+    sycl::detail::check(
+        oxsycl_graph_set_node_range(handle_.get(), state_, Dimensions, &global[0], &local[0]));
+  }
+  template <int Dimensions> void update_range(range<Dimensions> executionRange) {
+    sycl::detail::check(oxsycl_graph_set_node_range(handle_.get(), state_, Dimensions,
+                                                    &executionRange[0], nullptr));
+  }
+
   friend bool operator==(const node &lhs, const node &rhs) {
     return lhs.handle_.get() == rhs.handle_.get() && lhs.state_ == rhs.state_;
   }
@@ -69,8 +80,9 @@ private:
   std::size_t state_;
 };
 
-// These ask for checks to be skipped, or promise what is always required, so they change nothing.
 namespace property::graph {
+struct updatable : sycl::detail::property_base<sycl::detail::property_key::graph_updatable> {};
+// These ask for checks to be skipped, or promise what is always required, so they change nothing.
 struct no_cycle_check : sycl::detail::property_base<sycl::detail::property_key::graph_hint> {};
 struct assume_buffer_outlives_graph
     : sycl::detail::property_base<sycl::detail::property_key::graph_hint> {};
@@ -116,7 +128,7 @@ using raw_graph = std::conditional_t<State == ext::oneapi::experimental::graph_s
 
 namespace sycl::ext::oneapi::experimental {
 
-/// An executable graph can only be copied and submitted.
+/// An executable graph can only be copied, submitted and updated.
 template <graph_state State>
 class command_graph
     : public sycl::detail::reference<command_graph<State>, sycl::detail::raw_graph<State>> {
@@ -135,10 +147,29 @@ public:
   explicit command_graph(const device &syclDevice, const property_list & = {})
       : command_graph(syclDevice.get_platform().khr_get_default_context(), syclDevice) {}
 
-  auto finalize(const property_list & = {}) const {
+  auto finalize(const property_list &propList = {}) const {
+    const std::uint64_t flags =
+        propList.has_property<property::graph::updatable>() ? OXSYCL_FINALIZE_FLAG_UPDATABLE : 0;
     using executable = sycl::detail::late<command_graph<graph_state::executable>, command_graph>;
     return sycl::detail::ask_object<executable, oxsycl_executable_graph>(oxsycl_graph_finalize,
-                                                                         raw(), std::uint64_t{0});
+                                                                         raw(), flags);
+  }
+
+  // A braced list of one node goes to this overload.
+  void update(const node &changed) { update(nodes{changed}); }
+  void update(const nodes &changed) {
+    std::vector<sycl::detail::late<std::size_t, command_graph>> numbers;
+    for (const node &n : changed) {
+      if (access::raw(n) != access::raw(changed[0]))
+        sycl::detail::fail(errc::invalid, "update: the nodes are of different graphs");
+      numbers.push_back(access::state(n));
+    }
+    if (changed.empty()) return;
+    sycl::detail::check(oxsycl_executable_graph_update_nodes(
+        this->handle_.get(), access::raw(changed[0]), numbers.data(), numbers.size()));
+  }
+  template <graph_state Source> void update(const command_graph<Source> &source) {
+    sycl::detail::check(oxsycl_executable_graph_update(this->handle_.get(), access::raw(source)));
   }
 
   /// The size of the graph's own allocations. Only an executable graph has it.
@@ -167,14 +198,18 @@ public:
   }
   template <typename T, sycl::detail::when<std::is_invocable_v<T &, handler &>> = 0>
   node add(T cgf, properties propList = {}) {
-    for (const node &before : propList.predecessors) index_of(before);
-    if (propList.after_all_leaves)
-      for (std::size_t leaf : sycl::detail::ask_list<std::size_t>(oxsycl_graph_get_leaves, raw()))
-        propList.predecessors.push_back(access::make<node>(this->handle_, leaf));
-    auto recorder = sycl::detail::ask_object<queue, oxsycl_queue>(oxsycl_graph_get_queue, raw());
-    node added = node::get_node_from_event(recorder.submit(cgf));
-    for (const node &before : propList.predecessors) make_edge(before, added);
-    return added;
+    return add_after(propList, [&] {
+      auto recorder = sycl::detail::ask_object<queue, oxsycl_queue>(oxsycl_graph_get_queue, raw());
+      return node::get_node_from_event(recorder.submit(cgf));
+    });
+  }
+  node add(const sycl::detail::late<dynamic_command_group, command_graph> &dynamicCG,
+           properties propList = {}) {
+    return add_after(propList, [&] {
+      return access::make<node>(this->handle_,
+                                sycl::detail::ask<std::size_t>(oxsycl_graph_add_alternatives, raw(),
+                                                               access::raw(dynamicCG)));
+    });
   }
   void make_edge(const node &src, const node &dest) {
     sycl::detail::check(oxsycl_graph_add_edge(raw(), index_of(src), index_of(dest)));
@@ -227,6 +262,16 @@ private:
   auto *raw() const {
     static_assert(State == graph_state::modifiable, "call this on the graph that was finalized");
     return this->handle_.get();
+  }
+
+  template <class Make> node add_after(properties &propList, Make make) {
+    for (const node &before : propList.predecessors) index_of(before);
+    if (propList.after_all_leaves)
+      for (std::size_t leaf : sycl::detail::ask_list<std::size_t>(oxsycl_graph_get_leaves, raw()))
+        propList.predecessors.push_back(access::make<node>(this->handle_, leaf));
+    node added = make();
+    for (const node &before : propList.predecessors) make_edge(before, added);
+    return added;
   }
 
   std::size_t index_of(const node &n) const {
