@@ -27,6 +27,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Marks a struct that grew in release 1.1. In C++ it renames the inline functions that pass the
+// struct, so that a linker cannot mix them up with those of an earlier release.
+#ifdef __cplusplus
+#define OXSYCL_GROWN_IN_1_1 __attribute__((abi_tag("oxsycl_1_1")))
+#else
+#define OXSYCL_GROWN_IN_1_1
+#endif
+
 // As every size of a work-group, it leaves the choice to the library. Since 1.1.
 #define OXSYCL_GROUP_SIZE_AUTO 4611686018427387904
 
@@ -983,7 +991,7 @@ typedef struct oxsycl_parameter {
 } oxsycl_parameter;
 
 // A kernel's code, what it takes and what it needs. The library copies all of it.
-typedef struct oxsycl_kernel_desc {
+typedef struct OXSYCL_GROWN_IN_1_1 oxsycl_kernel_desc {
   size_t struct_size;
   // The name that messages show, and that `oxsycl_kernel_id_find` looks for.
   const char *name;

@@ -33,7 +33,7 @@ def test_the_baseline_is_kept(toolkit, tmp_path):
 def grown(write):
     """The C header of a later release, in which every struct that callers fill in has grown."""
     text = (ROOT / "include" / abi.HEADER).read_text().replace("#include <stdint.h>\n", TAG)
-    sized = r"typedef struct (?!oxsycl_chunk|oxsycl_work_items)(\w+ \{\n  size_t struct_size;.*?)\n\}"
+    sized = r"typedef struct (?:OXSYCL_GROWN\w+ )?(?!oxsycl_chunk|oxsycl_work_items)(\w+ \{\n  size_t struct_size;.*?)\n\}"
     text, count = re.subn(sized, r"typedef struct OXSYCL_GROWN \1\n  uint64_t later[32];\n}", text, flags=re.S)
     assert count >= 10
     return write(f"grown/{abi.HEADER}", text).parent.parent

@@ -26,6 +26,7 @@ pub struct oxsycl_parameter {
 
 /// A kernel's code, what it takes and what it needs. The library copies all of it.
 #[repr(C)]
+#[must_use]
 pub struct oxsycl_kernel_desc {
     pub struct_size: usize,
     /// The name that messages show, and that `oxsycl_kernel_id_find` looks for.

@@ -386,7 +386,8 @@ void gpus_describe_their_hardware() {
   namespace intel = sycl::ext::intel::info::device;
   using namespace sycl::ext::oneapi::experimental;
   const auto gpus = sycl::device::get_devices();
-  CHECK(gpus[0].ext_oneapi_architecture_is(architecture::nvidia_gpu_sm_86));
+  CHECK(
+      sycl::queue(gpus[0]).get_device().ext_oneapi_architecture_is(architecture::nvidia_gpu_sm_86));
   CHECK(gpus[1].ext_oneapi_architecture_is(architecture::unknown) &&
         gpus[1].ext_oneapi_architecture_is(arch_category::nvidia_gpu));
   CHECK(gpus[1].get_info<intel::pci_address>() == "0000:18:00.0");
