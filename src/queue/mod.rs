@@ -7,12 +7,14 @@ mod graph;
 mod handler;
 mod held;
 mod interop;
+mod launch_queries;
+mod profiling_tag;
 mod submit;
 #[cfg(test)]
 mod tests;
 pub mod usm;
 
-pub use graph::{ExecutableGraph, Graph};
+pub use graph::{DynamicParameter, ExecutableGraph, Graph};
 pub use handler::{ArgumentValue, Handler, HostTask, Location, Object, report_accessor};
 
 use crate::backend::{self, Priority, StreamOptions};

@@ -5,7 +5,7 @@ use super::features::Driver;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::{spirv_version, text, those};
 use crate::backend::{self, Behavior, Code, Format, Support, Value};
-use crate::base::abi::{Aspect, DeviceInfo, DeviceType};
+use crate::base::abi::{Aspect, DeviceInfo, DeviceType, HardwareInfo};
 use crate::base::error::Result;
 use crate::{ensure, error};
 use opencl3::device::get_device_data;
@@ -166,6 +166,8 @@ impl Device {
         let atomic64 = self.has_extension("cl_khr_int64_base_atomics")
             && self.has_extension("cl_khr_int64_extended_atomics");
         let has = |name| self.number(name) != 0;
+        let splits_sub_groups = self.has_extension("cl_khr_subgroup_ballot")
+            && self.has_extension("cl_khr_subgroup_shuffle");
         let aspects = [
             (true, self.kind().1),
             (self.has_extension("cl_khr_fp16"), Aspect::Fp16),
@@ -180,6 +182,9 @@ impl Device {
             (shared.0, Aspect::UsmSharedAllocations),
             (shared.1, Aspect::UsmAtomicSharedAllocations),
             (self.reaches_host_memory(), Aspect::UsmSystemAllocations),
+            (splits_sub_groups, Aspect::ExtOneapiFragment),
+            (splits_sub_groups, Aspect::ExtOneapiChunk),
+            (splits_sub_groups, Aspect::ExtOneapiTangle),
             (self.calls_indirectly(), Aspect::ExtOneapiVirtualFunctions),
             (self.free_memory().is_ok(), Aspect::ExtIntelFreeMemory),
         ];
@@ -377,6 +382,10 @@ impl backend::Device for Device {
             let unknown = || error!(FeatureNotSupported, "OpenCL has no query for {key:?}");
             self.list(key).map(Value::List).ok_or_else(unknown)
         }
+    }
+
+    fn hardware(&self, key: HardwareInfo) -> Option<Vec<u64>> {
+        super::hardware::ask(self, key)
     }
 
     fn accepts(&self, format: Format) -> bool {

@@ -5,6 +5,7 @@ mod api;
 mod context;
 mod device;
 mod features;
+mod hardware;
 mod import;
 mod interop;
 mod kernel;
