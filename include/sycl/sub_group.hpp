@@ -14,8 +14,6 @@ public:
   static constexpr int dimensions = 1;
   static constexpr memory_scope fence_scope = memory_scope::sub_group;
 
-  sub_group() = delete;
-
   id<1> get_group_id() const noexcept { return get_group_linear_id(); }
   id<1> get_local_id() const noexcept { return get_local_linear_id(); }
   range<1> get_local_range() const noexcept { return get_local_linear_range(); }
@@ -34,12 +32,20 @@ public:
   }
   bool leader() const noexcept { return get_local_linear_id() == 0; }
 
+  OXSYCL_DEPRECATED("use group_barrier") OXSYCL_INLINE void barrier() const {
+    detail::hw::sub_group_barrier(state_, fence_scope);
+  }
+
   friend bool operator==(const sub_group &lhs, const sub_group &rhs) noexcept {
     return lhs.get_group_linear_id() == rhs.get_group_linear_id();
   }
   friend bool operator!=(const sub_group &lhs, const sub_group &rhs) noexcept {
     return !(lhs == rhs);
   }
+
+protected:
+  /// The caller's sub-group. SYCL forbids making one, but in DPC++ a derived class can.
+  sub_group() noexcept : state_(detail::hw::find_work_item(false)) {}
 
 private:
   friend struct detail::access;
