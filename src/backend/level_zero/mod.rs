@@ -146,7 +146,8 @@ impl Platform {
 impl backend::Platform for Platform {
     fn info(&self, key: PlatformInfo) -> String {
         match key {
-            PlatformInfo::Name | PlatformInfo::BackendName => "Level Zero".into(),
+            // Programs look for this spelling, with its hyphen.
+            PlatformInfo::Name | PlatformInfo::BackendName => "Level-Zero".into(),
             PlatformInfo::Vendor => self.devices[0].vendor(),
             PlatformInfo::Version => self.identity.api_version.clone(),
             PlatformInfo::Profile => "FULL_PROFILE".into(),
