@@ -1,6 +1,7 @@
 """A project written for DPC++ builds unchanged, also as Windows saves it and under awkward paths."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -79,3 +80,75 @@ def test_a_source_and_a_response_file_may_have_any_name_and_line_ends(toolkit, p
 def test_a_flag_that_cannot_be_honoured_is_named(toolkit, flags, succeeds, message):
     done = run(toolkit.driver, *flags.split(), "-M", "-xc++", "/dev/null", check=False)
     assert (done.returncode == 0, message in done.stderr) == (succeeds, True), done.stderr
+
+
+CXX_ONLY = "namespace n {} int f(int x) { return x; }"
+C_ONLY = "int f(int new) { return new; }"
+BOTH = "int f(int x) { return x; }"
+
+
+@pytest.mark.parametrize(
+    "flags,text,symbol",
+    [
+        ("-fsycl", CXX_ONLY, "_Z1fi"),
+        ("-fsycl -std=c++17 -Werror", BOTH, "_Z1fi"),
+        ("-fsycl -std=c++17", C_ONLY, "f"),
+        ("-fsycl -std=c99", BOTH, "f"),
+        ("-fsycl -x c", BOTH, "f"),
+        ("-fsycl -fno-sycl", BOTH, "f"),
+        ("-fsycl-targets=spir64", BOTH, "f"),
+    ],
+)
+def test_the_language_of_a_c_file(toolkit, write, tmp_path, flags, text, symbol):
+    done = run(toolkit.driver, *flags.split(), "-c", write("a.c", text), cwd=tmp_path)
+    assert (done.stderr, run("nm", "-j", tmp_path / "a.o").stdout) == ("", f"{symbol}\n")
+
+
+def test_a_c_file_gets_device_code_and_the_errors_of_cxx(toolkit, write, tmp_path):
+    write("a.c", "#include <sycl/detail/config.hpp>\nSYCL_EXTERNAL int f(int x) { return x + MORE; }")
+    run(toolkit.driver, "-fsycl", "-DMORE=1", "-c", "a.c", cwd=tmp_path)
+    assert ".oxsycl.device" in run("readelf", "-SW", tmp_path / "a.o").stdout
+    errors = run(toolkit.driver, "-fsycl", "-c", "a.c", cwd=tmp_path, check=False).stderr
+    assert "undeclared identifier 'MORE'" in errors and "needs C++17" not in errors
+
+
+def test_one_command_may_name_a_standard_for_each_language(toolkit, write, tmp_path):
+    sources = write("a.c", C_ONLY), write("b.cpp", CXX_ONLY)
+    run(toolkit.driver, "-std=c++20", "-std=c11", "-c", *sources, cwd=tmp_path)
+
+
+MESSAGES = """
+    #ifndef HOST_IS_QUIET
+    #warning in every pass
+    #endif
+    #ifdef __SYCL_DEVICE_ONLY__
+    #warning in device passes
+    #define TWICE 1
+    #define TWICE 2
+    #endif
+    #ifdef OXSYCL_TARGET_SPIRV
+    #pragma message "for SPIR-V"
+    #endif
+    #if defined(__NVPTX__) && __SYCL_CUDA_ARCH__ == 860
+    #warning for sm_86
+    #elif defined(__SYCL_CUDA_ARCH__) || !__SYCL_UNNAMED_LAMBDA__
+    #error wrong macros
+    #endif
+    """
+
+
+@pytest.mark.parametrize(
+    "flags,expected",
+    [
+        ("", ["for SPIR-V", "for sm_86", "in device passes", "in every pass"]),
+        ("-fcolor-diagnostics", ["for SPIR-V", "for sm_86", "in device passes", "in every pass"]),
+        ("-Werror -DHOST_IS_QUIET", ["for SPIR-V", "for sm_86", "in device passes"]),
+        ("-Werror=macro-redefined -Wno-cpp", ["for SPIR-V"]),
+        ("-w", []),
+    ],
+)
+def test_each_pass_s_own_messages_are_printed_once(toolkit, write, flags, expected):
+    targets = "-fsycl-targets=native_cpu,spir64,nvidia_gpu_sm_86"
+    done = run(toolkit.driver, targets, *flags.split(), "-fsyntax-only", write("a.cpp", MESSAGES))
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", done.stderr)
+    assert sorted(re.findall(r"a\.cpp:\d+:\d+: warning: (.*) \[", plain)) == expected

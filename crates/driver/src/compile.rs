@@ -2,7 +2,6 @@
 //! bitcode is then embedded in the host's output, so that a build tool sees one ordinary object.
 
 use crate::cleanup::{Scratch, Unfinished};
-use crate::embed;
 use crate::host_view::{DeviceView, Extras, HostView};
 use crate::input::Input;
 use crate::options::{Mode, Options, Source};
@@ -10,6 +9,7 @@ use crate::pass::{self, DevicePass, HostForm};
 use crate::source::dependencies::{self, Files};
 use crate::source::{self, contains};
 use crate::toolchain::{self, Toolchain};
+use crate::{embed, language, messages};
 use anyhow::{Result, bail};
 use oxsycl_codegen::unit::Unit;
 use oxsycl_codegen::{self as codegen, Target, in_parallel, names};
@@ -57,10 +57,12 @@ pub fn compile(
 ) -> Result<()> {
     let scratch = Scratch::new()?;
     let (input, text) = Input::open(&source.path, scratch.path())?;
+    let unit = pass::unit_id(options, source, &text)?;
     let job = Job {
         toolchain,
         options,
-        unit: pass::unit_id(options, source, &text)?,
+        language: language::choose(toolchain, options, source, &input, &unit)?,
+        unit,
         source,
         input,
         output,
@@ -74,7 +76,7 @@ pub fn compile(
     }
     let is_plain_text =
         options.mode == Mode::Preprocess && (options.has("-P") || options.has("-dM"));
-    if source.language != "c++"
+    if job.language != "c++"
         || options.mode == Mode::ListDependencies
         || is_plain_text
         || options.has("-###")
@@ -101,6 +103,7 @@ struct Job<'a> {
     options: &'a Options,
     unit: String,
     source: &'a Source,
+    language: &'a str,
     input: Input,
     output: Option<&'a Path>,
     scratch: &'a Path,
@@ -118,7 +121,11 @@ fn may_have_kernels(text: &[u8]) -> bool {
 impl Job<'_> {
     fn all_passes(&self, host_wrote: &AtomicBool) -> Result<()> {
         let targets = self.options.sycl.targets();
-        let texts = in_parallel(targets.clone(), |target| Ok(self.preprocess(target)))?;
+        let preprocessed = in_parallel(targets.clone(), |target| Ok(self.preprocess(target)))?;
+        let (texts, logs): (Vec<_>, Vec<_>) = preprocessed.into_iter().unzip();
+        messages::print(logs.iter().map(String::as_str), || {
+            pass::host_messages(self.toolchain, self.options, &self.unit, &self.input)
+        });
         let (mut files, mut digests, mut extras) = (Files::new(), String::new(), Extras::None);
         for text in texts.iter().flatten() {
             files.extend(dependencies::included_files(text));
@@ -158,26 +165,8 @@ impl Job<'_> {
     }
 
     fn host(&self, extras: Extras) -> Result<()> {
-        let Self {
-            toolchain,
-            options,
-            source,
-            ..
-        } = self;
-        let mut command = if source.language.starts_with("c++") {
-            let flags = options.flags().filter(|flag| !is_c_standard(flag));
-            pass::host(toolchain, &self.unit, flags)
-        } else {
-            let mut command = toolchain.clang();
-            if !toolchain.is_system() {
-                command.arg("-isystem").arg(toolchain.include());
-            }
-            let flags = options
-                .flags()
-                .filter(|flag| !flag.starts_with("-std=") || is_c_standard(flag));
-            command.arg("-Qunused-arguments").args(flags);
-            command
-        };
+        let options = self.options;
+        let mut command = pass::host(self.toolchain, &self.unit, self.language, options.flags());
         if options.mode == Mode::Link {
             command.arg("-c");
             if let Some(file) = self.dependency_file() {
@@ -193,19 +182,24 @@ impl Job<'_> {
             command.arg("-o").arg(output);
         }
         command.args(extras.flags());
-        toolchain::run_attached(self.input.add_to(&mut command, &source.language)?)
+        toolchain::run_attached(self.input.add_to(&mut command, self.language)?)
     }
 
     fn device_pass(&self, target: Target) -> (DevicePass<'_>, PathBuf) {
-        let mut pass = DevicePass::new(self.toolchain, self.options, target, &self.unit);
-        // Warnings are off, because the host pass already prints them.
-        pass.add(["-w"]);
+        let pass = DevicePass::new(self.toolchain, self.options, target, &self.unit);
         (pass, self.scratch.join(format!("{target}.ii")))
     }
 
-    fn preprocess(&self, target: Target) -> Result<Vec<u8>> {
-        let (pass, file) = self.device_pass(target);
-        pass.preprocess(&self.input, &file)
+    /// The text of a device pass, and a log that holds the source's own messages.
+    fn preprocess(&self, target: Target) -> (Result<Vec<u8>>, String) {
+        let (mut pass, file) = self.device_pass(target);
+        if let Ok((text, log)) = pass.preprocess_for_messages(&self.input, &file) {
+            return (Ok(text), log);
+        }
+        // A warning that was made an error must not stop a device pass. A real error recurs, in the
+        // format that the user chose.
+        pass.add(["-w"]);
+        (pass.preprocess(&self.input, &file), String::new())
     }
 
     fn device(&self, target: Target, text: Vec<u8>) -> Result<Option<DeviceView>> {
@@ -213,6 +207,8 @@ impl Job<'_> {
             return Ok(None);
         }
         let (mut pass, file) = self.device_pass(target);
+        // Warnings are off, because the host pass already prints them.
+        pass.add(["-w"]);
         pass.describe_types();
         let text = source::rewrite(text, false);
         let preparation = codegen::Preparation {
@@ -345,9 +341,4 @@ impl Job<'_> {
             dependencies::add_to_rule(&toolchain::read(&file)?, wanted, self.options.has("-MP"));
         toolchain::write(&file, rules)
     }
-}
-
-/// Whether the flag picks a C standard, not a C++ one. One command may compile both languages.
-fn is_c_standard(flag: &str) -> bool {
-    flag.starts_with("-std=") && !flag.contains("++")
 }

@@ -11,8 +11,10 @@ mod compile;
 mod embed;
 mod host_view;
 mod input;
+mod language;
 mod link;
 mod log;
+mod messages;
 mod options;
 mod pass;
 mod source;
@@ -31,6 +33,7 @@ const HELP: &str = "\
 Usage: oxsycl-c++ [options] files...
 
 Compiles and links SYCL programs. It takes Clang's options (see clang++-22 --help), and:
+  -fsycl                         Compile files that end in .c as C++
   -fsycl-targets=LIST            Any of native_cpu, spir64 and nvptx64-nvidia-cuda.
                                  The default is native_cpu,spir64
   --offload-arch=sm_NN           The oldest NVIDIA GPU to run on. The default is sm_70

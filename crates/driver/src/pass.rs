@@ -2,7 +2,9 @@
 //! user's flags each one gets.
 
 use crate::input::Input;
+use crate::language::is_c_standard;
 use crate::log::Diagnostics;
+use crate::messages;
 use crate::options::{Options, Source};
 use crate::source::host_intrinsics;
 use crate::toolchain::{self, Toolchain};
@@ -35,6 +37,7 @@ fn common_flags(toolchain: &Toolchain, unit: &str) -> Vec<String> {
     let mut flags = vec![
         "-Qunused-arguments".to_owned(),
         "-DOXSYCL_COMPILER".to_owned(),
+        "-D__SYCL_UNNAMED_LAMBDA__".to_owned(),
         format!("-DOXSYCL_UNIT=\"{unit}\""),
     ];
     if !toolchain.is_system() {
@@ -47,10 +50,10 @@ fn common_flags(toolchain: &Toolchain, unit: &str) -> Vec<String> {
 }
 
 /// The user's flags that affect the meaning of the source, which every pass must get.
-fn language_flags(options: &Options) -> Vec<String> {
+pub fn language_flags(options: &Options) -> Vec<String> {
     let groups = options
         .flag_groups()
-        .filter(|words| !is_host_only(&words[0]));
+        .filter(|words| !is_host_only(&words[0]) && !is_c_standard(&words[0]));
     // Kernels get no OpenMP, but its macro is defined so that every pass sees the same source.
     let openmp = (options.has("-fopenmp") || options.value("-fopenmp=").is_some())
         .then(|| "-D_OPENMP=202011".to_owned());
@@ -112,13 +115,24 @@ pub fn unit_id(options: &Options, source: &Source, text: &[u8]) -> Result<String
     ))
 }
 
-/// The host pass over C++, with neither input nor output yet.
+/// The host pass over a source in `language`, with neither input nor output yet.
 pub fn host<'a>(
     toolchain: &Toolchain,
     unit: &str,
+    language: &str,
     flags: impl IntoIterator<Item = &'a String>,
 ) -> Command {
     let mut command = toolchain.clang();
+    let is_cxx = language.starts_with("c++");
+    let flags = (flags.into_iter())
+        .filter(|flag| !flag.starts_with("-std=") || is_c_standard(flag) != is_cxx);
+    if !is_cxx {
+        if !toolchain.is_system() {
+            command.arg("-isystem").arg(toolchain.include());
+        }
+        command.arg("-Qunused-arguments").args(flags);
+        return command;
+    }
     command.args(common_flags(toolchain, unit));
     // Only device passes act on SYCL's attributes.
     command
@@ -170,10 +184,21 @@ fn repeat_host(toolchain: &Toolchain, options: &Options, unit: &str) -> Command 
     };
     let flags = language_flags(options);
     let flags = flags.iter().chain(options.flags().filter(defines_macros));
-    let mut command = host(toolchain, unit, flags);
+    let mut command = host(toolchain, unit, "c++", flags);
     // The sanitizers that need link-time optimisation would refuse to run here.
-    command.args(["-w", "-fno-sanitize=cfi"]);
+    command.arg("-fno-sanitize=cfi");
     command
+}
+
+/// A log that holds the source's own messages, as the host pass sees them.
+pub fn host_messages(
+    toolchain: &Toolchain,
+    options: &Options,
+    unit: &str,
+    source: &Input,
+) -> Result<String> {
+    let mut command = repeat_host(toolchain, options, unit);
+    toolchain::run_quietly(source.add_to(command.args(messages::FLAGS).arg("-E"), "c++")?)
 }
 
 /// What to ask of a repeated host pass.
@@ -193,6 +218,7 @@ pub fn describe_host(
     output: &Path,
 ) -> Result<Vec<u8>> {
     let mut command = repeat_host(toolchain, options, unit);
+    command.arg("-w");
     match form {
         HostForm::Bitcode => command.args(describe_layouts()).args(TO_BITCODE),
         HostForm::Preprocessed => command.args(["-E", "-o"]),
@@ -209,8 +235,9 @@ fn target_flags(target: Target, gpu: NvidiaGpu) -> Vec<String> {
         Target::Spirv => "-DOXSYCL_TARGET_SPIRV -fsycl -fsycl-device-only".to_owned(),
         Target::Ptx => format!(
             "-DOXSYCL_TARGET_PTX -fsycl -fsycl-device-only --offload-targets={target} -nocudalib \
-             --offload-arch={gpu} -Xclang -target-feature -Xclang {}",
-            gpu.isa_feature()
+             --offload-arch={gpu} -Xclang -target-feature -Xclang {} -D__SYCL_CUDA_ARCH__={}0",
+            gpu.isa_feature(),
+            gpu.to_string().trim_start_matches("sm_")
         ),
     };
     flags.split(' ').map(str::to_owned).collect()
@@ -352,6 +379,18 @@ impl<'a> DevicePass<'a> {
         let mut command = self.preprocessor();
         toolchain::run(source.add_to(command.args(["-E", "-o"]).arg(output), "c++")?)?;
         toolchain::read(output)
+    }
+
+    /// Preprocesses the source, and also returns a log that holds the source's own messages.
+    pub fn preprocess_for_messages(
+        &self,
+        source: &Input,
+        output: &Path,
+    ) -> Result<(Vec<u8>, String)> {
+        let mut command = self.preprocessor();
+        command.args(messages::FLAGS).args(["-E", "-o"]).arg(output);
+        let log = toolchain::run_quietly(source.add_to(&mut command, "c++")?)?;
+        Ok((toolchain::read(output)?, log))
     }
 
     /// Preprocesses the source with its include directives kept, and also returns the log in which

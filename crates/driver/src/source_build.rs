@@ -136,7 +136,8 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
 }
 
 fn parse_options(given: &[String]) -> Result<Options> {
-    let mut words = vec!["-O2".to_owned()];
+    // A running program waits for this build, and its source has no host code.
+    let mut words = vec!["-O2".to_owned(), "-DOXSYCL_NO_EXTRA_STD_HEADERS".to_owned()];
     for option in given
         .iter()
         .map(|option| option.trim())

@@ -6,10 +6,11 @@ use crate::log;
 use anyhow::{Result, bail};
 
 /// Accepted silently: these ask for what always holds, or tune a step that does not exist here.
-const ACCEPTED: &str = "-fsycl -fno-sycl --intel -fpreview-breaking-changes --offload-compress* \
+const ACCEPTED: &str = "--intel -fpreview-breaking-changes --offload-compress* \
     -nolibsycl -lsycl -static-intel -shared-intel -no-intel-lib -no-ipo -no-ftz -vec -qoverride-limits \
     -flink-huge-device-code -fno-link-huge-device-code -fsystem-debug -fno-system-debug \
     -fno-offload-fp32-prec-* -Wsycl-* -Wno-sycl-* -Wno-recommended-option \
+    -Wincorrect-sub-group-size -Wno-incorrect-sub-group-size \
     -Rno-debug-disables-optimization -Wno-debug-disables-optimization";
 
 /// The names in `-fsycl-NAME` and `-fno-sycl-NAME` that are accepted silently.

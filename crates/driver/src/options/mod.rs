@@ -33,6 +33,8 @@ pub struct Source {
     pub path: PathBuf,
     /// The language's name, as `-x` spells it.
     pub language: String,
+    /// Whether `-x` gave the language, and not the file's name.
+    pub is_language_given: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +77,7 @@ impl Options {
                     continue;
                 }
                 "-x" => {
-                    language = Some(value()?);
+                    language = Some(value()?).filter(|&name| name != "none");
                     continue;
                 }
                 // A precompiled header is valid for only one pass of one unit, so the header's
@@ -96,7 +98,7 @@ impl Options {
                     flag => Argument::Flag(vec![word.to_owned(), flag.to_owned()]),
                 },
                 _ if word.starts_with("-x") => {
-                    language = Some(&word[2..]);
+                    language = Some(&word[2..]).filter(|&name| name != "none");
                     continue;
                 }
                 _ if word.starts_with("-o") && !word.starts_with("-objc") => {
@@ -107,13 +109,11 @@ impl Options {
                     Argument::Flag(vec![word.to_owned(), value()?.to_owned()])
                 }
                 _ if word.starts_with('-') && word != "-" => Argument::Flag(vec![word.to_owned()]),
-                _ => match language
-                    .filter(|&name| name != "none")
-                    .or_else(|| language_of(word))
-                {
-                    Some(language) => Argument::Source(Source {
+                _ => match language.or_else(|| language_of(word)) {
+                    Some(name) => Argument::Source(Source {
                         path: word.into(),
-                        language: language.to_owned(),
+                        language: name.to_owned(),
+                        is_language_given: language.is_some(),
                     }),
                     None => Argument::LinkerInput(word.to_owned()),
                 },

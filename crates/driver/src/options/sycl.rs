@@ -9,6 +9,8 @@ use std::path::PathBuf;
 
 #[derive(Debug, Default)]
 pub struct SyclOptions {
+    /// Whether `-fsycl` was given. Device code is built without it too.
+    pub is_requested: bool,
     pub chosen_targets: BTreeSet<Target>,
     pub gpu: Option<NvidiaGpu>,
     pub cuda_path: Option<PathBuf>,
@@ -40,6 +42,7 @@ impl SyclOptions {
             .map_or((word, None), |(n, v)| (n, Some(v)));
         let mut value = || joined.map_or_else(&mut *next, Ok);
         match name {
+            "-fsycl" | "-fno-sycl" => self.is_requested = name == "-fsycl",
             "-fsycl-targets" => value()?
                 .split(',')
                 .try_for_each(|name| self.add_target(name))?,

@@ -3,7 +3,7 @@
 
 mod attributes;
 pub mod dependencies;
-mod external_variables;
+mod external;
 mod free_kernels;
 pub mod host_intrinsics;
 pub mod printed_lines;
@@ -30,7 +30,7 @@ fn has_property(text: &[u8], word: &str) -> bool {
 /// Applies all the rewrites, which express in Clang's own terms what it would ignore or refuse.
 pub fn rewrite(text: Vec<u8>, whole_program: bool) -> Vec<u8> {
     let text = free_kernels::request_all(&text, whole_program).unwrap_or(text);
-    let text = external_variables::unmark(&text).unwrap_or(text);
+    let text = external::place(&text).unwrap_or(text);
     let text = attributes::rewrite(&text).unwrap_or(text);
     virtual_functions::export(&text).unwrap_or(text)
 }

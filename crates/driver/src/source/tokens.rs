@@ -75,6 +75,13 @@ impl<'a> Tokens<'a> {
             .map_or(&[], |span| &self.text[span.clone()])
     }
 
+    /// Where the token at `index` starts in the text.
+    pub fn offset(&self, index: usize) -> usize {
+        self.spans
+            .get(index)
+            .map_or(self.text.len(), |span| span.start)
+    }
+
     pub fn before(&self, index: usize) -> &'a [u8] {
         self.get(index.wrapping_sub(1))
     }
@@ -135,10 +142,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn insert_before(&mut self, index: usize, text: Vec<u8>) {
-        let at = self
-            .spans
-            .get(index)
-            .map_or(self.text.len(), |span| span.start);
+        let at = self.offset(index);
         self.edits.push((at..at, text));
     }
 
