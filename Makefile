@@ -27,7 +27,7 @@ LLVM_SYS_221_PREFIX ?= $(shell llvm-config-22 --prefix 2>/dev/null)
 
 all: runtime ls compiler
 
-runtime: $(LIBRARY) $(STAGE)/include $(STAGE)/lib/pkgconfig/oxsycl.pc \
+runtime: $(LIBRARY) $(STAGE)/lib/libsycl.so $(STAGE)/include $(STAGE)/lib/pkgconfig/oxsycl.pc \
 	$(PACKAGE)/OxSYCLConfig.cmake $(PACKAGE)/OxSYCLConfigVersion.cmake
 
 # Cargo optimises across crates only when an archive is the sole output.
@@ -41,6 +41,10 @@ $(LIBRARY): $(RELEASE)/liboxsycl.a src/exports.map
 	  -Wl,-z,nodelete,-z,relro,-Bsymbolic,--gc-sections,--no-undefined,--as-needed,--strip-debug \
 	  -Wl,--whole-archive $< -Wl,--no-whole-archive -lm -ldl -lpthread
 	@mv $@.new $@ && ln -sf $(@F) $(@D)/liboxsycl.so
+
+# For builds that look for DPC++'s library. What they link still asks for liboxsycl.so.1.
+$(STAGE)/lib/libsycl.so: | $(LIBRARY)
+	@ln -sf $(notdir $(LIBRARY)) $@
 
 $(STAGE)/include:
 	@mkdir -p $(@D) && ln -sfn ../../include $@
@@ -91,11 +95,17 @@ header: tools
 	$(WITH_TOOLS) cbindgen -q --config cbindgen.toml -o include/oxsycl/oxsycl.h src/header.rs
 
 # Files are replaced, not overwritten, so programs that are running keep their library.
+# libsycl.so stays out of the folders that every build searches, where it would hide Intel's, and
+# never replaces a file of that name. lib/oxsycl always has it.
 install: export DESTINATION = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 install: all
-	mkdir -p "$$DESTINATION"
-	cp -R --remove-destination $(STAGE)/bin $(STAGE)/lib "$$DESTINATION"
-	cp -R --remove-destination include "$$DESTINATION"
+	mkdir -p "$$DESTINATION/lib/oxsycl"
+	cp -R --remove-destination $(STAGE)/bin include "$$DESTINATION"
+	cp -R --remove-destination $(addprefix $(STAGE)/lib/,liboxsycl.* cmake pkgconfig) "$$DESTINATION/lib"
+	ln -sf ../$(notdir $(LIBRARY)) "$$DESTINATION/lib/oxsycl/libsycl.so"
+ifeq ($(filter / /usr /usr/local,$(abspath $(PREFIX))),)
+	cd "$$DESTINATION/lib" && { [ -e libsycl.so ] || [ -L libsycl.so ] || ln -s $(notdir $(LIBRARY)) libsycl.so; }
+endif
 	install -Dm644 -t "$$DESTINATION/share/doc/oxsycl" LICENSE
 
 package: all

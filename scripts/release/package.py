@@ -74,6 +74,8 @@ def build_deb(root: Path, output: Path, fields: dict[str, str]) -> None:
 def build_debs(prefix: Path, scratch: Path, output: Path) -> None:
     runtime, development = scratch / "liboxsycl1", scratch / "liboxsycl-dev"
     shutil.copytree(prefix, development / "usr", symlinks=True, ignore=shutil.ignore_patterns("doc"))
+    # In /usr/lib it would hide the library of Intel's packages, or clash with it.
+    (development / "usr/lib/libsycl.so").unlink()
     for name in RUNTIME_FILES:
         (runtime / "usr" / name).parent.mkdir(parents=True, exist_ok=True)
         (development / "usr" / name).rename(runtime / "usr" / name)

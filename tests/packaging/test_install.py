@@ -64,6 +64,22 @@ def test_nothing_installed_points_back(moved):
     assert "native_cpu" in run(moved / "bin/oxsycl-ls").stdout
 
 
+def test_a_library_named_sycl_links_ours(moved, tmp_path, write):
+    source = write("a.c", "#include <oxsycl/oxsycl.h>\nint main(void) { return !oxsycl_library_get_version(); }")
+    for folder in ["lib", "lib/oxsycl"]:
+        run("gcc", source, f"-I{moved / 'include'}", f"-L{moved / folder}", "-lsycl", "-o", tmp_path / "a")
+        assert re.findall(r"\[(\S*sycl\S*)\]", run("readelf", "-d", tmp_path / "a").stdout) == ["liboxsycl.so.1"]
+    assert not list(moved.rglob("libsycl.so.*"))
+
+
+def test_intel_s_library_is_neither_replaced_nor_hidden(tmp_path, write):
+    theirs = write("shared/lib/libsycl.so", "Intel's")
+    run("make", "-o", "all", "install", f"PREFIX={tmp_path / 'shared'}", cwd=ROOT)
+    assert not theirs.is_symlink() and theirs.read_text() == "Intel's"
+    run("make", "-o", "all", "install", "PREFIX=/usr/local/", f"DESTDIR={tmp_path / 'root'}", cwd=ROOT)
+    assert list(tmp_path.glob("root/**/libsycl*")) == [tmp_path / "root/usr/local/lib/oxsycl/libsycl.so"]
+
+
 def test_c_project(toolkit, moved, tmp_path, write):
     write("CMakeLists.txt", """
         cmake_minimum_required(VERSION 3.21)
@@ -170,6 +186,7 @@ def test_debian_packages(toolkit, packages, tmp_path, write):
     run(*dpkg, "--install", *packages.glob("liboxsycl1_*.deb"))
     assert "native_cpu" in run(root / "usr/bin/oxsycl-ls").stdout
     run(*dpkg, "--install", *packages.glob("liboxsycl-dev_*.deb"))
+    assert list(root.rglob("libsycl*")) == [root / "usr/lib/oxsycl/libsycl.so"]
     write_project(write, "find_package(OxSYCL REQUIRED)")
     check_without_rust(toolkit, root / "usr", tmp_path, "-DOXSYCL_TARGETS=")
 
