@@ -4,6 +4,7 @@
 #include <oxsycl/oxsycl.h>
 
 #include <cstdint>
+#include <iosfwd>
 #include <type_traits>
 
 #define SYCL_BACKEND_OPENCL 1
@@ -18,11 +19,34 @@ enum class backend : std::uint32_t {
   opencl = OXSYCL_BACKEND_OPENCL,
   ext_oneapi_level_zero = OXSYCL_BACKEND_LEVEL_ZERO,
   ext_oneapi_cuda = OXSYCL_BACKEND_CUDA,
-  ext_oxsycl_plugin = OXSYCL_BACKEND_PLUGIN
+  ext_oxsycl_plugin = OXSYCL_BACKEND_PLUGIN,
+  /// There is no such backend, but programs compare with it.
+  ext_oneapi_hip = 1000
 };
 
-/// Every backend is built in, and looks for its driver at run time.
-template <backend Backend> struct is_backend_active : std::true_type {};
+/// Writes the enumerator's name.
+template <class Char, class Traits>
+std::basic_ostream<Char, Traits> &operator<<(std::basic_ostream<Char, Traits> &out, backend value) {
+  switch (value) {
+  case backend::ext_oneapi_native_cpu:
+    return out << "ext_oneapi_native_cpu";
+  case backend::opencl:
+    return out << "opencl";
+  case backend::ext_oneapi_level_zero:
+    return out << "ext_oneapi_level_zero";
+  case backend::ext_oneapi_cuda:
+    return out << "ext_oneapi_cuda";
+  case backend::ext_oxsycl_plugin:
+    return out << "ext_oxsycl_plugin";
+  case backend::ext_oneapi_hip:
+    return out << "ext_oneapi_hip";
+  }
+  return out << static_cast<std::uint32_t>(value);
+}
+
+/// Every backend but HIP is built in, and looks for its driver at run time.
+template <backend Backend>
+struct is_backend_active : std::bool_constant<Backend != backend::ext_oneapi_hip> {};
 
 namespace detail {
 

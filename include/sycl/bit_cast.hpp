@@ -5,11 +5,14 @@
 
 namespace sycl {
 
-template <typename To, typename From>
-constexpr std::enable_if_t<sizeof(To) == sizeof(From) && std::is_trivially_copyable_v<To> &&
+/// `None` is always empty. It makes a program's own bit_cast the better match, where
+/// argument-dependent lookup finds this one too.
+template <typename To, typename From, typename... None>
+constexpr std::enable_if_t<sizeof...(None) == 0 && sizeof(To) == sizeof(From) &&
+                               std::is_trivially_copyable_v<To> &&
                                std::is_trivially_copyable_v<From>,
                            To>
-bit_cast(const From &from) noexcept {
+bit_cast(const From &from, None...) noexcept {
   return __builtin_bit_cast(To, from);
 }
 

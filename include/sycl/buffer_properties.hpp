@@ -22,9 +22,12 @@ private:
 template <property_key Key> class context_property : public property_base<Key> {
 public:
   context_property(const context &boundContext) {
-    state_.context = handle<oxsycl_context>::share(access::raw(boundContext));
+    state_.object = handle<void>::share(access::raw(boundContext));
   }
-  context get_context() const { return share_context(state_.context); }
+  context get_context() const {
+    return access::make<context>(
+        handle<oxsycl_context>::share(static_cast<oxsycl_context *>(state_.object.get())));
+  }
 
 private:
   friend struct access;

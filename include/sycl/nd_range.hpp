@@ -10,6 +10,8 @@ template <int Dimensions = 1> class nd_range {
 public:
   static constexpr int dimensions = Dimensions;
 
+  /// SYCL lacks this constructor, but DPC++ has it. All sizes are zero.
+  constexpr nd_range() noexcept = default;
   constexpr nd_range(range<Dimensions> globalSize, range<Dimensions> localSize,
                      id<Dimensions> offset = id<Dimensions>()) noexcept
       : global_(globalSize), local_(localSize), state_(offset) {}

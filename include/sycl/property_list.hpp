@@ -23,14 +23,25 @@ enum class property_key : unsigned {
   graph_hint,
   priority_low,
   priority_normal,
-  priority_high
+  priority_high,
+  discard_events,
+  immediate_command_list,
+  no_immediate_command_list,
+  node_depends_on,
+  node_depends_on_all_leaves
 };
 
 /// Storage for the values of all the properties that have one, so that a list needs no allocation.
 struct property_values {
   void *mutex = nullptr;
-  handle<oxsycl_context> context;
+  /// The context of a buffer or an image, or the predecessors of a graph's node.
+  handle<void> object;
 };
+
+/// A property with a value keeps it in a private property_values named `state_`, or overloads this.
+template <class Property> const property_values &values_of(const Property &property) {
+  return access::state(property);
+}
 
 struct any_property {};
 
@@ -45,8 +56,8 @@ struct without_properties {
   template <typename Property> Property get_property() const { missing_property(); }
 };
 
-/// The base of each property. A property with a value keeps it in a private property_values named
-/// `state_`, and has a private constructor that takes a property_values.
+/// The base of each property. One with a value has a private constructor that takes a
+/// property_values.
 template <property_key Key> struct property_base : any_property {};
 
 template <property_key Key> constexpr std::uint64_t property_bit(const property_base<Key> *) {
@@ -87,9 +98,9 @@ private:
   template <typename Property> void add(const Property &property) {
     present_ |= detail::property_bit(&property);
     if constexpr (!std::is_empty_v<Property>) {
-      const detail::property_values &values = detail::access::state(property);
+      const detail::property_values &values = values_of(property);
       if (values.mutex) values_.mutex = values.mutex;
-      if (values.context) values_.context = values.context;
+      if (values.object) values_.object = values.object;
     }
   }
 

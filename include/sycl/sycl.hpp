@@ -25,7 +25,9 @@
 #include <sycl/ext/intel/device_info.hpp>
 #include <sycl/ext/oneapi/enqueue_functions.hpp>
 #include <sycl/ext/oneapi/experimental/async_alloc/async_alloc.hpp>
+#include <sycl/ext/oneapi/functional.hpp>
 #include <sycl/ext/oneapi/graph.hpp>
+#include <sycl/ext/oneapi/queue_hints.hpp>
 
 #include <sycl/detail/all_kernels.hpp>
 #include <sycl/detail/all_math.hpp>
@@ -33,6 +35,4 @@
 
 #include <sycl/detail/restore_letters.hpp>
 
-// Programs written for DPC++ rely on these being included, and they are quick to compile.
-#include <cassert>
-#include <cstring>
+#include <sycl/detail/standard_headers.hpp>

@@ -21,11 +21,11 @@ inline void *allocate(const context &ctx, const device *dev, usm::alloc kind, st
                       std::size_t alignment) {
   if ((alignment & (alignment - 1)) != 0) return nullptr;
   void *memory = nullptr;
-  handle<oxsycl_error> error(oxsycl_usm_allocate(
+  handle<oxsycl_error> failure(oxsycl_usm_allocate(
       access::raw(ctx), dev && kind != usm::alloc::host ? access::raw(*dev) : nullptr,
       static_cast<std::uint32_t>(kind), size, alignment, &memory));
-  if (error && oxsycl_error_get_code(error.get()) != OXSYCL_ERRC_MEMORY_ALLOCATION)
-    throw_error(error.release());
+  if (failure && oxsycl_error_get_code(failure.get()) != OXSYCL_ERRC_MEMORY_ALLOCATION)
+    throw_error(failure.release());
   return memory;
 }
 

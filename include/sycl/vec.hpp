@@ -34,6 +34,12 @@ public:
   template <int N = NumElements, std::enable_if_t<N == 1, long> = 0>
   constexpr vec(const DataT &arg) : elements_{arg} {}
 
+  /// As in DPC++, a number of another type may stand in braces, where it would be a narrowing.
+  template <class T, std::enable_if_t<NumElements == 1 && std::is_arithmetic_v<T> &&
+                                          std::is_arithmetic_v<DataT>,
+                                      int> = 0>
+  constexpr vec(const T &arg) : elements_{static_cast<DataT>(arg)} {}
+
   // `First` keeps Clang from taking this for a default constructor, which would not be trivial.
   template <
       typename First, typename... Rest,

@@ -51,6 +51,8 @@ def test_a_program_s_short_macros_do_no_harm_and_survive(toolkit, write, tmp_pat
         }}
     """)
     flags = ["-O0", *STRICT, *(f"-D{name}=1" for name in names)]
+    # C libraries define these to take arguments.
+    flags += [f"-D{name}(a,b,c,d,e,f)=" for name in ["error", "warning"]]
     run(toolkit.build(compiler, [source], tmp_path / "a", flags))
 
 

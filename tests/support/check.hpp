@@ -1,6 +1,8 @@
 // What every test program uses. A test exits 0 when right, and 77 when the device lacks a feature.
 #pragma once
 
+// The tests include what they use, and so compile sooner.
+#define OXSYCL_NO_EXTRA_STD_HEADERS
 #include <sycl/sycl.hpp>
 
 #include <cstdio>

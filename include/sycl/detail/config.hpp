@@ -4,6 +4,8 @@
 // OXSYCL_TARGET_SPIRV and OXSYCL_TARGET_PTX in a device pass.
 #pragma once
 
+#include <sycl/version.hpp>
+
 #if __cplusplus < 201703L
 #error "SYCL needs C++17 or later: compile with -std=c++17"
 #endif
@@ -18,6 +20,9 @@
 #define SYCL_IMPLEMENTATION_OXSYCL 1
 #define SYCL_FEATURE_SET_FULL 1
 #define SYCL_DEVICE_COPYABLE 1
+#ifndef __SYCL_UNNAMED_LAMBDA__
+#define __SYCL_UNNAMED_LAMBDA__ 1
+#endif
 #ifndef OXSYCL_COMPILER
 #define __SYCL_SINGLE_SOURCE__ 1
 #endif
@@ -35,7 +40,8 @@
 // symbol unique, which would stop the library from unloading.
 #define OXSYCL_HIDDEN __attribute__((visibility("hidden")))
 
-#ifdef OXSYCL_NO_DEPRECATION_WARNINGS
+#if defined(OXSYCL_NO_DEPRECATION_WARNINGS) || defined(SYCL_DISABLE_DEPRECATION_WARNINGS) ||       \
+    defined(SYCL2020_DISABLE_DEPRECATION_WARNINGS)
 #define OXSYCL_DEPRECATED(advice)
 #else
 #define OXSYCL_DEPRECATED(advice) [[deprecated(advice)]]

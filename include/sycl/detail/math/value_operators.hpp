@@ -94,7 +94,7 @@ template <class Derived> struct operators {};
     OXSYCL_FOR_EACH(i, size_of<V>) result[i] = static_cast<element_t<V>>(x[i] op y[i]);            \
     return result;                                                                                 \
   }                                                                                                \
-  template <class L, class R>                                                                      \
+  template <class L, class R = value_t<std::remove_reference_t<L>>> /* for a braced list */        \
   constexpr assign_t<operation::kind, L, R> operator op## = (L && lhs, const R &rhs) {             \
     detail::assign(lhs, lhs op rhs);                                                               \
     return lhs;                                                                                    \

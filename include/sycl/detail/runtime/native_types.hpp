@@ -1,9 +1,10 @@
-// The native types of OpenCL, CUDA and the native CPU, declared as their own headers declare them.
+// The native types of each backend, declared as its own header declares them.
 #pragma once
 
 #include <sycl/backend.hpp>
 #include <sycl/detail/fwd.hpp>
 #include <sycl/detail/runtime/handle.hpp>
+#include <sycl/detail/standard_parts.hpp>
 
 using cl_platform_id = struct _cl_platform_id *;
 using cl_device_id = struct _cl_device_id *;
@@ -13,6 +14,15 @@ using cl_event = struct _cl_event *;
 using cl_mem = struct _cl_mem *;
 using cl_program = struct _cl_program *;
 using cl_kernel = struct _cl_kernel *;
+
+using ze_driver_handle_t = struct _ze_driver_handle_t *;
+using ze_device_handle_t = struct _ze_device_handle_t *;
+using ze_context_handle_t = struct _ze_context_handle_t *;
+using ze_command_queue_handle_t = struct _ze_command_queue_handle_t *;
+using ze_command_list_handle_t = struct _ze_command_list_handle_t *;
+using ze_event_handle_t = struct _ze_event_handle_t *;
+using ze_module_handle_t = struct _ze_module_handle_t *;
+using ze_kernel_handle_t = struct _ze_kernel_handle_t *;
 
 struct CUctx_st;
 struct CUstream_st;
@@ -35,6 +45,38 @@ struct native_type<backend::opencl, buffer<T, D, A>> : native_as<cl_mem, std::ve
 template <bundle_state State>
 struct native_type<backend::opencl, kernel_bundle<State>>
     : native_as<cl_program, std::vector<cl_program>> {};
+
+// <sycl/ext/oneapi/backend/level_zero.hpp> defines these inputs.
+struct ze_context_input;
+struct ze_queue_input;
+struct ze_event_input;
+struct ze_module_input;
+struct ze_kernel_input;
+struct ze_buffer_input;
+using ze_queue = std::variant<ze_command_queue_handle_t, ze_command_list_handle_t>;
+
+template <>
+struct native_type<backend::ext_oneapi_level_zero, platform> : native_as<ze_driver_handle_t> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, device> : native_as<ze_device_handle_t> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, context>
+    : native_as<ze_context_handle_t, ze_context_handle_t, ze_context_input> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, queue>
+    : native_as<ze_command_list_handle_t, ze_queue, ze_queue_input> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, event>
+    : native_as<ze_event_handle_t, ze_event_handle_t, ze_event_input> {};
+template <>
+struct native_type<backend::ext_oneapi_level_zero, kernel>
+    : native_as<ze_kernel_handle_t, ze_kernel_handle_t, ze_kernel_input> {};
+template <bundle_state State>
+struct native_type<backend::ext_oneapi_level_zero, kernel_bundle<State>>
+    : native_as<ze_module_handle_t, std::vector<ze_module_handle_t>, ze_module_input> {};
+template <class T, int D, class A>
+struct native_type<backend::ext_oneapi_level_zero, buffer<T, D, A>>
+    : native_as<void *, void *, ze_buffer_input> {};
 
 // CUdevice, CUcontext, CUstream, CUevent, CUfunction, CUmodule and CUdeviceptr.
 template <> struct native_type<backend::ext_oneapi_cuda, device> : native_as<int> {};

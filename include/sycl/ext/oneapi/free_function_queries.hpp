@@ -1,6 +1,7 @@
 // sycl_ext_oneapi_free_function_queries: the calling work-item, in any kind of kernel.
 #pragma once
 
+#include <sycl/item.hpp>
 #include <sycl/nd_item.hpp>
 
 #define SYCL_EXT_ONEAPI_FREE_FUNCTION_QUERIES 1
@@ -23,6 +24,20 @@ OXSYCL_INLINE sub_group get_sub_group() {
 } // namespace sycl::ext::oneapi::this_work_item
 
 namespace sycl::ext::oneapi::experimental {
+
+template <int Dimensions>
+OXSYCL_DEPRECATED("use this_work_item::get_nd_item")
+OXSYCL_INLINE id<Dimensions> this_id() {
+  return this_work_item::get_nd_item<Dimensions>().get_global_id();
+}
+
+template <int Dimensions>
+OXSYCL_DEPRECATED("use this_work_item::get_nd_item")
+OXSYCL_INLINE item<Dimensions, false> this_item() {
+  const nd_item<Dimensions> caller = this_work_item::get_nd_item<Dimensions>();
+  return sycl::detail::access::make<item<Dimensions, false>>(caller.get_global_id(),
+                                                             caller.get_global_range());
+}
 
 template <int Dimensions>
 OXSYCL_DEPRECATED("use this_work_item::get_nd_item")

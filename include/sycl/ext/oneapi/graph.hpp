@@ -78,11 +78,36 @@ struct enable_profiling : sycl::detail::property_base<sycl::detail::property_key
 } // namespace property::graph
 
 namespace property::node {
-template <class... Nodes> struct depends_on {
-  depends_on(Nodes... predecessors) : nodes{predecessors...} {}
+/// It takes nodes, or one vector of them.
+template <class... Nodes>
+struct depends_on : sycl::detail::property_base<sycl::detail::property_key::node_depends_on> {
+  depends_on(Nodes... predecessors) : nodes{std::move(predecessors)...} {}
   std::vector<sycl::detail::late<experimental::node, void(Nodes...)>> nodes;
+
+private:
+  friend struct sycl::detail::access;
+  using list = decltype(nodes);
+  static constexpr std::uint32_t payload = OXSYCL_PAYLOAD_KIND_RESERVED + 3;
+
+  // A property_list can own only a handle, and the one handle that carries a caller's object is an
+  // error.
+  friend sycl::detail::property_values values_of(const depends_on &property) {
+    oxsycl_error *box = oxsycl_error_create(OXSYCL_ERRC_INVALID, "", payload,
+                                            sycl::detail::owned(new list(property.nodes)));
+    return {nullptr, sycl::detail::handle<void>(box)};
+  }
+  explicit depends_on(const sycl::detail::property_values &values) {
+    const auto *box = static_cast<const oxsycl_error *>(values.object.get());
+    const auto *stored = static_cast<const list *>(oxsycl_error_get_payload(box, payload));
+    if (!stored)
+      sycl::detail::fail(
+          errc::invalid,
+          "depends_on: its property_list also has context_bound, which is not a property of nodes");
+    nodes = *stored;
+  }
 };
-struct depends_on_all_leaves {};
+struct depends_on_all_leaves
+    : sycl::detail::property_base<sycl::detail::property_key::node_depends_on_all_leaves> {};
 } // namespace property::node
 
 } // namespace sycl::ext::oneapi::experimental
@@ -105,6 +130,12 @@ private:
   template <class... Nodes>
   void add(const ext::oneapi::experimental::property::node::depends_on<Nodes...> &more) {
     predecessors.insert(predecessors.end(), more.nodes.begin(), more.nodes.end());
+  }
+  void add(const property_list &list) {
+    namespace property = ext::oneapi::experimental::property::node;
+    using depends_on = property::depends_on<Node>;
+    if (list.has_property<depends_on>()) add(list.get_property<depends_on>());
+    if (list.has_property<property::depends_on_all_leaves>()) after_all_leaves = true;
   }
 };
 

@@ -1,5 +1,5 @@
-// sycl_ext_oneapi_backend_level_zero. It needs Level Zero's header, so <sycl/sycl.hpp> leaves it
-// out.
+// sycl_ext_oneapi_backend_level_zero: the inputs of make_queue and the like. They need Level Zero's
+// header, so <sycl/sycl.hpp> leaves them out.
 #pragma once
 
 #include <sycl/interop.hpp>
@@ -18,7 +18,6 @@ enum class ownership { transfer, keep };
 namespace detail {
 
 using ze_ownership = ext::oneapi::level_zero::ownership;
-using ze_queue = std::variant<ze_command_queue_handle_t, ze_command_list_handle_t>;
 
 /// Gives the handle and the owner of an interoperability input. `Destroy` destroys the handle.
 template <class Handle, ze_result_t (*Destroy)(Handle)> struct ze_input {
@@ -84,29 +83,6 @@ struct ze_buffer_input {
     static inline oxsycl_owned owner(const ze_buffer_input &input, const context &ctx);
   };
 };
-
-template <>
-struct native_type<backend::ext_oneapi_level_zero, platform> : native_as<ze_driver_handle_t> {};
-template <>
-struct native_type<backend::ext_oneapi_level_zero, device> : native_as<ze_device_handle_t> {};
-template <>
-struct native_type<backend::ext_oneapi_level_zero, context>
-    : native_as<ze_context_handle_t, ze_context_handle_t, ze_context_input> {};
-template <>
-struct native_type<backend::ext_oneapi_level_zero, queue>
-    : native_as<ze_command_list_handle_t, ze_queue, ze_queue_input> {};
-template <>
-struct native_type<backend::ext_oneapi_level_zero, event>
-    : native_as<ze_event_handle_t, ze_event_handle_t, ze_event_input> {};
-template <>
-struct native_type<backend::ext_oneapi_level_zero, kernel>
-    : native_as<ze_kernel_handle_t, ze_kernel_handle_t, ze_kernel_input> {};
-template <bundle_state State>
-struct native_type<backend::ext_oneapi_level_zero, kernel_bundle<State>>
-    : native_as<ze_module_handle_t, std::vector<ze_module_handle_t>, ze_module_input> {};
-template <class T, int D, class A>
-struct native_type<backend::ext_oneapi_level_zero, buffer<T, D, A>>
-    : native_as<void *, void *, ze_buffer_input> {};
 
 oxsycl_owned ze_buffer_input::parts::owner(const ze_buffer_input &input, const context &ctx) {
   if (input.Ownership == ze_ownership::keep) return {};
