@@ -24,6 +24,7 @@ enum class property_key : unsigned {
   priority_low,
   priority_normal,
   priority_high,
+  graph_updatable,
   discard_events,
   immediate_command_list,
   no_immediate_command_list,

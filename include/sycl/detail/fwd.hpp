@@ -27,11 +27,15 @@ enum class alloc : std::uint32_t;
 
 namespace ext::oneapi::experimental {
 class memory_pool;
+enum class architecture : std::uint64_t;
+enum class arch_category : std::uint32_t;
 enum class source_language : std::uint32_t;
 struct cl_version;
 enum class queue_state { executing, recording };
 enum class graph_state { modifiable, executable };
 template <graph_state State = graph_state::modifiable> class command_graph;
+template <typename ValueT> class dynamic_parameter;
+class dynamic_command_group;
 template <typename T, typename PropertyListT> class device_global;
 } // namespace ext::oneapi::experimental
 

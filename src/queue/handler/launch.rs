@@ -9,6 +9,7 @@ use crate::base::foreign::DestroyFn;
 use crate::command::{Command, KernelLaunch};
 use crate::process::sanitizer;
 use crate::program::{BuiltKernel, Bundle, Constants, Kernel};
+use crate::queue::graph::DynamicArgument;
 use crate::queue::{ArgumentValue, Handler, Object};
 use crate::{ensure, error};
 use std::alloc::Layout;
@@ -25,6 +26,7 @@ pub(super) struct Settings {
     grid: Grid,
     slots: Vec<Slot>,
     pub arguments: Vec<Option<ArgumentValue>>,
+    pub dynamic: Vec<DynamicArgument>,
     local_memory: Option<usize>,
     local_layout: Option<&'static LocalLayout>,
     bundle: Option<Arc<Bundle>>,
@@ -38,6 +40,7 @@ impl Default for Settings {
             grid: Grid::SINGLE_TASK,
             slots: Vec::new(),
             arguments: Vec::new(),
+            dynamic: Vec::new(),
             local_memory: None,
             local_layout: None,
             bundle: None,
@@ -64,6 +67,7 @@ impl Settings {
         self.grid = Grid::SINGLE_TASK;
         self.slots.clear();
         self.arguments.clear();
+        self.dynamic.clear();
         self.local_memory = None;
         self.local_layout = None;
         self.bundle = None;
@@ -194,6 +198,13 @@ impl Handler {
         Ok(grid::advise(self.queue()?.device(), items, local_bytes))
     }
 
+    /// The work-group size that a launch of the kernel gets if it leaves the choice to the library.
+    pub fn choose_group_size(&self, kernel: &Kernel, global: &[usize]) -> Result<[usize; 3]> {
+        let queue = self.queue()?;
+        let built = kernel.built_for(&queue.context, queue.device(), None)?;
+        Ok(grid::choose(global, &built, queue.device()))
+    }
+
     pub fn use_bundle(&mut self, bundle: Arc<Bundle>) -> Result<()> {
         ensure!(
             Arc::ptr_eq(bundle.context(), &self.queue()?.context),
@@ -277,6 +288,10 @@ impl Handler {
         }
         if takes(ArgumentKind::Constants) {
             command.constants = settings.constants_table(built);
+        }
+        if grid::is_automatic(&settings.grid) {
+            let global = &settings.grid.global[..settings.grid.dimensions as usize];
+            settings.grid.local = grid::choose(global, built, queue.device());
         }
         grid::check(&settings.grid, settings.local_memory, built, queue.device())?;
         command.launch.grid = settings.grid;
