@@ -31,6 +31,7 @@ mod launch;
 mod prepare;
 mod range;
 mod sanitizer;
+mod scratch;
 mod shared_memory;
 mod shuffles;
 mod split;
@@ -42,6 +43,7 @@ mod widen;
 
 pub use analysis::{Cfg, normalise};
 pub use functor::{copy_written_functors, describe_functor_requests};
+pub use scratch::{SCRATCH_BUILTINS, lower_scratch_offsets};
 pub use shared_memory::make_barriers_affect_restrict;
 
 use launch::LaunchShape;
@@ -62,6 +64,8 @@ pub struct Kernel {
     /// Set by [`lower`]: the sub-group size that the kernel runs with. It is the required size if
     /// that is supported.
     pub sub_group_size: Option<u32>,
+    /// Set by [`lower`]: the bytes of its `group_local_memory` and `work_group_static` objects.
+    pub static_memory: usize,
     /// Set by [`lower`]: which path the kernel took and why, for `-Rpass=oxsycl`.
     pub remark: String,
 }
@@ -103,6 +107,7 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
                 range::lower(module, launch, level)?
             }
         };
+        kernel.static_memory = launch.statics.size as usize;
         kernel.remark = format!("kernel '{}' {path}", kernel.display_name);
     }
     for launch in &launches {
