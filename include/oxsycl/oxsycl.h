@@ -237,6 +237,12 @@ enum oxsycl_aspect
   OXSYCL_ASPECT_EXT_ONEAPI_CHUNK = 1201,
   // Kernels can find all of a sub-group's work-items that take the same path. Since 1.1.
   OXSYCL_ASPECT_EXT_ONEAPI_TANGLE = 1202,
+  // No device has this or the next four, but programs ask about them. Since 1.1.
+  OXSYCL_ASPECT_EXT_INTEL_MATRIX = 1300,
+  OXSYCL_ASPECT_EXT_INTEL_ESIMD = 1301,
+  OXSYCL_ASPECT_EXT_INTEL_LEGACY_IMAGE = 1302,
+  OXSYCL_ASPECT_EXT_ONEAPI_SRGB = 1303,
+  OXSYCL_ASPECT_EXT_ONEAPI_BINDLESS_IMAGES = 1304,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

@@ -100,6 +100,12 @@ pub enum Aspect {
     ExtOneapiChunk = 1201,
     /// Kernels can find all of a sub-group's work-items that take the same path. Since 1.1.
     ExtOneapiTangle = 1202,
+    /// No device has this or the next four, but programs ask about them. Since 1.1.
+    ExtIntelMatrix = 1300,
+    ExtIntelEsimd = 1301,
+    ExtIntelLegacyImage = 1302,
+    ExtOneapiSrgb = 1303,
+    ExtOneapiBindlessImages = 1304,
 }
 
 /// What one device may do with the device memory of another. Since 1.1.
