@@ -31,8 +31,6 @@ void backends_have_names(const sycl::device &dev) {
   text << sycl::backend::opencl << ' ' << sycl::backend::ext_oneapi_level_zero << ' '
        << sycl::backend::ext_oneapi_hip;
   CHECK(text.str() == "opencl ext_oneapi_level_zero ext_oneapi_hip");
-  static_assert(!sycl::is_backend_active<sycl::backend::ext_oneapi_hip>::value);
-  CHECK(dev.get_backend() != sycl::backend::ext_oneapi_hip);
 
   const auto handle = [&] { return sycl::get_native<sycl::backend::ext_oneapi_level_zero>(dev); };
   if (dev.get_backend() == sycl::backend::ext_oneapi_level_zero) {
@@ -42,6 +40,16 @@ void backends_have_names(const sycl::device &dev) {
   } else {
     CHECK_THROWS(handle, sycl::errc::backend_mismatch, {"get_backend"});
   }
+}
+
+void absent_hardware_answers_no(const sycl::device &dev) {
+  using sycl::aspect;
+  for (const aspect absent :
+       {aspect::ext_intel_matrix, aspect::ext_intel_esimd, aspect::ext_intel_legacy_image,
+        aspect::ext_oneapi_srgb, aspect::ext_oneapi_bindless_images})
+    CHECK(!dev.has(absent) && !dev.get_platform().has(absent));
+  static_assert(!sycl::is_backend_active<sycl::backend::ext_oneapi_hip>::value);
+  CHECK(dev.get_backend() != sycl::backend::ext_oneapi_hip);
 }
 
 void nodes_take_a_property_list(const sycl::queue &q) {
@@ -88,6 +96,7 @@ int main() {
   const sycl::queue q;
   standard_headers_come_along();
   backends_have_names(q.get_device());
+  absent_hardware_answers_no(q.get_device());
   nodes_take_a_property_list(q);
   queues_take_hints();
   CHECK(own::next_bits(1.0F) == 0x3c01);
