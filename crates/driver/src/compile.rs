@@ -193,13 +193,16 @@ impl Job<'_> {
     /// The text of a device pass, and a log that holds the source's own messages.
     fn preprocess(&self, target: Target) -> (Result<Vec<u8>>, String) {
         let (mut pass, file) = self.device_pass(target);
-        if let Ok((text, log)) = pass.preprocess_for_messages(&self.input, &file) {
-            return (Ok(text), log);
-        }
+        let log = match pass.preprocess_for_messages(&self.input, &file) {
+            Ok((text, log)) => return (Ok(text), log),
+            Err(error) => error.to_string(),
+        };
         // A warning that was made an error must not stop a device pass. A real error recurs, in the
         // format that the user chose.
         pass.add(["-w"]);
-        (pass.preprocess(&self.input, &file), String::new())
+        let text = pass.preprocess(&self.input, &file);
+        let log = if text.is_ok() { log } else { String::new() };
+        (text, log)
     }
 
     fn device(&self, target: Target, text: Vec<u8>) -> Result<Option<DeviceView>> {
