@@ -22,8 +22,6 @@ int main() {
   const auto on_device = static_cast<device_ptr<int>>(untyped);
   const host_ptr<int> on_host = sycl::malloc_host<int>(1, q);
   if (!on_host) test::skip("no host allocations");
-  const test::device_array<char> letters(q, 1);
-  char *letter = letters.get();
   sycl::buffer<int> buffer(1);
   q.submit([&](sycl::handler &h) {
     const sycl::accessor all(buffer, h, sycl::write_only);
@@ -32,8 +30,9 @@ int main() {
       global[1] = *on_device + 1;
       *sycl::raw_global_ptr<int>(raw_host_ptr<int>(on_host)) = 7;
       *decorated_device_ptr<int>(all) = 8;
-      expect(sycl::address_space_cast<space::ext_intel_global_device_space,
-                                      sycl::access::decorated::no>(letter) == letter);
+      int *const second = on_device.get() + (*on_device - 4);
+      expect(*sycl::address_space_cast<space::ext_intel_global_device_space,
+                                       sycl::access::decorated::no>(second) == 6);
     });
   });
   checks.verify();

@@ -33,6 +33,7 @@ pub fn legalise(module: &Module) -> Result<()> {
         alignments::legalise(module, function);
     }
     workarounds::keep_pointers_in_integers(module);
+    workarounds::test_spaces_of_bytes(module);
     workarounds::keep_sizes_of_aggregates(module);
     Ok(module.run_passes("strip-dead-prototypes", None)?)
 }

@@ -104,6 +104,25 @@ pub fn keep_sizes_of_aggregates(module: &Module) {
     }
 }
 
+/// Makes each test of a pointer's address space take a pointer to bytes, through an offset of zero.
+/// Intel's GPU driver 22.43 has the test for no other type.
+pub fn test_spaces_of_bytes(module: &Module) {
+    let (byte, zero) = (module.context().int(8), module.context().int(64).zero());
+    let is_test = |function: &Value| {
+        function
+            .name()
+            .starts_with("llvm.spv.generic.cast.to.ptr.explicit")
+    };
+    for call in module
+        .functions()
+        .into_iter()
+        .filter(is_test)
+        .flat_map(Value::users)
+    {
+        call.set_operand(0, Builder::before(call).gep(byte, call.operand(0), &[zero]));
+    }
+}
+
 /// Makes each function copy its by-value struct parameters itself, in place of `byval`. Intel's CPU
 /// driver computes wrong results when the call has to make the copy.
 pub fn copy_struct_arguments(module: &Module) {
