@@ -24,7 +24,10 @@ SURROUNDINGS = """
       sycl::device device;
       sycl::context context;
       sycl::buffer<int> buffer;
-      std::string source;
+      std::string source, address;
+      sycl::kernel kernel;
+      sycl::nd_range<2> space;
+      syclexp::command_graph<> graph;
       sycl::id<1> i;
       size_t n, bytes;
       float x, *a, *b, *total;

@@ -49,7 +49,7 @@ bool barriers(sycl::queue &q, int *out) {
   const std::size_t room = q.get_device().get_info<sycl::info::device::local_mem_size>();
   q.submit([&](sycl::handler &h) {
      const sycl::local_accessor<int> tile(group_size, h);
-     const sycl::local_accessor<char> rest(room - sizeof(int) * group_size - 1, h);
+     const sycl::local_accessor<char> rest(room - 3 * sizeof(int) * group_size - 1, h);
      h.parallel_for(sycl::nd_range<1>(items, group_size), [=](sycl::nd_item<1> item) {
        const auto group = item.get_group();
        const int id = static_cast<int>(item.get_local_id(0));
