@@ -184,6 +184,12 @@ impl<'a> Fill2d<'a> {
 }
 
 impl Grid {
+    /// The product of some sizes, or `usize::MAX` if that overflows.
+    #[inline]
+    pub fn volume(sizes: &[usize]) -> usize {
+        sizes.iter().fold(1, |all, &size| all.saturating_mul(size))
+    }
+
     pub const SINGLE_TASK: Self = Self {
         shape: Shape::SingleTask,
         dimensions: 1,

@@ -140,8 +140,7 @@ impl BuiltKernel {
         let info = self.code.info();
         let most = match &self.requirements.max_group_size[..] {
             [] => self.max_group_size,
-            sizes => (sizes.iter().fold(1, |all, &size| size.saturating_mul(all)))
-                .min(self.max_group_size),
+            sizes => Grid::volume(sizes).min(self.max_group_size),
         } as u64;
         let sub_group = u64::from(info.sub_group_size.max(1));
         let required = self

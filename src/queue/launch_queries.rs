@@ -43,9 +43,7 @@ impl Queue {
             MaxGroupSizeZ => extent(2),
             MaxGroups => one_group().map_or(0, |_| {
                 let limits = &self.device().limits.groups[3 - group.len()..];
-                let groups = limits
-                    .iter()
-                    .fold(1, |all: usize, &most| all.saturating_mul(most));
+                let groups = Grid::volume(limits);
                 groups.min(isize::MAX as usize / group.iter().product::<usize>())
             }),
             MaxSubGroupSize => sub_groups().map_or(0, |it| it.max_size),

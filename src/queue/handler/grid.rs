@@ -62,9 +62,7 @@ fn check_groups(
          {local:?}; round it up, and let the extra work-items return"
     );
     built.check_group_size(grid)?;
-    let size = local
-        .iter()
-        .fold(1usize, |size, extent| size.saturating_mul(*extent));
+    let size = Grid::volume(local);
     let most = built.max_group_size;
     ensure!(
         size <= most,
@@ -135,20 +133,17 @@ pub(in crate::queue) fn choose(
         let least = global[d].div_ceil((*most_groups).max(1));
         local[d] = divisors(d, least, usize::MAX).next().unwrap_or(1);
     }
-    let product = |sizes: &[usize]| {
-        sizes
-            .iter()
-            .fold(1, |all: usize, &size| all.saturating_mul(size))
-    };
     let wanted = match (built.group_size_hint(), device.kind) {
         // Each of a CPU's threads should get a group.
-        ([], DeviceType::Cpu) => USUAL_GROUP.min(product(global) / limits.compute_units.max(1)),
+        ([], DeviceType::Cpu) => {
+            USUAL_GROUP.min(Grid::volume(global) / limits.compute_units.max(1))
+        }
         ([], _) => USUAL_GROUP,
-        (hint, _) => product(hint),
+        (hint, _) => Grid::volume(hint),
     };
     let wanted = wanted.min(built.max_group_size);
     for d in (0..dimensions).rev() {
-        let (least, others) = (local[d], product(&local) / local[d]);
+        let (least, others) = (local[d], Grid::volume(&local) / local[d]);
         // A sub-group that is partly empty wastes its other lanes.
         let multiple = built.code.info().preferred_group_multiple;
         let mut fitting = divisors(d, least, wanted / others).rev().peekable();

@@ -21,8 +21,7 @@ struct LongCopy {
 }
 
 pub fn roll(module: &mut Editor) {
-    let all = module.globals.iter().chain(&module.functions);
-    let types = (all.filter_map(|each| each.result().zip(each.result_type()))).collect();
+    let types = module.value_types();
     let mut made = HashMap::new();
     for position in 0..module.functions.len() {
         if let Some(copy) = describe(module, &module.functions[position], &types) {

@@ -4,6 +4,7 @@
 
 use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
+use std::collections::HashMap;
 
 #[derive(Clone)]
 pub struct Instruction {
@@ -73,8 +74,14 @@ impl Instruction {
         scopes.map(|(position, _)| position).collect()
     }
 
+    /// For `OpEntryPoint`: lists only those of its variables that `keep` accepts.
+    pub fn retain_interface(&mut self, keep: impl Fn(&u32) -> bool) {
+        let listed = self.operands.split_off(self.interface_start());
+        self.operands.extend(listed.into_iter().filter(keep));
+    }
+
     /// For `OpEntryPoint`: where its variables start, after the model, the function and the name.
-    pub fn interface_start(&self) -> usize {
+    fn interface_start(&self) -> usize {
         let name = self.operands.iter().skip(2);
         (3 + name.take_while(|&&word| !ends_text(word)).count()).min(self.operands.len())
     }
@@ -145,6 +152,13 @@ impl Editor {
         let id = self.new_id();
         self.emit(op, &[&[ty, id], operands].concat());
         id
+    }
+
+    /// The type of each value, by its id.
+    pub fn value_types(&self) -> HashMap<u32, u32> {
+        let all = self.globals.iter().chain(&self.functions);
+        all.filter_map(|each| each.result().zip(each.result_type()))
+            .collect()
     }
 
     /// The operands of each global instruction of this kind.

@@ -22,8 +22,7 @@ pub fn extract(bytes: &[u8], kernels: &[&str]) -> Option<Vec<u8>> {
     let defined: HashSet<_> = all.filter_map(Instruction::result).collect();
     module.globals.retain_mut(|each| {
         if each.op() == Op::EntryPoint {
-            let listed = each.operands.split_off(each.interface_start());
-            (each.operands).extend(listed.into_iter().filter(|id| defined.contains(id)));
+            each.retain_interface(|id| defined.contains(id));
         }
         subject(each).is_none_or(|id| defined.contains(&id))
     });
@@ -75,8 +74,8 @@ fn remove_unused_capabilities(module: &mut Editor) {
     if !(module.declarations(Op::TypePointer)).any(|pointer| pointer.get(1) == Some(&generic)) {
         module.remove_capability(Capability::GenericPointer);
     }
-    let collectives = Op::GroupAll as u32..=Op::GroupSMax as u32;
-    if !(module.functions.iter()).any(|each| collectives.contains(&(each.op() as u32))) {
+    let collectives = Op::GroupAll..=Op::GroupSMax;
+    if !(module.functions.iter()).any(|each| collectives.contains(&each.op())) {
         module.remove_capability(Capability::Groups);
     }
 }

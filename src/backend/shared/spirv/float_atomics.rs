@@ -67,9 +67,7 @@ pub fn replace(module: &mut Editor, present: FloatAtomics) {
 }
 
 fn replace_updates(module: &mut Editor, present: FloatAtomics) {
-    let all = module.globals.iter().chain(&module.functions);
-    let types: HashMap<_, _> =
-        (all.filter_map(|each| each.result().zip(each.result_type()))).collect();
+    let types = module.value_types();
     let mut made = HashMap::new();
     for position in 0..module.functions.len() {
         if let Some(update) = describe(module, &module.functions[position], &types)

@@ -263,8 +263,7 @@ fn remove_leftovers(module: &mut Editor, pointers: &HashMap<u32, u64>) -> Option
     module.globals.retain_mut(|each| match each.op() {
         Op::Name | Op::Decorate => !(each.operands.first()).is_some_and(|id| gone.contains(id)),
         Op::EntryPoint => {
-            let listed = each.operands.split_off(each.interface_start());
-            (each.operands).extend(listed.into_iter().filter(|id| !gone.contains(id)));
+            each.retain_interface(|id| !gone.contains(id));
             true
         }
         op => {

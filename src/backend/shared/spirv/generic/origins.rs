@@ -21,13 +21,12 @@ pub struct Origins {
 
 impl Origins {
     pub fn of(module: &Editor) -> Self {
-        let all = module.globals.iter().chain(&module.functions);
         let pointer = |operands: &[u32]| match *operands {
             [id, storage, pointee] => Some((id, (StorageClass::from_u32(storage)?, pointee))),
             _ => None,
         };
         let mut origins = Self {
-            types: (all.filter_map(|each| each.result().zip(each.result_type()))).collect(),
+            types: module.value_types(),
             pointers: (module.declarations(Op::TypePointer).filter_map(pointer)).collect(),
             known: HashMap::new(),
             escaping: HashSet::new(),
