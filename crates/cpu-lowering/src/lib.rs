@@ -42,6 +42,7 @@ mod version;
 mod widen;
 
 pub use analysis::{Cfg, edges, is_reducible, loop_order, make_reducible, normalise};
+pub use builtins::GROUP_STATIC;
 pub use functor::{copy_written_functors, describe_functor_requests};
 pub use scratch::{SCRATCH_BUILTINS, lower_scratch_offsets};
 pub use shared_memory::make_barriers_affect_restrict;

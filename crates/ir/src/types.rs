@@ -132,6 +132,9 @@ impl Type {
     }
 
     pub fn const_float(self, value: f64) -> Value {
+        if let TypeKind::Vector(length) = self.kind() {
+            return Value::const_vector(&vec![self.element().const_float(value); length as usize]);
+        }
         assert!(self.is_floating());
         Value::wrap(llvm!(LLVMConstReal(self.0, value)))
     }

@@ -6,7 +6,7 @@
 use crate::common::LOCAL_SPACE;
 use crate::symbols::{calls_of, inline_callers};
 use anyhow::{Context, Result};
-use oxsycl_cpu_lowering::SCRATCH_BUILTINS;
+use oxsycl_cpu_lowering::{GROUP_STATIC, SCRATCH_BUILTINS};
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Place, Type, Value};
 use std::collections::HashMap;
 
@@ -17,23 +17,21 @@ pub const BASE: &str = "__oxsycl_local_memory";
 /// The function that asks for static local memory. Each call gets an array of its own, of the given
 /// size and alignment.
 const STATIC: &str = "__oxsycl_group_local";
-/// The same, with a key as its third argument. All calls with one key get the same array.
-const KEYED: &str = "__oxsycl_group_static";
 
 /// Has every request inlined.
 pub fn plan(module: &Module) {
     // If LLVM merged two requests, their arguments would no longer be constants.
-    if let Some(request) = module.function(KEYED) {
+    if let Some(request) = module.function(GROUP_STATIC) {
         request.add_attribute(Place::Function, "nomerge", 0);
     }
-    inline_callers(module, &[BASE, STATIC, KEYED]);
+    inline_callers(module, &[BASE, STATIC, GROUP_STATIC]);
     inline_callers(module, &SCRATCH_BUILTINS);
 }
 
 /// Replaces each request for static memory with an address. It must run after inlining.
 pub fn lower_static(module: &Module) -> Result<()> {
     let byte = module.context().int(8);
-    let requests = [STATIC, KEYED].map(|name| module.function(name));
+    let requests = [STATIC, GROUP_STATIC].map(|name| module.function(name));
     let mut by_key = HashMap::new();
     for call in requests.into_iter().flatten().flat_map(calls_of) {
         let [size, alignment] = [0, 1].map(|index| call.operand(index).as_uint());

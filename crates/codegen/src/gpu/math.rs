@@ -1,6 +1,7 @@
 //! Turns the floating-point operations that GPUs lack into calls of the
 //! [device library](super::library).
 
+use super::rewrite::pair;
 use crate::generator::Conventions;
 use oxsycl_ir::{Builder, Module, Opcode, Type, TypeKind, Value};
 
@@ -47,9 +48,11 @@ impl Calls<'_> {
     /// Computes a result of type `ty` with C's functions for `float` and `double`, if they can.
     fn any(&self, name: &str, ty: Type, arguments: &[Value]) -> Option<Value> {
         let (b, context, first) = (&self.builder, self.module.context(), arguments[0].ty());
-        let pair = |x, y| b.insert_value(b.insert_value(ty.poison(), x, 0), y, 1);
+
         match (ty.kind(), first.kind()) {
             _ if name == "sincos" => Some(pair(
+                b,
+                ty,
                 self.any("sin", first, arguments)?,
                 self.any("cos", first, arguments)?,
             )),
@@ -65,6 +68,8 @@ impl Calls<'_> {
                 let generic = context.pointer(self.conventions.generic_space);
                 let arguments = [arguments[0], b.cast(Opcode::AddrSpaceCast, slot, generic)];
                 Some(pair(
+                    b,
+                    ty,
                     self.any(name, parts[0], &arguments)?,
                     b.load(parts[1], slot),
                 ))

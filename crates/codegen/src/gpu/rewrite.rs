@@ -1,7 +1,7 @@
 //! What the passes that run after optimisation share: replacing instructions, and building small pieces of code.
 
 use anyhow::Result;
-use oxsycl_ir::{Builder, Module, Opcode, Predicate, Type, Value};
+use oxsycl_ir::{Block, Builder, Module, Opcode, Predicate, Type, Value};
 
 /// Replaces each instruction for which `rule` builds a replacement, and then treats the new code in
 /// the same way. For an instruction without a result, `rule` returns any value to have it erased.
@@ -26,6 +26,24 @@ pub fn each(module: &Module, function: Value, rule: impl Fn(Value) -> Option<Val
     Ok(())
 }
 
+/// Does [`each`] for all of a module's functions.
+pub fn everywhere(module: &Module, rule: impl Fn(Value) -> Option<Value>) -> Result<()> {
+    (module.functions().into_iter()).try_for_each(|function| each(module, function, &rule))
+}
+
+/// Leaves only the variables in a function's entry block, and a jump to the block that it returns.
+pub fn split_off_variables(function: Value) -> Block {
+    let body = function.entry_block();
+    let (variables, code): (Vec<_>, Vec<_>) =
+        (body.instructions().into_iter()).partition(|it| it.is(Opcode::Alloca));
+    let b = Builder::before(code[0]);
+    variables
+        .into_iter()
+        .for_each(|variable| b.insert(variable));
+    body.split_before(code[0]);
+    body
+}
+
 /// Removes needless code. These passes make no new instruction, so legal code stays legal.
 pub fn tidy(module: &Module, function: Value) -> Result<()> {
     Ok(module.run_function_passes(function, "instsimplify,adce", None)?)
@@ -39,6 +57,11 @@ pub fn bits(value: Value) -> u32 {
 /// An operation whose second operand is a constant.
 pub fn by(b: &Builder, opcode: Opcode, x: Value, constant: impl Into<i64>) -> Value {
     b.binary(opcode, x, x.ty().const_int(constant.into()))
+}
+
+/// The struct that an operation with two results returns.
+pub fn pair(b: &Builder, ty: Type, first: Value, second: Value) -> Value {
+    b.insert_value(b.insert_value(ty.poison(), first, 0), second, 1)
 }
 
 /// Truncates or extends an integer.

@@ -9,8 +9,7 @@ use oxsycl_ir::{Builder, FloatPredicate, Module, Opcode, Predicate, Value};
 /// operation.
 pub fn expand_all_but_division(module: &Module) -> Result<()> {
     let expand = |instruction| conversion(instruction).or_else(|| odd_funnel_shift(instruction));
-    (module.functions().into_iter())
-        .try_for_each(|function| rewrite::each(module, function, expand))
+    rewrite::everywhere(module, expand)
 }
 
 /// A funnel shift takes its count modulo the width, which is a division for these widths.

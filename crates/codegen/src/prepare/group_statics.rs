@@ -7,10 +7,9 @@
 
 use crate::generator::Conventions;
 use crate::{names, raw};
+use oxsycl_cpu_lowering::GROUP_STATIC;
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Type, TypeKind, Value};
 
-/// Takes the size, the alignment and the key. Each target replaces its calls.
-const REQUEST: &str = "__oxsycl_group_static";
 /// The type of a zero-size member of every `work_group_static`.
 const MARK: &str = "struct.sycl::detail::group_static_mark";
 /// Programs cast arrays of bytes to types as wide as this.
@@ -66,7 +65,13 @@ impl Object<'_> {
     fn request(&self, b: &Builder) -> Value {
         let pointer = b.context().pointer(self.conventions.generic_space);
         let convention = self.conventions.function;
-        b.call_named(self.module, REQUEST, convention, pointer, &self.arguments)
+        b.call_named(
+            self.module,
+            GROUP_STATIC,
+            convention,
+            pointer,
+            &self.arguments,
+        )
     }
 
     /// Rewrites the instructions that use `constant`, which is the variable or an address in it.

@@ -2,10 +2,10 @@
 
 use crate::gpu::rewrite::{self, by, is_negative, negate_if};
 use anyhow::Result;
-use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, TypeKind, Value};
+use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Value};
 
 pub fn expand(module: &Module) -> Result<()> {
-    (module.functions().into_iter()).try_for_each(|function| rewrite::each(module, function, power))
+    rewrite::everywhere(module, power)
 }
 
 /// Multiplies the squares of the base that the exponent's bits select.
@@ -20,13 +20,7 @@ fn power(call: Value) -> Option<Value> {
     if exponent.is_constant() && saves_space.is_none() {
         return None;
     }
-    let one = match base.ty().kind() {
-        TypeKind::Vector(length) => {
-            Value::const_vector(&vec![base.ty().element().const_float(1.0); length as usize])
-        }
-        _ => base.ty().const_float(1.0),
-    };
-    let b = &Builder::before(call);
+    let (b, one) = (&Builder::before(call), base.ty().const_float(1.0));
     let negative = is_negative(b, exponent);
     let first = [one, base, negate_if(b, negative, exponent)];
     let step = |b: &Builder, _, [product, square, rest]: [Value; 3]| {

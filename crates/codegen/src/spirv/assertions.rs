@@ -19,6 +19,7 @@ use crate::program::Program;
 use crate::symbols::{calls_of, function};
 use anyhow::Result;
 use calls::Callers;
+use checkpoints::without_end;
 use oxsycl_image::Assertion;
 use oxsycl_ir::{Block, Builder, Module, Opcode, Place, Predicate, Value};
 
@@ -133,8 +134,7 @@ impl Failure<'_> {
         let (rest, next) = (call.block(), call.next().expect("a call ends no block"));
         let (head, stop) = (rest.split_before(next), rest.function().append_block(""));
         Builder::at_end(stop).unreachable();
-        head.terminator().into_iter().for_each(Value::erase);
-        let b = Builder::at_end(head);
+        let b = without_end(head);
         let int = b.context().int(32);
         let number = b
             .load(int, (self.word)(&b))
@@ -148,7 +148,6 @@ impl Failure<'_> {
 fn return_from(stops: &[Block]) {
     for &stop in stops {
         let result = stop.function().value_type().parts()[0];
-        stop.terminator().into_iter().for_each(Value::erase);
-        Builder::at_end(stop).ret((!result.is_void()).then(|| result.zero()));
+        without_end(stop).ret((!result.is_void()).then(|| result.zero()));
     }
 }

@@ -3,7 +3,7 @@
 
 use super::GENERIC_SPACE;
 use super::atomics::{fence, word_access, word_compare_exchange};
-use crate::gpu::rewrite::{self, by};
+use crate::gpu::rewrite::{self, by, pair};
 use anyhow::Result;
 use oxsycl_ir::{Builder, Module, Opcode, Predicate, Update, Value};
 
@@ -26,8 +26,7 @@ fn expand(module: &Module, atomic: Value) -> Option<Value> {
                 )
             };
             let (old, b) = (repeat(module, atomic, swap), Builder::before(atomic));
-            let with_old = b.insert_value(atomic.ty().poison(), old, 0);
-            b.insert_value(with_old, b.compare(Predicate::Eq, old, operand), 1)
+            pair(&b, atomic.ty(), old, b.compare(Predicate::Eq, old, operand))
         });
     }
     let update = atomic.update()?;

@@ -5,7 +5,7 @@
 use super::subset;
 use crate::gpu::{rewrite, wide};
 use anyhow::Result;
-use oxsycl_ir::{Builder, Module, Type, Value};
+use oxsycl_ir::{Builder, Module, Value};
 
 mod arithmetic;
 mod bits;
@@ -54,9 +54,4 @@ fn expand(module: &Module, call: Value) -> Option<Value> {
         _ if arguments[0].ty().is_pointer() => memory::expand(b, name, call),
         _ => None,
     }
-}
-
-/// The struct that an intrinsic with two results returns.
-fn pair(b: &Builder, ty: Type, first: Value, second: Value) -> Value {
-    b.insert_value(b.insert_value(ty.poison(), first, 0), second, 1)
 }

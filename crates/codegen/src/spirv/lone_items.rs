@@ -6,10 +6,11 @@
 //! kernel that never runs.
 
 use super::queries::{LOCAL_ID, query};
+use crate::gpu::rewrite;
 use crate::graph::Graph;
 use crate::program::Program;
 use crate::symbols::function;
-use oxsycl_ir::{Builder, Module, Opcode, Predicate, Value};
+use oxsycl_ir::{Builder, Module, Predicate, Value};
 
 const MARK: &str = "oxsycl-lone-item";
 
@@ -47,12 +48,8 @@ pub fn keep_scalar(module: &Module) {
 
 /// Has only the first work-item run the kernel, so that no loop seems to be run by all.
 fn guard(module: &Module, kernel: Value) {
-    let body = kernel.entry_block();
-    let (variables, code): (Vec<_>, Vec<_>) =
-        (body.instructions().into_iter()).partition(|each| each.is(Opcode::Alloca));
-    let start = Builder::before(code[0]);
-    variables.into_iter().for_each(|each| start.insert(each));
-    let jump = body.split_before(code[0]).terminator();
+    let body = rewrite::split_off_variables(kernel);
+    let jump = kernel.entry_block().terminator();
     let (jump, exit) = (jump.expect("it jumps to the body"), kernel.append_block(""));
     Builder::at_end(exit).ret(None);
     let b = Builder::before(jump);

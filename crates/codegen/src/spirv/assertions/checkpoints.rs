@@ -14,7 +14,7 @@
 
 use super::{regions, return_from};
 use crate::generator::SPIR_FUNCTION;
-use crate::gpu::local_memory;
+use crate::gpu::{local_memory, rewrite};
 use anyhow::Result;
 use oxsycl_ir::{Block, Builder, CloneMap, Module, Opcode, Place, Predicate, Value, clone_blocks};
 use std::collections::{HashMap, HashSet};
@@ -102,15 +102,7 @@ fn copy_for_each_branch(stop: Block) -> Vec<Block> {
 
 /// Makes each barrier start a block, and returns those. The entry block keeps only the variables.
 fn split_blocks(kernel: Value) -> Vec<Block> {
-    let entry = kernel.entry_block();
-    let (variables, code): (Vec<_>, Vec<_>) =
-        (entry.instructions().into_iter()).partition(|it| it.is(Opcode::Alloca));
-    let b = Builder::before(code[0]);
-    variables
-        .into_iter()
-        .for_each(|variable| b.insert(variable));
-    entry.split_before(code[0]);
-
+    rewrite::split_off_variables(kernel);
     let mut barriers = kernel.instructions();
     barriers.retain(|&call| is_group_wide(call));
     for &barrier in &barriers {
@@ -160,7 +152,7 @@ fn erase_barrier(block: Block) {
 }
 
 /// A builder for a new end of the block.
-fn without_end(block: Block) -> Builder {
+pub fn without_end(block: Block) -> Builder {
     block.terminator().into_iter().for_each(Value::erase);
     Builder::at_end(block)
 }

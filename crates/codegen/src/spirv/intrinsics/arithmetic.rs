@@ -1,7 +1,6 @@
 //! Expands the intrinsics that compare integers of any width, or that detect or avoid overflow.
 
-use super::pair;
-use crate::gpu::rewrite::{bits, by, is_negative, negate_if, resize};
+use crate::gpu::rewrite::{bits, by, is_negative, negate_if, pair, resize};
 use oxsycl_ir::{Builder, Opcode, Predicate, Type, Value};
 
 pub fn expand(b: &Builder, name: &str, arguments: &[Value], ty: Type) -> Option<Value> {

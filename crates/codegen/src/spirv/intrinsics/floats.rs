@@ -1,7 +1,8 @@
 //! Expands the floating-point intrinsics that LLVM's SPIR-V generator lacks or gets wrong.
 
-use super::{arithmetic, pair};
+use super::arithmetic;
 use crate::generator::SPIR_FUNCTION;
+use crate::gpu::rewrite::pair;
 use oxsycl_ir::{Builder, FloatPredicate, Module, Opcode, Type, TypeKind, Value};
 
 pub fn expand(
