@@ -10,17 +10,19 @@
 #include <fstream>
 #include <thread>
 
-static std::atomic<long> allocations;
+static std::atomic<size_t> allocations, allocated_bytes;
+
+static void note(size_t bytes) { ++allocations, allocated_bytes += bytes; }
 
 // The library's allocator is the C library's.
 extern "C" {
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
 void *__libc_memalign(size_t, size_t);
-void *malloc(size_t size) noexcept { return ++allocations, __libc_malloc(size); }
-void *calloc(size_t n, size_t size) noexcept { return ++allocations, __libc_calloc(n, size); }
-void *realloc(void *p, size_t size) noexcept { return ++allocations, __libc_realloc(p, size); }
+void *malloc(size_t size) noexcept { return note(size), __libc_malloc(size); }
+void *calloc(size_t n, size_t size) noexcept { return note(n * size), __libc_calloc(n, size); }
+void *realloc(void *p, size_t size) noexcept { return note(size), __libc_realloc(p, size); }
 int posix_memalign(void **p, size_t alignment, size_t size) noexcept {
-  ++allocations;
+  note(size);
   return (*p = __libc_memalign(alignment, size)) ? 0 : ENOMEM;
 }
 }
@@ -64,7 +66,7 @@ int main() {
   flag(*step).store(5);
   a.wait();
 
-  // The first round has the larger backlog, and makes every thread start.
+  // The first round has the largest backlog.
   const auto submit = [&] {
     for (int i = 0; i < 1000; ++i) a.single_task([=] { ++*count; });
   };
@@ -72,10 +74,21 @@ int main() {
   submit();
   flag(*step).store(6);
   a.wait();
-  const long before = allocations;
-  for (int round = 0; round < 20; ++round) submit(), a.wait();
-  CHECK(before > 0 && allocations == before);
-  CHECK(*count == 21001);
+  CHECK(allocations > 0);
+
+  // A thread allocates a little when it starts, first runs a kernel and first meets a held lock.
+  // The system's scheduler decides when that is, so the 20 rounds may have to begin again.
+  const size_t warm_bytes = allocated_bytes;
+  int rounds = 0, quiet_rounds = 0;
+  for (; quiet_rounds < 20 && rounds < 400; ++rounds) {
+    const size_t before = allocations;
+    submit(), a.wait();
+    quiet_rounds = allocations == before ? quiet_rounds + 1 : 0;
+  }
+  CHECK(quiet_rounds == 20);
+  // A list that grows by doubling has quiet rounds too, but it takes over a byte for each launch.
+  CHECK(allocated_bytes - warm_bytes < 16384);
+  CHECK(*count == 1001 + rounds * 1000);
 
   for (int asleep = 0; asleep < 5; asleep = workers_awake() ? 0 : asleep + 1)
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
