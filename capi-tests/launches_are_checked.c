@@ -36,6 +36,27 @@ static void beyond_the_object(const void *object, size_t index, oxsycl_argument 
   *argument = (oxsycl_argument){OXSYCL_ARGUMENT_KIND_POINTER, sizeof(void *), 1};
 }
 
+static void reductions_are_planned(void) {
+  oxsycl_reduction_desc desc = {sizeof desc, 8, 24, 128, 16, 0};
+  oxsycl_reduction_plan plan;
+  const size_t sizes[] = {(size_t)1 << 20, (size_t)1 << 20}, local[] = {1024, 1};
+  oxsycl_handler *handler = begin(f.queue);
+  OK(oxsycl_handler_set_range(handler, OXSYCL_SHAPE_ND_RANGE, 1, sizes, local, NULL));
+  OK(oxsycl_handler_plan_reduction(handler, &desc, &plan));
+  CHECK(plan.scratch_size == 128 + 1024 * 24 && plan.slots >= 1 && plan.slots <= 1024);
+  OK(oxsycl_handler_set_range(handler, OXSYCL_SHAPE_RANGE, 1, sizes, NULL, NULL));
+  const size_t first_offset = plan.local_offset;
+  OK(oxsycl_handler_plan_reduction(handler, &desc, &plan));
+  CHECK((plan.scratch_size - 128) / 24 * plan.block >= sizes[0]);
+  CHECK(plan.local_offset > first_offset && plan.local_offset % 16 == 0);
+  const size_t ones[] = {1, 1};
+  OK(oxsycl_handler_set_range(handler, OXSYCL_SHAPE_ND_RANGE, 2, sizes, ones, NULL));
+  FAILS(oxsycl_handler_plan_reduction(handler, &desc, &plan), ND_RANGE, "2^32 - 1 work-groups");
+  desc.slot_size = 0;
+  FAILS(oxsycl_handler_plan_reduction(handler, &desc, &plan), INVALID, "`slot_size`");
+  oxsycl_handler_discard(handler);
+}
+
 int main(void) {
   f = open_fixture(OXSYCL_QUEUE_FLAG_IN_ORDER);
   const oxsycl_parameter parameters[] = {{OXSYCL_ARGUMENT_KIND_POINTER, sizeof(int *)},
@@ -78,6 +99,8 @@ int main(void) {
         KERNEL_ARGUMENT, "outside the object");
   FAILS(oxsycl_handler_set_kernel_info_v2(handler, kernel, NULL), INVALID, "`object`");
   oxsycl_handler_discard(handler);
+
+  reductions_are_planned();
 
   OK(oxsycl_queue_wait(f.queue));
   CHECK(cell == 0);

@@ -864,6 +864,33 @@ typedef struct oxsycl_region {
   size_t slice_pitch;
 } oxsycl_region;
 
+// The memory that a kernel needs to combine its work-items' partial results, in bytes.
+typedef struct oxsycl_reduction_desc {
+  size_t struct_size;
+  // One partial result of the largest variable. A slot in local memory holds one.
+  size_t slot_size;
+  // The partial results of all the variables. Scratch memory holds them for each work-group.
+  size_t totals_size;
+  // What lies before the totals in scratch memory.
+  size_t scratch_header;
+  // What lies before the slots in local memory. It is a power of two, and their alignment.
+  size_t local_header;
+  // The least room for slots that the kernel can work with.
+  size_t least_slot_bytes;
+} oxsycl_reduction_desc;
+
+// What the library has chosen for a kernel with reductions.
+typedef struct oxsycl_reduction_plan {
+  // How many items of a range each work-group covers. It is 0 for an nd_range.
+  size_t block;
+  // The size to give the kernel's scratch argument.
+  size_t scratch_size;
+  // Where the header and the slots start in local memory.
+  size_t local_offset;
+  // At least 1, and at most the size of a work-group.
+  size_t slots;
+} oxsycl_reduction_plan;
+
 typedef struct oxsycl_queue_desc {
   size_t struct_size;
   // If null, it is the context's first device, or the default device if there is no context
@@ -1528,6 +1555,13 @@ struct oxsycl_error *oxsycl_handler_advise(struct oxsycl_handler *handler,
                                            const void *pointer,
                                            size_t size,
                                            int32_t advice);
+
+// Plans the launch of a kernel with reductions, and reserves its local memory. Set the range first.
+// An nd_range stays, and needs a work-group size. A range becomes an nd_range of one dimension,
+// whose work-groups stride over its items. If those have one work-item, each takes one `block`.
+struct oxsycl_error *oxsycl_handler_plan_reduction(struct oxsycl_handler *handler,
+                                                   const struct oxsycl_reduction_desc *desc,
+                                                   struct oxsycl_reduction_plan *plan);
 
 // The native handles of a platform, device, context, queue, event, buffer, bundle or kernel. They
 // live as long as the object. `flags` are `OXSYCL_NATIVE_FLAG_` bits.

@@ -1,9 +1,12 @@
 // The enumerations that describe an access to memory, and the classes that they parameterise.
 #pragma once
 
+#include <sycl/detail/config.hpp>
+
 #include <type_traits>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 enum class access_mode { read, write, read_write, discard_write, discard_read_write, atomic };
 
@@ -52,4 +55,5 @@ template <typename ElementType, access::address_space Space,
           access::decorated DecorateAddress = access::decorated::legacy>
 class multi_ptr;
 
+} // namespace ox_v2
 } // namespace sycl

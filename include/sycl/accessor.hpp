@@ -7,6 +7,7 @@
 #include <sycl/local_accessor.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <class Derived, class DataT, int Dimensions, access_mode Mode, target Target>
@@ -172,6 +173,7 @@ OXSYCL_ACCESSOR_GUIDES(buffer<T, D, A> &, handler &, range<detail::rank_of(D)>,
 template <typename T, int D, access_mode Mode, target Target, access::placeholder P>
 struct is_property_of<property::no_init, accessor<T, D, Mode, Target, P>> : std::true_type {};
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <typename T, int D, sycl::access_mode Mode, sycl::target Target,

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 enum class aspect : std::uint32_t {
 #pragma push_macro("__SYCL_ASPECT")
@@ -30,4 +31,5 @@ template <aspect Aspect> struct all_devices_have : std::false_type {};
 template <aspect A> inline constexpr bool any_device_has_v = any_device_has<A>::value;
 template <aspect A> inline constexpr bool all_devices_have_v = all_devices_have<A>::value;
 
+} // namespace ox_v2
 } // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/atomic_ref.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <typename T, access::address_space AddressSpace = access::address_space::global_space>
 class atomic {
@@ -72,4 +73,5 @@ OXSYCL_EACH_FETCH(OXSYCL_FREE_FORM)
 #undef OXSYCL_FREE_FORM
 #undef OXSYCL_EACH_FETCH
 
+} // namespace ox_v2
 } // namespace sycl

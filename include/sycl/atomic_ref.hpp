@@ -5,6 +5,7 @@
 #include <sycl/detail/memory/atomic_ops.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 OXSYCL_INLINE void atomic_fence(memory_order order, memory_scope scope) {
   detail::fence(order, scope);
@@ -177,4 +178,5 @@ public:
   }
 };
 
+} // namespace ox_v2
 } // namespace sycl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <oxsycl/oxsycl.h>
+#include <sycl/detail/config.hpp>
 
 #include <cstdint>
 #include <iosfwd>
@@ -12,6 +13,7 @@
 #define SYCL_EXT_ONEAPI_BACKEND_LEVEL_ZERO 4
 
 namespace sycl {
+inline namespace ox_v2 {
 
 /// The names other than `opencl` are those that existing programs use.
 enum class backend : std::uint32_t {
@@ -74,4 +76,5 @@ using backend_input_t = typename backend_traits<Backend>::template input_type<Sy
 template <backend Backend, typename SyclType>
 using backend_return_t = typename backend_traits<Backend>::template return_type<SyclType>;
 
+} // namespace ox_v2
 } // namespace sycl

@@ -1,9 +1,12 @@
 // bit_cast, which the standard library has only from C++20.
 #pragma once
 
+#include <sycl/detail/config.hpp>
+
 #include <type_traits>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 /// `None` is always empty. It makes a program's own bit_cast the better match, where
 /// argument-dependent lookup finds this one too.
@@ -16,4 +19,5 @@ bit_cast(const From &from, None...) noexcept {
   return __builtin_bit_cast(To, from);
 }
 
+} // namespace ox_v2
 } // namespace sycl

@@ -5,6 +5,7 @@
 #include <sycl/detail/memory/buffer_storage.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <class Container, class T, int D>
@@ -242,6 +243,7 @@ buffer(Container &, A, const property_list & = {}) -> buffer<typename Container:
 template <typename Container, typename = decltype(std::data(std::declval<Container &>()))>
 buffer(Container &, const property_list & = {}) -> buffer<typename Container::value_type, 1>;
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <typename T, int D, typename A>

@@ -6,6 +6,7 @@
 #include <new>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <property_key Key> class mutex_property : public property_base<Key> {
@@ -79,4 +80,5 @@ private:
   static constexpr std::align_val_t alignment{alignof(T) > 128 ? alignof(T) : 128};
 };
 
+} // namespace ox_v2
 } // namespace sycl

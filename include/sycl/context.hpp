@@ -6,6 +6,7 @@
 #include <sycl/property_list.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 class context : public detail::reference<context, oxsycl_context>,
                 public detail::without_properties {
@@ -118,6 +119,8 @@ struct atomic_memory_scope_capabilities
 struct atomic_fence_scope_capabilities
     : detail::common_to_devices<device::atomic_fence_scope_capabilities> {};
 } // namespace info::context
+
+} // namespace ox_v2
 
 inline exception::exception(context ctx, std::error_code ec, const char *what_arg)
     : code_(ec), message_(what_arg),

@@ -4,6 +4,7 @@
 #include <sycl/info/device.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <class Selector>
@@ -177,6 +178,7 @@ template <class Selector> handle<oxsycl_device> select_device(const Selector &se
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl
 
 #define SYCL_EXT_ONEAPI_PEER_ACCESS 1

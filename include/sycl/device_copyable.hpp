@@ -11,6 +11,7 @@
 #include <utility>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <typename T> struct is_device_copyable : std::is_trivially_copyable<T> {};
 template <typename T> inline constexpr bool is_device_copyable_v = is_device_copyable<T>::value;
@@ -44,4 +45,5 @@ struct is_device_copyable<std::tuple<T...>> : detail::all_device_copyable<T...> 
 template <typename... T>
 struct is_device_copyable<std::variant<T...>> : detail::all_device_copyable<T...> {};
 
+} // namespace ox_v2
 } // namespace sycl

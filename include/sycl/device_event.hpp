@@ -5,6 +5,7 @@
 #include <sycl/detail/group/traits.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 /// A work-item has already done its share of the copy by the time that it gets the event.
 class device_event {
@@ -75,4 +76,5 @@ private:
 };
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/device.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 OXSYCL_HIDDEN inline constexpr detail::type_selector default_selector_v{
     info::device_type::automatic};
@@ -68,4 +69,5 @@ template <aspect... AspectList> auto aspect_selector() {
   return detail::aspects_selector<list>{list{AspectList...}, {}};
 }
 
+} // namespace ox_v2
 } // namespace sycl

@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <std::uint32_t Which> struct event_time {
@@ -102,6 +103,7 @@ private:
 };
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl
 
 template <> struct std::hash<sycl::event> : sycl::detail::reference_hash<sycl::event> {};

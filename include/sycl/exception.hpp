@@ -21,8 +21,11 @@
 #endif
 
 namespace sycl {
-
+inline namespace ox_v2 {
 class context;
+} // namespace ox_v2
+
+// Errors are outside the inline namespace, so that what one release throws, any other catches.
 
 enum class errc : int {
   success = OXSYCL_ERRC_SUCCESS,
@@ -47,6 +50,7 @@ enum class errc : int {
 template <> struct std::is_error_code_enum<sycl::errc> : std::true_type {};
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 class OXSYCL_HIDDEN error_category final : public std::error_category {
@@ -71,6 +75,7 @@ public:
 };
 
 } // namespace detail
+} // namespace ox_v2
 
 // Categories compare by address. The dynamic linker gives all binaries one copy of this function,
 // and so one category, without the unique symbol that would stop a library from unloading.
@@ -115,6 +120,8 @@ private:
   detail::handle<oxsycl_context> context_;
 };
 
+inline namespace ox_v2 {
+
 class exception_list {
 public:
   using value_type = std::exception_ptr;
@@ -152,6 +159,7 @@ private:
 
 using async_handler = std::function<void(sycl::exception_list)>;
 
+} // namespace ox_v2
 } // namespace sycl
 
 #undef OXSYCL_SHARED

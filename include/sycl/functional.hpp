@@ -10,6 +10,7 @@
 #include <utility>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the parameters are names and operators
 #define OXSYCL_FUNCTION_OBJECT(name, op)                                                           \
@@ -158,4 +159,5 @@ template <typename BinaryOperation, typename AccumulatorT>
 inline constexpr AccumulatorT known_identity_v =
     known_identity<BinaryOperation, AccumulatorT>::value;
 
+} // namespace ox_v2
 } // namespace sycl

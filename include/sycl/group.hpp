@@ -6,6 +6,7 @@
 #include <sycl/h_item.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <int Dimensions> class group : public detail::group_member<Dimensions> {
   using base = detail::group_member<Dimensions>;
@@ -115,4 +116,5 @@ private:
   range_type size_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

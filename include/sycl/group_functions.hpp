@@ -6,6 +6,7 @@
 #include <sycl/sub_group.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail::collective {
 
 template <class Ptr>
@@ -219,4 +220,5 @@ joint_inclusive_scan(Group g, InPtr first, InPtr last, OutPtr result, BinaryOper
                                     detail::collective::identity<T, BinaryOperation>());
 }
 
+} // namespace ox_v2
 } // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/item.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <int Dimensions> class h_item {
   using point = item<Dimensions, false>;
@@ -49,4 +50,5 @@ private:
   point physical_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

@@ -30,6 +30,7 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 namespace sycl {
+inline namespace ox_v2 {
 
 class half;
 namespace ext::oneapi {
@@ -159,6 +160,7 @@ constexpr half half_from_bits(std::uint16_t bits) {
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl
 
 template <> struct std::hash<sycl::half> {

@@ -10,6 +10,7 @@
 #include <memory>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 class handler {
   template <class Accessor>
@@ -325,6 +326,7 @@ private:
   } state_;
 };
 
+} // namespace ox_v2
 } // namespace sycl
 
 #define SYCL_EXT_ONEAPI_ENQUEUE_BARRIER 1

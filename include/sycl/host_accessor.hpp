@@ -4,6 +4,7 @@
 #include <sycl/detail/memory/buffer_access.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <class Derived, class DataT, int Dimensions, access_mode Mode>
@@ -99,6 +100,7 @@ OXSYCL_HOST_ACCESSOR_GUIDES(buffer<T, D, A> &, range<detail::rank_of(D)>, id<det
 template <typename T, int D, access_mode Mode>
 struct is_property_of<property::no_init, host_accessor<T, D, Mode>> : std::true_type {};
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <typename T, int D, sycl::access_mode Mode>

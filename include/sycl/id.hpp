@@ -4,6 +4,7 @@
 #include <sycl/range.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <int Dimensions = 1, bool WithOffset = true> class item;
 
@@ -90,4 +91,5 @@ template <int D> constexpr id<D> delinearize(std::size_t linear, const range<D> 
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

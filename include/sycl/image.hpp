@@ -5,6 +5,7 @@
 #include <sycl/image_accessor.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <int D, class AllocatorT> class image_base {
@@ -225,6 +226,7 @@ struct is_property_of<property::image::use_mutex, sampled_image<D, A>> : std::tr
 template <int D, typename A>
 struct is_property_of<property::image::context_bound, sampled_image<D, A>> : std::true_type {};
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <int D, typename A>

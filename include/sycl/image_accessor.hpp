@@ -6,6 +6,7 @@
 #include <sycl/detail/memory/texels.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 enum class image_target { device, host_task };
 
@@ -167,6 +168,7 @@ template <typename T, int D, access_mode Mode>
 struct is_property_of<property::no_init, host_unsampled_image_accessor<T, D, Mode>>
     : std::true_type {};
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <typename T, int D, sycl::access_mode Mode, sycl::image_target Target>

@@ -7,6 +7,7 @@
 #include <sycl/queue.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <backend Backend> constexpr std::uint32_t backend_code() {
@@ -206,4 +207,5 @@ template <typename T> std::uint32_t get_reference_count(T object) {
 }
 
 } // namespace opencl
+} // namespace ox_v2
 } // namespace sycl

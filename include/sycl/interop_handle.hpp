@@ -5,6 +5,7 @@
 #include <sycl/detail/runtime/native_types.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 /// The native objects that it returns are borrowed, and are valid until the host task returns.
 class interop_handle {
@@ -49,4 +50,5 @@ private:
   const oxsycl_queue *state_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

@@ -5,6 +5,7 @@
 #include <sycl/id.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <int Dimensions, bool WithOffset> class item {
 public:
@@ -53,4 +54,5 @@ private:
   id<Dimensions> offset_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

@@ -8,6 +8,7 @@
 #include <string>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 class kernel_id : public detail::reference<kernel_id, oxsycl_kernel_id> {
 public:
@@ -167,6 +168,7 @@ struct compile_sub_group_size
     : detail::kernel_number<std::uint32_t, OXSYCL_KERNEL_QUERY_COMPILE_SUB_GROUP_SIZE> {};
 
 } // namespace info::kernel_device_specific
+} // namespace ox_v2
 } // namespace sycl
 
 template <> struct std::hash<sycl::kernel_id> : sycl::detail::reference_hash<sycl::kernel_id> {};

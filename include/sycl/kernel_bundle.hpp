@@ -7,6 +7,7 @@
 #include <sycl/kernel_handler.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <auto &SpecName, class Set, class Owner>
@@ -191,6 +192,7 @@ handler::get_specialization_constant() {
   return detail::get_constant<SpecName>(oxsycl_handler_get_specialization_constant, handle_.raw);
 }
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <sycl::bundle_state State>

@@ -4,6 +4,7 @@
 #include <sycl/kernel_bundle.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// The handles of some objects, for the C API. The array is never null, which would mean "all".
@@ -221,4 +222,5 @@ kernel_bundle<To> build(const kernel_bundle<bundle_state::input> &inputBundle,
       oxsycl_bundle_build, detail::raw_for<To>(inputBundle), nullptr);
 }
 
+} // namespace ox_v2
 } // namespace sycl

@@ -11,6 +11,7 @@
 #include <utility>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <typename T> class specialization_id {
 public:
@@ -122,4 +123,5 @@ private:
   const oxsycl_constant_entry *table_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

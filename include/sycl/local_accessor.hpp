@@ -6,6 +6,7 @@
 #include <sycl/handler.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <int D> struct local_access {
@@ -113,6 +114,7 @@ public:
   using base::operator=;
 };
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <typename T, int D>

@@ -5,6 +5,7 @@
 #include <sycl/scalars.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <typename DataT, std::size_t NumElements>
 class marray : detail::elementwise::operators<marray<DataT, NumElements>> {
@@ -73,4 +74,5 @@ OXSYCL_ELEMENT_TYPES(OXSYCL_MARRAY_ALIASES)
 OXSYCL_MARRAY_ALIASES(bool, bool)
 #undef OXSYCL_MARRAY_ALIASES
 
+} // namespace ox_v2
 } // namespace sycl

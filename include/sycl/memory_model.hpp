@@ -1,7 +1,10 @@
 // Memory orders and scopes. SYCL 2020: "Memory ordering", "Memory scope".
 #pragma once
 
+#include <sycl/detail/config.hpp>
+
 namespace sycl {
+inline namespace ox_v2 {
 
 enum class memory_order : int { relaxed, acquire, release, acq_rel, seq_cst };
 
@@ -19,4 +22,5 @@ inline constexpr auto memory_scope_work_group = memory_scope::work_group;
 inline constexpr auto memory_scope_device = memory_scope::device;
 inline constexpr auto memory_scope_system = memory_scope::system;
 
+} // namespace ox_v2
 } // namespace sycl

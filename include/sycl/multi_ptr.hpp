@@ -13,6 +13,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 using addrspace = access::address_space;
 inline constexpr addrspace addrspace_global = addrspace::global_space;
@@ -233,4 +234,5 @@ template <typename T> using decorated_local_ptr = local_ptr<T, access::decorated
 template <typename T> using decorated_private_ptr = private_ptr<T, access::decorated::yes>;
 template <typename T> using decorated_generic_ptr = generic_ptr<T, access::decorated::yes>;
 
+} // namespace ox_v2
 } // namespace sycl

@@ -6,6 +6,7 @@
 #include <sycl/sub_group.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <int Dimensions = 1> class nd_item : public detail::group_member<Dimensions> {
   using base = detail::group_member<Dimensions>;
@@ -81,4 +82,5 @@ private:
   id<Dimensions> offset_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

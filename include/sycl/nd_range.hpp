@@ -5,6 +5,7 @@
 #include <sycl/id.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <int Dimensions = 1> class nd_range {
 public:
@@ -40,4 +41,5 @@ private:
   id<Dimensions> state_; // the offset
 };
 
+} // namespace ox_v2
 } // namespace sycl

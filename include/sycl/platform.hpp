@@ -4,6 +4,7 @@
 #include <sycl/device.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 class platform : public detail::reference<platform, oxsycl_platform> {
 public:
@@ -64,6 +65,7 @@ private:
   explicit platform(detail::handle<oxsycl_platform> owner) noexcept : reference(std::move(owner)) {}
 };
 
+} // namespace ox_v2
 } // namespace sycl
 
 #define SYCL_KHR_DEFAULT_CONTEXT 1

@@ -6,6 +6,7 @@
 #include <new>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// The largest hierarchical work-group. A kernel cannot allocate, so private_memory always has room
@@ -40,4 +41,5 @@ private:
   };
 };
 
+} // namespace ox_v2
 } // namespace sycl

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 enum class property_key : unsigned {
@@ -32,11 +33,51 @@ enum class property_key : unsigned {
   node_depends_on_all_leaves
 };
 
-/// Storage for the values of all the properties that have one, so that a list needs no allocation.
+/// A value of any type, which the copies of a property_list share.
+class shared_value {
+public:
+  constexpr shared_value() noexcept = default;
+  shared_value(const shared_value &other) noexcept : box_(other.box_) {
+    if (box_) __atomic_fetch_add(&box_->owners, 1, __ATOMIC_RELAXED);
+  }
+  shared_value &operator=(shared_value other) noexcept {
+    box_ = detail::replace(other.box_, box_);
+    return *this;
+  }
+  ~shared_value() {
+    if (box_ && __atomic_sub_fetch(&box_->owners, 1, __ATOMIC_ACQ_REL) == 0) delete box_;
+  }
+
+  template <class T> static shared_value of(const T &value) {
+    shared_value made;
+    made.box_ = new box_of<T>(value);
+    return made;
+  }
+  explicit operator bool() const noexcept { return box_ != nullptr; }
+  /// `T` must be the type that was given to `of`.
+  template <class T> const T &get() const { return static_cast<const box_of<T> *>(box_)->value; }
+
+private:
+  // This avoids std::shared_ptr, which every translation unit would have to instantiate.
+  struct box {
+    virtual ~box() = default;
+    std::size_t owners = 1;
+  };
+  template <class T> struct box_of final : box {
+    explicit box_of(const T &copied) : value(copied) {}
+    T value;
+  };
+
+  box *box_ = nullptr;
+};
+
+/// Storage for the values of all the properties that have one.
 struct property_values {
   void *mutex = nullptr;
-  /// The context of a buffer or an image, or the predecessors of a graph's node.
+  /// The context of a buffer or an image.
   handle<void> object;
+  /// The predecessors of a graph's node.
+  shared_value other;
 };
 
 /// A property with a value keeps it in a private property_values named `state_`, or overloads this.
@@ -102,6 +143,7 @@ private:
       const detail::property_values &values = values_of(property);
       if (values.mutex) values_.mutex = values.mutex;
       if (values.object) values_.object = values.object;
+      if (values.other) values_.other = values.other;
     }
   }
 
@@ -109,4 +151,5 @@ private:
   detail::property_values values_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

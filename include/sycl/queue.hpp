@@ -5,6 +5,7 @@
 #include <sycl/handler.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 namespace property::queue {
 struct in_order : detail::property_base<detail::property_key::in_order> {};
@@ -385,8 +386,13 @@ private:
     }
     return group.submit();
   }
+
+  // oneDPL keeps a flag and a function pointer in the place of a queue, so it must have room for
+  // both.
+  [[maybe_unused]] void *reserved_ = nullptr;
 };
 
+} // namespace ox_v2
 } // namespace sycl
 
 #define SYCL_KHR_QUEUE_EMPTY_QUERY 1

@@ -4,6 +4,7 @@
 #include <sycl/detail/launch/index_array.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <int Dimensions = 1>
 class range : public detail::index_array<range<Dimensions>, Dimensions> {
@@ -31,4 +32,5 @@ range(std::size_t) -> range<1>;
 range(std::size_t, std::size_t) -> range<2>;
 range(std::size_t, std::size_t, std::size_t) -> range<3>;
 
+} // namespace ox_v2
 } // namespace sycl

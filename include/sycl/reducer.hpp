@@ -7,6 +7,7 @@
 #include <new>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// Trivially copyable room for a T. It starts uninitialised, since T need have no default
@@ -130,4 +131,5 @@ private:
   typename combiner::total *total_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

@@ -7,6 +7,7 @@
 #include <sycl/span.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 class handler;
 
@@ -93,4 +94,5 @@ auto reduction(span<T, Extent> vars, const detail::not_deduced<T> &identity,
   return detail::make_reduction<T, 1, Extent>(vars.data(), combiner, propList, identity);
 }
 
+} // namespace ox_v2
 } // namespace sycl

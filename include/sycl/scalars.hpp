@@ -17,6 +17,7 @@
 // clang-format on
 
 namespace sycl {
+inline namespace ox_v2 {
 
 using byte OXSYCL_DEPRECATED("use std::byte") = std::uint8_t;
 
@@ -50,6 +51,7 @@ using opencl::cl_char, opencl::cl_uchar, opencl::cl_short, opencl::cl_ushort;
 using opencl::cl_half, opencl::cl_float, opencl::cl_double;
 using opencl::cl_int, opencl::cl_uint, opencl::cl_long, opencl::cl_ulong;
 
+} // namespace ox_v2
 } // namespace sycl
 
 // Programs for the OpenCL backend use OpenCL's own scalar names without including <CL/cl.h>. These

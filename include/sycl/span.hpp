@@ -1,6 +1,8 @@
 // SYCL 2020: "span", which is C++20's std::span for C++17.
 #pragma once
 
+#include <sycl/detail/config.hpp>
+
 #include <array>
 #include <cstddef>
 #include <type_traits>
@@ -8,6 +10,7 @@
 #include <vector> // std::reverse_iterator, std::data and std::size, without the streams of <iterator>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 inline constexpr std::size_t dynamic_extent = static_cast<std::size_t>(-1);
 
@@ -125,4 +128,5 @@ auto as_writable_bytes(span<T, N> s) noexcept {
       reinterpret_cast<std::byte *>(s.data()), s.size_bytes());
 }
 
+} // namespace ox_v2
 } // namespace sycl

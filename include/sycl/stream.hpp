@@ -10,6 +10,7 @@
 #include <sycl/nd_item.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 constexpr stream_manipulator flush = stream_manipulator::flush;
 constexpr stream_manipulator dec = stream_manipulator::dec;
@@ -207,6 +208,7 @@ template <typename T> const stream &operator<<(const stream &os, const T &rhs) {
   return os; // NOLINT(bugprone-return-const-ref-from-parameter): SYCL's signature.
 }
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <> struct std::hash<sycl::stream> {

@@ -5,6 +5,7 @@
 #include <sycl/id.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 namespace ext::oneapi {
 struct sub_group_mask;
@@ -59,4 +60,5 @@ private:
   detail::hw::work_item state_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

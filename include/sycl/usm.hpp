@@ -4,6 +4,7 @@
 #include <sycl/queue.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 namespace usm {
 enum class alloc : std::uint32_t {
@@ -203,4 +204,5 @@ inline device get_pointer_device(const void *ptr, const context &ctx) {
                                                    ptr);
 }
 
+} // namespace ox_v2
 } // namespace sycl

@@ -4,6 +4,7 @@
 #include <sycl/usm.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <typename T, usm::alloc AllocKind, std::size_t Alignment = 0> class usm_allocator {
   static_assert(AllocKind == usm::alloc::host || AllocKind == usm::alloc::shared,
@@ -63,4 +64,5 @@ private:
   device device_;
 };
 
+} // namespace ox_v2
 } // namespace sycl

@@ -5,6 +5,7 @@
 #include <sycl/scalars.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 struct elem {
   static constexpr int x = 0, y = 1, z = 2, w = 3;
@@ -94,4 +95,5 @@ OXSYCL_ELEMENT_TYPES(OXSYCL_OPENCL_VEC_ALIASES)
 #undef OXSYCL_OPENCL_VEC_ALIASES
 #undef OXSYCL_VEC_ALIASES
 
+} // namespace ox_v2
 } // namespace sycl

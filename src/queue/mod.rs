@@ -15,7 +15,9 @@ mod tests;
 pub mod usm;
 
 pub use graph::{DynamicParameter, ExecutableGraph, Graph};
-pub use handler::{ArgumentValue, Handler, HostTask, Location, Object, report_accessor};
+pub use handler::{
+    ArgumentValue, Handler, HostTask, Location, Object, ReductionNeeds, report_accessor,
+};
 
 use crate::backend::{self, Priority, StreamOptions};
 use crate::base::abi::Aspect;

@@ -79,22 +79,70 @@ def test_a_client_of_the_frozen_headers_runs(toolkit, tmp_path, client, compiler
     assert toolkit.run_on("native_cpu", tmp_path / "client").stdout == "ok\n"
 
 
-def test_units_of_two_releases_link_together(toolkit, grown, tmp_path):
-    def compile_with(include, name):
-        # Without optimisation nothing is inlined, so the linker has the most to merge.
-        command = toolkit.command("g++", [abi.BASELINE / f"{name}.cpp"], tmp_path / f"{name}.o", ["-O0", "-c"])
-        run(command[0], f"-I{include}", *command[1:])
-        return tmp_path / f"{name}.o"
+def compile_with(toolkit, include, source, folder):
+    # Without optimisation nothing is inlined, so the linker has the most to merge.
+    output = folder / f"{source.stem}.o"
+    command = toolkit.command("g++", [source], output, ["-O0", "-c"])
+    run(command[0], f"-I{include}", *command[1:])
+    return output
 
-    objects = [compile_with(abi.frozen_headers(tmp_path), "library"), compile_with(grown, "caller")]
+
+def test_units_of_this_and_a_later_release_link_together(toolkit, grown, tmp_path):
+    objects = [compile_with(toolkit, ROOT / "include", abi.BASELINE / "library.cpp", tmp_path),
+               compile_with(toolkit, grown, abi.BASELINE / "caller.cpp", tmp_path)]
     for order in (objects, objects[::-1]):
         assert toolkit.run_on("native_cpu", toolkit.build("g++", order, tmp_path / "mixed")).stdout == "ok\n"
 
 
-def test_an_object_file_of_the_first_release_links(toolkit, tmp_path):
+def test_every_header_uses_the_inline_namespace():
+    """Clang names a symbol after the namespace as it is spelled, even one that it finds inline."""
+    opening = re.compile(r"^namespace sycl\b(?! \{\ninline namespace ox_v2 )", re.M)
+    assert [path.name for path in (ROOT / "include/sycl").rglob("*.hpp") if opening.search(path.read_text())] == []
+
+
+def test_objects_do_not_pass_between_the_two_layouts(toolkit, write, tmp_path):
+    old = write("old.cpp", """
+        #include <sycl/sycl.hpp>
+        sycl::queue variable;
+        sycl::queue result() { return variable; }
+        void parameter(sycl::queue &) {}
+    """)
+    new = write("new.cpp", """
+        #include <sycl/sycl.hpp>
+        extern sycl::queue variable;
+        sycl::queue result();
+        void parameter(sycl::queue &);
+        int main() { parameter(variable), result(); }
+    """)
+    library = compile_with(toolkit, abi.frozen_headers(tmp_path), old, tmp_path)
+    for compiler in ("g++", "oxsycl-c++"):
+        done = run(*toolkit.command(compiler, [new, library], tmp_path / "mixed", ["-O0"]), check=False)
+        assert done.returncode != 0
+        for symbol in ("variable[abi:ox_v2]", "result[abi:ox_v2]()", "parameter(sycl::ox_v2::queue&)"):
+            assert symbol in done.stderr
+
+
+def test_an_object_file_of_the_first_release_links(toolkit, write, tmp_path):
+    """A new unit runs a kernel beside the old ones, and catches the exception of an old one."""
     library = tmp_path / "library.o"
     library.write_bytes(lzma.decompress((abi.BASELINE / "library.o.xz").read_bytes()))
-    caller = toolkit.build("g++", [abi.BASELINE / "caller.cpp"], tmp_path / "caller.o", ["-O0", "-c"])
-    run(toolkit.driver, caller, library, "-o", tmp_path / "linked")
+    caller = compile_with(toolkit, abi.frozen_headers(tmp_path), abi.BASELINE / "caller.cpp", tmp_path)
+    new = write("new.cpp", """
+        #include "check.hpp"
+        void complain();
+        static const bool ran = [] {
+          CHECK_THROWS(complain, sycl::errc::profiling, {"complaint"});
+          int sum = 0;
+          {
+            sycl::buffer<int> total(&sum, 1);
+            sycl::queue().submit([&](sycl::handler &h) {
+              h.parallel_for(sycl::range(100), sycl::reduction(total, h, sycl::plus<>()),
+                             [](sycl::id<1> i, auto &part) { part += int(i); });
+            });
+          }
+          return std::printf("%d\\n", sum) > 0;
+        }();
+    """)
+    toolkit.build("oxsycl-c++", [new, caller, library], tmp_path / "linked", [f"-I{ROOT / 'tests/support'}"])
     for backend in toolkit.backends():
-        assert toolkit.run_on(backend, tmp_path / "linked").stdout == "ok\n"
+        assert toolkit.run_on(backend, tmp_path / "linked").stdout == "4950\nok\n"

@@ -2,13 +2,16 @@
 
 use sha2::{Digest, Sha256};
 
-/// The C++ spelling of a symbol, or of the type that a stable name stands for.
+/// The C++ spelling of a symbol, or of the type that a stable name stands for. Users do not write
+/// the headers' inline namespace, so it is left out.
 pub fn demangle(symbol: &str) -> String {
     let text = cpp_demangle::Symbol::new(symbol)
         .ok()
         .and_then(|parsed| parsed.demangle(&Default::default()).ok());
     match text {
-        Some(text) => text.trim_start_matches("typeinfo name for ").to_owned(),
+        Some(text) => (text.trim_start_matches("typeinfo name for "))
+            .replace("sycl::ox_v2::", "sycl::")
+            .replace("[abi:ox_v2]", ""),
         None => symbol.to_owned(),
     }
 }
@@ -45,6 +48,7 @@ mod tests {
     #[test]
     fn stable_names_read_as_types() {
         assert_eq!(demangle("_ZTSN2ns5ScaleIfEE"), "ns::Scale<float>");
+        assert_eq!(demangle("_Z1fB5ox_v2N4sycl5ox_v24halfE"), "f(sycl::half)");
         assert_eq!(demangle("plain"), "plain");
     }
 

@@ -12,7 +12,9 @@
 #include <cstring>
 #include <vector>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 inline void check_bundle_inputs(const context &ctxt, const std::vector<device> &devs, bool empty) {
   require_opencl(ctxt.get_backend());
@@ -25,9 +27,13 @@ inline void check_bundle_inputs(const context &ctxt, const std::vector<device> &
   }
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
-namespace sycl::opencl {
+namespace sycl {
+inline namespace ox_v2 {
+namespace opencl {
 
 /// When making an executable bundle, this links together the programs that are not yet executables.
 template <bundle_state State>
@@ -67,4 +73,6 @@ inline ::cl_int get_error_code(const sycl::exception &error) {
   return code ? static_cast<::cl_int>(std::strtol(code + 1, nullptr, 10)) : CL_SUCCESS;
 }
 
-} // namespace sycl::opencl
+} // namespace opencl
+} // namespace ox_v2
+} // namespace sycl

@@ -7,6 +7,7 @@
 #include <sycl/vec.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail::math {
 
 template <class T> T max(T x, T y) { return x < y ? y : x; }
@@ -82,4 +83,5 @@ detail::reals_t<X> smoothstep(detail::element_t<X> edge0, detail::element_t<X> e
   return OXSYCL_APPLY(detail::value_t<X>, detail::math::smoothstep, edge0, edge1, x);
 }
 
+} // namespace ox_v2
 } // namespace sycl

@@ -6,6 +6,7 @@
 #include <limits>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <class X, class... Rest>
@@ -100,4 +101,5 @@ template <class X> detail::float_point_t<X> fast_normalize(const X &p) {
   return p * (squares == 0 ? 1.0F : sycl::rsqrt(squares));
 }
 
+} // namespace ox_v2
 } // namespace sycl

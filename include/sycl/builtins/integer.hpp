@@ -14,6 +14,7 @@
 #endif
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 namespace math {
 
@@ -139,4 +140,5 @@ upsample(const High &hi, const Low &lo) {
   return OXSYCL_APPLY(R, detail::math::upsample, hi, lo);
 }
 
+} // namespace ox_v2
 } // namespace sycl

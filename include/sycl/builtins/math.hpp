@@ -8,6 +8,7 @@
 #include <sycl/vec.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// Gives the type `R` if a `T` can be written through a `Ptr`.
@@ -167,4 +168,5 @@ nan(const X &nancode) {
   return OXSYCL_APPLY(R, detail::math::nan<T>, nancode);
 }
 
+} // namespace ox_v2
 } // namespace sycl

@@ -22,6 +22,7 @@ extern OXSYCL_MATH_LINKAGE { OXSYCL_FAST_FUNCTIONS(OXSYCL_DECLARE_FAST) }
 #endif
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <class X, class... Rest>
@@ -76,4 +77,5 @@ using native::sqrt;
 #undef OXSYCL_FAST
 #undef OXSYCL_FAST_FUNCTIONS
 
+} // namespace ox_v2
 } // namespace sycl

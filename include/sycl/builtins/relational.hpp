@@ -7,6 +7,7 @@
 #include <sycl/vec.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 namespace math {
 
@@ -110,4 +111,5 @@ select(const X &a, const Y &b, const C &c) {
   return OXSYCL_APPLY(detail::value_t<X>, detail::math::select, a, b, c);
 }
 
+} // namespace ox_v2
 } // namespace sycl

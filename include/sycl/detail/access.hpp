@@ -2,9 +2,13 @@
 // users.
 #pragma once
 
+#include <sycl/detail/config.hpp>
+
 #include <utility>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 struct access {
   /// Calls a private constructor.
@@ -19,4 +23,6 @@ struct access {
   template <class T> static constexpr auto &state(T &object) noexcept { return object.state_; }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

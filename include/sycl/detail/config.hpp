@@ -1,4 +1,4 @@
-// Which compiler pass this is, and the macros that SYCL predefines.
+// Which compiler pass this is, the macros that SYCL predefines, and the inline namespace.
 //
 // oxsycl-c++ defines OXSYCL_COMPILER in all its passes, and one of OXSYCL_TARGET_CPU,
 // OXSYCL_TARGET_SPIRV and OXSYCL_TARGET_PTX in a device pass.
@@ -46,3 +46,10 @@
 #else
 #define OXSYCL_DEPRECATED(advice) [[deprecated(advice)]]
 #endif
+
+// The name of this namespace stands for the layouts of the classes in it, so code that was compiled
+// with other layouts fails to link. The tag does the same for variables and return types, which a
+// symbol does not otherwise name.
+namespace sycl {
+inline namespace ox_v2 __attribute__((abi_tag("ox_v2"))) {}
+} // namespace sycl

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 class context;
 class device;
@@ -69,4 +70,5 @@ template <class T, class Dependent>
 using late = std::conditional_t<sizeof(Dependent *) != 0, T, void>;
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

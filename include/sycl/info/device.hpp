@@ -10,6 +10,7 @@
 #include <sycl/range.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace info {
 
 enum class device_type : std::uint32_t {
@@ -306,6 +307,7 @@ struct max_work_group_range_size {
   }
 };
 } // namespace khr::info::device
+} // namespace ox_v2
 } // namespace sycl
 
 #define SYCL_KHR_MAX_WORK_GROUP_QUERIES 1

@@ -7,6 +7,7 @@
 #include <vector>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// Converts a string from the C API to one std::string, or to the list of its words.
@@ -46,4 +47,5 @@ struct profile : detail::platform_text<std::string, OXSYCL_PLATFORM_INFO_PROFILE
 struct extensions
     : detail::platform_text<std::vector<std::string>, OXSYCL_PLATFORM_INFO_EXTENSIONS> {};
 } // namespace info::platform
+} // namespace ox_v2
 } // namespace sycl

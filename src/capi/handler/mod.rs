@@ -4,6 +4,7 @@ mod host_task;
 pub(super) mod kernel;
 mod memory;
 mod object;
+mod reduction;
 
 use super::args::required;
 use super::entry::{entry, reporting};

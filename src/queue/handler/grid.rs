@@ -18,14 +18,8 @@ pub(in crate::queue) fn check(
     device: &Device,
 ) -> Result<()> {
     let (name, global) = (&built.name, &grid.global[..grid.dimensions as usize]);
-    let items = match global.contains(&0) {
-        true => Some(0),
-        false => global
-            .iter()
-            .try_fold(1usize, |items, size| items.checked_mul(*size)),
-    };
     // No such launch could finish, and a negative int becomes one.
-    let items = items.filter(|&items| isize::try_from(items).is_ok()).ok_or_else(|| {
+    let items = item_count(global).filter(|&items| isize::try_from(items).is_ok()).ok_or_else(|| {
         error!(
             NdRange,
             "kernel {name}: the range {global:?} has 2^63 work-items or more; was a size negative?"
@@ -152,6 +146,14 @@ pub(in crate::queue) fn choose(
             (fitting.find(|size| (size * others).is_multiple_of(multiple))).unwrap_or(largest);
     }
     local
+}
+
+/// None if it overflows. An empty range has no items, however large its other sizes are.
+pub(super) fn item_count(sizes: &[usize]) -> Option<usize> {
+    match sizes.contains(&0) {
+        true => Some(0),
+        false => (sizes.iter()).try_fold(1usize, |items, size| items.checked_mul(*size)),
+    }
 }
 
 /// The number and size of the work-groups that should stride over `items`.

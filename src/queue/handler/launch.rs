@@ -23,7 +23,7 @@ pub(super) struct Settings {
     /// The kernel of the handler's command, while that is a launch. Both stay for the queue's next
     /// group if the kernel never changes or goes away, which spares that group a lookup.
     kernel: Option<Arc<Kernel>>,
-    grid: Grid,
+    pub grid: Grid,
     slots: Vec<Slot>,
     pub arguments: Vec<Option<ArgumentValue>>,
     pub dynamic: Vec<DynamicArgument>,

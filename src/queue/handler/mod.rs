@@ -7,11 +7,13 @@ mod host_task;
 mod launch;
 mod memory;
 mod object;
+mod reduction;
 
 pub use arguments::ArgumentValue;
 pub use host_task::HostTask;
 pub use memory::Location;
 pub use object::{Object, report_accessor};
+pub use reduction::ReductionNeeds;
 
 use crate::base::error::Result;
 use crate::base::tag::{Kind, Tag};

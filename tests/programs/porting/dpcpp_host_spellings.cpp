@@ -69,8 +69,13 @@ void nodes_take_a_property_list(const sycl::queue &q) {
 
   const sycl::property_list mixed{property::depends_on(joined),
                                   sycl::property::buffer::context_bound(q.get_context())};
-  CHECK_THROWS([&] { graph.add(mixed); }, sycl::errc::invalid, {"context_bound"});
+  CHECK(graph.add(mixed).get_predecessors() == std::vector{joined});
+  CHECK(mixed.get_property<sycl::property::buffer::context_bound>().get_context() ==
+        q.get_context());
 }
+
+// oneDPL needs this.
+static_assert(sizeof(sycl::queue) == 2 * sizeof(void *));
 
 void queues_take_hints() {
   using discard_events = oneapi::property::queue::discard_events;

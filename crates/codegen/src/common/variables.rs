@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 /// The type of a zero-size member by which a `device_global` is recognised. The variable's own type
 /// cannot be used, because Clang drops its name when the initial value has another layout.
-const MARK: &str = "struct.sycl::detail::variable_mark";
+const MARK: &str = "struct.sycl::ox_v2::detail::variable_mark";
 
 fn has_mark(ty: Type, depth: u32) -> bool {
     match ty.kind() {

@@ -11,7 +11,7 @@ use oxsycl_cpu_lowering::GROUP_STATIC;
 use oxsycl_ir::{Builder, Linkage, Module, Opcode, Type, TypeKind, Value};
 
 /// The type of a zero-size member of every `work_group_static`.
-const MARK: &str = "struct.sycl::detail::group_static_mark";
+const MARK: &str = "struct.sycl::ox_v2::detail::group_static_mark";
 /// Programs cast arrays of bytes to types as wide as this.
 const WIDEST_ACCESS: u64 = 16;
 

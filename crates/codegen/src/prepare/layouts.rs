@@ -32,8 +32,8 @@ const CONST: u16 = 0x26;
 const VOLATILE: u16 = 0x35;
 
 /// How the symbols of `sycl::detail::image_name` and `free_image_name` start.
-const IMAGE_NAME: &str = "_ZN4sycl6detail10image_nameI";
-const FREE_IMAGE_NAME: &str = "_ZN4sycl6detail15free_image_nameI";
+const IMAGE_NAME: &str = "_ZN4sycl5ox_v26detail10image_nameI";
+const FREE_IMAGE_NAME: &str = "_ZN4sycl5ox_v26detail15free_image_nameI";
 
 #[derive(Default)]
 struct Layout {

@@ -50,7 +50,7 @@ impl<'a> Group<'a> {
         let mut groups = self.split(by_name);
         groups = refine(groups, |group| {
             // A name that the user gave says that the two are one kernel, wherever they are written.
-            match group.is_one_pair() && !group.host[0].0.contains("NS0_7unnamedE") {
+            match group.is_one_pair() && !group.host[0].0.contains("NS1_7unnamedE") {
                 true => vec![group],
                 false => group.split(|(_, origin)| &origin.lambdas),
             }
@@ -144,7 +144,7 @@ mod tests {
 
     /// Each kernel is a lambda's number as it is mangled, and its line.
     fn pairs(name: &str, device: &[(&str, u32)], host: &[(&str, u32)]) -> Vec<String> {
-        let start = format!("_ZTSN4sycl6detail9entry_keyI{name}Z4mainEUlvE");
+        let start = format!("_ZTSN4sycl5ox_v26detail9entry_keyI{name}Z4mainEUlvE");
         let [device, host] = [device, host].map(|kernels| {
             let kernel = |&(number, line): &(&str, u32)| {
                 let file = "a.cpp".to_owned();
@@ -165,7 +165,7 @@ mod tests {
         shown
     }
 
-    const UNNAMED: &str = "NS0_7unnamedE";
+    const UNNAMED: &str = "NS1_7unnamedE";
 
     #[test]
     fn lines_decide_and_not_numbers() {

@@ -9,7 +9,9 @@
 #include <sycl/detail/group/collective_parts.hpp>
 
 #ifndef OXSYCL_TARGET_GPU
-namespace sycl::detail::collective {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::collective {
 
 template <class Traits> OXSYCL_INLINE char *results(Traits traits) {
   return traits.scratch() + traits.size() * (hw::scratch_per_item / 2);
@@ -169,5 +171,7 @@ OXSYCL_INLINE void joint_scan(Traits traits, In first, std::size_t n, Out result
   });
 }
 
-} // namespace sycl::detail::collective
+} // namespace detail::collective
+} // namespace ox_v2
+} // namespace sycl
 #endif

@@ -7,7 +7,9 @@
 #include <sycl/detail/group/collective_parts.hpp>
 
 #ifdef OXSYCL_TARGET_GPU
-namespace sycl::detail::collective {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::collective {
 
 template <hw::members Who = hw::members::all, class T>
 OXSYCL_INLINE T select(sub_group_traits, T x, std::uint32_t lane) {
@@ -173,5 +175,7 @@ OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
   return fold_by_shuffles<Kind>(traits, x, op);
 }
 
-} // namespace sycl::detail::collective
+} // namespace detail::collective
+} // namespace ox_v2
+} // namespace sycl
 #endif

@@ -5,7 +5,9 @@
 #include <sycl/detail/group/collective_cpu.hpp>
 #include <sycl/detail/group/collective_gpu.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// If `Chunk` is not 0, the partition is a run of that many lanes that starts at a multiple of it.
 template <std::uint32_t Chunk> struct partition_traits {
@@ -108,4 +110,6 @@ OXSYCL_INLINE T fold(partition_traits<Chunk> part, T x, Op op) {
 }
 
 } // namespace collective
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

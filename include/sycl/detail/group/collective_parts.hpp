@@ -4,11 +4,17 @@
 #include <sycl/detail/group/traits.hpp>
 #include <sycl/functional.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 enum class fold_kind { reduce, inclusive, exclusive }; // In SPIR-V's order.
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
-namespace sycl::detail::collective {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::collective {
 
 /// The function object that does to elements what `Op` does to vectors.
 template <class Op, class Element> struct for_element;
@@ -56,4 +62,6 @@ template <class Word, class T, class F> OXSYCL_INLINE T by_words(T x, F exchange
 template <class T>
 using word_for = std::conditional_t<sizeof(T) <= 4, std::uint32_t, std::uint64_t>;
 
-} // namespace sycl::detail::collective
+} // namespace detail::collective
+} // namespace ox_v2
+} // namespace sycl

@@ -6,7 +6,9 @@
 #include <sycl/detail/group/collective_gpu.hpp>
 #include <sycl/detail/group/collective_partition.hpp>
 
-namespace sycl::detail::collective {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::collective {
 
 #ifdef OXSYCL_TARGET_GPU
 template <class Traits> using if_strided = int;
@@ -41,4 +43,6 @@ OXSYCL_INLINE void joint_scan(Traits traits, In first, std::size_t n, Out result
   traits.barrier();
 }
 
-} // namespace sycl::detail::collective
+} // namespace detail::collective
+} // namespace ox_v2
+} // namespace sycl

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <int Dimensions = 1> class group;
 class sub_group;
@@ -94,4 +95,5 @@ OXSYCL_INLINE void fence(memory_order order, memory_scope scope) {
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

@@ -21,7 +21,9 @@ SYCL_EXTERNAL void __oxsycl_launch(const void *item, std::uint32_t shape, int di
                                    std::size_t body_size, bool one_item_groups) noexcept;
 }
 
-namespace sycl::detail::hw {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::hw {
 
 // These numbers are stored in object files. They must match crates/cpu-lowering/src/builtins.rs.
 namespace query {
@@ -145,5 +147,7 @@ template <class Body> OXSYCL_INLINE void run_chunk(const Body &, const oxsycl_ch
                   sizeof(Body), has_one_item_groups<Body>);
 }
 
-} // namespace sycl::detail::hw
+} // namespace detail::hw
+} // namespace ox_v2
+} // namespace sycl
 #endif

@@ -25,7 +25,9 @@ __attribute__((noplt)) void oxsycl_work_items_barrier(const oxsycl_work_items *,
 #endif
 }
 
-namespace sycl::detail::hw {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::hw {
 
 struct work_item {
   /// The library's record of the work-items, which barriers need. It is null in a kernel without
@@ -106,4 +108,6 @@ OXSYCL_INLINE char *group_scratch(work_item w) { return static_cast<char *>(w.id
 /// sub-group never waits inside a collective.
 OXSYCL_INLINE char *sub_group_scratch(work_item w) { return group_scratch(w) + (32 << 10); }
 
-} // namespace sycl::detail::hw
+} // namespace detail::hw
+} // namespace ox_v2
+} // namespace sycl

@@ -59,7 +59,9 @@
 #define OXSYCL_TARGET_GPU 1
 #endif
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// The index of a work-item in a `range` launch, without any offset. It is in SYCL's order: a
 /// kernel of D dimensions reads the first D values, and the last of those varies fastest.
@@ -76,7 +78,9 @@ inline constexpr std::size_t scratch_per_item = 16;
 enum class members { all, active };
 
 } // namespace hw
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
 #if defined(OXSYCL_TARGET_SPIRV)
 #include <sycl/detail/hw/spirv.hpp>

@@ -19,7 +19,9 @@ __oxsycl_local_row(std::size_t) noexcept;
 extern "C" [[clang::sycl_external]] std::size_t
 __oxsycl_strided_index(std::size_t first, std::size_t end, std::size_t step) noexcept;
 
-namespace sycl::detail::hw {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::hw {
 
 inline constexpr std::uint32_t warp_size = 32;
 // A mask may include lanes that a partial warp does not have.
@@ -129,5 +131,7 @@ OXSYCL_INLINE char *group_scratch(work_item) {
   return bytes;
 }
 
-} // namespace sycl::detail::hw
+} // namespace detail::hw
+} // namespace ox_v2
+} // namespace sycl
 #endif

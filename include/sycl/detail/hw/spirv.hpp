@@ -56,7 +56,9 @@ OXSYCL_ATOMICS(std::uint64_t)
 #undef OXSYCL_ATOMICS
 #undef OXSYCL_COLLECTIVE
 
-namespace sycl::detail::hw {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::hw {
 
 namespace spv {
 enum scope : int { cross_device, device, workgroup, subgroup };
@@ -159,5 +161,7 @@ OXSYCL_INLINE char *group_scratch(work_item) {
   return bytes;
 }
 
-} // namespace sycl::detail::hw
+} // namespace detail::hw
+} // namespace ox_v2
+} // namespace sycl
 #endif

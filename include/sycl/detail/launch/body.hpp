@@ -10,7 +10,9 @@
 #include <sycl/kernel_handler.hpp>
 #include <sycl/nd_item.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 struct nothing {};
 
@@ -116,4 +118,6 @@ template <class F, int D> struct work_groups_body {
   OXSYCL_INLINE void operator()(hw::work_item w) const { call(f, access::make<group<D>>(w, size)); }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -5,7 +5,9 @@
 
 #include <utility>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// The counterpart of kernel_spelling for a function.
 template <auto *KernelName> OXSYCL_HIDDEN OXSYCL_INLINE const char *function_spelling() noexcept {
@@ -83,4 +85,6 @@ template <auto *Function> kernel_id free_function_id() {
   return get_kernel_id<free_function<Function>>();
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

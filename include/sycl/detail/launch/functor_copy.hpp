@@ -26,7 +26,9 @@ extern "C" SYCL_EXTERNAL const void *__oxsycl_functor_copy(const void *original,
 #define OXSYCL_INLINE_CALL
 #endif
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// A copy of an object's bytes on the stack, where the compiler can see that no other store changes
 /// them. Never declare one `const`: GCC 12 would then not split it into registers.
@@ -82,6 +84,8 @@ template <class F, class... Args> OXSYCL_INLINE void call_own_copy(const F &f, A
 #endif
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
 #undef OXSYCL_INLINE_CALL

@@ -33,7 +33,9 @@
 #define OXSYCL_CHOOSE_VECTORS_AT_RUN_TIME 1
 #endif
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 template <class Body> struct range_loop {
   using part = oxsycl_chunk;
@@ -121,7 +123,9 @@ template <class Body> void host_loop(const void *object, const oxsycl_chunk *chu
   }
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
 #undef OXSYCL_LOOP_ATTRIBUTES
 #undef OXSYCL_INDEPENDENT_ITERATIONS

@@ -6,7 +6,9 @@
 #include <cstddef>
 #include <type_traits>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// An integer, or an enumerator that converts to one.
 template <class T>
@@ -139,4 +141,6 @@ template <class Index> constexpr Index copy_index(const Index &index) noexcept {
 
 #undef OXSYCL_EACH_DIMENSION
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

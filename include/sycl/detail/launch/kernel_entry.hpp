@@ -16,7 +16,9 @@
 #include <type_traits>
 #include <utility>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 struct unnamed;
 
@@ -158,5 +160,7 @@ template <std::size_t Index, auto *Function> void register_name() {
 }
 #endif
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 #endif

@@ -10,7 +10,9 @@
 #include <tuple>
 #include <utility>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 struct unnamed;
 
@@ -146,4 +148,6 @@ void launch_work_groups(oxsycl_handler *h, range<D> groups, F &&f) {
   set_work_groups<Name>(h, groups, unit_range<D>(), std::forward<F>(f));
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -8,7 +8,9 @@
 #include <sycl/detail/fwd.hpp>
 #include <sycl/ext/oneapi/kernel_properties.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 template <class Name, class List> struct name_with_properties;
 
@@ -154,4 +156,6 @@ using kernel_properties =
                                  typename properties_of<typename Body::functor>::type,
                                  typename name_parts<Name>::list>::type;
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -8,7 +8,9 @@
 
 #include <sycl/detail/runtime/handle.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 struct alignas(8) local_mark {};
 
@@ -62,4 +64,6 @@ private:
   std::uint64_t first_ = 0, last_ = 0;
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -4,18 +4,20 @@
 #include <sycl/detail/launch/launch.hpp>
 #include <sycl/detail/launch/reduction_set.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 template <class... V> using reductions_of = reduction_set<std::index_sequence_for<V...>, V...>;
 
 /// The Body of a range kernel with reductions. It is launched over the nd_range that the library
-/// advises, and each of those work-items runs many of the user's work-items.
+/// plans, and each of those work-items runs many of the user's work-items.
 template <class F, int D, class... V> struct range_reduction_body {
   static constexpr oxsycl_shape shape = OXSYCL_SHAPE_ND_RANGE;
   static constexpr int dimensions = 1;
   static constexpr bool hides_groups = true;
 #ifndef OXSYCL_TARGET_GPU
-  /// For the native CPU, the library always advises groups of one work-item.
+  /// For the native CPU, the library always plans groups of one work-item.
   static constexpr bool one_item_groups = true;
 #endif
   using functor = F;
@@ -154,21 +156,10 @@ template <class Name> struct reduction_launcher {
   template <int D, class F, class... V>
   static void launch(oxsycl_handler *h, const range<D> &extent, F &&f, const V &...variables) {
     using Body = range_reduction_body<std::decay_t<F>, D, V...>;
-    std::size_t items = 1, groups = 0, size = 0;
-    bool overflows = false;
-    for (int d = 0; d < D; ++d) overflows |= __builtin_mul_overflow(items, extent[d], &items);
-    if (overflows && !is_empty(extent))
-      fail(errc::nd_range, "parallel_for: the range has more work-items than a size_t can count");
-    check(oxsycl_handler_advise_groups(h, items, Body::set::slot_size(), &groups, &size));
-    set_nd_range(h, range<1>(groups * size), range<1>(size));
-    const memory m = reserve<typename Body::set>(h, groups, size);
-    const std::size_t block = items / groups + (items % groups != 0);
+    set_range(h, extent);
+    const oxsycl_reduction_plan plan = Body::set::plan(h);
     set_kernel<Name>(h, [&] {
-      return Body{std::forward<F>(f),
-                  {},
-                  extent,
-                  block,
-                  {{{variables}...}, nullptr, m.scratch_size, m.local_offset, m.slots}};
+      return Body{std::forward<F>(f), {}, extent, plan.block, Body::set::of(plan, variables...)};
     });
   }
 
@@ -183,14 +174,10 @@ template <class Name> struct reduction_launcher {
     const bool idle = is_empty(global);
     if (idle) global = local = is_empty(local) ? unit_range<D>() : local;
     set_nd_range(h, global, local);
-    const std::size_t groups = nd_range<D>(global, local).get_group_range().size();
-    const memory m = reserve<typename Body::set>(h, groups, local.size());
+    const oxsycl_reduction_plan plan = Body::set::plan(h);
     set_kernel<Name>(h, [&] {
-      return Body{std::forward<F>(f),
-                  {},
-                  access::state(space),
-                  idle,
-                  {{{variables}...}, nullptr, m.scratch_size, m.local_offset, m.slots}};
+      return Body{
+          std::forward<F>(f), {}, access::state(space), idle, Body::set::of(plan, variables...)};
     });
   }
 
@@ -199,26 +186,8 @@ private:
   template <int D> static bool is_empty(const range<D> &extent) {
     return extent[0] == 0 || extent[D / 2] == 0 || extent[D - 1] == 0;
   }
-
-  struct memory {
-    std::size_t scratch_size;
-    std::size_t local_offset;
-    std::uint32_t slots;
-  };
-
-  template <class Set>
-  static memory reserve(oxsycl_handler *h, std::size_t groups, std::size_t size) {
-    if (groups > UINT32_MAX)
-      fail(errc::nd_range, "parallel_for: a kernel with reductions can have at most 2^32 - 1 "
-                           "work-groups; use larger ones, or a range");
-    // The user's kernel may want most of the local memory. Fewer slots only cost more barriers.
-    constexpr std::size_t most = 2048 / Set::slot_size() + 1;
-    memory m{Set::header + groups * sizeof(typename Set::totals), 0,
-             static_cast<std::uint32_t>(size < most ? size : most)};
-    check(oxsycl_handler_add_local_memory(h, Set::local_size(m.slots), Set::slots_offset,
-                                          &m.local_offset));
-    return m;
-  }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

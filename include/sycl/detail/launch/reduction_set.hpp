@@ -8,12 +8,15 @@
 #include <sycl/detail/group/collective_cpu.hpp>
 #include <sycl/detail/group/collective_gpu.hpp>
 #include <sycl/detail/memory/atomic_ops.hpp>
+#include <sycl/detail/runtime/handle.hpp>
 #include <sycl/id.hpp>
 #include <sycl/reducer.hpp>
 
 #include <initializer_list>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// The return type of sycl::reduction.
 template <class T, class Op, bool HasIdentity, int Dimensions, std::size_t Count, class Target>
@@ -110,10 +113,24 @@ template <std::size_t... I, class... V> struct reduction_set<std::index_sequence
   /// On a CPU, simple totals are spread over this many slots, so that an addition does not wait for
   /// the previous one.
   static constexpr std::size_t turn_totals = all_simple ? 8 : 1;
-  static constexpr std::size_t local_size(std::size_t slot_count) {
-    const std::size_t gpu = slot_count * slot_size(),
-                      cpu = all_simple ? turn_totals * sizeof(totals) : 0;
-    return slots_offset + (gpu > cpu ? gpu : cpu);
+
+  /// Has the library choose the work-groups and the memory, for the range that is set.
+  static oxsycl_reduction_plan plan(oxsycl_handler *h) {
+    auto desc = sized<oxsycl_reduction_desc>();
+    desc.slot_size = slot_size();
+    desc.totals_size = sizeof(totals);
+    desc.scratch_header = header;
+    desc.local_header = slots_offset;
+    desc.least_slot_bytes = all_simple ? turn_totals * sizeof(totals) : 0;
+    return ask<oxsycl_reduction_plan>(oxsycl_handler_plan_reduction, h, &desc);
+  }
+
+  static reduction_set of(const oxsycl_reduction_plan &chosen, const V &...each) {
+    return {{{each}...},
+            nullptr,
+            chosen.scratch_size,
+            chosen.local_offset,
+            static_cast<std::uint32_t>(chosen.slots)};
   }
 
   variable_list variables;
@@ -318,4 +335,6 @@ private:
 #endif
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

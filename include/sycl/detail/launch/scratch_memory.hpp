@@ -15,6 +15,7 @@ extern "C" SYCL_EXTERNAL void __oxsycl_set_scratch_offset(std::size_t) noexcept;
 #endif
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace ext::oneapi::experimental {
 
 struct work_group_scratch_size : sycl::detail::extension_key {
@@ -127,4 +128,5 @@ void launch_with_scratch(oxsycl_handler *h, std::size_t bytes, Launch launch, Ar
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

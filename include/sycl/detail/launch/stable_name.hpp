@@ -11,7 +11,9 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// FNV-1a. Pass an earlier result as `hash` to go on from it.
 constexpr std::uint64_t hash_text(const char *text, std::uint64_t hash = 0xcbf29ce484222325) {
@@ -63,5 +65,7 @@ template <class T> constexpr const char *stable_name() {
   return __builtin_sycl_unique_stable_name(typename unique_in_unit<T>::type);
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 #endif

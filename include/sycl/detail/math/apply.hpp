@@ -3,7 +3,9 @@
 
 #include <sycl/detail/math/value_operators.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// The value type of `X`, if `Allowed` and if the other arguments have the same one.
 template <bool Allowed, class X, class... Rest>
@@ -47,7 +49,9 @@ template <class R, class F, class... Args> constexpr R apply(F f, const Args &..
   }
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
 /// The `Result` of calling the scalar `function`, which may be overloaded, element by element.
 #define OXSYCL_APPLY(Result, function, ...)                                                        \

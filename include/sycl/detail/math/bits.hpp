@@ -5,7 +5,9 @@
 
 #include <limits>
 
-namespace sycl::detail::math {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::math {
 
 template <class T> using bits_t = uint_of_size<sizeof(T)>;
 template <class T> constexpr bits_t<T> to_bits(T x) { return __builtin_bit_cast(bits_t<T>, x); }
@@ -43,4 +45,6 @@ template <class T> constexpr T neighbour(T x, bool above) {
   return from_bits<T>(math::signbit(x) == above ? to_bits(x) - 1 : to_bits(x) + 1);
 }
 
-} // namespace sycl::detail::math
+} // namespace detail::math
+} // namespace ox_v2
+} // namespace sycl

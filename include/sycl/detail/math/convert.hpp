@@ -4,6 +4,7 @@
 #include <sycl/detail/math/primitives.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 enum class rounding_mode { automatic, rte, rtz, rtp, rtn };
 
@@ -53,4 +54,5 @@ template <class To, rounding_mode Mode, class From> To convert(From x) {
 }
 
 } // namespace detail::math
+} // namespace ox_v2
 } // namespace sycl

@@ -3,7 +3,9 @@
 
 #include <sycl/detail/math/primitives.hpp>
 
-namespace sycl::detail::math {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::math {
 
 template <class T> inline constexpr wide_t<T> pi = static_cast<wide_t<T>>(3.14159265358979323846);
 
@@ -99,4 +101,6 @@ template <class T> T remquo(T x, T y, int &quotient) {
   return rest;
 }
 
-} // namespace sycl::detail::math
+} // namespace detail::math
+} // namespace ox_v2
+} // namespace sycl

@@ -7,7 +7,9 @@
 
 #include <sycl/detail/math/target.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 template <class T> struct complex_of;
 template <> struct complex_of<float> {
@@ -166,6 +168,8 @@ public:
   static C atan(C z) { return over_i(atanh(times_i(z))); }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
 #endif

@@ -19,7 +19,9 @@ extern "C" {
 }
 #endif
 
-namespace sycl::detail::math {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail::math {
 
 #define OXSYCL_PRIMITIVE(name, f32, f64)                                                           \
   template <class T, class... Rest> T name(T x, Rest... rest) {                                    \
@@ -141,4 +143,6 @@ template <class T> T rootn(T x, int n) {
 #undef OXSYCL_FROM_LIBRARY
 #undef OXSYCL_INSTRUCTION
 
-} // namespace sycl::detail::math
+} // namespace detail::math
+} // namespace ox_v2
+} // namespace sycl

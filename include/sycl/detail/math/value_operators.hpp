@@ -11,7 +11,9 @@
 #pragma GCC diagnostic ignored "-Wbool-operation"
 #pragma GCC diagnostic ignored "-Wint-in-bool-context"
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 template <class X, class Other> constexpr bool combines_with() {
   if constexpr (!is_non_scalar<X>)
@@ -168,6 +170,8 @@ constexpr mask_t<V> operator!(const X &x) {
 }
 
 } // namespace elementwise
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
 #pragma GCC diagnostic pop

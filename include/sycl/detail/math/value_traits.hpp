@@ -16,6 +16,7 @@
 #endif
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <typename DataT, int NumElements> class vec;
 template <typename DataT, std::size_t NumElements> class marray;
@@ -109,4 +110,5 @@ template <class T, class Arg> constexpr T *append_elements(T *out, const Arg &ar
 struct not_a_scalar {};
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

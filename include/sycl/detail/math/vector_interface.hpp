@@ -8,7 +8,9 @@
 
 #include <utility>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 constexpr bool is_vec_size(int n) { return (n >= 1 && n <= 4) || n == 8 || n == 16; }
 
@@ -231,4 +233,6 @@ private:
   T *elements_;
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -13,7 +13,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// A 0-dimensional accessor is laid out as a 1-dimensional one.
 constexpr int rank_of(int dimensions) { return dimensions == 0 ? 1 : dimensions; }
@@ -225,4 +227,6 @@ template <class Accessor> struct accessor_hash {
   }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -4,7 +4,9 @@
 #include <sycl/access.hpp>
 #include <sycl/detail/config.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 constexpr bool is_global(sycl::access::address_space space) {
   return space == sycl::access::address_space::global_space ||
@@ -35,4 +37,6 @@ template <sycl::access::address_space Space, class T> T *null_unless_in(T *addre
   return is_in<Space>(const_cast<const std::remove_cv_t<T> *>(address)) ? address : nullptr;
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -6,7 +6,9 @@
 #include <sycl/detail/group/traits.hpp>
 #include <sycl/functional.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 #ifdef OXSYCL_TARGET_SPIRV
 #define OXSYCL_ATOMIC(name, ...)                                                                   \
@@ -184,4 +186,6 @@ template <class T> constexpr T negated(T x) {
     return -x;
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

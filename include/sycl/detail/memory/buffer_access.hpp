@@ -7,6 +7,7 @@
 #include <new>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 template <access_mode Mode, target Target> struct mode_target_tag_t {
   explicit mode_target_tag_t() = default;
@@ -192,4 +193,5 @@ template <class Property> Property flag_property(bool present) {
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

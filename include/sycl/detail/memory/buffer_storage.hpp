@@ -6,7 +6,9 @@
 
 #include <memory>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 struct host_memory {
   const void *address = nullptr;
@@ -144,4 +146,6 @@ template <int D> std::size_t checked_sub_buffer(const window<D> &part) {
   return linearize(part.offset, part.whole);
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -5,7 +5,9 @@
 
 #include <cstdint>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// Returns the size of an array in bytes. On overflow it saturates, so that any request for that
 /// size is refused.
@@ -24,4 +26,6 @@ template <class T> std::size_t element_bytes(std::size_t count) noexcept {
   return byte_count(range<1>(count), sizeof(std::remove_all_extents_t<T>));
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -9,7 +9,9 @@
 
 #include <exception>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// How to report the mistake. Functions that SYCL declares `noexcept`, such as `get_pointer` and
 /// `begin`, must terminate.
@@ -57,4 +59,6 @@ OXSYCL_INLINE bool is_known_kernel_code() noexcept { return false; }
 
 #endif
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -10,6 +10,7 @@
 #include <limits>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 enum class image_format {
   r8g8b8a8_unorm,
@@ -153,4 +154,5 @@ template <int D> struct image_layout {
 };
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

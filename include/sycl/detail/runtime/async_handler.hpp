@@ -5,7 +5,9 @@
 
 #include <cstdio>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 inline oxsycl_error *call_async_handler(void *handler, oxsycl_error *const *errors,
                                         std::size_t count) noexcept {
@@ -39,4 +41,6 @@ template <class Desc> void set_async_handler(Desc &desc, const async_handler &ha
   desc.handler_data = owned(new async_handler(handler));
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -7,7 +7,9 @@
 #include <sycl/detail/memory/buffer_access.hpp>
 #include <sycl/detail/runtime/module.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 inline context context_of(const oxsycl_queue *queue) {
   return ask_object<context, oxsycl_context>(oxsycl_queue_get_context, queue);
@@ -141,4 +143,6 @@ template <int D, class... Rest> inline constexpr bool is_offset_launch = false;
 template <int D, class First, class Kernel>
 inline constexpr bool is_offset_launch<D, First, Kernel> = std::is_convertible_v<First, id<D>>;
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <oxsycl/oxsycl.h>
+#include <sycl/detail/config.hpp>
 
 #include <utility>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// Stands in for std::exchange and std::swap, which are slow to instantiate. Every source file
 /// would need dozens of their instances.
@@ -49,4 +52,6 @@ private:
   T *raw_ = nullptr;
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

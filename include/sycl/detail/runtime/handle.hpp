@@ -10,7 +10,9 @@
 #include <new>
 #include <vector>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// Marks an error's payload as an exception_ptr of this standard library. One from another standard
 /// library cannot be rethrown here.
@@ -142,4 +144,6 @@ template <class T> struct reference_hash {
   }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

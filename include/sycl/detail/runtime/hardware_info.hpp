@@ -3,7 +3,9 @@
 
 #include <sycl/detail/runtime/handle.hpp>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// The answer to an `oxsycl_hardware_info`.
 struct hardware_answer {
@@ -23,4 +25,6 @@ template <class T, std::uint32_t Key, int Index = 0> struct hardware_number {
   }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -14,7 +14,9 @@
 #include <cstddef>
 #include <type_traits>
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 struct unnamed;
 
@@ -96,4 +98,6 @@ template <class Name, class Body> OXSYCL_INLINE const oxsycl_kernel *registered_
 #endif
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

@@ -6,7 +6,9 @@
 
 extern "C" OXSYCL_HIDDEN void *__dso_handle;
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 OXSYCL_HIDDEN inline const void *this_module() noexcept {
   return static_cast<const void *>(&__dso_handle);
@@ -29,4 +31,6 @@ OXSYCL_HIDDEN __attribute__((destructor(101))) inline void unregister_module() {
 }
 #endif
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

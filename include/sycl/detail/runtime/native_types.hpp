@@ -30,7 +30,9 @@ struct CUevent_st;
 struct CUfunc_st;
 struct CUmod_st;
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 template <> struct native_type<backend::opencl, platform> : native_as<cl_platform_id> {};
 template <> struct native_type<backend::opencl, device> : native_as<cl_device_id> {};
@@ -132,4 +134,6 @@ backend_return_t<Backend, T> natives_of(const void *object, std::uint64_t flags,
   return native_output<Backend, T>(bits.data() + skip, bits.size() - skip);
 }
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

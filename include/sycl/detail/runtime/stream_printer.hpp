@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 enum class stream_manipulator {
   flush,
@@ -190,4 +191,5 @@ template <class String> void print_stream(const stream_log &log) {
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

@@ -10,6 +10,7 @@
 #define SYCL_EXT_INTEL_DEVICE_INFO 8
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <std::uint32_t Key> using hardware_count = hardware_number<std::uint32_t, Key>;
@@ -107,4 +108,5 @@ OXSYCL_RENAMED(ext_intel_gpu_hw_threads_per_eu, gpu_hw_threads_per_eu);
 OXSYCL_RENAMED(ext_intel_max_mem_bandwidth, max_mem_bandwidth);
 #undef OXSYCL_RENAMED
 } // namespace info::device
+} // namespace ox_v2
 } // namespace sycl

@@ -6,6 +6,7 @@
 #define SYCL_EXT_INTEL_USM_ADDRESS_SPACES 2
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace ext::intel {
 
 template <typename T, access::decorated D = access::decorated::legacy>
@@ -25,4 +26,5 @@ using device_ptr OXSYCL_DEPRECATED("use ext::intel::device_ptr") = ext::intel::d
 template <typename T, access::decorated D = access::decorated::legacy>
 using host_ptr OXSYCL_DEPRECATED("use ext::intel::host_ptr") = ext::intel::host_ptr<T, D>;
 
+} // namespace ox_v2
 } // namespace sycl

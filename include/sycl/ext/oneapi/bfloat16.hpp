@@ -5,7 +5,9 @@
 
 #define SYCL_EXT_ONEAPI_BFLOAT16 1
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi {
 
 class bfloat16 {
   /// Leaves out containers of one element, which convert to float too but have their own operators.
@@ -68,7 +70,9 @@ private:
   std::uint16_t bits_;
 };
 
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace ox_v2
+} // namespace sycl
 
 template <> struct std::hash<sycl::ext::oneapi::bfloat16> : std::hash<float> {};
 

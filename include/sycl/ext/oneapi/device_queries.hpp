@@ -9,6 +9,7 @@
 #define SYCL_EXT_ONEAPI_MAX_WORK_GROUP_QUERY 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// The extension bounds its answers in this way, so programs keep them in an `int`.
@@ -53,4 +54,5 @@ using ext_oneapi_max_work_groups_2d OXSYCL_DEPRECATED("use max_work_groups<2>") 
 using ext_oneapi_max_work_groups_3d OXSYCL_DEPRECATED("use max_work_groups<3>") =
     ext::oneapi::experimental::info::device::max_work_groups<3>;
 } // namespace info::device
+} // namespace ox_v2
 } // namespace sycl

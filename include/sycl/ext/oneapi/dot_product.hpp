@@ -9,6 +9,7 @@
 #define SYCL_EXT_ONEAPI_DOT_ACCUMULATE 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 #ifdef OXSYCL_TARGET_PTX
@@ -53,4 +54,5 @@ OXSYCL_DOT_ACC(uint, uint)
 #undef OXSYCL_DOT_ACC
 
 } // namespace ext::oneapi
+} // namespace ox_v2
 } // namespace sycl

@@ -7,6 +7,7 @@
 #define SYCL_EXT_ONEAPI_ENQUEUE_FUNCTIONS 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <class Target>
@@ -151,4 +152,5 @@ template <OXSYCL_TARGET> void partial_barrier(Target &&target, sycl::detail::eve
 #undef OXSYCL_TARGET
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

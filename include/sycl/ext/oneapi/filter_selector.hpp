@@ -4,6 +4,7 @@
 #include <sycl/device_selector.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <class Device> class text_selector : public device_selector {
@@ -26,4 +27,5 @@ private:
 namespace ext::oneapi {
 using filter_selector = sycl::detail::text_selector<device>;
 } // namespace ext::oneapi
+} // namespace ox_v2
 } // namespace sycl

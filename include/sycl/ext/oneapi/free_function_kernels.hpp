@@ -6,7 +6,9 @@
 
 #define SYCL_EXT_ONEAPI_FREE_FUNCTION_KERNELS 1
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 template <auto *Func> struct kernel_function_s {};
 template <auto *Func> inline constexpr kernel_function_s<Func> kernel_function{};
@@ -84,4 +86,6 @@ void nd_launch(Target &&target, launch_config<nd_range<Dimensions>, Properties> 
     });
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl

@@ -6,7 +6,9 @@
 
 #define SYCL_EXT_ONEAPI_FREE_FUNCTION_QUERIES 1
 
-namespace sycl::ext::oneapi::this_work_item {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::this_work_item {
 
 /// The result does not include an nd_range's deprecated offset.
 template <int Dimensions> OXSYCL_INLINE nd_item<Dimensions> get_nd_item() {
@@ -21,9 +23,13 @@ OXSYCL_INLINE sub_group get_sub_group() {
   return sycl::detail::access::make<sub_group>(sycl::detail::hw::find_work_item(false));
 }
 
-} // namespace sycl::ext::oneapi::this_work_item
+} // namespace ext::oneapi::this_work_item
+} // namespace ox_v2
+} // namespace sycl
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 template <int Dimensions>
 OXSYCL_DEPRECATED("use this_work_item::get_nd_item")
@@ -55,4 +61,6 @@ OXSYCL_DEPRECATED("use this_work_item::get_sub_group") OXSYCL_INLINE sub_group t
   return this_work_item::get_sub_group();
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl

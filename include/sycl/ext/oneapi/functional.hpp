@@ -3,7 +3,9 @@
 
 #include <sycl/functional.hpp>
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi {
 
 using sycl::bit_and;
 using sycl::bit_or;
@@ -15,4 +17,6 @@ using sycl::minimum;
 using sycl::multiplies;
 using sycl::plus;
 
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace ox_v2
+} // namespace sycl

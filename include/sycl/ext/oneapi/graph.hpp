@@ -9,7 +9,9 @@
 
 #define SYCL_EXT_ONEAPI_GRAPH 1
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 enum class node_type : std::uint32_t {
   empty = OXSYCL_NODE_KIND_EMPTY,
@@ -99,32 +101,24 @@ struct depends_on : sycl::detail::property_base<sycl::detail::property_key::node
 private:
   friend struct sycl::detail::access;
   using list = decltype(nodes);
-  static constexpr std::uint32_t payload = OXSYCL_PAYLOAD_KIND_RESERVED + 3;
 
-  // A property_list can own only a handle, and the one handle that carries a caller's object is an
-  // error.
   friend sycl::detail::property_values values_of(const depends_on &property) {
-    oxsycl_error *box = oxsycl_error_create(OXSYCL_ERRC_INVALID, "", payload,
-                                            sycl::detail::owned(new list(property.nodes)));
-    return {nullptr, sycl::detail::handle<void>(box)};
+    return {nullptr, {}, sycl::detail::shared_value::of(property.nodes)};
   }
-  explicit depends_on(const sycl::detail::property_values &values) {
-    const auto *box = static_cast<const oxsycl_error *>(values.object.get());
-    const auto *stored = static_cast<const list *>(oxsycl_error_get_payload(box, payload));
-    if (!stored)
-      sycl::detail::fail(
-          errc::invalid,
-          "depends_on: its property_list also has context_bound, which is not a property of nodes");
-    nodes = *stored;
-  }
+  explicit depends_on(const sycl::detail::property_values &values)
+      : nodes(values.other.get<list>()) {}
 };
 struct depends_on_all_leaves
     : sycl::detail::property_base<sycl::detail::property_key::node_depends_on_all_leaves> {};
 } // namespace property::node
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// The property list of a new node.
 template <class Node> struct node_properties {
@@ -155,9 +149,13 @@ template <ext::oneapi::experimental::graph_state State>
 using raw_graph = std::conditional_t<State == ext::oneapi::experimental::graph_state::modifiable,
                                      oxsycl_graph, oxsycl_executable_graph>;
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 /// An executable graph can only be copied, submitted and updated.
 template <graph_state State>
@@ -319,7 +317,9 @@ void execute_graph(Target &&target, const command_graph<State> &graph) {
   sycl::detail::enqueue(target, [&](handler &group) { group.ext_oneapi_graph(graph); });
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl
 
 template <sycl::ext::oneapi::experimental::graph_state State>
 struct std::hash<sycl::ext::oneapi::experimental::command_graph<State>>

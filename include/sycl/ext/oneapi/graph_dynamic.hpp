@@ -3,7 +3,9 @@
 
 #include <sycl/queue.hpp>
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 template <typename ValueT>
 class dynamic_parameter
@@ -52,7 +54,9 @@ public:
   }
 };
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl
 
 template <typename ValueT>
 struct std::hash<sycl::ext::oneapi::experimental::dynamic_parameter<ValueT>>

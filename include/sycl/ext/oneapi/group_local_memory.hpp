@@ -26,6 +26,7 @@ extern "C" SYCL_EXTERNAL char *__oxsycl_group_local(std::size_t size, std::size_
 #endif
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 #ifdef OXSYCL_TARGET_HOST
@@ -112,6 +113,7 @@ OXSYCL_INLINE sycl::detail::group_local_ptr<T> group_local_memory_for_overwrite(
 }
 
 } // namespace ext::oneapi
+} // namespace ox_v2
 } // namespace sycl
 
 #undef OXSYCL_RED_ZONES

@@ -13,6 +13,7 @@
 #define SYCL_EXT_ONEAPI_KERNEL_COMPILER_SPIRV 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 // These are templates so that only the programs that use them pay to compile them.
@@ -238,4 +239,5 @@ bool device::ext_oneapi_supports_cl_extension(
   return false;
 }
 
+} // namespace ox_v2
 } // namespace sycl

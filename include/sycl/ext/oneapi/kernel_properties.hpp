@@ -24,6 +24,7 @@
 #define SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(...) OXSYCL_ANNOTATE(::sycl::detail::note_of(__VA_ARGS__))
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// The base of the keys whose properties become part of a kernel when it is compiled.
@@ -192,4 +193,5 @@ constexpr property_note note_of(
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

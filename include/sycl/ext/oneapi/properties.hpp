@@ -1,12 +1,15 @@
 // sycl_ext_oneapi_properties: lists of properties whose kinds are known at compile time.
 #pragma once
 
+#include <sycl/detail/config.hpp>
+
 #include <type_traits>
 #include <utility>
 
 #define SYCL_EXT_ONEAPI_PROPERTIES 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// A key specialises this to give its values members of their own.
@@ -128,4 +131,5 @@ struct is_property_list<properties<Properties...>> : std::true_type {};
 template <class T> inline constexpr bool is_property_list_v = is_property_list<T>::value;
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

@@ -6,6 +6,7 @@
 #include <sycl/property_list.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 namespace ext::oneapi::property::queue {
 struct discard_events : sycl::detail::property_base<sycl::detail::property_key::discard_events> {};
@@ -27,4 +28,5 @@ template <>
 struct is_property_of<ext::intel::property::queue::no_immediate_command_list, queue>
     : std::true_type {};
 
+} // namespace ox_v2
 } // namespace sycl

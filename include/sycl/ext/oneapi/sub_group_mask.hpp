@@ -6,7 +6,9 @@
 
 #define SYCL_EXT_ONEAPI_SUB_GROUP_MASK 2
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi {
 
 struct sub_group_mask {
   struct reference {
@@ -126,4 +128,6 @@ group_ballot(Group g, bool predicate = true) {
   return sycl::detail::collective::ballot(sycl::detail::traits_of(g), predicate);
 }
 
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace ox_v2
+} // namespace sycl

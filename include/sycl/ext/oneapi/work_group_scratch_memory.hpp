@@ -5,7 +5,9 @@
 
 #define SYCL_EXT_ONEAPI_WORK_GROUP_SCRATCH_MEMORY 1
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 OXSYCL_INLINE void *get_work_group_scratch_memory() {
 #ifdef __SYCL_DEVICE_ONLY__
@@ -17,4 +19,6 @@ OXSYCL_INLINE void *get_work_group_scratch_memory() {
   return sycl::detail::hw::local_memory() + (offset & ~(sycl::detail::scratch_alignment - 1));
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl

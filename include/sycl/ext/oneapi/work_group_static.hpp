@@ -14,6 +14,7 @@
 #define SYCL_EXT_ONEAPI_WORK_GROUP_STATIC 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 #ifdef OXSYCL_COMPILER
@@ -110,4 +111,5 @@ private:
 };
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

@@ -9,6 +9,7 @@
 #include <variant>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 namespace ext::oneapi::level_zero {
 /// With `transfer`, the handle is destroyed after its last use.
@@ -95,4 +96,5 @@ oxsycl_owned ze_buffer_input::parts::owner(const ze_buffer_input &input, const c
 }
 
 } // namespace detail
+} // namespace ox_v2
 } // namespace sycl

@@ -18,6 +18,7 @@ extern "C" SYCL_EXTERNAL void *__oxsycl_variable_instance(const void *variable) 
 #endif
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 #if defined(OXSYCL_TARGET_SPIRV) || defined(OXSYCL_TARGET_PTX)
@@ -136,4 +137,5 @@ private:
 };
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

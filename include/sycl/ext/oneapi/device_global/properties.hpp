@@ -5,6 +5,7 @@
 #include <sycl/ext/oneapi/properties.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 struct variable_key : extension_key {};
@@ -47,4 +48,5 @@ struct is_property_key_of<Key, device_global<T, List>>
     : std::is_base_of<sycl::detail::variable_key, Key> {};
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

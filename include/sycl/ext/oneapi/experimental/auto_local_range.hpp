@@ -6,10 +6,14 @@
 
 #define SYCL_EXT_ONEAPI_AUTO_LOCAL_RANGE 1
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 template <int Dimensions> range<Dimensions> auto_range() {
   return range<Dimensions>() + std::size_t{OXSYCL_GROUP_SIZE_AUTO};
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl

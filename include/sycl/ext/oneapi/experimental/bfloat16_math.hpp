@@ -5,14 +5,20 @@
 
 #define SYCL_EXT_ONEAPI_BFLOAT16_MATH_FUNCTIONS 1
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 template <class X, class... Rest>
 using bfloat16s_t = same_t<std::is_same_v<element_t<X>, ext::oneapi::bfloat16>, X, Rest...>;
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl
 
-namespace sycl::ext::oneapi {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi {
 
 template <class X> sycl::detail::mask_t<sycl::detail::bfloat16s_t<X>> isnan(const X &x) {
   return sycl::detail::apply<sycl::detail::mask_t<X>>(sycl::detail::math::isnan<float>, x);
@@ -54,4 +60,6 @@ using oneapi::isnan, oneapi::ceil, oneapi::cos, oneapi::exp, oneapi::exp10, onea
     oneapi::log2, oneapi::rint, oneapi::rsqrt, oneapi::sin, oneapi::sqrt, oneapi::trunc,
     oneapi::fma;
 } // namespace experimental
-} // namespace sycl::ext::oneapi
+} // namespace ext::oneapi
+} // namespace ox_v2
+} // namespace sycl

@@ -15,6 +15,7 @@ extern "C" int __sycl_vprintf(const char *format, const void *arguments);
 #endif
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// The value as C passes it to a variadic function.
@@ -64,4 +65,5 @@ template <class... Args> OXSYCL_INLINE int printf(const char *format, Args... ar
 #pragma GCC diagnostic pop
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

@@ -7,6 +7,7 @@
 #define SYCL_EXT_ONEAPI_DEVICE_ARCHITECTURE 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 constexpr std::uint64_t architecture_number(std::uint64_t family, std::uint64_t version) {
@@ -192,4 +193,5 @@ auto if_architecture_is_between(T fn) {
 }
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

@@ -13,6 +13,7 @@
 #define SYCL_EXT_ONEAPI_GROUP_LOAD_STORE 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace ext::oneapi::experimental {
 
 enum class data_placement_enum { blocked, striped };
@@ -150,4 +151,5 @@ OXSYCL_INLINE void group_store(Group g, span<Value, Count> in, Iterator out_iter
 #undef OXSYCL_STORE
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

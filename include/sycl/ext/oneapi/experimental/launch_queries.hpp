@@ -7,6 +7,7 @@
 #define SYCL_EXT_ONEAPI_LAUNCH_QUERIES 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 inline std::size_t launch_limit(const kernel &k, const queue &q, std::uint32_t query) {
@@ -65,4 +66,5 @@ using kernel::max_work_item_sizes;
 using kernel::num_sub_groups;
 } // namespace kernel_queue_specific
 } // namespace ext::oneapi::experimental::info
+} // namespace ox_v2
 } // namespace sycl

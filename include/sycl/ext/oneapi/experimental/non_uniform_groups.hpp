@@ -11,6 +11,7 @@
 #define SYCL_EXT_ONEAPI_TANGLE 1
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// Groups of different kinds are different types, even if they work alike.
@@ -205,4 +206,5 @@ OXSYCL_SHUFFLE(shift_group_right, std::uint32_t delta = 1, g.get_local_linear_id
 OXSYCL_SHUFFLE(permute_group_by_xor, std::uint32_t mask, g.get_local_linear_id() ^ mask)
 #undef OXSYCL_SHUFFLE
 
+} // namespace ox_v2
 } // namespace sycl

@@ -5,11 +5,15 @@
 
 #define SYCL_EXT_ONEAPI_PROFILING_TAG 1
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 inline event submit_profiling_tag(const queue &q) {
   return sycl::detail::ask_object<event, oxsycl_event>(oxsycl_queue_submit_profiling_tag,
                                                        sycl::detail::access::raw(q));
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl

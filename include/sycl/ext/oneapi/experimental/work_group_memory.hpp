@@ -8,7 +8,9 @@
 
 #define SYCL_EXT_ONEAPI_WORK_GROUP_MEMORY 1
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 struct indeterminate_t {};
 inline constexpr indeterminate_t indeterminate;
@@ -70,4 +72,6 @@ private:
   std::size_t state_ = 0;
 };
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl

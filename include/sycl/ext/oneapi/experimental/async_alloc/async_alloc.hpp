@@ -5,7 +5,9 @@
 
 #define SYCL_EXT_ONEAPI_ASYNC_MEMORY_ALLOC 1
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 inline void *async_malloc(handler &cgh, usm::alloc kind, std::size_t size) {
   return sycl::detail::ask<void *>(oxsycl_handler_allocate, sycl::detail::access::raw(cgh),
@@ -36,4 +38,6 @@ inline void async_free(const queue &que, void *ptr) {
   que.ext_oxsycl_submit_without_event([&](handler &cgh) { async_free(cgh, ptr); });
 }
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl

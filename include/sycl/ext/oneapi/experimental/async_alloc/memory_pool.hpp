@@ -5,6 +5,7 @@
 #include <sycl/usm.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace ext::oneapi::experimental {
 
 class memory_pool : public sycl::detail::reference<memory_pool, oxsycl_memory_pool> {
@@ -84,6 +85,7 @@ context::ext_oneapi_get_default_memory_pool(const device &dev, usm::alloc kind) 
       static_cast<std::uint32_t>(kind));
 }
 
+} // namespace ox_v2
 } // namespace sycl
 
 template <>

@@ -5,7 +5,9 @@
 #include <sycl/detail/runtime/handle.hpp>
 #include <sycl/ext/oneapi/properties.hpp>
 
-namespace sycl::ext::oneapi::experimental {
+namespace sycl {
+inline namespace ox_v2 {
+namespace ext::oneapi::experimental {
 
 namespace property::memory_pool {
 
@@ -39,9 +41,13 @@ template <> struct is_property_key_of<zero_init, memory_pool> : std::true_type {
 template <>
 struct is_property_key_of<property::memory_pool::read_only, memory_pool> : std::true_type {};
 
-} // namespace sycl::ext::oneapi::experimental
+} // namespace ext::oneapi::experimental
+} // namespace ox_v2
+} // namespace sycl
 
-namespace sycl::detail {
+namespace sycl {
+inline namespace ox_v2 {
+namespace detail {
 
 /// The properties of a new pool, from a `properties` object or from a list in braces.
 class pool_properties {
@@ -70,4 +76,6 @@ private:
   }
 };
 
-} // namespace sycl::detail
+} // namespace detail
+} // namespace ox_v2
+} // namespace sycl

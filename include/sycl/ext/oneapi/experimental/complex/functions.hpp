@@ -13,6 +13,7 @@
 // clang-format on
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 /// The type of the parts when a real number is treated as a complex one. As in <complex>, an
@@ -74,4 +75,5 @@ OXSYCL_OF_REAL(inline, proj)
 #undef OXSYCL_OF_REAL
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

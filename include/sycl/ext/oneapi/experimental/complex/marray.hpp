@@ -5,6 +5,7 @@
 #include <sycl/marray.hpp>
 
 namespace sycl {
+inline namespace ox_v2 {
 namespace detail {
 
 template <std::size_t N, class F> auto array_of(F element) {
@@ -101,4 +102,5 @@ OXSYCL_DELETED(--, marray<complex<T>, N> &, int)
 #undef OXSYCL_COMPLEXES
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

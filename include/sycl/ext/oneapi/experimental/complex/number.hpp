@@ -7,6 +7,7 @@
 #include <complex>
 
 namespace sycl {
+inline namespace ox_v2 {
 
 namespace ext::oneapi::experimental {
 template <typename T> class complex;
@@ -128,4 +129,5 @@ private:
 };
 
 } // namespace ext::oneapi::experimental
+} // namespace ox_v2
 } // namespace sycl

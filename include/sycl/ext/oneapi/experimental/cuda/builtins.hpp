@@ -9,6 +9,7 @@
 #define SYCL_EXT_ONEAPI_CUDA_TEX_CACHE_READ 1
 
 namespace sycl {
+inline namespace ox_v2 {
 
 #ifdef OXSYCL_TARGET_PTX
 namespace detail {
@@ -56,4 +57,5 @@ template <typename T> OXSYCL_INLINE T ldg(const T *ptr) {
 }
 
 } // namespace ext::oneapi::experimental::cuda
+} // namespace ox_v2
 } // namespace sycl
