@@ -37,7 +37,7 @@ else
 fi
 
 if ! cmp -s scripts/check/requirements.txt "$tools/requirements.txt"; then
-  echo "Installing Python tools, an OpenCL runtime and libdevice into build/tools"
+  echo "Installing Python tools, an OpenCL runtime, libdevice and oneDPL into build/tools"
   "${PYTHON:-python3}" -m venv "$tools"
   "$tools/bin/python" -m pip install -q --disable-pip-version-check -r scripts/check/requirements.txt
   cp scripts/check/requirements.txt "$tools/"

@@ -2,6 +2,7 @@
 
 import functools
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -61,6 +62,8 @@ def tidy_program(source: Path) -> None:
     language = [flag for flag in own if flag.startswith(("-std", "-D", "-I"))]
     if "<mpi.h>" in source.read_text():
         language += run("pkg-config", "--cflags", "ompi-c").stdout.split()
+    if "<oneapi/dpl/" in source.read_text():
+        language += ["-isystem", f"{sys.prefix}/include", "-DONEDPL_USE_DPCPP_BACKEND=1"]
     tidy(source, standard, "-isystem", "include", "-Wno-unknown-attributes", *language)
 
 
