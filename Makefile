@@ -28,6 +28,7 @@ LLVM_SYS_221_PREFIX ?= $(shell llvm-config-22 --prefix 2>/dev/null)
 all: runtime ls compiler
 
 runtime: $(LIBRARY) $(STAGE)/lib/libsycl.so $(STAGE)/include $(STAGE)/lib/pkgconfig/oxsycl.pc \
+	$(STAGE)/lib/oxsycl/mkl \
 	$(PACKAGE)/OxSYCLConfig.cmake $(PACKAGE)/OxSYCLConfigVersion.cmake
 
 # Cargo optimises across crates only when an archive is the sole output.
@@ -48,6 +49,9 @@ $(STAGE)/lib/libsycl.so: | $(LIBRARY)
 
 $(STAGE)/include:
 	@mkdir -p $(@D) && ln -sfn ../../include $@
+
+$(STAGE)/lib/oxsycl/mkl:
+	@mkdir -p $(@D) && ln -sfn ../../../../cmake/mkl $@
 
 $(STAGE)/lib/pkgconfig/% : cmake/%.in Cargo.toml
 	@mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/' $< > $@
@@ -102,6 +106,7 @@ install: all
 	mkdir -p "$$DESTINATION/lib/oxsycl"
 	cp -R --remove-destination $(STAGE)/bin include "$$DESTINATION"
 	cp -R --remove-destination $(addprefix $(STAGE)/lib/,liboxsycl.* cmake pkgconfig) "$$DESTINATION/lib"
+	cp -R --remove-destination cmake/mkl "$$DESTINATION/lib/oxsycl"
 	ln -sf ../$(notdir $(LIBRARY)) "$$DESTINATION/lib/oxsycl/libsycl.so"
 ifeq ($(filter / /usr /usr/local,$(abspath $(PREFIX))),)
 	cd "$$DESTINATION/lib" && { [ -e libsycl.so ] || [ -L libsycl.so ] || ln -s $(notdir $(LIBRARY)) libsycl.so; }

@@ -12,7 +12,7 @@ from scripts.toolkit import ROOT, Failure, Word, run
 from tests.support.programs import read_programs
 
 HEADER = ROOT / "include/oxsycl/oxsycl.h"
-FOLDERS = ("include", "tests", "capi-tests", "bench", "examples-c", "examples-cpp")
+FOLDERS = ("include", "cmake", "tests", "capi-tests", "bench", "examples-c", "examples-cpp")
 
 Check = tuple[str, Callable[[], object]]
 

@@ -1,0 +1,5 @@
+// oneMath's random numbers under oneMKL's names.
+#pragma once
+
+#include <oneapi/math/rng.hpp>
+#include <oneapi/mkl/types.hpp>
