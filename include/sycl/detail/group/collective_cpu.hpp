@@ -77,6 +77,8 @@ OXSYCL_INLINE std::uint64_t ballot([[maybe_unused]] sub_group_traits traits, boo
   constexpr std::uint64_t gather = 0x0102'0408'1020'4080;
   const std::uint32_t words = (traits.size() + 7) / 8;
   hw::shuffle_start();
+  // Work-items in another branch may use the scratch memory until this barrier has been passed.
+  hw::shuffle_barrier(traits.w);
   for (std::uint32_t i = 0; i < words; ++i) put(traits.scratch(), i, std::uint64_t{0});
   hw::shuffle_barrier(traits.w);
   put(traits.scratch(), traits.rank(), static_cast<std::uint8_t>(x));
