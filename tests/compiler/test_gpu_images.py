@@ -40,6 +40,7 @@ void shuffles(sycl::queue q, long *out) {
   q.parallel_for(sycl::nd_range<1>(32, 32), [=](sycl::nd_item<1> item) {
     const long x = sycl::select_from_group(item.get_sub_group(), out[item.get_local_id(0)], 0);
     out[0] = long(float(squared(x) >> ring[x & 1].next->shift));
+    out[1] = long(__int128(float(x) * 1e30F) >> 64) + long(static_cast<unsigned __int128>(float(x) * 1e29F) >> 64);
   });
 }
 """
@@ -48,7 +49,8 @@ void shuffles(sycl::queue q, long *out) {
 def test_images_are_valid_and_need_only_what_their_kernels_use(toolkit, tmp_path, write):
     write("kernels.cpp", SOURCE)
     options = ("-fsycl-targets=spir64,nvptx64-nvidia-cuda", "-fsycl-dump-device-code=.", "-shared", "-fPIC")
-    run(toolkit.driver, *options, "kernels.cpp", cwd=tmp_path)
+    # With this option, a cast from a float to an integer saturates.
+    run(toolkit.driver, *options, "-fno-strict-float-cast-overflow", "kernels.cpp", cwd=tmp_path)
     assert validate_spirv(tmp_path) == 2
     old, new = (run("spirv-dis", image).stdout for image in sorted(tmp_path.glob("*.spv")))
     assert "Version: 1.2" in old and old.count("OpEntryPoint") == 3

@@ -73,6 +73,16 @@ pub fn resize(b: &Builder, x: Value, to: Type, signed: bool) -> Value {
     }
 }
 
+/// The least and the greatest value of an integer type.
+pub fn limits(b: &Builder, ty: Type, signed: bool) -> [Value; 2] {
+    let ones = ty.const_int(-1);
+    if !signed {
+        return [ty.zero(), ones];
+    }
+    let least = by(b, Opcode::Shl, ones, bits(ones) - 1);
+    [least, b.not(least)]
+}
+
 pub fn is_negative(b: &Builder, x: Value) -> Value {
     b.compare(Predicate::Slt, x, x.ty().zero())
 }

@@ -3,13 +3,67 @@
 
 use super::rewrite::{self, bits, by, is_negative, negate_if};
 use anyhow::Result;
-use oxsycl_ir::{Builder, FloatPredicate, Module, Opcode, Predicate, Value};
+use oxsycl_ir::{Builder, FloatPredicate, Module, Opcode, Predicate, Type, TypeKind, Value};
 
 /// Expands a whole module for a target that can divide by itself, though not within another
 /// operation.
 pub fn expand_all_but_division(module: &Module) -> Result<()> {
-    let expand = |instruction| conversion(instruction).or_else(|| odd_funnel_shift(instruction));
-    rewrite::everywhere(module, expand)
+    for function in module.functions() {
+        if function.instructions().into_iter().any(needs_scalars) {
+            module.run_function_passes(function, "scalarizer", None)?;
+        }
+    }
+    rewrite::everywhere(module, |instruction| {
+        conversion(instruction)
+            .or_else(|| saturating_conversion(instruction))
+            .or_else(|| odd_funnel_shift(instruction))
+    })
+}
+
+/// Whether it converts from or to, or is a call that returns, a vector of wide integers.
+fn needs_scalars(instruction: Value) -> bool {
+    use Opcode::*;
+    let is_wide =
+        |ty: Type| matches!(ty.kind(), TypeKind::Vector(_)) && ty.element().int_bits() > Some(64);
+    match instruction.opcode() {
+        Some(FpToUi | FpToSi | Call) => is_wide(instruction.ty()),
+        Some(UiToFp | SiToFp) => is_wide(instruction.operand(0).ty()),
+        _ => false,
+    }
+}
+
+fn saturating_conversion(call: Value) -> Option<Value> {
+    let name = call.callee().filter(|_| bits(call) > 64)?.name();
+    let signed = name.starts_with("llvm.fptosi.sat.");
+    (signed || name.starts_with("llvm.fptoui.sat."))
+        .then(|| saturate(&Builder::before(call), call.operand(0), call.ty(), signed))?
+}
+
+/// Converts a float to an integer of any width. A number out of range gives the nearest limit, and
+/// a NaN gives zero.
+pub fn saturate(b: &Builder, x: Value, ty: Type, signed: bool) -> Option<Value> {
+    let [least, most] = rewrite::limits(b, ty, signed);
+    let above = 2f64.powi(ty.int_bits()? as i32 - i32::from(signed));
+    let (opcode, below) = if signed {
+        (Opcode::FpToSi, -above)
+    } else {
+        (Opcode::FpToUi, 0.0)
+    };
+    let cases = [
+        (FloatPredicate::AtLeast, above, most),
+        (FloatPredicate::AtMost, below, least),
+        (FloatPredicate::Unordered, 0.0, ty.zero()),
+    ];
+    Some(cases.into_iter().fold(
+        b.cast(opcode, x, ty),
+        |otherwise, (predicate, bound, result)| {
+            b.select(
+                b.compare_floats(predicate, x, x.ty().const_float(bound)),
+                result,
+                otherwise,
+            )
+        },
+    ))
 }
 
 /// A funnel shift takes its count modulo the width, which is a division for these widths.

@@ -1,6 +1,6 @@
 use super::{check_program, note_kernels, target_of};
 use crate::gpu::split::{self, Split};
-use crate::gpu::{Gpu, library, local_memory, math, variables, wrapper};
+use crate::gpu::{Gpu, library, local_memory, math, variables, wide, wrapper};
 use crate::ptx::Ptx;
 use crate::spirv::Spirv;
 use crate::target::Target;
@@ -37,6 +37,15 @@ fn inexact_intrinsics_call_the_library() {
     check("gpu/library", |module| {
         math::call_library_for_intrinsics(module, target_of(module).generator().conventions());
         library::link_needed(module, LIBRARY)?;
+        Ok(String::new())
+    });
+}
+
+#[test]
+fn wide_conversions_need_no_library() {
+    check("gpu/wide", |module| {
+        wide::expand_all_but_division(module)?;
+        module.run_passes("function(instsimplify)", None)?;
         Ok(String::new())
     });
 }
