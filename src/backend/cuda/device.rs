@@ -19,6 +19,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub const VENDOR: &str = "NVIDIA Corporation";
+/// The sub-group sizes below a warp's that `oxsycl-c++` can build a kernel for, smallest first.
+const PARTS_OF_A_WARP: [u32; 2] = [8, 16];
 
 #[derive(Clone, Copy)]
 pub struct Device {
@@ -239,7 +241,13 @@ impl backend::Device for Device {
             Aspects => Value::List(self.aspects()),
             MaxWorkItemSizes => reversed(self.limits().group),
             MaxWorkGroups => reversed(self.limits().groups),
-            SubGroupSizes => Value::List(vec![self.get(WarpSize) as u64]),
+            SubGroupSizes => {
+                // Programs take the first entry, or the last, as the size that a kernel gets if it
+                // requires none. So a whole warp is at both ends.
+                let warp = self.get(WarpSize) as u64;
+                let parts = PARTS_OF_A_WARP.map(u64::from);
+                Value::List([&[warp][..], &parts, &[warp]].concat())
+            }
             PreferredVectorWidths | NativeVectorWidths => {
                 Value::List(vec![1, 1, 1, 1, 1, 1, (capability >= 53).into()])
             }
@@ -256,7 +264,7 @@ impl backend::Device for Device {
             Type => number(DeviceType::Gpu as usize),
             MaxComputeUnits => attribute(MultiprocessorCount),
             MaxWorkGroupSize => attribute(MaxThreadsPerBlock),
-            MaxNumSubGroups => number(self.get(MaxThreadsPerBlock) / self.get(WarpSize).max(1)),
+            MaxNumSubGroups => number(self.get(MaxThreadsPerBlock) / PARTS_OF_A_WARP[0] as usize),
             MaxClockFrequency => number(self.get(ClockRate) / 1000),
             MaxMemAllocSize | GlobalMemSize => number(self.memory_size()?),
             FreeMemory => number(self.free_memory()?),

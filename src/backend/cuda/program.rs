@@ -234,6 +234,7 @@ impl Kernel {
         let info = KernelInfo {
             signature: entry.signature.clone(),
             required_group_size: symbol.required_group_size,
+            sub_group_size: entry.sub_group_size.unwrap_or(info.sub_group_size),
             ..info
         };
         let mut versions = Vec::new();

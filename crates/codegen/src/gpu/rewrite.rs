@@ -1,7 +1,9 @@
 //! What the passes that run after optimisation share: replacing instructions, and building small pieces of code.
 
 use anyhow::Result;
-use oxsycl_ir::{Block, Builder, Module, Opcode, Predicate, Type, Value};
+use oxsycl_ir::{
+    Block, Builder, Module, Opcode, Place, Predicate, Type, Value, adopt_parameters, clone_blocks,
+};
 
 /// Replaces each instruction for which `rule` builds a replacement, and then treats the new code in
 /// the same way. For an instruction without a result, `rule` returns any value to have it erased.
@@ -29,6 +31,17 @@ pub fn each(module: &Module, function: Value, rule: impl Fn(Value) -> Option<Val
 /// Does [`each`] for all of a module's functions.
 pub fn everywhere(module: &Module, rule: impl Fn(Value) -> Option<Value>) -> Result<()> {
     (module.functions().into_iter()).try_for_each(|function| each(module, function, &rule))
+}
+
+/// Adds a function with the same code and attributes, and external linkage.
+pub fn copy_function(module: &Module, model: Value, name: &str) -> Value {
+    let copy = module.add_function(name, model.value_type());
+    copy.set_calling_convention(model.calling_convention());
+    for place in [Place::Function, Place::Result] {
+        copy.copy_attributes(place, model, place);
+    }
+    clone_blocks(&model.blocks(), copy, &mut adopt_parameters(copy, model));
+    copy
 }
 
 /// Leaves only the variables in a function's entry block, and a jump to the block that it returns.

@@ -4,6 +4,7 @@ pub mod libdevice;
 pub mod powers;
 mod stores;
 pub mod striding;
+pub mod sub_groups;
 pub mod versions;
 pub mod warp_masks;
 
@@ -47,6 +48,7 @@ impl Generator for Ptx {
 impl Gpu for Ptx {
     fn plan(&self, tools: &dyn Tools, program: &mut Program) -> Result<()> {
         libdevice::supply(tools, &program.module)?;
+        sub_groups::lower(program);
         warp_masks::plan(&program.module);
         Ok(())
     }
@@ -72,7 +74,7 @@ impl Gpu for Ptx {
         kernel.set_string_attribute("nvvm.reqntid", &format!("{x},{y},{z}"));
     }
 
-    /// A warp has only one size, and the runtime refuses a kernel that requires another.
+    /// PTX has no such directive. [`sub_groups`] has already built the size into the code.
     fn require_sub_group_size(&self, _: Value, _: u32) {}
 
     fn optimise(&self, program: &mut Program) -> Result<()> {

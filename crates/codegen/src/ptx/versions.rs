@@ -7,14 +7,12 @@
 //! registers as the general code.
 
 use crate::common::LOCAL_SPACE;
-use crate::generator::PTX_KERNEL;
+use crate::gpu::rewrite::copy_function;
 use crate::program::Program;
 use crate::symbols::{calls_of, function};
 use anyhow::Result;
 use oxsycl_image::{Signature, Version, Word};
-use oxsycl_ir::{
-    Builder, Module, Opcode, Place, TargetMachine, Value, adopt_parameters, clone_blocks,
-};
+use oxsycl_ir::{Builder, Opcode, TargetMachine, Value};
 
 /// The *hints*: functions through which a local accessor passes its offset in bytes and its row
 /// length in elements, so that this pass can find them.
@@ -56,7 +54,7 @@ pub fn add(program: &mut Program) -> Result<()> {
             ROWS.len()
         };
         for &(suffix, row) in &ROWS[ROWS.len() - count..] {
-            let version = copy(module, general, suffix);
+            let version = copy_function(module, general, &format!("{}_{suffix}", entry.symbol));
             let mut words = Vec::new();
             for (name, bits) in [(OFFSET, ALIGNED), (ROW, row)] {
                 words.extend(
@@ -109,14 +107,6 @@ pub fn drop_useless(program: &mut Program, machine: &TargetMachine) -> Result<()
         }
     }
     Ok(())
-}
-
-fn copy(module: &Module, kernel: Value, suffix: &str) -> Value {
-    let copy = module.add_function(&format!("{}_{suffix}", kernel.name()), kernel.value_type());
-    copy.set_calling_convention(PTX_KERNEL);
-    copy.copy_attributes(Place::Function, kernel, Place::Function);
-    clone_blocks(&kernel.blocks(), copy, &mut adopt_parameters(copy, kernel));
-    copy
 }
 
 /// Makes the code assume that a hint's value has the given bits, and returns the condition for the

@@ -7,7 +7,10 @@
 //!
 //! Where voting cannot find the exact lanes, the mask names all that might arrive. That is correct
 //! as long as all of those do arrive.
+//!
+//! If a warp holds several sub-groups, each votes by itself, and never waits for another.
 
+use super::sub_groups;
 use crate::program::Program;
 use crate::symbols::{calls_of, function, inline_callers};
 use anyhow::Result;
@@ -40,13 +43,15 @@ pub fn lower(program: &Program) -> Result<()> {
         }
         normalise(module, code)?;
         let Some(cfg) = Cfg::new(code) else { continue };
-        let mut masks = Masks::new(&cfg, code);
+        let part = kernel.record.entry.sub_group_size;
+        let mut masks = Masks::new(&cfg, code, part);
         for call in requests_in(code) {
             call.replace_uses_with(masks.of_block(cfg.index[&call.block()]));
             call.erase();
         }
     }
-    // The remaining requests are in recursive or virtual functions, and get a full mask.
+    // The remaining requests are in recursive or virtual functions, and get a full mask. The headers
+    // cut that down to the caller's sub-group.
     for call in calls_of(request) {
         call.replace_uses_with(call.ty().const_int(-1));
         call.erase();
@@ -73,6 +78,8 @@ enum Origin {
 
 struct Masks<'a> {
     cfg: &'a Cfg,
+    /// The size of a sub-group, if that is only part of a warp.
+    part: Option<u32>,
     varying: HashSet<Value>,
     /// The blocks from which a lane may still wait for others. Any other lane exits, and a mask may
     /// name a lane that has exited.
@@ -84,11 +91,12 @@ struct Masks<'a> {
 }
 
 impl<'a> Masks<'a> {
-    fn new(cfg: &'a Cfg, kernel: Value) -> Self {
+    fn new(cfg: &'a Cfg, kernel: Value, part: Option<u32>) -> Self {
         let blocks = 0..cfg.blocks.len();
         let waits = |&block: &usize| cfg.blocks[block].instructions().into_iter().any(may_wait);
         let mut this = Self {
             cfg,
+            part,
             varying: varying_values(cfg, kernel),
             waiting: cfg.reaching(&Vec::from_iter(blocks.clone().filter(waits)), |_| true),
             origins: Vec::new(),
@@ -158,7 +166,10 @@ impl<'a> Masks<'a> {
         let blocks = &self.cfg.blocks;
         let word = blocks[0].function().context().int(32);
         let mask = match self.origins[block] {
-            Origin::Entry => word.const_int(-1),
+            Origin::Entry => match self.part {
+                Some(size) => sub_groups::lanes(&Builder::at_start(blocks[0]), size),
+                None => word.const_int(-1),
+            },
             Origin::Edge(from) => self.of_edge(from, block),
             Origin::Loop { preheader, latch } if self.exact[block] => {
                 let phi = Builder::at_start(blocks[block]).phi(word);
@@ -189,7 +200,13 @@ impl<'a> Masks<'a> {
             true => condition,
             false => b.not(condition),
         };
-        b.intrinsic("llvm.nvvm.vote.ballot.sync", &[], &[mask, takes_it])
+        let votes = b.intrinsic("llvm.nvvm.vote.ballot.sync", &[], &[mask, takes_it]);
+        match self.part {
+            // Other sub-groups may vote in the same instruction. PTX says that their bits are 0,
+            // but one stray bit would hang the kernel.
+            Some(_) => b.and(votes, mask),
+            None => votes,
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 use super::{check_program, note_kernels};
-use crate::ptx::{self, powers, striding, versions, warp_masks};
+use crate::ptx::{self, powers, striding, sub_groups, versions, warp_masks};
 use oxsycl_ir_check::check;
 
 #[test]
@@ -44,8 +44,20 @@ fn versions_stay_if_they_save_accesses() {
 }
 
 #[test]
+fn each_kernel_runs_code_for_its_own_sub_group_size() {
+    check_program("ptx/sub_groups", |program| {
+        sub_groups::lower(program);
+        program.drop_unused()?;
+        Ok(note_kernels(program, |record| {
+            format!("{:?}", record.entry.sub_group_size)
+        }))
+    });
+}
+
+#[test]
 fn lanes_vote_only_where_they_may_part() {
     check_program("ptx/warp_masks", |program| {
+        sub_groups::lower(program);
         warp_masks::lower(program)?;
         Ok(String::new())
     });

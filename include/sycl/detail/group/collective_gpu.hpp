@@ -25,6 +25,36 @@ OXSYCL_INLINE T select_xor(sub_group_traits, T x, std::uint32_t mask) {
       x, [=](std::uint32_t word) { return hw::shuffle_xor(word, mask, lanes); });
 }
 
+#ifdef OXSYCL_TARGET_PTX
+/// A whole warp, with the interface of `sub_group_traits`.
+struct warp_traits {
+  hw::work_item w;
+
+  OXSYCL_INLINE std::uint32_t rank() const { return hw::warp_lane(); }
+  OXSYCL_INLINE std::uint32_t size() const { return hw::segment_size(w, hw::warp_size); }
+  OXSYCL_INLINE std::uint32_t max_size() const { return hw::warp_size; }
+  OXSYCL_INLINE std::uint32_t index() const { return hw::segment_id(w, hw::warp_size); }
+  OXSYCL_INLINE std::uint32_t count() const { return hw::segment_count(w, hw::warp_size); }
+};
+
+template <class T> OXSYCL_INLINE T select(warp_traits, T x, std::uint32_t lane) {
+  return by_words<std::uint32_t>(x,
+                                 [=](std::uint32_t word) { return hw::warp_shuffle(word, lane); });
+}
+
+template <class T> OXSYCL_INLINE T select_xor(warp_traits, T x, std::uint32_t mask) {
+  return by_words<std::uint32_t>(
+      x, [=](std::uint32_t word) { return hw::warp_shuffle_xor(word, mask); });
+}
+
+/// The lanes that shuffle together in a group's collectives. A work-group uses whole warps even if
+/// its sub-groups are smaller, which leaves fewer results to pass through memory.
+template <class Traits>
+using lanes_for = std::conditional_t<Traits::is_sub_group, sub_group_traits, warp_traits>;
+#else
+template <class Traits> using lanes_for = sub_group_traits;
+#endif
+
 /// Returns a bit for each work-item that reaches the call with a true `x`.
 OXSYCL_INLINE std::uint64_t ballot(sub_group_traits, bool x) {
   return hw::ballot(x, hw::lanes_of<hw::members::active>());
@@ -44,9 +74,9 @@ template <class Traits, class T> OXSYCL_INLINE T broadcast(Traits traits, T x, s
   }
 }
 
-template <class T, class Op> OXSYCL_INLINE T scan_lanes(sub_group_traits lanes, T x, Op op) {
+template <class Lanes, class T, class Op> OXSYCL_INLINE T scan_lanes(Lanes lanes, T x, Op op) {
   const std::uint32_t lane = lanes.rank();
-  for (std::uint32_t step = 1; step < hw::sub_group_max_size(lanes.w); step *= 2) {
+  for (std::uint32_t step = 1; step < lanes.max_size(); step *= 2) {
     const T earlier = select(lanes, x, lane >= step ? lane - step : lane);
     if (lane >= step) x = combine(op, earlier, x);
   }
@@ -55,15 +85,15 @@ template <class T, class Op> OXSYCL_INLINE T scan_lanes(sub_group_traits lanes, 
 
 template <fold_kind Kind, class Traits, class T, class Op>
 OXSYCL_INLINE T fold_by_shuffles(Traits traits, T x, Op op) {
-  const sub_group_traits lanes{traits.w};
+  const lanes_for<Traits> lanes{traits.w};
   const std::uint32_t lane = lanes.rank();
   const T inclusive = scan_lanes(lanes, x, op);
   // `before` will combine all earlier sub-groups, and `total` all sub-groups.
   T before = x, total = x;
   std::uint32_t mine = 0;
   if constexpr (!Traits::is_sub_group) {
-    mine = hw::sub_group_id(traits.w);
-    const std::uint32_t count = hw::sub_group_count(traits.w);
+    mine = lanes.index();
+    const std::uint32_t count = lanes.count();
     std::uint32_t base = 0;
     do {
       traits.barrier();
@@ -128,9 +158,10 @@ OXSYCL_INLINE T fold_by_instruction(Traits traits, T x) {
   return x;
 }
 #else
-template <class T, class Op> OXSYCL_INLINE T reduce_full_warp(sub_group_traits lanes, T x, Op op) {
+template <class Lanes, class T, class Op>
+OXSYCL_INLINE T reduce_all_lanes(Lanes lanes, T x, Op op) {
 #pragma unroll
-  for (std::uint32_t mask = hw::warp_size / 2; mask != 0; mask /= 2)
+  for (std::uint32_t mask = lanes.max_size() / 2; mask != 0; mask /= 2)
     x = combine(op, x, select_xor(lanes, x, mask));
   return x;
 }
@@ -141,7 +172,7 @@ OXSYCL_INLINE T reduce_full_warps(Traits traits, T x, Op op) {
   const std::uint32_t rank = traits.rank(), lane = rank % hw::warp_size;
   const std::uint32_t warps = static_cast<std::uint32_t>(traits.size()) / hw::warp_size;
   traits.barrier();
-  x = reduce_full_warp({traits.w}, x, op);
+  x = reduce_all_lanes(warp_traits{traits.w}, x, op);
   if (lane == 0) put(traits.scratch(), rank / hw::warp_size, x);
   if (rank >= warps && rank < hw::scratch_slots) put(traits.scratch(), rank, identity<T, Op>());
   traits.barrier();
@@ -164,9 +195,9 @@ OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
   if constexpr (has_fold_instruction<T, Op>) return fold_by_instruction<Kind, Op>(traits, x);
 #else
   if constexpr (Kind == fold_kind::reduce && kind_of<Op> != op_kind::other) {
-    if (traits.size() % hw::warp_size == 0) {
+    if (traits.size() % lanes_for<Traits>{traits.w}.max_size() == 0) {
       if constexpr (Traits::is_sub_group)
-        return reduce_full_warp(traits, x, op);
+        return reduce_all_lanes(traits, x, op);
       else
         return reduce_full_warps(traits, x, op);
     }

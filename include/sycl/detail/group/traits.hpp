@@ -51,6 +51,10 @@ struct sub_group_traits {
 
   OXSYCL_INLINE std::uint32_t rank() const { return hw::sub_group_local_id(w); }
   OXSYCL_INLINE std::uint32_t size() const { return hw::sub_group_size(w); }
+  OXSYCL_INLINE std::uint32_t max_size() const { return hw::sub_group_max_size(w); }
+  /// Which of the work-group's sub-groups this is, and how many there are.
+  OXSYCL_INLINE std::uint32_t index() const { return hw::sub_group_id(w); }
+  OXSYCL_INLINE std::uint32_t count() const { return hw::sub_group_count(w); }
   OXSYCL_INLINE void barrier(memory_scope scope = memory_scope::sub_group) const {
     hw::sub_group_barrier(w, scope);
   }

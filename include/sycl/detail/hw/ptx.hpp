@@ -1,4 +1,7 @@
-// The hardware interface of detail/hw/hw.hpp for NVIDIA GPUs. A sub-group is a warp.
+// The hardware interface of detail/hw/hw.hpp for NVIDIA GPUs.
+//
+// A sub-group is a warp, or a half or a quarter of one if its kernel requires that size. Callers
+// count lanes, and the bits of masks, from the start of their sub-group.
 #pragma once
 
 #include <sycl/detail/hw/hw.hpp>
@@ -7,7 +10,10 @@
 extern "C" [[clang::sycl_external]] char *__oxsycl_local_memory();
 /// Tells oxsycl-c++ that a range kernel needs exactly one hardware work-item for each index.
 extern "C" [[clang::sycl_external]] void __oxsycl_asks_for_work_item() noexcept;
-/// Returns the mask of lanes that reach this call together. See
+/// Returns the size of the calling kernel's sub-groups. oxsycl-c++ makes it a constant: see
+/// crates/codegen/src/ptx/sub_groups.rs.
+extern "C" [[clang::sycl_external, gnu::const]] std::uint32_t __oxsycl_sub_group_size() noexcept;
+/// Returns the mask of the warp's lanes that reach this call together. See
 /// crates/codegen/src/ptx/warp_masks.rs.
 extern "C" [[clang::sycl_external]] std::uint32_t __oxsycl_shuffle_mask() noexcept;
 // Each of these returns its first argument. They mark values for oxsycl-c++, which may use the
@@ -24,8 +30,6 @@ inline namespace ox_v2 {
 namespace detail::hw {
 
 inline constexpr std::uint32_t warp_size = 32;
-// A mask may include lanes that a partial warp does not have.
-inline constexpr std::uint32_t all_lanes = ~0U;
 inline constexpr std::uint32_t scratch_slots = 1024 / warp_size;
 
 struct work_item {};
@@ -57,19 +61,46 @@ OXSYCL_INLINE std::size_t global_size(work_item w, int d) {
 OXSYCL_INLINE std::uint32_t threads(work_item w) {
   return local_size(w, 0) * local_size(w, 1) * local_size(w, 2);
 }
-OXSYCL_INLINE std::uint32_t sub_group_local_id(work_item) { return __nvvm_read_ptx_sreg_laneid(); }
-OXSYCL_INLINE std::uint32_t sub_group_max_size(work_item) { return warp_size; }
-// This does not read %warpid, because that register can change while a thread runs.
-OXSYCL_INLINE std::uint32_t sub_group_id(work_item w) {
+
+// A *segment* is a run of `width` threads, which is a warp or a sub-group. This does not read
+// %warpid, because that register can change while a thread runs.
+OXSYCL_INLINE std::uint32_t segment_id(work_item w, std::uint32_t width) {
   const std::uint32_t row = local_id(w, 2) * local_size(w, 1) + local_id(w, 1);
-  return static_cast<std::uint32_t>(row * local_size(w, 0) + local_id(w, 0)) / warp_size;
+  return static_cast<std::uint32_t>(row * local_size(w, 0) + local_id(w, 0)) / width;
+}
+OXSYCL_INLINE std::uint32_t segment_count(work_item w, std::uint32_t width) {
+  return (threads(w) + width - 1) / width;
+}
+OXSYCL_INLINE std::uint32_t segment_size(work_item w, std::uint32_t width) {
+  const std::uint32_t left = threads(w) - segment_id(w, width) * width;
+  return left < width ? left : width;
+}
+
+OXSYCL_INLINE std::uint32_t warp_lane() { return __nvvm_read_ptx_sreg_laneid(); }
+/// The warp's lane at which the caller's sub-group starts.
+OXSYCL_INLINE std::uint32_t first_lane() {
+  return warp_lane() & (warp_size - __oxsycl_sub_group_size());
+}
+
+OXSYCL_INLINE std::uint32_t sub_group_local_id(work_item) { return warp_lane() - first_lane(); }
+OXSYCL_INLINE std::uint32_t sub_group_max_size(work_item) { return __oxsycl_sub_group_size(); }
+OXSYCL_INLINE std::uint32_t sub_group_id(work_item w) {
+  return segment_id(w, sub_group_max_size(w));
 }
 OXSYCL_INLINE std::uint32_t sub_group_count(work_item w) {
-  return (threads(w) + warp_size - 1) / warp_size;
+  return segment_count(w, sub_group_max_size(w));
 }
 OXSYCL_INLINE std::uint32_t sub_group_size(work_item w) {
-  const std::uint32_t left = threads(w) - sub_group_id(w) * warp_size;
-  return left < warp_size ? left : warp_size;
+  return segment_size(w, sub_group_max_size(w));
+}
+
+/// A mask may include lanes that a partial sub-group does not have. It never includes those of
+/// another sub-group, which may be running other code.
+OXSYCL_INLINE std::uint32_t all_lanes() { return ~0U >> (warp_size - __oxsycl_sub_group_size()); }
+// These convert between a sub-group's masks and the warp's.
+OXSYCL_INLINE std::uint32_t to_warp(std::uint32_t lanes) { return lanes << first_lane(); }
+OXSYCL_INLINE std::uint32_t from_warp(std::uint32_t lanes) {
+  return lanes >> first_lane() & all_lanes();
 }
 
 OXSYCL_INLINE void fence(memory_order order, memory_scope scope) {
@@ -97,31 +128,46 @@ OXSYCL_INLINE void group_barrier(work_item, memory_scope scope) {
 }
 OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
   if (scope > memory_scope::sub_group) fence(memory_order::acq_rel, scope);
-  __nvvm_bar_warp_sync(all_lanes);
+  __nvvm_bar_warp_sync(to_warp(all_lanes()));
 }
 
 template <members Who> OXSYCL_INLINE std::uint32_t lanes_of() {
   if constexpr (Who == members::all)
-    return all_lanes;
+    return all_lanes();
   else
-    return __oxsycl_shuffle_mask();
+    return from_warp(__oxsycl_shuffle_mask());
+}
+/// The operand of `shfl.sync` that splits a warp into segments. Its second byte has the bits of the
+/// source lane that come from the caller's own lane, and its first byte is the highest source.
+OXSYCL_INLINE int segments_of(std::uint32_t width) {
+  return static_cast<int>((warp_size - width) << 8 | (warp_size - 1));
 }
 OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane, std::uint32_t lanes) {
-  return __nvvm_shfl_sync_idx_i32(lanes, static_cast<int>(x), static_cast<int>(lane),
-                                  warp_size - 1);
+  return __nvvm_shfl_sync_idx_i32(to_warp(lanes), static_cast<int>(x), static_cast<int>(lane),
+                                  segments_of(__oxsycl_sub_group_size()));
 }
 OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask, std::uint32_t lanes) {
-  return __nvvm_shfl_sync_bfly_i32(lanes, static_cast<int>(x), static_cast<int>(mask),
-                                   warp_size - 1);
+  return __nvvm_shfl_sync_bfly_i32(to_warp(lanes), static_cast<int>(x), static_cast<int>(mask),
+                                   segments_of(__oxsycl_sub_group_size()));
 }
 OXSYCL_INLINE std::uint64_t ballot(bool x, std::uint32_t lanes) {
-  return __nvvm_vote_ballot_sync(lanes, x);
+  return from_warp(__nvvm_vote_ballot_sync(to_warp(lanes), x));
 }
 OXSYCL_INLINE void lanes_barrier(std::uint32_t lanes, memory_scope scope) {
   if (scope > memory_scope::sub_group) fence(memory_order::acq_rel, scope);
-  __nvvm_bar_warp_sync(lanes);
+  __nvvm_bar_warp_sync(to_warp(lanes));
 }
-OXSYCL_INLINE std::uint64_t active_lanes() { return __nvvm_activemask(); }
+OXSYCL_INLINE std::uint64_t active_lanes() { return from_warp(__nvvm_activemask()); }
+
+// Shuffles among all of a warp's lanes, whatever the size of a sub-group.
+OXSYCL_INLINE std::uint32_t warp_shuffle(std::uint32_t x, std::uint32_t lane) {
+  return __nvvm_shfl_sync_idx_i32(~0U, static_cast<int>(x), static_cast<int>(lane),
+                                  segments_of(warp_size));
+}
+OXSYCL_INLINE std::uint32_t warp_shuffle_xor(std::uint32_t x, std::uint32_t mask) {
+  return __nvvm_shfl_sync_bfly_i32(~0U, static_cast<int>(x), static_cast<int>(mask),
+                                   segments_of(warp_size));
+}
 
 OXSYCL_INLINE char *local_memory() { return __oxsycl_local_memory(); }
 

@@ -306,7 +306,7 @@ private:
     const auto over_warp = [&] {
 #pragma unroll
       for (std::uint32_t mask = hw::warp_size / 2; mask != 0; mask /= 2)
-        how.merge(sum, collective::select_xor(sub_group_traits{traits.w}, sum, mask));
+        how.merge(sum, collective::select_xor(collective::warp_traits{traits.w}, sum, mask));
     };
     over_warp();
     if (lane == 0) slots_for(sum)[rank / hw::warp_size] = sum;
