@@ -149,8 +149,12 @@ impl AppKernel {
             }
         };
         let (image, position) = found.ok_or_else(|| self.no_code_for(device))?;
-        let requirements = requirements.with(&image.table.kernels[position]);
+        let kernel = &image.table.kernels[position];
+        let requirements = requirements.with(kernel);
         requirements.check(name, device)?;
+        if let Some(size) = image.table.sub_group_size(kernel) {
+            requirements.check_sub_group_size(name, device, size)?;
+        }
         let mut located = KernelInImage {
             image,
             position,

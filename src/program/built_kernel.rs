@@ -54,16 +54,7 @@ impl BuiltKernel {
         let messages = (entry.assertions.iter()).map(|text| format!("kernel {name}: {text}"));
         let code = program.backend.clone().kernel(&entry)?;
         let info = code.info();
-        ensure!(
-            requirements
-                .sub_group_size
-                .is_none_or(|size| size == info.sub_group_size),
-            KernelNotSupported,
-            "kernel \"{name}\" requires sub-groups of {}, but its code for {} has sub-groups of {}; compile it with oxsycl-c++",
-            requirements.sub_group_size.unwrap_or_default(),
-            program.device,
-            info.sub_group_size
-        );
+        requirements.check_sub_group_size(name, &program.device, info.sub_group_size)?;
         if requirements.group_size.is_empty() {
             requirements
                 .group_size

@@ -82,6 +82,22 @@ impl Requirements {
         Ok(())
     }
 
+    /// Refuses code that has sub-groups of `size`, if another size is required.
+    pub(super) fn check_sub_group_size(
+        &self,
+        name: &str,
+        device: &Device,
+        size: u32,
+    ) -> Result<()> {
+        let required = self.sub_group_size.unwrap_or(size);
+        ensure!(
+            required == size,
+            KernelNotSupported,
+            "kernel \"{name}\" requires sub-groups of {required}, but its code for {device} has sub-groups of {size}; compile it with oxsycl-c++ of this release, and the functions that it calls too"
+        );
+        Ok(())
+    }
+
     /// Formats the requirements for `info::kernel::attributes`.
     pub(super) fn attributes(&self) -> String {
         let attribute = |name: &str, values: Vec<String>| {

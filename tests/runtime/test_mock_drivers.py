@@ -1,9 +1,11 @@
 """What only a driver under the test's control can show: two GPUs, old GPUs, and what it keeps."""
 
 import os
+import re
 
 import pytest
 
+from scripts.release import abi
 from scripts.toolkit import ROOT, run
 
 SOURCES = ROOT / "tests/runtime/drivers"
@@ -70,6 +72,38 @@ def test_a_kernel_that_cuda_refuses_spares_its_neighbour(toolkit, cuda, write, t
     toolkit.run_on("cuda", program, env=cuda | {"MOCK_CUDA_SAVE": str(loaded)})
     assert loaded.read_text().count(".entry") == 1 and ".func" in loaded.read_text()
     run("ptxas", "-arch=sm_70", loaded, "-o", tmp_path / "loaded.cubin")
+
+
+MIRRORED = """
+#include <sycl/sycl.hpp>
+SYCL_EXTERNAL unsigned mirrored(unsigned x) {
+  const sycl::sub_group g = sycl::ext::oneapi::this_work_item::get_sub_group();
+  return sycl::select_from_group(g, x, g.get_local_linear_range() - 1 - g.get_local_linear_id());
+}
+"""
+FIRST_RELEASE = """
+#include <sycl/sycl.hpp>
+SYCL_EXTERNAL unsigned size_in_first_release() {
+  return sycl::ext::oneapi::this_work_item::get_sub_group().get_max_local_range()[0];
+}
+"""
+
+
+def test_sub_groups_are_parts_of_a_warp_in_every_unit(toolkit, cuda, write, tmp_path):
+    old = tmp_path / "old.o"
+    command = toolkit.command("oxsycl-c++", [write("old.cpp", FIRST_RELEASE)], old, ["-c"], ["cuda"])
+    run(command[0], f"-I{abi.frozen_headers(tmp_path)}", *command[1:])
+    sources = [SOURCES / "parts_of_a_warp.cpp", write("mirrored.cpp", MIRRORED), old]
+    flags = [f"-fsycl-dump-device-code={tmp_path}"]
+    program = toolkit.build("oxsycl-c++", sources, tmp_path / "parts", flags, ["cuda"])
+    assert toolkit.run_on("cuda", program, env=cuda).stdout == "ok\n"
+    segments = {}
+    for ptx in tmp_path.glob("*.ptx"):
+        run("ptxas", "-arch=sm_70", ptx, "-o", tmp_path / "image.cubin")
+        text = ptx.read_text()
+        (size,) = set(re.findall(r"\.entry kernel_calls_\D*(\d+)", text))
+        segments[int(size)] = [int(c) for c in re.findall(r"shfl\.sync\.idx\.b32\s+(?:\S+, ){3}(\d+),", text)]
+    assert segments == {4: [0x1F], 8: [0x181F], 16: [0x101F], 32: [0x1F]}
 
 
 @pytest.mark.parametrize("link", ["0", "1", "2"])

@@ -34,6 +34,14 @@ pub struct Table {
     pub binder: Option<String>,
 }
 
+impl Table {
+    /// The sub-group size of a kernel's code, unless a driver has yet to choose it.
+    pub fn sub_group_size(&self, kernel: &Kernel) -> Option<u32> {
+        const WARP: u32 = 32;
+        (kernel.entry.sub_group_size).or((self.target == Target::Ptx).then_some(WARP))
+    }
+}
+
 /// A `device_global`, which the library knows by the address of the host's object.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -94,7 +102,7 @@ pub struct Entry {
     pub strides: bool,
     /// It takes a pointer to the work-group's dynamic local memory.
     pub takes_local_base: bool,
-    /// The sub-group size that host code was compiled for.
+    /// The sub-group size that host code was compiled for. PTX has one if that is less than a warp.
     pub sub_group_size: Option<u32>,
     /// The bytes of local memory that host code declares for itself. A driver reports those of its
     /// own code.
