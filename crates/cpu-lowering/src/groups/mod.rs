@@ -1,6 +1,7 @@
 //! Lowers `nd_range` kernels. It splits a kernel at its barriers, decides which specializations to
 //! build and which regions to vectorise in each, and falls back to fibers if it cannot be split.
 
+mod flat;
 mod runner;
 
 use crate::analysis::is_reducible;
@@ -84,6 +85,12 @@ pub fn lower(
         Level::Avx512.lanes()
     };
     let rows = split::split(module, work, &[GROUP_BARRIER], widest)?;
+    let flat = if lockstep && may_widen && flat::is_wanted(launch, work) {
+        let work = flat::work_function(module, launch, work);
+        split::split(module, work, &[GROUP_BARRIER], widest)?
+    } else {
+        None
+    };
     let sub_groups = if lockstep {
         if partial_shuffles {
             shuffles::add_barriers(module, work)?;
@@ -105,6 +112,9 @@ pub fn lower(
         notes: Vec::new(),
     };
     let has_wide = may_widen && kernel.add_wide()?;
+    if let Some(flat) = &flat {
+        kernel.add_flat(flat)?;
+    }
     let mut plain_levels = Level::wanted(launch.entry(module));
     if opt_level < 2 || lockstep || has_wide {
         plain_levels = vec![Level::promised(launch.entry(module))];
@@ -155,10 +165,10 @@ struct Versions<'a> {
 
 impl Versions<'_> {
     fn add(&mut self, level: Level, split: &Split, schedule: Schedule) {
-        let vectors = if let Schedule::Rows(vectors) = schedule {
-            vectors
-        } else {
-            None
+        let vectors = match schedule {
+            Schedule::Rows(vectors) => vectors,
+            Schedule::Flat(vectors) => Some(vectors),
+            Schedule::SubGroups | Schedule::PartsOfSubGroups => None,
         };
         let mut version = Version::new(self.module, self.launch, level);
         runner::build(self.module, self.launch, &version, split, schedule);
@@ -271,6 +281,46 @@ impl Versions<'_> {
             }
         }
         Ok(!self.versions.is_empty())
+    }
+
+    /// Adds the version for groups of any shape. One level is enough, since it is seldom fast.
+    fn add_flat(&mut self, split: &Split) -> Result<()> {
+        let entry = self.launch.entry(self.module);
+        let (level, width) = (
+            Level::promised(entry).max(Level::Avx2),
+            self.launch.sub_group_size,
+        );
+        if !level.is_allowed(entry) {
+            return Ok(());
+        }
+        let source = |region| {
+            let source = copy_function(self.module, region);
+            flat::skip_absent_items(source);
+            widen::prepare(self.module, source).map(|()| source)
+        };
+        let sources = (split.regions.iter()).map(|region| {
+            (!region.runs_once)
+                .then(|| source(region.function))
+                .transpose()
+        });
+        let sources: Vec<_> = sources.collect::<Result<_>>()?;
+        let functions = &self.widen_regions(&sources, level, width, true)?;
+        if functions.iter().any(Option::is_some) {
+            self.add(
+                level,
+                split,
+                Schedule::Flat(Vectors {
+                    width,
+                    functions,
+                    whole: false,
+                }),
+            );
+            self.notes.push(format!(
+                "sub-groups that span rows vectorised for {}",
+                level.name()
+            ));
+        }
+        Ok(())
     }
 
     /// Copies a region for vectorising, and adds the facts that hold whenever a vectorised version

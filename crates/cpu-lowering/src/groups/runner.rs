@@ -25,6 +25,8 @@ pub struct Vectors<'a> {
 pub enum Schedule<'a> {
     /// Each region runs over the whole group, row by row.
     Rows(Option<Vectors<'a>>),
+    /// Each region runs over the whole group as one row, one sub-group in each vector (see `flat`).
+    Flat(Vectors<'a>),
     /// Regions also end at sub-group barriers. Each sub-group in turn runs up to the next
     /// work-group barrier.
     SubGroups,
@@ -96,7 +98,10 @@ pub fn build(
         };
         let done = b.new_block("group_done");
         match schedule {
-            Schedule::Rows(vectors) => runner.by_rows(vectors, done),
+            Schedule::Rows(vectors) => runner.by_regions(done, |index| {
+                runner.each(2, |z| runner.each(1, |y| runner.row(index, vectors, y, z)));
+            }),
+            Schedule::Flat(vectors) => runner.by_regions(done, |index| runner.flat(index, vectors)),
             Schedule::SubGroups => runner.by_sub_groups(false, done),
             Schedule::PartsOfSubGroups => runner.by_sub_groups(true, done),
         }
@@ -118,7 +123,8 @@ fn delinearise(b: &Builder, linear: Value, size: [Value; 3], dimensions: usize) 
 }
 
 impl Runner<'_> {
-    fn by_rows(&self, vectors: Option<Vectors>, done: Block) {
+    /// `run_all` builds the loops that run one region for the whole group.
+    fn by_regions(&self, done: Block, run_all: impl Fn(usize)) {
         let b = self.b;
         b.branch(self.labels[FIRST_REGION]);
         for (index, region) in self.split.regions.iter().enumerate() {
@@ -126,7 +132,7 @@ impl Runner<'_> {
             if region.runs_once {
                 self.run(region.function, [b.size(0); 3]);
             } else {
-                self.each(2, |z| self.each(1, |y| self.row(index, vectors, y, z)));
+                run_all(index);
             }
             self.leave(region, |next| {
                 if next == FIRST_REGION {
@@ -168,6 +174,20 @@ impl Runner<'_> {
                 keep_rolled(stretch(function, from, to, step))
             });
         }
+    }
+
+    fn flat(&self, index: usize, vectors: Vectors) {
+        let (b, group) = (self.b, &self.group);
+        let (function, step) = match vectors.functions[index] {
+            Some(wide) => (wide, vectors.width.into()),
+            None => (self.split.regions[index].function, 1),
+        };
+        keep_rolled(b.repeat(b.size(0), product(b, group.size), step, |linear| {
+            self.clear(STOP_FLAG);
+            // The linear id comes out right, and these regions read no other.
+            self.run(function, [linear, b.size(0), b.size(0)]);
+            Some(self.is_set(STOP_FLAG))
+        }));
     }
 
     fn each(&self, dimension: usize, body: impl FnOnce(Value)) {
