@@ -62,6 +62,9 @@ impl Device {
             sub_groups_seem_full: self.driver == Driver::Rusticl,
             unrolls_copies: self.driver == Driver::Rusticl,
             needs_opencl_c: self.driver == Driver::Pocl,
+            assumes_fast_math: self.driver == Driver::Rusticl,
+            splits_mad: self.driver == Driver::Pocl,
+            needs_twins: self.driver == Driver::Pocl,
         }
     }
 

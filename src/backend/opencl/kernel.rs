@@ -6,7 +6,7 @@ use super::program::Program;
 use crate::backend::shared::arguments::{self, Argument};
 use crate::backend::shared::handle::Owned;
 use crate::backend::shared::symbols::KernelSymbol;
-use crate::backend::shared::{text, tiles};
+use crate::backend::shared::{spirv, text, tiles};
 use crate::backend::{self, Entry, Grid, KernelInfo, Launch, Parameter};
 use crate::base::abi::Shape;
 use crate::base::error::{Error, Result, c_string};
@@ -21,6 +21,8 @@ use std::sync::{Arc, OnceLock};
 pub struct Kernel {
     /// A `cl_kernel` holds its arguments, so each thread that is launching takes one for itself.
     spare: Mutex<Vec<Owned>>,
+    /// The same for the kernel's twin, if the program [has twins](Program::has_twins).
+    spare_twins: Mutex<Vec<Owned>>,
     /// The instance that the application is given. No launch changes its arguments.
     lent: OnceLock<Result<Owned>>,
     program: Arc<Program>,
@@ -111,7 +113,7 @@ fn sub_group_number(
 impl Kernel {
     pub fn new(program: Arc<Program>, entry: &Entry) -> Result<Self> {
         let (_, entry) = program.symbols.resolve(entry)?;
-        let handle = instance(&program, &entry)?;
+        let handle = instance(&program, &entry.symbol)?;
         let (kernel, device) = (handle.get(), program.device.id.0);
         let ask = |name| {
             let run = || get_kernel_work_group_data(kernel, device, name);
@@ -142,6 +144,7 @@ impl Kernel {
         };
         Ok(Self {
             spare: Mutex::new(vec![handle]),
+            spare_twins: Mutex::default(),
             lent: OnceLock::new(),
             program,
             entry,
@@ -155,15 +158,22 @@ impl Kernel {
         }
         let lent = self
             .lent
-            .get_or_init(|| instance(&self.program, &self.entry));
+            .get_or_init(|| instance(&self.program, &self.entry.symbol));
         lent.as_ref().map(Owned::get).map_err(Error::clone)
     }
 
     /// Sets the arguments for each piece of the launch, and calls `enqueue` with it.
     pub fn launch(&self, launch: &Launch, enqueue: impl Fn(&Piece) -> Result<()>) -> Result<()> {
-        let spare = self.spare.lock().pop();
-        let handle = spare.map_or_else(|| instance(&self.program, &self.entry), Ok)?;
-        let (kernel, grid) = (handle.get(), &launch.grid);
+        let grid = &launch.grid;
+        let (local, unit) = self.group_size(grid);
+        let (spares, prefix) = match local {
+            Some([1, ..]) if self.program.has_twins => (&self.spare_twins, spirv::TWIN_PREFIX),
+            _ => (&self.spare, ""),
+        };
+        let spare = spares.lock().pop();
+        let make = || instance(&self.program, &format!("{prefix}{}", self.entry.symbol));
+        let handle = spare.map_or_else(make, Ok)?;
+        let kernel = handle.get();
         // The lock is held to the end, so that no allocation is freed between being declared and
         // enqueued.
         let memory = &self.program.memory;
@@ -180,7 +190,6 @@ impl Kernel {
             let starts: Vec<usize> = blocks.keys().copied().collect();
             declare(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, &starts[..])?;
         }
-        let (local, unit) = self.group_size(grid);
         let most = match self.entry.takes_bounds && grid.shape == Shape::Range {
             true => unit.map(|size| MAX_ITEMS / size),
             false => [usize::MAX; 3],
@@ -202,7 +211,7 @@ impl Kernel {
                 local,
             })
         });
-        self.spare.lock().push(handle);
+        spares.lock().push(handle);
         outcome
     }
 
@@ -249,10 +258,10 @@ impl Kernel {
 }
 
 /// A new `cl_kernel`. Drivers cannot see the pointers inside a function object, so it may reach all USM.
-fn instance(program: &Program, entry: &Entry) -> Result<Owned> {
+fn instance(program: &Program, symbol: &str) -> Result<Owned> {
     let kernel = match &program.template {
         Some(template) => create!(clCloneKernel(template.lock().get()), clReleaseKernel),
-        None => create(&program.handle, &entry.symbol),
+        None => create(&program.handle, symbol),
     }?;
     if program.memory.usm.is_some() {
         // Host and shared memory are optional, and declaring a kind that is absent is an error.

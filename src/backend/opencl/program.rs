@@ -35,6 +35,8 @@ pub struct Program {
     log: String,
     /// The sub-group sizes that kernels require, if the driver cannot tell them.
     pub sub_group_sizes: HashMap<String, u32>,
+    /// Each kernel has a twin, for work-groups whose fastest dimension is 1.
+    pub has_twins: bool,
     /// Its code has addresses of this process in it, so its binary is of no use later.
     holds_addresses: bool,
     /// This is set if the program was made from the application's objects.
@@ -48,6 +50,7 @@ pub struct Build<'a> {
     options: CString,
     log: String,
     sub_group_sizes: HashMap<String, u32>,
+    has_twins: bool,
     holds_addresses: bool,
 }
 
@@ -81,6 +84,7 @@ impl<'a> Build<'a> {
             options: CString::default(),
             log: String::new(),
             sub_group_sizes: HashMap::new(),
+            has_twins: false,
             holds_addresses: false,
         }
     }
@@ -95,6 +99,7 @@ impl<'a> Build<'a> {
             symbols,
             log: self.log,
             sub_group_sizes: self.sub_group_sizes,
+            has_twins: self.has_twins,
             holds_addresses: self.holds_addresses,
             _owner: owner.cloned(),
         }
@@ -105,7 +110,9 @@ impl<'a> Build<'a> {
         if self.device.driver == Driver::Pocl {
             self.sub_group_sizes = spirv::required_sub_group_sizes(bytes);
         }
-        let mut module = spirv::adapt(bytes, self.device.features())?;
+        let features = self.device.features();
+        self.has_twins = features.needs_twins;
+        let mut module = spirv::adapt(bytes, features)?;
         if self.device.lacks_program_variables()
             && let Some(moved) = self.context.move_variables(self.device, &module)?
         {
@@ -252,7 +259,9 @@ fn data(program: &Owned, name: cl_program_info) -> Result<Vec<u8>> {
 
 fn kernel_names(program: &Owned) -> Result<Vec<String>> {
     let names = text(&data(program, CL_PROGRAM_KERNEL_NAMES)?);
-    Ok(names.split_terminator(';').map(str::to_owned).collect())
+    let names = names.split_terminator(';');
+    let own = names.filter(|name| !name.starts_with(spirv::TWIN_PREFIX));
+    Ok(own.map(str::to_owned).collect())
 }
 
 impl backend::Program for Program {

@@ -80,6 +80,16 @@ impl Instruction {
         self.operands.extend(listed.into_iter().filter(keep));
     }
 
+    /// For `OpEntryPoint`: one with the same variables, for another function.
+    pub fn entry_point_for(&self, function: u32, name: &str) -> Self {
+        let mut name = name.as_bytes().to_vec();
+        name.resize(name.len() / 4 * 4 + 4, 0);
+        let mut operands = vec![self.operands[0], function];
+        operands.extend(name.as_chunks().0.iter().copied().map(u32::from_le_bytes));
+        operands.extend(&self.operands[self.interface_start()..]);
+        Self::new(Op::EntryPoint, &operands)
+    }
+
     /// For `OpEntryPoint`: where its variables start, after the model, the function and the name.
     fn interface_start(&self) -> usize {
         let name = self.operands.iter().skip(2);
@@ -134,6 +144,10 @@ impl Editor {
             words.extend(operands);
         }
         words.into_iter().flat_map(u32::to_ne_bytes).collect()
+    }
+
+    pub fn each_function(&self) -> impl Iterator<Item = &[Instruction]> {
+        (self.functions).split_inclusive(|each| each.op() == Op::FunctionEnd)
     }
 
     pub fn new_id(&mut self) -> u32 {

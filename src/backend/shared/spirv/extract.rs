@@ -15,7 +15,9 @@ pub fn extract(bytes: &[u8], kernels: &[&str]) -> Option<Vec<u8>> {
     let is_used =
         |instruction: &Instruction| instruction.result().is_none_or(|id| used.contains(&id));
     module.globals.retain(is_used);
-    let functions = functions(&module).filter(|function| is_used(&function[0]));
+    let functions = module
+        .each_function()
+        .filter(|function| is_used(&function[0]));
     module.functions = functions.flatten().cloned().collect();
 
     let all = module.globals.iter().chain(&module.functions);
@@ -28,10 +30,6 @@ pub fn extract(bytes: &[u8], kernels: &[&str]) -> Option<Vec<u8>> {
     });
     remove_unused_capabilities(&mut module);
     Some(module.into_bytes())
-}
-
-fn functions(module: &Editor) -> impl Iterator<Item = &[Instruction]> {
-    (module.functions).split_inclusive(|each| each.op() == Op::FunctionEnd)
 }
 
 /// The id that an instruction only describes, and so does not keep alive.
@@ -48,7 +46,7 @@ fn subject(instruction: &Instruction) -> Option<u32> {
 fn used_ids(module: &Editor) -> HashSet<u32> {
     let globals = module.globals.iter().map(std::slice::from_ref);
     let (mut definitions, mut pending) = (HashMap::new(), Vec::new());
-    for definition in globals.chain(functions(module)) {
+    for definition in globals.chain(module.each_function()) {
         let first = &definition[0];
         match first.result() {
             Some(id) => drop(definitions.insert(id, definition)),

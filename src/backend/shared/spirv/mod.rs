@@ -1,9 +1,12 @@
 //! Reads SPIR-V modules, and changes them to suit a driver.
 
+mod arithmetic;
+mod barrier_paths;
 mod collectives;
 mod copies;
 mod editor;
 mod extract;
+mod fallback_method;
 mod float_atomics;
 mod generic;
 mod layout;
@@ -14,6 +17,7 @@ mod symbols;
 mod variables;
 
 pub use extract::extract;
+pub use fallback_method::TWIN_PREFIX;
 pub use float_atomics::FloatAtomics;
 pub use needs::Needs;
 pub use sub_group_size::required_sub_group_sizes;
@@ -41,6 +45,13 @@ pub struct Features {
     pub unrolls_copies: bool,
     /// All work-groups share the local variables of a module that says it came from OpenCL C++.
     pub needs_opencl_c: bool,
+    /// The driver takes liberties with an operation that has no fast-math mode.
+    pub assumes_fast_math: bool,
+    /// The driver never fuses `mad`, though its `fma` is faster.
+    pub splits_mad: bool,
+    /// The driver runs some code twice in a work-group whose fastest dimension is 1, so each kernel
+    /// needs a twin for those. Its name starts with [`TWIN_PREFIX`].
+    pub needs_twins: bool,
 }
 
 impl Features {
@@ -55,6 +66,9 @@ impl Features {
             (self.sub_groups_seem_full).then_some("sizes of short sub-groups"),
             (self.unrolls_copies).then_some("long copies as loops"),
             (self.needs_opencl_c).then_some("OpenCL C as the source language"),
+            (self.assumes_fast_math).then_some("explicit fast-math modes"),
+            (self.splits_mad).then_some("fma for mad"),
+            (self.needs_twins).then_some("twins for groups of one"),
         ];
         changes.into_iter().flatten().collect()
     }
@@ -83,6 +97,15 @@ pub fn adapt(bytes: &[u8], features: Features) -> Result<Vec<u8>> {
         name_opencl_c(&mut module);
     }
     float_atomics::replace(&mut module, features.float_atomics);
+    if features.assumes_fast_math {
+        arithmetic::deny_fast_math(&mut module);
+    }
+    if features.splits_mad {
+        arithmetic::fuse(&mut module);
+    }
+    if features.needs_twins {
+        fallback_method::add_twins(&mut module);
+    }
     Ok(module.into_bytes())
 }
 
