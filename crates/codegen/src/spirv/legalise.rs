@@ -25,6 +25,7 @@ pub fn legalise(module: &Module) -> Result<()> {
         aggregates::legalise(module, function)?;
         vectors::legalise(module, function)?;
         intrinsics::legalise(module, function)?;
+        workarounds::leave_fusing_open(module, function)?;
         addresses::legalise(module, function)?;
         integers::legalise(module, function)?;
         booleans::legalise(module, function)?;

@@ -17,6 +17,7 @@ pub mod local_base;
 pub mod lone_items;
 pub mod printf;
 pub mod queries;
+pub mod speculation;
 pub mod subset;
 pub mod tables;
 pub mod vectors;
@@ -102,6 +103,7 @@ impl Gpu for Spirv {
         let machine = TargetMachine::new(&module.triple(), "", "", LEVEL)?;
         inline_calls(module);
         assertions::keep_apart(module);
+        speculation::distrust_references(module);
         gpu::simplify(module, &machine)?;
         local_memory::lower_static(module)?;
         local_base::lower(program);
@@ -112,7 +114,10 @@ impl Gpu for Spirv {
             "opencl.enable.FP_CONTRACT",
             module.context().metadata_node(&[]),
         );
-        module.run_passes(&gpu::pipeline(LEVEL), Some(&machine))?;
+        speculation::with_local_variables_hidden(module, || {
+            module.run_passes(&gpu::pipeline(LEVEL), Some(&machine))
+        })?;
+        speculation::pin_local_loads(module);
         assertions::lower(program)?;
         gpu::cycles::remove(&program.module, SPIR_KERNEL);
         legalise::legalise(&program.module)

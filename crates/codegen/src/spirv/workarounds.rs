@@ -1,10 +1,11 @@
 //! Works around bugs of LLVM's SPIR-V generator and of the devices' drivers, in code that is legal.
 
-use crate::generator::SPIR_KERNEL;
+use super::subset;
+use crate::generator::{SPIR_FUNCTION, SPIR_KERNEL};
 use crate::gpu::rewrite;
 use crate::graph::Graph;
 use anyhow::Result;
-use oxsycl_ir::{Builder, Module, Opcode, Place, Value};
+use oxsycl_ir::{Builder, Module, Opcode, Place, TypeKind, Value};
 use std::collections::HashSet;
 use std::iter::successors;
 
@@ -53,6 +54,29 @@ fn may_be_widened(value: Value) -> bool {
         }
     }
     false
+}
+
+/// Writes a multiplication and addition that may be fused as OpenCL's `mad`. The generator would
+/// write `fma`, which must be fused, and which Mesa's CPU device computes in software.
+pub fn leave_fusing_open(module: &Module, function: Value) -> Result<()> {
+    rewrite::each(module, function, |call| {
+        (subset::intrinsic_of(call)? == "fmuladd").then_some(())?;
+        let ty = call.ty();
+        let letters = |kind| match kind {
+            TypeKind::Half => "Dh",
+            TypeKind::Float => "f",
+            _ => "d",
+        };
+        let parameters = match ty.kind() {
+            TypeKind::Vector(length) => format!("Dv{length}_{}S_S_", letters(ty.element().kind())),
+            kind => letters(kind).repeat(3),
+        };
+        let (b, mad) = (
+            Builder::before(call),
+            format!("_Z15__spirv_ocl_mad{parameters}"),
+        );
+        Some(b.call_named(module, &mad, SPIR_FUNCTION, ty, &call.arguments()))
+    })
 }
 
 /// Writes the zero extension of a truncated integer as a mask, if the result is still narrower than

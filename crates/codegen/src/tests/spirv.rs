@@ -1,6 +1,6 @@
 use super::{check_program, note_kernels};
 use crate::gpu::{Gpu, wrapper};
-use crate::spirv::{Spirv, divergence, legalise, local_base, lone_items, printf};
+use crate::spirv::{Spirv, divergence, legalise, local_base, lone_items, printf, speculation};
 use oxsycl_ir_check::check;
 
 #[test]
@@ -61,6 +61,25 @@ fn groups_of_one_are_not_vectorised() {
         lone_items::plan(program);
         lone_items::keep_scalar(&program.module);
         Ok(String::new())
+    });
+}
+
+#[test]
+fn loads_of_shared_memory_stay_behind_their_tests() {
+    check("spirv/speculation", |module| {
+        speculation::distrust_references(module);
+        speculation::with_local_variables_hidden(module, || {
+            module.run_passes("simplifycfg", None)
+        })?;
+        speculation::pin_local_loads(module);
+        Ok(String::new())
+    });
+}
+
+#[test]
+fn a_product_that_may_be_fused_is_a_mad() {
+    check("spirv/mad", |module| {
+        legalise::legalise(module).map(|()| String::new())
     });
 }
 
