@@ -166,8 +166,10 @@ impl Device {
         let atomic64 = self.has_extension("cl_khr_int64_base_atomics")
             && self.has_extension("cl_khr_int64_extended_atomics");
         let has = |name| self.number(name) != 0;
+        // PoCL lists both extensions, but they work only if the whole work-group takes part.
         let splits_sub_groups = self.has_extension("cl_khr_subgroup_ballot")
-            && self.has_extension("cl_khr_subgroup_shuffle");
+            && self.has_extension("cl_khr_subgroup_shuffle")
+            && self.driver != Driver::Pocl;
         let aspects = [
             (true, self.kind().1),
             (self.has_extension("cl_khr_fp16"), Aspect::Fp16),
