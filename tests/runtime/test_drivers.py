@@ -170,6 +170,44 @@ def test_a_driver_gets_only_the_float_atomics_that_it_has(toolkit, strict_opencl
     assert found == {"OpAtomicFAddEXT %float", "AtomicFloat32AddEXT", "SPV_EXT_shader_atomic_float_add"}
 
 
+@pytest.fixture(scope="module")
+def driver_faults(toolkit, tmp_path_factory):
+    source = ROOT / "tests/runtime/drivers/driver_faults.cpp"
+    flags = ["-fsycl-targets=spir64", f"-I{ROOT / 'tests/support'}"]
+    output = tmp_path_factory.mktemp("faults") / "faults"
+    return toolkit.build("oxsycl-c++", [source], output, flags, ["opencl"])
+
+
+def test_pocl_gets_twins_decoys_and_fma(toolkit, strict_opencl, driver_faults, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    env = {"OPENCL_DYLIB_PATH": str(strict_opencl[0]), "STRICT_OPENCL": "pocl", "SYCL_CACHE_PERSISTENT": "0"}
+    done = toolkit.run_on("opencl", driver_faults, env=env)
+    twins = ["twin" in name for name in re.findall(r"launch (\w+)", done.stderr)]
+    assert done.stdout == "ok\n" and twins == [True, False, True, *[False] * 5, True]
+    run("spirv-val", "module.spv")
+    text = run("spirv-dis", "module.spv").stdout
+    assert " fma " in text and " mad " not in text
+    kernels = re.findall(r"(%kernel\w+) = OpFunction (.*?)OpFunctionEnd", text, re.DOTALL)
+    with_decoy = [name for name, code in kernels if "OpControlBarrier" in code]
+    assert len(kernels) == 7 and len(with_decoy) == 2
+    assert all(any(part in name for name in with_decoy) for part in ("barriers_0_1_2_3", "loops"))
+    for variant, splits in (("usm", True), ("pocl", False)):
+        chosen = {**env, "STRICT_OPENCL": variant, "ONEAPI_DEVICE_SELECTOR": "opencl:*"}
+        listing = run(toolkit.prefix / "bin/oxsycl-ls", "--verbose", env=chosen)
+        assert ("ext_oneapi_fragment" in listing.stdout) == splits
+
+
+def test_rusticl_is_denied_fast_math(toolkit, strict_opencl, driver_faults, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    env = {"OPENCL_DYLIB_PATH": str(strict_opencl[0]), "STRICT_OPENCL": "rusticl", "SYCL_CACHE_PERSISTENT": "0"}
+    assert toolkit.run_on("opencl", driver_faults, env=env).stdout == "ok\n"
+    run("spirv-val", "module.spv")
+    text = run("spirv-dis", "module.spv").stdout
+    operations = set(re.findall(r"(%\w+) = OpF(?:Add|Sub|Mul|Div) ", text))
+    assert operations and operations == set(re.findall(r"(%\w+) FPFastMathMode None", text))
+    assert " mad " in text
+
+
 def test_large_functors_and_assertions_need_no_host_usm(toolkit, strict_opencl, write, tmp_path):
     source = write(
         "coarse.cpp",

@@ -11,6 +11,7 @@
 //   adding     its only floating-point atomic is addition of floats, and it saves each module too
 //   rusticl    it has that name, and no program-scope variables, generic address space or atomics
 //              among devices; it saves each module too
+//   pocl       it has that driver's name, saves each module too, and prints each launch's kernel
 //   scalar     it has no sub-groups and no collective functions
 #include "strict_opencl.h"
 
@@ -85,6 +86,8 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t 
                          size_t *size) {
   if (name == CL_PLATFORM_NAME && is("rusticl"))
     return answer("rusticl", sizeof "rusticl", room, out, size);
+  static const char pocl[] = "Portable Computing Language";
+  if (name == CL_PLATFORM_NAME && is("pocl")) return answer(pocl, sizeof pocl, room, out, size);
   return REAL(clGetPlatformInfo)(platform, name, room, out, size);
 }
 
@@ -117,7 +120,7 @@ cl_program clCreateProgramWithIL(cl_context context, const void *il, size_t size
     require(!has_work_group_collective(il, size / 4), "the device has no work-group collectives");
   if (is("rusticl"))
     require(!has_program_variable(il, size / 4), "the device has no program-scope variables");
-  if (is("narrow") || is("adding") || is("rusticl")) {
+  if (is("narrow") || is("adding") || is("rusticl") || is("pocl")) {
     FILE *copy = fopen("module.spv", "wb");
     require(copy != NULL, "cannot create module.spv");
     const bool written = fwrite(il, size, 1, copy) == 1;
@@ -207,6 +210,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   require(!declared_is_freed, "the kernel still declares an allocation that was freed");
   require(queue != unordered || after_barrier, "nothing orders the kernel after earlier work");
   after_barrier = false;
+  if (is("pocl")) {
+    char name[256] = "";
+    REAL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    fprintf(stderr, "launch %s\n", name);
+  }
   const cl_int status = REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global,
                                                      local, count, waits, event);
   static unsigned launches;

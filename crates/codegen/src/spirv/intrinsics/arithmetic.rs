@@ -1,6 +1,6 @@
 //! Expands the intrinsics that compare integers of any width, or that detect or avoid overflow.
 
-use crate::gpu::rewrite::{bits, by, is_negative, negate_if, pair, resize};
+use crate::gpu::rewrite::{bits, is_negative, limits, negate_if, pair, resize};
 use oxsycl_ir::{Builder, Opcode, Predicate, Type, Value};
 
 pub fn expand(b: &Builder, name: &str, arguments: &[Value], ty: Type) -> Option<Value> {
@@ -44,16 +44,6 @@ pub fn expand(b: &Builder, name: &str, arguments: &[Value], ty: Type) -> Option<
             b.select(overflows, limit, result)
         }
     })
-}
-
-/// The least and the greatest value of an integer type.
-pub fn limits(b: &Builder, ty: Type, signed: bool) -> [Value; 2] {
-    let ones = ty.const_int(-1);
-    if !signed {
-        return [ty.zero(), ones];
-    }
-    let least = by(b, Opcode::Shl, ones, bits(ones) - 1);
-    [least, b.not(least)]
 }
 
 /// The wrapped result of an operation, and whether it differs from the exact one.

@@ -1,8 +1,8 @@
 //! Expands the floating-point intrinsics that LLVM's SPIR-V generator lacks or gets wrong.
 
-use super::arithmetic;
 use crate::generator::SPIR_FUNCTION;
 use crate::gpu::rewrite::pair;
+use crate::gpu::wide::saturate;
 use oxsycl_ir::{Builder, FloatPredicate, Module, Opcode, Type, TypeKind, Value};
 
 pub fn expand(
@@ -50,31 +50,6 @@ fn opencl(module: &Module, b: &Builder, name: &str, others: &str, arguments: &[V
     };
     let symbol = format!("_Z{}{name}{first}{others}", name.len());
     b.call_named(module, &symbol, SPIR_FUNCTION, ty, arguments)
-}
-
-fn saturate(b: &Builder, x: Value, ty: Type, signed: bool) -> Option<Value> {
-    let [least, most] = arithmetic::limits(b, ty, signed);
-    let above = 2f64.powi(ty.int_bits()? as i32 - i32::from(signed));
-    let (opcode, below) = if signed {
-        (Opcode::FpToSi, -above)
-    } else {
-        (Opcode::FpToUi, 0.0)
-    };
-    let cases = [
-        (FloatPredicate::AtLeast, above, most),
-        (FloatPredicate::AtMost, below, least),
-        (FloatPredicate::Unordered, 0.0, ty.zero()),
-    ];
-    Some(cases.into_iter().fold(
-        b.cast(opcode, x, ty),
-        |otherwise, (predicate, bound, result)| {
-            b.select(
-                b.compare_floats(predicate, x, x.ty().const_float(bound)),
-                result,
-                otherwise,
-            )
-        },
-    ))
 }
 
 /// Unlike OpenCL's `fmin` and `fmax`, these put -0 below +0, and those without `num` in their name
