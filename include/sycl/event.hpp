@@ -92,6 +92,17 @@ public:
   template <class Allocator>
   event_list(const std::vector<event, Allocator> &list) : event_list(list.data(), list.size()) {}
 
+  // Whatever converts to those, such as a future of oneDPL's. `kept` lives until the end of the
+  // caller's expression.
+  template <class T,
+            when<std::is_convertible_v<T, event> && !std::is_base_of_v<event, std::decay_t<T>>> = 0>
+  event_list(T &&one, event &&kept = event()) : event_list(kept = std::forward<T>(one)) {}
+  template <class T, class List = std::vector<late<event, std::decay_t<T>>>,
+            when<!std::is_convertible_v<T, event> && std::is_convertible_v<T, List> &&
+                 !std::is_base_of_v<List, std::decay_t<T>> &&
+                 !std::is_same_v<std::decay_t<T>, std::initializer_list<event>>> = 0>
+  event_list(T &&list, List &&kept = List()) : event_list(kept = List(std::forward<T>(list))) {}
+
   const event *begin() const { return first_; }
   const event *end() const { return first_ + size_; }
 

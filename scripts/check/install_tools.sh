@@ -7,7 +7,8 @@ tools=$PWD/build/tools
 cbindgen_version=0.29.4
 packages=(
   clang-22 llvm-22 llvm-22-dev llvm-22-tools lld-22 clang-format-22 clang-tidy-22 libclang-rt-22-dev
-  libc++-22-dev libc++abi-22-dev spirv-tools cmake ninja-build pkg-config ccache valgrind
+  libc++-22-dev libc++abi-22-dev libomp-22-dev
+  spirv-tools cmake ninja-build pkg-config ccache valgrind
   ocl-icd-libopencl1 opencl-headers libze1 libze-dev python3-venv dpkg-dev
   libopenmpi-dev openmpi-bin abigail-tools xz-utils
 )

@@ -148,3 +148,28 @@ def test_an_external_function_may_have_operators_in_its_type(build, write):
     write("other.cpp", f"#include <sycl/detail/config.hpp>\n{declaration} {{ return {{x}}; }}")
     text = f"{declaration};\nvoid start(int *p) {{ launch([=] {{ *p = four(*p).v[0]; }}); }} int main() {{}}"
     assert build(text, "other.cpp", ALL_TARGETS).stderr == ""
+
+
+def test_openmp_threads_launch_kernels(toolkit, write, tmp_path):
+    source = write("openmp.cpp", """
+        #include <omp.h>
+        #include <sycl/sycl.hpp>
+        int main() {
+          sycl::queue q;
+          int *sums = sycl::malloc_shared<int>(40, q), threads = 0;
+          #pragma omp parallel for num_threads(2) reduction(max : threads)
+          for (int i = 0; i < 40; ++i) {
+            threads = omp_get_num_threads();
+            q.single_task([=] {
+              int sum = 0;
+              #pragma omp simd reduction(+ : sum)
+              for (int k = 0; k <= i; ++k) sum += k * k;
+              sums[i] = sum;
+            }).wait();
+          }
+          std::printf("%d %d %d\\n", sums[39], threads, omp_is_initial_device());
+        }
+    """)
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "openmp", ["-fopenmp", "-Wall", "-Werror"], ["cuda"])
+    for backend in toolkit.backends():
+        assert toolkit.run_on(backend, program).stdout == "20540 2 1\n"

@@ -56,7 +56,7 @@ pub fn language_flags(options: &Options) -> Vec<String> {
         .filter(|words| !is_host_only(&words[0]) && !is_c_standard(&words[0]));
     // Kernels get no OpenMP, but its macro is defined so that every pass sees the same source.
     let openmp = (options.has("-fopenmp") || options.value("-fopenmp=").is_some())
-        .then(|| "-D_OPENMP=202011".to_owned());
+        .then(|| "--include=sycl/detail/openmp.hpp".to_owned());
     groups.flatten().cloned().chain(openmp).collect()
 }
 

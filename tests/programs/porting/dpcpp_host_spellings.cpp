@@ -89,6 +89,35 @@ void queues_take_hints() {
   CHECK(q.is_in_order() && to == 7 && !q.has_property<discard_events>());
 }
 
+template <class Events> struct future {
+  Events events;
+  operator Events() const { return events; }
+};
+
+void what_converts_to_events_is_a_dependency() {
+  sycl::queue q;
+  std::mutex gate;
+  int first = 0, copies[3] = {};
+  gate.lock();
+  const future<sycl::event> one{q.submit([&](sycl::handler &h) {
+    h.host_task([&] {
+      const std::scoped_lock open(gate);
+      first = 7;
+    });
+  })};
+  const future<std::vector<sycl::event>> many{{sycl::event(), one}};
+  q.memcpy(copies, &first, sizeof first, one);
+  q.memcpy(copies + 1, &first, sizeof first, many);
+  q.submit([&](sycl::handler &h) {
+    h.depends_on(one);
+    h.memcpy(copies + 2, &first, sizeof first);
+  });
+  CHECK(copies[0] == 0 && copies[1] == 0 && copies[2] == 0);
+  gate.unlock();
+  q.wait();
+  CHECK(copies[0] == 7 && copies[1] == 7 && copies[2] == 7);
+}
+
 namespace own {
 /// It adds one, which shows that the call below chose it.
 template <class To, class From> To bit_cast(const From &from) {
@@ -104,6 +133,7 @@ int main() {
   absent_hardware_answers_no(q.get_device());
   nodes_take_a_property_list(q);
   queues_take_hints();
+  what_converts_to_events_is_a_dependency();
   CHECK(own::next_bits(1.0F) == 0x3c01);
   std::cout << "ok\n";
 }
