@@ -29,6 +29,7 @@ mod groups;
 mod independence;
 mod launch;
 mod prepare;
+mod products;
 mod range;
 mod sanitizer;
 mod scratch;
@@ -126,5 +127,6 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
         0 => module.run_passes("always-inline,globaldce", Some(&machine)),
         _ => module.run_vectorising_passes(&format!("globaldce,default<O{level}>"), &machine),
     }?;
+    products::hide_shift_distances(module);
     sanitizer::instrument(module, &machine)
 }

@@ -59,6 +59,14 @@ fn only_functors_that_may_be_written_are_copied() {
 }
 
 #[test]
+fn shifts_of_wide_products_hide_their_distance() {
+    check("products", |module| {
+        crate::products::hide_shift_distances(module);
+        Ok(String::new())
+    });
+}
+
+#[test]
 fn barriers_may_change_restrict_memory() {
     check("restrict", |module| {
         crate::make_barriers_affect_restrict(module)?;
