@@ -32,7 +32,9 @@ int main() {
   // Level Zero and CUDA have at most 65,535 groups along the first of two dimensions.
   CHECK(launch(q, sycl::range<2>(65536, 2)) > 2);
   CHECK(launch(q, plenty, syclex::work_group_size<2>) == 2);
-  CHECK(launch(q, plenty, syclex::max_linear_work_group_size<100>) == 64);
+  // Sizes above 64 divide the range only for some numbers of compute units.
+  const std::size_t bounded = launch(q, plenty, syclex::max_linear_work_group_size<100>);
+  CHECK(bounded >= 64 && bounded <= 100);
 
   const test::device_array<int> sum(q, 1);
   q.parallel_for(sycl::nd_range<2>({30, 100}, syclex::auto_range<2>()),
