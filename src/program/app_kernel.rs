@@ -84,6 +84,11 @@ impl AppKernel {
             if *name == kernel.name && (kernel.unit.is_none() || kernel.unit == *unit))
     }
 
+    pub fn is_in(&self, image: &Image) -> bool {
+        matches!(&self.description.code, Code::Image { name, unit }
+            if image.position(name, unit.as_deref()).is_some())
+    }
+
     #[inline]
     pub fn built_for(&self, context: &Context, device: &Arc<Device>) -> Result<Arc<BuiltKernel>> {
         let key = (context.serial, Arc::as_ptr(device).addr());

@@ -1,6 +1,8 @@
 //! A program that a backend has built for one device. Builds go through the cache on disk.
 
 use super::cache::{DiskCache, Key};
+use super::image::Image;
+use super::module_images::ModuleImages;
 use crate::backend::{self, Code, Format};
 use crate::base::abi::{DeviceInfo, PlatformInfo};
 use crate::base::error::Result;
@@ -75,6 +77,35 @@ impl BuiltProgram {
         };
         let what = format_args!("{origin}, {:?}", code.format);
         Ok(Self::new(context, device, program, log, what))
+    }
+
+    /// Loads the machine code that one of the module's images has for the device. If there is none,
+    /// or the driver refuses it, the image must be built.
+    pub(super) fn load(
+        context: &Context,
+        device: &Arc<Device>,
+        module_images: &ModuleImages,
+        image: &Image,
+    ) -> Option<Arc<Self>> {
+        let position = image.machine_code_for(device)?;
+        let architecture = &image.table.machine_code[position].architecture;
+        let what = format_args!("the application's machine code for {architecture}");
+        let _span = timeline::span("build", || what.to_string());
+        let loaded = module_images
+            .machine_code(image, position)
+            .and_then(|bytes| {
+                context
+                    .backend
+                    .load(&*device.backend, &image.code(), &bytes)
+            });
+        let program = loaded.inspect_err(|cause| trace!(Program, "cannot use {what}: {cause}"));
+        Some(Self::new(
+            context,
+            device,
+            program.ok()?,
+            String::new(),
+            what,
+        ))
     }
 
     pub fn of_native(

@@ -101,6 +101,7 @@ pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Resu
     let request = Request {
         version: VERSION,
         target: loadable_target(device).unwrap_or_default(),
+        architecture: device.backend.architectures().into_iter().next(),
         source: String::from_utf8_lossy(&source.bytes).into_owned(),
         includes: source.includes.clone(),
         options: options.options.clone(),
@@ -166,7 +167,12 @@ fn still_valid(contents: &[u8]) -> Option<Compiled> {
 
 fn decode(output: &[u8]) -> Option<Compiled> {
     let (reply, images) = Reply::decode(output)?;
-    let images = Image::decode_all(images, &[], |code| Cow::Owned(code.to_vec()));
+    let images = Image::decode_all(
+        images,
+        &[],
+        |code| Cow::Owned(code.to_vec()),
+        |_| Vec::new(),
+    );
     Some((reply, images.ok()?))
 }
 

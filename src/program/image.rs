@@ -14,6 +14,9 @@ pub struct Image {
     pub format: Format,
     pub table: Table,
     code: Cow<'static, [u8]>,
+    /// The bytes of each of the table's pieces of machine code. They stay in their module, and
+    /// despite their type may be read only through `ModuleImages::machine_code`.
+    pub(super) machine_code: Vec<&'static [u8]>,
     symbols: Vec<(String, usize)>,
     /// The positions in `table.kernels` for each name. There can be several, because translation
     /// units may each have a kernel of that name with internal linkage.
@@ -49,10 +52,12 @@ pub fn loadable_target(device: &Device) -> Option<Target> {
 
 impl Image {
     /// Reads images that lie back to back. `addresses` are those of their host symbols, in order.
+    /// `lend` gives the machine code, unless that does not stay in memory.
     pub fn decode_all<'a>(
         mut bytes: &'a [u8],
         mut addresses: &[usize],
         keep: impl Fn(&'a [u8]) -> Cow<'static, [u8]>,
+        lend: impl Fn(Vec<&'a [u8]>) -> Vec<&'static [u8]>,
     ) -> Result<Vec<Arc<Self>>, DecodeError> {
         let mut images = Vec::new();
         while !bytes.is_empty() {
@@ -63,7 +68,8 @@ impl Image {
                 .ok_or_else(|| {
                     DecodeError::Table("it names more host symbols than were registered".into())
                 })?;
-            images.push(Self::new(image.table, keep(image.code), own));
+            let (code, machine_code) = (keep(image.code), lend(image.machine_code));
+            images.push(Self::new(image.table, code, machine_code, own));
         }
         Ok(images)
     }
@@ -85,10 +91,16 @@ impl Image {
             symbols: vec![name.to_owned()],
             ..Table::default()
         };
-        Self::new(table, Cow::Borrowed(&[]), &[address])
+        Self::new(table, Cow::Borrowed(&[]), Vec::new(), &[address])
     }
 
-    fn new(mut table: Table, code: Cow<'static, [u8]>, addresses: &[usize]) -> Arc<Self> {
+    fn new(
+        mut table: Table,
+        code: Cow<'static, [u8]>,
+        machine_code: Vec<&'static [u8]>,
+        addresses: &[usize],
+    ) -> Arc<Self> {
+        table.machine_code.truncate(machine_code.len());
         let mut positions = HashMap::<_, Vec<_>>::new();
         for (position, kernel) in table.kernels.iter().enumerate() {
             positions
@@ -104,6 +116,7 @@ impl Image {
             alone: table.kernels.iter().map(|_| OnceLock::new()).collect(),
             table,
             code,
+            machine_code,
             positions,
             obstacles: Obstacles::default(),
         })
@@ -125,11 +138,21 @@ impl Image {
                 symbols,
                 ..table.clone()
             };
-            Some(Self::new(table, code.into(), &addresses))
+            Some(Self::new(table, code.into(), Vec::new(), &addresses))
         };
         let can_cut =
             table.kernels.len() > 1 && !kernel.aspects.contains(&aspect::VIRTUAL_FUNCTIONS);
         can_cut.then(|| self.alone[position].get_or_init(cut).clone())?
+    }
+
+    /// The position in the table of the machine code that suits the device best.
+    pub fn machine_code_for(&self, device: &Device) -> Option<usize> {
+        let pieces = &self.table.machine_code;
+        if pieces.is_empty() {
+            return None;
+        }
+        let find = |name: &String| pieces.iter().position(|it| it.architecture == *name);
+        device.backend.architectures().iter().find_map(find)
     }
 
     /// Finds the row of the kernel that `name` refers to in this translation unit.

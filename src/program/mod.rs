@@ -6,8 +6,8 @@
 //! Code has one of two origins, and only the first gives its kernels an id:
 //!
 //! - The application. The [`registry`] holds the images and kernels of each executable or shared
-//!   library. A context builds an image on first use, and keeps the program in its
-//!   [`program_cache::ProgramCache`].
+//!   library. A context builds an image on first use, unless [`preload()`] has loaded its machine
+//!   code, and keeps the program in its [`program_cache::ProgramCache`].
 //! - A [`Source`] that is built at run time. The result belongs to its bundles and kernels alone.
 //!
 //! The only lock that a build holds is the one that makes other threads wait for the same build.
@@ -28,6 +28,7 @@ mod kernel;
 mod module_images;
 mod names;
 mod native;
+mod preload;
 mod program_cache;
 pub mod registry;
 mod requirements;
@@ -46,6 +47,7 @@ pub use bundle::{Bundle, DeviceImage};
 pub use constants::Constants;
 pub use default_device::{default_device, default_score};
 pub use kernel::{Kernel, KernelId};
+pub use preload::preload;
 pub use requirements::Requirements;
 pub use source::{BuildOptions, Source, can_build};
 pub use stages::Selection;

@@ -59,7 +59,7 @@ impl ModuleImages {
             false => |code: &'static [u8]| Cow::Owned(code.to_vec()),
         };
         for (bytes, addresses) in std::mem::take(&mut contents.unread) {
-            match Image::decode_all(bytes, addresses, keep) {
+            match Image::decode_all(bytes, addresses, keep, |lent| lent) {
                 Ok(images) => contents.images.extend(images),
                 Err(damage) => contents.damage = Some(damage),
             }
@@ -79,6 +79,22 @@ impl ModuleImages {
                 "a device image is corrupt: {damage}; rebuild or reinstall the program or library that holds it"
             )),
         }
+    }
+
+    /// Copies a piece of the machine code of one of its images. Only that piece is ever read, so the
+    /// code for other GPUs takes no memory.
+    pub fn machine_code(&self, image: &Image, position: usize) -> Result<Vec<u8>> {
+        // The lock holds up `unload`.
+        let _contents = self.contents.lock();
+        ensure!(!self.is_unloaded(), Build, "its library has been unloaded");
+        let bytes = image.machine_code[position];
+        ensure!(
+            image.table.machine_code[position].describes(bytes),
+            Build,
+            "{}",
+            DecodeError::Checksum
+        );
+        Ok(bytes.to_vec())
     }
 
     pub fn is_permanent(&self) -> bool {

@@ -25,6 +25,8 @@ pub struct ProgramCache {
 #[derive(Default)]
 struct ModuleCache {
     programs: PerDevice<BuiltProgram>,
+    /// Those of the programs that have been told where their device variables are.
+    bound: PerDevice<BuiltProgram>,
     kernels: PerDevice<BuiltKernel>,
     /// The images whose kernels are built one by one, so that the whole is not tried for each.
     refused: Mutex<HashMap<Key, Error>>,
@@ -85,7 +87,7 @@ impl ProgramCache {
             let build = |located: &KernelInImage| {
                 BuiltKernel::new(
                     name,
-                    cache.program(&located.image, context, device)?,
+                    cache.program(&app_kernel.module_images, &located.image, context, device)?,
                     &located.kernel().entry,
                     located.requirements.clone(),
                     app_kernel.module_images.module.clone(),
@@ -100,6 +102,22 @@ impl ProgramCache {
                 _ => cause,
             })
         })
+    }
+
+    /// Loads the image's machine code, and returns whether the context now has its program.
+    pub(super) fn preload(
+        &self,
+        module_images: &Arc<ModuleImages>,
+        image: &Image,
+        context: &Context,
+        device: &Arc<Device>,
+    ) -> bool {
+        let load = || {
+            BuiltProgram::load(context, device, module_images, image)
+                .ok_or_else(|| error!(Build, "the image must be compiled"))
+        };
+        let cache = self.module_cache(module_images);
+        cache.programs.get(image, device, load).is_ok()
     }
 
     /// Returns the part of the cache for one module, and drops the parts of modules that were
@@ -149,12 +167,16 @@ impl ModuleCache {
 
     fn program(
         &self,
+        module_images: &ModuleImages,
         image: &Image,
         context: &Context,
         device: &Arc<Device>,
     ) -> Result<Arc<BuiltProgram>> {
-        self.programs.get(image, device, || {
-            let program = BuiltProgram::build(context, device, &image.code(), "the application")?;
+        let compile = || BuiltProgram::build(context, device, &image.code(), "the application");
+        let build =
+            || BuiltProgram::load(context, device, module_images, image).map_or_else(compile, Ok);
+        self.bound.get(image, device, || {
+            let program = self.programs.get(image, device, build)?;
             if let Some((entry, variables)) = image.binder()? {
                 let binder = program.backend.clone().kernel(&entry)?;
                 context.variables(device)?.bind(&binder, &variables)?;

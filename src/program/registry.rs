@@ -202,6 +202,17 @@ fn modules_with_kernels() -> Vec<(Arc<ModuleImages>, bool)> {
         .collect()
 }
 
+/// Each module's images and the kernels that it has registered. The executable comes first.
+pub(super) fn kernels_by_module() -> Vec<(Arc<ModuleImages>, Vec<Arc<AppKernel>>)> {
+    let of = |record: &Record| {
+        let app_kernels = record.ids.iter().flat_map(|id| id.app_kernels());
+        (record.module_images.clone(), app_kernels.collect())
+    };
+    let mut all = Vec::from_iter(RECORDS.lock().iter().map(of));
+    all.sort_by_key(|(module_images, _)| !module_images.module.is_permanent());
+    all
+}
+
 /// Whether the application has a kernel in this format. It is also true if there are no kernels at
 /// all.
 pub fn might_use(format: Format) -> bool {

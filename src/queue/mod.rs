@@ -28,7 +28,7 @@ use crate::base::tag::{Kind, Tag};
 use crate::command::HostCall;
 use crate::platform::{AsyncHandler, Context, Device};
 use crate::scheduler::{AsyncErrors, Event, Events, OpenStreams, Stage, StreamSetOptions, pool};
-use crate::{ensure, trace};
+use crate::{ensure, program, trace};
 use graph::Recorder;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -101,6 +101,10 @@ impl Queue {
         };
         let streams = OpenStreams::new(&context, device, AsyncErrors::new(handler), set)?;
         trace!(Queue, "created on {device}");
+        if program::preload(&context, device) && device.behavior.pageable_copies_block {
+            // Pinning the memory for small copies would cost the first one more than many launches.
+            drop(context.pinned.take());
+        }
         Ok(Arc::new(Self {
             tag: Tag::new(Kind::Queue),
             order: Mutex::default(),

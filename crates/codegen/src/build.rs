@@ -8,11 +8,12 @@ use crate::program::Program;
 use crate::target::{NvidiaGpu, Target};
 use crate::unit::Unit;
 use anyhow::Result;
-use oxsycl_image::Table;
+use oxsycl_image::{MachineCode, Table};
 use std::path::PathBuf;
 
 pub struct Image {
     pub table: Table,
+    /// Its code, followed by the machine code that the table lists.
     pub code: Vec<u8>,
 }
 
@@ -21,6 +22,23 @@ impl Image {
     /// table.
     pub fn is_linked_in(&self) -> bool {
         self.table.target == oxsycl_image::Target::HostSymbols
+    }
+
+    pub fn add_machine_code(&mut self, gpu: NvidiaGpu, bytes: &[u8]) {
+        let piece = MachineCode::new(gpu.to_string(), bytes);
+        self.table.machine_code.push(piece);
+        self.code.extend(bytes);
+    }
+
+    /// Its code, and each piece of machine code with its architecture.
+    pub fn parts(&self) -> (&[u8], Vec<(&str, &[u8])>) {
+        let (mut code, mut pieces) = (self.code.as_slice(), Vec::new());
+        for piece in self.table.machine_code.iter().rev() {
+            let (before, bytes) = code.split_at(code.len() - piece.length);
+            pieces.push((piece.architecture.as_str(), bytes));
+            code = before;
+        }
+        (code, pieces)
     }
 
     pub fn encode(&self) -> Vec<u8> {

@@ -33,7 +33,7 @@ pub use prepare::{
     DebugInfo, HOST_INTRINSIC, Layouts, Partner, Preparation, Prepared, Statics, prepare,
 };
 pub use raw::append_assembly;
-pub use target::{NvidiaGpu, Target};
+pub use target::{Assembly, NvidiaGpu, Target};
 pub use threads::in_parallel;
 
 #[cfg(test)]

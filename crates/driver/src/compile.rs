@@ -237,6 +237,7 @@ impl Job<'_> {
             source: self.source.path.display().to_string(),
             optimization: self.options.optimization(),
             gpu: self.options.sycl.gpu(),
+            assembly: self.options.sycl.assembly.clone(),
             remarks: self.options.sycl.remarks,
             parts: views.into_iter().map(|view| view.prepared.part).collect(),
         };

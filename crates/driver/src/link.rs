@@ -9,7 +9,7 @@ use crate::cleanup::Scratch;
 use crate::options::{Argument, Options};
 use crate::toolchain::{self, Toolchain};
 use crate::tools::BuildTools;
-use crate::{compile, log};
+use crate::{compile, log, nvidia};
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
 use oxsycl_codegen::unit::{self, Unit};
@@ -169,11 +169,14 @@ impl Linker<'_> {
             from_source: false,
         };
         let images = in_parallel(targets, |target| build.images(units, target))?;
-        let images: Vec<Image> = images.into_iter().flatten().collect();
+        let mut images: Vec<Image> = images.into_iter().flatten().collect();
         if images.is_empty() {
             return Ok(Vec::new());
         }
+        let fills = nvidia::assemble(&options.sycl, units, &mut images, self.scratch)?;
         dump(&tools, &images)?;
+        // The library loads images in their order, and a large program's only as far as it can afford.
+        images.splice(..0, fills);
         let mut objects = vec![codegen::registration(&images)?];
         objects.extend(codegen::stand_ins(units)?);
         objects.extend(
@@ -252,7 +255,11 @@ fn dump(tools: &BuildTools, images: &[Image]) -> Result<()> {
             oxsycl_image::Target::Ptx => "ptx",
             oxsycl_image::Target::HostSymbols | oxsycl_image::Target::HostLibrary => "o",
         };
-        tools.dump(&format!("image-{index}.{extension}"), &image.code)?;
+        let (code, machine_code) = image.parts();
+        tools.dump(&format!("image-{index}.{extension}"), code)?;
+        for (gpu, bytes) in machine_code {
+            tools.dump(&format!("image-{index}.{gpu}.cubin"), bytes)?;
+        }
         tools.dump(
             &format!("image-{index}.json"),
             &serde_json::to_vec_pretty(&image.table)?,

@@ -15,6 +15,7 @@ mod language;
 mod link;
 mod log;
 mod messages;
+mod nvidia;
 mod options;
 mod pass;
 mod source;
@@ -36,8 +37,12 @@ Compiles and links SYCL programs. It takes Clang's options (see clang++-22 --hel
   -fsycl                         Compile files that end in .c as C++
   -fsycl-targets=LIST            Any of native_cpu, spir64 and nvptx64-nvidia-cuda.
                                  The default is native_cpu,spir64
-  --offload-arch=sm_NN           The oldest NVIDIA GPU to run on. The default is sm_70
-  --cuda-path=DIR                The CUDA toolkit that holds libdevice
+  --offload-arch=LIST            NVIDIA GPUs to build machine code for, as sm_NN or native.
+                                 The PTX is for the oldest. The default is PTX for sm_70,
+                                 and machine code for this machine's GPUs
+  -Xcuda-ptxas OPTION            Pass an option to ptxas, such as --maxrregcount=64
+  --cuda-path=DIR                The CUDA toolkit that holds libdevice and ptxas
+  --ptxas-path=FILE              The ptxas to run
   -fsycl-device-code-split=MODE  auto (the default), per_source, per_kernel or off
   -fsycl-dump-device-code=DIR    When linking, also write each image's code into DIR
   -Rpass=oxsycl                  When linking, tell how each kernel runs on the CPU

@@ -237,7 +237,7 @@ fn target_flags(target: Target, gpu: NvidiaGpu) -> Vec<String> {
             "-DOXSYCL_TARGET_PTX -fsycl -fsycl-device-only --offload-targets={target} -nocudalib \
              --offload-arch={gpu} -Xclang -target-feature -Xclang {} -D__SYCL_CUDA_ARCH__={}0",
             gpu.isa_feature(),
-            gpu.to_string().trim_start_matches("sm_")
+            gpu.capability()
         ),
     };
     flags.split(' ').map(str::to_owned).collect()

@@ -5,6 +5,7 @@
 use crate::cleanup::Scratch;
 use crate::input::Input;
 use crate::log::{self, Diagnostics};
+use crate::nvidia;
 use crate::options::{Argument, Mode, Options};
 use crate::pass::DevicePass;
 use crate::source::searches::Searches;
@@ -13,7 +14,7 @@ use crate::toolchain::{self, Toolchain};
 use crate::tools::BuildTools;
 use anyhow::{Context, Result, bail, ensure};
 use oxsycl_codegen::unit::Unit;
-use oxsycl_codegen::{self as codegen, Build, Split, Target, in_parallel};
+use oxsycl_codegen::{self as codegen, Build, NvidiaGpu, Split, Target, in_parallel};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -74,7 +75,12 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         oxsycl_image::Target::Ptx => Target::Ptx,
         oxsycl_image::Target::HostSymbols => bail!("source cannot be built into a running program"),
     };
-    let options = parse_options(&request.options).context(BadOptions)?;
+    let mut options = parse_options(&request.options).context(BadOptions)?;
+    let assembly = &mut options.sycl.assembly;
+    if assembly.gpus.is_empty() {
+        let own = (request.architecture.as_deref()).and_then(|name| NvidiaGpu::parse(name).ok());
+        assembly.gpus.extend(own.map(NvidiaGpu::nearest_known));
+    }
     let (toolchain, scratch) = (Toolchain::find()?, Scratch::new()?);
     let file = scratch.path().join("source.ii");
     let overlay = write_overlay(&request, scratch.path())?;
@@ -113,6 +119,7 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         source: SOURCE.to_owned(),
         optimization: options.optimization(),
         gpu: options.sycl.gpu(),
+        assembly: options.sycl.assembly.clone(),
         remarks: options.sycl.remarks,
         parts: vec![prepared.part],
     };
@@ -128,11 +135,9 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         from_source: true,
     };
     let images = in_parallel([unit], |unit| build.images(&[unit], target))?;
-    Ok(images
-        .iter()
-        .flatten()
-        .flat_map(codegen::Image::encode)
-        .collect())
+    let mut images = Vec::from_iter(images.into_iter().flatten());
+    nvidia::leave_to_driver(&options.sycl.assembly.options, &mut images);
+    Ok(images.iter().flat_map(codegen::Image::encode).collect())
 }
 
 fn parse_options(given: &[String]) -> Result<Options> {

@@ -1,8 +1,8 @@
-//! Finds Clang, LLVM's tools, libdevice and oxSYCL's own headers and library, and runs the tools.
+//! Finds Clang, LLVM's tools and oxSYCL's own headers and library, and runs the tools.
 
 use crate::cleanup;
 use crate::log::{self, Diagnostics};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -80,12 +80,12 @@ impl Toolchain {
     }
 }
 
-fn path_setting(name: &str) -> Option<PathBuf> {
+pub fn path_setting(name: &str) -> Option<PathBuf> {
     oxsycl_settings::variable(name).map(|value| oxsycl_settings::path(&value))
 }
 
 /// The real folder of each `program` on the path.
-fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
+pub fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
     let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     folders.into_iter().filter_map(move |folder| {
         Some(
@@ -97,35 +97,6 @@ fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
                 .to_owned(),
         )
     })
-}
-
-/// NVIDIA's math library.
-pub fn libdevice(cuda_path: Option<&Path>) -> Result<PathBuf> {
-    if let (None, Some(file)) = (cuda_path, path_setting("OXSYCL_LIBDEVICE")) {
-        ensure!(
-            file.is_file(),
-            "OXSYCL_LIBDEVICE is {file:?}, which is not a file; set it to libdevice.10.bc itself"
-        );
-        return Ok(file);
-    }
-    let toolkits = match cuda_path {
-        Some(toolkit) => vec![toolkit.to_owned()],
-        None => ["CUDA_PATH", "CUDA_HOME"]
-            .into_iter()
-            .filter_map(path_setting)
-            .chain(on_path("nvcc").map(|bin| bin.join("..")))
-            .chain(["/usr/local/cuda", "/usr/lib/cuda", "/opt/cuda"].map(PathBuf::from))
-            .collect(),
-    };
-    toolkits
-        .iter()
-        .map(|toolkit| toolkit.join("nvvm/libdevice/libdevice.10.bc"))
-        .find(|file| file.exists())
-        .context(
-            "math functions on NVIDIA GPUs need libdevice.10.bc: install the CUDA toolkit or \
-             the Python package nvidia-cuda-nvcc-cu12, and pass --cuda-path=DIR or set \
-             OXSYCL_LIBDEVICE to the file",
-        )
 }
 
 /// Runs a tool and returns its warnings. If it fails, the error is what it printed.

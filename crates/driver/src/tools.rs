@@ -1,10 +1,10 @@
 //! Runs the programs, and finds the files, that code generation asks for.
 
 use crate::input::Input;
-use crate::log;
 use crate::options::SyclOptions;
 use crate::pass::DevicePass;
 use crate::toolchain::{self, Toolchain};
+use crate::{log, nvidia};
 use anyhow::{Context, Result};
 use oxsycl_codegen::{NvidiaGpu, Target, Tools};
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ impl Tools for BuildTools<'_> {
     }
 
     fn libdevice(&self) -> Result<PathBuf> {
-        toolchain::libdevice(self.options.cuda_path.as_deref())
+        nvidia::libdevice(self.options.cuda_path.as_deref())
     }
 
     fn shared_library(&self, object: &[u8]) -> Result<Vec<u8>> {

@@ -4,17 +4,17 @@
 //! |---|---|
 //! | 0 | `OXSYCLIM` |
 //! | 8 | `u32` format version |
-//! | 12 | `u32` CRC-32 of everything after it |
+//! | 12 | `u32` CRC-32 of everything after it, up to the machine code |
 //! | 16 | `u64` length of the table |
 //! | 24 | `u64` length of the code |
-//! | 32 | The [`Table`] as JSON, then the code |
+//! | 32 | The [`Table`] as JSON, then the code, then each piece of the table's machine code |
 
 use crate::Table;
 use std::fmt;
 
-/// The newest version. It adds kernels that spill their parameters or take a failure word. An image
-/// with neither is written as version 1, which every release reads.
-pub const VERSION: u32 = 2;
+/// The newest version. Version 2 added kernels that spill their parameters or take a failure word,
+/// and version 3 machine code. An image is written as the oldest version that can hold it.
+pub const VERSION: u32 = 3;
 /// The most bytes of code in an image. The library applies the same limit to source, SPIR-V and PTX
 /// from the application.
 pub const LONGEST_CODE: u64 = 2 << 30;
@@ -27,6 +27,8 @@ const HEADER: usize = 32;
 pub struct Image<'a> {
     pub table: Table,
     pub code: &'a [u8],
+    /// The bytes of each of [`Table::machine_code`]. Their checksums have not been compared.
+    pub machine_code: Vec<&'a [u8]>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -65,9 +67,16 @@ impl fmt::Display for DecodeError {
 
 impl std::error::Error for DecodeError {}
 
-pub fn encode(table: &Table, code: &[u8]) -> Vec<u8> {
+/// `contents` is the code, followed by the machine code that the table lists.
+pub fn encode(table: &Table, contents: &[u8]) -> Vec<u8> {
+    let assembled: usize = table.machine_code.iter().map(|piece| piece.length).sum();
+    let (code, machine_code) = contents.split_at(contents.len() - assembled);
     let is_plain = table.kernels.iter().all(|kernel| kernel.entry.is_plain());
-    let version = if is_plain { 1 } else { VERSION };
+    let version: u32 = match (table.machine_code.is_empty(), is_plain) {
+        (true, true) => 1,
+        (true, false) => 2,
+        (false, _) => 3,
+    };
     let table = serde_json::to_vec(table).expect("a table holds only strings and numbers");
     let lengths = [table.len(), code.len()].map(|length| (length as u64).to_le_bytes());
     let checked = [lengths.as_flattened(), &table, code].concat();
@@ -77,6 +86,7 @@ pub fn encode(table: &Table, code: &[u8]) -> Vec<u8> {
         &version.to_le_bytes(),
         &checksum,
         &checked,
+        machine_code,
     ]
     .concat()
 }
@@ -97,8 +107,17 @@ impl<'a> Image<'a> {
         if crc32fast::hash(&bytes[CHECKED_FROM..HEADER + table.len() + code.len()]) != checksum {
             return Err(DecodeError::Checksum);
         }
-        let table = serde_json::from_slice(table).map_err(|e| DecodeError::Table(e.to_string()))?;
-        Ok((Self { table, code }, rest))
+        let table: Table =
+            serde_json::from_slice(table).map_err(|e| DecodeError::Table(e.to_string()))?;
+        let machine_code = (table.machine_code.iter())
+            .map(|piece| take(&mut rest, piece.length))
+            .collect::<Result<_, _>>()?;
+        let image = Self {
+            table,
+            code,
+            machine_code,
+        };
+        Ok((image, rest))
     }
 }
 
@@ -126,6 +145,7 @@ fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Result<&'a [u8], DecodeError
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::MachineCode;
 
     fn refusal(at: usize, value: &[u8]) -> String {
         let mut image = encode(&Table::default(), b"code");
@@ -154,6 +174,26 @@ mod tests {
             assert_eq!(image[8], version);
             assert_eq!(Image::decode(&image).unwrap().0.table, table);
         }
+    }
+
+    #[test]
+    fn machine_code_follows_the_code_in_version_3() {
+        let pieces = [("sm_80", b"older".as_slice()), ("sm_90", b"new")];
+        let table = Table {
+            machine_code: Vec::from(pieces.map(|(gpu, bytes)| MachineCode::new(gpu.into(), bytes))),
+            ..Table::default()
+        };
+        let bytes = [encode(&table, b"codeoldernew"), b"next".into()].concat();
+        let (image, rest) = Image::decode(&bytes).unwrap();
+        assert_eq!(
+            (bytes[8], image.code, rest),
+            (3, &b"code"[..], &b"next"[..])
+        );
+        assert_eq!(image.machine_code, pieces.map(|(_, bytes)| bytes));
+        let newest = &image.table.machine_code[1];
+        assert!(newest.describes(b"new") && !newest.describes(b"now"));
+        let short = Image::decode(&bytes[..bytes.len() - rest.len() - 1]);
+        assert_eq!(short.unwrap_err(), DecodeError::Truncated);
     }
 
     #[test]

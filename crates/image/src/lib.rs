@@ -6,6 +6,7 @@
 
 mod assertion;
 mod container;
+pub mod fill;
 pub mod source_build;
 mod spill;
 mod table;

@@ -16,6 +16,8 @@ pub struct Request {
     pub version: u32,
     /// Any but [`Target::HostSymbols`].
     pub target: Target,
+    /// The device's architecture, such as `sm_90`. It applies unless the options name one.
+    pub architecture: Option<String>,
     pub source: String,
     /// Names and contents of files that the source may include.
     pub includes: Vec<(String, String)>,

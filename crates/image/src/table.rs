@@ -32,6 +32,34 @@ pub struct Table {
     /// `variables[position]` is at `address`. It runs once for each variable, before any other
     /// kernel.
     pub binder: Option<String>,
+    /// What the code was assembled into, in the order in which the pieces follow it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub machine_code: Vec<MachineCode>,
+}
+
+/// An image's code as assembled for one architecture, which a driver loads without compiling.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MachineCode {
+    /// Such as `sm_90`.
+    pub architecture: String,
+    pub length: usize,
+    /// Each piece has its own CRC-32, so that those for other GPUs are never read from the disk.
+    pub checksum: u32,
+}
+
+impl MachineCode {
+    pub fn new(architecture: String, bytes: &[u8]) -> Self {
+        Self {
+            architecture,
+            length: bytes.len(),
+            checksum: crc32fast::hash(bytes),
+        }
+    }
+
+    pub fn describes(&self, bytes: &[u8]) -> bool {
+        crc32fast::hash(bytes) == self.checksum
+    }
 }
 
 impl Table {

@@ -2,6 +2,7 @@
 
 use super::api::*;
 use super::device::{Device, Gpu};
+use super::fill::Filler;
 use super::program::Program;
 use super::stream::Stream;
 use crate::backend::shared::memory::Aligner;
@@ -116,5 +117,19 @@ impl backend::Context for Context {
         let program = Program::build(self.gpu(Some(device))?, code);
         driver_guard::after_build();
         Ok(Arc::new(program?))
+    }
+
+    fn load(
+        &self,
+        device: &dyn backend::Device,
+        code: &Code<'_>,
+        machine_code: &[u8],
+    ) -> Result<Arc<dyn backend::Program>> {
+        let gpu = self.gpu(Some(device))?;
+        let program = Program::load(gpu, code, machine_code);
+        driver_guard::after_build();
+        let program = Arc::new(program?);
+        Filler::adopt(gpu, code.bytes, &program)?;
+        Ok(program)
     }
 }

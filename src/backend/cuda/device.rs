@@ -302,6 +302,22 @@ impl backend::Device for Device {
         super::support::of(code.bytes, self.capability(), super::driver_number())
     }
 
+    fn architectures(&self) -> Vec<String> {
+        // Machine code also runs on later minor versions, except on GPUs that are part of a system
+        // on a chip. The suffix `a` ties it to one version.
+        let own = self.capability();
+        let oldest = if self.has(Integrated) {
+            own
+        } else {
+            own / 10 * 10
+        };
+        let shared = (oldest..=own).rev();
+        let shared = shared.flat_map(|number| [format!("sm_{number}f"), format!("sm_{number}")]);
+        std::iter::once(format!("sm_{own}a"))
+            .chain(shared)
+            .collect()
+    }
+
     fn behavior(&self) -> Behavior {
         Behavior {
             works_in_waits: false,

@@ -2,38 +2,51 @@
 
 use super::api::*;
 use super::device::Gpu;
-use super::program::{get_function, launch_function, load_module};
+use super::program::{Program, compile, get_function, launch_function};
 use crate::backend::Fill2d;
 use crate::backend::shared::fill::{seed, shortest};
 use crate::backend::shared::handle::Raw;
 use crate::base::error::Result;
+use oxsycl_image::fill::{WORD_SIZES, ptx as source};
+use std::sync::Arc;
 
-const WORD_SIZES: [usize; 3] = [1, 4, 8];
 /// The size of the kernel's `pattern`. A longer pattern is written a slice at a time.
 const SLICE: usize = 256;
 const GROUP_SIZE: usize = 256;
 const GROUPS_PER_COMPUTE_UNIT: usize = 32;
 
-/// The kernel for each of `WORD_SIZES`.
-pub struct Filler([Raw; 3]);
-
-fn source() -> String {
-    let kernel = |bytes: usize| {
-        let sized = include_str!("fill.ptx").replace("BYTES", &bytes.to_string());
-        sized.replace("BITS", &(8 * bytes).to_string())
-    };
-    let kernels = WORD_SIZES.map(kernel).concat();
-    format!(".version 6.0\n.target sm_50\n.address_size 64\n{kernels}")
+pub struct Filler {
+    /// The kernel for each of `WORD_SIZES`.
+    kernels: [Raw; 3],
+    /// The owner of their module, if that came from the application.
+    _program: Option<Arc<Program>>,
 }
 
 impl Filler {
+    /// The GPU's context is current.
+    fn new(module: Raw, program: Option<Arc<Program>>) -> Result<Self> {
+        let [a, b, c] = WORD_SIZES.map(|size| get_function(module, &format!("fill_{size}")));
+        Ok(Self {
+            kernels: [a?, b?, c?],
+            _program: program,
+        })
+    }
+
+    /// Fills with this program from now on, if `ptx` shows that it holds the very same kernels.
+    pub fn adopt(gpu: &Gpu, ptx: &[u8], program: &Arc<Program>) -> Result<()> {
+        if gpu.filler.get().is_none() && ptx == source().as_bytes() {
+            let _current = gpu.enter()?;
+            let filler = Self::new(program.module, Some(program.clone()))?;
+            gpu.filler.get_or_init(|| filler);
+        }
+        Ok(())
+    }
+
     fn of(gpu: &Gpu) -> Result<&Self> {
         if let Some(filler) = gpu.filler.get() {
             return Ok(filler);
         }
-        let (module, _) = load_module(&source())?;
-        let [a, b, c] = WORD_SIZES.map(|size| get_function(module, &format!("fill_{size}")));
-        let filler = Self([a?, b?, c?]);
+        let filler = Self::new(compile(&source())?.0, None)?;
         Ok(gpu.filler.get_or_init(|| filler))
     }
 }
@@ -141,7 +154,7 @@ unsafe fn fill_by_kernel(gpu: &Gpu, stream: Raw, fill: &Fill2d<'_>) -> Result<()
     let pattern = fill.pattern;
     let fits = |word: &usize| (fill.destination | fill.pitch | pattern.len()).is_multiple_of(*word);
     let choice = WORD_SIZES.iter().rposition(fits).unwrap_or(0);
-    let (word, kernel) = (WORD_SIZES[choice], Filler::of(gpu)?.0[choice]);
+    let (word, kernel) = (WORD_SIZES[choice], Filler::of(gpu)?.kernels[choice]);
     let (most_groups, most_rows) = (
         gpu.limits.compute_units * GROUPS_PER_COMPUTE_UNIT,
         gpu.limits.groups[1],

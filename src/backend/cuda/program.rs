@@ -1,4 +1,4 @@
-//! PTX modules and their kernels.
+//! Modules, from PTX or from machine code, and their kernels.
 
 use super::api::*;
 use super::device::Gpu;
@@ -39,7 +39,7 @@ pub struct Kernel {
 }
 
 /// Compiles PTX into the current context, and returns the module and the compiler's remarks.
-pub fn load_module(source: &str) -> Result<(Raw, String)> {
+pub fn compile(source: &str) -> Result<(Raw, String)> {
     let (mut remarks, mut errors) = (vec![0u8; LOG_SIZE], vec![0u8; LOG_SIZE]);
     let mut options = [
         JIT_INFO_LOG_BUFFER,
@@ -130,7 +130,7 @@ impl Program {
         }
         let _current = gpu.enter()?;
         gpu.unload_released()?;
-        let (module, log) = load_module(&source)?;
+        let (module, log) = compile(&source)?;
         // The driver loads a kernel when it is first asked for, and may wait for the whole GPU then.
         // That would block a submission behind other streams' work, so all of them are loaded now.
         for name in symbols.kernel_names() {
@@ -143,6 +143,43 @@ impl Program {
             symbols,
             log,
         })
+    }
+
+    /// `code` is the PTX that the machine code was assembled from. The program gives no addresses of
+    /// device functions, which only source builds are asked for.
+    pub fn load(gpu: &'static Gpu, code: &Code<'_>, machine_code: &[u8]) -> Result<Self> {
+        let symbols = Symbols {
+            functions: Vec::new(),
+            ..ptx::symbols(&String::from_utf8_lossy(code.bytes))
+        };
+        // The driver reads the ELF file's words in place.
+        let mut aligned = vec![0u64; machine_code.len().div_ceil(size_of::<u64>())];
+        let (_current, mut module) = (gpu.enter()?, Raw::default());
+        gpu.unload_released()?;
+        // SAFETY: `aligned` has room for the copy. The file is as ptxas wrote it, and the driver keeps
+        // no pointer into it.
+        unsafe {
+            let start = aligned.as_mut_ptr().cast::<u8>();
+            start.copy_from_nonoverlapping(machine_code.as_ptr(), machine_code.len());
+            call!(cuModuleLoadDataEx(
+                &mut module.0,
+                start.cast(),
+                0,
+                null_mut(),
+                null_mut()
+            ))
+        }?;
+        let program = Self {
+            gpu,
+            module,
+            symbols,
+            log: String::new(),
+        };
+        // As in `build`, but a driver may refuse machine code only now, and the PTX may still work.
+        for kernel in &program.symbols.kernels {
+            get_function(module, &kernel.name)?;
+        }
+        Ok(program)
     }
 
     /// Finds a kernel and asks what it needs. The context is current.

@@ -3,11 +3,10 @@
 
 use crate::backend::Parameter;
 use crate::backend::shared::symbols::{KernelSymbol, Symbols};
-use std::iter::Peekable;
 
 pub fn symbols(source: &str) -> Symbols {
     let mut symbols = Symbols::default();
-    let mut tokens = Tokens(source).peekable();
+    let mut tokens = Tokens(source);
     let mut before = "";
     while let Some(token) = tokens.next() {
         match token {
@@ -44,8 +43,8 @@ pub fn header(source: &str) -> Option<Header<'_>> {
     Some(Header { version, target })
 }
 
-/// Reads from a name up to its body. Returns `None` for a declaration, which has no body.
-fn definition(tokens: &mut Peekable<Tokens<'_>>) -> Option<KernelSymbol> {
+/// Reads from a name to the end of its body. Returns `None` for a declaration, which has no body.
+fn definition(tokens: &mut Tokens<'_>) -> Option<KernelSymbol> {
     let mut symbol = KernelSymbol {
         name: tokens.next()?.to_owned(),
         parameters: parameters(tokens),
@@ -53,14 +52,17 @@ fn definition(tokens: &mut Peekable<Tokens<'_>>) -> Option<KernelSymbol> {
     };
     loop {
         match tokens.next()? {
-            "{" => return Some(symbol),
+            "{" => {
+                tokens.skip_block();
+                return Some(symbol);
+            }
             ";" => return None,
             ".pragma" => drop(tokens.find(|&token| token == ";")),
             ".reqntid" => {
                 let mut sizes = [1; 3];
                 for size in &mut sizes {
                     *size = number(tokens.next()?)?.max(1);
-                    if tokens.next_if_eq(&",").is_none() {
+                    if !tokens.accept(",") {
                         break;
                     }
                 }
@@ -72,8 +74,8 @@ fn definition(tokens: &mut Peekable<Tokens<'_>>) -> Option<KernelSymbol> {
 }
 
 /// Reads a list in parentheses, if one comes next.
-fn parameters(tokens: &mut Peekable<Tokens<'_>>) -> Vec<Parameter> {
-    if tokens.next_if_eq(&"(").is_none() {
+fn parameters(tokens: &mut Tokens<'_>) -> Vec<Parameter> {
+    if !tokens.accept("(") {
         return Vec::new();
     }
     let list: Vec<_> = tokens.take_while(|&token| token != ")").collect();
@@ -110,6 +112,34 @@ fn number(token: &str) -> Option<usize> {
 
 /// Directives, names, numbers and punctuation, without comments and quoted texts.
 pub struct Tokens<'a>(pub &'a str);
+
+impl Tokens<'_> {
+    /// Takes the next token if it is this one.
+    fn accept(&mut self, token: &str) -> bool {
+        let mut ahead = Tokens(self.0);
+        let is_next = ahead.next() == Some(token);
+        if is_next {
+            self.0 = ahead.0;
+        }
+        is_next
+    }
+
+    /// Goes past the brace that closes the current block. Most of a module is in blocks, so this
+    /// reads a token only where a brace, a comment or a quoted text may start.
+    fn skip_block(&mut self) {
+        let mut depth = 1;
+        while depth > 0 {
+            let matters = |byte| matches!(byte, b'{' | b'}' | b'/' | b'"');
+            self.0 = &self.0[self.0.bytes().position(matters).unwrap_or(self.0.len())..];
+            match self.next() {
+                Some("{") => depth += 1,
+                Some("}") => depth -= 1,
+                Some(_) => {}
+                None => return,
+            }
+        }
+    }
+}
 
 impl<'a> Iterator for Tokens<'a> {
     type Item = &'a str;
@@ -151,6 +181,7 @@ mod tests {
         .visible .func (.param .b32 r) helper(.param .b32 x);
         .visible .func (.param .b32 r) helper(.param .b32 x) { ret; }
         .func hidden() { ret; }
+        .visible .func nested() { { mov.b64 %a, {%b, %c}; } /* { */ .pragma "{"; ret; } // }
         .visible .entry add(.param .u64 .ptr.global.align 4 p, .param .f32 x, /* , */
             .param .align 8 .b8 object[24]) .reqntid 8, 4 { ret; }
         .entry $add2 .pragma "nounroll"; { ret; }
@@ -160,7 +191,7 @@ mod tests {
     fn definitions_are_found_with_their_parameters() {
         let symbols = symbols(SOURCE);
         assert_eq!(symbols.kernel_names(), ["add", "$add2"]);
-        assert_eq!(symbols.functions, ["helper"]);
+        assert_eq!(symbols.functions, ["helper", "nested"]);
         let value = |size| Parameter::Value { size };
         let add = &symbols.kernels[0];
         assert_eq!(add.parameters, [Parameter::Pointer, value(4), value(24)]);

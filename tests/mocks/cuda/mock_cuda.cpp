@@ -5,7 +5,9 @@
 //   MOCK_CUDA_VERSION=12040  the driver's version
 //   MOCK_CUDA_LINK=1         what each GPU can do with the other's memory: 0 nothing, 1 read and
 //                            write it, 2 also atomics
-//   MOCK_CUDA_SAVE=file      where to save each module that it loads
+//   MOCK_CUDA_SAVE=file      where to save the PTX that it compiles
+//   MOCK_CUDA_REFUSE=1       when it refuses machine code, as an old driver does: 0 never, 1 as the
+//                            module is loaded, 2 as one of its kernels is
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -24,6 +26,7 @@ namespace {
 enum Status : std::uint16_t {
   success = 0,
   invalid_value = 1,
+  invalid_image = 200,
   peer_unsupported = 217,
   invalid_ptx = 218,
   not_ready = 600,
@@ -52,6 +55,7 @@ struct Event {
 // It also stands for each of its functions.
 struct Module {
   Context *context;
+  bool is_machine_code;
   std::set<std::string> loaded_kernels;
 };
 
@@ -88,6 +92,8 @@ struct State {
   size_t relayed_copies = 0;
   // The kernels that were loaded while their GPU was busy. A real driver may wait for the GPU then.
   size_t stalls = 0;
+  // The modules that it has compiled from PTX, and the calls that have loaded or looked up code.
+  size_t compilations = 0, loading_calls = 0;
   // It is shown the parameters of each launch.
   void (*observer)(void **) = nullptr;
   // What waits for a stream return.
@@ -151,6 +157,12 @@ void count_copy(const void *to, const void *from) {
   ++state.copies.at(sides);
 }
 
+// It is one byte of the ELF header's flags. Version 8 of NVIDIA's ABI moved it to the second.
+int architecture_of(const char *machine_code) {
+  constexpr size_t abi_version = 8, flags = 48;
+  return machine_code[flags + (machine_code[abi_version] >= 8 ? 1 : 0)];
+}
+
 bool is_busy(const Stream *stream) { return stream->finished < stream->launched; }
 
 } // namespace
@@ -185,6 +197,16 @@ size_t mockCudaRelayedCopies() {
 size_t mockCudaStalls() {
   LOCKED;
   return state.stalls;
+}
+
+size_t mockCudaCompilations() {
+  LOCKED;
+  return state.compilations;
+}
+
+size_t mockCudaLoadingCalls() {
+  LOCKED;
+  return state.loading_calls;
 }
 
 size_t mockCudaAllocations() {
@@ -351,11 +373,22 @@ int cuMemsetD32Async(uint32_t *to, uint32_t value, size_t count, Stream *) {
   return set_words(to, value, count);
 }
 
-int cuModuleLoadDataEx(Module **out, const char *ptx, unsigned, int *, void **) {
+int cuModuleLoadDataEx(Module **out, const char *code, unsigned, int *, void **) {
   LOCKED;
-  if (std::strstr(ptx, "no_such_instruction") != nullptr) return invalid_ptx;
-  if (const char *copy = std::getenv("MOCK_CUDA_SAVE")) std::ofstream(copy) << ptx;
-  return give(out, *state.modules.insert(new Module{current, {}}).first);
+  ++state.loading_calls;
+  const bool is_machine_code = std::strncmp(code, "\177ELF", 4) == 0;
+  if (is_machine_code) {
+    require(reinterpret_cast<uintptr_t>(code) % 8 == 0, "the machine code is not aligned");
+    const int gpu = setting("MOCK_CUDA_GPUS", "90 90", current->device);
+    const int target = architecture_of(code);
+    require(target / 10 == gpu / 10 && target <= gpu, "the machine code is for another GPU");
+    if (setting("MOCK_CUDA_REFUSE", "0") == 1) return invalid_image;
+  } else {
+    ++state.compilations;
+    if (std::strstr(code, "no_such_instruction") != nullptr) return invalid_ptx;
+    if (const char *copy = std::getenv("MOCK_CUDA_SAVE")) std::ofstream(copy) << code;
+  }
+  return give(out, *state.modules.insert(new Module{current, is_machine_code, {}}).first);
 }
 
 int cuModuleUnload(Module *module) {
@@ -369,6 +402,8 @@ int cuModuleUnload(Module *module) {
 
 int cuModuleGetFunction(Module **out, Module *module, const char *name) {
   LOCKED;
+  ++state.loading_calls;
+  if (module->is_machine_code && setting("MOCK_CUDA_REFUSE", "0") == 2) return invalid_image;
   if (module->loaded_kernels.insert(name).second)
     for (const Stream *stream : state.streams)
       if (stream->context == module->context && is_busy(stream)) ++state.stalls;

@@ -114,7 +114,7 @@ pub fn translate<'a>(
     match (name, feature, processor) {
         ("-fp-model", ..) => return clang(&format!("-ffp-model={}", floating_model(value()?))),
         (.., Some(processor)) => return clang(&format!("-march={}", processor.to_lowercase())),
-        ("-diag-disable" | "-diag-enable" | "-Xcuda-ptxas", ..) => {
+        ("-diag-disable" | "-diag-enable", ..) => {
             log::warning(format!("{name} {} has no effect here", value()?));
         }
         _ if lists(IGNORED, name) => log::warning(format!("{word} has no effect here")),

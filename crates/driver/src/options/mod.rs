@@ -333,6 +333,33 @@ mod tests {
     }
 
     #[test]
+    fn every_spelling_names_gpus() {
+        for line in [
+            "--offload-arch=sm_90,sm_80",
+            "--cuda-gpu-arch=sm_80 --offload-arch sm_90 --offload-arch=sm_80",
+            "-fsycl-targets=nvidia_gpu_sm_80,nvidia_gpu_sm_90",
+            "-Xsycl-target-backend --cuda-gpu-arch=sm_90 -Xs --offload-arch=sm_80",
+            "-Xsycl-target-backend=nvptx64-nvidia-cuda '--offload-arch sm_90 -march=sm_80'",
+            "--offload-arch=sm_70,sm_80,sm_90 --no-offload-arch=sm_70",
+            "--offload-arch=sm_70 --no-offload-arch=all -Xs --offload-arch=sm_80,sm_90",
+        ] {
+            let sycl = parse(line).unwrap().sycl;
+            let gpus = Vec::from_iter(sycl.assembly.gpus.iter().map(ToString::to_string));
+            assert_eq!(gpus, ["sm_80", "sm_90"], "{line}");
+            assert!(sycl.targets().contains(&Target::Ptx), "{line}");
+        }
+    }
+
+    #[test]
+    fn options_for_ptxas_do_not_reach_clang() {
+        let line = "-Xcuda-ptxas -v -maxrregcount 64 -Xsycl-target-backend '-Xcuda-ptxas -dlcm=cg'";
+        let options = parse(line).unwrap();
+        let passed = options.sycl.assembly.options;
+        assert_eq!(passed, ["-v", "--maxrregcount=64", "-dlcm=cg"]);
+        assert_eq!(options.arguments, []);
+    }
+
+    #[test]
     fn flags_of_icpx_are_not_mistaken_for_clangs() {
         // To Clang these would be a language, a symbol, an input and a library.
         let options = parse("-xSAPPHIRERAPIDS -unroll -diag-disable 10441 -lsycl -xc a").unwrap();

@@ -1,9 +1,9 @@
 //! The options that choose the device targets, and that control how their code is built.
 
 use super::icpx;
-use crate::log;
-use anyhow::{Result, bail};
-use oxsycl_codegen::{NvidiaGpu, Split, Target};
+use crate::{log, nvidia};
+use anyhow::{Context, Result, bail, ensure};
+use oxsycl_codegen::{Assembly, NvidiaGpu, Split, Target};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -12,8 +12,9 @@ pub struct SyclOptions {
     /// Whether `-fsycl` was given. Device code is built without it too.
     pub is_requested: bool,
     pub chosen_targets: BTreeSet<Target>,
-    pub gpu: Option<NvidiaGpu>,
+    pub assembly: Assembly,
     pub cuda_path: Option<PathBuf>,
+    pub ptxas_path: Option<PathBuf>,
     pub split: Split,
     pub dump: Option<PathBuf>,
     pub remarks: bool,
@@ -22,13 +23,15 @@ pub struct SyclOptions {
 impl SyclOptions {
     pub fn targets(&self) -> Vec<Target> {
         if self.chosen_targets.is_empty() {
-            return Target::DEFAULT.to_vec();
+            let implied = (!self.assembly.gpus.is_empty()).then_some(Target::Ptx);
+            return Target::DEFAULT.into_iter().chain(implied).collect();
         }
         self.chosen_targets.iter().copied().collect()
     }
 
+    /// The architecture of the PTX.
     pub fn gpu(&self) -> NvidiaGpu {
-        self.gpu.unwrap_or_default()
+        NvidiaGpu::common_to(&self.assembly.gpus)
     }
 
     /// Takes `word` if it is not Clang's, and returns the flags that Clang gets in its place.
@@ -37,20 +40,15 @@ impl SyclOptions {
         word: &'a str,
         next: &mut impl FnMut() -> Result<&'a str>,
     ) -> Result<Option<Vec<String>>> {
-        let (name, joined) = word
-            .split_once('=')
-            .map_or((word, None), |(n, v)| (n, Some(v)));
+        let (name, joined) = name_and_value(word);
         let mut value = || joined.map_or_else(&mut *next, Ok);
         match name {
             "-fsycl" | "-fno-sycl" => self.is_requested = name == "-fsycl",
             "-fsycl-targets" => value()?
                 .split(',')
                 .try_for_each(|name| self.add_target(name))?,
-            "--offload-arch" | "--cuda-gpu-arch" => {
-                value()?
-                    .split(',')
-                    .try_for_each(|name| self.add_gpu(name))?;
-            }
+            _ if self.take_nvidia_option(name, &mut value)? => {}
+            "--ptxas-path" => self.ptxas_path = Some(value()?.into()),
             "--cuda-path" => self.cuda_path = Some(value()?.into()),
             "-fsycl-dump-device-code" => self.dump = Some(value()?.into()),
             "-fsycl-device-code-split" => {
@@ -91,7 +89,7 @@ impl SyclOptions {
                 Target::Spirv
             }
             kind => match kind.strip_prefix("nvidia_gpu_") {
-                Some(gpu) => self.add_gpu(gpu).map(|()| Target::Ptx)?,
+                Some(gpu) => self.add_gpus(gpu).map(|()| Target::Ptx)?,
                 None => bail!(
                     "unknown SYCL target '{name}': choose from native_cpu, spir64 and \
                      nvptx64-nvidia-cuda"
@@ -102,18 +100,53 @@ impl SyclOptions {
         Ok(())
     }
 
-    /// Keeps the oldest of the GPUs that were named, because its code runs on all of them.
-    fn add_gpu(&mut self, name: &str) -> Result<()> {
-        let gpu = NvidiaGpu::parse(name)?;
-        self.gpu = Some(self.gpu.map_or(gpu, |other| other.min(gpu)));
+    /// Takes an option that may also stand under `-Xsycl-target-backend`. Returns false for others.
+    fn take_nvidia_option<'a>(
+        &mut self,
+        name: &str,
+        value: &mut impl FnMut() -> Result<&'a str>,
+    ) -> Result<bool> {
+        match name {
+            "--offload-arch" | "--cuda-gpu-arch" => self.add_gpus(value()?)?,
+            "--no-offload-arch" | "--no-cuda-gpu-arch" => match value()? {
+                "all" => self.assembly.gpus.clear(),
+                list => {
+                    let unwanted = gpus_in(list)?;
+                    self.assembly.gpus.retain(|gpu| !unwanted.contains(gpu));
+                }
+            },
+            "-Xcuda-ptxas" | "-Xptxas" => {
+                let words = value()?.split_whitespace().map(str::to_owned);
+                self.assembly.options.extend(words);
+            }
+            "-maxrregcount" | "--maxrregcount" => {
+                let option = format!("--maxrregcount={}", value()?);
+                self.assembly.options.push(option);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn add_gpus(&mut self, list: &str) -> Result<()> {
+        let gpus = &mut self.assembly.gpus;
+        gpus.extend(gpus_in(list)?);
+        gpus.sort_unstable();
+        gpus.dedup();
         Ok(())
     }
 
     fn take_backend_options(&mut self, flag: &str, options: &str) -> Result<()> {
-        let mut others = Vec::new();
-        for word in options.split_whitespace() {
-            match word.split_once('=') {
-                Some(("--offload-arch" | "--cuda-gpu-arch", gpu)) => self.add_gpu(gpu)?,
+        let (mut words, mut others) = (options.split_whitespace(), Vec::new());
+        while let Some(word) = words.next() {
+            let (name, joined) = name_and_value(word);
+            let mut value = || {
+                let value = joined.or_else(|| words.next());
+                value.with_context(|| format!("{word} needs a value in the same word after {flag}"))
+            };
+            match (name, joined) {
+                ("-march" | "-arch", Some(gpu)) if gpu.starts_with("sm_") => self.add_gpus(gpu)?,
+                _ if self.take_nvidia_option(name, &mut value)? => {}
                 _ => others.push(word),
             }
         }
@@ -122,4 +155,26 @@ impl SyclOptions {
         }
         Ok(())
     }
+}
+
+fn name_and_value(word: &str) -> (&str, Option<&str>) {
+    (word.split_once('=')).map_or((word, None), |(name, value)| (name, Some(value)))
+}
+
+fn gpus_in(list: &str) -> Result<Vec<NvidiaGpu>> {
+    let mut gpus = Vec::new();
+    for name in list.split(',') {
+        if name == "native" {
+            let local = nvidia::local_gpus();
+            ensure!(
+                !local.is_empty(),
+                "--offload-arch=native finds no NVIDIA GPU of sm_70 or later on this machine; name \
+                 the architecture, such as sm_90"
+            );
+            gpus.extend(local.iter().map(|gpu| gpu.nearest_known()));
+        } else {
+            gpus.push(NvidiaGpu::parse(name)?);
+        }
+    }
+    Ok(gpus)
 }

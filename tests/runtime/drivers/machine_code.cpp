@@ -1,0 +1,50 @@
+// Uses its kernels on the mock CUDA driver, and prints how much was left to do once it had a queue.
+#include "../../support/check.hpp"
+
+#include <array>
+#include <dlfcn.h>
+
+namespace {
+
+sycl::ext::oneapi::experimental::device_global<int> counter;
+
+size_t ask(const char *name) {
+  void *const function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+  CHECK(function != nullptr);
+  return reinterpret_cast<size_t (*)()>(function)();
+}
+
+// It needs a version of PTX that sm_90 alone does not.
+void use_new_instruction() {
+#if defined(NEW_INSTRUCTION) && defined(__NVPTX__)
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; }");
+#endif
+}
+
+} // namespace
+
+int main() {
+  sycl::queue q(sycl::property::queue::in_order{});
+  CHECK(ask("mockCudaCompilations") == 0);
+  auto *cells = sycl::malloc_device<std::array<int, 3>>(8, q);
+  const size_t calls = ask("mockCudaLoadingCalls"), allocations = ask("mockCudaAllocations");
+
+  q.parallel_for(sycl::range(8), [=](sycl::id<1> i) { cells[i][0] = 1; });
+  q.single_task([=] {
+    use_new_instruction();
+    cells[0][1] = 2;
+  });
+  q.fill(cells, std::array{1, 2, 3}, 8);
+  int result = 0;
+  q.memcpy(&result, cells, sizeof result).wait_and_throw();
+  const bool was_ready =
+      ask("mockCudaLoadingCalls") == calls && ask("mockCudaAllocations") == allocations;
+
+  // Its image is told where the variable is only now, by one more launch.
+  const size_t allocations_without_variable = ask("mockCudaAllocations");
+  q.single_task([] { counter = 1; }).wait_and_throw();
+  CHECK(ask("mockCudaAllocations") > allocations_without_variable);
+
+  std::printf("%s, %zu compiled\n", was_ready ? "ready" : "late", ask("mockCudaCompilations"));
+  sycl::free(cells, q);
+}

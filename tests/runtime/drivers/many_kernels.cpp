@@ -1,0 +1,33 @@
+// Has more kernels than are loaded ahead, and shows on the mock CUDA driver that the rest wait.
+#include "../../support/check.hpp"
+
+#include <dlfcn.h>
+#include <utility>
+
+namespace {
+
+template <int N> struct store {
+  int *cell;
+  void operator()() const { *cell = N; }
+};
+
+template <int... N> void launch(sycl::queue &q, int *cell, std::integer_sequence<int, N...>) {
+  (q.single_task(store<N>{cell}), ...);
+}
+
+size_t ask(const char *name) {
+  return reinterpret_cast<size_t (*)()>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))();
+}
+
+} // namespace
+
+extern "C" int use_kernels() {
+  sycl::queue q(sycl::property::queue::in_order{});
+  const size_t ahead = ask("mockCudaModules");
+  const sycl::queue other(sycl::context(q.get_device()), q.get_device());
+  CHECK(ahead > 0 && ask("mockCudaModules") == ahead);
+  launch(q, nullptr, std::make_integer_sequence<int, 129>{});
+  q.wait_and_throw();
+  CHECK(ask("mockCudaModules") > ahead && ask("mockCudaCompilations") == 0);
+  return 0;
+}
