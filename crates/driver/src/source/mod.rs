@@ -29,6 +29,7 @@ fn has_property(text: &[u8], word: &str) -> bool {
 
 /// Applies all the rewrites, which express in Clang's own terms what it would ignore or refuse.
 pub fn rewrite(text: Vec<u8>, whole_program: bool) -> Vec<u8> {
+    let text = printed_lines::renumber_after_raw_strings(&text).unwrap_or(text);
     let text = free_kernels::request_all(&text, whole_program).unwrap_or(text);
     let text = external::place(&text).unwrap_or(text);
     let text = attributes::rewrite(&text).unwrap_or(text);

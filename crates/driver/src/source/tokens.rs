@@ -14,7 +14,7 @@ fn is_word(byte: u8) -> bool {
 }
 
 /// The length of the token or directive that `text` starts with.
-fn token_length(text: &[u8]) -> usize {
+pub fn token_length(text: &[u8]) -> usize {
     let until = |from: usize, end: &[u8]| {
         memchr::memmem::find(&text[from..], end).map_or(text.len(), |at| from + at + end.len())
     };
