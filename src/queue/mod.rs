@@ -102,8 +102,9 @@ impl Queue {
         let streams = OpenStreams::new(&context, device, AsyncErrors::new(handler), set)?;
         trace!(Queue, "created on {device}");
         if program::preload(&context, device) && device.behavior.pageable_copies_block {
-            // Pinning the memory for small copies would cost the first one more than many launches.
+            // Copies to and from ordinary memory need these, and each costs as much as many launches.
             drop(context.pinned.take());
+            drop(pool::ensure_thread());
         }
         Ok(Arc::new(Self {
             tag: Tag::new(Kind::Queue),

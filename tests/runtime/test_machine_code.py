@@ -84,6 +84,15 @@ def test_damaged_machine_code_never_reaches_the_driver(
     assert done.stdout == COMPILED and "machine code for sm_90: its checksum" in done.stderr
 
 
+def test_source_is_built_for_its_gpu(
+    toolkit: Toolkit, for_two_gpus: Path, cuda: dict[str, str], tmp_path: Path
+) -> None:
+    saved = tmp_path / "saved.ptx"
+    settings = {"MOCK_CUDA_GPUS": "86 86", "MOCK_CUDA_SAVE": str(saved), "SYCL_CACHE_PERSISTENT": "0"}
+    toolkit.run_on("cuda", for_two_gpus, "source", env=cuda | settings)
+    assert all(text in saved.read_text() for text in (".target sm_86", "860", ".maxnreg 48"))
+
+
 def test_the_default_is_this_machines_gpus_and_ptx_for_all(link: Link, tmp_path: Path) -> None:
     assert link().stderr == "" and architectures(tmp_path) == set()
     assert link(gpus="86 90").stderr == "" and architectures(tmp_path) == {"sm_86", "sm_90"}

@@ -1,4 +1,5 @@
 // Uses its kernels on the mock CUDA driver, and prints how much was left to do once it had a queue.
+// With an argument it builds SYCL source instead.
 #include "../../support/check.hpp"
 
 #include <array>
@@ -21,10 +22,26 @@ void use_new_instruction() {
 #endif
 }
 
+// The string has several lines, which must not shift the numbers of the kernels' lines below.
+void build_source(const sycl::context &context, const sycl::device &device) {
+  namespace syclexp = sycl::ext::oneapi::experimental;
+  const std::string source = R"(
+    #include <sycl/sycl.hpp>
+    extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((sycl::ext::oneapi::experimental::single_task_kernel))
+    void answer(int *out) { *out = __SYCL_CUDA_ARCH__; })";
+  syclexp::build(
+      syclexp::create_kernel_bundle_from_source(context, syclexp::source_language::sycl, source),
+      {device}, syclexp::properties{syclexp::build_options{"--maxrregcount=48"}});
+}
+
 } // namespace
 
-int main() {
+int main(int argc, char **) {
   sycl::queue q(sycl::property::queue::in_order{});
+  if (argc > 1) {
+    build_source(q.get_context(), q.get_device());
+    return 0;
+  }
   CHECK(ask("mockCudaCompilations") == 0);
   auto *cells = sycl::malloc_device<std::array<int, 3>>(8, q);
   const size_t calls = ask("mockCudaLoadingCalls"), allocations = ask("mockCudaAllocations");

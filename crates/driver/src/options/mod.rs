@@ -121,6 +121,9 @@ impl Options {
             options.mode = options.mode.min(mode_of(word));
             options.arguments.push(argument);
         }
+        if let Some(word) = &options.sycl.unfinished {
+            bail!("{word} needs a value");
+        }
         let only_headers = options.arguments.iter().all(|argument| match argument {
             Argument::Source(source) => source.language.ends_with("-header"),
             other => matches!(other, Argument::Flag(_)),
@@ -340,6 +343,7 @@ mod tests {
             "-fsycl-targets=nvidia_gpu_sm_80,nvidia_gpu_sm_90",
             "-Xsycl-target-backend --cuda-gpu-arch=sm_90 -Xs --offload-arch=sm_80",
             "-Xsycl-target-backend=nvptx64-nvidia-cuda '--offload-arch sm_90 -march=sm_80'",
+            "-Xs --offload-arch -Xs sm_80,sm_90",
             "--offload-arch=sm_70,sm_80,sm_90 --no-offload-arch=sm_70",
             "--offload-arch=sm_70 --no-offload-arch=all -Xs --offload-arch=sm_80,sm_90",
         ] {
@@ -357,6 +361,8 @@ mod tests {
         let passed = options.sycl.assembly.options;
         assert_eq!(passed, ["-v", "--maxrregcount=64", "-dlcm=cg"]);
         assert_eq!(options.arguments, []);
+        let unfinished = parse("-Xsycl-target-backend -Xcuda-ptxas").unwrap_err();
+        assert_eq!(unfinished.to_string(), "-Xcuda-ptxas needs a value");
     }
 
     #[test]

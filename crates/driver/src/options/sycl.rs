@@ -18,6 +18,17 @@ pub struct SyclOptions {
     pub split: Split,
     pub dump: Option<PathBuf>,
     pub remarks: bool,
+    /// An option under `-Xsycl-target-backend` whose value must come under the next one.
+    pub unfinished: Option<String>,
+}
+
+#[derive(Debug)]
+struct NoValue;
+
+impl std::fmt::Display for NoValue {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the option needs a value")
+    }
 }
 
 impl SyclOptions {
@@ -137,17 +148,26 @@ impl SyclOptions {
     }
 
     fn take_backend_options(&mut self, flag: &str, options: &str) -> Result<()> {
-        let (mut words, mut others) = (options.split_whitespace(), Vec::new());
+        let earlier = self.unfinished.take();
+        let mut words = earlier
+            .as_deref()
+            .into_iter()
+            .chain(options.split_whitespace());
+        let mut others = Vec::new();
         while let Some(word) = words.next() {
             let (name, joined) = name_and_value(word);
-            let mut value = || {
-                let value = joined.or_else(|| words.next());
-                value.with_context(|| format!("{word} needs a value in the same word after {flag}"))
-            };
-            match (name, joined) {
-                ("-march" | "-arch", Some(gpu)) if gpu.starts_with("sm_") => self.add_gpus(gpu)?,
-                _ if self.take_nvidia_option(name, &mut value)? => {}
-                _ => others.push(word),
+            if let ("-march" | "-arch", Some(gpu)) = (name, joined)
+                && gpu.starts_with("sm_")
+            {
+                self.add_gpus(gpu)?;
+                continue;
+            }
+            let mut value = || joined.or_else(|| words.next()).context(NoValue);
+            match self.take_nvidia_option(name, &mut value) {
+                Ok(true) => {}
+                Ok(false) => others.push(word),
+                Err(error) if error.is::<NoValue>() => self.unfinished = Some(word.to_owned()),
+                Err(error) => return Err(error),
             }
         }
         if !others.is_empty() {
