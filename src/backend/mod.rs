@@ -86,6 +86,11 @@ pub trait Device: Any + Send + Sync {
     fn support(&self, _code: &Code<'_>) -> Support {
         Support::Full
     }
+    /// The architectures whose machine code it runs, by the names that images give them. Its own
+    /// comes first, and the rest in the order in which it prefers them.
+    fn architectures(&self) -> Vec<String> {
+        Vec::new()
+    }
     /// Names what the backend changes in code before this device's driver builds it. Cache keys
     /// cover it.
     fn code_changes(&self) -> Vec<&'static str> {
@@ -166,4 +171,10 @@ pub trait Context: Any + Send + Sync {
 
     /// Fails with `Errc::Build` and the compiler's log.
     fn build(&self, device: &dyn Device, code: &Code<'_>) -> Result<Arc<dyn Program>>;
+
+    /// Makes the same program as `build` from what the code was assembled into, and compiles nothing.
+    /// The machine code is for one of [`Device::architectures`].
+    fn load(&self, _: &dyn Device, _: &Code<'_>, _machine_code: &[u8]) -> Result<Arc<dyn Program>> {
+        unreachable!("a backend that names architectures also loads their code")
+    }
 }

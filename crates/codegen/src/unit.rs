@@ -4,7 +4,7 @@
 //! bytes `OXSYCLDU`, a `u32` version, a `u64` length, that many bytes of JSON, and then the bitcode
 //! of its parts. A later compiler must still read today's objects, so a new field needs a default.
 
-use crate::target::{NvidiaGpu, Target};
+use crate::target::{Assembly, NvidiaGpu, Target};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,8 @@ pub struct Unit {
     pub source: String,
     pub optimization: u32,
     pub gpu: NvidiaGpu,
+    #[serde(default)]
+    pub assembly: Assembly,
     pub remarks: bool,
     pub parts: Vec<Part>,
 }
@@ -165,6 +167,7 @@ mod tests {
             source: "a.cpp".into(),
             optimization: 2,
             gpu: NvidiaGpu::default(),
+            assembly: Assembly::default(),
             remarks: false,
             parts: vec![part(Target::Cpu, b"one"), part(Target::Ptx, b"other")],
         }

@@ -34,6 +34,7 @@ fn unit(source: &str) -> Unit {
         source: source.to_owned(),
         optimization: 2,
         gpu: NvidiaGpu::default(),
+        assembly: Default::default(),
         remarks: false,
         parts: Vec::new(),
     }
