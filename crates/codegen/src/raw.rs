@@ -1,7 +1,7 @@
 //! Wrappers for the LLVM calls that only this crate makes, and that `oxsycl_ir` therefore lacks.
 
-use oxsycl_ir::llvm_sys::{core, debuginfo, prelude::LLVMValueRef};
-use oxsycl_ir::{Linkage, Module, Opcode, Type, TypeKind, Value};
+use oxsycl_ir::llvm_sys::{LLVMAtomicOrdering, core, debuginfo, prelude::LLVMValueRef};
+use oxsycl_ir::{Builder, Linkage, Module, Opcode, Type, TypeKind, Value};
 
 pub fn append_assembly(module: &Module, text: &str) {
     // SAFETY: the module is live, and LLVM copies the text.
@@ -88,6 +88,73 @@ pub fn add_parameter_flag(function: Value, index: u32, key: &str) {
             core::LLVMCreateStringAttribute(context, key.as_ptr().cast(), length, c"".as_ptr(), 0);
         core::LLVMAddAttributeAtIndex(function.as_raw(), index + 1, flag);
     }
+}
+
+/// Builds the assumption that a pointer has this alignment.
+pub fn assume_aligned(b: &Builder, pointer: Value, alignment: u64) -> Value {
+    let context = pointer.context();
+    let plain = b.intrinsic("llvm.assume", &[], &[context.int(1).const_int(1)]);
+    let assume = plain.callee().expect("the call is direct");
+    let alignment = context.int(64).const_int(alignment as i64);
+    let mut facts = [pointer.as_raw(), alignment.as_raw()];
+    // SAFETY: all handles are live, LLVM copies the lists, and what is made here is freed once.
+    let call = unsafe {
+        let builder = core::LLVMCreateBuilderInContext(context.as_raw());
+        core::LLVMPositionBuilderBefore(builder, plain.as_raw());
+        let mut bundle = core::LLVMCreateOperandBundle(c"align".as_ptr(), 5, facts.as_mut_ptr(), 2);
+        let call = core::LLVMBuildCallWithOperandBundles(
+            builder,
+            assume.value_type().as_raw(),
+            assume.as_raw(),
+            &mut plain.operand(0).as_raw(),
+            1,
+            &mut bundle,
+            1,
+            c"".as_ptr(),
+        );
+        core::LLVMDisposeOperandBundle(bundle);
+        core::LLVMDisposeBuilder(builder);
+        Value::from_raw(call)
+    };
+    plain.erase();
+    call
+}
+
+/// Whether a load, store or atomic operation is not volatile, and orders no other access.
+pub fn is_unordered(access: Value) -> bool {
+    use LLVMAtomicOrdering::*;
+    use Opcode::*;
+    let raw = access.as_raw();
+    // SAFETY: it is live, and each function gets only the kinds of instruction that it takes.
+    let (orderings, is_volatile) = unsafe {
+        let orderings = match access.opcode() {
+            Some(Load | Store | AtomicRmw) => [core::LLVMGetOrdering(raw); 2],
+            Some(CmpXchg) => [
+                core::LLVMGetCmpXchgSuccessOrdering(raw),
+                core::LLVMGetCmpXchgFailureOrdering(raw),
+            ],
+            _ => panic!("not an access: {access:?}"),
+        };
+        (orderings, core::LLVMGetVolatile(raw) != 0)
+    };
+    let weak = [
+        LLVMAtomicOrderingNotAtomic,
+        LLVMAtomicOrderingUnordered,
+        LLVMAtomicOrderingMonotonic,
+    ];
+    !is_volatile && orderings.iter().all(|ordering| weak.contains(ordering))
+}
+
+/// The text of the inline assembly that a call runs, if it runs any.
+pub fn assembly_text(call: Value) -> Option<String> {
+    let assembly = call.operands().pop().filter(|f| f.is_inline_assembly())?;
+    let mut length = 0;
+    // SAFETY: it is live inline assembly, whose text has that length.
+    let text = unsafe {
+        let start = core::LLVMGetInlineAsmAsmString(assembly.as_raw(), &mut length);
+        std::slice::from_raw_parts(start.cast(), length)
+    };
+    Some(String::from_utf8_lossy(text).into_owned())
 }
 
 /// A node of debug information.

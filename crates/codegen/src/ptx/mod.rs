@@ -1,10 +1,17 @@
 //! Builds PTX images, for CUDA.
 
+pub mod copies;
 pub mod libdevice;
+mod loops;
+pub mod pointers;
 pub mod powers;
+pub mod private_memory;
+pub mod read_only;
+pub mod sinking;
 mod stores;
 pub mod striding;
 pub mod sub_groups;
+pub mod unroll;
 pub mod versions;
 pub mod warp_masks;
 
@@ -81,19 +88,22 @@ impl Gpu for Ptx {
         let machine = machine(program)?;
         // LLVM passes these widths in a parameter type that needs a later version of PTX.
         inline_by_signature(&program.module, |ty| matches!(ty.int_bits(), Some(65..128)));
+        pointers::assume_alignments(&program.module);
         gpu::simplify(&program.module, &machine)?;
+        pointers::apply_alignments(&program.module, &machine)?;
         warp_masks::lower(program)?;
         local_memory::lower_static(&program.module)?;
         lower_local_base(&program.module);
         versions::add(program)?;
-        program
-            .module
-            .run_passes(&gpu::pipeline(LEVEL), Some(&machine))?;
+        run_pipeline(&program.module, &machine)?;
         versions::drop_useless(program, &machine)?;
         striding::lower(program, &machine)?;
         gpu::cycles::remove(&program.module, PTX_KERNEL);
         powers::expand(&program.module)?;
-        gpu::wide::expand_all_but_division(&program.module)
+        gpu::wide::expand_all_but_division(&program.module)?;
+        copies::expand(&program.module)?;
+        read_only::mark(&program.module);
+        Ok(())
     }
 
     fn supplies(&self, symbol: &str) -> bool {
@@ -114,10 +124,24 @@ impl Gpu for Ptx {
             format!("-mcpu={nvidia}"),
             format!("-mattr={}", nvidia.isa_feature()),
         );
-        let code = tools.llc(bitcode, &["-O3", &cpu, &features])?;
+        let code = tools.llc(bitcode, &["-O3", sinking::LLC_FLAG, &cpu, &features])?;
         let code = without_location_comments(&String::from_utf8_lossy(&code));
         Ok(stores::narrow_stores(&code).into_bytes())
     }
+}
+
+/// LLVM's optimiser, with our own steps between its simplification and the rest.
+fn run_pipeline(module: &Module, machine: &TargetMachine) -> Result<()> {
+    sinking::prevent(module);
+    pointers::mark_global(module, machine)?;
+    module.run_passes(&format!("thinlto-pre-link<O{LEVEL}>"), Some(machine))?;
+    private_memory::forward_arguments(module);
+    unroll::plan(module, machine)?;
+    private_memory::align(module);
+    // Some pointers have only now come out of variables.
+    pointers::mark_global(module, machine)?;
+    module.run_passes(&gpu::pipeline(LEVEL), Some(machine))?;
+    sinking::allow(module)
 }
 
 /// LLVM follows each `.loc` with a long comment of paths, and `ptxas` refuses any that is not ASCII.

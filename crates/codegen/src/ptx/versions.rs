@@ -6,6 +6,7 @@
 //! Each version is a kernel of its own, because as a branch of one kernel it would need as many
 //! registers as the general code.
 
+use super::pointers::offset_in;
 use crate::common::LOCAL_SPACE;
 use crate::gpu::rewrite::copy_function;
 use crate::program::Program;
@@ -124,18 +125,4 @@ fn assume(hint: Value, (mask, value): Bits) -> Option<Word> {
         mask,
         value,
     })
-}
-
-fn offset_in(pointer: Value, object: Value) -> Option<usize> {
-    if pointer == object {
-        return Some(0);
-    }
-    let step = match pointer.opcode()? {
-        Opcode::AddrSpaceCast => 0,
-        Opcode::Gep if pointer.gep_source_type().int_bits() == Some(8) => {
-            usize::try_from(pointer.operand(1).as_int()?).ok()?
-        }
-        _ => return None,
-    };
-    Some(offset_in(pointer.operand(0), object)? + step)
 }
