@@ -62,3 +62,59 @@ def test_images_are_valid_and_need_only_what_their_kernels_use(toolkit, tmp_path
     report = run("ptxas", "-v", "-arch=sm_70", ptx, "-o", tmp_path / "kernels.cubin").stderr
     # Work-items read a large functor where it is, and make no copy of it.
     assert re.search(r"properties for kernel_Large\w+\s+0 bytes stack frame", report), report
+
+
+FAST_SOURCE = """
+#include <sycl/sycl.hpp>
+
+static void scale(const sycl::float4 *__restrict in, float *__restrict out, size_t i) {
+  out[i] = in[i].x() * in[i].y() + in[i].z() * in[i].w();
+}
+struct Restrict {
+  sycl::float4 *in;
+  float *out;
+  void operator()(sycl::id<1> i) const { scale(in, out, i); }
+};
+
+struct Twiddle {
+  sycl::double2 *data;
+  void operator()(sycl::nd_item<1> item) const {
+    const int i = item.get_global_id(0);
+    sycl::double2 own[12];
+    for (int k = 0; k < 12; ++k) own[k] = data[i + 64 * k];
+    for (int k = 0; k < 12; ++k) own[k] *= sycl::double2(sycl::cos(0.1 * k * i), sycl::sin(0.1 * k * i));
+    for (int k = 0; k < 12; ++k) data[i + 64 * k] = own[11 - k];
+  }
+};
+
+struct Table {
+  int values[40];
+};
+static int look_up(Table table, int i) { return table.values[i]; }
+struct Copies {
+  Table table, *tables;
+  void operator()(sycl::id<1> i) const { tables[i] = tables[look_up(table, i)]; }
+};
+
+void launch(sycl::queue q, Restrict a, Twiddle b, Copies c) {
+  q.parallel_for(8, a);
+  q.parallel_for(sycl::nd_range<1>(64, 64), b);
+  q.parallel_for(8, c);
+}
+"""
+
+
+def test_ptx_keeps_data_in_registers_and_loads_it_well(toolkit, tmp_path, write):
+    write("kernels.cpp", FAST_SOURCE)
+    options = ("-fsycl-targets=nvptx64-nvidia-cuda", "-fsycl-dump-device-code=.", "-shared", "-fPIC")
+    run(toolkit.driver, *options, "kernels.cpp", cwd=tmp_path)
+    code = {}
+    for ptx in tmp_path.glob("*.ptx"):
+        code.update(re.findall(r"\.entry kernel_([A-Za-z]+)(.*?)\n}\n", ptx.read_text(), re.S))
+        report = run("ptxas", "-v", "-arch=sm_90", ptx, "-o", tmp_path / "kernels.cubin").stderr
+        assert max(map(int, re.findall(r"Used (\d+) registers", report))) <= 128, report
+    assert len(code) == 3 and not any(".local" in text for text in code.values())
+    assert re.findall(r"ld\.global\S*", code["Restrict"]) == ["ld.global.nc.v4.b32"]
+    # One reduction of each angle but the first, which is zero.
+    assert code["Twiddle"].count("call.uni") <= 12
+    assert "ld.global.b32" in code["Copies"] and ".b8 \t" not in code["Copies"]

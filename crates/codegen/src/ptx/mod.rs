@@ -1,6 +1,8 @@
 //! Builds PTX images, for CUDA.
 
 pub mod copies;
+pub mod division;
+pub mod inlining;
 pub mod libdevice;
 mod loops;
 pub mod pointers;
@@ -11,6 +13,7 @@ pub mod sinking;
 mod stores;
 pub mod striding;
 pub mod sub_groups;
+pub mod trigonometry;
 pub mod unroll;
 pub mod versions;
 pub mod warp_masks;
@@ -54,6 +57,8 @@ impl Generator for Ptx {
 
 impl Gpu for Ptx {
     fn plan(&self, tools: &dyn Tools, program: &mut Program) -> Result<()> {
+        division::plan(&program.module);
+        trigonometry::plan(&program.module)?;
         libdevice::supply(tools, &program.module)?;
         sub_groups::lower(program);
         warp_masks::plan(&program.module);
@@ -90,6 +95,7 @@ impl Gpu for Ptx {
         inline_by_signature(&program.module, |ty| matches!(ty.int_bits(), Some(65..128)));
         pointers::assume_alignments(&program.module);
         gpu::simplify(&program.module, &machine)?;
+        trigonometry::lower(&program.module)?;
         pointers::apply_alignments(&program.module, &machine)?;
         warp_masks::lower(program)?;
         local_memory::lower_static(&program.module)?;
@@ -97,13 +103,13 @@ impl Gpu for Ptx {
         versions::add(program)?;
         run_pipeline(&program.module, &machine)?;
         versions::drop_useless(program, &machine)?;
-        striding::lower(program, &machine)?;
         gpu::cycles::remove(&program.module, PTX_KERNEL);
-        powers::expand(&program.module)?;
-        gpu::wide::expand_all_but_division(&program.module)?;
+        division::lower(&program.module)?;
         copies::expand(&program.module)?;
         read_only::mark(&program.module);
-        Ok(())
+        striding::lower(program, &machine)?;
+        powers::expand(&program.module)?;
+        gpu::wide::expand_all_but_division(&program.module)
     }
 
     fn supplies(&self, symbol: &str) -> bool {
@@ -131,17 +137,23 @@ impl Gpu for Ptx {
 }
 
 /// LLVM's optimiser, with our own steps between its simplification and the rest.
-fn run_pipeline(module: &Module, machine: &TargetMachine) -> Result<()> {
+pub fn run_pipeline(module: &Module, machine: &TargetMachine) -> Result<()> {
     sinking::prevent(module);
-    pointers::mark_global(module, machine)?;
-    module.run_passes(&format!("thinlto-pre-link<O{LEVEL}>"), Some(machine))?;
+    let simplify = || -> Result<()> {
+        pointers::mark_global(module, machine)?;
+        Ok(module.run_passes(&format!("thinlto-pre-link<O{LEVEL}>"), Some(machine))?)
+    };
+    simplify()?;
+    if inlining::inline_large_functions(module)? {
+        simplify()?;
+    }
     private_memory::forward_arguments(module);
     unroll::plan(module, machine)?;
     private_memory::align(module);
     // Some pointers have only now come out of variables.
     pointers::mark_global(module, machine)?;
     module.run_passes(&gpu::pipeline(LEVEL), Some(machine))?;
-    sinking::allow(module)
+    sinking::allow(module, machine)
 }
 
 /// LLVM follows each `.loc` with a long comment of paths, and `ptxas` refuses any that is not ASCII.

@@ -2,7 +2,7 @@
 
 use super::pointers::{argument_blocks, kernels, offset_in};
 use crate::gpu::rewrite::alignment_at;
-use oxsycl_ir::{Module, Opcode, Place, Value};
+use oxsycl_ir::{Builder, Module, Opcode, Place, Value};
 
 /// The size of the widest load or store.
 pub const WIDEST: u32 = 16;
@@ -32,41 +32,50 @@ pub fn forward_arguments(module: &Module) {
 fn forward(module: &Module, kernel: Value, variable: Value) -> Option<()> {
     let is = |call: Value, name: &str| {
         let callee = call.callee().and_then(Value::intrinsic_name);
-        callee.is_some_and(|callee| callee.starts_with(name))
+        callee.is_some_and(|callee| callee == name)
     };
-    let (mut pending, mut loads, mut copies, mut marks) = (vec![variable], vec![], vec![], vec![]);
+    let (mut pending, mut loads, mut copies) = (vec![variable], Vec::new(), Vec::new());
     while let Some(pointer) = pending.pop() {
         for user in pointer.users() {
             match user.opcode()? {
-                Opcode::Gep => pending.push(user),
+                Opcode::Gep | Opcode::AddrSpaceCast => pending.push(user),
                 Opcode::Load if user.is_plain_access() => loads.push(user),
-                _ if is(user, "llvm.lifetime") => marks.push(user),
-                _ if is(user, "llvm.memcpy") && user.operand(0) == variable => copies.push(user),
+                _ if is(user, "llvm.lifetime.start") || is(user, "llvm.lifetime.end") => {}
+                _ if is(user, "llvm.memcpy") => copies.push(user),
                 _ => return None,
             }
         }
     }
     let [copy] = copies[..] else { return None };
-    let (source, size) = (copy.operand(1), module.size_of(variable.allocated_type()));
-    let is_whole = variable.operand(0).as_uint() == Some(1)
-        && copy.operand(2).as_uint() == Some(size)
-        && source.ty() == variable.ty();
-    let in_block = |block| Some((block, offset_in(source, block)?));
+    let fills_it = offset_in(copy.operand(0), variable) == Some(0)
+        && variable.operand(0).as_uint() == Some(1)
+        && copy.operand(2).as_uint() == Some(module.size_of(variable.allocated_type()));
+    fills_it.then_some(())?;
+    let in_block = |block| Some((block, offset_in(copy.operand(1), block)?));
     let (block, offset) = argument_blocks(kernel).into_iter().find_map(in_block)?;
-    (is_whole && block.ty() == variable.ty()).then_some(())?;
-    // Loads keep their alignments, which may rest on the variable's.
     let index = kernel.parameters().iter().position(|&p| p == block)? as u32;
     let alignment = kernel.attribute(Place::Parameter(index), "align")? as u32;
     let alignment = alignment_at(alignment, offset as u64);
     for load in loads {
-        load.set_alignment(load.alignment().min(alignment));
-        // They name the variable as memory of its own.
-        load.set_metadata("alias.scope", None);
-        load.set_metadata("noalias", None);
+        let b = Builder::before(load);
+        let address = moved(&b, load.operand(0), b.offset(block, offset as i64));
+        let new = b.load(load.ty(), address);
+        load.replace_uses_with(new.set_alignment(load.alignment().min(alignment)));
+        load.erase();
     }
-    marks.into_iter().chain([copy]).for_each(Value::erase);
-    let b = oxsycl_ir::Builder::before(variable);
-    variable.replace_uses_with(b.offset(block, offset as i64));
-    variable.erase();
+    // LLVM removes the variable, which nothing reads any more.
+    copy.erase();
     Some(())
+}
+
+/// The address that `pointer` would be if its variable were at `base`.
+fn moved(b: &Builder, pointer: Value, base: Value) -> Value {
+    if pointer.is(Opcode::Alloca) {
+        return base;
+    }
+    let (from, indices) = (moved(b, pointer.operand(0), base), pointer.operands());
+    match pointer.is(Opcode::Gep) {
+        true => b.gep(pointer.gep_source_type(), from, &indices[1..]),
+        false => from,
+    }
 }

@@ -5,6 +5,7 @@
 //! accesses. LLVM by itself uses only those of the kernel, and a SYCL kernel has none.
 
 use super::pointers::{argument_blocks, kernels, offset_in, origins};
+use super::striding;
 use crate::common::{GLOBAL_SPACE, LOCAL_SPACE};
 use crate::raw;
 use oxsycl_ir::{Block, Module, Opcode, Place, Value};
@@ -14,7 +15,7 @@ use std::collections::HashSet;
 const WRITES_ARGUMENTS: u64 = 0b10;
 const WRITES_OTHERS: u64 = 0b10 << 6;
 
-/// Runs last, since LLVM does not keep the mark true when it merges code.
+/// Runs after optimisation, when every write that the kernel can make is in its code.
 pub fn mark(module: &Module) {
     let global = module.context().pointer(GLOBAL_SPACE);
     for kernel in kernels(module) {
@@ -87,7 +88,7 @@ impl Effects {
                 self.add_all(&callee.instructions())?;
             }
             self.writes.truncate(before);
-        } else if name == "vprintf" || name == "__assertfail" {
+        } else if ["vprintf", "__assertfail", striding::INDEX].contains(&name.as_str()) {
             return Some(false);
         }
         let memory = callee.attribute(Place::Function, "memory").unwrap_or(!0);

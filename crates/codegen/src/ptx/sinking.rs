@@ -8,7 +8,7 @@
 use super::pointers::kernels;
 use crate::symbols::calls_of;
 use anyhow::Result;
-use oxsycl_ir::{Builder, Module, Opcode, Place};
+use oxsycl_ir::{Builder, Module, Opcode, Place, TargetMachine};
 
 /// LLVM's code generator has a pass that does the same, across any number of blocks.
 pub const LLC_FLAG: &str = "-disable-machine-sink";
@@ -41,7 +41,7 @@ pub fn prevent(module: &Module) {
 }
 
 /// Removes those branches again.
-pub fn allow(module: &Module) -> Result<()> {
+pub fn allow(module: &Module, machine: &TargetMachine) -> Result<()> {
     let Some(unknown) = module.function(UNKNOWN) else {
         return Ok(());
     };
@@ -50,5 +50,5 @@ pub fn allow(module: &Module) -> Result<()> {
         call.erase();
     }
     unknown.erase();
-    Ok(module.run_passes("function(simplifycfg)", None)?)
+    Ok(module.run_passes("function(simplifycfg)", Some(machine))?)
 }

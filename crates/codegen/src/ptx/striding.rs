@@ -13,7 +13,7 @@ use std::collections::HashSet;
 
 /// The function that the headers call for a work-item's index in the slowest dimension. It takes
 /// the thread's first index, the end and the step.
-const INDEX: &str = "__oxsycl_strided_index";
+pub const INDEX: &str = "__oxsycl_strided_index";
 const MOST_INSTRUCTIONS: usize = 200;
 const HOIST: &str =
     "simplifycfg,reassociate,loop-mssa(licm),instcombine<no-verify-fixpoint>,early-cse";

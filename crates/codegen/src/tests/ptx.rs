@@ -1,6 +1,82 @@
 use super::{check_program, note_kernels};
-use crate::ptx::{self, powers, striding, sub_groups, versions, warp_masks};
+use crate::ptx::{self, copies, division, inlining, pointers, powers, private_memory, read_only};
+use crate::ptx::{striding, sub_groups, trigonometry, versions, warp_masks};
+use anyhow::Result;
+use oxsycl_ir::{Module, TargetMachine};
 use oxsycl_ir_check::check;
+
+fn check_module(name: &str, pass: impl Fn(&Module, &TargetMachine) -> Result<()>) {
+    check_program(name, |program| {
+        pass(&program.module, &ptx::machine(program)?).map(|()| String::new())
+    });
+}
+
+#[test]
+fn loops_are_unrolled_by_size_and_use() {
+    check_module("ptx/unroll", ptx::run_pipeline);
+}
+
+#[test]
+fn arithmetic_stays_near_its_loads() {
+    check_module("ptx/sinking", ptx::run_pipeline);
+}
+
+#[test]
+fn pointers_keep_their_spaces_and_alignments() {
+    check_module("ptx/pointers", |module, machine| {
+        pointers::assume_alignments(module);
+        module.run_passes("always-inline", None)?;
+        pointers::apply_alignments(module, machine)?;
+        pointers::mark_global(module, machine)
+    });
+}
+
+#[test]
+fn arguments_are_read_in_place_and_variables_are_aligned() {
+    check_module("ptx/private_memory", |module, _| {
+        private_memory::forward_arguments(module);
+        private_memory::align(module);
+        Ok(())
+    });
+}
+
+#[test]
+fn copies_use_the_widest_accesses() {
+    check_module("ptx/copies", |module, _| copies::expand(module));
+}
+
+#[test]
+fn only_loads_that_nothing_changes_are_read_only() {
+    check_module("ptx/read_only", |module, _| {
+        read_only::mark(module);
+        Ok(())
+    });
+}
+
+#[test]
+fn functions_that_take_pointers_are_inlined() {
+    check_module("ptx/inlining", |module, _| {
+        inlining::inline_large_functions(module).map(drop)
+    });
+}
+
+#[test]
+fn sine_and_cosine_of_one_angle_are_one_call() {
+    check_module("ptx/trigonometry", |module, _| {
+        trigonometry::plan(module)?;
+        module.run_passes("function(early-cse)", None)?;
+        trigonometry::lower(module)?;
+        Ok(module.run_passes("globaldce", None)?)
+    });
+}
+
+#[test]
+fn division_is_approximate_only_where_allowed() {
+    check_module("ptx/division", |module, _| {
+        division::plan(module);
+        division::lower(module)
+    });
+}
 
 #[test]
 fn dynamic_local_memory_is_an_array_in_ptx() {
