@@ -17,10 +17,15 @@ const FULL_SIZE_WITH_ARRAY: usize = 2500;
 const LARGEST_ARRAY: u64 = 512;
 /// No function grows past this size, which bounds the time that `ptxas` takes.
 const FUNCTION_SIZE: usize = 12000;
-/// The size up to which a loop with many iterations is unrolled in part.
-const PARTIAL_SIZE: usize = 200;
-/// LLVM makes four or more copies of a loop up to this size by itself.
-const SMALL_LOOP: usize = 12;
+/// The size up to which a loop with many iterations is unrolled in part, and the most copies if its
+/// bounds are unknown. Such a loop may be short, and would then run mostly in its remainder.
+const LIGHT_LOOP: (usize, usize) = (256, 8);
+/// The same for a loop with stores or divisions, each copy of which takes more registers.
+const HEAVY_LOOP: (usize, usize) = (200, 4);
+/// The most copies if the bounds are constants.
+const MOST_COPIES: usize = 32;
+/// Between them, LLVM and `ptxas` make at least four copies of a loop up to this size.
+const SMALL_LOOP: usize = 24;
 const DEEPEST_NEST: usize = 6;
 const UNROLL: &str = "loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,\
     instcombine<no-verify-fixpoint>,simplifycfg,loop-simplify";
@@ -79,13 +84,17 @@ fn hint_partial(function: Value) {
             continue;
         };
         let body = size(this.instructions()).max(1);
-        // With unknown bounds the loop may be short, and would then run mostly in its remainder.
-        let most = match bounds.iter().all(|bound| bound.is_constant()) {
-            true => 32,
-            false if body > SMALL_LOOP => 4,
-            false => continue,
+        let is_heavy = |i: Value| i.is(Opcode::Store) || i.is(Opcode::FDiv);
+        let (limit, most) = match this.instructions().any(is_heavy) {
+            true => HEAVY_LOOP,
+            false => LIGHT_LOOP,
         };
-        let count = (PARTIAL_SIZE.min(room) / body).min(most);
+        let most = match bounds.iter().all(|bound| bound.is_constant()) {
+            true => MOST_COPIES,
+            false if body <= SMALL_LOOP => continue,
+            false => most,
+        };
+        let count = (limit.min(room) / body).min(most);
         if count < 2 || !gains_from_overlap(this) {
             continue;
         }
