@@ -1,10 +1,20 @@
 //! Builds PTX images, for CUDA.
 
+pub mod copies;
+pub mod division;
+pub mod inlining;
 pub mod libdevice;
+mod loops;
+pub mod pointers;
 pub mod powers;
+pub mod private_memory;
+pub mod read_only;
+pub mod sinking;
 mod stores;
 pub mod striding;
 pub mod sub_groups;
+pub mod trigonometry;
+pub mod unroll;
 pub mod versions;
 pub mod warp_masks;
 
@@ -47,6 +57,8 @@ impl Generator for Ptx {
 
 impl Gpu for Ptx {
     fn plan(&self, tools: &dyn Tools, program: &mut Program) -> Result<()> {
+        division::plan(&program.module);
+        trigonometry::plan(&program.module)?;
         libdevice::supply(tools, &program.module)?;
         sub_groups::lower(program);
         warp_masks::plan(&program.module);
@@ -81,17 +93,21 @@ impl Gpu for Ptx {
         let machine = machine(program)?;
         // LLVM passes these widths in a parameter type that needs a later version of PTX.
         inline_by_signature(&program.module, |ty| matches!(ty.int_bits(), Some(65..128)));
+        pointers::assume_alignments(&program.module);
         gpu::simplify(&program.module, &machine)?;
+        trigonometry::lower(&program.module)?;
+        pointers::apply_alignments(&program.module, &machine)?;
         warp_masks::lower(program)?;
         local_memory::lower_static(&program.module)?;
         lower_local_base(&program.module);
         versions::add(program)?;
-        program
-            .module
-            .run_passes(&gpu::pipeline(LEVEL), Some(&machine))?;
+        run_pipeline(&program.module, &machine)?;
         versions::drop_useless(program, &machine)?;
-        striding::lower(program, &machine)?;
         gpu::cycles::remove(&program.module, PTX_KERNEL);
+        division::lower(&program.module)?;
+        copies::expand(&program.module)?;
+        read_only::mark(&program.module);
+        striding::lower(program, &machine)?;
         powers::expand(&program.module)?;
         gpu::wide::expand_all_but_division(&program.module)
     }
@@ -114,10 +130,30 @@ impl Gpu for Ptx {
             format!("-mcpu={nvidia}"),
             format!("-mattr={}", nvidia.isa_feature()),
         );
-        let code = tools.llc(bitcode, &["-O3", &cpu, &features])?;
+        let code = tools.llc(bitcode, &["-O3", sinking::LLC_FLAG, &cpu, &features])?;
         let code = without_location_comments(&String::from_utf8_lossy(&code));
         Ok(stores::narrow_stores(&code).into_bytes())
     }
+}
+
+/// LLVM's optimiser, with our own steps between its simplification and the rest.
+pub fn run_pipeline(module: &Module, machine: &TargetMachine) -> Result<()> {
+    sinking::prevent(module);
+    let simplify = || -> Result<()> {
+        pointers::mark_global(module, machine)?;
+        Ok(module.run_passes(&format!("thinlto-pre-link<O{LEVEL}>"), Some(machine))?)
+    };
+    simplify()?;
+    if inlining::inline_large_functions(module)? {
+        simplify()?;
+    }
+    private_memory::forward_arguments(module);
+    unroll::plan(module, machine)?;
+    private_memory::align(module);
+    // Some pointers have only now come out of variables.
+    pointers::mark_global(module, machine)?;
+    module.run_passes(&gpu::pipeline(LEVEL), Some(machine))?;
+    sinking::allow(module, machine)
 }
 
 /// LLVM follows each `.loc` with a long comment of paths, and `ptxas` refuses any that is not ASCII.
