@@ -3,6 +3,7 @@
 #include "../../support/device_array.hpp"
 
 #include <climits>
+#include <limits>
 
 using sycl::memory_order;
 using sycl::memory_scope;
@@ -45,6 +46,65 @@ template <class T> void operations(sycl::queue &q) {
     });
   });
   checks.verify();
+}
+
+/// On a GPU the order, the scope and the address space each choose other instructions.
+template <class T, memory_scope Scope> void orders(sycl::queue &q) {
+  const test::device_array<T> cells(q, 1);
+  const test::kernel_checks checks(q);
+  q.submit([&](sycl::handler &h) {
+    const sycl::local_accessor<T> local(1, h);
+    h.parallel_for(sycl::nd_range<1>(1, 1), [=, global = cells.get(),
+                                             expect = checks.get()](sycl::nd_item<1> it) {
+      // The compiler cannot tell which space the pointer is in.
+      for (size_t turn = 0; turn < 2 * it.get_local_range(0); ++turn) {
+        T &cell = turn == 0 ? *global : local[0];
+        each_operation(sycl::atomic_ref<T, memory_order::relaxed, Scope>(cell), expect);
+        const sycl::atomic_ref<T, memory_order::acq_rel, Scope> ordered(cell);
+        each_operation(ordered, expect);
+        ordered.store(1, memory_order::seq_cst);
+        expect(ordered.fetch_add(2, memory_order::release) == 1);
+        expect(ordered.fetch_add(2, memory_order::acquire) == 3);
+        expect(ordered.load(memory_order::seq_cst) == 5);
+      }
+    });
+  });
+  checks.verify();
+}
+
+/// Minima and maxima of floating-point numbers of either sign, which a GPU compares as integers.
+template <class T> void extremes(sycl::queue &q) {
+  const test::device_array<T> cells(q, 1);
+  const test::kernel_checks checks(q);
+  q.single_task([cell = cells.get(), expect = checks.get()] {
+    using limits = std::numeric_limits<T>;
+    const T values[] = {-limits::infinity(), -2, -limits::min(),    0,
+                        limits::min(),       3,  limits::infinity()};
+    const Ref<T> a(*cell);
+    for (const T old : values) {
+      for (const T operand : values) {
+        a = old;
+        expect(a.fetch_max(operand) == old && a.exchange(old) == (old < operand ? operand : old));
+        expect(a.fetch_min(operand) == old && a.load() == (old < operand ? old : operand));
+      }
+      a = old;
+      for (const T no : {limits::quiet_NaN(), -limits::quiet_NaN()})
+        expect(a.fetch_max(no) == old && a.fetch_min(no) == old && a.load() == old);
+    }
+  });
+  checks.verify();
+}
+
+/// Whoever draws the last ticket sees what all the others wrote before they drew theirs.
+template <memory_scope Scope> void publication(sycl::queue &q) {
+  constexpr int n = 4096;
+  const test::device_array<int> values(q, n), state(q, 2);
+  q.parallel_for(sycl::range<1>(n), [v = values.get(), s = state.get()](sycl::id<1> i) {
+    v[i] = 3;
+    if (sycl::atomic_ref<int, memory_order::acq_rel, Scope>(s[0])++ == n - 1)
+      for (int k = 0; k < n; ++k) s[1] += v[k];
+  });
+  CHECK(state.read() == std::vector<int>{n, 3 * n});
 }
 
 void contention(sycl::queue &q) {
@@ -106,11 +166,18 @@ int main() {
   sycl::queue q;
   operations<int>(q);
   operations<float>(q);
+  orders<unsigned, memory_scope::work_group>(q);
+  orders<int, memory_scope::system>(q);
+  orders<float, memory_scope::system>(q);
+  extremes<float>(q);
+  publication<memory_scope::device>(q);
+  publication<memory_scope::system>(q);
   contention(q);
   if (q.get_device().has(sycl::aspect::usm_atomic_shared_allocations)) host_and_device_together(q);
   if (q.get_device().has(sycl::aspect::atomic64)) {
     operations<unsigned long long>(q);
-    if (q.get_device().has(sycl::aspect::fp64)) operations<double>(q);
+    orders<long, memory_scope::system>(q);
+    if (q.get_device().has(sycl::aspect::fp64)) operations<double>(q), extremes<double>(q);
     pointers(q);
   }
   std::puts("ok");

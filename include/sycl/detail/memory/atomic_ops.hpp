@@ -1,9 +1,11 @@
 // Atomic operations on 4 and 8 bytes, for every target.
 //
-// The CPU's built-ins take the memory order. On a GPU the operation is relaxed, between fences.
+// The CPU's built-ins take the memory order. So do PTX's instructions, for the device and the
+// system. Any other operation on a GPU is relaxed, between fences.
 #pragma once
 
 #include <sycl/detail/group/traits.hpp>
+#include <sycl/detail/memory/atomic_ptx.hpp>
 #include <sycl/functional.hpp>
 
 namespace sycl {
@@ -48,18 +50,29 @@ template <class T, bool InLocalMemory> class atomic_step {
 
 public:
   OXSYCL_INLINE atomic_step(T *target, memory_order wanted, memory_scope reach)
-      : at(target), order(wanted), scope(unshared ? memory_scope::work_group : reach) {
-    if (fenced && order != memory_order::acquire) fence(order, scope);
+      : at(target), order(wanted), scope(needed(target, wanted, reach)) {
+    if (carries_order() ? order == memory_order::seq_cst : fenced && order != memory_order::acquire)
+      fence(order, scope);
   }
   atomic_step(const atomic_step &) = delete;
   atomic_step &operator=(const atomic_step &) = delete;
   OXSYCL_INLINE ~atomic_step() {
-    if (fenced && failure_order(order) != memory_order::relaxed)
+    if (fenced && !carries_order() && failure_order(order) != memory_order::relaxed)
       fence(memory_order::acquire, scope);
   }
 
-  OXSYCL_INLINE T load() const { return value_of(read(failure_order(order))); }
+  OXSYCL_INLINE T load() const {
+#ifdef OXSYCL_TARGET_PTX
+    if (carries_order()) return value_of(ptx_atomic::load<word>(at, scope));
+#endif
+    return value_of(read(failure_order(order)));
+  }
   OXSYCL_INLINE void store(T value) const {
+#ifdef OXSYCL_TARGET_PTX
+    // A seq_cst store has had its fence, and needs no other.
+    if (carries_order() && order != memory_order::seq_cst)
+      return ptx_atomic::store(at, word_of(value), scope);
+#endif
 #ifdef OXSYCL_TARGET_SPIRV
     hw::atomic_store<word>(bits(), word_of(value), scope);
 #else
@@ -74,7 +87,10 @@ public:
     return done;
   }
   OXSYCL_INLINE T exchange(T value) const {
-    if (has_instruction())
+#ifdef OXSYCL_TARGET_PTX
+    if (needs_assembly()) return value_of(ptx_atomic::exchange(at, word_of(value), order, scope));
+#endif
+    if (!unshared)
       return value_of(OXSYCL_ATOMIC(exchange_n, bits(), word_of(value), builtin(order)));
     return update([value](T) { return value; });
   }
@@ -82,7 +98,14 @@ public:
   /// `*at = op(*at, operand)`, which returns the old value.
   template <class Op> OXSYCL_INLINE T fetch(Op op, T operand) const {
     constexpr op_kind kind = kind_of<Op>;
-    if (has_instruction()) {
+#ifdef OXSYCL_TARGET_PTX
+    if constexpr (ptx_atomic::has_fetch<kind, T>) {
+      if (needs_assembly()) return ptx_atomic::fetch<kind>(at, operand, order, scope);
+    } else if constexpr (kind == op_kind::minimum || kind == op_kind::maximum) {
+      return fetch_extreme<kind == op_kind::maximum>(operand);
+    }
+#endif
+    if (!unshared) {
       if constexpr (std::is_integral_v<T>) {
         if constexpr (kind == op_kind::plus)
           return OXSYCL_ATOMIC(fetch_add, at, operand, builtin(order));
@@ -130,13 +153,49 @@ private:
                                                     : __ATOMIC_SEQ_CST;
   }
 
-  OXSYCL_INLINE bool has_instruction() const {
+  static OXSYCL_INLINE memory_scope needed([[maybe_unused]] T *target,
+                                           [[maybe_unused]] memory_order wanted,
+                                           memory_scope reach) {
 #ifdef OXSYCL_TARGET_PTX
-    return scope != memory_scope::system; // LLVM gives that scope only to compare-and-exchange.
+    // Only global memory can be seen from outside the work-group. Mostly LLVM knows the answer.
+    const bool matters = reach == memory_scope::system ||
+                         (reach == memory_scope::device && wanted != memory_order::relaxed);
+    return matters && (InLocalMemory || !__nvvm_isspacep_global(target)) ? memory_scope::work_group
+                                                                         : reach;
 #else
-    return !unshared;
+    return unshared ? memory_scope::work_group : reach;
 #endif
   }
+
+#ifdef OXSYCL_TARGET_PTX
+  /// Within a work-group fences are cheap, and the built-ins work in any address space.
+  OXSYCL_INLINE bool carries_order() const {
+    return order != memory_order::relaxed && scope > memory_scope::work_group;
+  }
+  /// LLVM gives the scope of the system only to loads, stores and compare-and-exchange.
+  OXSYCL_INLINE bool needs_assembly() const {
+    return carries_order() || scope == memory_scope::system;
+  }
+
+  /// Floating-point numbers are ordered as signed integers if one of the two is positive, and
+  /// otherwise in the reverse order of unsigned integers. A NaN as the operand changes nothing.
+  template <bool Greatest> OXSYCL_INLINE T fetch_extreme(T operand) const {
+    using signed_word = std::make_signed_t<word>;
+    const word bits = operand == operand ? word_of(operand) : Greatest ? ~word(0) : ~word(0) >> 1;
+    const auto number = static_cast<signed_word>(bits);
+    return value_of(number >= 0 ? fetch_extreme_bits<Greatest>(number)
+                                : fetch_extreme_bits<!Greatest>(bits));
+  }
+  template <bool Greatest, class Integer> OXSYCL_INLINE word fetch_extreme_bits(Integer x) const {
+    constexpr op_kind kind = Greatest ? op_kind::maximum : op_kind::minimum;
+    if (needs_assembly()) return ptx_atomic::fetch<kind>(at, x, order, scope);
+    auto *integer = reinterpret_cast<Integer *>(at);
+    return Greatest ? __atomic_fetch_max(integer, x, __ATOMIC_RELAXED)
+                    : __atomic_fetch_min(integer, x, __ATOMIC_RELAXED);
+  }
+#else
+  static constexpr bool carries_order() { return false; }
+#endif
 
   OXSYCL_INLINE word read([[maybe_unused]] memory_order wanted) const {
 #ifdef OXSYCL_TARGET_SPIRV
@@ -151,6 +210,12 @@ private:
     const word old = hw::compare_exchange<word>(bits(), expected, desired, scope);
     return std::exchange(expected, old) == old;
 #else
+#ifdef OXSYCL_TARGET_PTX
+    if (carries_order()) {
+      const word old = ptx_atomic::compare_exchange(at, expected, desired, order, scope);
+      return std::exchange(expected, old) == old;
+    }
+#endif
     if constexpr (unshared) {
       const word old = __atomic_load_n(bits(), __ATOMIC_RELAXED);
       if (old == expected) __atomic_store_n(bits(), desired, __ATOMIC_RELAXED);
