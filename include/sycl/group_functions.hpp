@@ -26,6 +26,21 @@ OXSYCL_INLINE T over(const Group &g, T x, Op op) {
   }
 }
 
+template <bool Left, class T>
+OXSYCL_INLINE T shift([[maybe_unused]] sub_group_traits traits, T x, std::uint32_t delta) {
+#ifdef OXSYCL_TARGET_PTX
+  const hw::segment among = hw::sub_group_of(hw::lanes_of<hw::members::active>());
+  return shuffle<(Left ? hw::source::later : hw::source::earlier)>(among, x, delta);
+#else
+  const std::uint32_t lane = traits.rank();
+  if constexpr (Left)
+    return select<hw::members::active>(traits, x,
+                                       delta < traits.max_size() - lane ? lane + delta : lane);
+  else
+    return select<hw::members::active>(traits, x, delta <= lane ? lane - delta : lane);
+#endif
+}
+
 /// Whether `pred` is `wanted` for any element.
 template <class Group, class Ptr, class Predicate>
 OXSYCL_INLINE bool joint_find(const Group &g, Ptr first, Ptr last, Predicate pred, bool wanted) {
@@ -75,17 +90,12 @@ select_from_group(Group g, T x, typename Group::id_type remote_local_id) {
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 shift_group_left(Group g, T x, typename Group::linear_id_type delta = 1) {
-  const std::uint32_t lane = g.get_local_linear_id();
-  const bool inside = delta < g.get_max_local_range()[0] - lane;
-  return detail::collective::select<detail::hw::members::active>(detail::traits_of(g), x,
-                                                                 inside ? lane + delta : lane);
+  return detail::collective::shift</*Left=*/true>(detail::traits_of(g), x, delta);
 }
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
 shift_group_right(Group g, T x, typename Group::linear_id_type delta = 1) {
-  const std::uint32_t lane = g.get_local_linear_id();
-  return detail::collective::select<detail::hw::members::active>(
-      detail::traits_of(g), x, delta <= lane ? lane - delta : lane);
+  return detail::collective::shift</*Left=*/false>(detail::traits_of(g), x, delta);
 }
 template <typename Group, typename T>
 OXSYCL_INLINE detail::if_sub_group<Group, T>
@@ -126,7 +136,14 @@ joint_reduce(Group g, Ptr first, Ptr last, BinaryOperation binary_op) {
 
 template <typename Group>
 OXSYCL_INLINE detail::if_group<Group, bool> any_of_group(Group g, bool pred) {
+#ifdef OXSYCL_TARGET_PTX
+  if constexpr (detail::is_partition<decltype(detail::traits_of(g))>)
+    return detail::traits_of(g).ballot(pred) != 0;
+  else
+    return sycl::reduce_over_group(g, pred, logical_or<bool>());
+#else
   return sycl::reduce_over_group(g, std::uint32_t{pred}, maximum<std::uint32_t>()) != 0;
+#endif
 }
 template <typename Group>
 OXSYCL_INLINE detail::if_group<Group, bool> all_of_group(Group g, bool pred) {

@@ -27,6 +27,8 @@ template <class T, class Group, class Op> void folds(Group g, Op op, Expect expe
 template <class Group> void collectives(Group g, Expect expect) {
   const auto rank = g.get_local_linear_id(), size = g.get_local_linear_range();
   folds<float>(g, sycl::plus<>(), expect);
+  folds<int>(g, sycl::plus<>(), expect);
+  folds<unsigned>(g, sycl::maximum<>(), expect);
   folds<signed char>(g, sycl::minimum<>(), expect);
   folds<unsigned long long>(g, sycl::bit_xor<>(), expect);
   expect(sycl::reduce_over_group(g, 1, 10LL, sycl::plus<>()) == 10LL + static_cast<int>(size));
@@ -39,6 +41,9 @@ template <class Group> void collectives(Group g, Expect expect) {
   expect(sycl::group_broadcast(g, rank, typename Group::id_type(g.get_local_range() - 1)) ==
          size - 1);
 
+  expect(sycl::reduce_over_group(g, rank != size - 1, sycl::logical_and<>()) == false);
+  expect(sycl::reduce_over_group(g, true, sycl::logical_and<>()));
+  expect(sycl::exclusive_scan_over_group(g, rank == 2, sycl::logical_or<>()) == (rank > 2));
   expect(sycl::any_of_group(g, rank == size - 1) && sycl::none_of_group(g, false));
   expect(sycl::all_of_group(g, rank, [](size_t r) { return r == 0; }) == (size == 1));
 }
@@ -78,7 +83,9 @@ int main() {
   const short five = 5;
   q.copy(&five, input.get() + n - 1, 1);
 
-  for (const sycl::range<2> local : {sycl::range<2>(1, 1), {1, 43}, {3, 32}, {1, 256}}) {
+  for (const sycl::range<2> local :
+       {sycl::range<2>(1, 1), {1, 5}, {1, 43}, {3, 32}, {1, 256}, {7, 47}}) {
+    if (local.size() > q.get_device().get_info<sycl::info::device::max_work_group_size>()) continue;
     const sycl::nd_range<2> space(local * 2, local);
     const test::device_array<int> output(q, space.get_global_range().size() * n);
     const test::kernel_checks checks(q);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sycl/detail/group/collective_parts.hpp>
+#include <sycl/detail/group/collective_ptx.hpp>
 
 #ifdef OXSYCL_TARGET_GPU
 namespace sycl {
@@ -25,33 +26,7 @@ OXSYCL_INLINE T select_xor(sub_group_traits, T x, std::uint32_t mask) {
       x, [=](std::uint32_t word) { return hw::shuffle_xor(word, mask, lanes); });
 }
 
-#ifdef OXSYCL_TARGET_PTX
-/// A whole warp, with the interface of `sub_group_traits`.
-struct warp_traits {
-  hw::work_item w;
-
-  OXSYCL_INLINE std::uint32_t rank() const { return hw::warp_lane(); }
-  OXSYCL_INLINE std::uint32_t size() const { return hw::segment_size(w, hw::warp_size); }
-  OXSYCL_INLINE std::uint32_t max_size() const { return hw::warp_size; }
-  OXSYCL_INLINE std::uint32_t index() const { return hw::segment_id(w, hw::warp_size); }
-  OXSYCL_INLINE std::uint32_t count() const { return hw::segment_count(w, hw::warp_size); }
-};
-
-template <class T> OXSYCL_INLINE T select(warp_traits, T x, std::uint32_t lane) {
-  return by_words<std::uint32_t>(x,
-                                 [=](std::uint32_t word) { return hw::warp_shuffle(word, lane); });
-}
-
-template <class T> OXSYCL_INLINE T select_xor(warp_traits, T x, std::uint32_t mask) {
-  return by_words<std::uint32_t>(
-      x, [=](std::uint32_t word) { return hw::warp_shuffle_xor(word, mask); });
-}
-
-/// The lanes that shuffle together in a group's collectives. A work-group uses whole warps even if
-/// its sub-groups are smaller, which leaves fewer results to pass through memory.
-template <class Traits>
-using lanes_for = std::conditional_t<Traits::is_sub_group, sub_group_traits, warp_traits>;
-#else
+#ifndef OXSYCL_TARGET_PTX
 template <class Traits> using lanes_for = sub_group_traits;
 #endif
 
@@ -157,36 +132,6 @@ OXSYCL_INLINE T fold_by_instruction(Traits traits, T x) {
     if (traits.rank() == 0) return identity<T, Op>();
   return x;
 }
-#else
-template <class Lanes, class T, class Op>
-OXSYCL_INLINE T reduce_all_lanes(Lanes lanes, T x, Op op) {
-#pragma unroll
-  for (std::uint32_t mask = lanes.max_size() / 2; mask != 0; mask /= 2)
-    x = combine(op, x, select_xor(lanes, x, mask));
-  return x;
-}
-
-/// Every work-item combines the warps' results itself: two wide loads cost less than five shuffles.
-template <class Traits, class T, class Op>
-OXSYCL_INLINE T reduce_full_warps(Traits traits, T x, Op op) {
-  const std::uint32_t rank = traits.rank(), lane = rank % hw::warp_size;
-  const std::uint32_t warps = static_cast<std::uint32_t>(traits.size()) / hw::warp_size;
-  traits.barrier();
-  x = reduce_all_lanes(warp_traits{traits.w}, x, op);
-  if (lane == 0) put(traits.scratch(), rank / hw::warp_size, x);
-  if (rank >= warps && rank < hw::scratch_slots) put(traits.scratch(), rank, identity<T, Op>());
-  traits.barrier();
-  const auto two = [&](std::uint32_t s) {
-    return combine(op, take<T>(traits.scratch(), s), take<T>(traits.scratch(), s + 1));
-  };
-  const auto eight = [&](std::uint32_t s) {
-    return combine(op, combine(op, two(s), two(s + 2)), combine(op, two(s + 4), two(s + 6)));
-  };
-  x = eight(0);
-#pragma nounroll
-  for (std::uint32_t s = 8; s < warps; s += 8) x = combine(op, x, eight(s));
-  return x;
-}
 #endif
 
 template <fold_kind Kind, class Traits, class T, class Op>
@@ -194,14 +139,7 @@ OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
 #ifdef OXSYCL_TARGET_SPIRV
   if constexpr (has_fold_instruction<T, Op>) return fold_by_instruction<Kind, Op>(traits, x);
 #else
-  if constexpr (Kind == fold_kind::reduce && kind_of<Op> != op_kind::other) {
-    if (traits.size() % lanes_for<Traits>{traits.w}.max_size() == 0) {
-      if constexpr (Traits::is_sub_group)
-        return reduce_all_lanes(traits, x, op);
-      else
-        return reduce_full_warps(traits, x, op);
-    }
-  }
+  if constexpr (kind_of<Op> != op_kind::other) return fold_in_warps<Kind>(traits, x, op);
 #endif
   return fold_by_shuffles<Kind>(traits, x, op);
 }

@@ -137,18 +137,40 @@ template <members Who> OXSYCL_INLINE std::uint32_t lanes_of() {
   else
     return from_warp(__oxsycl_shuffle_mask());
 }
-/// The operand of `shfl.sync` that splits a warp into segments. Its second byte has the bits of the
-/// source lane that come from the caller's own lane, and its first byte is the highest source.
-OXSYCL_INLINE int segments_of(std::uint32_t width) {
-  return static_cast<int>((warp_size - width) << 8 | (warp_size - 1));
+
+/// The warp's lanes that join a shuffle, and the size of the segments that it stays within.
+struct segment {
+  std::uint32_t mask, width;
+};
+OXSYCL_INLINE segment sub_group_of(std::uint32_t lanes) {
+  return {to_warp(lanes), __oxsycl_sub_group_size()};
+}
+
+/// What a shuffle's operand means: a lane, a mask to XOR with, or a distance. A lane whose source
+/// is outside its segment gets its own value.
+enum class source { lane, partner, earlier, later };
+
+template <source From>
+OXSYCL_INLINE std::uint32_t shuffle(segment among, std::uint32_t x, std::uint32_t operand) {
+  // The second byte has the bits of the source lane that come from the caller's own lane, and the
+  // first byte is the farthest source.
+  const std::uint32_t farthest = From == source::earlier ? 0 : warp_size - 1;
+  const auto bounds = static_cast<int>((warp_size - among.width) << 8 | farthest);
+  const auto value = static_cast<int>(x), which = static_cast<int>(operand);
+  if constexpr (From == source::lane)
+    return __nvvm_shfl_sync_idx_i32(among.mask, value, which, bounds);
+  else if constexpr (From == source::partner)
+    return __nvvm_shfl_sync_bfly_i32(among.mask, value, which, bounds);
+  else if constexpr (From == source::earlier)
+    return __nvvm_shfl_sync_up_i32(among.mask, value, which, bounds);
+  else
+    return __nvvm_shfl_sync_down_i32(among.mask, value, which, bounds);
 }
 OXSYCL_INLINE std::uint32_t shuffle(std::uint32_t x, std::uint32_t lane, std::uint32_t lanes) {
-  return __nvvm_shfl_sync_idx_i32(to_warp(lanes), static_cast<int>(x), static_cast<int>(lane),
-                                  segments_of(__oxsycl_sub_group_size()));
+  return shuffle<source::lane>(sub_group_of(lanes), x, lane);
 }
 OXSYCL_INLINE std::uint32_t shuffle_xor(std::uint32_t x, std::uint32_t mask, std::uint32_t lanes) {
-  return __nvvm_shfl_sync_bfly_i32(to_warp(lanes), static_cast<int>(x), static_cast<int>(mask),
-                                   segments_of(__oxsycl_sub_group_size()));
+  return shuffle<source::partner>(sub_group_of(lanes), x, mask);
 }
 OXSYCL_INLINE std::uint64_t ballot(bool x, std::uint32_t lanes) {
   return from_warp(__nvvm_vote_ballot_sync(to_warp(lanes), x));
@@ -158,16 +180,6 @@ OXSYCL_INLINE void lanes_barrier(std::uint32_t lanes, memory_scope scope) {
   __nvvm_bar_warp_sync(to_warp(lanes));
 }
 OXSYCL_INLINE std::uint64_t active_lanes() { return from_warp(__nvvm_activemask()); }
-
-// Shuffles among all of a warp's lanes, whatever the size of a sub-group.
-OXSYCL_INLINE std::uint32_t warp_shuffle(std::uint32_t x, std::uint32_t lane) {
-  return __nvvm_shfl_sync_idx_i32(~0U, static_cast<int>(x), static_cast<int>(lane),
-                                  segments_of(warp_size));
-}
-OXSYCL_INLINE std::uint32_t warp_shuffle_xor(std::uint32_t x, std::uint32_t mask) {
-  return __nvvm_shfl_sync_bfly_i32(~0U, static_cast<int>(x), static_cast<int>(mask),
-                                   segments_of(warp_size));
-}
 
 OXSYCL_INLINE char *local_memory() { return __oxsycl_local_memory(); }
 
