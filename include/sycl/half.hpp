@@ -45,6 +45,10 @@ template <class F> constexpr std::uint16_t encode_half(F value) {
   if constexpr (sizeof(F) == 4)
     return __builtin_bit_cast(std::uint16_t, static_cast<_Float16>(value));
 #endif
+#ifdef OXSYCL_TARGET_PTX
+  if constexpr (sizeof(F) == 8)
+    return __builtin_bit_cast(std::uint16_t, static_cast<_Float16>(value));
+#endif
   using U = std::conditional_t<sizeof(F) == 4, std::uint32_t, std::uint64_t>;
   constexpr int fraction = std::numeric_limits<F>::digits - 1;
   constexpr U bias = std::numeric_limits<F>::max_exponent - 1, one = U(1) << fraction;
@@ -73,6 +77,21 @@ constexpr float decode_half(std::uint16_t bits) {
   return __builtin_bit_cast(float, (magnitude < 0x400 ? subnormal : normal) |
                                        std::uint32_t(bits & 0x8000U) << 16);
 #endif
+}
+
+/// Divides two halves, well enough that rounding the result to half gives the nearest one.
+constexpr float divide_halves(float x, float y) {
+#ifdef OXSYCL_TARGET_PTX
+  // No half overflows or underflows here, so one Newton step is all that division needs. That step
+  // fails for zeros and infinities, for which the estimate is exact.
+  if (!__builtin_is_constant_evaluated()) {
+    const float inverse = __nvvm_rcp_approx_ftz_f(y), estimate = x * inverse;
+    const float rest = __builtin_elementwise_fma(-y, estimate, x);
+    const float better = __builtin_elementwise_fma(rest, inverse, estimate);
+    return __builtin_fabsf(better) > 0 ? better : estimate;
+  }
+#endif
+  return x / y;
 }
 
 template <class T>
@@ -121,8 +140,8 @@ public:
   OXSYCL_STEPS_IN_FLOAT(half)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
-#define OXSYCL_HALF_OPERATOR(op)                                                                   \
-  friend constexpr half operator op(half x, half y) { return float(x) op float(y); }               \
+#define OXSYCL_HALF_OPERATOR(op, result)                                                           \
+  friend constexpr half operator op(half x, half y) { return result; }                             \
   template <class T> friend constexpr mixed<T> operator op(half x, T y) {                          \
     return static_cast<mixed<T>>(x) op static_cast<mixed<T>>(y);                                   \
   }                                                                                                \
@@ -133,10 +152,10 @@ public:
   template <class T, class = mixed<T>> friend constexpr half &operator op## = (half & x, T y) {    \
     return x = x op y;                                                                             \
   }
-  OXSYCL_HALF_OPERATOR(+)
-  OXSYCL_HALF_OPERATOR(-)
-  OXSYCL_HALF_OPERATOR(*)
-  OXSYCL_HALF_OPERATOR(/)
+  OXSYCL_HALF_OPERATOR(+, float(x) + float(y))
+  OXSYCL_HALF_OPERATOR(-, float(x) - float(y))
+  OXSYCL_HALF_OPERATOR(*, float(x) * float(y))
+  OXSYCL_HALF_OPERATOR(/, detail::divide_halves(x, y))
 #undef OXSYCL_HALF_OPERATOR
   // NOLINTEND(bugprone-macro-parentheses)
 

@@ -34,9 +34,12 @@ template <class T, std::size_t N> T sum_of_products(const marray<T, N> &p, const
   return sum;
 }
 
+template <class T>
+inline constexpr auto large_scale = static_cast<T>(sizeof(T) == 8 ? 0x1p600 : 0x1p90);
+
 /// A power of two by which to scale a point whose sum of `squares` overflowed or lost digits.
 template <class T> T safe_scale(T squares) {
-  constexpr auto large = static_cast<T>(sizeof(T) == 8 ? 0x1p600 : 0x1p90);
+  constexpr T large = large_scale<T>;
   constexpr T least = std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
   return math::isinf(squares) ? 1 / large : squares < least ? large : 1;
 }
@@ -44,7 +47,8 @@ template <class T> T safe_scale(T squares) {
 template <class T, std::size_t N> T length_of(const marray<T, N> &p) {
   const T squares = detail::sum_of_products(p, p), scale = detail::safe_scale(squares);
   if (scale == 1) return math::sqrt(squares);
-  return math::sqrt(detail::sum_of_products(p * scale, p * scale)) / scale;
+  const T back = scale > 1 ? 1 / large_scale<T> : large_scale<T>;
+  return math::sqrt(detail::sum_of_products(p * scale, p * scale)) * back;
 }
 
 } // namespace detail
@@ -84,11 +88,15 @@ template <class X> detail::point_t<X> normalize(const X &p) {
     squares = detail::sum_of_products(v, v);
     if (squares == 0) return p;
   }
+#ifdef OXSYCL_TARGET_PTX
+  return detail::narrow<detail::value_t<X>>(v * sycl::rsqrt(squares));
+#else
   return detail::narrow<detail::value_t<X>>(v / sycl::sqrt(squares));
+#endif
 }
 
 template <class X, class = detail::float_point_t<X>> float fast_length(const X &p) {
-  return sycl::sqrt(sycl::dot(p, p));
+  return detail::math::rough::sqrt(sycl::dot(p, p));
 }
 
 template <class X, class Y, class = detail::float_point_t<X, Y>>

@@ -31,6 +31,10 @@ template <class T> constexpr auto modular(T x) { return to_bits(x) + 0U; }
 
 template <class T> T abs(T x) { return static_cast<T>(is_negative(x) ? 0 - modular(x) : x + 0U); }
 template <class T> T abs_diff(T x, T y) {
+#ifdef OXSYCL_TARGET_PTX
+  if constexpr (sizeof(T) == 4)
+    return static_cast<T>(std::is_signed_v<T> ? __nvvm_sad_i(x, y, 0) : __nvvm_sad_ui(x, y, 0));
+#endif
   return static_cast<T>(x > y ? modular(x) - modular(y) : modular(y) - modular(x));
 }
 

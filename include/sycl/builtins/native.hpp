@@ -20,6 +20,9 @@
 extern OXSYCL_MATH_LINKAGE { OXSYCL_FAST_FUNCTIONS(OXSYCL_DECLARE_FAST) }
 #undef OXSYCL_DECLARE_FAST
 #endif
+#ifdef OXSYCL_TARGET_PTX
+extern "C" [[gnu::const]] float __nv_fast_fdividef(float, float) noexcept;
+#endif
 
 namespace sycl {
 inline namespace ox_v2 {
@@ -47,25 +50,34 @@ namespace native {
 #define OXSYCL_NATIVE(name) OXSYCL_FLOAT_1(name, OXSYCL_FAST(name)(x))
 OXSYCL_FAST_FUNCTIONS(OXSYCL_NATIVE)
 OXSYCL_FLOAT_1(exp2, sycl::exp2(x))
-OXSYCL_FLOAT_1(recip, 1 / x)
 OXSYCL_FLOAT_1(rsqrt, sycl::rsqrt(x))
-OXSYCL_FLOAT_1(sqrt, sycl::sqrt(x))
+OXSYCL_FLOAT_1(sqrt, detail::math::rough::sqrt(x))
+#ifdef OXSYCL_TARGET_PTX
+OXSYCL_FLOAT_2(divide, __nv_fast_fdividef(x, y))
+#else
 OXSYCL_FLOAT_2(divide, x / y)
+#endif
+OXSYCL_FLOAT_1(recip, native::divide(1.0F, x))
 OXSYCL_FLOAT_2(powr, sycl::exp2(y *native::log2(x)))
 #undef OXSYCL_NATIVE
 
 } // namespace native
 
-// Unlike the native functions, these promise some accuracy, so they call the full-precision ones.
+// Unlike the native functions, these promise some accuracy.
 namespace half_precision {
 
-#define OXSYCL_PRECISE(name) OXSYCL_FLOAT_1(name, sycl::name(x))
-OXSYCL_FAST_FUNCTIONS(OXSYCL_PRECISE)
+OXSYCL_FLOAT_1(cos, sycl::cos(x))
+OXSYCL_FLOAT_1(sin, sycl::sin(x))
+OXSYCL_FLOAT_1(tan, sycl::tan(x))
 OXSYCL_FLOAT_2(powr, sycl::powr(x, y))
-#undef OXSYCL_PRECISE
-using native::divide;
+OXSYCL_FLOAT_1(exp, detail::math::rough::exp(x))
+OXSYCL_FLOAT_1(exp10, detail::math::rough::exp10(x))
+OXSYCL_FLOAT_1(log, detail::math::rough::log(x))
+OXSYCL_FLOAT_1(log10, detail::math::rough::log10(x))
+OXSYCL_FLOAT_1(log2, detail::math::rough::log2(x))
+OXSYCL_FLOAT_1(recip, detail::math::rough::divide(1, x))
+OXSYCL_FLOAT_2(divide, detail::math::rough::divide(x, y))
 using native::exp2;
-using native::recip;
 using native::rsqrt;
 using native::sqrt;
 

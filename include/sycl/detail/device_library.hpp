@@ -61,16 +61,18 @@ OXSYCL_FORWARD_2(fmin, __builtin_elementwise_minnum, __builtin_elementwise_minnu
   OXSYCL_EXPORT long long llrint##f(T x) { return lrint##f(x); }                                   \
   OXSYCL_EXPORT long lround##f(T x) { return long(round##f(x)); }                                  \
   OXSYCL_EXPORT long long llround##f(T x) { return lround##f(x); }                                 \
+  OXSYCL_EXPORT T modf##f(T x, T *whole) {                                                         \
+    *whole = trunc##f(x);                                                                          \
+    return copysign##f(x == *whole ? 0 : x - *whole, x);                                           \
+  }
+// The functions that have two results from one computation.
+#define OXSYCL_PAIRS(T, f)                                                                         \
   OXSYCL_EXPORT void sincos##f(T x, T *sine, T *cosine) {                                          \
     *sine = sin##f(x), *cosine = cos##f(x);                                                        \
   }                                                                                                \
   OXSYCL_EXPORT T frexp##f(T x, int *exponent) {                                                   \
     *exponent = x == 0 || !__builtin_isfinite(x) ? 0 : ilogb##f(x) + 1;                            \
     return ldexp##f(x, -*exponent);                                                                \
-  }                                                                                                \
-  OXSYCL_EXPORT T modf##f(T x, T *whole) {                                                         \
-    *whole = trunc##f(x);                                                                          \
-    return copysign##f(x == *whole ? 0 : x - *whole, x);                                           \
   }                                                                                                \
   OXSYCL_EXPORT T remquo##f(T x, T y, int *quotient) {                                             \
     const T a = fabs##f(x), b = fabs##f(y);                                                        \
@@ -82,6 +84,17 @@ OXSYCL_COMPOSED(float, f, OXSYCL_F32)
 OXSYCL_COMPOSED(double, , OXSYCL_F64)
 #define OXSYCL_AS_DOUBLE(name) name
 OXSYCL_COMPOSED(long double, l, OXSYCL_AS_DOUBLE)
+#ifdef OXSYCL_TARGET_PTX
+#define OXSYCL_TARGET_PAIRS(T, f)                                                                  \
+  OXSYCL_EXPORT void sincos##f(T x, T *sine, T *cosine) { __nv_sincos##f(x, sine, cosine); }       \
+  OXSYCL_EXPORT T frexp##f(T x, int *exponent) { return __nv_frexp##f(x, exponent); }              \
+  OXSYCL_EXPORT T remquo##f(T x, T y, int *quotient) { return __nv_remquo##f(x, y, quotient); }
+#else
+#define OXSYCL_TARGET_PAIRS OXSYCL_PAIRS
+#endif
+OXSYCL_TARGET_PAIRS(float, f)
+OXSYCL_TARGET_PAIRS(double, )
+OXSYCL_PAIRS(long double, l)
 
 #define OXSYCL_COMPLEX_1(T, f, name)                                                               \
   OXSYCL_EXPORT _Complex T c##name##f(_Complex T z) { return sycl::detail::complex<T>::name(z); }

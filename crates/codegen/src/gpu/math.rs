@@ -9,6 +9,9 @@ use oxsycl_ir::{Builder, Module, Opcode, Type, TypeKind, Value};
 const LIBRARY_INTRINSICS: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 frexp ldexp llrint \
     llround log log10 log2 lrint lround modf pow sin sincos sinh tan tanh";
 
+/// LLVM's `afn` flag, which `-ffast-math` sets.
+pub const MAY_APPROXIMATE: u32 = 1 << 6;
+
 pub fn call_library_for_intrinsics(module: &Module, conventions: Conventions) {
     for instruction in module.functions().into_iter().flat_map(Value::instructions) {
         let Some((name, arguments)) = library_operation(instruction) else {
@@ -18,6 +21,7 @@ pub fn call_library_for_intrinsics(module: &Module, conventions: Conventions) {
             module,
             conventions,
             builder: Builder::before(instruction),
+            flags: instruction.fast_math() & MAY_APPROXIMATE,
         };
         if let Some(result) = calls.any(name, instruction.ty(), &arguments) {
             instruction.replace_uses_with(result);
@@ -42,6 +46,8 @@ struct Calls<'a> {
     module: &'a Module,
     conventions: Conventions,
     builder: Builder,
+    /// The fast-math flags that the calls get.
+    flags: u32,
 }
 
 impl Calls<'_> {
@@ -92,12 +98,8 @@ impl Calls<'_> {
     }
 
     fn call(&self, symbol: &str, ty: Type, arguments: &[Value]) -> Value {
-        (self.builder).call_named(
-            self.module,
-            symbol,
-            self.conventions.function,
-            ty,
-            arguments,
-        )
+        let convention = self.conventions.function;
+        let call = (self.builder).call_named(self.module, symbol, convention, ty, arguments);
+        call.set_fast_math(self.flags)
     }
 }

@@ -28,9 +28,16 @@ template <class T> constexpr bits_t<T> magnitude_bits(T x) {
 }
 
 template <class T> constexpr bool signbit(T x) { return to_bits(x) >= sign_bit<T>; }
+#if defined(OXSYCL_TARGET_PTX) && !__FINITE_MATH_ONLY__
+// A floating-point comparison takes the magnitude for free.
+template <class T> constexpr bool isnan(T x) { return __builtin_isnan(wide_t<T>(x)); }
+template <class T> constexpr bool isinf(T x) { return __builtin_isinf(wide_t<T>(x)); }
+template <class T> constexpr bool isfinite(T x) { return __builtin_isfinite(wide_t<T>(x)); }
+#else
 template <class T> constexpr bool isnan(T x) { return magnitude_bits(x) > infinity_bits<T>; }
 template <class T> constexpr bool isinf(T x) { return magnitude_bits(x) == infinity_bits<T>; }
 template <class T> constexpr bool isfinite(T x) { return magnitude_bits(x) < infinity_bits<T>; }
+#endif
 template <class T> constexpr bool isnormal(T x) {
   return math::isfinite(x) && magnitude_bits(x) >= least_normal_bits<T>;
 }

@@ -20,6 +20,39 @@ template <class To, class From> int rounding_direction(To rounded, From x) {
   return (back > x) - (back < x);
 }
 
+#ifdef OXSYCL_TARGET_PTX
+/// Rounds towards zero or an infinity in one instruction.
+template <class To, rounding_mode Mode, class From> To convert_directed(From x) {
+#define OXSYCL_DIRECTED(name)                                                                      \
+  (Mode == rounding_mode::rtz   ? __nvvm_##name##_rz(x)                                            \
+   : Mode == rounding_mode::rtp ? __nvvm_##name##_rp(x)                                            \
+                                : __nvvm_##name##_rm(x))
+  if constexpr (std::is_same_v<To, half>) {
+    // Rounding twice in the same direction gives what rounding once would.
+    const float value = math::convert_directed<float, Mode>(x);
+    std::uint16_t bits = 0;
+    if constexpr (Mode == rounding_mode::rtz)
+      asm("cvt.rz.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    else if constexpr (Mode == rounding_mode::rtp)
+      asm("cvt.rp.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    else
+      asm("cvt.rm.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return from_bits<half>(bits);
+  } else if constexpr (std::numeric_limits<From>::digits <= std::numeric_limits<To>::digits) {
+    return x;
+  } else if constexpr (std::is_same_v<To, double>) {
+    return std::is_signed_v<From> ? OXSYCL_DIRECTED(ll2d) : OXSYCL_DIRECTED(ull2d);
+  } else if constexpr (std::is_same_v<From, double>) {
+    return OXSYCL_DIRECTED(d2f);
+  } else if constexpr (sizeof(From) == 8) {
+    return std::is_signed_v<From> ? OXSYCL_DIRECTED(ll2f) : OXSYCL_DIRECTED(ull2f);
+  } else {
+    return std::is_signed_v<From> ? OXSYCL_DIRECTED(i2f) : OXSYCL_DIRECTED(ui2f);
+  }
+#undef OXSYCL_DIRECTED
+}
+#endif
+
 template <class To, rounding_mode Mode, class From> To convert(From x) {
   constexpr bool nearest = Mode == rounding_mode::automatic || Mode == rounding_mode::rte;
   if constexpr (std::is_same_v<From, std::byte>) {
@@ -42,12 +75,16 @@ template <class To, rounding_mode Mode, class From> To convert(From x) {
                                                         : math::trunc(value));
   } else if constexpr (is_real<To> && !nearest &&
                        std::numeric_limits<From>::digits > std::numeric_limits<To>::digits) {
+#ifdef OXSYCL_TARGET_PTX
+    return math::convert_directed<To, Mode>(x);
+#else
     const auto rounded = static_cast<To>(x);
     const bool up = Mode == rounding_mode::rtp || (Mode == rounding_mode::rtz && rounded < 0);
     const bool wrong_side = math::rounding_direction(rounded, x) == (up ? -1 : 1);
     return wrong_side && !(Mode == rounding_mode::rtz && rounded == 0)
                ? math::neighbour(rounded, up)
                : rounded;
+#endif
   } else {
     return static_cast<To>(x); // NOLINT(bugprone-signed-char-misuse): these are numbers
   }

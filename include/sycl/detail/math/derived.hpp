@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sycl/detail/math/primitives.hpp>
+#include <sycl/detail/math/ptx.hpp>
 
 namespace sycl {
 inline namespace ox_v2 {
@@ -9,10 +10,28 @@ namespace detail::math {
 
 template <class T> inline constexpr wide_t<T> pi = static_cast<wide_t<T>>(3.14159265358979323846);
 
-template <class T> T acospi(T x) { return math::acos(wide_t<T>(x)) / pi<T>; }
-template <class T> T asinpi(T x) { return math::asin(wide_t<T>(x)) / pi<T>; }
-template <class T> T atanpi(T x) { return math::atan(wide_t<T>(x)) / pi<T>; }
-template <class T> T atan2pi(T y, T x) { return math::atan2(wide_t<T>(y), wide_t<T>(x)) / pi<T>; }
+#ifndef OXSYCL_TARGET_PTX
+/// Functions of which 13 bits must be right. Only NVIDIA GPUs have faster forms that promise that.
+namespace rough {
+using math::exp, math::exp10, math::log, math::log10, math::log2, math::sqrt;
+inline float divide(float x, float y) { return x / y; }
+} // namespace rough
+#endif
+
+template <class T> T half_turns(T angle) {
+#ifdef OXSYCL_TARGET_PTX
+  // Multiples of pi / 4 still give exact results.
+  return angle * static_cast<T>(0.31830988618379067154);
+#else
+  return angle / pi<T>;
+#endif
+}
+template <class T> T acospi(T x) { return math::half_turns(math::acos(wide_t<T>(x))); }
+template <class T> T asinpi(T x) { return math::half_turns(math::asin(wide_t<T>(x))); }
+template <class T> T atanpi(T x) { return math::half_turns(math::atan(wide_t<T>(x))); }
+template <class T> T atan2pi(T y, T x) {
+  return math::half_turns(math::atan2(wide_t<T>(y), wide_t<T>(x)));
+}
 #ifdef OXSYCL_TARGET_SPIRV
 // Adding zero turns -0 into +0, which PoCL's cospi fails to give at some of the poles.
 template <class T> T tanpi(T x) {
@@ -34,10 +53,16 @@ template <class T> T fma_rounded_to_odd(T a, T b, T c) {
 }
 
 template <class T> T fma(T a, T b, T c) {
-  if constexpr (std::is_same_v<T, half>)
+  if constexpr (std::is_same_v<T, half>) {
+#ifdef OXSYCL_TARGET_PTX
+    const auto raw = [](half x) { return __builtin_bit_cast(_Float16, x); };
+    return __builtin_bit_cast(half, __builtin_elementwise_fma(raw(a), raw(b), raw(c)));
+#else
     return math::fma_rounded_to_odd<float>(a, b, c);
-  else
+#endif
+  } else {
     return math::fused(a, b, c);
+  }
 }
 
 template <class T> T maxmag(T x, T y) {
@@ -74,13 +99,36 @@ template <class T> T modf(T x, T &whole) {
 }
 
 template <class T> T frexp(T x, int &exponent) {
+#ifdef OXSYCL_TARGET_PTX
+  if constexpr (sizeof(T) == 8)
+    return __nv_frexp(x, &exponent);
+  else
+    return __nv_frexpf(x, &exponent);
+#else
   exponent = x == 0 || !math::isfinite(x) ? 0 : math::ilogb(x) + 1;
   return math::ldexp(x, -exponent);
+#endif
 }
 
 template <class T> T sincos(T x, T &cosine) {
+#ifdef OXSYCL_TARGET_PTX
+  // These reduce the angle once for both. Under -ffast-math a float needs no reduction.
+  wide_t<T> sine = 0, other = 0;
+  if constexpr (sizeof(T) == 8) {
+    __nv_sincos(x, &sine, &other);
+  } else {
+#ifdef __FAST_MATH__
+    sine = math::sin(float(x)), other = math::cos(float(x));
+#else
+    __nv_sincosf(x, &sine, &other);
+#endif
+  }
+  cosine = other;
+  return sine;
+#else
   cosine = math::cos(x);
   return math::sin(x);
+#endif
 }
 
 template <class T> T lgamma_r(T x, int &sign) {

@@ -83,12 +83,7 @@ OXSYCL_FROM_LIBRARY(cospi)
 OXSYCL_FROM_LIBRARY(exp10)
 OXSYCL_FROM_LIBRARY(lgamma)
 OXSYCL_FROM_LIBRARY(sinpi)
-#if defined(OXSYCL_TARGET_PTX) && defined(__FAST_MATH__)
-// This is one instruction, because it need not scale subnormal numbers.
-OXSYCL_PRIMITIVE(rsqrt, __nvvm_rsqrt_approx_ftz_f, __nv_rsqrt)
-#else
 OXSYCL_FROM_LIBRARY(rsqrt)
-#endif
 #else
 // Plain lgamma writes to a global variable, which would be a data race between work-items.
 extern "C" double __oxsycl_lgamma_r(double, int *) noexcept __asm__("lgamma_r");
@@ -126,7 +121,7 @@ template <class T> T cospi(T x) { return math::sin_of_half_turns(x, 1); }
 // The device may lack double, which the general forms need.
 OXSYCL_FROM_LIBRARY(pown)
 OXSYCL_FROM_LIBRARY(rootn)
-#else
+#elif !defined(OXSYCL_TARGET_PTX)
 template <class T> T pown(T x, int n) { return static_cast<T>(math::pow(double(x), double(n))); }
 
 template <class T> T rootn(T x, int n) {

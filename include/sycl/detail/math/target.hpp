@@ -50,6 +50,13 @@ extern OXSYCL_MATH_LINKAGE {
   [[gnu::const]] double __spirv_ocl_pown(double, int) noexcept;
   [[gnu::const]] float __spirv_ocl_rootn(float, int) noexcept;
   [[gnu::const]] double __spirv_ocl_rootn(double, int) noexcept;
+#else
+  float __nv_frexpf(float, int *) noexcept;
+  double __nv_frexp(double, int *) noexcept;
+  float __nv_remquof(float, float, int *) noexcept;
+  double __nv_remquo(double, double, int *) noexcept;
+  void __nv_sincosf(float, float *, float *) noexcept;
+  void __nv_sincos(double, double *, double *) noexcept;
 #endif
 }
 #undef OXSYCL_DECLARE_ONE

@@ -1,9 +1,14 @@
-// sycl_ext_oneapi_bfloat16: the upper half of a float. Every device has it, computed in float.
+// sycl_ext_oneapi_bfloat16: the upper half of a float. Every device has it.
 #pragma once
 
 #include <sycl/builtins/math.hpp>
 
 #define SYCL_EXT_ONEAPI_BFLOAT16 1
+
+// From the compiler's own conversions, LLVM can tell when to compute in bfloat16, two at a time.
+#if defined(OXSYCL_TARGET_PTX) && __SYCL_CUDA_ARCH__ >= 800
+#define OXSYCL_HARDWARE_BFLOAT16 1
+#endif
 
 namespace sycl {
 inline namespace ox_v2 {
@@ -26,7 +31,11 @@ public:
 
   /// Comparisons and conversions to other numbers go through this conversion, which is exact.
   constexpr operator float() const {
+#ifdef OXSYCL_HARDWARE_BFLOAT16
+    return __builtin_bit_cast(__bf16, bits_);
+#else
     return sycl::detail::math::from_bits<float>(std::uint32_t(bits_) << 16);
+#endif
   }
   template <class T, std::enable_if_t<std::is_same_v<T, half>, int> = 0>
   constexpr operator T() const {
@@ -38,8 +47,8 @@ public:
   OXSYCL_STEPS_IN_FLOAT(bfloat16)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
-#define OXSYCL_BFLOAT16_OPERATOR(op)                                                               \
-  friend constexpr bfloat16 operator op(bfloat16 x, bfloat16 y) { return float(x) op float(y); }   \
+#define OXSYCL_BFLOAT16_OPERATOR(op, result)                                                       \
+  friend constexpr bfloat16 operator op(bfloat16 x, bfloat16 y) { return result; }                 \
   template <class T> friend constexpr if_operand<T> operator op(bfloat16 x, const T &y) {          \
     return float(x) op static_cast<float>(y);                                                      \
   }                                                                                                \
@@ -47,10 +56,10 @@ public:
     return static_cast<float>(x) op float(y);                                                      \
   }                                                                                                \
   friend constexpr bfloat16 &operator op## = (bfloat16 & x, bfloat16 y) { return x = x op y; }
-  OXSYCL_BFLOAT16_OPERATOR(+)
-  OXSYCL_BFLOAT16_OPERATOR(-)
-  OXSYCL_BFLOAT16_OPERATOR(*)
-  OXSYCL_BFLOAT16_OPERATOR(/)
+  OXSYCL_BFLOAT16_OPERATOR(+, float(x) + float(y))
+  OXSYCL_BFLOAT16_OPERATOR(-, float(x) - float(y))
+  OXSYCL_BFLOAT16_OPERATOR(*, float(x) * float(y))
+  OXSYCL_BFLOAT16_OPERATOR(/, divide(x, y))
 #undef OXSYCL_BFLOAT16_OPERATOR
   // NOLINTEND(bugprone-macro-parentheses)
 
@@ -61,10 +70,19 @@ public:
   }
 
 private:
+  /// A quotient of two bfloat16s is never so near to a tie that the last bits of a float matter.
+  static constexpr float divide(float x, float y) {
+    return __builtin_is_constant_evaluated() ? x / y : sycl::detail::math::rough::divide(x, y);
+  }
+
   static constexpr std::uint16_t encode(float value) {
+#ifdef OXSYCL_HARDWARE_BFLOAT16
+    return __builtin_bit_cast(std::uint16_t, static_cast<__bf16>(value));
+#else
     const std::uint32_t bits = sycl::detail::math::to_bits(value);
     return static_cast<std::uint16_t>(
         sycl::detail::math::isnan(value) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#endif
   }
 
   std::uint16_t bits_;

@@ -12,6 +12,18 @@ namespace detail {
 template <class X, class... Rest>
 using bfloat16s_t = same_t<std::is_same_v<element_t<X>, ext::oneapi::bfloat16>, X, Rest...>;
 
+namespace math {
+
+inline ext::oneapi::bfloat16 fma_of_bfloat16s(float a, float b, float c) {
+#ifdef OXSYCL_HARDWARE_BFLOAT16
+  const __bf16 result = __builtin_elementwise_fma(__bf16(a), __bf16(b), __bf16(c));
+  return __builtin_bit_cast(ext::oneapi::bfloat16, result);
+#else
+  return math::fma_rounded_to_odd(a, b, c);
+#endif
+}
+
+} // namespace math
 } // namespace detail
 } // namespace ox_v2
 } // namespace sycl
@@ -33,22 +45,22 @@ template <class X> sycl::detail::mask_t<sycl::detail::bfloat16s_t<X>> isnan(cons
 #define OXSYCL_BFLOAT16_FUNCTION(name) OXSYCL_IN_FLOAT(name, name)
 OXSYCL_BFLOAT16_FUNCTION(ceil)
 OXSYCL_BFLOAT16_FUNCTION(cos)
-OXSYCL_BFLOAT16_FUNCTION(exp)
-OXSYCL_BFLOAT16_FUNCTION(exp10)
+OXSYCL_IN_FLOAT(exp, rough::exp)
+OXSYCL_IN_FLOAT(exp10, rough::exp10)
 OXSYCL_BFLOAT16_FUNCTION(exp2)
 OXSYCL_BFLOAT16_FUNCTION(fabs)
 OXSYCL_BFLOAT16_FUNCTION(floor)
 OXSYCL_BFLOAT16_FUNCTION(fmax)
 OXSYCL_BFLOAT16_FUNCTION(fmin)
-OXSYCL_BFLOAT16_FUNCTION(log)
-OXSYCL_BFLOAT16_FUNCTION(log10)
-OXSYCL_BFLOAT16_FUNCTION(log2)
+OXSYCL_IN_FLOAT(log, rough::log)
+OXSYCL_IN_FLOAT(log10, rough::log10)
+OXSYCL_IN_FLOAT(log2, rough::log2)
 OXSYCL_BFLOAT16_FUNCTION(rint)
 OXSYCL_BFLOAT16_FUNCTION(rsqrt)
 OXSYCL_BFLOAT16_FUNCTION(sin)
-OXSYCL_BFLOAT16_FUNCTION(sqrt)
+OXSYCL_IN_FLOAT(sqrt, rough::sqrt)
 OXSYCL_BFLOAT16_FUNCTION(trunc)
-OXSYCL_IN_FLOAT(fma, fma_rounded_to_odd)
+OXSYCL_IN_FLOAT(fma, fma_of_bfloat16s)
 #undef OXSYCL_BFLOAT16_FUNCTION
 #undef OXSYCL_IN_FLOAT
 

@@ -1,5 +1,8 @@
 //! Links in the math functions of NVIDIA's libdevice.
 
+mod approximations;
+mod constant_powers;
+
 use crate::build::Tools;
 use crate::gpu::library::{link_needed, needs};
 use anyhow::{Context, Result};
@@ -15,6 +18,7 @@ const EXACT_FDIM: &str = "define float @__nv_fdimf(float %x, float %y) {
 }";
 
 pub fn supply(tools: &dyn Tools, module: &Module) -> Result<()> {
+    take_short_cuts(module)?;
     if !needs(module, |name| name.starts_with("__nv_")) {
         return Ok(());
     }
@@ -23,4 +27,25 @@ pub fn supply(tools: &dyn Tools, module: &Module) -> Result<()> {
     let bitcode =
         std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
     link_needed(module, &bitcode).with_context(|| format!("cannot link {}", file.display()))
+}
+
+fn take_short_cuts(module: &Module) -> Result<()> {
+    approximations::substitute(module);
+    constant_powers::wrap(module)?;
+    approximations::define(module)
+}
+
+#[cfg(test)]
+mod tests {
+    use oxsycl_ir_check::check;
+
+    #[test]
+    fn math_functions_take_short_cuts() {
+        check("ptx/libdevice", |module| {
+            super::take_short_cuts(module)?;
+            let tidy = "function(instcombine,lower-constant-intrinsics,simplifycfg)";
+            module.run_passes(&format!("always-inline,{tidy},globaldce"), None)?;
+            Ok(String::new())
+        });
+    }
 }
