@@ -17,12 +17,13 @@ from pathlib import Path
 
 from scripts.bench import report
 from scripts.bench.report import BASELINE, BASELINE_TARGETS, GROUP_CASES, PRESSURE_CASES, SCALING_CASES
-from scripts.bench.report import STREAM_CASES, TARGETS, Results
+from scripts.bench.report import DEVICE_CODE_CASES, STREAM_CASES, TARGETS, Results
 from scripts.toolkit import CORES, ROOT, Failure, Toolkit, Word, run
 
 BENCH = ROOT / "bench"
 FAST = ["-O3", "-ffast-math"]
 NATIVE = [*FAST, "-march=native"]
+NO_CACHES = {"CUDA_CACHE_DISABLE": "1"}
 
 
 @dataclass
@@ -54,6 +55,8 @@ class Contestant:
     def source(self, case: str) -> Path:
         if case in STREAM_CASES:
             return BENCH / ("streams.cu" if self.twin else "streams.cpp")
+        if case in DEVICE_CODE_CASES:
+            return BENCH / ("device_code.cu" if self.twin else "device_code.cpp")
         if self.twin:
             return BENCH / self.twin
         if case.startswith("hello"):
@@ -73,6 +76,9 @@ class Contestant:
     def build_command(self, case: str, toolkit: Toolkit, output: Path) -> list[Word]:
         source = self.source(case)
         flags = ["-O2"] if source.stem == "hello" else self.flags
+        if case in DEVICE_CODE_CASES:
+            # These measure the math functions at their default accuracy.
+            flags = [flag for flag in flags if flag not in ("-ffast-math", "--use_fast_math")]
         if self.backend:
             toolkit = self.baseline or toolkit
             return toolkit.command(self.compiler, [source], output, flags, [self.backend])
@@ -145,9 +151,10 @@ def measure(case: str, contestant: Contestant, toolkit: Toolkit, options: Option
         compile = contestant.build_command(case, toolkit, options.output / "compiled")
         return run(*timer, *compile, env=contestant.env).stdout
     command: list[Word] = [*timer, executable] if case == "hello_start" else [executable, case]
+    env = contestant.env | (NO_CACHES if case == "first_launch" else {})
     if not contestant.backend:
-        return run(*command, env=contestant.env).stdout
-    return toolkit.run_on(contestant.backend, *command, env=contestant.env).stdout
+        return run(*command, env=env).stdout
+    return toolkit.run_on(contestant.backend, *command, env=env).stdout
 
 
 def hardware(chosen: list[tuple[str, Contestant]]) -> str:

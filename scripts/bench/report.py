@@ -33,6 +33,14 @@ STREAM_CASES = {
     "small_copy_back": 1.15,
     "short_lived_buffer": 0.5,
 }
+DEVICE_CODE_CASES = (
+    "first_launch",
+    "atomics_work_group",
+    "atomics_device",
+    "atomics_system",
+    "math_builtins",
+    "private_arrays",
+)
 # Follows the name of a contestant that uses the release to compare with.
 BASELINE = ", baseline"
 
@@ -78,6 +86,7 @@ TARGETS = [
     ),
     Target("graph_replay", "CUDA", "nvcc", 1.1),
     *(Target(case, "CUDA", "nvcc", limit) for case, limit in STREAM_CASES.items()),
+    *(Target(case, "CUDA", "nvcc", 1.1) for case in DEVICE_CODE_CASES),
     *(Target(case + what, "g++", None, 15) for case in SCALING_CASES for what in ("", "_memory")),
 ]
 
