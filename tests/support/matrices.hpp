@@ -8,11 +8,15 @@
 
 namespace test {
 
-namespace mx = sycl::ext::oneapi::experimental::matrix;
+namespace syclexp = sycl::ext::oneapi::experimental;
+namespace mx = syclexp::matrix;
 using mx::layout;
 using mx::use;
 using mx::precision::tf32;
+using sycl::half;
 using sycl::ext::oneapi::bfloat16;
+
+constexpr layout by_rows = layout::row_major, by_cols = layout::col_major;
 
 template <class T> using stored = std::conditional_t<std::is_same_v<T, tf32>, float, T>;
 

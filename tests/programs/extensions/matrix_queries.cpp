@@ -2,8 +2,6 @@
 #include "../../support/matrices.hpp"
 
 using namespace test;
-using sycl::half;
-namespace syclexp = sycl::ext::oneapi::experimental;
 using syclexp::architecture;
 
 static_assert(SYCL_EXT_ONEAPI_MATRIX == 1);

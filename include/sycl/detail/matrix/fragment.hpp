@@ -64,10 +64,13 @@ template <class Fragment, class F> OXSYCL_INLINE void each_element(sub_group_tra
       return;
     }
   }
+  // Unrolled, the plain loops of a tiled product take a driver's compiler nearly a minute.
   if constexpr (Fragment::is_whole) {
+#pragma GCC unroll 1
     for (std::uint32_t index = 0; index < Fragment::size; ++index) f(index, index);
   } else {
     const std::uint32_t step = lanes(g), lane = g.rank();
+#pragma GCC unroll 1
     for (std::uint32_t slot = 0; slot * step < Fragment::size; ++slot)
       if (slot * step + lane < Fragment::size) f(slot, slot * step + lane);
   }

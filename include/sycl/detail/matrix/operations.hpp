@@ -74,8 +74,7 @@ OXSYCL_INLINE void copy(sub_group_traits g, const From &from, To &to) {
   }
 }
 
-template <class Fragment, class F>
-OXSYCL_INLINE void apply(sub_group_traits g, Fragment &m, F &f) {
+template <class Fragment, class F> OXSYCL_INLINE void apply(sub_group_traits g, Fragment &m, F &f) {
   if constexpr (may_line_up<Fragment, Fragment>) {
     if (line_up<Fragment, Fragment>(g)) {
       each_slot<Fragment>(g, [&](std::uint32_t slot) {
@@ -170,6 +169,7 @@ OXSYCL_INLINE void mad(sub_group_traits g, Fd &d, const Fa &a, const Fb &b, cons
   matrix::copy(g, c, sums);
   each_element<Sums>(g, [&](std::uint32_t slot, std::uint32_t index) {
     Sum sum = sums.get(slot);
+#pragma GCC unroll 1
     for (std::uint32_t k = 0; k < depth; ++k)
       sum = multiply_add(factor<Ta, Sum>(left.get(index / n * depth + k)),
                          factor<Tb, Sum>(right.get(k * n + index % n)), sum);
@@ -178,7 +178,8 @@ OXSYCL_INLINE void mad(sub_group_traits g, Fd &d, const Fa &a, const Fb &b, cons
   matrix::copy(g, sums, d);
 }
 
-/// Asks for `runs` stretches of memory, each of `bytes`, in the first level of cache or a later one.
+/// Asks for `runs` stretches of memory, each of `bytes`, in the first level of cache or a later
+/// one.
 template <bool Nearest>
 OXSYCL_INLINE void prefetch([[maybe_unused]] sub_group_traits g, [[maybe_unused]] const void *first,
                             [[maybe_unused]] std::uint32_t runs,
@@ -192,10 +193,10 @@ OXSYCL_INLINE void prefetch([[maybe_unused]] sub_group_traits g, [[maybe_unused]
       const char *byte =
           static_cast<const char *>(first) + run * stride_bytes + (at < bytes ? at : bytes - 1);
 #ifdef OXSYCL_TARGET_PTX
-      if constexpr (Nearest)
-        [[clang::noconvergent]] asm volatile("prefetch.L1 [%0];" ::"l"(byte));
-      else
-        [[clang::noconvergent]] asm volatile("prefetch.L2 [%0];" ::"l"(byte));
+      if constexpr (Nearest) [[clang::noconvergent]]
+        asm volatile("prefetch.L1 [%0];" ::"l"(byte));
+      else [[clang::noconvergent]]
+        asm volatile("prefetch.L2 [%0];" ::"l"(byte));
 #else
       __builtin_prefetch(byte, 0, Nearest ? 3 : 2);
 #endif

@@ -12,9 +12,9 @@ namespace detail::matrix {
 
 #ifdef OXSYCL_TARGET_PTX
 template <std::size_t Bytes>
-using unsigned_of = std::conditional_t<
-    Bytes <= 2, std::conditional_t<Bytes == 1, std::uint8_t, std::uint16_t>,
-    std::conditional_t<Bytes == 4, std::uint32_t, std::uint64_t>>;
+using unsigned_of =
+    std::conditional_t<Bytes <= 2, std::conditional_t<Bytes == 1, std::uint8_t, std::uint16_t>,
+                       std::conditional_t<Bytes == 4, std::uint32_t, std::uint64_t>>;
 
 /// Narrow elements stay packed in registers, as `wmma` takes them. With an array of elements, LLVM
 /// would unpack and pack an accumulator in every round of a loop.
