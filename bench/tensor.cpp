@@ -4,6 +4,8 @@
 
 #include <sycl/sycl.hpp>
 
+// Indices have 32 bits, as in the twin.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace {
 
 namespace syclexp = sycl::ext::oneapi::experimental;
@@ -84,9 +86,10 @@ double matmul_tensor() {
   q.copy(factor<half>(n, 2).data(), b, n * n).wait();
 
   const sycl::nd_range<2> space({n / block, n / block * group}, {1, group});
+  const syclexp::properties sizes{syclexp::work_group_size<1, group>,
+                                  syclexp::sub_group_size<warp>};
   const double time = time_each(repeats, [&] {
-    q.parallel_for(space, syclexp::properties{syclexp::sub_group_size<warp>},
-                   [=](sycl::nd_item<2> it) { multiply(it, a, b, c, n); });
+    q.parallel_for(space, sizes, [=](sycl::nd_item<2> it) { multiply(it, a, b, c, n); });
     q.wait();
   });
   std::vector<float> result(n * n);
@@ -97,6 +100,7 @@ double matmul_tensor() {
 }
 
 } // namespace
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
 int main(int argc, char **argv) {
   return run_cases(argc, argv, {{"matmul_tensor", matmul_tensor}});

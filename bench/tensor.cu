@@ -21,7 +21,8 @@ __device__ void copy_chunk(half *to, const half *from) {
   *reinterpret_cast<uint4 *>(to) = *reinterpret_cast<const uint4 *>(from);
 }
 
-__global__ void multiply(const half *a, const half *b, float *c, unsigned n) {
+__global__ __launch_bounds__(group) void multiply(const half *a, const half *b, float *c,
+                                                  unsigned n) {
   __shared__ Tiles tiles;
   const unsigned me = threadIdx.x;
   const unsigned top = blockIdx.y * block, left = blockIdx.x * block;

@@ -27,7 +27,7 @@ inline float element(unsigned index, unsigned seed) {
 }
 
 template <class Half> std::vector<Half> factor(unsigned n, unsigned seed) {
-  std::vector<Half> values(n * n);
+  std::vector<Half> values(std::size_t{n} * n);
   for (unsigned i = 0; i < n * n; ++i) values[i] = element(i, seed);
   return values;
 }
