@@ -64,7 +64,7 @@ template <class Fragment, class F> OXSYCL_INLINE void each_element(sub_group_tra
       return;
     }
   }
-  // Unrolled, the plain loops of a tiled product take a driver's compiler nearly a minute.
+  // A kernel may hold dozens of these loops, so they are kept small.
   if constexpr (Fragment::is_whole) {
 #pragma GCC unroll 1
     for (std::uint32_t index = 0; index < Fragment::size; ++index) f(index, index);

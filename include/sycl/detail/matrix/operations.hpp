@@ -162,20 +162,27 @@ OXSYCL_INLINE void mad(sub_group_traits g, Fd &d, const Fa &a, const Fb &b, cons
           d.words, a.words, b.words, c.words);
 #endif
   using Sum = sum_for<Ta, Tc, Td>;
-  using Sums = fragment<Sum, m, n, form_for<Sum, use::accumulator, m, n, layout::dynamic>>;
   const auto &left = gather(g, a);
   const auto &right = gather(g, b);
-  Sums sums;
-  matrix::copy(g, c, sums);
-  each_element<Sums>(g, [&](std::uint32_t slot, std::uint32_t index) {
-    Sum sum = sums.get(slot);
+  const auto add_products = [&](const auto &from, auto &to) {
+    using To = std::decay_t<decltype(to)>;
+    each_element<To>(g, [&](std::uint32_t slot, std::uint32_t index) {
+      auto sum = convert<Sum>(from.get(slot));
 #pragma GCC unroll 1
-    for (std::uint32_t k = 0; k < depth; ++k)
-      sum = multiply_add(factor<Ta, Sum>(left.get(index / n * depth + k)),
-                         factor<Tb, Sum>(right.get(k * n + index % n)), sum);
-    sums.set(slot, sum);
-  });
-  matrix::copy(g, sums, d);
+      for (std::uint32_t k = 0; k < depth; ++k)
+        sum = multiply_add(factor<Ta, Sum>(left.get(index / n * depth + k)),
+                           factor<Tb, Sum>(right.get(k * n + index % n)), sum);
+      to.set(slot, convert<typename To::element>(sum));
+    });
+  };
+  if constexpr (std::is_same_v<typename Fc::form, typename Fd::form>) {
+    add_products(c, d);
+  } else {
+    fragment<Sum, m, n, striped> sums;
+    matrix::copy(g, c, sums);
+    add_products(sums, sums);
+    matrix::copy(g, sums, d);
+  }
 }
 
 /// Asks for `runs` stretches of memory, each of `bytes`, in the first level of cache or a later
