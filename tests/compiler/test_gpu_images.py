@@ -118,3 +118,24 @@ def test_ptx_keeps_data_in_registers_and_loads_it_well(toolkit, tmp_path, write)
     # One reduction of each angle but the first, which is zero.
     assert code["Twiddle"].count("call.uni") <= 12
     assert "ld.global.b32" in code["Copies"] and ".b8 \t" not in code["Copies"]
+
+
+ROOT_SOURCE = """
+#include <sycl/sycl.hpp>
+
+void launch(sycl::queue q, float *x) {
+  q.single_task([=] { x[0] = sycl::sqrt(x[1] / x[2]); });
+}
+"""
+
+
+def test_division_and_square_roots_are_approximate_on_request(toolkit, tmp_path, write):
+    write("kernels.cpp", ROOT_SOURCE)
+    options = ("-fsycl-targets=nvptx64-nvidia-cuda", "-fsycl-dump-device-code=.", "-shared", "-fPIC")
+    for flag, expected in [
+        ("-fno-offload-fp32-prec-div", ["div.full.f32", "sqrt.rn.f32"]),
+        ("-fno-offload-fp32-prec-sqrt", ["div.rn.f32", "sqrt.approx.f32"]),
+    ]:
+        run(toolkit.driver, *options, flag, "kernels.cpp", cwd=tmp_path)
+        (ptx,) = tmp_path.glob("*.ptx")
+        assert re.findall(r"(?:div|sqrt)\.\w+\.f32", ptx.read_text()) == expected

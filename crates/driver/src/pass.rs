@@ -317,6 +317,17 @@ impl<'a> DevicePass<'a> {
             "-Wno-unknown-attributes",
             "-Wno-c++23-extensions",
         ]);
+        for (is_allowed, attribute) in [
+            (
+                options.sycl.approximate_division,
+                "oxsycl-approximate-division",
+            ),
+            (options.sycl.approximate_sqrt, "oxsycl-approximate-sqrt"),
+        ] {
+            if is_allowed && target == Target::Ptx {
+                pass.add(["-Xclang", "-default-function-attr", "-Xclang", attribute]);
+            }
+        }
         if options.has_debug_info() {
             pass.debug_info = match target {
                 Target::Cpu => DebugInfo::Full,

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 const ACCEPTED: &str = "--intel -fpreview-breaking-changes --offload-compress* \
     -nolibsycl -lsycl -static-intel -shared-intel -no-intel-lib -no-ipo -no-ftz -vec -qoverride-limits \
     -flink-huge-device-code -fno-link-huge-device-code -fsystem-debug -fno-system-debug \
-    -fno-offload-fp32-prec-* -Wsycl-* -Wno-sycl-* -Wno-recommended-option \
+    -Wsycl-* -Wno-sycl-* -Wno-recommended-option \
     -Wincorrect-sub-group-size -Wno-incorrect-sub-group-size \
     -Rno-debug-disables-optimization -Wno-debug-disables-optimization";
 
@@ -23,9 +23,9 @@ const ACCEPTED_FEATURES: &str = "unnamed-lambda early-optimizations dead-args-op
 
 /// Ignored with a warning: in `icpx` these change speed, accuracy or reports, and here they do not.
 const IGNORED: &str = "-ipo -ax* -qopt-* -qno-opt-* -fimf-* -fvec-* -fno-vec-* -ftarget-* -ftz \
-    -ffp-accuracy -fp-speculation -foffload-fp32-prec-* -fsycl-fp32-prec-sqrt -fcuda-prec-sqrt \
+    -ffp-accuracy -fp-speculation \
     -fno-alias -fargument-noalias -inline-* -unroll* -vec-threshold* -vecabi -mauto-arch -traceback \
-    -no-prec-div -no-prec-sqrt -Qoption* -diag-* -qopenmp-link -device-math-lib -sox -Xs*";
+    -Qoption* -diag-* -qopenmp-link -device-math-lib -sox -Xs*";
 
 const TRANSLATED: [(&str, &str); 15] = [
     ("-xHost -xhost -xHOST", "-march=native"),

@@ -18,6 +18,9 @@ pub struct SyclOptions {
     pub split: Split,
     pub dump: Option<PathBuf>,
     pub remarks: bool,
+    /// Whether `float` division and `sycl::sqrt` need only the accuracy that SYCL requires.
+    pub approximate_division: bool,
+    pub approximate_sqrt: bool,
     /// An option under `-Xsycl-target-backend` whose value must come under the next one.
     pub unfinished: Option<String>,
 }
@@ -71,6 +74,13 @@ impl SyclOptions {
                     _ => bail!("{word}: choose auto, per_source, per_kernel or off"),
                 }
             }
+            "-foffload-fp32-prec-div" | "-prec-div" => self.approximate_division = false,
+            "-fno-offload-fp32-prec-div" | "-no-prec-div" => self.approximate_division = true,
+            "-foffload-fp32-prec-sqrt"
+            | "-fsycl-fp32-prec-sqrt"
+            | "-fcuda-prec-sqrt"
+            | "-prec-sqrt" => self.approximate_sqrt = false,
+            "-fno-offload-fp32-prec-sqrt" | "-no-prec-sqrt" => self.approximate_sqrt = true,
             "-Rpass" if joined == Some("oxsycl") => self.remarks = true,
             "-sycl-std" if joined == Some("2020") => {}
             "-sycl-std" => bail!("{word}: only SYCL 2020 is supported"),
