@@ -1,6 +1,6 @@
 //! Code that a backend has built for one device.
 
-use super::{cuda, shared::spirv};
+use super::{Grid, cuda, shared::spirv};
 use crate::base::error::Result;
 use std::any::Any;
 use std::sync::Arc;
@@ -63,6 +63,11 @@ pub trait Program: Any + Send + Sync {
 /// A kernel of a built program. Several threads may launch it at once, on different streams.
 pub trait Kernel: Any + Send + Sync {
     fn info(&self) -> &KernelInfo;
+    /// Gets ready for an `nd_range` whose work-groups are larger than `info` allows, or more than the
+    /// device's limits do. Returns whether the kernel can now take that launch.
+    fn refit(&self, _: &Grid) -> Result<bool> {
+        Ok(false)
+    }
     /// How a work-group of a valid size is divided. The fastest dimension comes first.
     fn sub_groups(&self, group: [usize; 3]) -> SubGroups {
         SubGroups::of_size(self.info().sub_group_size, group)

@@ -25,6 +25,8 @@ pub struct BuiltKernel {
     /// The most work-items in a work-group that the device, the code and the kernel's properties
     /// all allow.
     pub max_group_size: usize,
+    /// The most that the device and the properties allow, for a backend that can refit the code.
+    pub max_refitted_group_size: usize,
     /// The same for each dimension, with the fastest last.
     pub max_group_extents: [usize; 3],
     pub(super) program: Arc<BuiltProgram>,
@@ -61,8 +63,9 @@ impl BuiltKernel {
                 .extend(info.required_group_size.iter().flatten().rev());
         }
         let limits = &program.device.limits;
-        let max_group_size = (limits.group_size.min(info.max_group_size))
-            .min(requirements.max_linear_group_size.unwrap_or(usize::MAX));
+        let max_refitted_group_size =
+            (limits.group_size).min(requirements.max_linear_group_size.unwrap_or(usize::MAX));
+        let max_group_size = max_refitted_group_size.min(info.max_group_size);
         let mut max_group_extents = limits.group_extents;
         let promised = requirements.max_group_size.iter().rev();
         for (most, promised) in max_group_extents.iter_mut().rev().zip(promised) {
@@ -74,6 +77,7 @@ impl BuiltKernel {
             required_extents: (!requirements.group_size.is_empty())
                 .then(|| extents(&requirements.group_size)),
             max_group_size,
+            max_refitted_group_size,
             max_group_extents,
             code,
             module,

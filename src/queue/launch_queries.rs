@@ -51,7 +51,7 @@ impl Queue {
         })
     }
 
-    /// A launch of one such work-group, if that would be accepted.
+    /// A launch of one such work-group, if that would be accepted with no refit.
     fn one_group(&self, built: &BuiltKernel, group: &[usize], local_memory: usize) -> Option<Grid> {
         let mut grid = Grid {
             shape: Shape::NdRange,
@@ -60,6 +60,7 @@ impl Queue {
         };
         grid.local[..group.len()].copy_from_slice(group);
         grid.global = grid.local;
+        (Grid::volume(group) <= built.max_group_size).then_some(())?;
         grid::check(&grid, Some(local_memory), built, self.device()).ok()?;
         Some(grid)
     }

@@ -71,7 +71,34 @@ def test_a_kernel_that_cuda_refuses_spares_its_neighbour(toolkit, cuda, write, t
     loaded = tmp_path / "loaded.ptx"
     toolkit.run_on("cuda", program, env=cuda | {"MOCK_CUDA_SAVE": str(loaded)})
     assert loaded.read_text().count(".entry") == 1 and ".func" in loaded.read_text()
-    run("ptxas", "-arch=sm_70", loaded, "-o", tmp_path / "loaded.cubin")
+    run("ptxas", "-arch=sm_75", loaded, "-o", tmp_path / "loaded.cubin")
+
+
+BEYOND_THE_CODE = """
+#include "check.hpp"
+
+sycl::ext::oneapi::experimental::device_global<size_t> last;
+
+int main() {
+  sycl::queue q;
+  size_t *at = sycl::malloc_device<size_t>(1, q);
+  const auto plain = [=](sycl::nd_item<2> it) { *at = it.get_group(0) * 3 + it.get_group(0) / 7; };
+  const auto with_state = [=](sycl::nd_item<2> it) { last = it.get_group(0); };
+  const sycl::nd_range<2> large({1, 1024}, {1, 1024}), tall({70000, 1024}, {1, 1024});
+  CHECK_THROWS([&] { q.parallel_for(large, with_state); }, sycl::errc::nd_range, {"above the 640"});
+  for (const auto &range : {large, tall, large}) q.parallel_for(range, plain).wait_and_throw();
+}
+"""
+
+
+def test_cuda_refits_a_kernel_once_for_each_kind_of_launch(toolkit, cuda, write, tmp_path):
+    source, flags = write("beyond.cpp", BEYOND_THE_CODE), [f"-I{ROOT / 'tests/support'}"]
+    program = toolkit.build("oxsycl-c++", [source], tmp_path / "beyond", flags, ["cuda"])
+    loaded = tmp_path / "loaded.ptx"
+    env = {"MOCK_CUDA_SAVE": str(loaded), "MOCK_CUDA_REGISTERS": "96", "OXSYCL_TRACE": "queue,program"}
+    assert toolkit.run_on("cuda", program, env=cuda | env).stderr.count("refitting") == 2
+    assert set(re.findall(r"%(?:ctaid|envreg)[.\w]+", loaded.read_text())) == {"%ctaid.x"}
+    run("ptxas", "-arch=sm_75", loaded, "-o", tmp_path / "loaded.cubin")
 
 
 MIRRORED = """

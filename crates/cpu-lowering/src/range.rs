@@ -115,7 +115,7 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
 /// Copies the work-item function, and prepares the copy for analysis and vectorising.
 fn prepared_copy(module: &Module, item: Value) -> Result<Value> {
     let copy = copy_function(module, item);
-    copy.add_range_attribute(Place::Parameter(X as u32), 0..NARROW_INDEX_LIMIT);
+    copy.add_range_attribute(Place::Parameter(X as u32), 64, 0..NARROW_INDEX_LIMIT);
     copy.add_attribute(Place::Parameter(0), "noalias", 0);
     widen::prepare(module, copy)?;
     Ok(copy)

@@ -138,7 +138,14 @@ pub struct Entry {
     pub static_local_memory: Option<usize>,
     /// The kernel's specializations, fastest first.
     pub versions: Vec<Version>,
+    /// Its PTX keeps no state in its module, so it may be compiled again on its own. It is right for
+    /// [`MOST_TRANSPOSED_GROUPS`] work-groups in each dimension.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub refits: bool,
 }
+
+/// With work-groups of 1,024, an index along the axis still fits in an `int`.
+pub const MOST_TRANSPOSED_GROUPS: usize = 1 << 21;
 
 impl Entry {
     /// The symbols of the kernel and of its specializations.

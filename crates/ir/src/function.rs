@@ -298,15 +298,15 @@ impl Value {
         }
     }
 
-    /// Promises that a 64-bit value is in `range`.
-    pub fn add_range_attribute(self, place: Place, range: std::ops::Range<u64>) {
+    /// Promises that an integer of this many bits is in `range`.
+    pub fn add_range_attribute(self, place: Place, bits: u32, range: std::ops::Range<u64>) {
         let (context, kind) = (self.context().0, attribute_kind("range"));
         self.add(
             place,
             llvm!(LLVMCreateConstantRangeAttribute(
                 context,
                 kind,
-                64,
+                bits,
                 &range.start,
                 &range.end
             )),

@@ -36,6 +36,7 @@ pub const POINTER_MEMORY_TYPE: c_int = 2;
 pub const POINTER_DEVICE_ORDINAL: c_int = 9;
 pub const P2P_NATIVE_ATOMIC_SUPPORTED: c_int = 3;
 
+pub const JIT_MAX_REGISTERS: c_int = 0;
 pub const JIT_INFO_LOG_BUFFER: c_int = 3;
 pub const JIT_INFO_LOG_BUFFER_SIZE_BYTES: c_int = 4;
 pub const JIT_ERROR_LOG_BUFFER: c_int = 5;
@@ -61,6 +62,7 @@ pub enum Attribute {
     TotalConstantMemory = 9,
     WarpSize = 10,
     MaxPitch = 11,
+    MaxRegistersPerBlock = 12,
     ClockRate = 13,
     MultiprocessorCount = 16,
     Integrated = 18,

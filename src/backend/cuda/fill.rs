@@ -2,7 +2,8 @@
 
 use super::api::*;
 use super::device::Gpu;
-use super::program::{Program, compile, get_function, launch_function};
+use super::kernel::launch_function;
+use super::program::{Program, compile, get_function};
 use crate::backend::Fill2d;
 use crate::backend::shared::fill::{seed, shortest};
 use crate::backend::shared::handle::Raw;
@@ -46,7 +47,7 @@ impl Filler {
         if let Some(filler) = gpu.filler.get() {
             return Ok(filler);
         }
-        let filler = Self::new(compile(&source())?.0, None)?;
+        let filler = Self::new(compile(&source(), None)?.0, None)?;
         Ok(gpu.filler.get_or_init(|| filler))
     }
 }

@@ -1,18 +1,18 @@
-//! Modules, from PTX or from machine code, and their kernels.
+//! Modules, from PTX or from machine code.
 
 use super::api::*;
 use super::device::Gpu;
+use super::extract::extract;
+use super::kernel::Kernel;
 use super::ptx;
-use crate::backend::shared::arguments::{self, Argument};
+use super::refit::Fit;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::symbols::Symbols;
-use crate::backend::shared::{text, tiles};
-use crate::backend::{self, Code, Entry, Format, KernelInfo, Launch};
+use crate::backend::shared::text;
+use crate::backend::{self, Code, Entry, Format, KernelInfo};
 use crate::base::error::{Result, c_string};
 use crate::{ensure, error};
-use oxsycl_image::Word;
-use smallvec::SmallVec;
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_int, c_uint};
 use std::fmt::Write;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -22,33 +22,27 @@ const LOG_SIZE: usize = 1 << 16;
 const ADDRESS_OF: &str = "__oxsycl_address_of_";
 
 pub struct Program {
-    gpu: &'static Gpu,
+    pub gpu: &'static Gpu,
     pub module: Raw,
-    symbols: Symbols,
+    pub symbols: Symbols,
+    /// The PTX, for refits.
+    source: String,
     log: String,
 }
 
-pub struct Kernel {
-    program: Arc<Program>,
-    pub function: Raw,
-    /// The specialized versions of the kernel. Only those that can take every launch that
-    /// `function` can are kept.
-    versions: Vec<(Raw, Vec<Word>)>,
-    entry: Entry,
-    info: KernelInfo,
-}
-
 /// Compiles PTX into the current context, and returns the module and the compiler's remarks.
-pub fn compile(source: &str) -> Result<(Raw, String)> {
+pub fn compile(source: &str, most_registers: Option<usize>) -> Result<(Raw, String)> {
     let (mut remarks, mut errors) = (vec![0u8; LOG_SIZE], vec![0u8; LOG_SIZE]);
-    let mut options = [
+    let mut options = vec![
         JIT_INFO_LOG_BUFFER,
         JIT_INFO_LOG_BUFFER_SIZE_BYTES,
         JIT_ERROR_LOG_BUFFER,
         JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
     ];
     let buffers = [&mut remarks, &mut errors].map(|log| log.as_mut_ptr() as usize);
-    let mut values = [buffers[0], LOG_SIZE, buffers[1], LOG_SIZE];
+    let mut values = vec![buffers[0], LOG_SIZE, buffers[1], LOG_SIZE];
+    options.extend(most_registers.map(|_| JIT_MAX_REGISTERS));
+    values.extend(most_registers);
     let (source, mut module) = (c_string(source), Raw::default());
     // SAFETY: the source ends in a NUL, and each buffer has the size that follows it.
     let loaded = unsafe {
@@ -77,37 +71,6 @@ pub fn get_function(module: Raw, name: &str) -> Result<Raw> {
     Ok(function)
 }
 
-/// # Safety
-/// The function's context is current, and `arguments` point at values of its parameters' sizes.
-#[inline]
-pub unsafe fn launch_function(
-    function: Raw,
-    groups: [usize; 3],
-    group: [usize; 3],
-    local_memory: usize,
-    stream: Raw,
-    arguments: &[*const c_void],
-) -> Result<()> {
-    let ([gx, gy, gz], [x, y, z]) = (groups.map(|n| n as c_uint), group.map(|n| n as c_uint));
-    let (local, arguments) = (local_memory as c_uint, arguments.as_ptr());
-    // SAFETY: the caller's promise. The driver copies the values before it returns.
-    unsafe {
-        call!(cuLaunchKernel(
-            function.0,
-            gx,
-            gy,
-            gz,
-            x,
-            y,
-            z,
-            local,
-            stream.0,
-            arguments,
-            null_mut()
-        ))
-    }
-}
-
 impl Program {
     pub fn build(gpu: &'static Gpu, code: &Code<'_>) -> Result<Self> {
         let format = code.format;
@@ -130,7 +93,7 @@ impl Program {
         }
         let _current = gpu.enter()?;
         gpu.unload_released()?;
-        let (module, log) = compile(&source)?;
+        let (module, log) = compile(&source, None)?;
         // The driver loads a kernel when it is first asked for, and may wait for the whole GPU then.
         // That would block a submission behind other streams' work, so all of them are loaded now.
         for name in symbols.kernel_names() {
@@ -141,6 +104,7 @@ impl Program {
             gpu,
             module,
             symbols,
+            source,
             log,
         })
     }
@@ -148,9 +112,10 @@ impl Program {
     /// `code` is the PTX that the machine code was assembled from. The program gives no addresses of
     /// device functions, which only source builds are asked for.
     pub fn load(gpu: &'static Gpu, code: &Code<'_>, machine_code: &[u8]) -> Result<Self> {
+        let source = String::from_utf8_lossy(code.bytes).into_owned();
         let symbols = Symbols {
             functions: Vec::new(),
-            ..ptx::symbols(&String::from_utf8_lossy(code.bytes))
+            ..ptx::symbols(&source)
         };
         // The driver reads the ELF file's words in place.
         let mut aligned = vec![0u64; machine_code.len().div_ceil(size_of::<u64>())];
@@ -173,6 +138,7 @@ impl Program {
             gpu,
             module,
             symbols,
+            source,
             log: String::new(),
         };
         // As in `build`, but a driver may refuse machine code only now, and the PTX may still work.
@@ -182,8 +148,23 @@ impl Program {
         Ok(program)
     }
 
+    /// Compiles one of its kernels again, as a program of its own. The context is current.
+    pub fn refit(&self, symbol: &str, fit: Fit) -> Result<Self> {
+        let alone = extract(&self.source, &[symbol]);
+        let alone =
+            alone.ok_or_else(|| error!(Build, "the PTX of kernel {symbol} is cut short"))?;
+        let (module, log) = compile(&fit.transpose(&alone), fit.registers)?;
+        Ok(Self {
+            gpu: self.gpu,
+            module,
+            symbols: Symbols::default(),
+            source: String::new(),
+            log,
+        })
+    }
+
     /// Finds a kernel and asks what it needs. The context is current.
-    fn prepare(&self, symbol: &str) -> Result<(Raw, KernelInfo)> {
+    pub fn prepare(&self, symbol: &str) -> Result<(Raw, KernelInfo)> {
         let (device, function) = (self.gpu.device, get_function(self.module, symbol)?);
         let get = |attribute| {
             let mut value = 0;
@@ -260,84 +241,5 @@ impl backend::Program for Program {
 
     fn log(&self) -> String {
         self.log.clone()
-    }
-}
-
-impl Kernel {
-    fn new(program: Arc<Program>, entry: &Entry) -> Result<Self> {
-        let (symbol, entry) = program.symbols.resolve(entry)?;
-        let _current = program.gpu.enter()?;
-        let (function, info) = program.prepare(&entry.symbol)?;
-        let info = KernelInfo {
-            signature: entry.signature.clone(),
-            required_group_size: symbol.required_group_size,
-            sub_group_size: entry.sub_group_size.unwrap_or(info.sub_group_size),
-            ..info
-        };
-        let mut versions = Vec::new();
-        for version in &entry.versions {
-            let (function, own) = program.prepare(&version.symbol)?;
-            if own.max_group_size >= info.max_group_size && own.local_memory <= info.local_memory {
-                versions.push((function, version.words.clone()));
-            }
-        }
-        Ok(Self {
-            program,
-            function,
-            versions,
-            entry,
-            info,
-        })
-    }
-
-    /// The first specialized version whose conditions the launch's object meets, or else the
-    /// general code.
-    #[inline]
-    fn function_for(&self, launch: &Launch) -> Raw {
-        let holds = |word: &Word| {
-            let object = launch.object.as_ref();
-            object.is_some_and(|object| object.word(word.offset) as u64 & word.mask == word.value)
-        };
-        let suited = self
-            .versions
-            .iter()
-            .find(|(_, words)| words.iter().all(holds));
-        suited.map_or(self.function, |(function, _)| *function)
-    }
-
-    /// # Safety
-    /// The kernel's context is current, and the launch's arguments suit its signature.
-    #[inline]
-    pub unsafe fn launch(&self, stream: Raw, launch: &Launch) -> Result<()> {
-        let (grid, entry, limits) = (&launch.grid, &self.entry, &self.program.gpu.limits);
-        ensure!(
-            entry.takes_bounds || grid.offset == [0; 3],
-            FeatureNotSupported,
-            "CUDA has no global offset, so kernel {} cannot take one; pass it as an argument",
-            entry.symbol
-        );
-        let group = tiles::group_size(grid, entry, &self.info, limits);
-        let function = self.function_for(launch);
-        tiles::for_each(grid, entry, group, limits.groups, |bounds, mut groups| {
-            if entry.strides {
-                groups = tiles::thin(groups, grid.dimensions as usize, limits);
-            }
-            let mut values = SmallVec::<[*const c_void; 16]>::new();
-            arguments::for_each(entry, launch, bounds, |_, argument| {
-                let (Argument::Value(at, _) | Argument::Pointer(at, _) | Argument::Local(at, _)) =
-                    argument;
-                values.push(at);
-                Ok(())
-            })?;
-            let local = launch.local_memory;
-            // SAFETY: the caller's promise.
-            unsafe { launch_function(function, groups, group, local, stream, &values) }
-        })
-    }
-}
-
-impl backend::Kernel for Kernel {
-    fn info(&self) -> &KernelInfo {
-        &self.info
     }
 }

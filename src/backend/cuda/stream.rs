@@ -4,7 +4,7 @@ use super::api::*;
 use super::device::Gpu;
 use super::event::{Epoch, NativeEvent};
 use super::graph::Graph;
-use super::program::Kernel;
+use super::kernel::Kernel;
 use crate::backend::shared::fill::runs;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::own;

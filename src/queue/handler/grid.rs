@@ -59,7 +59,7 @@ fn check_groups(
     let size = Grid::volume(local);
     let most = built.max_group_size;
     ensure!(
-        size <= most,
+        size <= most || size <= built.max_refitted_group_size && built.code.refit(grid)?,
         NdRange,
         "kernel {name}: the work-group size {local:?} is above the {most} work-items that {device} \
          allows it; use smaller work-groups"
@@ -73,7 +73,7 @@ fn check_groups(
     );
     let groups = &limits.groups[3 - dimensions..];
     ensure!(
-        (0..dimensions).all(|d| global[d] / local[d] <= groups[d]),
+        (0..dimensions).all(|d| global[d] / local[d] <= groups[d]) || built.code.refit(grid)?,
         NdRange,
         "kernel {name}: {global:?} in work-groups of {local:?} makes more than the {groups:?} groups \
          that {device} allows; use larger work-groups, or several launches"

@@ -6,6 +6,7 @@
 //   MOCK_CUDA_LINK=1         what each GPU can do with the other's memory: 0 nothing, 1 read and
 //                            write it, 2 also atomics
 //   MOCK_CUDA_SAVE=file      where to save the PTX that it compiles
+//   MOCK_CUDA_REGISTERS=32   how many registers each kernel wants for a thread
 //   MOCK_CUDA_REFUSE=1       when it refuses machine code, as an old driver does: 0 never, 1 as the
 //                            module is loaded, 2 as one of its kernels is
 #include <algorithm>
@@ -57,6 +58,7 @@ struct Module {
   Context *context;
   bool is_machine_code;
   std::set<std::string> loaded_kernels;
+  int most_threads;
 };
 
 struct Allocation {
@@ -256,11 +258,11 @@ int cuDeviceGetAttribute(int *out, int attribute, int device) {
   const int capability = setting("MOCK_CUDA_GPUS", "90 90", device);
   // The numbers are those of CUdevice_attribute. The rest, the link's atomics among them, are 0.
   const std::map<int, int> known = {
-      {1, 1024},     {2, 1024},       {3, 1024},        {4, 64},
-      {5, 65535},    {6, 65535},      {7, 65535},       {8, 49152},
-      {10, 32},      {11, INT32_MAX}, {16, 4},          {19, 1},
-      {41, 1},       {83, 1},         {89, 1},          {33, 0x17 + device},
-      {36, 2619000}, {37, 5120},      {139, 0x233010de}};
+      {1, 1024},      {2, 1024},       {3, 1024},         {4, 64},
+      {5, INT32_MAX}, {6, 65535},      {7, 65535},        {8, 49152},
+      {10, 32},       {11, INT32_MAX}, {16, 4},           {19, 1},
+      {41, 1},        {83, 1},         {89, 1},           {33, 0x17 + device},
+      {36, 2619000},  {37, 5120},      {139, 0x233010de}, {12, 65536}};
   if (attribute == 75 || attribute == 76)
     return give(out, attribute == 75 ? capability / 10 : capability % 10);
   return give(out, known.count(attribute) != 0 ? known.at(attribute) : 0);
@@ -373,7 +375,8 @@ int cuMemsetD32Async(uint32_t *to, uint32_t value, size_t count, Stream *) {
   return set_words(to, value, count);
 }
 
-int cuModuleLoadDataEx(Module **out, const char *code, unsigned, int *, void **) {
+int cuModuleLoadDataEx(Module **out, const char *code, unsigned count, int *options,
+                       void **values) {
   LOCKED;
   ++state.loading_calls;
   const bool is_machine_code = std::strncmp(code, "\177ELF", 4) == 0;
@@ -388,7 +391,12 @@ int cuModuleLoadDataEx(Module **out, const char *code, unsigned, int *, void **)
     if (std::strstr(code, "no_such_instruction") != nullptr) return invalid_ptx;
     if (const char *copy = std::getenv("MOCK_CUDA_SAVE")) std::ofstream(copy) << code;
   }
-  return give(out, *state.modules.insert(new Module{current, is_machine_code, {}}).first);
+  constexpr int max_registers = 0;
+  intptr_t registers = setting("MOCK_CUDA_REGISTERS", "32");
+  for (unsigned i = 0; i < count; ++i)
+    if (options[i] == max_registers) registers = reinterpret_cast<intptr_t>(values[i]);
+  const int threads = std::min(1024, static_cast<int>(65536 / registers / 128 * 128));
+  return give(out, *state.modules.insert(new Module{current, is_machine_code, {}, threads}).first);
 }
 
 int cuModuleUnload(Module *module) {
@@ -410,15 +418,16 @@ int cuModuleGetFunction(Module **out, Module *module, const char *name) {
   return give(out, module);
 }
 
-int cuFuncGetAttribute(int *out, int attribute, Module *) {
-  return give(out, attribute == 0 ? 1024 : 0);
+int cuFuncGetAttribute(int *out, int attribute, Module *function) {
+  return give(out, attribute == 0 ? function->most_threads : 0);
 }
 int cuFuncSetAttribute(Module *, int, int) { return success; }
 
-int cuLaunchKernel(Module *function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+int cuLaunchKernel(Module *function, unsigned, unsigned rows, unsigned planes, int x, int y, int z,
                    unsigned, Stream *stream, void **parameters, void **) {
   LOCKED;
   require(state.modules.count(function) == 1, "the kernel's module was unloaded");
+  if (std::max(rows, planes) > 65535 || x * y * z > function->most_threads) return invalid_value;
   require(function->context == current && stream->context == current, "the context is wrong");
   if (state.observer != nullptr) state.observer(parameters);
   return give(&stream->launched, stream->launched + 1);

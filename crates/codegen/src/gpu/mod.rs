@@ -68,6 +68,11 @@ pub trait Gpu: Sync {
         0
     }
 
+    /// Whether the library may compile one of its kernels again, as `Entry::refits` describes.
+    fn refits(&self) -> bool {
+        false
+    }
+
     /// Makes the last changes to the module of one image.
     fn finish(&self, module: &Module) -> Result<()>;
 

@@ -76,7 +76,10 @@ pub fn tables(program: &mut Program, gpu: &dyn Gpu, split: Split) -> Vec<Table> 
                 has_variables: reached.iter().any(|used| is_word(&used.name())),
             }
         };
-        groups.entry(group).or_default().push(record.clone());
+        let is_stateless = matches!(group, Group::Alike { has_variables, .. } if !has_variables);
+        let mut record = record.clone();
+        record.entry.refits = is_stateless && gpu.refits();
+        groups.entry(group).or_default().push(record);
     }
     shared_aspects.insert(aspect::VIRTUAL_FUNCTIONS);
     let table = |group: &Group, kernels| {

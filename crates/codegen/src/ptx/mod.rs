@@ -2,6 +2,7 @@
 
 pub mod copies;
 pub mod division;
+pub mod group_ids;
 pub mod inlining;
 pub mod libdevice;
 mod loops;
@@ -60,6 +61,7 @@ impl Gpu for Ptx {
         division::plan(&program.module);
         trigonometry::plan(&program.module)?;
         libdevice::supply(tools, &program.module)?;
+        group_ids::hide_limits(&program.module);
         sub_groups::lower(program);
         warp_masks::plan(&program.module);
         Ok(())
@@ -120,6 +122,10 @@ impl Gpu for Ptx {
         oxsycl_image::Target::Ptx
     }
 
+    fn refits(&self) -> bool {
+        true
+    }
+
     fn finish(&self, module: &Module) -> Result<()> {
         module.adopt_source_lines();
         Ok(())
@@ -132,7 +138,7 @@ impl Gpu for Ptx {
         );
         let code = tools.llc(bitcode, &["-O3", sinking::LLC_FLAG, &cpu, &features])?;
         let code = without_location_comments(&String::from_utf8_lossy(&code));
-        Ok(stores::narrow_stores(&code).into_bytes())
+        Ok(group_ids::restore(stores::narrow_stores(&code)).into_bytes())
     }
 }
 

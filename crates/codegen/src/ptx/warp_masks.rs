@@ -10,7 +10,7 @@
 //!
 //! If a warp holds several sub-groups, each votes by itself, and never waits for another.
 
-use super::sub_groups;
+use super::{group_ids, sub_groups};
 use crate::program::Program;
 use crate::symbols::{calls_of, function, inline_callers};
 use anyhow::Result;
@@ -240,7 +240,8 @@ fn varying_values(cfg: &Cfg, kernel: Value) -> HashSet<Value> {
             name.is_none_or(|name| {
                 let register = name.strip_prefix("llvm.nvvm.read.ptx.sreg.").unwrap_or("");
                 let of_group = ["ntid.", "ctaid.", "nctaid."].map(|r| register.starts_with(r));
-                name.starts_with("llvm.nvvm.") && !of_group.contains(&true)
+                let is_uniform = of_group.contains(&true) || group_ids::is_stand_in(register);
+                name.starts_with("llvm.nvvm.") && !is_uniform
             })
         }
         Some(Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg) | None => true,

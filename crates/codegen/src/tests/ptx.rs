@@ -1,6 +1,6 @@
 use super::{check_program, note_kernels};
 use crate::ptx::{self, copies, division, inlining, pointers, powers, private_memory, read_only};
-use crate::ptx::{striding, sub_groups, trigonometry, versions, warp_masks};
+use crate::ptx::{group_ids, striding, sub_groups, trigonometry, versions, warp_masks};
 use anyhow::Result;
 use oxsycl_ir::{Module, TargetMachine};
 use oxsycl_ir_check::check;
@@ -37,6 +37,14 @@ fn arguments_are_read_in_place_and_variables_are_aligned() {
         private_memory::forward_arguments(module);
         private_memory::align(module);
         Ok(())
+    });
+}
+
+#[test]
+fn work_group_ids_may_pass_the_hardware_limit() {
+    check_module("ptx/group_ids", |module, machine| {
+        group_ids::hide_limits(module);
+        Ok(module.run_passes("function(instsimplify)", Some(machine))?)
     });
 }
 

@@ -54,7 +54,7 @@ fn divide(b: &Builder, id: Value, size: Value) -> Value {
 /// Makes a region do nothing in the lanes beyond the end of the group.
 pub fn skip_absent_items(region: Value) {
     let linear = parameter::QUERIES + query::LINEAR_ID;
-    region.add_range_attribute(Place::Parameter(linear as u32), 0..MAX_GROUP_SIZE);
+    region.add_range_attribute(Place::Parameter(linear as u32), 64, 0..MAX_GROUP_SIZE);
     let body = region.entry_block();
     let entry = body.split_before(body.instructions()[0]);
     entry.terminator().expect("it leads to the body").erase();

@@ -330,6 +330,7 @@ impl Versions<'_> {
         let index = |query: usize| parameter::QUERIES + query;
         source.add_range_attribute(
             Place::Parameter(index(query::GLOBAL_ID) as u32),
+            64,
             0..NARROW_INDEX_LIMIT,
         );
         let (b, answers) = (

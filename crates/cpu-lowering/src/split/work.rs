@@ -85,7 +85,11 @@ pub fn work_function(module: &Module, launch: &Launch) -> Result<Value> {
 
 fn describe_parameters(function: Value, launch: &Launch) {
     let limit = |query: usize, range| {
-        function.add_range_attribute(Place::Parameter((parameter::QUERIES + query) as u32), range)
+        function.add_range_attribute(
+            Place::Parameter((parameter::QUERIES + query) as u32),
+            64,
+            range,
+        )
     };
     for d in 0..3 {
         limit(
