@@ -80,7 +80,23 @@ pub fn mark_global(module: &Module, machine: &TargetMachine) -> Result<()> {
             there.set_operand(0, load);
         }
     }
-    Ok(module.run_passes("function(infer-address-spaces)", Some(machine))?)
+    module.run_passes("function(infer-address-spaces)", Some(machine))?;
+    // That pass leaves `__builtin_assume_aligned` behind, on a pointer that no access uses any more.
+    for call in assumptions(module) {
+        if let [_, pointer, number, ..] = call.operands()[..]
+            && pointer.is(Opcode::AddrSpaceCast)
+            && pointer.ty() == generic
+            && number.as_int().is_some()
+        {
+            call.set_operand(1, pointer.operand(0));
+        }
+    }
+    Ok(())
+}
+
+fn assumptions(module: &Module) -> Vec<Value> {
+    let assume = module.function("llvm.assume");
+    assume.map(calls_of).unwrap_or_default()
 }
 
 /// Keeps what functions know about the alignment of their references, which inlining would lose.
@@ -109,9 +125,8 @@ pub fn assume_alignments(module: &Module) {
 pub fn apply_alignments(module: &Module, machine: &TargetMachine) -> Result<()> {
     let passes = "function(alignment-from-assumptions,infer-alignment)";
     module.run_passes(passes, Some(machine))?;
-    let assumptions = module.function("llvm.assume").map(calls_of);
-    let assumptions = assumptions.into_iter().flatten();
-    assumptions
+    assumptions(module)
+        .into_iter()
         .filter(|call| call.metadata(ASSUMED).is_some())
         .for_each(Value::erase);
     Ok(())

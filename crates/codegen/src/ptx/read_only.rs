@@ -74,6 +74,9 @@ impl Effects {
 
     fn call_writes(&mut self, call: Value) -> Option<bool> {
         let Some(callee) = call.callee() else {
+            if call.attribute(Place::Function, "memory") == Some(0) {
+                return Some(false);
+            }
             return assembly_writes(&raw::assembly_text(call)?);
         };
         let name = callee.name();
