@@ -85,6 +85,7 @@ pub fn mark_global(module: &Module, machine: &TargetMachine) -> Result<()> {
     for call in assumptions(module) {
         if let [_, pointer, number, ..] = call.operands()[..]
             && pointer.is(Opcode::AddrSpaceCast)
+            && pointer.ty() == generic
             && number.as_int().is_some()
         {
             call.set_operand(1, pointer.operand(0));
