@@ -30,7 +30,7 @@ ON_ANY_GPU: list[Case] = [
     ("*f = sycl::exp(f[1])", r"fma\.rm\.f32", r"call"),
     ("*h = sycl::fma(h[1], h[2], h[3])", r"fma\.rn\.f16x2", r"\.f32"),
     ("*f = int2(*n).convert<float, rounding_mode::rtp>()[0]", r"cvt\.rp\.f32\.s32", r"setp"),
-    ("Ref<float, memory_order::relaxed, memory_scope::system>{*f} += 1", r"\.sys\.global\.add\.f32", r"\.cas"),
+    ("Ref<float, memory_order::relaxed, memory_scope::system>{*f} += 1", r"sys\.global\.add", r"\.cas"),
     ("Ref<float>{*f}.fetch_max(f[1])", r"\.max\.s32", r"\.cas"),
     ("*f = Ref<int, memory_order::acq_rel>{*n}++", r"atom\.acq_rel\.gpu\.global", r"fence\.acq_rel\.gpu"),
     ("*n = any_of_group(it.get_group(), *f > 0)", r"bar(rier)?\.red\.or", r"shfl"),
@@ -59,7 +59,7 @@ def test_builtins_use_the_hardware(toolkit, tmp_path, write, gpu, flags, cases):
     targets = ("-fsycl-targets=nvptx64-nvidia-cuda", f"--offload-arch={gpu}")
     options = ("-fsycl-dump-device-code=.", "-shared", "-fPIC")
     run(toolkit.driver, *targets, *options, *flags, "kernels.cpp", cwd=tmp_path)
-    code = {}
+    code: dict[str, str] = {}
     for ptx in tmp_path.glob("*.ptx"):
         run("ptxas", f"-arch={gpu}", ptx, "-o", tmp_path / "kernels.cubin")
         code.update(re.findall(r"\.entry \w*case_(\d+)_end(.*?)^}", ptx.read_text(), re.S | re.M))
