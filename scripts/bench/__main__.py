@@ -57,6 +57,8 @@ class Contestant:
             return BENCH / ("streams.cu" if self.twin else "streams.cpp")
         if case in DEVICE_CODE_CASES:
             return BENCH / ("device_code.cu" if self.twin else "device_code.cpp")
+        if case == "matmul_tensor":
+            return BENCH / ("tensor.cu" if self.twin else "tensor.cpp")
         if self.twin:
             return BENCH / self.twin
         if case.startswith("hello"):

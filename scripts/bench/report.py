@@ -85,6 +85,7 @@ TARGETS = [
         for case in ("roundtrip", "submit_inorder", *LOOP_CASES, *BARRIER_CASES)
     ),
     Target("graph_replay", "CUDA", "nvcc", 1.1),
+    Target("matmul_tensor", "CUDA", "nvcc", 1.1),
     *(Target(case, "CUDA", "nvcc", limit) for case, limit in STREAM_CASES.items()),
     *(Target(case, "CUDA", "nvcc", 1.1) for case in DEVICE_CODE_CASES),
     *(Target(case + what, "g++", None, 15) for case in SCALING_CASES for what in ("", "_memory")),
