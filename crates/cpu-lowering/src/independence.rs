@@ -2,6 +2,7 @@
 //! other, and the mark lets LLVM vectorise the loop without having to prove that.
 
 use crate::analysis::{Analysis, Shape, accessed, base_of, gep_scales};
+use crate::math::vector_function;
 use oxsycl_ir::{Module, Opcode, Value};
 
 /// How far to look into the computation of an address.
@@ -26,7 +27,9 @@ pub fn may_mark(module: &Module, item: Value, copy: &Analysis) -> bool {
     // also wrong with atomics or unknown calls, which may order one work-item after another.
     let is_ordered = |i: Value| match i.opcode() {
         Some(Opcode::Load | Opcode::Store) => !i.is_plain_access(),
-        Some(Opcode::Call) => i.callee().is_none_or(|callee| !callee.is_intrinsic()),
+        Some(Opcode::Call) => {
+ i.callee().is_none_or(|callee| !callee.is_intrinsic()) && vector_function(i).is_none()
+}
         Some(Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::Fence) => true,
         _ => false,
     };

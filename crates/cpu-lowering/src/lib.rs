@@ -28,6 +28,7 @@ mod functor;
 mod groups;
 mod independence;
 mod launch;
+mod math;
 mod prepare;
 mod products;
 mod range;
@@ -45,6 +46,7 @@ mod widen;
 pub use analysis::{Cfg, edges, is_reducible, loop_order, make_reducible, normalise};
 pub use builtins::GROUP_STATIC;
 pub use functor::{copy_written_functors, describe_functor_requests};
+pub use math::Libmvec;
 pub use scratch::{SCRATCH_BUILTINS, lower_scratch_offsets};
 pub use shared_memory::make_barriers_affect_restrict;
 
@@ -76,6 +78,7 @@ pub struct Kernel {
 pub struct Options {
     /// As for `-O`, from 0 to 3.
     pub opt_level: u8,
+    pub libmvec: Libmvec,
 }
 
 /// Lowers and optimises a linked, unoptimised module, which is then ready for code generation.
@@ -86,7 +89,14 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     let mut launches = launch::take_all(module, kernels)?;
     shuffles::mark_barriers(module);
     describe_functor_requests(module);
+    if level >= 2 {
+        math::expand_compound_functions(module)?;
+    }
     prepare::inline_and_simplify(module, &mut launches, level, &machine)?;
+    if level >= 2 {
+        math::simplify_powers(module);
+        math::offer_vector_forms(module, options.libmvec);
+    }
     shuffles::drop_starts(module);
     copy_written_functors(module)?;
     let stragglers = groups::Stragglers::find(module, &launches);
@@ -127,6 +137,9 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
         0 => module.run_passes("always-inline,globaldce", Some(&machine)),
         _ => module.run_vectorising_passes(&format!("globaldce,default<O{level}>"), &machine),
     }?;
+    if level >= 2 {
+        math::resolve(module, options.libmvec)?;
+    }
     products::hide_shift_distances(module);
     sanitizer::instrument(module, &machine)
 }

@@ -8,7 +8,7 @@ use crate::chunk::Chunk;
 use crate::emit::{Emit, copy_function};
 use crate::launch::{Launch, LaunchShape};
 use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
-use crate::{independence, widen};
+use crate::{independence, math, widen};
 use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value, keep_rolled};
 
 /// The parameter of `hw::run_item` that varies fastest.
@@ -125,7 +125,7 @@ fn prepared_copy(module: &Module, item: Value) -> Result<Value> {
 /// math functions. LLVM vectorises only innermost loops, and does well on any other kernel.
 fn is_worth_widening(item: Value, analysis: &Analysis) -> bool {
     let mut code = item.instructions().into_iter();
-    let has_math = code.any(|i| widen::vector_function(i).is_some());
+    let has_math = code.any(|i| math::vector_function(i).is_some() && analysis.shape(i) == Shape::Varying);
     // A `sycl::stream` asks which work-item writes to it, and all lanes would give one answer.
     (has_math || !analysis.cfg.loops.is_empty())
         && builtins::calls_in(item, builtins::QUERY).is_empty()

@@ -50,6 +50,18 @@ impl Level {
             .unwrap_or(Level::Base)
     }
 
+    /// The level that a function is compiled for.
+    pub fn of(function: Value) -> Level {
+        let by_name = match function.string_attribute("target-cpu").as_deref() {
+            Some("x86-64-v4") => Level::Avx512,
+            Some("x86-64-v3") => Level::Avx2,
+            _ => Level::Base,
+        };
+        let is_on = |level: &Level| *level <= by_name && level.is_allowed(function);
+        let named = Level::BEST_FIRST.into_iter().find(is_on);
+        named.unwrap_or(Level::Base).max(Level::promised(function))
+    }
+
     /// Whether the user's flags permit this level. A flag such as `-mno-avx2` forbids it, and so
     /// does `-march=native` on a processor below it. LLVM lets such flags override a version's own
     /// target, and then aborts on the instructions that it cannot select.

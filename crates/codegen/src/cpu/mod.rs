@@ -18,7 +18,7 @@ use anyhow::Result;
 use oxsycl_cpu_lowering as lowering;
 use oxsycl_image::{Table, Target};
 use oxsycl_ir::{FileType, Module, TargetMachine, Visibility};
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
 const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
@@ -141,7 +141,7 @@ fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
     lowering::lower(
         &program.module,
         &mut lowered,
-        &lowering::Options { opt_level },
+        &lowering::Options { opt_level, libmvec: libmvec() },
     )?;
     for ((kernel, unit), lowered) in program.kernels.iter_mut().zip(lowered) {
         kernel.record.entry.sub_group_size = lowered.sub_group_size;
@@ -159,6 +159,16 @@ fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
     Ok(())
 }
 
+/// How much of glibc's vector library this machine has. `-lm` links it where it is needed.
+fn libmvec() -> lowering::Libmvec {
+    let has = |symbol| library_defines(c"libmvec.so.1", symbol);
+    match (has(c"_ZGVeN8v_exp"), has(c"_ZGVeN8v_exp2")) {
+        (true, true) => lowering::Libmvec::Whole,
+        (true, false) => lowering::Libmvec::First,
+        _ => lowering::Libmvec::Absent,
+    }
+}
+
 /// Whether liboxsycl, the compiler's runtime or the C library defines the symbol. The user's own
 /// functions do not count: they must come from device code, as on any other target.
 fn is_in_host_libraries(symbol: &str) -> bool {
@@ -168,13 +178,14 @@ fn is_in_host_libraries(symbol: &str) -> bool {
     {
         return true;
     }
-    let Ok(symbol) = CString::new(symbol) else {
-        return false;
-    };
-    // SAFETY: both names are C strings, and the math library, which brings the C library with it,
-    // runs no harmful code when it loads.
+    CString::new(symbol).is_ok_and(|symbol| library_defines(c"libm.so.6", &symbol))
+}
+
+/// Whether one of the C library's math libraries, or a library that it needs, defines the symbol.
+fn library_defines(library: &CStr, symbol: &CStr) -> bool {
+    // SAFETY: both names are C strings, and those libraries run no harmful code when they load.
     unsafe {
-        let library = libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY);
-        !libc::dlsym(library, symbol.as_ptr()).is_null()
+        let library = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY);
+        !library.is_null() && !libc::dlsym(library, symbol.as_ptr()).is_null()
     }
 }

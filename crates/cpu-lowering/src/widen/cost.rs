@@ -2,7 +2,8 @@
 
 use super::memory::Layout;
 use super::operations::{Treatment, treatment};
-use super::{Plan, fits_lane, vector_function};
+use super::{Plan, fits_lane};
+use crate::math::vector_function;
 use crate::analysis::{Shape, private_size};
 use oxsycl_ir::{FAST_MATH_REASSOC, Opcode, Value};
 use std::collections::HashSet;

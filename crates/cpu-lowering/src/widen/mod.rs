@@ -9,12 +9,9 @@
 mod affine;
 mod control;
 mod cost;
-mod math;
 mod memory;
 mod operations;
 mod permute;
-
-pub use math::vector_function;
 
 use crate::analysis::{Analysis, Shape, normalise};
 use crate::emit::{Emit, SIMPLIFY, copy_function, drop_alias_scopes, function_like};

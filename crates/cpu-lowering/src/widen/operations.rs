@@ -1,7 +1,8 @@
 //! Vectorises single instructions. Each is dropped, stays scalar, becomes a vector instruction, or
 //! runs in a loop over the active lanes if it has no vector form.
 
-use super::{Widener, fits_lane, vector_function};
+use super::{Widener, fits_lane};
+use crate::math::{stand_in, vector_function};
 use crate::analysis::{Shape, private_size};
 use crate::builtins::{self, SUB_GROUP_BARRIER};
 use crate::emit::Emit;
@@ -160,8 +161,12 @@ impl Widener<'_> {
             Opcode::FNeg => b.negate_float(all(0)),
             Opcode::Freeze => b.freeze(all(0)),
             Opcode::Call => {
-                if let Some(name) = vector_function(instruction) {
-                    return self.math(instruction, &name);
+                if let Some(scalar) = vector_function(instruction).and(instruction.callee()) {
+                    let arguments = (0..instruction.arguments().len()).map(all);
+                    return b.call(
+                        stand_in(self.plan.module, scalar, self.plan.width),
+                        &Vec::from_iter(arguments.chain([self.mask])),
+                    );
                 }
                 let name = instruction
                     .callee()
