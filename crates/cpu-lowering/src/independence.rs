@@ -28,8 +28,8 @@ pub fn may_mark(module: &Module, item: Value, copy: &Analysis) -> bool {
     let is_ordered = |i: Value| match i.opcode() {
         Some(Opcode::Load | Opcode::Store) => !i.is_plain_access(),
         Some(Opcode::Call) => {
- i.callee().is_none_or(|callee| !callee.is_intrinsic()) && vector_function(i).is_none()
-}
+            i.callee().is_none_or(|callee| !callee.is_intrinsic()) && vector_function(i).is_none()
+        }
         Some(Opcode::Alloca | Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::Fence) => true,
         _ => false,
     };

@@ -27,6 +27,7 @@ mod fibers;
 mod functor;
 mod groups;
 mod independence;
+mod interleave;
 mod launch;
 mod math;
 mod prepare;
@@ -94,6 +95,7 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     }
     prepare::inline_and_simplify(module, &mut launches, level, &machine)?;
     if level >= 2 {
+        math::inline_callers(module)?;
         math::simplify_powers(module);
         math::offer_vector_forms(module, options.libmvec);
     }

@@ -125,7 +125,8 @@ fn prepared_copy(module: &Module, item: Value) -> Result<Value> {
 /// math functions. LLVM vectorises only innermost loops, and does well on any other kernel.
 fn is_worth_widening(item: Value, analysis: &Analysis) -> bool {
     let mut code = item.instructions().into_iter();
-    let has_math = code.any(|i| math::vector_function(i).is_some() && analysis.shape(i) == Shape::Varying);
+    let has_math =
+        code.any(|i| math::vector_function(i).is_some() && analysis.shape(i) == Shape::Varying);
     // A `sycl::stream` asks which work-item writes to it, and all lanes would give one answer.
     (has_math || !analysis.cfg.loops.is_empty())
         && builtins::calls_in(item, builtins::QUERY).is_empty()

@@ -141,7 +141,10 @@ fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
     lowering::lower(
         &program.module,
         &mut lowered,
-        &lowering::Options { opt_level, libmvec: libmvec() },
+        &lowering::Options {
+            opt_level,
+            libmvec: libmvec(),
+        },
     )?;
     for ((kernel, unit), lowered) in program.kernels.iter_mut().zip(lowered) {
         kernel.record.entry.sub_group_size = lowered.sub_group_size;

@@ -33,6 +33,10 @@ impl Shape {
     pub const ALIGNED: Shape = Shape::aligned(1);
     pub const CONSECUTIVE: Shape = Shape::linear(1, true, true);
 
+    pub const fn strided(stride: i64) -> Shape {
+        Shape::linear(stride, false, false)
+    }
+
     const fn aligned(stride: i64) -> Shape {
         Shape::Linear(Linear {
             stride,
@@ -89,7 +93,8 @@ impl Shape {
         }
     }
 
-    /// Records, in metadata on `load`, that it reads back an exact value of this shape.
+    /// Records, in metadata on `load`, that it reads back an exact value of this shape. The
+    /// address of an interleaved array gets its shape in the same way.
     pub fn promise(self, load: Value) {
         let Some(linear) = self.as_linear() else {
             return;
@@ -154,9 +159,9 @@ pub fn of_instruction(
         }
     };
     match instruction.opcode() {
-        Some(Opcode::Alloca) => private_size(module, instruction).map_or(Shape::Varying, |size| {
-            Shape::linear(size as i64, false, false)
-        }),
+        Some(Opcode::Alloca) => Shape::promised(instruction)
+            .or_else(|| Some(Shape::strided(private_size(module, instruction)? as i64)))
+            .unwrap_or(Shape::Varying),
         // A load from a uniform address is uniform: if another work-item stored there in between,
         // that would be a data race.
         Some(Opcode::Load | Opcode::Store)

@@ -68,6 +68,24 @@ define void @this($F %x, ptr %sine, ptr %cosine) {
   ret void
 }
 
+;--- modf
+define $F @this($F %x, ptr %whole) {
+  %both = call { $F, $F } @llvm.modf($F %x)
+  %first = extractvalue { $F, $F } %both, 0
+  %second = extractvalue { $F, $F } %both, 1
+  store $F %second, ptr %whole
+  ret $F %first
+}
+
+;--- frexp
+define $F @this($F %x, ptr %exponent) {
+  %both = call { $F, i32 } @llvm.frexp($F %x)
+  %first = extractvalue { $F, i32 } %both, 0
+  %second = extractvalue { $F, i32 } %both, 1
+  store i32 %second, ptr %exponent
+  ret $F %first
+}
+
 ;--- llvm.sincos
 define { $F, $F } @this($F %x) {
   %s = call $F @llvm.sin($F %x)

@@ -6,10 +6,12 @@
 //! 3. `resolve` replaces each call of a stand-in by code for its caller's level. That is known only
 //!    at the very end, since a work-item's code is inlined into the versions for all levels.
 
+mod inline;
 mod resolve;
 mod simplify;
 mod template;
 
+pub use inline::inline_callers;
 pub use resolve::resolve;
 pub use simplify::{expand_compound_functions, simplify_powers};
 
@@ -165,7 +167,11 @@ fn intrinsic(instruction: Value) -> Option<String> {
 
 /// What C adds to the name of a function for this type.
 fn suffix(ty: Type) -> &'static str {
-    if ty.kind() == TypeKind::Float { "f" } else { "" }
+    if ty.kind() == TypeKind::Float {
+        "f"
+    } else {
+        ""
+    }
 }
 
 fn is_float_or_double(ty: Type) -> bool {
@@ -189,4 +195,11 @@ fn replace(instruction: Value, result: Value) {
         instruction.replace_uses_with(result);
     }
     instruction.erase();
+}
+
+fn lanes(ty: Type) -> Option<u32> {
+    match ty.kind() {
+        TypeKind::Vector(count) => Some(count),
+        _ => None,
+    }
 }

@@ -5,7 +5,7 @@
 //! work-item's result then does not depend on whether it ran in a vector or after the last one.
 
 use super::{EXACT_FUNCTIONS, Libmvec, MARK, SHORT_POW, STAND_INS};
-use super::{intrinsic, is_covered, is_float_or_double, make_pure, marked, replace, suffix};
+use super::{intrinsic, is_covered, is_float_or_double, lanes, make_pure, marked, replace, suffix};
 use super::{template, vector_function};
 use crate::emit::Emit;
 use crate::version::Level;
@@ -197,7 +197,11 @@ impl Form<'_> {
         let function = steps.add_function(&symbol, signature);
         let b = Builder::at_end(function.append_block(""));
         let first = steps.function(&next).expect("the text has it");
-        b.ret(Some(b.call_pointer(signature, first, &function.parameters())));
+        b.ret(Some(b.call_pointer(
+            signature,
+            first,
+            &function.parameters(),
+        )));
         for callee in steps.functions() {
             let callee_name = callee.name();
             for call in callee.users() {
@@ -214,7 +218,10 @@ impl Form<'_> {
                 replace(call, result);
             }
         }
-        let defined = steps.functions().into_iter().filter(|f| !f.is_declaration());
+        let defined = steps
+            .functions()
+            .into_iter()
+            .filter(|f| !f.is_declaration());
         let defined: Vec<_> = defined.map(Value::name).collect();
         module.link(steps)?;
         for function in defined.iter().filter_map(|name| module.function(name)) {
@@ -284,11 +291,4 @@ fn call_c(module: &Module, b: &Builder, name: &str, result: Type, arguments: &[V
     let name = if name == SHORT_POW { "pow" } else { name };
     let symbol = format!("{name}{}", suffix(types[0]));
     b.call(module.declare(&symbol, result.function(&types)), arguments)
-}
-
-fn lanes(ty: Type) -> Option<u32> {
-    match ty.kind() {
-        TypeKind::Vector(count) => Some(count),
-        _ => None,
-    }
 }

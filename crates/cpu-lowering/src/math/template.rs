@@ -1,7 +1,10 @@
-//! Reads the templates in `compound.ll` and `steps.ll`. A line `;--- NAME...` starts a template, and
+//! Reads the templates in this folder's `.ll` files. A line `;--- NAME...` starts a template, and
 //! words that start with `$` stand for types, constants and names.
 
 use oxsycl_ir::{Module, Result, Type, TypeKind};
+
+const UNPACK_FLOATS: &str = "%a = extractelement <2 x float> %given, i32 0
+    %b = extractelement <2 x float> %given, i32 1";
 
 /// The template that has this among its names.
 pub fn find(file: &'static str, name: &str) -> Option<&'static str> {
@@ -20,6 +23,14 @@ pub fn parse(module: &Module, text: &str, real: Type, lanes: Option<u32>) -> Res
     let by_type = |float, double| if is_float { float } else { double };
     // No word starts with a later one.
     let words = [
+        (
+            "$COMPLEX",
+            by_type("<2 x float> %given", "double %a, double %b"),
+        ),
+        ("$UNPACK", by_type(UNPACK_FLOATS, "")),
+        ("$Z", by_type("<2 x float>", "{ double, double }")),
+        ("$PART", by_type("element", "value")),
+        ("$AT", by_type("i32", "")),
         ("$REAL", by_type("float", "double")),
         ("$BITS", by_type("i32", "i64")),
         ("$BIAS", by_type("127", "1023")),

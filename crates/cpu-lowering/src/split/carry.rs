@@ -8,6 +8,7 @@ use super::{Region, Split, exit_flag, parameter};
 use crate::analysis::{Analysis, Cfg, Shape, private_size};
 use crate::builtins::{MAX_GROUP_SIZE, query};
 use crate::emit::Emit;
+use crate::interleave;
 use oxsycl_ir::{Builder, CloneMap, Module, Opcode, Type, Value};
 use std::collections::BTreeSet;
 
@@ -24,6 +25,16 @@ struct Column {
     offset: u64,
     size: u64,
     alignment: u64,
+    /// How many such arrays follow each other. An interleaved array has one for each element.
+    count: u64,
+}
+
+impl Column {
+    /// The bytes from its start to that of the next. Columns a whole number of pages apart would
+    /// compete for the same cache sets.
+    fn length(self, capacity: u64) -> u64 {
+        (self.size * capacity).next_multiple_of(CACHE_LINE) + 5 * CACHE_LINE
+    }
 }
 
 enum Place {
@@ -217,7 +228,9 @@ impl Carried {
         };
         for alloca in values().filter(|v| v.is(Opcode::Alloca)) {
             let size = private_size(module, alloca)?;
-            let column = (!cuts.is_empty()).then(|| this.add_column(size, alloca.alignment()));
+            let element = interleave::element_size(alloca).unwrap_or(size);
+            let column = (!cuts.is_empty())
+                .then(|| this.add_column(element, alloca.alignment(), size.div_ceil(element)));
             this.privates.push((alloca, column));
         }
         for (value, regions) in crossing() {
@@ -229,7 +242,7 @@ impl Carried {
                 this.shared_size = offset + module.size_of(value.ty());
                 Place::Shared(offset as i64)
             } else {
-                let column = this.add_column(module.size_of(ty), module.align_of(ty));
+                let column = this.add_column(module.size_of(ty), module.align_of(ty), 1);
                 let shape = exact.contains(&value).then(|| row.shape(value));
                 Place::Frame(column, shape.unwrap_or(Shape::Varying))
             };
@@ -244,22 +257,32 @@ impl Carried {
         Some(this)
     }
 
-    fn add_column(&mut self, size: u64, alignment: u32) -> usize {
+    fn add_column(&mut self, size: u64, alignment: u32, count: u64) -> usize {
         self.columns.push(Column {
             offset: 0,
             size,
             alignment: CACHE_LINE.max(alignment.into()),
+            count,
         });
         self.columns.len() - 1
     }
 
     fn lay_out_frame(&mut self) {
-        let per_item: u64 = self.columns.iter().map(|column| column.size).sum();
+        let per_item: u64 = self
+            .columns
+            .iter()
+            .map(|column| column.size * column.count)
+            .sum();
         self.capacity = MAX_GROUP_SIZE.min(MAX_FRAME_SIZE / per_item.max(1));
         for column in &mut self.columns {
             column.offset = self.frame_size.next_multiple_of(column.alignment);
-            // Columns a whole number of pages apart would compete for the same cache sets.
-            self.frame_size = column.offset + column.size * self.capacity + 5 * CACHE_LINE;
+            self.frame_size = column.offset + column.count * column.length(self.capacity);
+        }
+        for &(alloca, column) in &self.privates {
+            let interleaved = column.filter(|_| interleave::element_size(alloca).is_some());
+            if let Some(column) = interleaved.map(|column| self.columns[column]) {
+                interleave::spread(alloca, column.length(self.capacity) / column.size);
+            }
         }
     }
 

@@ -17,6 +17,7 @@ pub use work::{parameter, work_function};
 use crate::analysis::{Analysis, Cfg, Shape, normalise};
 use crate::builtins::{self, GROUP_BARRIER, SUB_GROUP_BARRIER, memory, query};
 use crate::emit::{Emit, SIMPLIFY, copy_function, function_like};
+use crate::interleave;
 use carry::Carried;
 use oxsycl_ir::{Builder, Module, Opcode, Result, Type, Value, adopt_parameters, clone_blocks};
 use std::collections::BTreeSet;
@@ -86,12 +87,20 @@ pub fn split(module: &Module, work: Value, barriers: &[&str], width: u32) -> Res
     split
 }
 
+/// In the frame, each element of an interleaved array is on a page of its own. So only short arrays
+/// are interleaved.
+const MAX_INTERLEAVED: u64 = 64;
+
 fn split_in_place(
     module: &Module,
     function: Value,
     barriers: &[&str],
     width: u32,
 ) -> Result<Option<Split>> {
+    let has = |name: &&str| !builtins::calls_in(function, name).is_empty();
+    if barriers.iter().any(has) {
+        interleave::prepare(module, function, MAX_INTERLEAVED);
+    }
     normalise(module, function)?;
     let calls: Vec<_> = barriers
         .iter()

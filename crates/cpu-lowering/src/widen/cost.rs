@@ -3,8 +3,8 @@
 use super::memory::Layout;
 use super::operations::{Treatment, treatment};
 use super::{Plan, fits_lane};
+use crate::analysis::{Cfg, Shape, private_size};
 use crate::math::vector_function;
-use crate::analysis::{Shape, private_size};
 use oxsycl_ir::{FAST_MATH_REASSOC, Opcode, Value};
 use std::collections::HashSet;
 
@@ -12,6 +12,8 @@ use std::collections::HashSet;
 const LOOP_WEIGHT: f64 = 16.0;
 /// The speed-up that LLVM would get by vectorising a simple inner loop of one work-item.
 const INNER_LOOP_GAIN: f64 = 4.0;
+/// How seldom a block runs that the code calls unlikely, such as the repair of a complex product.
+const RARE: f64 = 1000.0;
 /// The limit on the private memory of all lanes together. Each lane has its own copy, on the stack.
 const MAX_PRIVATE_BYTES: u64 = 512 << 10;
 
@@ -70,7 +72,10 @@ impl Plan<'_> {
                 // Code with inline assembly is never vectorised. `hw::take_turns` relies on this.
                 total.wide = f64::INFINITY;
             }
-            let weight = LOOP_WEIGHT.powi(cfg.loops_around(index).count().min(8) as i32);
+            let mut weight = LOOP_WEIGHT.powi(cfg.loops_around(index).count().min(8) as i32);
+            if is_rare(cfg, index) {
+                weight /= RARE;
+            }
             let work = || instructions.iter().copied().filter(|i| !i.is(Opcode::Phi));
             let wide: f64 = work().map(|i| self.cost(i)).sum();
             // In scalar code these fold into the instructions around them.
@@ -130,6 +135,29 @@ impl Plan<'_> {
             || treatment(instruction, self.analysis.shape(instruction)) == Treatment::Serial;
         instruction.is(Opcode::Br) || !is_serial() && vector_function(instruction).is_none()
     }
+}
+
+/// Whether a block is reached only by the unlikely way of some branch.
+fn is_rare(cfg: &Cfg, block: usize) -> bool {
+    let above = |&block: &usize| (block > 0).then(|| cfg.dominator[block]);
+    std::iter::successors(Some(block), above).any(|block| {
+        let [from] = cfg.predecessors[block][..] else {
+            return false;
+        };
+        let weights = cfg.blocks[from]
+            .terminator()
+            .and_then(|end| end.metadata("prof"));
+        let weights = weights.into_iter().flat_map(Value::operands);
+        let [taken, not_taken] = Vec::from_iter(weights.filter_map(Value::as_uint))[..] else {
+            return false;
+        };
+        let own = if cfg.successors[from][0] == block {
+            taken
+        } else {
+            not_taken
+        };
+        own as f64 * RARE < (taken + not_taken) as f64
+    })
 }
 
 /// What a math function costs beyond one instruction.

@@ -15,6 +15,7 @@ mod permute;
 
 use crate::analysis::{Analysis, Shape, normalise};
 use crate::emit::{Emit, SIMPLIFY, copy_function, drop_alias_scopes, function_like};
+use crate::interleave;
 use crate::version::Level;
 use oxsycl_ir::{Builder, Module, Opcode, Predicate, Result, Type, TypeKind, Value};
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ pub fn prepare(module: &Module, function: Value) -> Result<()> {
         &format!("{SIMPLIFY},scalarizer<load-store>,dce"),
         None,
     )?;
+    interleave::prepare(module, function, u64::MAX);
     normalise(module, function)
 }
 
@@ -63,6 +65,12 @@ impl<'a> Plan<'a> {
     ) -> std::result::Result<Self, &'static str> {
         // Which values are linear depends on the target, so each plan rewrites its own copy.
         let source = copy_function(module, source);
+        for alloca in source.entry_block().instructions() {
+            if let Some(size) = interleave::element_size(alloca) {
+                interleave::spread(alloca, target.width.into());
+                Shape::strided(size as i64).promise(alloca);
+            }
+        }
         let mut analysis = Analysis::new(module, source, target.seeds, target.width)
             .ok_or("it has a computed jump")?;
         let mut linear = source.instructions();

@@ -2,10 +2,10 @@
 //! runs in a loop over the active lanes if it has no vector form.
 
 use super::{Widener, fits_lane};
-use crate::math::{stand_in, vector_function};
 use crate::analysis::{Shape, private_size};
 use crate::builtins::{self, SUB_GROUP_BARRIER};
 use crate::emit::Emit;
+use crate::math::{stand_in, vector_function};
 use oxsycl_ir::{Opcode, Predicate, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
