@@ -86,7 +86,8 @@ def test_whole_vectors_meet_the_bounds(
 def test_results_do_not_depend_on_the_lane(
     toolkit: Toolkit, functions: Path, kind: str, level: str
 ) -> None:
-    assert any(name.startswith("_ZGV") for name in calls_at(level, toolkit, functions, kind, "lanes"))
+    calls = calls_at(level, toolkit, functions, kind, "lanes")
+    assert any(name.startswith("_ZGV") for name in calls)
 
 
 def test_complex_numbers_are_vectorised(toolkit: Toolkit, tmp_path: Path) -> None:
@@ -94,4 +95,5 @@ def test_complex_numbers_are_vectorised(toolkit: Toolkit, tmp_path: Path) -> Non
     remarks = run(toolkit.driver, *FLAGS, SOURCES / "complex.cpp", "-o", program).stderr
     assert len(re.findall("vectorised with .* AVX-512, AVX2", remarks)) == 2
     for level in LEVELS:
-        toolkit.run_on("native_cpu", program, env={"OXSYCL_VECTOR_LEVEL": level})
+        done = toolkit.run_on("native_cpu", program, env={"OXSYCL_VECTOR_LEVEL": level})
+        assert done.stdout == "ok\n"

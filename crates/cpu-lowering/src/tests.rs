@@ -7,7 +7,9 @@ use crate::analysis::{Analysis, Shape, is_reducible};
 use crate::builtins::GROUP_BARRIER;
 use crate::launch::{self, Launch};
 use crate::version::Level;
-use crate::{Kernel, Options, normalise, prepare, range, shuffles, split, widen};
+use crate::{
+    Kernel, Libmvec, Options, interleave, math, normalise, prepare, range, shuffles, split, widen,
+};
 use anyhow::{Context, Result, anyhow};
 use oxsycl_ir::{Module, TargetMachine, Value};
 use oxsycl_ir_check::check;
@@ -122,6 +124,7 @@ fn functions_are_vectorised_across_work_items() {
     for name in ["widen/memory", "widen/control", "widen/operations"] {
         check(name, |module| {
             module.run_passes("always-inline,globaldce", None)?;
+            math::offer_vector_forms(module, Libmvec::Whole);
             let source = function(module)?;
             widen::prepare(module, source)?;
             let shuffle_area = source
@@ -184,6 +187,7 @@ fn partial_shuffles_get_places_to_meet() {
 #[test]
 fn range_kernels_become_loops_for_each_level() {
     check("range", |module| {
+        math::offer_vector_forms(module, Libmvec::Whole);
         Ok(range::lower(module, &take_launch(module)?, level(module))?)
     });
 }
@@ -192,7 +196,46 @@ fn range_kernels_become_loops_for_each_level() {
 fn group_kernels_become_loops_or_else_fibers() {
     check("groups", |module| {
         let (mut kernels, opt_level) = ([kernel(module)], level(module));
-        crate::lower(module, &mut kernels, &Options { opt_level })?;
+        crate::lower(
+            module,
+            &mut kernels,
+            &Options {
+                opt_level,
+                libmvec: Libmvec::Whole,
+            },
+        )?;
         Ok(kernels[0].remark.clone())
+    });
+}
+
+#[test]
+fn math_functions_get_vector_forms() {
+    check("math", |module| {
+        let compute = module.function("compute").context("no @compute")?;
+        let libmvec = match compute.string_attribute("libmvec").as_deref() {
+            Some("absent") => Libmvec::Absent,
+            Some("first") => Libmvec::First,
+            _ => Libmvec::Whole,
+        };
+        let options = Options {
+            opt_level: 2,
+            libmvec,
+        };
+        crate::lower(module, &mut [kernel(module)], &options)?;
+        Ok(String::new())
+    });
+}
+
+#[test]
+fn private_arrays_are_interleaved() {
+    check("interleave", |module| {
+        let function = function(module)?;
+        let array = function.instructions()[0];
+        interleave::prepare(module, function, u64::MAX);
+        let size = interleave::element_size(array);
+        if size.is_some() {
+            interleave::spread(array, WIDTH.into());
+        }
+        Ok(format!("element size: {size:?}"))
     });
 }

@@ -81,6 +81,10 @@ template <class T> std::vector<sample<T>> arguments() {
       all[next] = {x, y, integers[next % std::size(integers)]};
       ++next;
     }
+  // Here libmvec's own logf, cbrtf, exp10f, log10f, log1pf, exp and log1p are beyond SYCL's bounds.
+  for (const double x : {0x1.c3db7ap-1, 0x1.b014f4p+2, 0x1.584312p+1, 0x1.7ff874p-1, 0x1.55a396p-2,
+                         -0x1.1594118f691b8p+4, 0x1.000ca51dfd206p-11})
+    all[next++].x = T(x);
   return all;
 }
 

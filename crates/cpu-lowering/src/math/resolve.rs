@@ -9,7 +9,7 @@ use super::{intrinsic, is_covered, is_float_or_double, lanes, make_pure, marked,
 use super::{template, vector_function};
 use crate::emit::Emit;
 use crate::version::Level;
-use oxsycl_ir::{Builder, Error, Linkage, Module, Result, Type, TypeKind, Value};
+use oxsycl_ir::{Builder, Error, Linkage, Module, Place, Result, Type, TypeKind, Value};
 use std::collections::HashMap;
 
 const TEMPLATES: &str = include_str!("steps.ll");
@@ -84,6 +84,9 @@ fn resolve_in(module: &Module, function: Value, libmvec: Libmvec) -> Result<()> 
                 };
                 // With this limit, LLVM could pass a vector in two narrower registers.
                 function.remove_string_attribute("min-legal-vector-width");
+                // Every live vector is saved around a call. Without a frame pointer, LLVM does not
+                // align the stack for that, and each one straddles two cache lines.
+                function.set_string_attribute("frame-pointer", "all");
                 replace(*call, form.compute(module, *call)?);
             }
             None if intrinsic(*call).is_some() => {}
@@ -108,7 +111,7 @@ impl Form<'_> {
             _ if self.libmvec != Libmvec::Whole => vec![],
             // 2.9 of 2.
             ("cbrt", _) => vec!["refined_root"],
-            // 3.1 of 3.
+            // 3.04 of 3.
             ("exp", false) => vec!["vanishing", "exp_by_exp2"],
             // 3.8 of 3.
             ("exp10", true) if self.bytes == 64 => vec!["vanishing", "in_double"],
@@ -116,11 +119,13 @@ impl Form<'_> {
             // 3.9 of 3.
             ("log", true) if self.bytes > 16 => vec!["positive", "log_by_log2"],
             ("log", true) => vec!["positive", "in_double"],
-            // 3.4 of 3.
+            // 3.5 of 3.
             ("log10", true) if self.bytes == 64 => vec!["positive", "in_double"],
             ("log" | "log2" | "log10", _) => vec!["positive"],
             // 2.1 of 2.
             ("log1p", true) if self.bytes == 16 => vec!["in_double"],
+            // 2.6 of 2.
+            ("log1p", false) if self.bytes < 64 => vec!["log1p_near_zero"],
             ("pow", true) | (SHORT_POW, _) => vec!["positive_base", "pow_by_exp2"],
             ("pow", false) => vec!["positive_base"],
             _ => vec![],
@@ -248,6 +253,8 @@ impl Form<'_> {
             ty.function(&vec![ty; arguments.len()]),
         );
         make_pure(function);
+        // This saves the jump through the procedure linkage table.
+        function.add_attribute(Place::Function, "nonlazybind", 0);
         let mut result = whole.poison();
         for first in (0..count).step_by(width as usize) {
             let taken = first..first + width;

@@ -125,6 +125,22 @@ define $F @this($F %x) {
   ret $F %result
 }
 
+;--- log1p_near_zero
+; For doubles. Below 1 / 1024, six terms of the series are enough.
+define $F @this($F %x) {
+  %value = call $F @next($F %x)
+  %from5 = call $F @llvm.fmuladd($F %x, $F splat (double 0xBFC5555555555555), $F splat (double 0.2))
+  %from4 = call $F @llvm.fmuladd($F %x, $F %from5, $F splat (double -0.25))
+  %from3 = call $F @llvm.fmuladd($F %x, $F %from4, $F splat (double 0x3FD5555555555555))
+  %from2 = call $F @llvm.fmuladd($F %x, $F %from3, $F splat (double -0.5))
+  %square = fmul $F %x, %x
+  %series = call $F @llvm.fmuladd($F %square, $F %from2, $F %x)
+  %size = call $F @llvm.fabs($F %x)
+  %near = fcmp olt $F %size, splat (double 0.0009765625)
+  %result = select $M %near, $F %series, $F %value
+  ret $F %result
+}
+
 ;--- refined_root
 ; One Newton step for cbrt. Zeros and infinities make it a NaN.
 define $F @this($F %x) {
