@@ -51,7 +51,7 @@ impl Tools for BuildTools<'_> {
             .args(["-shared", "-Wl,-Bsymbolic,--as-needed", "-o"])
             .arg(&output)
             .arg(&input);
-        toolchain::run(linker.arg(self.toolchain.library()))?;
+        toolchain::run(linker.arg(self.toolchain.library()).arg("-lm"))?;
         toolchain::read(&output)
     }
 
