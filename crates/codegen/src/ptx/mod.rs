@@ -9,6 +9,7 @@ mod loops;
 pub mod pointers;
 pub mod powers;
 pub mod private_memory;
+pub mod quotients;
 pub mod read_only;
 pub mod sinking;
 mod stores;
@@ -111,6 +112,7 @@ impl Gpu for Ptx {
         read_only::mark(&program.module);
         striding::lower(program, &machine)?;
         powers::expand(&program.module)?;
+        quotients::keep_narrow(&program.module);
         gpu::wide::expand_all_but_division(&program.module)
     }
 
