@@ -6,10 +6,10 @@ pub mod group_ids;
 pub mod inlining;
 pub mod libdevice;
 mod loops;
+pub mod narrow;
 pub mod pointers;
 pub mod powers;
 pub mod private_memory;
-pub mod quotients;
 pub mod read_only;
 pub mod sinking;
 mod stores;
@@ -112,7 +112,7 @@ impl Gpu for Ptx {
         read_only::mark(&program.module);
         striding::lower(program, &machine)?;
         powers::expand(&program.module)?;
-        quotients::keep_narrow(&program.module);
+        narrow::keep(&program.module);
         gpu::wide::expand_all_but_division(&program.module)
     }
 

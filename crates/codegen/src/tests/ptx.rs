@@ -1,6 +1,6 @@
 use super::{check_program, note_kernels};
 use crate::ptx::{self, copies, division, inlining, pointers, powers, private_memory, read_only};
-use crate::ptx::{group_ids, quotients, striding, sub_groups, trigonometry, versions, warp_masks};
+use crate::ptx::{group_ids, narrow, striding, sub_groups, trigonometry, versions, warp_masks};
 use anyhow::Result;
 use oxsycl_ir::{Module, TargetMachine};
 use oxsycl_ir_check::check;
@@ -49,9 +49,9 @@ fn work_group_ids_may_pass_the_hardware_limit() {
 }
 
 #[test]
-fn narrow_divisions_stay_narrow() {
-    check_module("ptx/quotients", |module, machine| {
-        quotients::keep_narrow(module);
+fn narrow_arithmetic_stays_narrow() {
+    check_module("ptx/narrow", |module, machine| {
+        narrow::keep(module);
         Ok(module.run_passes("function(loop(loop-reduce))", Some(machine))?)
     });
 }
