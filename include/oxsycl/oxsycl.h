@@ -978,7 +978,8 @@ typedef struct oxsycl_work_items {
 } oxsycl_work_items;
 
 // Runs the first of `items`, and as many of the others as it likes, in order. Returns how many it
-// ran. It must return after a work-item that met a barrier, and must not throw.
+// ran. It must return after a work-item that met a barrier, and then the number does not matter. It
+// must not throw.
 typedef size_t (*oxsycl_work_items_fn)(const void *arguments, const struct oxsycl_work_items *items);
 
 // Says whether a bundle is to hold the image, which is borrowed.
@@ -1737,6 +1738,20 @@ void oxsycl_chunk_run_groups(const struct oxsycl_chunk *chunk,
 // If only some arrive, they go on and the launch fails with `OXSYCL_ERRC_KERNEL`.
 // Only an `oxsycl_work_items_fn` may call it, with the items that it was given and not a copy.
 void oxsycl_work_items_barrier(const struct oxsycl_work_items *items, size_t linear_local_id);
+
+// `oxsycl_work_items_barrier` for inline assembly, where only the values that are live need saving.
+// It is not a C function: jump to it, with the items in `rdi`, the linear local id in `rsi`, and the
+// address to go on at in `rax`. It keeps `rsp`, `rbp`, `rbx` and the red zone. It leaves items of
+// the same group in `rdi`, which serve for later barriers, but whose `local_id` and `count` mean
+// nothing. Since 1.1.
+void oxsycl_work_items_jump_to_barrier(void);
+
+// Ends a work-item that has met a barrier, in place of a return from its `oxsycl_work_items_fn`.
+// Jump to it as to `oxsycl_work_items_jump_to_barrier`, with anything in `rsi`. If it leaves null in
+// `rdi`, the function must return. Otherwise the function must run the work-item with the same
+// local id in the group that those items describe. When there is no such group it never goes on, so
+// the function must own nothing. Since 1.1.
+void oxsycl_work_items_jump_to_next_group(void);
 
 // Like `oxsycl_work_items_barrier`, for the caller's sub-group.
 void oxsycl_work_items_sub_group_barrier(const struct oxsycl_work_items *items,

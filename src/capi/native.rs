@@ -3,6 +3,7 @@
 //! These are on a kernel's innermost path, so they check nothing and return no error.
 
 use crate::backend::native_cpu::group::{self, Stop};
+use crate::backend::native_cpu::switch::pass_turn;
 use crate::backend::native_cpu::task;
 use crate::base::abi::{Chunk, WorkItems, WorkItemsFn};
 use crate::error;
@@ -35,6 +36,38 @@ pub unsafe extern "C" fn oxsycl_work_items_barrier(
 ) {
     // SAFETY: only a running work-item may call this, with the items that it was given.
     unsafe { group::barrier(items, linear_local_id, Stop::GroupBarrier) }
+}
+
+/// `oxsycl_work_items_barrier` for inline assembly, where only the values that are live need saving.
+/// It is not a C function: jump to it, with the items in `rdi`, the linear local id in `rsi`, and the
+/// address to go on at in `rax`. It keeps `rsp`, `rbp`, `rbx` and the red zone. It leaves items of
+/// the same group in `rdi`, which serve for later barriers, but whose `local_id` and `count` mean
+/// nothing. Since 1.1.
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+pub unsafe extern "C" fn oxsycl_work_items_jump_to_barrier() {
+    pass_turn!(
+        ["mov edx, {why}"],
+        group::next_turn,
+        [],
+        why = Stop::GroupBarrier as u8
+    )
+}
+
+/// Ends a work-item that has met a barrier, in place of a return from its `oxsycl_work_items_fn`.
+/// Jump to it as to `oxsycl_work_items_jump_to_barrier`, with anything in `rsi`. If it leaves null in
+/// `rdi`, the function must return. Otherwise the function must run the work-item with the same
+/// local id in the group that those items describe. When there is no such group it never goes on, so
+/// the function must own nothing. Since 1.1.
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+pub unsafe extern "C" fn oxsycl_work_items_jump_to_next_group() {
+    pass_turn!(
+        ["mov edx, {why}"],
+        group::next_group,
+        [],
+        why = Stop::Done as u8
+    )
 }
 
 /// Like `oxsycl_work_items_barrier`, for the caller's sub-group.

@@ -1,9 +1,9 @@
 //! Stacks for work-items that wait at barriers, and work-groups' memory. Both are kept for reuse.
 
-use super::group::{self, Frame};
+use super::group::Frame;
 use super::info::{LOCAL_MEMORY, MAX_GROUP_SIZE};
 use super::stack::{KERNEL_STACK, PAGE, Stack};
-use super::switch::{self, Context};
+use super::switch::{Context, LOOKAHEAD};
 use crate::base::abi::WorkItems;
 use crate::base::error::Result;
 use crate::error;
@@ -23,6 +23,7 @@ const MOST_FIBERS: usize = 24 * 1024;
 pub struct GroupMemory {
     pub local: [u8; LOCAL_MEMORY],
     pub scratch: [u8; 64 << 10],
+    pub contexts: [Context; MAX_GROUP_SIZE + LOOKAHEAD],
     pub positions: [u64; MAX_GROUP_SIZE],
     pub lone_item: WorkItems,
 }
@@ -32,14 +33,12 @@ unsafe impl Send for GroupMemory {}
 
 /// A stack that runs one work-item after another. Like the pool, it is never freed.
 pub struct Fiber {
-    pub context: Context,
     /// The frame lies at the top of the stack, and describes the work-item.
     pub frame: *mut Frame,
-    /// Boxed to keep fibers small, since a barrier walks through an array of them.
-    pub stack: Box<Stack>,
+    pub stack: Stack,
 }
 
-// SAFETY: a fiber changes threads only between work-items, when its stack refers to no thread.
+// SAFETY: a fiber changes threads only between chunks, and each chunk starts it afresh.
 unsafe impl Send for Fiber {}
 
 #[derive(Default)]
@@ -93,20 +92,9 @@ impl Fiber {
     fn new(serial: usize) -> io::Result<Self> {
         // An odd number of pages, and tops at varying offsets, keep the stacks of one group from
         // competing for the same sets of the TLB and the cache.
-        let stack = Box::new(Stack::new(FIBER_STACK + 3 * PAGE, GUARD)?);
+        let stack = Stack::new(FIBER_STACK + 3 * PAGE, GUARD)?;
         let skew = serial * 5 * 64 % PAGE;
-        let mut fiber = Self {
-            context: Context::default(),
-            frame: (stack.top - skew - size_of::<Frame>().next_multiple_of(64)) as *mut Frame,
-            stack,
-        };
-        fiber.restart();
-        Ok(fiber)
-    }
-
-    /// Makes the fiber ready for a new work-item. If it was running one, that one is never resumed.
-    pub fn restart(&mut self) {
-        // SAFETY: the frame is aligned, and lies at the top of the fiber's own stack.
-        self.context = unsafe { switch::prepare(self.frame, group::run_fiber) };
+        let frame = (stack.top - skew - size_of::<Frame>().next_multiple_of(64)) as *mut Frame;
+        Ok(Self { frame, stack })
     }
 }

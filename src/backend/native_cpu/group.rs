@@ -2,6 +2,10 @@
 //!
 //! Work-items run as a plain loop on the thread's stack. The first to meet a barrier becomes the
 //! *anchor* and stays there. Those after it get a fiber each, and all take turns.
+//!
+//! A fiber runs the same work-item of each group in a chunk. Between groups it waits either in
+//! `run_fiber`, or inside the kernel's function, which saves a call and a return that the processor
+//! would mispredict. Neither owns anything there, so the fibers are simply left when the chunk ends.
 
 use super::fiber::Fiber;
 use super::schedule::Schedule;
@@ -9,9 +13,11 @@ pub use super::schedule::Stop;
 use super::switch::{self, Context, Relay};
 use super::task::{self, Task};
 use crate::base::abi::{Chunk, WorkItems};
+use crate::base::error::Result;
 use crate::process::sanitizer;
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::mem::offset_of;
 use std::ops::Range;
 use std::ptr;
 
@@ -23,8 +29,10 @@ pub type ItemsFunction = unsafe extern "C" fn(*const c_void, *const WorkItems) -
 pub struct Frame {
     items: WorkItems,
     /// The first field of its `Group`.
-    pub(super) relay: *mut Relay,
+    relay: *mut Relay,
 }
+
+pub const RELAY_OFFSET: usize = offset_of!(Frame, relay);
 
 #[repr(C)]
 struct Group {
@@ -37,6 +45,12 @@ struct Group {
     sub_group_size: usize,
     /// For each work-item that is at a `Stop::Convergence`, where that is.
     positions: *mut u64,
+    /// One for each work-item.
+    contexts: *mut Context,
+    /// One for each work-item, or null until a group of the chunk has met a barrier.
+    fibers: *const Fiber,
+    /// There were no stacks for the work-items, and the launch has failed.
+    lacks_fibers: bool,
     /// The frame on the thread's own stack.
     frame: *const Frame,
     turns: Option<Turns>,
@@ -45,20 +59,14 @@ struct Group {
 /// The state of a group that has met a barrier.
 struct Turns {
     schedule: Schedule,
-    /// There is one fiber for each work-item. The anchor's fiber only stores the anchor's context.
-    fibers: *mut Fiber,
+    /// Why the work-items stopped that have passed the turn on since the schedule last heard.
+    relayed: Stop,
     anchor: usize,
-    /// What the anchor's fiber held before.
+    /// The context of the anchor's fiber, which the anchor does not use.
     displaced: Context,
     /// The anchor's stack, as AddressSanitizer knew it when the anchor last stopped.
     anchor_stack: Range<usize>,
 }
-
-const NO_RELAY: Relay = Relay {
-    running: ptr::null_mut(),
-    last: ptr::null_mut(),
-    why: Stop::Done,
-};
 
 thread_local! {
     static GROUP: Cell<*const Group> = const { Cell::new(ptr::null()) };
@@ -88,9 +96,13 @@ unsafe fn run_groups_of(
     sub_group_size: usize,
 ) {
     // SAFETY: the caller's promise. Only the addresses of the memory's fields are taken.
-    let (scratch, positions) = unsafe {
+    let (scratch, positions, contexts) = unsafe {
         let memory = (*task).memory();
-        (&raw mut (*memory).scratch, &raw mut (*memory).positions)
+        (
+            &raw mut (*memory).scratch,
+            &raw mut (*memory).positions,
+            &raw mut (*memory).contexts,
+        )
     };
     let (mut local_size, mut group_count) = ([1; 3], [1; 3]);
     for (to, from) in (0..chunk.dimensions as usize).rev().enumerate() {
@@ -98,13 +110,16 @@ unsafe fn run_groups_of(
         group_count[to] = chunk.global[from] / chunk.local[from];
     }
     let mut state = Group {
-        relay: NO_RELAY,
+        relay: Relay::NONE,
         task,
         function,
         arguments,
         size: local_size.iter().product(),
         sub_group_size,
         positions: positions.cast(),
+        contexts: contexts.cast(),
+        fibers: ptr::null(),
+        lacks_fibers: false,
         frame: ptr::null(),
         turns: None,
     };
@@ -152,6 +167,9 @@ unsafe fn run_group(frame: &mut Frame) {
                 (*group).end_turns();
                 return;
             }
+            if (*group).lacks_fibers {
+                return;
+            }
             let ran = ran.clamp(1, frame.items.count);
             step(&mut frame.items.local_id, ran, &frame.items.local_size);
             left -= ran;
@@ -194,71 +212,96 @@ pub fn current() -> *const WorkItems {
     let Some(group) = (unsafe { GROUP.get().as_ref() }) else {
         return ptr::null();
     };
-    match &group.turns {
-        Some(turns) if group.relay.running != turns.fibers.wrapping_add(turns.anchor) => {
-            // SAFETY: one of the group's fibers.
-            unsafe { (*group.relay.running).frame.cast() }
-        }
-        _ => group.frame.cast(),
+    match group.running_fiber() {
+        // SAFETY: the frame is that of the running work-item, which is the caller.
+        Some(fiber) => unsafe { group.update(fiber.frame) },
+        None => group.frame.cast(),
     }
 }
 
 /// # Safety
-/// The frame must describe a work-item whenever the fiber is resumed between two.
-pub(super) unsafe extern "C" fn run_fiber(frame: *const Frame) -> ! {
+/// `frame` must be that of the fiber on which this runs.
+pub(super) unsafe extern "C" fn run_fiber(frame: *mut Frame) -> ! {
     loop {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller's promise. The fiber is resumed only while its group lives.
         unsafe {
             let group = (*frame).relay.cast::<Group>();
-            ((*group).function)((*group).arguments, frame.cast());
+            let items = (*group).update(frame);
+            ((*group).function)((*group).arguments, items);
             switch::stop(frame, 0, Stop::Done);
         }
     }
 }
 
-/// Saves the running work-item's context, and returns the context to resume.
+/// Like `next_turn`, for a work-item that has ended and whose function would like the next one. It
+/// keeps the context and returns null if the function must return instead, as the anchor's must.
 ///
 /// # Safety
-/// `frame` must be the running work-item's. `item`, its linear id, matters only at the first barrier.
-pub(super) unsafe extern "C" fn next_turn(
+/// As for `next_turn`.
+pub unsafe extern "C" fn next_group(
     frame: *const Frame,
     item: usize,
     why: Stop,
-    context: Context,
-) -> Context {
+    context: &mut Context,
+) -> *const Frame {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (*(*frame).relay.cast::<Group>()).running_fiber() {
+            Some(_) => next_turn(frame, item, why, context),
+            None => ptr::null(),
+        }
+    }
+}
+
+/// Replaces the running work-item's context with the one to resume, and returns a frame that
+/// describes the group.
+///
+/// # Safety
+/// `frame` must be one of the running group's. `item`, the work-item's linear id, matters only at the
+/// first barrier.
+pub unsafe extern "C" fn next_turn(
+    frame: *const Frame,
+    item: usize,
+    why: Stop,
+    context: &mut Context,
+) -> *const Frame {
     // SAFETY: the caller's promise. Nothing else holds a reference while a work-item runs.
     let group = unsafe { &mut *(*frame).relay.cast::<Group>() };
     if matches!(why, Stop::SubGroupBarrier | Stop::Convergence) && group.sub_group_size <= 1 {
-        return context;
+        return group.frame;
     }
-    if group.turns.is_none() && group.size > 1 {
+    if group.turns.is_none() && group.size > 1 && !group.lacks_fibers {
         group.begin_turns(item);
     }
     let Some(turns) = &mut group.turns else {
-        return context;
+        return group.frame;
     };
     let (relay, schedule) = (&mut group.relay, &mut turns.schedule);
     // SAFETY: the schedule asks only about work-items that have written their positions.
     let position = |item| unsafe { *group.positions.add(item) };
-    // SAFETY: the relay and the schedule stay among the group's work-items, and each has a fiber.
+    // SAFETY: the relay and the schedule stay among the group's work-items, and each has a context
+    // and a fiber.
     unsafe {
-        (*relay.running).context = context;
-        let stopped = relay.running.offset_from_unsigned(turns.fibers);
-        schedule.catch_up(stopped, relay.why);
+        *relay.running = *context;
+        let stopped = relay.running.offset_from_unsigned(group.contexts);
+        schedule.catch_up(stopped, turns.relayed);
         // The anchor is the one that leaves the group.
         let next = schedule.next(why, position).unwrap_or(turns.anchor);
         *relay = Relay {
-            running: turns.fibers.add(next),
-            last: turns.fibers.add(schedule.last_in_line()),
-            why,
+            running: group.contexts.add(next),
+            ..Relay::NONE
         };
+        turns.relayed = why;
         if sanitizer::is_present() {
             // The sanitizer must hear of every switch, so no fiber may pass the turn on by itself.
-            relay.last = relay.running;
-            turns.announce_switch(stopped, next, &*relay.running);
+            turns.announce_switch(stopped, next, &*group.fibers.add(next));
+        } else if why != Stop::Done || next != turns.anchor {
+            // The anchor's end must reach `next_group`.
+            relay.last[why as usize] = group.contexts.add(schedule.last_in_line());
         }
-        (*relay.running).context
+        *context = *relay.running;
     }
+    group.frame
 }
 
 impl Turns {
@@ -279,46 +322,85 @@ impl Turns {
 }
 
 impl Group {
-    /// Gives the work-items their fibers. If there are no stacks for them, the launch fails and its
-    /// barriers stop nothing.
+    /// The running work-item's fiber, unless it is on the thread's own stack.
+    fn running_fiber(&self) -> Option<&Fiber> {
+        let anchor = self.turns.as_ref()?.anchor;
+        // SAFETY: while the group takes turns, each of its work-items has a context and a fiber.
+        unsafe {
+            let running = self.relay.running.offset_from_unsigned(self.contexts);
+            (running != anchor).then(|| &*self.fibers.add(running))
+        }
+    }
+
+    /// Makes a fiber's frame describe this group. That waits until the frame is needed, because
+    /// each frame is on a page of its own.
+    ///
+    /// # Safety
+    /// `frame` must be the running fiber's.
+    unsafe fn update(&self, frame: *mut Frame) -> *const WorkItems {
+        // SAFETY: the caller's promise, and the thread's frame outlives the group's work-items.
+        unsafe { (*frame).items.group_id = (*self.frame).items.group_id };
+        frame.cast()
+    }
+
+    /// If there are no stacks for the work-items, the launch fails and its barriers stop nothing.
     #[inline(never)]
     fn begin_turns(&mut self, anchor: usize) {
-        // SAFETY: the task and the frame outlive the group's work-items, which only read the frame.
-        let (task, mut template) = unsafe { (&mut *self.task, *self.frame) };
-        if let Err(error) = task.provide_fibers(self.size + switch::LOOKAHEAD) {
-            return task.failure = Some(error);
+        if self.fibers.is_null()
+            && let Err(error) = self.start_fibers()
+        {
+            self.lacks_fibers = true;
+            // SAFETY: the task outlives its groups.
+            return unsafe { (*self.task).failure = Some(error) };
         }
         let anchor = anchor.min(self.size - 1);
-        template.items.count = 1;
-        let mut id = position(anchor, &template.items.local_size);
-        for fiber in &task.fibers[anchor + 1..self.size] {
-            step(&mut id, 1, &template.items.local_size);
-            // SAFETY: a fiber between work-items does not use its frame.
-            unsafe {
-                fiber.frame.write(template);
-                (*fiber.frame).items.local_id = id;
-            }
-        }
-        let displaced = task.fibers[anchor].context;
-        let fibers = task.fibers.as_mut_ptr();
-        self.relay.running = fibers.wrapping_add(anchor);
+        self.relay.running = self.contexts.wrapping_add(anchor);
         self.turns = Some(Turns {
             schedule: Schedule::new(self.size, self.sub_group_size, anchor),
-            fibers,
+            relayed: Stop::Done,
             anchor,
-            displaced,
+            // SAFETY: `start_fibers` gave each work-item a context.
+            displaced: unsafe { *self.relay.running },
             anchor_stack: 0..0,
         });
     }
 
+    /// Gives each work-item a fiber for the rest of the chunk.
+    fn start_fibers(&mut self) -> Result<()> {
+        // SAFETY: the task and the frame outlive the group's work-items, which only read the frame.
+        let (task, mut template) = unsafe { (&mut *self.task, *self.frame) };
+        task.provide_fibers(self.size)?;
+        template.items.count = 1;
+        let mut id = [0; 3];
+        for (item, fiber) in task.fibers[..self.size].iter().enumerate() {
+            // SAFETY: nothing will resume what the fiber ran before, and there is room for a context
+            // for each work-item.
+            unsafe {
+                fiber.frame.write(template);
+                (*fiber.frame).items.local_id = id;
+                self.contexts
+                    .add(item)
+                    .write(Context::starting_at(fiber.frame));
+            }
+            step(&mut id, 1, &template.items.local_size);
+        }
+        self.fibers = task.fibers.as_ptr();
+        Ok(())
+    }
+
     fn end_turns(&mut self) {
         if let Some(turns) = &mut self.turns {
-            // SAFETY: the task outlives its groups.
-            let task = unsafe { &mut *self.task };
-            task.fibers[turns.anchor].context = turns.displaced;
-            task.failure = task.failure.take().or(turns.schedule.failure.take());
+            // SAFETY: the task outlives its groups, and the anchor has a context.
+            let task = unsafe {
+                *self.contexts.add(turns.anchor) = turns.displaced;
+                &mut *self.task
+            };
+            if let Some(failure) = turns.schedule.failure.take() {
+                task.failure.get_or_insert(failure);
+            }
         }
-        (self.relay, self.turns) = (NO_RELAY, None);
+        self.relay = Relay::NONE;
+        self.turns = None;
     }
 }
 

@@ -20,7 +20,7 @@ mod red_zones;
 mod schedule;
 mod stack;
 mod stream;
-mod switch;
+pub mod switch;
 pub mod task;
 #[cfg(test)]
 mod tests;

@@ -3,32 +3,99 @@
 //! Coroutine libraries go through a scheduler's stack and end in `ret`. The processor predicts that
 //! `ret` from the last `call`, which here is another work-item's call of a different barrier, so it
 //! is nearly always wrong. An indirect jump is predicted from history, and costs a fraction.
+//!
+//! A group's stacks overflow the first-level cache and TLB. So contexts lie side by side, and a
+//! switch touches no stack and waits for no load from one.
 
-use super::fiber::Fiber;
 use super::group::{self, Frame, Stop};
 use std::arch::naked_asm;
-use std::mem::offset_of;
+use std::ptr;
 
 #[cfg(not(target_arch = "x86_64"))]
 compile_error!("the native CPU device switches stacks only on x86-64");
 
-/// The stack pointer of a work-item that is not running.
-pub type Context = *mut usize;
-
-/// What `stop` pushes: its first argument, six registers, and the address to go on at.
-const WORDS: usize = 8;
-
-/// How many turns ahead a stack is prefetched: a group's stacks overflow the first-level cache and
-/// TLB, and each switch depends on the one before.
-pub const LOOKAHEAD: usize = 2;
-
-/// Neighbouring fibers that may simply pass the turn on, as long as each stops for the same reason.
-pub struct Relay {
-    pub running: *mut Fiber,
-    /// Another `LOOKAHEAD` fibers follow it.
-    pub last: *mut Fiber,
-    pub why: Stop,
+/// The registers of a work-item that is not running. It has put the others on its stack, if it needs
+/// them. These two may point at its frame, so inline assembly cannot give them up.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Context {
+    rsp: usize,
+    rip: usize,
+    rbp: usize,
+    rbx: usize,
 }
+
+/// How many turns ahead a stack is prefetched.
+pub const LOOKAHEAD: usize = 4;
+
+/// Neighbouring work-items that may simply pass the turn on, as long as each stops for the same
+/// reason.
+#[repr(C)]
+pub struct Relay {
+    pub running: *mut Context,
+    /// For each `Stop`, the last of those work-items, or null. Another `LOOKAHEAD` contexts follow it.
+    pub last: [*mut Context; 4],
+}
+
+impl Relay {
+    pub const NONE: Self = Self {
+        running: ptr::null_mut(),
+        last: [ptr::null_mut(); 4],
+    };
+}
+
+/// The body of a naked function that ends the running work-item's turn.
+///
+/// After the `$before` instructions, `rdi` holds a frame of the running group, `edx` a `Stop`, and
+/// `rax` the address to go on at. If the relay does not allow the stop, `$decide` is called with
+/// `rdi`, `rsi`, `edx` and the context. It replaces the context, and returns the next `rdi`.
+/// The red zone is left alone.
+macro_rules! pass_turn {
+    ([$($before:literal),*], $decide:path, [$($after:literal),*] $(, $name:ident = $value:expr)*) => {
+        std::arch::naked_asm!(
+            $($before,)*
+            "mov r8, [rdi + {relay}]",
+            "mov rcx, [r8]",
+            "cmp rcx, [r8 + 8 + 8 * rdx]",
+            "jae 2f",
+            "mov [rcx], rsp",
+            "mov [rcx + 8], rax",
+            "mov [rcx + 16], rbp",
+            "mov [rcx + 24], rbx",
+            "add rcx, 32",
+            "mov [r8], rcx",
+            "mov rsp, [rcx]",
+            "mov rbp, [rcx + 16]",
+            "mov rbx, [rcx + 24]",
+            "mov rax, [rcx + 32 * {ahead}]",
+            "prefetcht0 [rax]",
+            "prefetcht0 [rax + 64]",
+            "jmp [rcx + 8]",
+            "2:",
+            "mov rcx, rsp",
+            "sub rsp, 128",
+            "and rsp, -16",
+            "push rbx",
+            "push rbp",
+            "push rax",
+            "push rcx",
+            "mov rcx, rsp",
+            "call {decide}",
+            "mov rdi, rax",
+            "mov rax, [rsp + 8]",
+            "mov rbp, [rsp + 16]",
+            "mov rbx, [rsp + 24]",
+            "mov rsp, [rsp]",
+            "jmp rax",
+            $($after,)*
+            relay = const $crate::backend::native_cpu::group::RELAY_OFFSET,
+            ahead = const $crate::backend::native_cpu::switch::LOOKAHEAD,
+            decide = sym $decide,
+            $($name = const $value,)*
+        )
+    };
+}
+pub(crate) use pass_turn;
 
 /// Returns when the work-item's turn comes again.
 ///
@@ -36,73 +103,36 @@ pub struct Relay {
 /// As for `group::next_turn`.
 #[unsafe(naked)]
 pub unsafe extern "C" fn stop(frame: *const Frame, item: usize, why: Stop) {
-    naked_asm!(
-        "push rbp",
-        "push rbx",
-        "push r12",
-        "push r13",
-        "push r14",
-        "push r15",
-        "push rdi",
-        "mov rax, [rdi + {relay}]",
-        "mov rcx, [rax + {running}]",
-        "cmp rcx, [rax + {last}]",
-        "jae 3f",
-        "cmp dl, [rax + {why}]",
-        "jne 3f",
-        "mov [rcx + {context}], rsp",
-        "add rcx, {fiber}",
-        "mov [rax + {running}], rcx",
-        "mov rsp, [rcx + {context}]",
-        "mov rax, [rcx + {ahead} + {context}]",
-        "prefetcht0 [rax]",
-        "prefetcht0 [rax + 64]",
-        "prefetcht0 [rax + 128]",
-        "prefetcht0 [rax + 192]",
-        "mov rax, [rcx + {ahead} + {frame}]",
-        "prefetcht0 [rax + {relay}]",
-        "2:",
-        "pop rdi",
-        "pop r15",
-        "pop r14",
-        "pop r13",
-        "pop r12",
-        "pop rbx",
-        "pop rbp",
-        "pop rcx",
-        "jmp rcx",
-        "3:",
-        "mov rcx, rsp",
-        "call {next_turn}",
-        "mov rsp, rax",
-        "jmp 2b",
-        relay = const offset_of!(Frame, relay),
-        running = const offset_of!(Relay, running),
-        last = const offset_of!(Relay, last),
-        why = const offset_of!(Relay, why),
-        fiber = const size_of::<Fiber>(),
-        ahead = const LOOKAHEAD * size_of::<Fiber>(),
-        context = const offset_of!(Fiber, context),
-        frame = const offset_of!(Fiber, frame),
-        next_turn = sym group::next_turn,
+    pass_turn!(
+        [
+            "push r12",
+            "push r13",
+            "push r14",
+            "push r15",
+            "movzx edx, dl",
+            "lea rax, [rip + 3f]"
+        ],
+        group::next_turn,
+        [
+            "3:", "pop r15", "pop r14", "pop r13", "pop r12", "pop rcx", "jmp rcx"
+        ]
     )
 }
 
-/// A context that calls `entry(frame)` on the stack below the frame.
-///
-/// # Safety
-/// `frame` must be aligned to 16, with a stack below it that nothing runs on.
-pub unsafe fn prepare(
-    frame: *mut Frame,
-    entry: unsafe extern "C" fn(*const Frame) -> !,
-) -> Context {
-    // SAFETY: the caller's promise. The word in between is a null return address, at which
-    // debuggers stop, and it leaves the stack aligned as after a call.
-    unsafe {
-        let context = frame.cast::<usize>().sub(WORDS + 1);
-        context.write_bytes(0, WORDS + 1);
-        context.write(frame as usize);
-        context.add(WORDS - 1).write(entry as usize);
-        context
+impl Context {
+    /// A context that calls `group::run_fiber(frame)` on the stack below the frame, which must be
+    /// aligned to 16.
+    pub fn starting_at(frame: *mut Frame) -> Self {
+        #[unsafe(naked)]
+        unsafe extern "C" fn start() {
+            // Debuggers stop at the null return address.
+            naked_asm!("mov rdi, rsp", "push 0", "jmp {}", sym group::run_fiber)
+        }
+        Self {
+            rsp: frame as usize,
+            rip: start as *const () as usize,
+            rbp: 0,
+            rbx: 0,
+        }
     }
 }

@@ -132,9 +132,8 @@ impl Task {
     fn recover(&mut self, size: usize) -> Error {
         group::abandon();
         self.stack.iter().for_each(|stack| stack.0.forget_frames());
-        for fiber in &mut self.fibers {
+        for fiber in &self.fibers {
             fiber.stack.forget_frames();
-            fiber.restart();
         }
         if let Some(failure) = self.failure.take().filter(|_| size == overflow::STOPPED) {
             return failure;

@@ -46,6 +46,7 @@ pub struct WorkItems {
 }
 
 /// Runs the first of `items`, and as many of the others as it likes, in order. Returns how many it
-/// ran. It must return after a work-item that met a barrier, and must not throw.
+/// ran. It must return after a work-item that met a barrier, and then the number does not matter. It
+/// must not throw.
 pub type WorkItemsFn =
     Option<unsafe extern "C" fn(arguments: *const c_void, items: *const WorkItems) -> usize>;

@@ -4,6 +4,8 @@
 
 #include <oxsycl/oxsycl.h>
 #include <sycl/detail/config.hpp>
+#include <sycl/detail/hw/fiber_switch.hpp>
+#include <sycl/detail/hw/kernel_code.hpp>
 #include <sycl/memory_model.hpp>
 
 #include <cstddef>
@@ -29,6 +31,15 @@ namespace sycl {
 inline namespace ox_v2 {
 namespace detail::hw {
 
+/// What a work-item's barriers share with the loop that runs it.
+struct loop_state {
+  /// It tells the loop that the library has run the remaining work-items.
+  bool met_barrier;
+  /// The record that the last switch left in a register. Using it saves waiting for a load from the
+  /// stack, which is seldom in the cache.
+  const oxsycl_work_items *items;
+};
+
 struct work_item {
   /// The library's record of the work-items, which barriers need. It is null in a kernel without
   /// work-groups.
@@ -37,9 +48,8 @@ struct work_item {
   const oxsycl_work_items *ids;
   /// The local id in dimension 0.
   std::size_t x;
-  /// A barrier sets this, to tell the loop over work-items that the library has run the remaining
-  /// ones.
-  bool *met_barrier;
+  /// It is null if the work-item was found by `find_work_item`.
+  loop_state *loop;
 };
 
 /// Finds the calling work-item. The loop over work-items does not record which one it has reached,
@@ -88,8 +98,12 @@ OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
 
 OXSYCL_INLINE void group_barrier(work_item w, memory_scope scope) {
   sub_group_barrier(w, scope);
-  if (w.met_barrier) *w.met_barrier = true;
-  if (w.items) oxsycl_work_items_barrier(w.items, sub_group_id(w));
+  if (w.loop) w.loop->met_barrier = true;
+  // Code that was not inlined into the loop may have been built for a target with more registers.
+  if (can_jump && is_known_kernel_code() && w.loop)
+    jump_to_barrier(w.loop->items, sub_group_id(w));
+  else if (w.items)
+    oxsycl_work_items_barrier(w.items, sub_group_id(w));
 }
 
 OXSYCL_INLINE void shuffle_start() {}

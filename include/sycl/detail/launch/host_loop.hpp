@@ -4,8 +4,8 @@
 
 #include <oxsycl/oxsycl.h>
 #include <sycl/detail/hw/hw.hpp>
+#include <sycl/detail/hw/kernel_code.hpp>
 #include <sycl/detail/launch/functor_copy.hpp>
-#include <sycl/detail/memory/host_use.hpp>
 
 #include <cstddef>
 
@@ -64,19 +64,43 @@ template <class Body> struct range_loop {
 template <class Body> struct work_item_loop {
   using part = oxsycl_work_items;
 
+  /// Copies field by field, so that GCC keeps only those that the kernel reads. Those of the
+  /// dimensions that the kernel lacks are constants.
+  OXSYCL_INLINE static void copy_dimension(oxsycl_work_items &to, const oxsycl_work_items &from,
+                                           int d, std::size_t local_id) {
+    const bool exists = d < Body::dimensions;
+    to.local_id[d] = exists ? local_id : 0;
+    to.group_id[d] = exists ? from.group_id[d] : 0;
+    to.local_size[d] = exists ? from.local_size[d] : 1;
+    to.group_count[d] = exists ? from.group_count[d] : 1;
+  }
+
   OXSYCL_INLINE static std::size_t run(const void *object, const oxsycl_work_items *items) {
     begin_kernel_code();
-    stack_copy<Body> body(object);
-    oxsycl_work_items ids = *items;
-    const std::size_t first = ids.local_id[0];
-    const std::size_t end = first + (&oxsycl_cxx_asks_for_work_item ? 1 : ids.count);
-    OXSYCL_INDEPENDENT_ITERATIONS
-    for (std::size_t x = first; x < end; ++x) {
-      bool met_barrier = false;
-      (*body)(hw::work_item{items, &ids, x, &met_barrier});
-      if (met_barrier) return x + 1 - first;
+    const std::size_t y = items->local_id[1], z = items->local_id[2];
+    const std::size_t count = &oxsycl_cxx_asks_for_work_item ? 1 : items->count;
+    std::size_t x = items->local_id[0], end = x + count;
+    // On a fiber, this goes round once for each group.
+    for (;;) {
+      stack_copy<Body> body(object);
+      oxsycl_work_items ids;
+      copy_dimension(ids, *items, 0, x);
+      copy_dimension(ids, *items, 1, y);
+      copy_dimension(ids, *items, 2, z);
+      ids.scratch = items->scratch;
+      hw::loop_state loop{false, items};
+      const std::size_t first = x;
+      if (x >= end) __builtin_unreachable();
+      OXSYCL_INDEPENDENT_ITERATIONS
+      for (; x < end; ++x) {
+        loop.met_barrier = false;
+        (*body)(hw::work_item{items, &ids, x, &loop});
+        if (loop.met_barrier) break;
+      }
+      if (!loop.met_barrier) return end - first;
+      if (!hw::can_jump || !(items = hw::jump_to_next_group(loop.items))) return 1;
+      end = x + 1;
     }
-    return end - first;
   }
 };
 
