@@ -961,10 +961,29 @@ typedef struct oxsycl_chunk {
   uint32_t vector_level;
 } oxsycl_chunk;
 
+// The registers of a work-item that is not running. It has put any others that it needs on its stack.
+typedef struct oxsycl_fiber_context {
+  size_t rsp;
+  size_t rip;
+  size_t rbp;
+  size_t rbx;
+} oxsycl_fiber_context;
+
+// Says which work-items may hand the processor straight to the next, without asking the library.
+//
+// In place of `oxsycl_work_items_jump_to_barrier`, a work-item may do this if `running` is below
+// `last[0]`: store its context in `*running`, advance `running`, and load that context, with `rdi`
+// unchanged. `last[1]` does the same for `oxsycl_work_items_jump_to_next_group`. The four contexts
+// after `running` may be read, to prefetch stacks. Since 1.1.
+typedef struct oxsycl_relay {
+  struct oxsycl_fiber_context *running;
+  struct oxsycl_fiber_context *last[4];
+} oxsycl_relay;
+
 // Neighbouring work-items of one work-group. The library fills it in.
 //
 // Unlike a chunk's, these arrays have the fastest dimension first, and all three values count.
-typedef struct oxsycl_work_items {
+typedef struct OXSYCL_GROWN_IN_1_1 oxsycl_work_items {
   size_t struct_size;
   // The local id of the first work-item. The others follow it in dimension 0.
   size_t local_id[3];
@@ -975,6 +994,8 @@ typedef struct oxsycl_work_items {
   size_t group_count[3];
   // 64 KiB for the work-group's collectives, aligned to 128 and not initialised.
   void *scratch;
+  // The work-group's relay. Since 1.1.
+  struct oxsycl_relay *relay;
 } oxsycl_work_items;
 
 // Runs the first of `items`, and as many of the others as it likes, in order. Returns how many it

@@ -66,6 +66,16 @@ pub fn processor_count() -> usize {
     *COUNT
 }
 
+/// The place of a processor among the allowed ones, if there are exactly `count` of those.
+pub fn rank_among(count: usize, processor: usize) -> Option<usize> {
+    static SORTED: LazyLock<Vec<usize>> = LazyLock::new(|| {
+        let is_allowed = |&processor: &usize| ALLOWED[processor / 64] >> (processor % 64) & 1 != 0;
+        (0..WORDS * 64).filter(is_allowed).collect()
+    });
+    let rank = SORTED.binary_search(&processor).ok();
+    rank.filter(|_| SORTED.len() == count)
+}
+
 /// Lets a new thread of the library run on all allowed processors, whatever mask it inherited.
 pub fn unpin_this_thread() {
     set(&ALLOWED);

@@ -36,6 +36,7 @@
 #endif
 
 #define OXSYCL_INLINE inline __attribute__((always_inline))
+#define OXSYCL_INLINE_LAMBDA __attribute__((always_inline))
 // Gives each executable or library its own copy of a symbol. It also keeps GCC from making the
 // symbol unique, which would stop the library from unloading.
 #define OXSYCL_HIDDEN __attribute__((visibility("hidden")))

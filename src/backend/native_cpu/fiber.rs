@@ -1,10 +1,9 @@
 //! Stacks for work-items that wait at barriers, and work-groups' memory. Both are kept for reuse.
 
-use super::group::Frame;
 use super::info::{LOCAL_MEMORY, MAX_GROUP_SIZE};
 use super::stack::{KERNEL_STACK, PAGE, Stack};
-use super::switch::{Context, LOOKAHEAD};
-use crate::base::abi::WorkItems;
+use super::switch::LOOKAHEAD;
+use crate::base::abi::{FiberContext, WorkItems};
 use crate::base::error::Result;
 use crate::error;
 use parking_lot::{Condvar, Mutex};
@@ -23,7 +22,7 @@ const MOST_FIBERS: usize = 24 * 1024;
 pub struct GroupMemory {
     pub local: [u8; LOCAL_MEMORY],
     pub scratch: [u8; 64 << 10],
-    pub contexts: [Context; MAX_GROUP_SIZE + LOOKAHEAD],
+    pub contexts: [FiberContext; MAX_GROUP_SIZE + LOOKAHEAD],
     pub positions: [u64; MAX_GROUP_SIZE],
     pub lone_item: WorkItems,
 }
@@ -34,7 +33,7 @@ unsafe impl Send for GroupMemory {}
 /// A stack that runs one work-item after another. Like the pool, it is never freed.
 pub struct Fiber {
     /// The frame lies at the top of the stack, and describes the work-item.
-    pub frame: *mut Frame,
+    pub frame: *mut WorkItems,
     pub stack: Stack,
 }
 
@@ -94,7 +93,8 @@ impl Fiber {
         // competing for the same sets of the TLB and the cache.
         let stack = Stack::new(FIBER_STACK + 3 * PAGE, GUARD)?;
         let skew = serial * 5 * 64 % PAGE;
-        let frame = (stack.top - skew - size_of::<Frame>().next_multiple_of(64)) as *mut Frame;
+        let frame =
+            (stack.top - skew - size_of::<WorkItems>().next_multiple_of(64)) as *mut WorkItems;
         Ok(Self { frame, stack })
     }
 }

@@ -10,30 +10,20 @@
 use super::fiber::Fiber;
 use super::schedule::Schedule;
 pub use super::schedule::Stop;
-use super::switch::{self, Context, Relay};
+use super::switch::{self, NO_RELAY};
 use super::task::{self, Task};
-use crate::base::abi::{Chunk, WorkItems};
+use crate::base::abi::{Chunk, FiberContext, Relay, WorkItems};
 use crate::base::error::Result;
 use crate::process::sanitizer;
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::mem::offset_of;
 use std::ops::Range;
 use std::ptr;
 
 pub type ItemsFunction = unsafe extern "C" fn(*const c_void, *const WorkItems) -> usize;
 
-/// One call of the kernel's function. Kernels are given the address of its first field.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Frame {
-    items: WorkItems,
-    /// The first field of its `Group`.
-    relay: *mut Relay,
-}
-
-pub const RELAY_OFFSET: usize = offset_of!(Frame, relay);
-
+/// A *frame* is the `WorkItems` of one stack. Its relay is the first field here, so it leads to the
+/// group.
 #[repr(C)]
 struct Group {
     /// Its pointers are null unless the group's work-items are taking turns.
@@ -46,13 +36,13 @@ struct Group {
     /// For each work-item that is at a `Stop::Convergence`, where that is.
     positions: *mut u64,
     /// One for each work-item.
-    contexts: *mut Context,
+    contexts: *mut FiberContext,
     /// One for each work-item, or null until a group of the chunk has met a barrier.
     fibers: *const Fiber,
     /// There were no stacks for the work-items, and the launch has failed.
     lacks_fibers: bool,
     /// The frame on the thread's own stack.
-    frame: *const Frame,
+    frame: *const WorkItems,
     turns: Option<Turns>,
 }
 
@@ -63,7 +53,7 @@ struct Turns {
     relayed: Stop,
     anchor: usize,
     /// The context of the anchor's fiber, which the anchor does not use.
-    displaced: Context,
+    displaced: FiberContext,
     /// The anchor's stack, as AddressSanitizer knew it when the anchor last stopped.
     anchor_stack: Range<usize>,
 }
@@ -110,7 +100,7 @@ unsafe fn run_groups_of(
         group_count[to] = chunk.global[from] / chunk.local[from];
     }
     let mut state = Group {
-        relay: Relay::NONE,
+        relay: NO_RELAY,
         task,
         function,
         arguments,
@@ -124,16 +114,14 @@ unsafe fn run_groups_of(
         turns: None,
     };
     let group = &raw mut state;
-    let mut frame = Frame {
-        items: WorkItems {
-            struct_size: size_of::<WorkItems>(),
-            local_id: [0; 3],
-            count: 0,
-            group_id: position(chunk.begin, &group_count),
-            local_size,
-            group_count,
-            scratch: scratch.cast(),
-        },
+    let mut frame = WorkItems {
+        struct_size: size_of::<WorkItems>(),
+        local_id: [0; 3],
+        count: 0,
+        group_id: position(chunk.begin, &group_count),
+        local_size,
+        group_count,
+        scratch: scratch.cast(),
         relay: group.cast(),
     };
     let outer = GROUP.replace(group);
@@ -145,23 +133,23 @@ unsafe fn run_groups_of(
                 break;
             }
         }
-        step(&mut frame.items.group_id, 1, &group_count);
+        step(&mut frame.group_id, 1, &group_count);
     }
     GROUP.set(outer);
 }
 
 /// # Safety
 /// The frame's group must be valid, and not be taking turns.
-unsafe fn run_group(frame: &mut Frame) {
+unsafe fn run_group(frame: &mut WorkItems) {
     let group = frame.relay.cast::<Group>();
-    frame.items.local_id = [0; 3];
+    frame.local_id = [0; 3];
     // SAFETY: the caller's promise. No reference to the group is held while the kernel runs.
     unsafe {
         let mut left = (*group).size;
         while left > 0 {
-            frame.items.count = frame.items.local_size[0] - frame.items.local_id[0];
+            frame.count = frame.local_size[0] - frame.local_id[0];
             (*group).frame = frame;
-            let ran = ((*group).function)((*group).arguments, (*group).frame.cast());
+            let ran = ((*group).function)((*group).arguments, (*group).frame);
             if (*group).turns.is_some() {
                 switch::stop((*group).frame, 0, Stop::Done);
                 (*group).end_turns();
@@ -170,8 +158,8 @@ unsafe fn run_group(frame: &mut Frame) {
             if (*group).lacks_fibers {
                 return;
             }
-            let ran = ran.clamp(1, frame.items.count);
-            step(&mut frame.items.local_id, ran, &frame.items.local_size);
+            let ran = ran.clamp(1, frame.count);
+            step(&mut frame.local_id, ran, &frame.local_size);
             left -= ran;
         }
     }
@@ -183,8 +171,8 @@ unsafe fn run_group(frame: &mut Frame) {
 /// `items` must be what the running work-item's function was given.
 #[inline(always)]
 pub unsafe fn barrier(items: *const WorkItems, item: usize, kind: Stop) {
-    // SAFETY: the items are the first field of the running work-item's frame.
-    unsafe { switch::stop(items.cast(), item, kind) }
+    // SAFETY: the caller's promise.
+    unsafe { switch::stop(items, item, kind) }
 }
 
 /// Returns when no work-item of the sub-group is running, or waits here with a lower position.
@@ -192,12 +180,11 @@ pub unsafe fn barrier(items: *const WorkItems, item: usize, kind: Stop) {
 /// # Safety
 /// As for [`barrier`].
 pub unsafe fn converge(items: *const WorkItems, item: usize, position: u64) {
-    // SAFETY: the items are the first field of the running work-item's frame, and there is a
-    // position for each work-item of a group.
+    // SAFETY: the caller's promise, and there is a position for each work-item of a group.
     unsafe {
-        let group = (*items.cast::<Frame>()).relay.cast::<Group>();
+        let group = (*items).relay.cast::<Group>();
         *(*group).positions.add(item.min((*group).size - 1)) = position;
-        switch::stop(items.cast(), item, Stop::Convergence);
+        switch::stop(items, item, Stop::Convergence);
     }
 }
 
@@ -215,13 +202,13 @@ pub fn current() -> *const WorkItems {
     match group.running_fiber() {
         // SAFETY: the frame is that of the running work-item, which is the caller.
         Some(fiber) => unsafe { group.update(fiber.frame) },
-        None => group.frame.cast(),
+        None => group.frame,
     }
 }
 
 /// # Safety
 /// `frame` must be that of the fiber on which this runs.
-pub(super) unsafe extern "C" fn run_fiber(frame: *mut Frame) -> ! {
+pub(super) unsafe extern "C" fn run_fiber(frame: *mut WorkItems) -> ! {
     loop {
         // SAFETY: the caller's promise. The fiber is resumed only while its group lives.
         unsafe {
@@ -239,11 +226,11 @@ pub(super) unsafe extern "C" fn run_fiber(frame: *mut Frame) -> ! {
 /// # Safety
 /// As for `next_turn`.
 pub unsafe extern "C" fn next_group(
-    frame: *const Frame,
+    frame: *const WorkItems,
     item: usize,
     why: Stop,
-    context: &mut Context,
-) -> *const Frame {
+    context: &mut FiberContext,
+) -> *const WorkItems {
     // SAFETY: the caller's promise.
     unsafe {
         match (*(*frame).relay.cast::<Group>()).running_fiber() {
@@ -260,11 +247,11 @@ pub unsafe extern "C" fn next_group(
 /// `frame` must be one of the running group's. `item`, the work-item's linear id, matters only at the
 /// first barrier.
 pub unsafe extern "C" fn next_turn(
-    frame: *const Frame,
+    frame: *const WorkItems,
     item: usize,
     why: Stop,
-    context: &mut Context,
-) -> *const Frame {
+    context: &mut FiberContext,
+) -> *const WorkItems {
     // SAFETY: the caller's promise. Nothing else holds a reference while a work-item runs.
     let group = unsafe { &mut *(*frame).relay.cast::<Group>() };
     if matches!(why, Stop::SubGroupBarrier | Stop::Convergence) && group.sub_group_size <= 1 {
@@ -289,7 +276,7 @@ pub unsafe extern "C" fn next_turn(
         let next = schedule.next(why, position).unwrap_or(turns.anchor);
         *relay = Relay {
             running: group.contexts.add(next),
-            ..Relay::NONE
+            ..NO_RELAY
         };
         turns.relayed = why;
         if sanitizer::is_present() {
@@ -337,10 +324,10 @@ impl Group {
     ///
     /// # Safety
     /// `frame` must be the running fiber's.
-    unsafe fn update(&self, frame: *mut Frame) -> *const WorkItems {
+    unsafe fn update(&self, frame: *mut WorkItems) -> *const WorkItems {
         // SAFETY: the caller's promise, and the thread's frame outlives the group's work-items.
-        unsafe { (*frame).items.group_id = (*self.frame).items.group_id };
-        frame.cast()
+        unsafe { (*frame).group_id = (*self.frame).group_id };
+        frame
     }
 
     /// If there are no stacks for the work-items, the launch fails and its barriers stop nothing.
@@ -370,19 +357,19 @@ impl Group {
         // SAFETY: the task and the frame outlive the group's work-items, which only read the frame.
         let (task, mut template) = unsafe { (&mut *self.task, *self.frame) };
         task.provide_fibers(self.size)?;
-        template.items.count = 1;
+        template.count = 1;
         let mut id = [0; 3];
         for (item, fiber) in task.fibers[..self.size].iter().enumerate() {
             // SAFETY: nothing will resume what the fiber ran before, and there is room for a context
             // for each work-item.
             unsafe {
                 fiber.frame.write(template);
-                (*fiber.frame).items.local_id = id;
+                (*fiber.frame).local_id = id;
                 self.contexts
                     .add(item)
-                    .write(Context::starting_at(fiber.frame));
+                    .write(switch::starting_at(fiber.frame));
             }
-            step(&mut id, 1, &template.items.local_size);
+            step(&mut id, 1, &template.local_size);
         }
         self.fibers = task.fibers.as_ptr();
         Ok(())
@@ -399,7 +386,7 @@ impl Group {
                 task.failure.get_or_insert(failure);
             }
         }
-        self.relay = Relay::NONE;
+        self.relay = NO_RELAY;
         self.turns = None;
     }
 }

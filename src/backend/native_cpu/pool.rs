@@ -32,6 +32,7 @@ const POLL: Duration = Duration::from_micros(1);
 const GATHER: Duration = Duration::from_micros(3);
 const SEARCH: Duration = Duration::from_micros(500);
 const MOVE_INTERVAL: Duration = Duration::from_millis(1);
+const LOCK_SPIN: Duration = Duration::from_micros(20);
 const RETIRE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -41,6 +42,8 @@ pub struct Pool {
     /// How many threads are asleep until the helpers of their jobs have left.
     owners_asleep: AtomicUsize,
     helper_left: Condvar,
+    /// How many of the program's own threads are running chunks of jobs.
+    guests: Padded<AtomicUsize>,
     pub depot: Depot,
 }
 
@@ -65,6 +68,8 @@ struct State {
     workers: Vec<Option<Worker>>,
     /// Includes the workers that have been woken but are not running yet.
     searching: usize,
+    /// The workers that are not parked.
+    awake: usize,
 }
 
 /// A stream that has a command to run, and no thread.
@@ -82,6 +87,9 @@ struct Worker {
 
 /// The stream, by address, and the number of the command that a job belongs to.
 pub type Origin = (usize, u64);
+
+/// The number of a thread of the program's own. Workers have the numbers after it.
+pub const GUEST: usize = 0;
 
 struct Offer {
     /// The address of a `Job`, which lives while it is on offer or has helpers.
@@ -115,11 +123,7 @@ impl Pool {
     /// caller is a signal handler, which may have interrupted the holder.
     pub fn is_working(&self) -> bool {
         let state = self.state.0.try_lock_for(Duration::from_millis(100));
-        state.is_some_and(|state| {
-            let workers = state.workers.iter().flatten();
-            let awake = workers.filter(|worker| !worker.parked).count();
-            awake > state.searching + self.owners_asleep.load(SeqCst)
-        })
+        state.is_some_and(|state| state.awake > state.searching + self.owners_asleep.load(SeqCst))
     }
 
     /// Tries again to start the workers that the system refused when the work arrived.
@@ -171,12 +175,12 @@ impl Pool {
         });
         self.publish(state);
 
-        job.take_part(home);
+        self.take_part(job, home);
 
-        let mut state = self.state.0.lock();
+        let mut state = self.lock_awake();
         state.offers.retain(|offer| offer.address != address);
         self.publish(state);
-        let mut spinner = Spinner::brief();
+        let mut spinner = Spinner::patient();
         while job.helpers.load(Acquire) > 0 {
             if !spinner.pause() {
                 self.owners_asleep.fetch_add(1, SeqCst);
@@ -194,7 +198,7 @@ impl Pool {
         if self.summary.0.vacancies.load(Relaxed) == 0 {
             return false;
         }
-        let mut state = self.state.0.lock();
+        let mut state = self.lock_awake();
         // If one of the job's threads is on this core already, a worker is a better helper, since
         // it can move to another core.
         let suits = |offer: &Offer| {
@@ -204,14 +208,47 @@ impl Pool {
             return false;
         };
         self.publish(state);
-        self.work_on(job, 0);
+        self.work_on(job, GUEST);
         true
+    }
+
+    fn take_part(&self, job: &Job<'_>, home: usize) {
+        if home != GUEST {
+            return job.take_part(thread::home(home));
+        }
+        self.guests.0.fetch_add(1, Relaxed);
+        job.take_part(thread::home(home));
+        self.guests.0.fetch_sub(1, Relaxed);
+    }
+
+    /// Takes the lock where all of a job's threads want it at once. They would soon fall asleep in
+    /// its queue, and then wake one after another, perhaps on other cores.
+    fn lock_awake(&self) -> MutexGuard<'_, State> {
+        let mut spinner = Spinner::new(Duration::from_nanos(100), LOCK_SPIN);
+        loop {
+            if let Some(state) = self.state.0.try_lock() {
+                return state;
+            }
+            if !spinner.pause() {
+                return self.state.0.lock();
+            }
+        }
+    }
+
+    /// Whether an idle worker would poll on a core that another thread needs.
+    fn is_crowded(&self, state: &State) -> bool {
+        // One core is left to the thread that submits.
+        if state.searching > (thread::count() - 1).max(1) {
+            return true;
+        }
+        let guests = self.guests.0.load(Relaxed);
+        guests > 0 && guests + state.awake > thread::count()
     }
 
     fn work_on(&self, JoinedJob(job): JoinedJob, home: usize) {
         // SAFETY: the owner keeps the job until the count that `State::join` raised falls again.
         unsafe {
-            (*job).take_part(home);
+            self.take_part(&*job, home);
             (*job).helpers.fetch_sub(1, SeqCst);
         }
         if self.owners_asleep.load(SeqCst) > 0 {
@@ -239,6 +276,7 @@ impl Pool {
                 worker.parked = false;
                 *slot = Some(worker.thread.clone());
                 state.searching += 1;
+                state.awake += 1;
             } else if state.free_index() < thread::count().max(2) {
                 // Two even on one core, so that a long kernel does not hold up another queue.
                 // If the system has no more threads to give, those there are do the work.
@@ -262,15 +300,13 @@ impl Pool {
             parked: false,
         });
         state.searching += 1;
+        state.awake += 1;
         Ok(())
     }
 
     fn work(&'static self, index: usize) {
         let _mode = float_mode::Standard::enter();
-        // A waiting thread of the user's starts at slice 0 of a job.
-        let home = index + 1;
-        // One core is left to the thread that submits.
-        let most_searching = (thread::count() - 1).max(1);
+        let home = GUEST + 1 + index;
         let mut state = self.state.0.lock();
         let mut may_move = Instant::now();
         loop {
@@ -293,17 +329,21 @@ impl Pool {
                 served = Arc::as_ptr(&stream);
                 stream.serve(home);
             } else {
-                if state.searching > most_searching
-                    || (!MutexGuard::unlocked(&mut state, || self.search()) && !state.has_work())
-                {
-                    state.searching -= 1;
-                    if !park(&mut state, index) {
-                        return;
+                if !self.is_crowded(&state) {
+                    drop(state);
+                    let found = self.search();
+                    state = self.lock_awake();
+                    if found || state.has_work() {
+                        continue;
                     }
+                }
+                state.searching -= 1;
+                if !park(&mut state, index) {
+                    return;
                 }
                 continue;
             }
-            state = self.state.0.lock();
+            state = self.lock_awake();
             state.searching += 1;
             let is_served = |ready: &Ready| Arc::as_ptr(&ready.stream) == served;
             if state.ready.front().is_some_and(is_served) && state.ready.len() == 1 {
@@ -335,6 +375,7 @@ fn park(state: &mut MutexGuard<'_, State>, index: usize) -> bool {
     if let Some(worker) = &mut state.workers[index] {
         worker.parked = true;
     }
+    state.awake -= 1;
     let since = Instant::now();
     while matches!(state.workers[index], Some(Worker { parked: true, .. })) {
         let Some(left) = RETIRE.checked_sub(since.elapsed()) else {

@@ -11,15 +11,17 @@ use std::mem::take;
 use std::ops::Range;
 
 /// Why a work-item is not running.
+///
+/// It is also an index into `Relay::last`, so the first two values are part of the C ABI.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Stop {
     /// A work-item that has not started yet also has this value.
     GroupBarrier,
+    Done,
     SubGroupBarrier,
     /// A point that only some of the sub-group need reach, such as a shuffle.
     Convergence,
-    Done,
 }
 
 /// Which work-items of the sub-group get a turn.

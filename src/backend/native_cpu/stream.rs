@@ -4,7 +4,7 @@ use super::super::{Copy2d, Fill2d, Kernel, Launch, NativeEvent, Priority, Stream
 use super::backlog::{Backlog, Batch};
 use super::command::{Command, Executor, Run};
 use super::job::Cursor;
-use super::pool::Pool;
+use super::pool::{GUEST, Pool};
 use super::program::CpuKernel;
 use super::thread::{self, Padded, Spinner};
 use super::timeline::Timeline;
@@ -334,10 +334,10 @@ impl SharedStream {
                 && let Some(claim) = self.claim()
             {
                 self.pool.unlist(self);
-                self.run(claim, number, 0);
+                self.run(claim, number, GUEST);
                 spinner.restart();
             } else if helps && self.pool.help((Arc::as_ptr(self) as usize, number)) {
-                spinner.restart();
+                spinner = Spinner::patient();
             } else if !spinner.pause()
                 && !self.timeline.0.sleep_until(number, STUCK_CHECK_INTERVAL)
                 && self.is_stuck(number)

@@ -5,44 +5,25 @@
 //! is nearly always wrong. An indirect jump is predicted from history, and costs a fraction.
 //!
 //! A group's stacks overflow the first-level cache and TLB. So contexts lie side by side, and a
-//! switch touches no stack and waits for no load from one.
+//! switch touches no stack and waits for no load from one. Kernels have a copy of this code in
+//! `include/sycl/detail/hw/fiber_switch.hpp`.
 
-use super::group::{self, Frame, Stop};
+use super::group::{self, Stop};
+use crate::base::abi::{FiberContext, Relay, WorkItems};
 use std::arch::naked_asm;
 use std::ptr;
 
 #[cfg(not(target_arch = "x86_64"))]
 compile_error!("the native CPU device switches stacks only on x86-64");
 
-/// The registers of a work-item that is not running. It has put the others on its stack, if it needs
-/// them. These two may point at its frame, so inline assembly cannot give them up.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Context {
-    rsp: usize,
-    rip: usize,
-    rbp: usize,
-    rbx: usize,
-}
-
-/// How many turns ahead a stack is prefetched.
+/// How many turns ahead a stack is prefetched. `Relay` promises kernels as many.
 pub const LOOKAHEAD: usize = 4;
 
-/// Neighbouring work-items that may simply pass the turn on, as long as each stops for the same
-/// reason.
-#[repr(C)]
-pub struct Relay {
-    pub running: *mut Context,
-    /// For each `Stop`, the last of those work-items, or null. Another `LOOKAHEAD` contexts follow it.
-    pub last: [*mut Context; 4],
-}
-
-impl Relay {
-    pub const NONE: Self = Self {
-        running: ptr::null_mut(),
-        last: [ptr::null_mut(); 4],
-    };
-}
+/// With this, every stop goes to `group::next_turn`.
+pub const NO_RELAY: Relay = Relay {
+    running: ptr::null_mut(),
+    last: [ptr::null_mut(); 4],
+};
 
 /// The body of a naked function that ends the running work-item's turn.
 ///
@@ -70,6 +51,7 @@ macro_rules! pass_turn {
             "mov rax, [rcx + 32 * {ahead}]",
             "prefetcht0 [rax]",
             "prefetcht0 [rax + 64]",
+            "prefetcht0 [rax + 128]",
             "jmp [rcx + 8]",
             "2:",
             "mov rcx, rsp",
@@ -88,7 +70,7 @@ macro_rules! pass_turn {
             "mov rsp, [rsp]",
             "jmp rax",
             $($after,)*
-            relay = const $crate::backend::native_cpu::group::RELAY_OFFSET,
+            relay = const std::mem::offset_of!($crate::base::abi::WorkItems, relay),
             ahead = const $crate::backend::native_cpu::switch::LOOKAHEAD,
             decide = sym $decide,
             $($name = const $value,)*
@@ -102,7 +84,7 @@ pub(crate) use pass_turn;
 /// # Safety
 /// As for `group::next_turn`.
 #[unsafe(naked)]
-pub unsafe extern "C" fn stop(frame: *const Frame, item: usize, why: Stop) {
+pub unsafe extern "C" fn stop(frame: *const WorkItems, item: usize, why: Stop) {
     pass_turn!(
         [
             "push r12",
@@ -119,20 +101,18 @@ pub unsafe extern "C" fn stop(frame: *const Frame, item: usize, why: Stop) {
     )
 }
 
-impl Context {
-    /// A context that calls `group::run_fiber(frame)` on the stack below the frame, which must be
-    /// aligned to 16.
-    pub fn starting_at(frame: *mut Frame) -> Self {
-        #[unsafe(naked)]
-        unsafe extern "C" fn start() {
-            // Debuggers stop at the null return address.
-            naked_asm!("mov rdi, rsp", "push 0", "jmp {}", sym group::run_fiber)
-        }
-        Self {
-            rsp: frame as usize,
-            rip: start as *const () as usize,
-            rbp: 0,
-            rbx: 0,
-        }
+/// A context that calls `group::run_fiber(frame)` on the stack below the frame, which must be aligned
+/// to 16.
+pub fn starting_at(frame: *mut WorkItems) -> FiberContext {
+    #[unsafe(naked)]
+    unsafe extern "C" fn start() {
+        // Debuggers stop at the null return address.
+        naked_asm!("mov rdi, rsp", "push 0", "jmp {}", sym group::run_fiber)
+    }
+    FiberContext {
+        rsp: frame as usize,
+        rip: start as *const () as usize,
+        rbp: 0,
+        rbx: 0,
     }
 }

@@ -257,6 +257,7 @@ pub fn lone_work_item(needs_ids: bool) -> *const WorkItems {
             local_size: [1; 3],
             group_count: [1; 3],
             scratch: (&raw mut (*memory).scratch).cast(),
+            relay: ptr::null_mut(),
         };
         &raw const (*memory).lone_item
     }

@@ -9,6 +9,7 @@ use crate::base::abi::{Chunk, Errc, Shape, WorkItems};
 use parking_lot::Mutex;
 use std::alloc::Layout;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -129,6 +130,46 @@ fn chunks_cover_a_job_once() {
             });
             assert_eq!(end, total);
         }
+    }
+}
+
+/// The chunks of two threads, of which the first stalls in its first chunk until the second has ended.
+fn overlap(homes: [usize; 2]) -> [Vec<Range<usize>>; 2] {
+    let cursors: [job::Cursor; 2] = Default::default();
+    let (started, finished) = (AtomicBool::new(false), AtomicBool::new(false));
+    let seen = [Mutex::new(Vec::new()), Mutex::new(Vec::new())];
+    let work = |chunks: &mut dyn Iterator<Item = Range<usize>>| {
+        if started.load(SeqCst) {
+            seen[1].lock().extend(chunks);
+            return finished.store(true, SeqCst);
+        }
+        seen[0].lock().extend(chunks.next());
+        started.store(true, SeqCst);
+        until(&finished);
+        seen[0].lock().extend(chunks);
+    };
+    let job = job::Job::new(1 << 20, 1, &cursors, &work);
+    std::thread::scope(|scope| {
+        scope.spawn(|| job.take_part(homes[0]));
+        until(&started);
+        job.take_part(homes[1]);
+    });
+    seen.map(Mutex::into_inner)
+}
+
+#[test]
+fn a_thread_runs_its_own_slice_in_order_and_steals_from_the_back() {
+    let half = 1 << 19;
+    // Two threads with one home still get a slice each.
+    for homes in [[0, 1], [0, 0]] {
+        let [slow, fast] = overlap(homes);
+        assert!(slow.len() == 1 && slow[0].start == 0);
+        let (own, stolen) = fast.split_at(fast.partition_point(|chunk| chunk.start >= half));
+        assert_eq!((own[0].start, own[own.len() - 1].end), (half, 2 * half));
+        assert!(own.is_sorted_by(|a, b| a.end == b.start));
+        assert!(stolen.is_sorted_by(|a, b| a.start == b.end));
+        assert_eq!(stolen[0].end, half);
+        assert_eq!(stolen[stolen.len() - 1].start, slow[0].end);
     }
 }
 

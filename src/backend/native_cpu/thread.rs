@@ -26,6 +26,17 @@ pub fn count() -> usize {
     *COUNT
 }
 
+/// The slice of a job that the calling thread should run. Caches and memory are close to a core, so
+/// where there is a thread for each core, the slice is the core's. Otherwise it is `fallback`.
+pub fn home(fallback: usize) -> usize {
+    affinity::rank_among(count(), core()).unwrap_or(fallback)
+}
+
+fn core() -> usize {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::sched_getcpu() as usize % libc::CPU_SETSIZE as usize }
+}
+
 pub fn spawn(index: usize, run: impl FnOnce() + Send + 'static) -> io::Result<std::thread::Thread> {
     let builder = std::thread::Builder::new()
         .name(format!("oxsycl-cpu-{index}"))
@@ -61,8 +72,7 @@ pub struct Cores([u64; libc::CPU_SETSIZE as usize / 64]);
 
 impl Cores {
     fn own() -> (usize, u64) {
-        // SAFETY: it takes no pointer.
-        let core = unsafe { libc::sched_getcpu() } as usize % libc::CPU_SETSIZE as usize;
+        let core = core();
         (core / 64, 1 << (core % 64))
     }
 
@@ -143,6 +153,12 @@ impl Spinner {
     /// For a thread that expects another to finish something very soon.
     pub const fn brief() -> Self {
         Self::new(Duration::from_nanos(100), Duration::from_micros(100))
+    }
+
+    /// For a thread that has done its part of a job, and waits for the last chunks. Waking it would
+    /// add to the time of every launch.
+    pub const fn patient() -> Self {
+        Self::new(Duration::from_nanos(100), Duration::from_micros(500))
     }
 
     pub fn restart(&mut self) {

@@ -32,6 +32,7 @@ pub type KernelFn = Option<unsafe extern "C" fn(arguments: *const c_void, chunk:
 /// Unlike a chunk's, these arrays have the fastest dimension first, and all three values count.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct WorkItems {
     pub struct_size: usize,
     /// The local id of the first work-item. The others follow it in dimension 0.
@@ -43,6 +44,31 @@ pub struct WorkItems {
     pub group_count: [usize; 3],
     /// 64 KiB for the work-group's collectives, aligned to 128 and not initialised.
     pub scratch: *mut c_void,
+    /// The work-group's relay. Since 1.1.
+    pub relay: *mut Relay,
+}
+
+/// The registers of a work-item that is not running. It has put any others that it needs on its stack.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct FiberContext {
+    pub rsp: usize,
+    pub rip: usize,
+    pub rbp: usize,
+    pub rbx: usize,
+}
+
+/// Says which work-items may hand the processor straight to the next, without asking the library.
+///
+/// In place of `oxsycl_work_items_jump_to_barrier`, a work-item may do this if `running` is below
+/// `last[0]`: store its context in `*running`, advance `running`, and load that context, with `rdi`
+/// unchanged. `last[1]` does the same for `oxsycl_work_items_jump_to_next_group`. The four contexts
+/// after `running` may be read, to prefetch stacks. Since 1.1.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Relay {
+    pub running: *mut FiberContext,
+    pub last: [*mut FiberContext; 4],
 }
 
 /// Runs the first of `items`, and as many of the others as it likes, in order. Returns how many it

@@ -4,6 +4,9 @@
 // Work-items write inputs before the barrier and read results after it. Inputs and results use
 // different halves of the scratch memory, so a work-item can start the next collective while others
 // still read the results of this one.
+//
+// Lambdas that capture a work-group's traits are inlined by force. GCC otherwise copies the group's
+// ids to the stack for each work-item.
 #pragma once
 
 #include <sycl/detail/group/collective_parts.hpp>
@@ -21,7 +24,7 @@ template <class Traits> OXSYCL_INLINE char *results(Traits traits) {
 template <class Traits, class F> OXSYCL_INLINE auto shared(Traits traits, F compute) {
   using T = decltype(compute());
   static_assert(sizeof(T) <= hw::scratch_per_item / 2);
-  traits.once([traits, compute] { put(results(traits), 0, compute()); });
+  traits.once([traits, compute]() OXSYCL_INLINE_LAMBDA { put(results(traits), 0, compute()); });
   return take<T>(results(traits), 0);
 }
 
@@ -110,7 +113,7 @@ template <fold_kind Kind, class Traits, class T, class Op>
 OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
   if constexpr (Kind == fold_kind::reduce) {
     put(traits.scratch(), traits.rank(), x);
-    return shared(traits, [traits, op] {
+    return shared(traits, [traits, op]() OXSYCL_INLINE_LAMBDA {
       const char *inputs = traits.scratch();
       return fold_all<T>(traits.size(), [inputs](std::size_t i) { return take<T>(inputs, i); }, op);
     });
@@ -118,7 +121,7 @@ OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
     return scan_lanes<Kind>(traits, x, op);
   } else {
     put(traits.scratch(), traits.rank(), x);
-    traits.once([traits, op] {
+    traits.once([traits, op]() OXSYCL_INLINE_LAMBDA {
       const char *inputs = traits.scratch();
       char *outputs = results(traits);
       T total = take<T>(inputs, 0);
@@ -138,9 +141,9 @@ OXSYCL_INLINE T fold(Traits traits, T x, Op op) {
 
 template <class Traits, class T> OXSYCL_INLINE T broadcast(Traits traits, T x, std::size_t source) {
   using Word = word_for<T>;
-  return by_words<Word>(x, [traits, source](Word word) {
+  return by_words<Word>(x, [traits, source](Word word) OXSYCL_INLINE_LAMBDA {
     put(traits.scratch(), traits.rank(), word);
-    return shared(traits, [traits, source] {
+    return shared(traits, [traits, source]() OXSYCL_INLINE_LAMBDA {
       return take<Word>(traits.scratch(), source < traits.size() ? source : 0);
     });
   });

@@ -1,8 +1,8 @@
 // Switches between work-items with inline assembly, under a plain C++ compiler.
 //
-// A call saves every register that the callee must keep, and its return is mispredicted once another
-// work-item has run. These jumps give up the registers instead, so the compiler saves only the
-// values that are live. The library still decides who runs next.
+// A call saves every register that the callee must keep, and its return is mispredicted once
+// another work-item has run. These jumps give up the registers instead, so the compiler saves only
+// the values that are live. The library still decides who runs next.
 #pragma once
 
 #include <oxsycl/oxsycl.h>
@@ -39,12 +39,36 @@ namespace detail::hw {
 #define OXSYCL_AVX512_REGISTERS
 #endif
 
-// The braces hold AT&T's syntax and then Intel's. The PLT is avoided, as it overwrites the red zone.
-#define OXSYCL_JUMP(function, items, argument)                                                     \
-  __asm__ volatile("lea {.Loxsycl_resume%=(%%rip), %%rax|rax, [rip + .Loxsycl_resume%=]}\n\t"      \
-                   "jmp {*" #function "@GOTPCREL(%%rip)|qword ptr [rip + " #function               \
-                   "@GOTPCREL]}\n"                                                                 \
+static_assert(offsetof(oxsycl_work_items, relay) == 120 && sizeof(oxsycl_fiber_context) == 32);
+
+// Does what `oxsycl_relay` describes, or else jumps to `function`. `last` is an offset in the
+// relay. A jump into the library and back would double the cost. The frame lies around the stack
+// pointer, and the PLT is avoided because it overwrites the red zone. The braces are for
+// -masm=intel.
+#define OXSYCL_JUMP(function, last, items, argument)                                               \
+  __asm__ volatile("{|.att_syntax\n\t}"                                                            \
+                   "lea .Loxsycl_resume%=(%%rip), %%rax\n\t"                                       \
+                   "mov 120(%%rdi), %%r8\n\t"                                                      \
+                   "mov (%%r8), %%rcx\n\t"                                                         \
+                   "cmp " #last "(%%r8), %%rcx\n\t"                                                \
+                   "jae .Loxsycl_ask%=\n\t"                                                        \
+                   "mov %%rsp, (%%rcx)\n\t"                                                        \
+                   "mov %%rax, 8(%%rcx)\n\t"                                                       \
+                   "mov %%rbp, 16(%%rcx)\n\t"                                                      \
+                   "mov %%rbx, 24(%%rcx)\n\t"                                                      \
+                   "lea 32(%%rcx), %%rcx\n\t"                                                      \
+                   "mov %%rcx, (%%r8)\n\t"                                                         \
+                   "mov (%%rcx), %%rsp\n\t"                                                        \
+                   "mov 16(%%rcx), %%rbp\n\t"                                                      \
+                   "mov 24(%%rcx), %%rbx\n\t"                                                      \
+                   "mov 128(%%rcx), %%rax\n\t"                                                     \
+                   "prefetcht0 -32(%%rax)\n\t"                                                     \
+                   "prefetcht0 32(%%rax)\n\t"                                                      \
+                   "jmp *8(%%rcx)\n"                                                               \
+                   ".Loxsycl_ask%=:\n\t"                                                           \
+                   "jmp *" #function "@GOTPCREL(%%rip)\n"                                          \
                    ".Loxsycl_resume%=:"                                                            \
+                   "{|\n\t.intel_syntax noprefix}"                                                 \
                    : "+D"(items), "+S"(argument)                                                   \
                    :                                                                               \
                    : "rax", "rcx", "rdx", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",    \
@@ -62,14 +86,14 @@ inline constexpr bool can_jump = !__builtin_has_attribute(function_with_default_
 #endif
 
 OXSYCL_INLINE void jump_to_barrier(const oxsycl_work_items *&items, std::size_t linear_id) {
-  OXSYCL_JUMP(oxsycl_work_items_jump_to_barrier, items, linear_id);
+  OXSYCL_JUMP(oxsycl_work_items_jump_to_barrier, 8, items, linear_id);
 }
 
 /// Ends a work-item that has met a barrier. Returns the next group in which the caller must run the
 /// same work-item, or null if the caller must return.
 OXSYCL_INLINE const oxsycl_work_items *jump_to_next_group(const oxsycl_work_items *items) {
   std::size_t unused = 0;
-  OXSYCL_JUMP(oxsycl_work_items_jump_to_next_group, items, unused);
+  OXSYCL_JUMP(oxsycl_work_items_jump_to_next_group, 16, items, unused);
   return items;
 }
 

@@ -98,12 +98,13 @@ OXSYCL_INLINE void sub_group_barrier(work_item, memory_scope scope) {
 
 OXSYCL_INLINE void group_barrier(work_item w, memory_scope scope) {
   sub_group_barrier(w, scope);
-  if (w.loop) w.loop->met_barrier = true;
   // Code that was not inlined into the loop may have been built for a target with more registers.
   if (can_jump && is_known_kernel_code() && w.loop)
     jump_to_barrier(w.loop->items, sub_group_id(w));
   else if (w.items)
     oxsycl_work_items_barrier(w.items, sub_group_id(w));
+  // This comes last, so that the optimiser sees early that the loop ends.
+  if (w.loop) w.loop->met_barrier = true;
 }
 
 OXSYCL_INLINE void shuffle_start() {}

@@ -75,31 +75,37 @@ template <class Body> struct work_item_loop {
     to.group_count[d] = exists ? from.group_count[d] : 1;
   }
 
+  /// Runs the work-items from `x` to `end` of one row. It stops at one that has met a barrier.
+  OXSYCL_INLINE static std::size_t run_row(const void *object, hw::loop_state &loop, std::size_t x,
+                                           std::size_t end, std::size_t y, std::size_t z) {
+    const oxsycl_work_items *items = loop.items;
+    stack_copy<Body> body(object);
+    oxsycl_work_items ids;
+    copy_dimension(ids, *items, 0, x);
+    copy_dimension(ids, *items, 1, y);
+    copy_dimension(ids, *items, 2, z);
+    ids.scratch = items->scratch;
+    if (x >= end) __builtin_unreachable();
+    OXSYCL_INDEPENDENT_ITERATIONS
+    for (; x < end; ++x) {
+      loop.met_barrier = false;
+      (*body)(hw::work_item{items, &ids, x, &loop});
+      if (loop.met_barrier) break;
+    }
+    return x;
+  }
+
   OXSYCL_INLINE static std::size_t run(const void *object, const oxsycl_work_items *items) {
     begin_kernel_code();
     const std::size_t y = items->local_id[1], z = items->local_id[2];
-    const std::size_t count = &oxsycl_cxx_asks_for_work_item ? 1 : items->count;
-    std::size_t x = items->local_id[0], end = x + count;
+    std::size_t x = items->local_id[0], count = &oxsycl_cxx_asks_for_work_item ? 1 : items->count;
     // On a fiber, this goes round once for each group.
-    for (;;) {
-      stack_copy<Body> body(object);
-      oxsycl_work_items ids;
-      copy_dimension(ids, *items, 0, x);
-      copy_dimension(ids, *items, 1, y);
-      copy_dimension(ids, *items, 2, z);
-      ids.scratch = items->scratch;
-      hw::loop_state loop{false, items};
-      const std::size_t first = x;
-      if (x >= end) __builtin_unreachable();
-      OXSYCL_INDEPENDENT_ITERATIONS
-      for (; x < end; ++x) {
-        loop.met_barrier = false;
-        (*body)(hw::work_item{items, &ids, x, &loop});
-        if (loop.met_barrier) break;
-      }
-      if (!loop.met_barrier) return end - first;
+    for (;; count = 1) {
+      hw::loop_state loop;
+      loop.items = items;
+      x = run_row(object, loop, x, x + count, y, z);
+      if (!loop.met_barrier) return count;
       if (!hw::can_jump || !(items = hw::jump_to_next_group(loop.items))) return 1;
-      end = x + 1;
     }
   }
 };
