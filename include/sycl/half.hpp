@@ -23,7 +23,7 @@
   friend constexpr T &operator op(T &x) { return x = float(x) + (step); }                          \
   friend constexpr T operator op(T &x, int) {                                                      \
     const T old = x;                                                                               \
-    op x;                                                                                          \
+    x = float(x) + (step);                                                                         \
     return old;                                                                                    \
   }
 #define OXSYCL_STEPS_IN_FLOAT(T) OXSYCL_STEP_IN_FLOAT(T, ++, 1) OXSYCL_STEP_IN_FLOAT(T, --, -1)
@@ -139,6 +139,7 @@ public:
   }
   OXSYCL_STEPS_IN_FLOAT(half)
 
+// These apply no operator to a half, because resolving one takes long in every source file.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_HALF_OPERATOR(op, result)                                                           \
   friend constexpr half operator op(half x, half y) { return result; }                             \
@@ -148,7 +149,7 @@ public:
   template <class T> friend constexpr mixed<T> operator op(T x, half y) {                          \
     return static_cast<mixed<T>>(x) op static_cast<mixed<T>>(y);                                   \
   }                                                                                                \
-  friend constexpr half &operator op## = (half & x, half y) { return x = x op y; }                 \
+  friend constexpr half &operator op## = (half & x, half y) { return x = result; }                 \
   template <class T, class = mixed<T>> friend constexpr half &operator op## = (half & x, T y) {    \
     return x = x op y;                                                                             \
   }

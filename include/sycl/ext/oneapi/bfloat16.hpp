@@ -46,6 +46,7 @@ public:
   friend constexpr bfloat16 operator-(bfloat16 x) { return -float(x); }
   OXSYCL_STEPS_IN_FLOAT(bfloat16)
 
+// These apply no operator to a bfloat16, because resolving one takes long in every source file.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators or names
 #define OXSYCL_BFLOAT16_OPERATOR(op, result)                                                       \
   friend constexpr bfloat16 operator op(bfloat16 x, bfloat16 y) { return result; }                 \
@@ -55,7 +56,7 @@ public:
   template <class T> friend constexpr if_operand<T> operator op(const T &x, bfloat16 y) {          \
     return static_cast<float>(x) op float(y);                                                      \
   }                                                                                                \
-  friend constexpr bfloat16 &operator op## = (bfloat16 & x, bfloat16 y) { return x = x op y; }
+  friend constexpr bfloat16 &operator op## = (bfloat16 & x, bfloat16 y) { return x = result; }
   OXSYCL_BFLOAT16_OPERATOR(+, float(x) + float(y))
   OXSYCL_BFLOAT16_OPERATOR(-, float(x) - float(y))
   OXSYCL_BFLOAT16_OPERATOR(*, float(x) * float(y))
@@ -105,7 +106,7 @@ public:
 
   static constexpr type min() noexcept { return wide::min(); }
   static constexpr type max() noexcept { return 0x1.fep127F; }
-  static constexpr type lowest() noexcept { return -max(); }
+  static constexpr type lowest() noexcept { return -0x1.fep127F; }
   static constexpr type epsilon() noexcept { return 0x1p-7F; }
   static constexpr type round_error() noexcept { return wide::round_error(); }
   static constexpr type infinity() noexcept { return wide::infinity(); }

@@ -32,6 +32,9 @@ template <class First, class Second> OXSYCL_INLINE int dot_of_bytes(First a, Sec
 }
 #endif
 
+/// A vec that is instantiated only when it is used. `N` is not deduced, so arguments may convert.
+template <class T, int N> using four_bytes = typename std::enable_if<N == 4, vec<T, N>>::type;
+
 } // namespace detail
 
 namespace ext::oneapi {
@@ -41,7 +44,9 @@ namespace ext::oneapi {
   OXSYCL_INLINE std::int32_t dot_acc(std::first##32_t a, std::second##32_t b, std::int32_t c) {    \
     return sycl::detail::dot_of_bytes(a, b, c);                                                    \
   }                                                                                                \
-  OXSYCL_INLINE std::int32_t dot_acc(vec<std::first##8_t, 4> a, vec<std::second##8_t, 4> b,        \
+  template <int N = 4>                                                                             \
+  OXSYCL_INLINE std::int32_t dot_acc(sycl::detail::four_bytes<std::first##8_t, N> a,               \
+                                     sycl::detail::four_bytes<std::second##8_t, N> b,              \
                                      std::int32_t c) {                                             \
     return dot_acc(__builtin_bit_cast(std::first##32_t, a),                                        \
                    __builtin_bit_cast(std::second##32_t, b), c);                                   \
