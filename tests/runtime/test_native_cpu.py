@@ -66,3 +66,22 @@ def test_gcc_vectorises_typical_kernels_at_o2(toolkit, tmp_path):
     loops = re.findall(r"^\w+ <[^\n]*loop_versions<[^\n]*?(\w+_kernel)\([^\n]*::avx2\((.*?)\n\n", code, re.M | re.S)
     vectorised = {name for name, body in loops if re.search(r"v(p?add|fmadd)\w+ .*%ymm", body)}
     assert vectorised == set(re.findall(r"void (\w+_kernel)\(", source.read_text()))
+
+
+BARRIER_KERNEL = """
+#include <sycl/sycl.hpp>
+void launch(sycl::queue &q) {
+  q.parallel_for(sycl::nd_range<1>(8, 8), [](sycl::nd_item<1> item) { item.barrier(); });
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "compiler,first_line,jumps",
+    [("g++", "", True), ("clang++-22", "", True), ("g++", '#pragma GCC target("avx512f")', False)],
+)
+def test_barriers_are_inlined_unless_the_registers_are_unknown(toolkit, write, tmp_path, compiler, first_line, jumps):
+    source = write("barrier.cpp", first_line + BARRIER_KERNEL)
+    built = toolkit.build(compiler, [source], tmp_path / "barrier.o", ["-c", "-DOXSYCL_NO_EXTRA_STD_HEADERS"])
+    called = run("nm", "--undefined-only", built).stdout
+    assert ("oxsycl_work_items_jump_to_barrier" in called) == jumps

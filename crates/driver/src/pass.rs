@@ -32,6 +32,18 @@ fn is_host_only(flag: &str) -> bool {
     flag == "-c" || flag != "-pthread" && starts.any(|start| flag.starts_with(start))
 }
 
+/// Clang, with its heap on huge pages, which makes parsing a few percent faster. Other C libraries
+/// ignore the setting, and the user's own comes last, so it wins.
+fn clang(toolchain: &Toolchain) -> Command {
+    let mut tunables = OsString::from("glibc.malloc.hugetlb=1");
+    if let Some(own) = env::var_os("GLIBC_TUNABLES") {
+        tunables.extend([":".into(), own]);
+    }
+    let mut command = toolchain.clang();
+    command.env("GLIBC_TUNABLES", tunables);
+    command
+}
+
 /// The flags that both kinds of pass need. The user's flags come after them, and so override them.
 fn common_flags(toolchain: &Toolchain, unit: &str) -> Vec<String> {
     let mut flags = vec![
@@ -122,7 +134,7 @@ pub fn host<'a>(
     language: &str,
     flags: impl IntoIterator<Item = &'a String>,
 ) -> Command {
-    let mut command = toolchain.clang();
+    let mut command = clang(toolchain);
     let is_cxx = language.starts_with("c++");
     let flags = (flags.into_iter())
         .filter(|flag| !flag.starts_with("-std=") || is_c_standard(flag) != is_cxx);
@@ -378,7 +390,7 @@ impl<'a> DevicePass<'a> {
     }
 
     fn preprocessor(&self) -> Command {
-        let mut command = self.toolchain.clang();
+        let mut command = clang(self.toolchain);
         command.args(&self.flags);
         if let Some(overlay) = &self.overlay {
             command.arg("-ivfsoverlay").arg(overlay);
@@ -444,7 +456,7 @@ impl<'a> DevicePass<'a> {
     fn compile_with(&self, text: &[u8], file: &Path, flags: &[&str]) -> Result<Vec<u8>> {
         let output = file.with_extension("ir");
         toolchain::write(file, text)?;
-        let mut command = self.toolchain.clang();
+        let mut command = clang(self.toolchain);
         command
             .args(self.second_stage_flags())
             .args(flags)
