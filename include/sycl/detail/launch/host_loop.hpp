@@ -105,7 +105,8 @@ template <class Body> struct work_item_loop {
       loop.items = items;
       x = run_row(object, loop, x, x + count, y, z);
       if (!loop.met_barrier) return count;
-      if (!hw::can_jump || !(items = hw::jump_to_next_group(loop.items))) return 1;
+      items = hw::can_jump ? hw::jump_to_next_group(loop.items) : nullptr;
+      if (!items) return 1;
     }
   }
 };
