@@ -961,10 +961,29 @@ typedef struct oxsycl_chunk {
   uint32_t vector_level;
 } oxsycl_chunk;
 
+// The registers of a work-item that is not running. It has put any others that it needs on its stack.
+typedef struct oxsycl_fiber_context {
+  size_t rsp;
+  size_t rip;
+  size_t rbp;
+  size_t rbx;
+} oxsycl_fiber_context;
+
+// Says which work-items may hand the processor straight to the next, without asking the library.
+//
+// In place of `oxsycl_work_items_jump_to_barrier`, a work-item may do this if `running` is below
+// `last[0]`: store its context in `*running`, advance `running`, and load that context, with `rdi`
+// unchanged. `last[1]` does the same for `oxsycl_work_items_jump_to_next_group`. The four contexts
+// after `running` may be read, to prefetch stacks. Since 1.1.
+typedef struct oxsycl_relay {
+  struct oxsycl_fiber_context *running;
+  struct oxsycl_fiber_context *last[4];
+} oxsycl_relay;
+
 // Neighbouring work-items of one work-group. The library fills it in.
 //
 // Unlike a chunk's, these arrays have the fastest dimension first, and all three values count.
-typedef struct oxsycl_work_items {
+typedef struct OXSYCL_GROWN_IN_1_1 oxsycl_work_items {
   size_t struct_size;
   // The local id of the first work-item. The others follow it in dimension 0.
   size_t local_id[3];
@@ -975,10 +994,13 @@ typedef struct oxsycl_work_items {
   size_t group_count[3];
   // 64 KiB for the work-group's collectives, aligned to 128 and not initialised.
   void *scratch;
+  // The work-group's relay. Since 1.1.
+  struct oxsycl_relay *relay;
 } oxsycl_work_items;
 
 // Runs the first of `items`, and as many of the others as it likes, in order. Returns how many it
-// ran. It must return after a work-item that met a barrier, and must not throw.
+// ran. It must return after a work-item that met a barrier, and then the number does not matter. It
+// must not throw.
 typedef size_t (*oxsycl_work_items_fn)(const void *arguments, const struct oxsycl_work_items *items);
 
 // Says whether a bundle is to hold the image, which is borrowed.
@@ -1737,6 +1759,20 @@ void oxsycl_chunk_run_groups(const struct oxsycl_chunk *chunk,
 // If only some arrive, they go on and the launch fails with `OXSYCL_ERRC_KERNEL`.
 // Only an `oxsycl_work_items_fn` may call it, with the items that it was given and not a copy.
 void oxsycl_work_items_barrier(const struct oxsycl_work_items *items, size_t linear_local_id);
+
+// `oxsycl_work_items_barrier` for inline assembly, where only the values that are live need saving.
+// It is not a C function: jump to it, with the items in `rdi`, the linear local id in `rsi`, and the
+// address to go on at in `rax`. It keeps `rsp`, `rbp`, `rbx` and the red zone. It leaves items of
+// the same group in `rdi`, which serve for later barriers, but whose `local_id` and `count` mean
+// nothing. Since 1.1.
+void oxsycl_work_items_jump_to_barrier(void);
+
+// Ends a work-item that has met a barrier, in place of a return from its `oxsycl_work_items_fn`.
+// Jump to it as to `oxsycl_work_items_jump_to_barrier`, with anything in `rsi`. If it leaves null in
+// `rdi`, the function must return. Otherwise the function must run the work-item with the same
+// local id in the group that those items describe. When there is no such group it never goes on, so
+// the function must own nothing. Since 1.1.
+void oxsycl_work_items_jump_to_next_group(void);
 
 // Like `oxsycl_work_items_barrier`, for the caller's sub-group.
 void oxsycl_work_items_sub_group_barrier(const struct oxsycl_work_items *items,
