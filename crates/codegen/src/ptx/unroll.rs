@@ -29,6 +29,9 @@ const SMALL_LOOP: usize = 24;
 const DEEPEST_NEST: usize = 6;
 const UNROLL: &str = "loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,\
     instcombine<no-verify-fixpoint>,simplifycfg,loop-simplify";
+/// Unrolls the loops that run at most 8 times, whatever their exact count.
+const UNROLL_BOUNDED: &str = "loop-unroll<O3;upperbound;no-runtime;no-partial;no-peeling>,sroa,\
+    instcombine<no-verify-fixpoint>,loop-simplify";
 
 /// Runs on simplified code. The rest of LLVM's pipeline must follow, and does the partial unrolling.
 pub fn plan(module: &Module, machine: &TargetMachine) -> Result<()> {
@@ -44,6 +47,7 @@ pub fn plan(module: &Module, machine: &TargetMachine) -> Result<()> {
             }
             module.run_function_passes(function, UNROLL, Some(machine))?;
         }
+        module.run_function_passes(function, UNROLL_BOUNDED, Some(machine))?;
         hint_partial(function);
     }
     Ok(())
