@@ -1,7 +1,5 @@
 //! The library's parsers are private, so their files are compiled again here, with what they import.
 
-#[path = "../../src/program/cache/mod.rs"]
-pub mod cache;
 #[path = "../../src/platform/filter.rs"]
 pub mod filter;
 #[path = "../../src/program/inputs.rs"]

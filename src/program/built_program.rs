@@ -1,6 +1,6 @@
 //! A program that a backend has built for one device. Builds go through the cache on disk.
 
-use super::cache::{DiskCache, Key};
+use super::cache::{self, DiskCache, Key};
 use super::image::Image;
 use super::module_images::ModuleImages;
 use crate::backend::{self, Code, Format};
@@ -30,9 +30,7 @@ impl BuiltProgram {
         code: &Code<'_>,
         origin: &str,
     ) -> Result<Arc<Self>> {
-        let cache = is_cacheable(code)
-            .then(DiskCache::from_environment)
-            .flatten();
+        let cache = is_cacheable(code).then(cache::open).flatten();
         Self::build_with(cache, context, device, code, origin)
     }
 

@@ -1,7 +1,7 @@
 //! Compiles SYCL source with `oxsycl-c++`, unless the cache on disk has the result.
 
 use super::built_program::identity;
-use super::cache::{DiskCache, Key};
+use super::cache::{self, Key};
 use super::image::{Image, loadable_target};
 use super::inputs::{Inputs, Stamp};
 use super::{BuildOptions, Source};
@@ -107,8 +107,7 @@ pub fn compile(device: &Device, source: &Source, options: &BuildOptions) -> Resu
         options: options.options.clone(),
         registered_names: options.names.clone(),
     };
-    let cache =
-        DiskCache::from_environment().map(|cache| (cache, key(&compiler, device, &request)));
+    let cache = cache::open().map(|cache| (cache, key(&compiler, device, &request)));
     if let Some(compiled) = cache
         .as_ref()
         .and_then(|(cache, key)| cache.load(key, still_valid))

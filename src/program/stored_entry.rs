@@ -115,7 +115,11 @@ fn build(folder: PathBuf) -> Arc<BuiltProgram> {
         includes: &[("a.h".into(), "header".into())],
     };
     let limit = u64::MAX;
-    let cache = Some(DiskCache { folder, limit });
+    let cache = Some(DiskCache {
+        folder,
+        limit,
+        trace: |_| {},
+    });
     BuiltProgram::build_with(cache, &context, &context.devices[0], &code, "a test").unwrap()
 }
 

@@ -1,12 +1,13 @@
-//! Finds the kernel that LLVM failed on, by building ever smaller halves of the program again.
+//! Finds the kernel that LLVM failed on, by building ever smaller halves of its partition again.
 
-use crate::build::{Build, Tools};
-use crate::target::{NvidiaGpu, Target};
-use crate::unit::Unit;
-use anyhow::{Result, anyhow};
+use crate::build::Build;
+use crate::job;
+use crate::libraries::Libraries;
+use crate::partition::Partition;
+use crate::unit::{Kernel, Unit};
+use anyhow::anyhow;
 use std::collections::HashSet;
 use std::fmt;
-use std::path::PathBuf;
 
 /// LLVM gave up or crashed on code that Clang had accepted.
 #[derive(Debug)]
@@ -46,33 +47,32 @@ impl fmt::Display for LlvmFailure {
 impl std::error::Error for LlvmFailure {}
 
 struct Suspect<'a> {
-    symbol: &'a str,
+    kernel: (&'a Kernel, usize),
     description: String,
 }
 
 /// The error to show the user.
 pub fn explain(
     build: &Build,
+    libraries: &Libraries,
     units: &[Unit],
-    target: Target,
+    partition: &Partition,
     failure: LlvmFailure,
 ) -> anyhow::Error {
-    let tools = Quiet(build.tools);
-    let build = Build {
-        tools: &tools,
-        ..*build
-    };
+    let target = partition.target;
     let fails = |kept: &[Suspect]| {
-        let kept: HashSet<_> = kept.iter().map(|suspect| suspect.symbol).collect();
-        let attempt = build.attempt(units, target, &|symbol| kept.contains(symbol));
+        let fewer = Partition {
+            kernels: kept.iter().map(|suspect| suspect.kernel).collect(),
+            ..partition.clone()
+        };
+        let (attempt, _) = job::run(build, libraries, units, &fewer);
         attempt.err()?.downcast::<LlvmFailure>().ok()
     };
-    let suspects = suspects(units, target, &failure);
+    let suspects = suspects(units, partition, &failure);
     let (culprit, failure) = match fails(&[]) {
         // Addressable functions are built even when no kernel is.
         Some(failure) => {
-            let has_code = |unit: &&Unit| unit.parts.iter().any(|part| part.target == target);
-            let sources = units.iter().filter(has_code).map(|unit| &unit.source);
+            let sources = partition.sources.keys().map(|&unit| &units[unit].source);
             (
                 format!("the device functions of {}", list(sources)),
                 failure,
@@ -109,26 +109,18 @@ pub fn explain(
     )
 }
 
-fn suspects<'a>(units: &'a [Unit], target: Target, failure: &LlvmFailure) -> Vec<Suspect<'a>> {
-    let (mut all, mut seen) = (Vec::new(), HashSet::new());
-    for unit in units {
-        let parts = unit.parts.iter().filter(|part| part.target == target);
-        for kernel in parts.flat_map(|part| &part.kernels) {
-            let symbol = kernel.symbol();
-            let is_suspect = failure
-                .suspects
-                .as_ref()
-                .is_none_or(|set| set.contains(symbol));
-            if is_suspect && seen.insert(symbol) {
-                let description = format!("kernel '{}' in {}", kernel.shown, unit.source);
-                all.push(Suspect {
-                    symbol,
-                    description,
-                });
-            }
-        }
-    }
-    all
+fn suspects<'a>(
+    units: &[Unit],
+    partition: &Partition<'a>,
+    failure: &LlvmFailure,
+) -> Vec<Suspect<'a>> {
+    let is_suspect = |symbol| (failure.suspects.as_ref()).is_none_or(|set| set.contains(symbol));
+    let kernels = (partition.kernels.iter()).filter(|(kernel, _)| is_suspect(kernel.symbol()));
+    let suspect = |&(kernel, unit): &(&'a Kernel, usize)| Suspect {
+        kernel: (kernel, unit),
+        description: format!("kernel '{}' in {}", kernel.shown, units[unit].source),
+    };
+    kernels.map(suspect).collect()
 }
 
 fn list<'a>(items: impl Iterator<Item = &'a String>) -> String {
@@ -138,31 +130,4 @@ fn list<'a>(items: impl Iterator<Item = &'a String>) -> String {
         Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
         _ => items.join(", "),
     }
-}
-
-/// Keeps trial builds from repeating remarks, and from overwriting the code that was dumped.
-struct Quiet<'a>(&'a dyn Tools);
-
-impl Tools for Quiet<'_> {
-    fn llc(&self, bitcode: &[u8], flags: &[&str]) -> Result<Vec<u8>> {
-        self.0.llc(bitcode, flags)
-    }
-
-    fn device_library(&self, target: Target, gpu: NvidiaGpu) -> Result<Vec<u8>> {
-        self.0.device_library(target, gpu)
-    }
-
-    fn libdevice(&self) -> Result<PathBuf> {
-        self.0.libdevice()
-    }
-
-    fn shared_library(&self, object: &[u8]) -> Result<Vec<u8>> {
-        self.0.shared_library(object)
-    }
-
-    fn dump(&self, _: &str, _: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    fn report(&self, _: &str) {}
 }

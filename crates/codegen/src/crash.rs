@@ -5,6 +5,8 @@
 
 use crate::threads::STACK;
 use anyhow::Result;
+use oxsycl_ir::Context;
+use oxsycl_ir::llvm_sys::core::LLVMContextDispose;
 use oxsycl_ir::llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
@@ -59,6 +61,21 @@ pub fn survive<T: Send>(work: impl FnOnce() -> T + Send) -> Result<Result<T, Str
     Ok(Ok(
         result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     ))
+}
+
+/// As [`survive`], with a context that ends with the work. Otherwise a link's memory would grow with
+/// every job. `T` is `Send`, so it holds no handle into the context.
+pub fn survive_in_context<T: Send>(
+    work: impl FnOnce(Context) -> T + Send,
+) -> Result<Result<T, String>> {
+    survive(|| {
+        let context = Context::new();
+        let result = work(context);
+        // SAFETY: the work has dropped its modules. Handles are not `Send`, so none is in the result
+        // or in what the work borrows, and this thread now ends.
+        unsafe { LLVMContextDispose(context.as_raw()) };
+        result
+    })
 }
 
 fn install_handlers() {

@@ -1,20 +1,34 @@
 //! The trait that each target implements. No other code asks which target it is building for.
 
 use crate::build::{Build, Image};
+use crate::gpu::split::Split;
+use crate::job::Job;
+use crate::partition::Limit;
 use crate::program::Program;
 use crate::target::Target;
+use crate::unit::Unit;
 use crate::{cpu, ptx, spirv};
 use anyhow::Result;
 
 pub trait Generator: Sync {
     fn conventions(&self) -> Conventions;
 
+    /// How much a partition may hold, or `None` if the code must not be divided.
+    fn partition_limit(&self, split: Split) -> Option<Limit>;
+
+    /// Roughly how long it takes over a given amount of code, beside the other targets.
+    fn cost(&self) -> usize;
+
+    /// Describes all that its output depends on, apart from the partition's own code, the libraries
+    /// that a job loads and the tools themselves. It is part of the key in the cache.
+    fn settings(&self, build: &Build, units: &[Unit]) -> String;
+
     /// Removes the definition of each `device_global`. This must come before optimisation, which
     /// could treat an initial value as a constant.
     fn undefine_variables(&self, program: &Program);
 
     /// Optimises a program that has been through the common passes, and generates its code.
-    fn images(&self, build: &Build, program: Program) -> Result<Vec<Image>>;
+    fn images(&self, job: &Job, program: Program) -> Result<Vec<Image>>;
 }
 
 /// What a pass must know of a target to add code that fits with Clang's.

@@ -25,6 +25,11 @@ impl Graph {
         Self(globals.map(|global| (global, Node::new(global))).collect())
     }
 
+    /// What it refers to itself.
+    pub fn uses(&self, global: Value) -> impl Iterator<Item = Value> {
+        self.0[&global].uses.iter().copied()
+    }
+
     /// The roots, and all that they refer to.
     pub fn reach(&self, roots: impl IntoIterator<Item = Value>) -> HashSet<Value> {
         let mut pending: Vec<_> = roots.into_iter().collect();

@@ -111,6 +111,12 @@ fn property(numbers: &[u64]) -> Option<Mark> {
     })
 }
 
+pub fn is_addressable(global: Value) -> bool {
+    global.is_function()
+        && !global.is_declaration()
+        && global.string_attribute(ADDRESSABLE).is_some()
+}
+
 pub fn numbers(global: Value, key: &str) -> Vec<u64> {
     let list = global
         .is_function()

@@ -1,16 +1,18 @@
-//! Links the units' code for one target into one module.
+//! Links the code of one partition into one module.
 
 use crate::common::{constants, variables};
 use crate::graph::Graph;
 use crate::marks;
-use crate::symbols::{function, keep_only};
+use crate::partition::Partition;
+use crate::partition::summary::{self, Binding};
+use crate::symbols::{function, globals, keep_only};
 use crate::target::{NvidiaGpu, Target};
 use crate::unit::{Kernel, Unit};
 use anyhow::{Context as _, Result};
-use oxsycl_ir::{Context, Module, Value};
+use oxsycl_ir::{Context, Linkage, Module, Value};
 use std::collections::{BTreeSet, HashSet};
 
-/// All the code for one target.
+/// All the code of one partition. To the passes, that is the whole program.
 pub struct Program<'a> {
     pub module: Module,
     pub target: Target,
@@ -26,54 +28,35 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// Links the units' bitcode for one target. Returns `None` if it has no kernel or addressable
-    /// function.
-    pub fn link(units: &'a [Unit], target: Target) -> Result<Option<Self>> {
-        let context = Context::new();
-        let (mut linked, mut kernels, mut symbols) = (None::<Module>, Vec::new(), HashSet::new());
-        for (index, unit) in units.iter().enumerate() {
-            let Some(part) = unit.parts.iter().find(|part| part.target == target) else {
-                continue;
-            };
-            let failed = || format!("cannot link the {target} code of {}", unit.source);
-            let module = Module::parse(context, &part.bitcode).with_context(failed)?;
-            match &linked {
-                Some(linked) => linked.link(module).with_context(failed)?,
-                None => linked = Some(module),
-            }
-            let new = part
-                .kernels
-                .iter()
-                .filter(|kernel| symbols.insert(kernel.symbol()));
-            kernels.extend(new.map(|kernel| (kernel.clone(), index)));
+    pub fn link(context: Context, units: &'a [Unit], partition: &Partition) -> Result<Self> {
+        let target = partition.target;
+        let part = |&index: &usize| units[index].part(target).expect("it has a summary");
+        let module = Module::new(context, "");
+        for (index, wanted) in &partition.sources {
+            let choose = |source: &Module| choose(source, wanted, partition.is_shared);
+            let failed = || format!("cannot link the {target} code of {}", units[*index].source);
+            (module.link_lazily(&part(index).bitcode, choose)).with_context(failed)?;
         }
-        let Some(module) = linked else {
-            return Ok(None);
-        };
-        let parts = units.iter().flat_map(|unit| &unit.parts);
-        constants::join_keys(&module, parts.filter(|part| part.target == target));
-        let addressable = |function: &Value| {
-            !function.is_declaration() && function.string_attribute(marks::ADDRESSABLE).is_some()
-        };
-        let functions = module.functions().into_iter().filter(addressable);
-        let functions: Vec<_> = functions.map(Value::name).collect();
-        let is_empty = kernels.is_empty() && functions.is_empty();
-        let host_variables = HashSet::new();
-        Ok((!is_empty).then_some(Self {
-            module,
+        constants::join_keys(&module, &partition.joined_keys);
+        // Another partition may have a copy of such a function too, but only calls it.
+        let is_addressable = |&it: &Value| partition.is_shared && marks::is_addressable(it);
+        let functions = module.functions().into_iter().filter(is_addressable);
+        let kernels = partition.kernels.iter();
+        Ok(Self {
             target,
             units,
-            kernels,
-            functions,
-            variables: variables::of_units(units, target),
-            host_variables,
-        }))
+            kernels: kernels
+                .map(|&(kernel, unit)| (kernel.clone(), unit))
+                .collect(),
+            functions: functions.map(Value::name).collect(),
+            variables: variables::of_parts(partition.sources.keys().map(part)),
+            host_variables: HashSet::new(),
+            module,
+        })
     }
 
-    /// The newest GPU that any unit was compiled for. Its code may not run on an older one.
     pub fn nvidia_gpu(&self) -> NvidiaGpu {
-        let gpus = self.units.iter().map(|unit| unit.gpu);
-        gpus.max().unwrap_or_default()
+        newest_gpu(self.units)
     }
 
     pub fn drop_unused(&self) -> Result<()> {
@@ -110,6 +93,28 @@ impl<'a> Program<'a> {
             );
         }
     }
+}
+
+/// Has the linker take a unit's wanted definitions, and the others only if something uses them. The
+/// shared partition takes all that are exported, as only they may lead to an addressable function
+/// of internal linkage.
+fn choose(source: &Module, wanted: &BTreeSet<u64>, takes_exports: bool) {
+    for global in globals(source) {
+        if matches!(summary::binding(global), Binding::Import | Binding::Local) {
+            continue;
+        }
+        let is_wanted = wanted.contains(&summary::id(&global.name()));
+        match global.linkage() {
+            Linkage::LinkOnceOdr if is_wanted => global.set_linkage(Linkage::WeakOdr),
+            _ if is_wanted || takes_exports => {}
+            _ => global.set_linkage(Linkage::LinkOnceOdr),
+        }
+    }
+}
+
+/// The newest GPU that any unit was compiled for. Its code may not run on an older one.
+pub fn newest_gpu(units: &[Unit]) -> NvidiaGpu {
+    units.iter().map(|unit| unit.gpu).max().unwrap_or_default()
 }
 
 pub fn add_aspects(kernel: &mut Kernel, aspects: impl IntoIterator<Item = u32>) {

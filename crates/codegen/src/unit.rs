@@ -91,6 +91,10 @@ pub fn marker(symbol: &str) -> String {
 }
 
 impl Unit {
+    pub fn part(&self, target: Target) -> Option<&Part> {
+        self.parts.iter().find(|part| part.target == target)
+    }
+
     pub fn markers(&self) -> std::collections::BTreeSet<String> {
         self.parts
             .iter()

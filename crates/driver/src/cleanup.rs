@@ -1,10 +1,11 @@
-//! Temporary folders, unfinished outputs and running tools, none of which may outlive a signal that
-//! stops the compiler.
+//! Temporary folders, unfinished outputs, running tools and make's tokens, none of which may outlive
+//! a signal that stops the compiler.
 //!
 //! Each is listed while it exists. On a signal, one thread ends the tools, removes the files and
 //! then lets the signal end the process. Any other thread stops at its next use of the list.
 
 use anyhow::{Context, Result};
+use jobserver::Acquired;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,11 +20,13 @@ const GRACE: Duration = Duration::from_secs(2);
 struct Live {
     paths: Vec<PathBuf>,
     tools: Vec<u32>,
+    tokens: Vec<Acquired>,
 }
 
 static LIVE: Mutex<Live> = Mutex::new(Live {
     paths: Vec::new(),
     tools: Vec::new(),
+    tokens: Vec::new(),
 });
 static TOOL_ENDED: Condvar = Condvar::new();
 /// The signal handler sets this, so it is set before the failure of an interrupted tool is seen.
@@ -74,7 +77,8 @@ fn stop(signal: i32) {
         unsafe { libc::kill(tool.cast_signed(), signal) };
     }
     let waited = TOOL_ENDED.wait_timeout_while(live, GRACE, |live| !live.tools.is_empty());
-    let (live, _) = waited.unwrap_or_else(PoisonError::into_inner);
+    let (mut live, _) = waited.unwrap_or_else(PoisonError::into_inner);
+    live.tokens.clear();
     for path in &live.paths {
         // Another thread may still add a file to a folder, which fails one attempt.
         _ = (0..10).find(|_| remove(path).is_ok());
@@ -107,6 +111,32 @@ pub fn run(command: &mut Command) -> io::Result<Output> {
     TOOL_ENDED.notify_all();
     drop(live());
     output
+}
+
+/// Does short work that a signal must not cut off halfway.
+pub fn without_interruption(work: &dyn Fn()) {
+    let _live = live();
+    work();
+}
+
+/// The right to run one more job, which goes back to make when this is dropped.
+pub struct Token(());
+
+impl Token {
+    pub fn new(acquired: Acquired) -> Self {
+        // After a signal, `stop` may have returned the others already. This one is then dropped.
+        let mut live = lock();
+        if !STOPPING.load(Ordering::SeqCst) {
+            live.tokens.push(acquired);
+        }
+        Self(())
+    }
+}
+
+impl Drop for Token {
+    fn drop(&mut self) {
+        lock().tokens.pop();
+    }
 }
 
 /// A temporary folder, which is removed when this is dropped.

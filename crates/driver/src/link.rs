@@ -7,13 +7,14 @@
 
 use crate::cleanup::Scratch;
 use crate::options::{Argument, Options};
+use crate::progress::Progress;
 use crate::toolchain::{self, Toolchain};
 use crate::tools::BuildTools;
-use crate::{compile, log, nvidia};
+use crate::{cache, compile, log, nvidia};
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
 use oxsycl_codegen::unit::{self, Unit};
-use oxsycl_codegen::{self as codegen, Build, Image, Target, Tools, in_parallel};
+use oxsycl_codegen::{self as codegen, Image, Target, Tools};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::Path;
@@ -157,23 +158,23 @@ impl Linker<'_> {
         }
         let targets = (Target::ALL.into_iter())
             .filter(|&target| has(target) && (chosen.is_empty() || chosen.contains(&target)));
+        let targets = Vec::from_iter(targets);
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (cache, progress) = (cache::open(self.toolchain), Progress::on_terminal());
         let tools = BuildTools {
             toolchain: self.toolchain,
             options: &options.sycl,
             scratch: self.scratch,
+            cache: cache.as_ref(),
+            progress: progress.as_ref(),
         };
-        let build = Build {
-            tools: &tools,
-            split: options.sycl.split,
-            remarks: options.sycl.remarks,
-            from_source: false,
-        };
-        let images = in_parallel(targets, |target| build.images(units, target))?;
-        let mut images: Vec<Image> = images.into_iter().flatten().collect();
+        let mut images = tools.build().images(units, &targets)?;
         if images.is_empty() {
             return Ok(Vec::new());
         }
-        let fills = nvidia::assemble(&options.sycl, units, &mut images, self.scratch)?;
+        let fills = nvidia::assemble(&tools, units, &mut images)?;
         dump(&tools, &images)?;
         // The library loads images in their order, and a large program's only as far as it can afford.
         images.splice(..0, fills);

@@ -1,5 +1,6 @@
 //! Diagnostics go to the standard error stream, or into a source build's log.
 
+use crate::progress;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -31,12 +32,17 @@ pub fn capture<T>(work: impl FnOnce() -> T) -> (T, String) {
 pub fn write(text: &str) {
     match &mut *captured() {
         Some(log) => log.push_str(text),
-        None => eprint!("{text}"),
+        None if text.is_empty() => {}
+        None => progress::make_way(|| eprint!("{text}")),
     }
 }
 
 pub fn warning(message: impl fmt::Display) {
-    write(&format!("oxsycl-c++: warning: {message}\n"));
+    write(&warning_line(message));
+}
+
+pub fn warning_line(message: impl fmt::Display) -> String {
+    format!("oxsycl-c++: warning: {message}\n")
 }
 
 pub fn error(error: &anyhow::Error) {

@@ -6,11 +6,13 @@
 //! *images* from them, and links those into the program. An image is code for one target, with a
 //! table of the kernels in it.
 
+mod cache;
 mod cleanup;
 mod compile;
 mod embed;
 mod host_view;
 mod input;
+mod jobs;
 mod language;
 mod link;
 mod log;
@@ -18,6 +20,7 @@ mod messages;
 mod nvidia;
 mod options;
 mod pass;
+mod progress;
 mod source;
 mod source_build;
 mod toolchain;
@@ -44,6 +47,9 @@ Compiles and links SYCL programs. It takes Clang's options (see clang++-22 --hel
   --cuda-path=DIR                The CUDA toolkit that holds libdevice and ptxas
   --ptxas-path=FILE              The ptxas to run
   -fsycl-device-code-split=MODE  auto (the default), per_source, per_kernel or off
+  -fsycl-max-parallel-link-jobs=N
+                                 When linking, use at most N threads. The default is
+                                 one for each core, within make's job server
   -fsycl-dump-device-code=DIR    When linking, also write each image's code into DIR
   -Rpass=oxsycl                  When linking, tell how each kernel runs on the CPU
   --launch COMPILER ARGS...      Run COMPILER, unless ARGS hold -fsycl or -fsycl-targets
@@ -54,6 +60,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
+    // SAFETY: no file has been opened yet.
+    unsafe { jobs::connect() };
     let arguments = std::env::args_os()
         .skip(1)
         .map(|word| {

@@ -14,7 +14,7 @@ use crate::toolchain::{self, Toolchain};
 use crate::tools::BuildTools;
 use anyhow::{Context, Result, bail, ensure};
 use oxsycl_codegen::unit::Unit;
-use oxsycl_codegen::{self as codegen, Build, NvidiaGpu, Split, Target, in_parallel};
+use oxsycl_codegen::{self as codegen, Build, NvidiaGpu, Split, Target};
 use oxsycl_image::source_build::{Reply, Request, VERSION};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -127,15 +127,16 @@ fn build(reply: &mut Reply) -> Result<Vec<u8>> {
         toolchain: &toolchain,
         options: &options.sycl,
         scratch: scratch.path(),
+        // The library caches the whole of a source build.
+        cache: None,
+        progress: None,
     };
     let build = Build {
-        tools: &tools,
         split: Split::Off,
-        remarks: options.sycl.remarks,
         from_source: true,
+        ..tools.build()
     };
-    let images = in_parallel([unit], |unit| build.images(&[unit], target))?;
-    let mut images = Vec::from_iter(images.into_iter().flatten());
+    let mut images = build.images(&[unit], &[target])?;
     nvidia::leave_to_driver(&options.sycl.assembly.options, &mut images);
     Ok(images.iter().flat_map(codegen::Image::encode).collect())
 }

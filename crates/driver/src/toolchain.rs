@@ -41,6 +41,11 @@ impl Toolchain {
         Ok(Self { prefix, llvm })
     }
 
+    /// The files of LLVM that turn device code into images, when its tools run.
+    pub fn code_generators(&self) -> [PathBuf; 3] {
+        ["clang++", "llc", "../lib/libLLVM.so"].map(|name| self.llvm.join(name))
+    }
+
     pub fn clang(&self) -> Command {
         self.tool("clang++")
     }

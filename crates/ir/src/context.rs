@@ -8,8 +8,7 @@ use llvm_sys::prelude::*;
 use std::cell::RefCell;
 use std::ffi::c_void;
 
-/// An LLVM context. It is never destroyed, because the compiler is short-lived. Each thread needs
-/// its own.
+/// An LLVM context. This crate never destroys one. Each thread needs its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Context(pub(crate) LLVMContextRef);
 

@@ -56,6 +56,26 @@ impl Module {
         }
     }
 
+    /// Links bitcode or textual IR into this module, as [`Module::link`] does. Of bitcode, only the
+    /// functions that get copied are read. `choose` may first change the linkage and the like, but
+    /// finds functions without their bodies.
+    pub fn link_lazily(&self, data: &[u8], choose: impl FnOnce(&Module)) -> Result<()> {
+        let other = if data.starts_with(b"BC") {
+            let (buffer, mut module) = (new_buffer(data), null_mut());
+            // The module takes the buffer.
+            let failed = llvm!(llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2(
+                self.context().0,
+                buffer,
+                &mut module
+            ));
+            check(failed != 0).map(|()| Module(module))?
+        } else {
+            Module::parse(self.context(), data)?
+        };
+        choose(&other);
+        self.link(other)
+    }
+
     pub fn to_bitcode(&self) -> Vec<u8> {
         take_buffer(llvm!(llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(
             self.0

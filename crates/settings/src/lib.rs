@@ -4,9 +4,15 @@
 //! Windows passes through no Unix shell. It may still have its quotes, its `~` and a carriage
 //! return.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
+use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+/// Shows a line to the user.
+pub type Report = fn(fmt::Arguments<'_>);
 
 /// The value without the white space and the pair of quotes around it.
 pub fn bare(value: &OsStr) -> &OsStr {
@@ -22,6 +28,58 @@ pub fn bare(value: &OsStr) -> &OsStr {
 pub fn variable(name: &str) -> Option<OsString> {
     let value = std::env::var_os(name)?;
     Some(bare(&value).to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn is_privileged() -> bool {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+/// Reads a variable that names files to write or code to run. A setuid or setgid program must not
+/// take those from its caller, so there it returns `None`, as it does for an unset or empty
+/// variable.
+pub fn trusted(name: &str) -> Option<OsString> {
+    variable(name).filter(|_| !is_privileged())
+}
+
+/// Reads a [`trusted`] variable that names a folder. A value that no shell has expanded is refused,
+/// or `$SCRATCH/cache` would make a folder named `$SCRATCH`.
+pub fn folder(name: &str, warn: Report) -> Option<PathBuf> {
+    let folder = path(&trusted(name)?);
+    let text = folder.to_string_lossy();
+    if text.starts_with(['$', '~', '"', '\'']) {
+        ignore(name, &text, "a path, as no shell has expanded it", warn);
+        return None;
+    }
+    Some(folder)
+}
+
+/// Reads and parses a variable. If `parse` fails, the user gets a warning that quotes `expected`.
+pub fn parsed<T>(
+    name: &str,
+    expected: &str,
+    warn: Report,
+    parse: impl FnOnce(&str) -> Option<T>,
+) -> Option<T> {
+    let value = variable(name)?;
+    let text = value.to_string_lossy();
+    let parsed = parse(&text);
+    if parsed.is_none() {
+        ignore(name, &text, expected, warn);
+    }
+    parsed
+}
+
+/// Warns about a bad value once, although some variables are read at every build.
+fn ignore(name: &str, value: &str, expected: &str, warn: Report) {
+    static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let message = format!("{name} is {value:?}, not {expected}; ignoring it");
+    if REPORTED
+        .lock()
+        .is_ok_and(|mut all| all.insert(message.clone()))
+    {
+        warn(format_args!("{message}"));
+    }
 }
 
 /// The [`bare`] value, with the home folder in place of a leading `~` or `$HOME`.

@@ -1,7 +1,8 @@
 //! The input is a cache entry. It is read as it is, and again with a right header.
 #![no_main]
 
-use oxsycl_fuzz::{cache::Key, inputs::Inputs, symbols::Symbols};
+use oxsycl_cache::Key;
+use oxsycl_fuzz::{inputs::Inputs, symbols::Symbols};
 use oxsycl_image::source_build::Reply;
 
 /// As an entry of each kind.

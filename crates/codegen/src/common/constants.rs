@@ -43,14 +43,29 @@ pub fn shared_reads(marks: &[(Value, Mark)]) -> Vec<SharedRead> {
     reads.into_iter().collect()
 }
 
-/// Makes the code that tests for a constant's key also accept the other units' keys for it.
-pub fn join_keys<'a>(module: &Module, parts: impl Iterator<Item = &'a Part>) {
+/// Sets of keys, each of which stands for one constant.
+pub type JoinedKeys = BTreeSet<BTreeSet<u64>>;
+
+pub fn joined_keys<'a>(parts: impl Iterator<Item = &'a Part>) -> JoinedKeys {
     let mut by_reader = BTreeMap::<_, BTreeSet<u64>>::new();
     for read in parts.flat_map(|part| &part.shared_reads) {
         let keys = by_reader.entry((&read.function, read.name)).or_default();
         keys.insert(read.key);
     }
-    let groups: BTreeSet<_> = by_reader.values().filter(|keys| keys.len() > 1).collect();
+    let groups = by_reader.into_values();
+    groups.filter(|keys| keys.len() > 1).collect()
+}
+
+/// The sets that hold a key of these parts.
+pub fn concerning<'a>(groups: &JoinedKeys, parts: impl Iterator<Item = &'a Part>) -> JoinedKeys {
+    let reads = parts.flat_map(|part| &part.shared_reads);
+    let own = BTreeSet::from_iter(reads.map(|read| read.key));
+    let concerned = groups.iter().filter(|keys| !keys.is_disjoint(&own));
+    concerned.cloned().collect()
+}
+
+/// Makes the code that tests for a constant's key also accept the other units' keys for it.
+pub fn join_keys(module: &Module, groups: &JoinedKeys) {
     if groups.is_empty() {
         return;
     }
@@ -58,7 +73,7 @@ pub fn join_keys<'a>(module: &Module, parts: impl Iterator<Item = &'a Part>) {
         let [own] = marks::numbers(comparison, marks::CONSTANTS)[..] else {
             continue;
         };
-        let joined = groups.iter().copied().filter(|keys| keys.contains(&own));
+        let joined = groups.iter().filter(|keys| keys.contains(&own));
         let others: BTreeSet<u64> = joined
             .flatten()
             .copied()

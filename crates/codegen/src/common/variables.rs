@@ -6,8 +6,7 @@
 
 use crate::names::demangle;
 use crate::raw;
-use crate::target::Target;
-use crate::unit::{Unit, Variable};
+use crate::unit::{Part, Variable};
 use anyhow::{Result, bail};
 use oxsycl_ir::{Linkage, Module, Type, TypeKind, Value, Visibility};
 use std::collections::BTreeMap;
@@ -54,11 +53,9 @@ pub fn find(module: &Module, unit: Option<&str>) -> Result<Vec<Variable>> {
     marked.map(describe).collect()
 }
 
-/// Each variable of the units' code for a target, once.
-pub fn of_units(units: &[Unit], target: Target) -> Vec<oxsycl_image::Variable> {
-    let parts = units.iter().flat_map(|unit| &unit.parts);
-    let all = parts.filter(|part| part.target == target);
-    let sizes: BTreeMap<_, _> = (all.flat_map(|part| &part.variables))
+/// Each variable of the parts, once.
+pub fn of_parts<'a>(parts: impl Iterator<Item = &'a Part>) -> Vec<oxsycl_image::Variable> {
+    let sizes: BTreeMap<_, _> = (parts.flat_map(|part| &part.variables))
         .map(|variable| (variable.symbol.clone(), variable.size))
         .collect();
     let row = |(symbol, size)| oxsycl_image::Variable { symbol, size };

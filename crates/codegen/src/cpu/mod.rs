@@ -1,4 +1,4 @@
-//! Builds the image for the native CPU device. `oxsycl_cpu_lowering` turns the kernels into loops.
+//! Builds images for the native CPU device. `oxsycl_cpu_lowering` turns the kernels into loops.
 //! The machine code is then an object for the linker or, in a source build, a shared library.
 
 mod registration;
@@ -11,9 +11,13 @@ use crate::blame::LlvmFailure;
 use crate::build::{Build, Image};
 use crate::common::{checks, failures};
 use crate::generator::{C_FUNCTION, Conventions, Generator};
+use crate::gpu::split::Split;
 use crate::graph::Graph;
+use crate::job::Job;
+use crate::partition::Limit;
 use crate::program::{Program, add_aspects};
 use crate::symbols::function;
+use crate::unit::Unit;
 use anyhow::Result;
 use oxsycl_cpu_lowering as lowering;
 use oxsycl_image::{Table, Target};
@@ -34,13 +38,43 @@ impl Generator for Cpu {
         }
     }
 
+    /// All the code is linked into the program, so it can be divided in any way. But the functions
+    /// that kernels have in common are simplified once in each partition.
+    fn partition_limit(&self, _: Split) -> Option<Limit> {
+        let (kernels, size) = (
+            usize::MAX,
+            std::env::var("LIM").map_or(20_000, |v| v.parse().unwrap()),
+        );
+        Some(Limit { kernels, size })
+    }
+
+    /// Most kernels are built for three vector levels.
+    fn cost(&self) -> usize {
+        6
+    }
+
+    fn settings(&self, _: &Build, units: &[Unit]) -> String {
+        format!("-O{} {:?}", level(units), libmvec())
+    }
+
     fn undefine_variables(&self, program: &Program) {
         variables::undefine(program);
     }
 
-    fn images(&self, build: &Build, program: Program) -> Result<Vec<Image>> {
-        Ok(vec![image(build, program)?])
+    fn images(&self, job: &Job, program: Program) -> Result<Vec<Image>> {
+        Ok(vec![image(job, program)?])
     }
+}
+
+/// The highest optimisation level of any unit that has kernels.
+fn level(units: &[Unit]) -> u8 {
+    let has_kernels =
+        |unit: &&Unit| (unit.part(crate::Target::Cpu)).is_some_and(|part| !part.kernels.is_empty());
+    let levels = units
+        .iter()
+        .filter(has_kernels)
+        .map(|unit| unit.optimization);
+    levels.max().unwrap_or(2) as u8
 }
 
 /// A code generator for baseline x86-64. A function that needs more says so in its own attributes.
@@ -67,20 +101,15 @@ fn linked_symbols(image: &Image) -> impl Iterator<Item = String> {
     })
 }
 
-fn image(build: &Build, mut program: Program) -> Result<Image> {
+fn image(job: &Job, mut program: Program) -> Result<Image> {
     let graph = Graph::new(&program.module);
     for (kernel, _) in &mut program.kernels {
         let reached = graph.reach([function(&program.module, kernel.symbol())]);
         add_aspects(kernel, graph.aspects(&reached));
     }
-    let level = program
-        .kernels
-        .iter()
-        .map(|&(_, unit)| program.units[unit].optimization)
-        .max();
-    let level = level.unwrap_or(2) as u8;
+    let (build, level) = (job.build, level(program.units));
     failures::report_to_library(&program.module);
-    lower(build, &mut program, level)?;
+    lower(job, &mut program, level)?;
     let is_variable = |name: &str| program.variables.iter().any(|each| each.symbol == name);
     checks::all_defined(&program, |name| {
         is_variable(name) || is_in_host_libraries(name)
@@ -129,7 +158,7 @@ fn emit(module: &Module, level: u8) -> Result<Vec<u8>> {
     Ok(object.map_err(LlvmFailure::new)?)
 }
 
-fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
+fn lower(job: &Job, program: &mut Program, opt_level: u8) -> Result<()> {
     let kernels = program.kernels.iter().map(|(kernel, _)| lowering::Kernel {
         symbol: kernel.symbol().to_owned(),
         display_name: kernel.shown.clone(),
@@ -146,18 +175,12 @@ fn lower(build: &Build, program: &mut Program, opt_level: u8) -> Result<()> {
             libmvec: libmvec(),
         },
     )?;
-    for ((kernel, unit), lowered) in program.kernels.iter_mut().zip(lowered) {
+    for ((kernel, _), lowered) in program.kernels.iter_mut().zip(lowered) {
         kernel.record.entry.sub_group_size = lowered.sub_group_size;
         kernel.record.entry.static_local_memory = Some(lowered.static_memory).filter(|&n| n > 0);
         // A CPU kernel takes no bounds parameter, because each chunk says which work-items to run.
         kernel.record.entry.takes_bounds = false;
-        let unit = &program.units[*unit];
-        if build.remarks || unit.remarks {
-            build.tools.report(&format!(
-                "{}: remark: {} [-Rpass=oxsycl]\n",
-                unit.source, lowered.remark
-            ));
-        }
+        job.remark(lowered.remark);
     }
     Ok(())
 }

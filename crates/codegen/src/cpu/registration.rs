@@ -7,9 +7,27 @@ use anyhow::Result;
 use oxsycl_ir::{Context, FileType, Module};
 use std::collections::BTreeSet;
 
+/// Makes one table of those of the CPU's partitions, so the library has only one to read and search.
+fn join_linked_in(images: &[Image]) -> Option<Image> {
+    let tables = images.iter().filter(|image| image.is_linked_in());
+    let table = tables
+        .map(|image| image.table.clone())
+        .reduce(|mut all, next| {
+            all.kernels.extend(next.kernels);
+            all.functions.extend(next.functions);
+            all.symbols.extend(next.symbols);
+            all
+        })?;
+    let code = Vec::new();
+    Some(Image { table, code })
+}
+
 pub fn registration(images: &[Image]) -> Result<Vec<u8>> {
-    let bytes: Vec<u8> = images.iter().flat_map(Image::encode).collect();
-    let symbols: Vec<_> = images.iter().flat_map(linked_symbols).collect();
+    let joined = join_linked_in(images);
+    let others = images.iter().filter(|image| !image.is_linked_in());
+    let images = Vec::from_iter(joined.iter().chain(others));
+    let bytes = Vec::from_iter(images.iter().map(|image| image.encode())).concat();
+    let symbols: Vec<_> = images.iter().copied().flat_map(linked_symbols).collect();
     let (size, count) = (bytes.len(), symbols.len());
     let variables = images.iter().flat_map(|image| &image.table.variables);
     let variables: BTreeSet<_> = variables.map(|variable| &variable.symbol).collect();

@@ -2,14 +2,15 @@
 //! library, so they come from `device_library.hpp`.
 
 use super::math::call_library_for_intrinsics;
-use crate::build::Build;
 use crate::common::failures::ASSERT_FAIL;
+use crate::job::Job;
+use crate::libraries::Library;
 use crate::program::Program;
 use anyhow::Result;
 use oxsycl_ir::{Linkage, Module, Value};
 
 /// Links in the device library, if the program needs it.
-pub fn supply(build: &Build, program: &Program) -> Result<()> {
+pub fn supply(job: &Job, program: &Program) -> Result<()> {
     let Program { module, target, .. } = program;
     let conventions = target.generator().conventions();
     call_library_for_intrinsics(module, conventions);
@@ -19,8 +20,8 @@ pub fn supply(build: &Build, program: &Program) -> Result<()> {
         !is_lowered && !others.iter().any(|start| name.starts_with(start))
     };
     if needs(module, may_be_c) {
-        let library = build.tools.device_library(*target, program.nvidia_gpu())?;
-        link_needed(module, &library)?;
+        let library = job.library(Library::Own(*target, program.nvidia_gpu()))?;
+        link_needed(module, &library.bitcode)?;
     }
     Ok(())
 }
@@ -43,14 +44,15 @@ pub fn needs(module: &Module, wanted: impl Fn(&str) -> bool) -> bool {
 
 /// Links in those of a library's functions that the module uses and does not define.
 pub fn link_needed(module: &Module, bitcode: &[u8]) -> Result<()> {
-    let library = Module::parse(module.context(), bitcode)?;
-    library.set_triple(&module.triple());
-    library.set_data_layout(&module.data_layout());
-    for function in library.functions() {
-        // The linker takes link-once definitions only on demand, and prefers the user's own.
-        if !function.is_declaration() && function.linkage() == Linkage::External {
-            function.set_linkage(Linkage::LinkOnceOdr);
+    let choose = |library: &Module| {
+        library.set_triple(&module.triple());
+        library.set_data_layout(&module.data_layout());
+        for function in library.functions() {
+            // The linker takes link-once definitions only on demand, and prefers the user's own.
+            if !function.is_declaration() && function.linkage() == Linkage::External {
+                function.set_linkage(Linkage::LinkOnceOdr);
+            }
         }
-    }
-    Ok(module.link(library)?)
+    };
+    Ok(module.link_lazily(bitcode, choose)?)
 }

@@ -12,13 +12,13 @@ pub mod wide;
 pub mod wrapper;
 
 use crate::blame::LlvmFailure;
-use crate::build::{Build, Image, Tools};
+use crate::build::Image;
 use crate::common::checks;
 use crate::generator::{PTX_KERNEL, SPIR_KERNEL};
+use crate::job::Job;
 use crate::program::Program;
 use crate::symbols::function;
 use crate::target::NvidiaGpu;
-use crate::threads::in_parallel;
 use anyhow::Result;
 use oxsycl_cpu_lowering::{
     copy_written_functors, describe_functor_requests, lower_scratch_offsets,
@@ -30,7 +30,7 @@ use std::collections::HashSet;
 /// What differs between the GPU targets, in the order in which it is needed.
 pub trait Gpu: Sync {
     /// Runs before the entry points are wrapped, and before any inlining.
-    fn plan(&self, tools: &dyn Tools, program: &mut Program) -> Result<()>;
+    fn plan(&self, job: &Job, program: &mut Program) -> Result<()>;
 
     /// The calling convention of a kernel.
     fn kernel_convention(&self) -> u32;
@@ -77,13 +77,13 @@ pub trait Gpu: Sync {
     fn finish(&self, module: &Module) -> Result<()>;
 
     /// Turns the bitcode of one image into its code.
-    fn generate(&self, tools: &dyn Tools, bitcode: &[u8], nvidia: NvidiaGpu) -> Result<Vec<u8>>;
+    fn generate(&self, job: &Job, bitcode: &[u8], nvidia: NvidiaGpu) -> Result<Vec<u8>>;
 }
 
-pub fn images(gpu: &dyn Gpu, build: &Build, mut program: Program) -> Result<Vec<Image>> {
-    let (target, nvidia) = (program.target, program.nvidia_gpu());
-    library::supply(build, &program)?;
-    gpu.plan(build.tools, &mut program)?;
+pub fn images(gpu: &dyn Gpu, job: &Job, mut program: Program) -> Result<Vec<Image>> {
+    let nvidia = program.nvidia_gpu();
+    library::supply(job, &program)?;
+    gpu.plan(job, &mut program)?;
     local_memory::plan(&program.module);
     wrapper::wrap_all(&mut program, gpu);
     program.drop_unused()?;
@@ -93,8 +93,8 @@ pub fn images(gpu: &dyn Gpu, build: &Build, mut program: Program) -> Result<Vec<
     })?;
     gpu.verify(&program)?;
 
-    let tables = split::tables(&mut program, gpu, build.split);
-    let mut pending = Vec::new();
+    let tables = split::tables(&mut program, gpu, job.build.split);
+    let mut images = Vec::new();
     split::carve(program.module, &tables, &mut |module, table| {
         for name in &table.functions {
             function(module, name).set_string_attribute("referenced-indirectly", "");
@@ -102,24 +102,11 @@ pub fn images(gpu: &dyn Gpu, build: &Build, mut program: Program) -> Result<Vec<
         let mut table = table.clone();
         variables::add_binder(module, gpu, &program.variables, &mut table);
         gpu.finish(module)?;
-        let (name, bitcode) = (
-            format!("{target}-{}.bc", pending.len()),
-            module.to_bitcode(),
-        );
-        build.tools.dump(&name, &bitcode)?;
-        pending.push((table, bitcode));
+        let code = gpu.generate(job, &job.bitcode_of(module), nvidia);
+        let code = code.map_err(|cause| LlvmFailure::in_image(&table, cause))?;
+        images.push(Image { table, code });
         Ok(())
     })?;
-    let mut images = Vec::new();
-    for batch in pending.chunks(std::thread::available_parallelism()?.get()) {
-        images.extend(in_parallel(batch, |(table, bitcode)| {
-            let code = gpu.generate(build.tools, bitcode, nvidia);
-            Ok(Image {
-                table: table.clone(),
-                code: code.map_err(|cause| LlvmFailure::in_image(table, cause))?,
-            })
-        })?);
-    }
     Ok(images)
 }
 

@@ -5,6 +5,7 @@
 use super::Gpu;
 use super::variables::is_word;
 use crate::graph::Graph;
+use crate::partition::Limit;
 use crate::program::{Program, add_aspects};
 use crate::symbols::{function, keep_only};
 use anyhow::Result;
@@ -26,6 +27,18 @@ pub enum Split {
 /// The most kernels in an image under `auto`. A first launch waits until the device's driver has
 /// built the kernel's whole image.
 const MOST_KERNELS: usize = 32;
+
+/// An image comes from one partition, so a partition is no smaller than the images that were asked for.
+pub fn partition_limit(split: Split) -> Option<Limit> {
+    let (kernels, size) = match split {
+        Split::Off => return None,
+        Split::PerSource => (usize::MAX, usize::MAX),
+        // Each image costs a driver some time however small it is, so only a large one is divided.
+        Split::Auto => (MOST_KERNELS, 200_000),
+        Split::PerKernel => (MOST_KERNELS, 40_000),
+    };
+    Some(Limit { kernels, size })
+}
 
 /// Kernels that differ in this go into different images, since a device that lacks what one kernel
 /// needs refuses the whole image.

@@ -19,15 +19,19 @@ pub mod unroll;
 pub mod versions;
 pub mod warp_masks;
 
-use crate::build::{Build, Image, Tools};
+use crate::build::{Build, Image};
 use crate::common::LOCAL_SPACE;
 use crate::generator::{C_FUNCTION, Conventions, Generator, PTX_KERNEL};
+use crate::gpu::split::{self, Split};
 use crate::gpu::{self, Gpu, local_memory};
-use crate::program::Program;
+use crate::job::Job;
+use crate::partition::Limit;
+use crate::program::{Program, newest_gpu};
 use crate::raw;
 use crate::symbols::calls_of;
 use crate::symbols::inline_by_signature;
 use crate::target::NvidiaGpu;
+use crate::unit::Unit;
 use anyhow::Result;
 use oxsycl_ir::{Module, TargetMachine, Value};
 
@@ -47,20 +51,32 @@ impl Generator for Ptx {
         }
     }
 
+    fn partition_limit(&self, split: Split) -> Option<Limit> {
+        split::partition_limit(split)
+    }
+
+    fn cost(&self) -> usize {
+        2
+    }
+
+    fn settings(&self, build: &Build, units: &[Unit]) -> String {
+        format!("{:?} {}", build.split, newest_gpu(units))
+    }
+
     fn undefine_variables(&self, program: &Program) {
         gpu::variables::undefine(program);
     }
 
-    fn images(&self, build: &Build, program: Program) -> Result<Vec<Image>> {
-        gpu::images(self, build, program)
+    fn images(&self, job: &Job, program: Program) -> Result<Vec<Image>> {
+        gpu::images(self, job, program)
     }
 }
 
 impl Gpu for Ptx {
-    fn plan(&self, tools: &dyn Tools, program: &mut Program) -> Result<()> {
+    fn plan(&self, job: &Job, program: &mut Program) -> Result<()> {
         division::plan(&program.module);
         trigonometry::plan(&program.module)?;
-        libdevice::supply(tools, &program.module)?;
+        libdevice::supply(job, &program.module)?;
         group_ids::hide_limits(&program.module);
         sub_groups::lower(program);
         warp_masks::plan(&program.module);
@@ -131,12 +147,12 @@ impl Gpu for Ptx {
         Ok(())
     }
 
-    fn generate(&self, tools: &dyn Tools, bitcode: &[u8], nvidia: NvidiaGpu) -> Result<Vec<u8>> {
+    fn generate(&self, job: &Job, bitcode: &[u8], nvidia: NvidiaGpu) -> Result<Vec<u8>> {
         let (cpu, features) = (
             format!("-mcpu={nvidia}"),
             format!("-mattr={}", nvidia.isa_feature()),
         );
-        let code = tools.llc(bitcode, &["-O3", sinking::LLC_FLAG, &cpu, &features])?;
+        let code = job.llc(bitcode, &["-O3", sinking::LLC_FLAG, &cpu, &features])?;
         let code = without_location_comments(&String::from_utf8_lossy(&code));
         Ok(group_ids::restore(stores::narrow_stores(&code)).into_bytes())
     }

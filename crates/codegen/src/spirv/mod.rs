@@ -25,13 +25,17 @@ pub mod verify;
 pub mod version;
 pub mod workarounds;
 
-use crate::build::{Build, Image, Tools};
+use crate::build::{Build, Image};
 use crate::common::GLOBAL_SPACE;
 use crate::generator::{Conventions, Generator, SPIR_FUNCTION, SPIR_KERNEL};
+use crate::gpu::split::{self, Split};
 use crate::gpu::{self, Gpu, local_memory};
+use crate::job::Job;
+use crate::partition::Limit;
 use crate::program::Program;
 use crate::raw;
 use crate::target::NvidiaGpu;
+use crate::unit::Unit;
 use anyhow::Result;
 use oxsycl_ir::{Module, Place, TargetMachine, Value};
 use std::collections::HashSet;
@@ -57,17 +61,29 @@ impl Generator for Spirv {
         }
     }
 
+    fn partition_limit(&self, split: Split) -> Option<Limit> {
+        split::partition_limit(split)
+    }
+
+    fn cost(&self) -> usize {
+        1
+    }
+
+    fn settings(&self, build: &Build, _: &[Unit]) -> String {
+        format!("{:?}", build.split)
+    }
+
     fn undefine_variables(&self, program: &Program) {
         gpu::variables::undefine(program);
     }
 
-    fn images(&self, build: &Build, program: Program) -> Result<Vec<Image>> {
-        gpu::images(self, build, program)
+    fn images(&self, job: &Job, program: Program) -> Result<Vec<Image>> {
+        gpu::images(self, job, program)
     }
 }
 
 impl Gpu for Spirv {
-    fn plan(&self, _: &dyn Tools, program: &mut Program) -> Result<()> {
+    fn plan(&self, _: &Job, program: &mut Program) -> Result<()> {
         local_base::plan(program);
         lone_items::plan(program);
         Ok(())
@@ -147,8 +163,8 @@ impl Gpu for Spirv {
         Ok(())
     }
 
-    fn generate(&self, tools: &dyn Tools, bitcode: &[u8], _: NvidiaGpu) -> Result<Vec<u8>> {
-        let code = tools.llc(bitcode, &["-O0", "-filetype=obj", EXTENSIONS])?;
+    fn generate(&self, job: &Job, bitcode: &[u8], _: NvidiaGpu) -> Result<Vec<u8>> {
+        let code = job.llc(bitcode, &["-O0", "-filetype=obj", EXTENSIONS])?;
         Ok(printf::without_relaxed_extension(code))
     }
 }

@@ -13,13 +13,18 @@ struct MockTools {
 }
 
 impl Tools for MockTools {
-    fn llc(&self, bitcode: &[u8], _: &[&str]) -> Result<Vec<u8>> {
+    fn run_jobs(&self, _: &str, count: usize, job: &(dyn Fn(usize) + Sync)) -> Result<()> {
+        (0..count).for_each(job);
+        Ok(())
+    }
+
+    fn llc(&self, bitcode: &[u8], _: &[&str]) -> Result<(Vec<u8>, String)> {
         let text = Module::parse(Context::new(), bitcode)?.to_string();
         ensure!(
             !text.contains("i32 111") || !text.contains("i32 222"),
             "llc gave up"
         );
-        Ok(Vec::new())
+        Ok(Default::default())
     }
 
     fn device_library(&self, _: Target, _: NvidiaGpu) -> Result<Vec<u8>> {
@@ -61,10 +66,12 @@ fn a_failure_of_llvm_names_the_smallest_culprit() {
         });
         let build = Build {
             tools: &MockTools::default(),
+            cache: None,
+            dumps: true,
             split: Split::Auto,
             remarks: true,
             from_source: false,
         };
-        build.images(&[unit], target).map(|_| String::new())
+        build.images(&[unit], &[target]).map(|_| String::new())
     });
 }

@@ -76,7 +76,7 @@ fn merged_code_accepts_the_key_of_each_unit() {
             })
         };
         let parts: Vec<_> = module.functions().into_iter().filter_map(part).collect();
-        constants::join_keys(module, parts.iter());
+        constants::join_keys(module, &constants::joined_keys(parts.iter()));
         Ok(String::new())
     });
 }

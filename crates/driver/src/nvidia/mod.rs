@@ -15,25 +15,20 @@ pub use toolkit::libdevice;
 
 use crate::log;
 use crate::options::SyclOptions;
+use crate::tools::BuildTools;
 use anyhow::Result;
 use oxsycl_codegen::unit::Unit;
-use oxsycl_codegen::{Image, NvidiaGpu, in_parallel};
+use oxsycl_codegen::{Image, NvidiaGpu, map_jobs};
 use oxsycl_image::{Table, Target};
 use ptxas::Ptxas;
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::Mutex;
 
 const CONSEQUENCE: &str = "so the GPU's driver will compile the PTX at the first launch";
 
 /// Adds machine code to the PTX images. Returns an image of the library's fill kernels to go with
 /// them, if there is any machine code.
-pub fn assemble(
-    link: &SyclOptions,
-    units: &[Unit],
-    images: &mut [Image],
-    scratch: &Path,
-) -> Result<Option<Image>> {
+pub fn assemble(tools: &BuildTools, units: &[Unit], images: &mut [Image]) -> Result<Option<Image>> {
+    let link = tools.options;
     let mut jobs = Vec::new();
     for image in images.iter_mut().filter(|it| is_ptx(it)) {
         let options = options_for(&image.table, units, link);
@@ -54,7 +49,7 @@ pub fn assemble(
         }
         return Ok(None);
     };
-    let ptxas = Ptxas { program, scratch };
+    let ptxas = Ptxas::new(program, tools.scratch, tools.cache);
     let gpus = usable_gpus(&ptxas, &named, units)?;
     if gpus.is_empty() {
         if named.is_empty() && jobs.iter().any(|(_, options)| !options.is_empty()) {
@@ -74,13 +69,21 @@ pub fn assemble(
         code: oxsycl_image::fill::ptx().into_bytes(),
     };
     jobs.push((&mut fills, Vec::new()));
-    let threads = std::thread::available_parallelism()?.get().min(jobs.len());
-    let jobs = Mutex::new(jobs.into_iter());
-    let next = || jobs.lock().ok()?.next();
-    in_parallel(0..threads, |_| {
-        std::iter::from_fn(next)
-            .try_for_each(|(image, options)| add_machine_code(&ptxas, image, &gpus, &options))
-    })?;
+    let assembled = map_jobs(
+        tools,
+        "assembling PTX",
+        &jobs,
+        |(image, _)| image.code.len(),
+        |(image, options)| assemble_one(&ptxas, image, &gpus, options),
+    )?;
+    for ((image, _), assembled) in jobs.into_iter().zip(assembled) {
+        let Assembled { ptx, pieces, log } = assembled?;
+        log::write(&log);
+        image.code = ptx.into_bytes();
+        for (gpu, code) in pieces {
+            image.add_machine_code(gpu, &code);
+        }
+    }
     Ok(Some(fills))
 }
 
@@ -163,28 +166,35 @@ fn usable_gpus(
     Ok(usable)
 }
 
-fn add_machine_code(
+struct Assembled {
+    ptx: String,
+    pieces: Vec<(NvidiaGpu, Vec<u8>)>,
+    /// What to tell the user. It waits, so that its order does not depend on that of the jobs.
+    log: String,
+}
+
+fn assemble_one(
     ptxas: &Ptxas,
-    image: &mut Image,
+    image: &Image,
     gpus: &[NvidiaGpu],
     options: &[String],
-) -> Result<()> {
+) -> Result<Assembled> {
     let mut ptx = String::from_utf8_lossy(&image.code).into_owned();
-    let mut pieces = Vec::new();
+    let (mut pieces, mut log) = (Vec::new(), String::new());
     for &gpu in gpus {
-        let mut outcome = ptxas.run(&ptx, gpu, options)?;
+        let mut outcome = ptxas.assemble(&ptx, gpu, options)?;
         // Inline assembly may need a later version of PTX than the architecture does.
         if outcome.code.is_none()
             && pieces.is_empty()
             && let Some(raised) = directives::with_version_asked_for(&ptx, &outcome.log)
-            && let again = ptxas.run(&raised, gpu, options)?
+            && let again = ptxas.assemble(&raised, gpu, options)?
             && again.code.is_some()
         {
             (ptx, outcome) = (raised, again);
         }
         let Some(code) = outcome.code else {
             let complaint = outcome.log.trim_end();
-            log::warning(format!(
+            log += &log::warning_line(format!(
                 "ptxas refuses an image for {gpu}, {CONSEQUENCE}\n{complaint}"
             ));
             continue;
@@ -192,12 +202,8 @@ fn add_machine_code(
         pieces.push((gpu, code));
         // Its remarks are about generated code, and matter only to a user who tunes that.
         if !options.is_empty() {
-            log::write(&outcome.log);
+            log += &outcome.log;
         }
     }
-    image.code = ptx.into_bytes();
-    for (gpu, code) in pieces {
-        image.add_machine_code(gpu, &code);
-    }
-    Ok(())
+    Ok(Assembled { ptx, pieces, log })
 }

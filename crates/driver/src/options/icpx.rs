@@ -15,7 +15,7 @@ const ACCEPTED: &str = "--intel -fpreview-breaking-changes --offload-compress* \
 
 /// The names in `-fsycl-NAME` and `-fno-sycl-NAME` that are accepted silently.
 const ACCEPTED_FEATURES: &str = "unnamed-lambda early-optimizations dead-args-optimization \
-    id-queries-fit-in-int rdc max-parallel-link-jobs instrument-device-code device-lib* libspirv* \
+    id-queries-fit-in-int rdc instrument-device-code device-lib* libspirv* \
     link-huge-device-code use-footer remove-unused-external-funcs allow-func-ptr \
     enable-function-pointers optimize-non-user-code use-bitcode decompose-functor \
     force-inline-kernel-lambda range-rounding disable-range-rounding exp-range-rounding embed-ir \

@@ -5,6 +5,7 @@ use crate::{log, nvidia};
 use anyhow::{Context, Result, bail, ensure};
 use oxsycl_codegen::{Assembly, NvidiaGpu, Split, Target};
 use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 #[derive(Debug, Default)]
@@ -16,6 +17,7 @@ pub struct SyclOptions {
     pub cuda_path: Option<PathBuf>,
     pub ptxas_path: Option<PathBuf>,
     pub split: Split,
+    pub link_jobs: Option<NonZeroUsize>,
     pub dump: Option<PathBuf>,
     pub remarks: bool,
     /// Whether `float` division and `sycl::sqrt` need only the accuracy that SYCL requires.
@@ -65,6 +67,11 @@ impl SyclOptions {
             "--ptxas-path" => self.ptxas_path = Some(value()?.into()),
             "--cuda-path" => self.cuda_path = Some(value()?.into()),
             "-fsycl-dump-device-code" => self.dump = Some(value()?.into()),
+            "-fsycl-max-parallel-link-jobs" => {
+                let count = joined.and_then(|count| count.parse().ok());
+                let wrong = || format!("{word}: give a number of jobs from 1 up, as in {name}=4");
+                self.link_jobs = Some(count.with_context(wrong)?);
+            }
             "-fsycl-device-code-split" => {
                 self.split = match joined.unwrap_or("auto") {
                     "auto" => Split::Auto,

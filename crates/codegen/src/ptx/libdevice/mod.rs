@@ -3,8 +3,9 @@
 mod approximations;
 mod constant_powers;
 
-use crate::build::Tools;
 use crate::gpu::library::{link_needed, needs};
+use crate::job::Job;
+use crate::libraries::Library;
 use anyhow::{Context, Result};
 use oxsycl_ir::Module;
 
@@ -17,16 +18,14 @@ const EXACT_FDIM: &str = "define float @__nv_fdimf(float %x, float %y) {
     ret float %result
 }";
 
-pub fn supply(tools: &dyn Tools, module: &Module) -> Result<()> {
+pub fn supply(job: &Job, module: &Module) -> Result<()> {
     take_short_cuts(module)?;
     if !needs(module, |name| name.starts_with("__nv_")) {
         return Ok(());
     }
     link_needed(module, EXACT_FDIM.as_bytes())?;
-    let file = tools.libdevice()?;
-    let bitcode =
-        std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-    link_needed(module, &bitcode).with_context(|| format!("cannot link {}", file.display()))
+    let library = job.library(Library::Libdevice)?;
+    link_needed(module, &library.bitcode).with_context(|| format!("cannot link {}", library.name))
 }
 
 fn take_short_cuts(module: &Module) -> Result<()> {

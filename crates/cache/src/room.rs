@@ -5,8 +5,7 @@
 //! sweep. Each sweep of a large folder frees extra room, so that its cost is spread over many
 //! stores.
 
-use super::{ENTRY, PARTIAL};
-use crate::trace;
+use crate::{DiskCache, ENTRY, PARTIAL};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -28,14 +27,14 @@ struct Budget {
     stores: u64,
 }
 
-/// Makes room for an entry of `size` bytes, which is at most `limit`.
-pub fn make(folder: &Path, size: u64, limit: u64) -> io::Result<()> {
-    let path = folder.join(BUDGET_FILE);
+/// Makes room for an entry of `size` bytes, which is at most the cache's limit.
+pub fn make(cache: &DiskCache, size: u64) -> io::Result<()> {
+    let (path, limit) = (cache.folder.join(BUDGET_FILE), cache.limit);
     let file = open_locked(&path)?;
     let budget = file.as_ref().and_then(|file| Budget::read(&file.0));
     let budget = match budget.filter(|budget| budget.stores > 0 && budget.used <= limit - size) {
         Some(budget) => budget,
-        None => match sweep(folder, limit - size)? {
+        None => match sweep(cache, limit - size)? {
             Some(budget) => budget,
             None if file.is_some() => return fs::remove_file(path),
             None => return Ok(()),
@@ -107,14 +106,17 @@ fn open_locked(path: &Path) -> io::Result<Option<Locked>> {
 }
 
 /// Leaves at most `room` bytes of entries. Gives a new budget if the folder is large.
-fn sweep(folder: &Path, mut room: u64) -> io::Result<Option<Budget>> {
+fn sweep(cache: &DiskCache, mut room: u64) -> io::Result<Option<Budget>> {
     let remove = |path: &Path| {
         if fs::remove_file(path).is_ok() {
-            trace!(Cache, "evicted {}", path.display());
+            (cache.trace)(format_args!("evicted {}", path.display()));
         }
     };
     let mut entries = Vec::new();
-    for path in fs::read_dir(folder)?.flatten().map(|file| file.path()) {
+    for path in fs::read_dir(&cache.folder)?
+        .flatten()
+        .map(|file| file.path())
+    {
         let Ok(metadata) = fs::metadata(&path) else {
             continue;
         };
@@ -125,7 +127,7 @@ fn sweep(folder: &Path, mut room: u64) -> io::Result<Option<Budget>> {
             remove(&path);
         }
     }
-    trace!(Cache, "swept {} entries", entries.len());
+    (cache.trace)(format_args!("swept {} entries", entries.len()));
     if entries.len() > FEW {
         room -= room / 8;
     }

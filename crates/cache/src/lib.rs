@@ -11,8 +11,7 @@
 
 mod room;
 
-use crate::base::{environment, writes};
-use crate::trace;
+use oxsycl_settings::{self as settings, Report};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use std::fs::{self, DirBuilder, File};
@@ -79,33 +78,39 @@ impl Key {
 }
 
 pub struct DiskCache {
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
     /// The limit on the size of all entries together, in bytes.
-    pub(super) limit: u64,
+    pub limit: u64,
+    /// Is told of each hit, miss, store and eviction.
+    pub trace: Report,
 }
 
 impl DiskCache {
-    /// Returns `None` if the cache is turned off, or no variable names a folder for it.
-    pub fn from_environment() -> Option<Self> {
-        let is_on = environment::parsed(
+    /// Returns `None` if the cache is turned off, or no variable names a folder for it. `warn` is
+    /// told of settings that cannot be read.
+    pub fn from_environment(warn: Report, trace: Report) -> Option<Self> {
+        let is_on = settings::parsed(
             "SYCL_CACHE_PERSISTENT",
             "1, 0, on, off, true, false, yes or no",
-            oxsycl_settings::switch,
+            warn,
+            settings::switch,
         );
         if is_on == Some(false) {
             return None;
         }
-        let folder = environment::folder("SYCL_CACHE_DIR")
-            .or_else(|| environment::folder("XDG_CACHE_HOME"))
-            .or_else(|| Some(environment::folder("HOME")?.join(".cache")))?;
-        let limit = environment::parsed(
+        let folder = settings::folder("SYCL_CACHE_DIR", warn)
+            .or_else(|| settings::folder("XDG_CACHE_HOME", warn))
+            .or_else(|| Some(settings::folder("HOME", warn)?.join(".cache")))?;
+        let limit = settings::parsed(
             LIMIT_VARIABLE,
             "a size such as 500MB or 2GiB",
-            oxsycl_settings::bytes,
+            warn,
+            settings::bytes,
         );
         Some(Self {
             folder: folder.join("oxsycl"),
             limit: limit.unwrap_or(DEFAULT_LIMIT),
+            trace,
         })
     }
 
@@ -118,24 +123,23 @@ impl DiskCache {
             .and_then(|contents| accept(&contents).ok_or_else(stale));
         let Key { kind, hex } = key;
         match &found {
-            Ok(_) => trace!(Cache, "hit for {kind} {hex}"),
+            Ok(_) => (self.trace)(format_args!("hit for {kind} {hex}")),
             Err(why) if why.kind() == io::ErrorKind::NotFound => {
-                trace!(Cache, "miss for {kind} {hex}")
+                (self.trace)(format_args!("miss for {kind} {hex}"))
             }
-            Err(why) => trace!(Cache, "miss for {kind} {hex}: {why}"),
+            Err(why) => (self.trace)(format_args!("miss for {kind} {hex}: {why}")),
         }
         found.ok()
     }
 
     pub fn store(&self, key: &Key, contents: &[u8]) {
         let Key { kind, hex } = key;
-        match writes::without_signals(|| self.write(key, contents)) {
-            Ok(()) => trace!(Cache, "stored {kind} {hex}"),
-            Err(why) => trace!(
-                Cache,
+        match self.write(key, contents) {
+            Ok(()) => (self.trace)(format_args!("stored {kind} {hex}")),
+            Err(why) => (self.trace)(format_args!(
                 "cannot store {kind} {hex} in {}: {why}",
                 self.folder.display()
-            ),
+            )),
         }
     }
 
@@ -161,12 +165,13 @@ impl DiskCache {
     fn write(&self, key: &Key, contents: &[u8]) -> io::Result<()> {
         let entry = key.encode(contents);
         self.ensure_fits(entry.len() as u64)?;
+        ensure_allowed(entry.len() as u64)?;
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&self.folder)?;
         ensure_private(&fs::metadata(&self.folder)?)?;
-        room::make(&self.folder, entry.len() as u64, self.limit)?;
+        room::make(self, entry.len() as u64)?;
         let mut file = tempfile::Builder::new()
             .suffix(PARTIAL)
             .tempfile_in(&self.folder)?;
@@ -182,6 +187,21 @@ impl DiskCache {
                 "the entry is larger than {LIMIT_VARIABLE}"
             ))),
         }
+    }
+}
+
+/// A write past the limit on the size of files would end the process with `SIGXFSZ`. No other file
+/// of the cache is as large as an entry.
+fn ensure_allowed(size: u64) -> io::Result<()> {
+    let mut limit = libc::rlimit {
+        rlim_cur: libc::RLIM_INFINITY,
+        rlim_max: 0,
+    };
+    // SAFETY: `limit` is a valid place for the answer.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    match size <= limit.rlim_cur {
+        true => Ok(()),
+        false => Err(io::Error::other("the entry is larger than ulimit -f")),
     }
 }
 
@@ -204,7 +224,14 @@ mod tests {
     fn cache(limit: u64) -> (tempfile::TempDir, DiskCache) {
         let root = tempfile::tempdir().unwrap();
         let folder = root.path().join("ein Ordner ü/oxsycl");
-        (root, DiskCache { folder, limit })
+        (
+            root,
+            DiskCache {
+                folder,
+                limit,
+                trace: |_| {},
+            },
+        )
     }
 
     fn key(number: u32) -> Key {
