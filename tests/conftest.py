@@ -1,6 +1,5 @@
 """Fixtures for the scenarios. scripts/toolkit.py has their other helpers."""
 
-import os
 import textwrap
 
 import pytest
@@ -29,12 +28,6 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(scope="session")
 def toolkit():
     return Toolkit.default()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Keeps built kernels out of the user's own cache."""
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture

@@ -15,15 +15,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from scripts.bench import report
+from scripts.bench import links, report
 from scripts.bench.report import BASELINE, BASELINE_TARGETS, GROUP_CASES, PRESSURE_CASES, SCALING_CASES
-from scripts.bench.report import DEVICE_CODE_CASES, STREAM_CASES, TARGETS, Results
+from scripts.bench.report import DEVICE_CODE_CASES, LINK_CASES, STREAM_CASES, TARGETS, Results
 from scripts.toolkit import CORES, ROOT, Failure, Toolkit, Word, run
 
 BENCH = ROOT / "bench"
 FAST = ["-O3", "-ffast-math"]
 NATIVE = [*FAST, "-march=native"]
 NO_CACHES = {"CUDA_CACHE_DISABLE": "1"}
+NO_LINK_CACHE = {"SYCL_CACHE_PERSISTENT": "0"}
 
 
 @dataclass
@@ -136,22 +137,26 @@ def build(chosen: list[tuple[str, Contestant]], toolkit: Toolkit, options: Optio
     commands: dict[Path, tuple[list[Word], dict[str, str]]] = {}
     for case, contestant in chosen:
         output = contestant.executable(case, options.output)
-        if not (options.prebuilt and output.exists()):
+        if case in LINK_CASES:
+            commands |= {file: (words, {}) for file, words in links.build_commands(toolkit, options.output).items()}
+        elif not (options.prebuilt and output.exists()):
             commands[output] = contestant.build_command(case, toolkit, output), contestant.env
     measure = options.output / "measure"
     commands[measure] = ["gcc", "-O2", BENCH / "measure.c", "-o", measure], {}
     print(f"Building {len(commands)} programs", flush=True)
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(lambda job: run(*job[0], env=job[1]), commands.values()))
+        list(pool.map(lambda job: run(*job[0], env=job[1] | NO_LINK_CACHE), commands.values()))
 
 
 def measure(case: str, contestant: Contestant, toolkit: Toolkit, options: Options) -> str:
     """Returns lines of `name value unit`."""
+    if case in LINK_CASES:
+        return links.measure(case, toolkit, options.output)
     executable = contestant.executable(case, options.output)
     timer: list[Word] = [options.output / "measure", case]
     if case == "hello_compile":
         compile = contestant.build_command(case, toolkit, options.output / "compiled")
-        return run(*timer, *compile, env=contestant.env).stdout
+        return run(*timer, *compile, env=contestant.env | NO_LINK_CACHE).stdout
     command: list[Word] = [*timer, executable] if case == "hello_start" else [executable, case]
     env = contestant.env | (NO_CACHES if case == "first_launch" else {})
     if not contestant.backend:

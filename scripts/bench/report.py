@@ -41,6 +41,7 @@ DEVICE_CODE_CASES = (
     "math_builtins",
     "private_arrays",
 )
+LINK_CASES = {"link_first": 0.6, "link_again": 0.3}
 # Follows the name of a contestant that uses the release to compare with.
 BASELINE = ", baseline"
 
@@ -79,6 +80,7 @@ TARGETS = [
     Target("hello_compile", "oxsycl-c++", "DPC++", 0.5),
     Target("hello_start", "g++", "DPC++", 0.02),
     Target("hello_start_memory", "g++", None, 8),
+    *(Target(case, "oxsycl-c++", None, limit) for case, limit in LINK_CASES.items()),
     *(Target(case, "g++", None, limit) for case, limit in PRESSURE_CASES.items()),
     *(
         Target(case, "CUDA", "nvcc", 1.05)

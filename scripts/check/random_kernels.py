@@ -53,7 +53,7 @@ def build(toolkit: Toolkit, source: Path, flags: Sequence[str], backends: Sequen
     executable = source.with_suffix("")
     targets = ",".join(dict.fromkeys(TARGETS[backend] for backend in backends))
     options = ["-w", f"-I{HARNESS}", "-Rpass=oxsycl", f"-fsycl-targets={targets}", *flags]
-    done = run(toolkit.driver, *options, source, "-o", executable, check=False)
+    done = run(toolkit.driver, *options, source, "-o", executable, env={"SYCL_CACHE_PERSISTENT": "0"}, check=False)
     remarks = done.stderr.splitlines()
     if done.returncode != 0:
         done.stderr = "".join(f"{line}\n" for line in remarks if "[-Rpass=oxsycl]" not in line)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -39,6 +40,12 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(f"unknown backends {sorted(unknown)}; choose from {', '.join(BACKENDS)}")
     if prefix := Toolkit.exported().prefix if options.prebuilt else options.prefix:
         os.environ["OXSYCL_TEST_PREFIX"] = str(prefix)
+    # Links and programs neither fill the user's own cache nor depend on its settings.
+    cache = tempfile.TemporaryDirectory(prefix="oxsycl-tests-")
+    config.add_cleanup(cache.cleanup)
+    os.environ["XDG_CACHE_HOME"] = cache.name
+    for setting in ("SYCL_CACHE_DIR", "SYCL_CACHE_PERSISTENT", "OXSYCL_CACHE_MAX_BYTES"):
+        os.environ.pop(setting, None)
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:

@@ -78,7 +78,7 @@ impl Build<'_> {
         let mut partitions = Vec::new();
         for &target in targets {
             let own = Vec::from_iter(inputs.iter().filter(|input| input.part.target == target));
-            let limit = target.generator().partition_limit(self.split);
+            let limit = target.generator().partition_limit(self, units);
             let limit = limit.filter(|_| !self.from_source);
             partitions.extend(partition::plan(units, target, &own, limit)?);
         }
@@ -88,7 +88,7 @@ impl Build<'_> {
             &partitions,
             |partition| partition.size * partition.target.generator().cost(),
             |partition| self.partition(&libraries, units, &inputs, partition),
-        )?;
+        );
 
         let (mut images, mut failures, mut dumped) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (partition, (result, notes)) in partitions.iter().zip(outcomes) {
@@ -137,7 +137,7 @@ impl Build<'_> {
             })
         };
         let cost = |(_, part): &(_, &Part)| part.bitcode.len();
-        let inputs = map_jobs(self.tools, "reading device code", &parts, cost, read)?;
+        let inputs = map_jobs(self.tools, "reading device code", &parts, cost, read);
         inputs.into_iter().collect()
     }
 

@@ -1,7 +1,6 @@
 //! The trait that each target implements. No other code asks which target it is building for.
 
 use crate::build::{Build, Image};
-use crate::gpu::split::Split;
 use crate::job::Job;
 use crate::partition::Limit;
 use crate::program::Program;
@@ -14,7 +13,7 @@ pub trait Generator: Sync {
     fn conventions(&self) -> Conventions;
 
     /// How much a partition may hold, or `None` if the code must not be divided.
-    fn partition_limit(&self, split: Split) -> Option<Limit>;
+    fn partition_limit(&self, build: &Build, units: &[Unit]) -> Option<Limit>;
 
     /// Roughly how long it takes over a given amount of code, beside the other targets.
     fn cost(&self) -> usize;

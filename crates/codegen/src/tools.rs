@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 pub trait Tools: Sync {
     /// Calls `job` with each number below `count`, in rising order and on as many threads as the
     /// user allows. `stage` says what the jobs do.
-    fn run_jobs(&self, stage: &str, count: usize, job: &(dyn Fn(usize) + Sync)) -> Result<()>;
+    fn run_jobs(&self, stage: &str, count: usize, job: &(dyn Fn(usize) + Sync));
 
     /// Runs LLVM's code generator, and gives its output and its warnings. It gets a process of its
     /// own, because it aborts on code that it cannot handle.
@@ -38,14 +38,14 @@ pub fn map_jobs<'a, I: Sync, T: Send + Sync>(
     items: &'a [I],
     cost: impl Fn(&I) -> usize,
     work: impl Fn(&'a I) -> T + Sync,
-) -> Result<Vec<T>> {
+) -> Vec<T> {
     let results = Vec::from_iter(items.iter().map(|_| OnceLock::new()));
     let mut order = Vec::from_iter(items.iter().zip(&results));
     order.sort_by_key(|(item, _)| std::cmp::Reverse(cost(item)));
     tools.run_jobs(stage, order.len(), &|at| {
         let (item, result) = order[at];
         result.get_or_init(|| work(item));
-    })?;
+    });
     let take = |result: OnceLock<T>| result.into_inner().expect("every job has run");
-    Ok(results.into_iter().map(take).collect())
+    results.into_iter().map(take).collect()
 }

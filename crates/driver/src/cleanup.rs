@@ -5,7 +5,7 @@
 //! then lets the signal end the process. Any other thread stops at its next use of the list.
 
 use anyhow::{Context, Result};
-use jobserver::Acquired;
+use jobserver::{Acquired, Client};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -123,13 +123,12 @@ pub fn without_interruption(work: &dyn Fn()) {
 pub struct Token(());
 
 impl Token {
-    pub fn new(acquired: Acquired) -> Self {
-        // After a signal, `stop` may have returned the others already. This one is then dropped.
-        let mut live = lock();
-        if !STOPPING.load(Ordering::SeqCst) {
-            live.tokens.push(acquired);
-        }
-        Self(())
+    /// Takes one if it is free. It does not wait, since a thread that waited could take back a token
+    /// that a signal has just returned.
+    pub fn take(server: &Client) -> Option<Self> {
+        let mut live = live();
+        live.tokens.push(server.try_acquire().ok()??);
+        Some(Self(()))
     }
 }
 

@@ -3,13 +3,16 @@
 //! Under make's job server the process owns one job, and each further thread needs a token.
 
 use crate::cleanup::Token;
-use anyhow::{Context, Result};
 use jobserver::Client;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::RecvTimeoutError::Timeout;
 use std::sync::{OnceLock, mpsc};
 use std::thread;
+use std::time::Duration;
 
+/// How often make is asked for a token, while it has none to give.
+const PAUSE: Duration = Duration::from_millis(20);
 static SERVER: OnceLock<Client> = OnceLock::new();
 
 /// Finds the job server that `MAKEFLAGS` names, if this process can reach it.
@@ -25,7 +28,7 @@ pub unsafe fn connect() {
 }
 
 /// Calls `job` with each number below `count`. The default limit is the number of cores.
-pub fn run(limit: Option<NonZeroUsize>, count: usize, job: &(dyn Fn(usize) + Sync)) -> Result<()> {
+pub fn run(limit: Option<NonZeroUsize>, count: usize, job: &(dyn Fn(usize) + Sync)) {
     let limit = limit.or_else(|| thread::available_parallelism().ok());
     let helpers = limit.map_or(1, usize::from).min(count).saturating_sub(1);
     let next = AtomicUsize::new(0);
@@ -41,24 +44,22 @@ pub fn run(limit: Option<NonZeroUsize>, count: usize, job: &(dyn Fn(usize) + Syn
                 drop(token);
             });
         };
-        let mut requests = None;
+        let (finish, finished) = mpsc::channel::<()>();
         match SERVER.get().filter(|_| helpers > 0) {
             None => (0..helpers).for_each(|_| help(None)),
             Some(server) => {
-                let (sender, tokens) = mpsc::channel();
-                let pass_on = move |acquired: std::io::Result<_>| {
-                    _ = acquired.map(|acquired| sender.send(Token::new(acquired)));
+                let wait_for_token = move || loop {
+                    let token = Token::take(server);
+                    if token.is_some() || finished.recv_timeout(PAUSE) != Err(Timeout) {
+                        return token;
+                    }
                 };
-                let asker = server.clone().into_helper_thread(pass_on);
-                let asker = requests.insert(asker.context("cannot use make's job server")?);
-                (0..helpers).for_each(|_| asker.request_token());
-                let start_helpers = move || tokens.into_iter().map(Some).for_each(help);
+                let tokens = std::iter::from_fn(wait_for_token).take(helpers);
+                let start_helpers = move || tokens.map(Some).for_each(help);
                 _ = thread::Builder::new().spawn_scoped(scope, start_helpers);
             }
         }
         work();
-        // This cancels the requests that make has not answered, and closes the channel.
-        drop(requests);
-        Ok(())
-    })
+        drop(finish);
+    });
 }

@@ -35,12 +35,12 @@ impl BuildTools<'_> {
 }
 
 impl Tools for BuildTools<'_> {
-    fn run_jobs(&self, stage: &str, count: usize, job: &(dyn Fn(usize) + Sync)) -> Result<()> {
+    fn run_jobs(&self, stage: &str, count: usize, job: &(dyn Fn(usize) + Sync)) {
         self.progress.inspect(|it| it.begin(stage, count));
         jobs::run(self.options.link_jobs, count, &|number| {
             job(number);
             self.progress.inspect(|it| it.advance());
-        })
+        });
     }
 
     fn llc(&self, bitcode: &[u8], flags: &[&str]) -> Result<(Vec<u8>, String)> {

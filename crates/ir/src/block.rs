@@ -109,8 +109,12 @@ impl Block {
 
     /// Erases blocks that nothing else branches to. Other uses of their values become poison.
     pub fn erase_all(blocks: &[Block]) {
-        for instruction in blocks.iter().flat_map(|b| b.instructions()) {
-            instruction.erase();
+        for &block in blocks {
+            // An erased instruction hands its debug records to the next. Without one, LLVM files them
+            // under the block's address, where any later block at that address inherits them.
+            let instructions = block.instructions();
+            crate::Builder::at_end(block).unreachable();
+            instructions.into_iter().for_each(Value::erase);
         }
         for block in blocks {
             llvm!(LLVMDeleteBasicBlock(block.as_raw()));

@@ -67,3 +67,29 @@ fn a_cloned_and_split_function_compiles() {
             .starts_with(b"\x7fELF")
     );
 }
+
+#[test]
+fn the_debug_records_of_an_erased_body_do_not_come_back() {
+    let ir = r#"
+        define void @f(ptr %p) !dbg !2 {
+            #dbg_declare(ptr %p, !3, !DIExpression(), !DILocation(scope: !2))
+          ret void
+        }
+        !llvm.dbg.cu = !{!0}
+        !llvm.module.flags = !{!4}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)
+        !1 = !DIFile(filename: "a.c", directory: "")
+        !2 = distinct !DISubprogram(name: "f", spFlags: DISPFlagDefinition, unit: !0, type: !5)
+        !3 = !DILocalVariable(name: "p", scope: !2)
+        !4 = !{i32 2, !"Debug Info Version", i32 3}
+        !5 = !DISubroutineType(types: !{null})"#;
+    let module = Module::parse(Context::new(), ir.as_bytes()).unwrap();
+    assert!(module.to_string().contains("#dbg_declare"));
+    let function = module.function("f").unwrap();
+    function.delete_body();
+    // One of these is likely to get the address of the old block.
+    for _ in 0..100 {
+        Builder::at_end(function.append_block("")).ret(None);
+    }
+    assert!(!module.to_string().contains("#dbg_declare"));
+}

@@ -11,7 +11,6 @@ use crate::blame::LlvmFailure;
 use crate::build::{Build, Image};
 use crate::common::{checks, failures};
 use crate::generator::{C_FUNCTION, Conventions, Generator};
-use crate::gpu::split::Split;
 use crate::graph::Graph;
 use crate::job::Job;
 use crate::partition::Limit;
@@ -38,13 +37,11 @@ impl Generator for Cpu {
         }
     }
 
-    /// All the code is linked into the program, so it can be divided in any way. But the functions
-    /// that kernels have in common are simplified once in each partition.
-    fn partition_limit(&self, _: Split) -> Option<Limit> {
-        let (kernels, size) = (
-            usize::MAX,
-            std::env::var("LIM").map_or(20_000, |v| v.parse().unwrap()),
-        );
+    /// All the code is linked into the program, so it can be divided in any way. A partition should
+    /// take about a second, as each reads its source's debug information and simplifies common code.
+    fn partition_limit(&self, _: &Build, units: &[Unit]) -> Option<Limit> {
+        let size = if level(units) == 0 { 100_000 } else { 6_000 };
+        let kernels = usize::MAX;
         Some(Limit { kernels, size })
     }
 

@@ -34,8 +34,8 @@ pub fn partition_limit(split: Split) -> Option<Limit> {
         Split::Off => return None,
         Split::PerSource => (usize::MAX, usize::MAX),
         // Each image costs a driver some time however small it is, so only a large one is divided.
-        Split::Auto => (MOST_KERNELS, 200_000),
-        Split::PerKernel => (MOST_KERNELS, 40_000),
+        Split::Auto => (MOST_KERNELS, 100_000),
+        Split::PerKernel => (MOST_KERNELS, 20_000),
     };
     Some(Limit { kernels, size })
 }

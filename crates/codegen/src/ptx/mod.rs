@@ -16,14 +16,14 @@ pub mod striding;
 pub mod sub_groups;
 pub mod trigonometry;
 pub mod unroll;
+pub mod variable_order;
 pub mod versions;
 pub mod warp_masks;
 
 use crate::build::{Build, Image};
 use crate::common::LOCAL_SPACE;
 use crate::generator::{C_FUNCTION, Conventions, Generator, PTX_KERNEL};
-use crate::gpu::split::{self, Split};
-use crate::gpu::{self, Gpu, local_memory};
+use crate::gpu::{self, Gpu, local_memory, split};
 use crate::job::Job;
 use crate::partition::Limit;
 use crate::program::{Program, newest_gpu};
@@ -51,8 +51,8 @@ impl Generator for Ptx {
         }
     }
 
-    fn partition_limit(&self, split: Split) -> Option<Limit> {
-        split::partition_limit(split)
+    fn partition_limit(&self, build: &Build, _: &[Unit]) -> Option<Limit> {
+        split::partition_limit(build.split)
     }
 
     fn cost(&self) -> usize {
@@ -144,6 +144,7 @@ impl Gpu for Ptx {
 
     fn finish(&self, module: &Module) -> Result<()> {
         module.adopt_source_lines();
+        variable_order::sort(module);
         Ok(())
     }
 

@@ -28,8 +28,7 @@ pub mod workarounds;
 use crate::build::{Build, Image};
 use crate::common::GLOBAL_SPACE;
 use crate::generator::{Conventions, Generator, SPIR_FUNCTION, SPIR_KERNEL};
-use crate::gpu::split::{self, Split};
-use crate::gpu::{self, Gpu, local_memory};
+use crate::gpu::{self, Gpu, local_memory, split};
 use crate::job::Job;
 use crate::partition::Limit;
 use crate::program::Program;
@@ -61,8 +60,8 @@ impl Generator for Spirv {
         }
     }
 
-    fn partition_limit(&self, split: Split) -> Option<Limit> {
-        split::partition_limit(split)
+    fn partition_limit(&self, build: &Build, _: &[Unit]) -> Option<Limit> {
+        split::partition_limit(build.split)
     }
 
     fn cost(&self) -> usize {

@@ -13,9 +13,8 @@ struct MockTools {
 }
 
 impl Tools for MockTools {
-    fn run_jobs(&self, _: &str, count: usize, job: &(dyn Fn(usize) + Sync)) -> Result<()> {
+    fn run_jobs(&self, _: &str, count: usize, job: &(dyn Fn(usize) + Sync)) {
         (0..count).for_each(job);
-        Ok(())
     }
 
     fn llc(&self, bitcode: &[u8], _: &[&str]) -> Result<(Vec<u8>, String)> {

@@ -7,6 +7,7 @@ mod assertions;
 mod blame;
 mod common;
 mod gpu;
+mod partition;
 mod ptx;
 mod spirv;
 mod subset;

@@ -146,3 +146,11 @@ fn lanes_vote_only_where_they_may_part() {
         Ok(String::new())
     });
 }
+
+#[test]
+fn variables_follow_those_that_they_point_to() {
+    check("ptx/variable_order", |module| {
+        crate::ptx::variable_order::sort(module);
+        Ok(String::new())
+    });
+}

@@ -75,7 +75,7 @@ pub fn assemble(tools: &BuildTools, units: &[Unit], images: &mut [Image]) -> Res
         &jobs,
         |(image, _)| image.code.len(),
         |(image, options)| assemble_one(&ptxas, image, &gpus, options),
-    )?;
+    );
     for ((image, _), assembled) in jobs.into_iter().zip(assembled) {
         let Assembled { ptx, pieces, log } = assembled?;
         log::write(&log);
