@@ -134,7 +134,7 @@ fn divide(mut members: Vec<Member>, limit: Limit) -> Vec<Vec<Member>> {
     for member in members {
         let own = member.reach.size;
         match groups.last_mut() {
-            Some(last) if last.len() < limit.kernels && (size + own / 2 <= share) => {
+            Some(last) if last.len() < limit.kernels && 2 * size + own <= 2 * share => {
                 last.push(member);
                 size += own;
             }
