@@ -33,8 +33,7 @@ template <class T> void normalise_rows(sycl::queue &q, T *x, std::size_t n) {
   q.parallel_for(sycl::nd_range<1>(n * group_size, group_size), [=](sycl::nd_item<1> it) {
     T *row = x + it.get_group(0) * n;
     T sum = 0;
-    for (std::size_t i = it.get_local_id(0); i < n; i += group_size)
-      sum += row[i] * row[i];
+    for (std::size_t i = it.get_local_id(0); i < n; i += group_size) sum += row[i] * row[i];
     sum = sycl::reduce_over_group(it.get_group(), sum, sycl::plus<T>());
     for (std::size_t i = it.get_local_id(0); i < n; i += group_size)
       row[i] *= factor * sycl::rsqrt(sum);
@@ -53,8 +52,7 @@ template <class T> void multiply(sycl::queue &q, const T *a, const T *b, T *c, s
         left[y][x] = a[row * n + start + x];
         right[y][x] = b[(start + y) * n + column];
         sycl::group_barrier(it.get_group());
-        for (std::size_t k = 0; k < tile; ++k)
-          sum += left[y][k] * right[k][x];
+        for (std::size_t k = 0; k < tile; ++k) sum += left[y][k] * right[k][x];
         sycl::group_barrier(it.get_group());
       }
       c[row * n + column] = factor * sum;

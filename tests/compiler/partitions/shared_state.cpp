@@ -47,12 +47,10 @@ int main() {
   const bool has_pointers = q.get_device().has(sycl::aspect::ext_oneapi_virtual_functions);
   auto *shape = sycl::malloc_shared<Shape>(1, q);
   int *out = sycl::malloc_shared<int>(2, q);
-  if (has_pointers)
-    q.single_task([=] { new (shape) Shape; });
+  if (has_pointers) q.single_task([=] { new (shape) Shape; });
   add_all(q, std::make_integer_sequence<int, kernels>{});
   q.single_task([=] { out[0] = total; });
-  if (has_pointers)
-    q.single_task(Measure{shape, out + 1});
+  if (has_pointers) q.single_task(Measure{shape, out + 1});
   q.wait_and_throw();
   CHECK(out[0] == 3 * kernels * (kernels - 1) / 2);
   CHECK(!has_pointers || out[1] == out[0]);
