@@ -17,7 +17,7 @@ from pathlib import Path
 
 from scripts.bench import links, report
 from scripts.bench.report import BASELINE, BASELINE_TARGETS, GROUP_CASES, PRESSURE_CASES, SCALING_CASES
-from scripts.bench.report import DEVICE_CODE_CASES, LINK_CASES, STREAM_CASES, TARGETS, Results
+from scripts.bench.report import DEVICE_CODE_CASES, LINK_CASES, MATH_CASES, STREAM_CASES, TARGETS, Results
 from scripts.toolkit import CORES, ROOT, Failure, Toolkit, Word, run
 
 BENCH = ROOT / "bench"
@@ -66,6 +66,8 @@ class Contestant:
             return BENCH / "hello.cpp"
         if case == "graph_replay":
             return BENCH / "graph.cpp"
+        if case in MATH_CASES:
+            return BENCH / "math.cpp"
         if case in PRESSURE_CASES:
             return BENCH / "pressure.cpp"
         if case in SCALING_CASES:
@@ -79,9 +81,10 @@ class Contestant:
     def build_command(self, case: str, toolkit: Toolkit, output: Path) -> list[Word]:
         source = self.source(case)
         flags = ["-O2"] if source.stem == "hello" else self.flags
-        if case in DEVICE_CODE_CASES:
+        if case in DEVICE_CODE_CASES + MATH_CASES:
             # These measure the math functions at their default accuracy.
             flags = [flag for flag in flags if flag not in ("-ffast-math", "--use_fast_math")]
+            flags += ["-ffp-model=precise"] * (self.name == "DPC++")
         if self.backend:
             toolkit = self.baseline or toolkit
             return toolkit.command(self.compiler, [source], output, flags, [self.backend])

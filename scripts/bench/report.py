@@ -25,6 +25,7 @@ GROUP_CASES = (
     "transpose_tiled",
     "sub_group_matvec",
 )
+MATH_CASES = ("math_range_float", "math_range_double", "math_nd_range_float", "math_nd_range_double")
 PRESSURE_CASES = {"crowded": 20, "backlog": 1.5, "idle": 1, "growth": 1}
 SCALING_CASES = ("scale_buffers", "scale_sub_buffers", "scale_graph_nodes", "scale_graph_edges")
 STREAM_CASES = {
@@ -74,6 +75,7 @@ TARGETS = [
     *(Target(case, ours, "OpenMP", 1.1) for ours in ("g++", "oxsycl-c++") for case in LOOP_CASES),
     *(Target(case, "oxsycl-c++", "DPC++", 1.25) for case in (*BARRIER_CASES, "groups")),
     *(Target(case, "oxsycl-c++", "DPC++", None) for case in GROUP_CASES),
+    *(Target(case, "oxsycl-c++", "DPC++", 1.1) for case in MATH_CASES),
     Target("matmul_tiled", "g++", "DPC++", 10),
     Target("group_reduce", "g++", "DPC++", 30),
     Target("hello_compile", "g++", "DPC++", 0.3),
