@@ -111,13 +111,19 @@ pub fn lower(
         versions: Vec::new(),
         notes: Vec::new(),
     };
-    let has_wide = may_widen && kernel.add_wide()?;
+    if may_widen {
+        kernel.add_wide()?;
+    }
     if let Some(flat) = &flat {
         kernel.add_flat(flat)?;
     }
     let mut plain_levels = Level::wanted(launch.entry(module));
-    if opt_level < 2 || lockstep || has_wide {
-        plain_levels = vec![Level::promised(launch.entry(module))];
+    let promised = Level::promised(launch.entry(module));
+    if opt_level < 2 || lockstep {
+        plain_levels = vec![promised];
+    } else if let Some(lowest) = kernel.versions.iter().map(|wide| wide.level).min() {
+        // A processor below every vectorised version still gains from its own level's instructions.
+        plain_levels.retain(|&level| level < lowest || level == promised);
     }
     let plain = sub_groups.as_ref().unwrap_or(&rows);
     for &level in &plain_levels {
@@ -249,11 +255,11 @@ impl Versions<'_> {
         all
     }
 
-    /// Adds the vectorised versions. Returns whether there are any.
-    fn add_wide(&mut self) -> Result<bool> {
+    /// Adds the vectorised versions.
+    fn add_wide(&mut self) -> Result<()> {
         let widths = self.widths();
         if widths.is_empty() {
-            return Ok(false);
+            return Ok(());
         }
         let sources = self.rows.regions.iter().map(|region| {
             (!region.runs_once)
@@ -280,7 +286,7 @@ impl Versions<'_> {
                 ));
             }
         }
-        Ok(!self.versions.is_empty())
+        Ok(())
     }
 
     /// Adds the version for groups of any shape. One level is enough, since it is seldom fast.

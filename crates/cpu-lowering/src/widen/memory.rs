@@ -120,12 +120,12 @@ impl Widener<'_> {
 
     pub(super) fn store(&self, store: Value) {
         let (address, value) = (store.operand(1), self.vector(store.operand(0)));
-        let scatter = || {
+        let scatter = |mask| {
             // Where the processor has no scatter instruction, LLVM would emit a branch for each
             // lane.
             let has_scatter = self.plan.target.level == Level::Avx512
                 && self.plan.module.size_of(value.ty().element()) >= 4;
-            if self.mask != self.all && !has_scatter {
+            if mask != self.all && !has_scatter {
                 return self.serial(store);
             }
             let addresses = self.addresses(address);
@@ -133,7 +133,7 @@ impl Widener<'_> {
                 self.b.intrinsic(
                     "llvm.masked.scatter",
                     &[value.ty(), addresses.ty()],
-                    &[value, addresses, self.mask],
+                    &[value, addresses, mask],
                 ),
                 1,
                 store,
@@ -141,15 +141,26 @@ impl Widener<'_> {
             );
             None
         };
-        let spaced = |value, first, spacing, mask| {
-            self.store_spaced(store, value, first, spacing, mask);
-            None
+        let spaced = |value, first, spacing: i64, mask| {
+            let access = |mask| {
+                self.store_spaced(store, value, first, spacing, mask);
+                None
+            };
+            match spacing.abs() {
+                1 => self.unmasked_if_full(mask, access),
+                _ => access(mask),
+            }
         };
+        let rarely_scatter = || scatter(self.mask);
         match self.plan.layout(store) {
             Layout::Spaced(spacing) => spaced(value, self.get(address), spacing, self.mask),
             Layout::ProbablySpaced(spacing) => {
                 let (first, holds) = self.test_stride(address, None);
-                self.usually(holds, || spaced(value, first, spacing, self.mask), scatter)
+                self.usually(
+                    holds,
+                    || spaced(value, first, spacing, self.mask),
+                    rarely_scatter,
+                )
             }
             Layout::Butterfly(xor) => {
                 let ((first, holds), partners) =
@@ -164,11 +175,25 @@ impl Widener<'_> {
                             self.permute(self.mask, partners),
                         )
                     },
-                    scatter,
+                    rarely_scatter,
                 )
             }
-            Layout::Shuffle | Layout::Scattered => scatter(),
+            Layout::Shuffle | Layout::Scattered => self.unmasked_if_full(self.mask, scatter),
         };
+    }
+
+    /// Builds a store twice: for when every lane is active, as is usual under a bounds check, and
+    /// for `mask`. Before AVX-512, a masked store takes many times as long as a plain one.
+    fn unmasked_if_full(
+        &self,
+        mask: Value,
+        store: impl Fn(Value) -> Option<Value>,
+    ) -> Option<Value> {
+        if mask == self.all || self.plan.target.level == Level::Avx512 {
+            return store(mask);
+        }
+        let is_full = self.b.not(self.any(self.b.not(mask)));
+        self.usually(is_full, || store(self.all), || store(mask))
     }
 
     /// Builds a branch that runs `usual` if `holds` is true and `rare` otherwise, and gives the
