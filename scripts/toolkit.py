@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BACKENDS = ("native_cpu", "opencl", "level_zero", "cuda")
 SKIPPED = 77
+NO_LINK_CACHE = {"SYCL_CACHE_PERSISTENT": "0"}
 CORES = len(os.sched_getaffinity(0))
 
 Word = str | Path

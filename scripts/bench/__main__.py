@@ -18,13 +18,12 @@ from pathlib import Path
 from scripts.bench import links, report
 from scripts.bench.report import BASELINE, BASELINE_TARGETS, GROUP_CASES, PRESSURE_CASES, SCALING_CASES
 from scripts.bench.report import DEVICE_CODE_CASES, LINK_CASES, MATH_CASES, STREAM_CASES, TARGETS, Results
-from scripts.toolkit import CORES, ROOT, Failure, Toolkit, Word, run
+from scripts.toolkit import CORES, NO_LINK_CACHE, ROOT, Failure, Toolkit, Word, run
 
 BENCH = ROOT / "bench"
 FAST = ["-O3", "-ffast-math"]
 NATIVE = [*FAST, "-march=native"]
 NO_CACHES = {"CUDA_CACHE_DISABLE": "1"}
-NO_LINK_CACHE = {"SYCL_CACHE_PERSISTENT": "0"}
 
 
 @dataclass

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from scripts.check.kernel_generator import DataKernel, Kernel, program
-from scripts.toolkit import CORES, ROOT, Failure, Toolkit, check_backend, describe, run, validate_spirv
+from scripts.toolkit import CORES, NO_LINK_CACHE, ROOT, Failure, Toolkit, check_backend, describe, run
+from scripts.toolkit import validate_spirv
 
 HARNESS = ROOT / "tests/compiler/random_kernels"
 # Enough that reading the SYCL headers is a small part of a build.
@@ -53,7 +54,7 @@ def build(toolkit: Toolkit, source: Path, flags: Sequence[str], backends: Sequen
     executable = source.with_suffix("")
     targets = ",".join(dict.fromkeys(TARGETS[backend] for backend in backends))
     options = ["-w", f"-I{HARNESS}", "-Rpass=oxsycl", f"-fsycl-targets={targets}", *flags]
-    done = run(toolkit.driver, *options, source, "-o", executable, env={"SYCL_CACHE_PERSISTENT": "0"}, check=False)
+    done = run(toolkit.driver, *options, source, "-o", executable, env=NO_LINK_CACHE, check=False)
     remarks = done.stderr.splitlines()
     if done.returncode != 0:
         done.stderr = "".join(f"{line}\n" for line in remarks if "[-Rpass=oxsycl]" not in line)

@@ -1,6 +1,5 @@
 """Machine code for NVIDIA GPUs: what the link embeds, and what the mock driver is then given."""
 
-import os
 import re
 import sys
 from collections.abc import Callable, Mapping
@@ -15,15 +14,6 @@ TARGET = "-fsycl-targets=nvptx64-nvidia-cuda"
 READY, COMPILED = "ready, 0 compiled\n", "late, 3 compiled\n"
 
 Link = Callable[..., Finished]
-
-
-@pytest.fixture(scope="module")
-def cuda(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
-    """The environment in which the mock stands in for NVIDIA's driver."""
-    folder = tmp_path_factory.mktemp("cuda")
-    flags = ["-std=c++17", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"]
-    run("g++", *flags, ROOT / "tests/mocks/cuda/mock_cuda.cpp", "-o", folder / "libcuda.so.1")
-    return {"LD_LIBRARY_PATH": ":".join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))}
 
 
 @pytest.fixture(scope="module")

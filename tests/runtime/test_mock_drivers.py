@@ -17,15 +17,6 @@ def program(toolkit, tmp_path_factory):
     return toolkit.build("oxsycl-c++", [SOURCES / "on_mock_drivers.cpp"], output, ["-O0"], ["cuda"])
 
 
-@pytest.fixture(scope="module")
-def cuda(tmp_path_factory):
-    """The environment in which the mock stands in for NVIDIA's driver."""
-    folder = tmp_path_factory.mktemp("cuda")
-    flags = ["-std=c++17", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"]
-    run("g++", *flags, ROOT / "tests/mocks/cuda/mock_cuda.cpp", "-o", folder / "libcuda.so.1")
-    return {"LD_LIBRARY_PATH": ":".join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))}
-
-
 @pytest.fixture
 def level_zero(toolkit):
     if "libze_test" not in os.environ.get("ZE_ENABLE_ALT_DRIVERS", "") or not toolkit.has("level_zero"):
