@@ -2,6 +2,7 @@
 
 pub mod abi;
 pub mod affinity;
+pub mod cache;
 pub mod clock;
 pub mod environment;
 pub mod error;

@@ -13,6 +13,7 @@ pub mod sanitizer;
 pub mod signal;
 mod statics;
 pub mod thread_exit;
+pub mod threads;
 pub mod unload;
 
 pub use exit::{is_interrupted, run_after_signal};

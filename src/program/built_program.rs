@@ -1,10 +1,10 @@
 //! A program that a backend has built for one device. Builds go through the cache on disk.
 
-use super::cache::{self, DiskCache, Key};
 use super::image::Image;
 use super::module_images::ModuleImages;
 use crate::backend::{self, Code, Format};
 use crate::base::abi::{DeviceInfo, PlatformInfo};
+use crate::base::cache::{self, DiskCache, Key};
 use crate::base::error::Result;
 use crate::base::{timeline, writes};
 use crate::platform::{Context, Device};

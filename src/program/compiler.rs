@@ -1,10 +1,10 @@
 //! Compiles SYCL source with `oxsycl-c++`, unless the cache on disk has the result.
 
 use super::built_program::identity;
-use super::cache::{self, Key};
 use super::image::{Image, loadable_target};
 use super::inputs::{Inputs, Stamp};
 use super::{BuildOptions, Source};
+use crate::base::cache::{self, Key};
 use crate::base::error::{Error, Result};
 use crate::base::{environment, timeline, writes};
 use crate::platform::Device;

@@ -16,7 +16,6 @@ mod app_kernel;
 mod built_kernel;
 mod built_program;
 mod bundle;
-mod cache;
 mod compiler;
 mod constants;
 mod default_device;

@@ -2,9 +2,9 @@
 //! the key is the same on every machine.
 
 use super::built_program::BuiltProgram;
-use super::cache::DiskCache;
 use crate::backend::{self, Code, Discovery, Entry, Format, Value};
 use crate::base::abi::{BackendKind, DeviceInfo, PlatformInfo, UsmKind};
+use crate::base::cache::DiskCache;
 use crate::base::error::Result;
 use crate::platform::Context;
 use crate::platform::catalog::Catalog;

@@ -32,6 +32,11 @@ def test_cuda(toolkit, program, cuda, case):
     assert toolkit.run_on("cuda", program, case, env=cuda).stdout == "ok\n"
 
 
+def test_large_copies_to_and_from_cuda_arrive_whole(toolkit, cuda, tmp_path):
+    source, flags = ROOT / "tests/programs/devices/large_copies_arrive_whole.cpp", [f"-I{ROOT / 'tests/support'}"]
+    assert toolkit.run_on("cuda", toolkit.build("g++", [source], tmp_path / "copies", flags), env=cuda).stdout == "ok\n"
+
+
 def test_cuda_gpus_describe_their_hardware(toolkit, program, cuda):
     assert toolkit.run_on("cuda", program, "hardware", env=cuda | {"MOCK_CUDA_GPUS": "86 250"}).stdout == "ok\n"
 

@@ -138,10 +138,14 @@ pub struct Entry {
     pub static_local_memory: Option<usize>,
     /// The kernel's specializations, fastest first.
     pub versions: Vec<Version>,
-    /// Its PTX keeps no state in its module, so it may be compiled again on its own. It is right for
-    /// [`MOST_TRANSPOSED_GROUPS`] work-groups in each dimension.
+    /// Its PTX keeps no state in its module, so it may be compiled again on its own, and that
+    /// changes no rounding. It is right for [`MOST_TRANSPOSED_GROUPS`] work-groups in each dimension.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub refits: bool,
+    /// Its PTX starts with `griddepcontrol.wait`, so it may be launched before the previous kernel's
+    /// writes have arrived.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub waits_for_previous: bool,
 }
 
 /// With work-groups of 1,024, an index along the axis still fits in an `int`.

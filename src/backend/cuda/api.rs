@@ -41,6 +41,9 @@ pub const JIT_INFO_LOG_BUFFER: c_int = 3;
 pub const JIT_INFO_LOG_BUFFER_SIZE_BYTES: c_int = 4;
 pub const JIT_ERROR_LOG_BUFFER: c_int = 5;
 pub const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_int = 6;
+pub const JIT_INPUT_PTX: c_int = 1;
+
+pub const LAUNCH_PROGRAMMATIC_STREAM_SERIALIZATION: c_int = 6;
 
 pub const FUNC_MAX_THREADS_PER_BLOCK: c_int = 0;
 pub const FUNC_SHARED_SIZE_BYTES: c_int = 1;
@@ -105,6 +108,24 @@ pub struct Memcpy2d {
     pub destination: CopySide,
     pub width: usize,
     pub height: usize,
+}
+
+/// `CUlaunchAttribute`
+#[repr(C)]
+pub struct LaunchAttribute {
+    pub id: c_int,
+    pub value: [u64; 8],
+}
+
+/// `CUlaunchConfig`
+#[repr(C)]
+pub struct LaunchConfig {
+    pub grid: [c_uint; 3],
+    pub block: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub stream: Handle,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: c_uint,
 }
 
 macro_rules! functions {
@@ -176,8 +197,12 @@ functions! {
     cuModuleGetGlobal_v2(*mut usize, *mut usize, Handle, *const c_char);
     cuFuncGetAttribute(*mut c_int, c_int, Handle);
     cuFuncSetAttribute(Handle, c_int, c_int);
-    cuLaunchKernel(Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle,
-        *const *const c_void, *mut *mut c_void);
+    cuLaunchKernelEx(*const LaunchConfig, Handle, *const *const c_void, *mut *mut c_void);
+    cuLinkCreate_v2(c_uint, *mut c_int, *mut usize, *mut Handle);
+    cuLinkAddData_v2(Handle, c_int, *const c_char, usize, *const c_char, c_uint, *mut c_int,
+        *mut usize);
+    cuLinkComplete(Handle, *mut *const u8, *mut usize);
+    cuLinkDestroy(Handle);
     cuStreamCreateWithPriority(*mut Handle, c_uint, c_int);
     cuStreamDestroy_v2(Handle);
     cuStreamGetCtx(Handle, *mut Handle);

@@ -3,7 +3,9 @@
 use super::api::Attribute::*;
 use super::api::*;
 use super::fill::Filler;
+use super::pageable::Staging;
 use super::peer::Peers;
+use super::specialize::{self, Errands};
 use super::unloading::Unloading;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::tiles::Limits;
@@ -37,6 +39,8 @@ pub struct Gpu {
     /// timed.
     pub events: [Mutex<Vec<Raw>>; 2],
     pub unloading: Unloading,
+    pub errands: Errands,
+    pub staging: Mutex<Staging>,
     pub peers: Peers,
     pub filler: OnceLock<Filler>,
     /// A graph capture holds this for reading, because waiting for the whole context would break
@@ -60,6 +64,7 @@ pub fn drain() {
     for gpu in GPUS.lock().iter() {
         let _ = gpu.synchronize();
     }
+    specialize::worker::stop();
 }
 
 impl Gpu {
@@ -75,6 +80,13 @@ impl Gpu {
             call!(cuCtxSetCurrent(self.context.0))?;
         }
         Ok(Current(before))
+    }
+
+    /// Does the work that was put off until the GPU is idle.
+    #[inline]
+    pub fn after_wait(&self) {
+        self.unload_if_idle();
+        self.run_errands(None);
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -122,6 +134,8 @@ impl Device {
             max_pitch: self.get(MaxPitch),
             events: Default::default(),
             unloading: Unloading::default(),
+            errands: Errands::default(),
+            staging: Mutex::default(),
             peers: Peers::default(),
             filler: OnceLock::new(),
             capturing: RwLock::new(()),
@@ -176,7 +190,7 @@ impl Device {
         self.get(ComputeCapabilityMajor) * 10 + self.get(ComputeCapabilityMinor)
     }
 
-    fn name(self) -> Result<String> {
+    pub fn name(self) -> Result<String> {
         let mut name = [0u8; 256];
         // SAFETY: the buffer is longer than the driver is told.
         unsafe { call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, self.id)) }?;

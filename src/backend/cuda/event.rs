@@ -36,7 +36,7 @@ pub struct NativeEvent {
 
 impl Event {
     /// The GPU's context must be current.
-    fn record(gpu: &'static Gpu, stream: Raw, timed: bool) -> Result<Self> {
+    pub fn record(gpu: &'static Gpu, stream: Raw, timed: bool) -> Result<Self> {
         let mut handle = gpu.events[usize::from(timed)]
             .lock()
             .pop()
@@ -51,14 +51,23 @@ impl Event {
         unsafe { call!(cuEventRecord(handle.0, stream.0)) }.map(|()| event)
     }
 
-    fn wait(&self) -> Result<()> {
+    pub fn wait(&self) -> Result<()> {
         let _current = self.gpu.enter()?;
         // SAFETY: the event is alive.
         unsafe { call!(cuEventSynchronize(self.handle.0)) }
     }
 
+    pub fn is_complete(&self) -> Result<bool> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the event is alive.
+        match unsafe { (api()?.cuEventQuery)(self.handle.0) } {
+            ERROR_NOT_READY => Ok(false),
+            status => check("cuEventQuery", status).map(|()| true),
+        }
+    }
+
     /// Both must have completed.
-    fn nanoseconds_since(&self, earlier: &Self) -> Result<u64> {
+    pub fn nanoseconds_since(&self, earlier: &Self) -> Result<u64> {
         let mut milliseconds = 0.0;
         // SAFETY: the output is valid, and both events are alive.
         unsafe {
@@ -138,12 +147,7 @@ impl backend::NativeEvent for NativeEvent {
         if GUARD.has_ended() {
             return Ok(true);
         }
-        let _current = self.event.gpu.enter()?;
-        // SAFETY: the event is alive.
-        match unsafe { (api()?.cuEventQuery)(self.event.handle.0) } {
-            ERROR_NOT_READY => Ok(false),
-            status => check("cuEventQuery", status).map(|()| true),
-        }
+        self.event.is_complete()
     }
 
     fn wait(&self) -> Result<()> {
@@ -151,7 +155,7 @@ impl backend::NativeEvent for NativeEvent {
             return Ok(());
         }
         self.event.wait()?;
-        self.event.gpu.unload_if_idle();
+        self.event.gpu.after_wait();
         Ok(())
     }
 

@@ -2,13 +2,15 @@
 
 use super::api::*;
 use super::device::Gpu;
-use super::kernel::launch_function;
-use super::program::{Program, compile, get_function};
+use super::launch::Configuration;
+use super::module::{compile, get_function};
+use super::program::Program;
 use crate::backend::Fill2d;
 use crate::backend::shared::fill::{seed, shortest};
 use crate::backend::shared::handle::Raw;
 use crate::base::error::Result;
 use oxsycl_image::fill::{WORD_SIZES, ptx as source};
+use std::ffi::c_uint;
 use std::sync::Arc;
 
 /// The size of the kernel's `pattern`. A longer pattern is written a slice at a time.
@@ -37,7 +39,7 @@ impl Filler {
     pub fn adopt(gpu: &Gpu, ptx: &[u8], program: &Arc<Program>) -> Result<()> {
         if gpu.filler.get().is_none() && ptx == source().as_bytes() {
             let _current = gpu.enter()?;
-            let filler = Self::new(program.module, Some(program.clone()))?;
+            let filler = Self::new(program.module.handle, Some(program.clone()))?;
             gpu.filler.get_or_init(|| filler);
         }
         Ok(())
@@ -126,11 +128,16 @@ unsafe fn fill_by_driver(gpu: &Gpu, Raw(stream): Raw, fill: &Fill2d<'_>) -> Resu
 
 /// The driver knows nothing of ordinary host memory, and most GPUs fault on it.
 pub fn is_pageable(address: usize) -> Result<bool> {
+    Ok(memory_type(address)?.is_none())
+}
+
+/// It is `None` for ordinary host memory.
+pub fn memory_type(address: usize) -> Result<Option<c_uint>> {
     let mut kind = 0;
     // SAFETY: the output is valid, and the query takes any address.
     match unsafe { (api()?.cuPointerGetAttribute)(&mut kind, POINTER_MEMORY_TYPE, address) } {
-        ERROR_INVALID_VALUE => Ok(true),
-        status => check("cuPointerGetAttribute", status).map(|()| false),
+        ERROR_INVALID_VALUE => Ok(None),
+        status => check("cuPointerGetAttribute", status).map(|()| Some(kind)),
     }
 }
 
@@ -179,8 +186,15 @@ unsafe fn fill_by_kernel(gpu: &Gpu, stream: Raw, fill: &Fill2d<'_>) -> Result<()
             let numbers = [to, total, width, pitch, fill.pitch];
             let [a, b, c, d, e] = numbers.each_ref().map(|value| (&raw const *value).cast());
             let arguments = [a, b, c, d, e, words.as_ptr().cast()];
+            let configuration = Configuration {
+                groups,
+                group: [group, 1, 1],
+                local_memory: 0,
+                stream,
+                starts_early: false,
+            };
             // SAFETY: these are the kernel's parameters, and the caller vouches for the rest.
-            unsafe { launch_function(kernel, groups, [group, 1, 1], 0, stream, &arguments) }?;
+            unsafe { configuration.launch(kernel, &arguments) }?;
         }
     }
     Ok(())

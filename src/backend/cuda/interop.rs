@@ -55,8 +55,8 @@ impl Interop for Platform {
             }
             Object::Stream(stream) => own::<Stream>(stream).lend()?,
             Object::Event(event) => own::<NativeEvent>(event).event.handle,
-            Object::Program(program) => own::<Program>(program).module,
-            Object::Kernel(kernel) => own::<Kernel>(kernel).function,
+            Object::Program(program) => own::<Program>(program).module.handle,
+            Object::Kernel(kernel) => own::<Kernel>(kernel).general.handle,
         };
         Ok(vec![native.0 as usize])
     }

@@ -5,6 +5,7 @@ use super::device::Gpu;
 use super::event::{Epoch, NativeEvent};
 use super::graph::Graph;
 use super::kernel::Kernel;
+use super::pageable;
 use crate::backend::shared::fill::runs;
 use crate::backend::shared::handle::Raw;
 use crate::backend::shared::own;
@@ -95,7 +96,7 @@ impl backend::Stream for Stream {
     unsafe fn launch(&self, kernel: &Arc<dyn backend::Kernel>, launch: &mut Launch) -> Result<()> {
         let _current = self.gpu.enter()?;
         // SAFETY: the runtime has checked the arguments.
-        unsafe { own::<Kernel>(&**kernel).launch(self.handle, launch) }
+        unsafe { own::<Kernel>(&**kernel).launch(self.handle, self.captures, launch) }
     }
 
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
@@ -103,7 +104,12 @@ impl backend::Stream for Stream {
         self.gpu.open_route(copy);
         let (mut runs, size) = runs(copy);
         // SAFETY: the caller vouches for the memory.
-        let run = |(to, from)| unsafe { call!(cuMemcpyAsync(to, from, size, stream)) };
+        let run = |(to, from)| unsafe {
+            match !self.captures && pageable::copy(self.gpu, self.handle, to, from, size)? {
+                true => Ok(()),
+                false => call!(cuMemcpyAsync(to, from, size, stream)),
+            }
+        };
         let pitches = [copy.source_pitch, copy.destination_pitch];
         let allowed = copy.width..=self.gpu.max_pitch;
         if size == copy.width * copy.rows || !pitches.iter().all(|pitch| allowed.contains(pitch)) {
@@ -216,9 +222,10 @@ impl backend::Stream for Stream {
             return Ok(());
         }
         let _current = self.gpu.enter()?;
+        self.gpu.run_errands(Some(self.handle));
         // SAFETY: the stream is alive.
         unsafe { call!(cuStreamSynchronize(self.handle.0)) }?;
-        self.gpu.unload_if_idle();
+        self.gpu.after_wait();
         Ok(())
     }
 }

@@ -59,7 +59,7 @@ impl Gpu {
     }
 
     #[cold]
-    fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         let Ok(_current) = self.enter() else {
             return false;
         };

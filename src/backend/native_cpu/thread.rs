@@ -2,9 +2,10 @@
 
 use super::info;
 use crate::base::affinity;
+use crate::process::threads;
 use std::cell::Cell;
 use std::io;
-use std::mem::{MaybeUninit, zeroed};
+use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -42,28 +43,10 @@ pub fn spawn(index: usize, run: impl FnOnce() + Send + 'static) -> io::Result<st
         .name(format!("oxsycl-cpu-{index}"))
         .stack_size(WORKER_STACK);
     let worker = builder.spawn(|| {
-        block_signals();
-        affinity::unpin_this_thread();
+        threads::settle_in();
         run();
     })?;
     Ok(worker.thread().clone())
-}
-
-/// Leaves signals sent to the process to the program's own threads, which may be waiting for them.
-/// Faults and profilers' ticks belong to the thread that causes them.
-fn block_signals() {
-    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP};
-    // SAFETY: the set is a local, and is filled before it is used.
-    unsafe {
-        let mut set = zeroed();
-        libc::sigfillset(&mut set);
-        for signal in [
-            SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP,
-        ] {
-            libc::sigdelset(&mut set, signal);
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &set, std::ptr::null_mut());
-    }
 }
 
 /// The cores on which a job's threads were when they joined it.

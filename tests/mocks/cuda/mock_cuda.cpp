@@ -6,6 +6,9 @@
 //   MOCK_CUDA_LINK=1         what each GPU can do with the other's memory: 0 nothing, 1 read and
 //                            write it, 2 also atomics
 //   MOCK_CUDA_SAVE=file      where to save the PTX that it compiles
+//   MOCK_CUDA_MICROSECONDS="1 1"  how long it says that a launch took: of the program's own code,
+//   and
+//                            of what the library has assembled
 //   MOCK_CUDA_REGISTERS=32   how many registers each kernel wants for a thread
 //   MOCK_CUDA_REFUSE=1       when it refuses machine code, as an old driver does: 0 never, 1 as the
 //                            module is loaded, 2 as one of its kernels is
@@ -46,11 +49,12 @@ struct Stream {
   Context *context;
   int priority = 0;
   long launched = 0, finished = 0;
+  long microseconds = 0;
 };
 
 struct Event {
   Stream *stream = nullptr;
-  long launched = 0;
+  long launched = 0, microseconds = 0;
 };
 
 // It also stands for each of its functions.
@@ -59,6 +63,7 @@ struct Module {
   bool is_machine_code;
   std::set<std::string> loaded_kernels;
   int most_threads;
+  bool is_assembled;
 };
 
 struct Allocation {
@@ -80,6 +85,20 @@ struct Copy2d {
   size_t width, height;
 };
 
+// CUlaunchConfig
+struct LaunchConfig {
+  std::array<int, 3> groups, group;
+  unsigned local_memory;
+  Stream *stream;
+  void *attributes;
+  unsigned attribute_count;
+};
+
+// What it assembles: the start of an ELF file, with this mark where the padding would be.
+using Assembled = std::array<char, 64>;
+constexpr size_t mark_offset = 15;
+constexpr char mark = 'A';
+
 struct State {
   std::recursive_mutex lock;
   std::array<Context, 2> contexts{{{0}, {1}}};
@@ -96,6 +115,8 @@ struct State {
   size_t stalls = 0;
   // The modules that it has compiled from PTX, and the calls that have loaded or looked up code.
   size_t compilations = 0, loading_calls = 0;
+  // The launches of code that it has assembled, and those that may start early.
+  size_t assembled_launches = 0, early_launches = 0;
   // It is shown the parameters of each launch.
   void (*observer)(void **) = nullptr;
   // What waits for a stream return.
@@ -165,6 +186,14 @@ int architecture_of(const char *machine_code) {
   return machine_code[flags + (machine_code[abi_version] >= 8 ? 1 : 0)];
 }
 
+Status compile(const char *ptx) {
+  LOCKED;
+  ++state.compilations;
+  if (std::strstr(ptx, "no_such_instruction") != nullptr) return invalid_ptx;
+  if (const char *copy = std::getenv("MOCK_CUDA_SAVE")) std::ofstream(copy) << ptx;
+  return success;
+}
+
 bool is_busy(const Stream *stream) { return stream->finished < stream->launched; }
 
 } // namespace
@@ -209,6 +238,16 @@ size_t mockCudaCompilations() {
 size_t mockCudaLoadingCalls() {
   LOCKED;
   return state.loading_calls;
+}
+
+size_t mockCudaAssembledLaunches() {
+  LOCKED;
+  return state.assembled_launches;
+}
+
+size_t mockCudaEarlyLaunches() {
+  LOCKED;
+  return state.early_launches;
 }
 
 size_t mockCudaAllocations() {
@@ -387,16 +426,38 @@ int cuModuleLoadDataEx(Module **out, const char *code, unsigned count, int *opti
     require(target / 10 == gpu / 10 && target <= gpu, "the machine code is for another GPU");
     if (setting("MOCK_CUDA_REFUSE", "0") == 1) return invalid_image;
   } else {
-    ++state.compilations;
-    if (std::strstr(code, "no_such_instruction") != nullptr) return invalid_ptx;
-    if (const char *copy = std::getenv("MOCK_CUDA_SAVE")) std::ofstream(copy) << code;
+    if (const Status status = compile(code); status != success) return status;
   }
   constexpr int max_registers = 0;
   intptr_t registers = setting("MOCK_CUDA_REGISTERS", "32");
   for (unsigned i = 0; i < count; ++i)
     if (options[i] == max_registers) registers = reinterpret_cast<intptr_t>(values[i]);
   const int threads = std::min(1024, static_cast<int>(65536 / registers / 128 * 128));
-  return give(out, *state.modules.insert(new Module{current, is_machine_code, {}, threads}).first);
+  const bool is_assembled = is_machine_code && code[mark_offset] == mark;
+  auto *const module = new Module{current, is_machine_code, {}, threads, is_assembled};
+  return give(out, *state.modules.insert(module).first);
+}
+
+int cuLinkCreate_v2(unsigned, int *, void **, Assembled **out) {
+  *out = new Assembled{'\177', 'E', 'L', 'F'};
+  (*out)->at(mark_offset) = mark;
+  return give(&(*out)->at(48),
+              static_cast<char>(setting("MOCK_CUDA_GPUS", "90 90", current->device)));
+}
+
+int cuLinkAddData_v2(Assembled *, int, const char *ptx, size_t size) {
+  require(size == std::strlen(ptx) + 1, "the size of the PTX is wrong");
+  return compile(ptx);
+}
+
+int cuLinkComplete(Assembled *link, void **code, size_t *size) {
+  *code = link->data();
+  return give(size, link->size());
+}
+
+int cuLinkDestroy(const Assembled *link) {
+  delete link;
+  return success;
 }
 
 int cuModuleUnload(Module *module) {
@@ -423,13 +484,18 @@ int cuFuncGetAttribute(int *out, int attribute, Module *function) {
 }
 int cuFuncSetAttribute(Module *, int, int) { return success; }
 
-int cuLaunchKernel(Module *function, unsigned, unsigned rows, unsigned planes, int x, int y, int z,
-                   unsigned, Stream *stream, void **parameters, void **) {
+int cuLaunchKernelEx(const LaunchConfig *config, Module *function, void **parameters, void **) {
+  const auto [columns, rows, planes] = config->groups;
+  const auto [x, y, z] = config->group;
+  Stream *const stream = config->stream;
   LOCKED;
   require(state.modules.count(function) == 1, "the kernel's module was unloaded");
   if (std::max(rows, planes) > 65535 || x * y * z > function->most_threads) return invalid_value;
   require(function->context == current && stream->context == current, "the context is wrong");
   if (state.observer != nullptr) state.observer(parameters);
+  state.assembled_launches += function->is_assembled ? 1 : 0;
+  state.early_launches += config->attribute_count;
+  stream->microseconds += setting("MOCK_CUDA_MICROSECONDS", "1 1", function->is_assembled ? 1 : 0);
   return give(&stream->launched, stream->launched + 1);
 }
 
@@ -460,7 +526,7 @@ int cuEventDestroy_v2(Event *event) {
 
 int cuEventRecord(Event *event, Stream *stream) {
   LOCKED;
-  return give(event, Event{stream, stream->launched});
+  return give(event, Event{stream, stream->launched, stream->microseconds});
 }
 
 int cuEventQuery(Event *event) {
@@ -471,6 +537,11 @@ int cuEventQuery(Event *event) {
 int cuEventSynchronize(Event *event) {
   LOCKED;
   return give(&event->stream->finished, std::max(event->stream->finished, event->launched));
+}
+
+int cuEventElapsedTime(float *out, Event *start, Event *end) {
+  if (cuEventQuery(end) != success) return not_ready;
+  return give(out, static_cast<float>(end->microseconds - start->microseconds) / 1000);
 }
 
 // The library looks these up, and no test needs them to work.
@@ -494,5 +565,4 @@ REFUSE(cuGraphInstantiateWithFlags);
 REFUSE(cuGraphLaunch);
 REFUSE(cuGraphDestroy);
 REFUSE(cuGraphExecDestroy);
-REFUSE(cuEventElapsedTime);
 }

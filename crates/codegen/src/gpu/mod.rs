@@ -24,6 +24,7 @@ use oxsycl_cpu_lowering::{
     copy_written_functors, describe_functor_requests, lower_scratch_offsets,
     make_barriers_affect_restrict,
 };
+use oxsycl_image::Table;
 use oxsycl_ir::{Module, TargetMachine, Value};
 use std::collections::HashSet;
 
@@ -76,8 +77,14 @@ pub trait Gpu: Sync {
     /// Makes the last changes to the module of one image.
     fn finish(&self, module: &Module) -> Result<()>;
 
-    /// Turns the bitcode of one image into its code.
-    fn generate(&self, job: &Job, bitcode: &[u8], nvidia: NvidiaGpu) -> Result<Vec<u8>>;
+    /// Turns the bitcode of one image into its code, and tells the table what only that shows.
+    fn generate(
+        &self,
+        job: &Job,
+        bitcode: &[u8],
+        nvidia: NvidiaGpu,
+        table: &mut Table,
+    ) -> Result<Vec<u8>>;
 }
 
 pub fn images(gpu: &dyn Gpu, job: &Job, mut program: Program) -> Result<Vec<Image>> {
@@ -102,7 +109,7 @@ pub fn images(gpu: &dyn Gpu, job: &Job, mut program: Program) -> Result<Vec<Imag
         let mut table = table.clone();
         variables::add_binder(module, gpu, &program.variables, &mut table);
         gpu.finish(module)?;
-        let code = gpu.generate(job, &job.bitcode_of(module), nvidia);
+        let code = gpu.generate(job, &job.bitcode_of(module), nvidia, &mut table);
         let code = code.map_err(|cause| LlvmFailure::in_image(&table, cause))?;
         images.push(Image { table, code });
         Ok(())

@@ -2,6 +2,7 @@
 
 pub mod copies;
 pub mod division;
+mod early_start;
 pub mod group_ids;
 pub mod inlining;
 pub mod libdevice;
@@ -11,6 +12,7 @@ pub mod pointers;
 pub mod powers;
 pub mod private_memory;
 pub mod read_only;
+mod rounding;
 pub mod sinking;
 mod stores;
 pub mod striding;
@@ -34,6 +36,7 @@ use crate::symbols::inline_by_signature;
 use crate::target::NvidiaGpu;
 use crate::unit::Unit;
 use anyhow::Result;
+use oxsycl_image::Table;
 use oxsycl_ir::{Module, TargetMachine, Value};
 
 const LEVEL: u8 = 3;
@@ -127,6 +130,9 @@ impl Gpu for Ptx {
         copies::expand(&program.module)?;
         read_only::mark(&program.module);
         striding::lower(program, &machine)?;
+        if early_start::is_possible_on(program.nvidia_gpu()) {
+            read_only::unmark_where_useless(&program.module);
+        }
         powers::expand(&program.module)?;
         narrow::keep(&program.module);
         gpu::wide::expand_all_but_division(&program.module)
@@ -150,14 +156,24 @@ impl Gpu for Ptx {
         Ok(())
     }
 
-    fn generate(&self, job: &Job, bitcode: &[u8], nvidia: NvidiaGpu) -> Result<Vec<u8>> {
+    fn generate(
+        &self,
+        job: &Job,
+        bitcode: &[u8],
+        nvidia: NvidiaGpu,
+        table: &mut Table,
+    ) -> Result<Vec<u8>> {
         let (cpu, features) = (
             format!("-mcpu={nvidia}"),
             format!("-mattr={}", nvidia.isa_feature()),
         );
         let code = job.llc(bitcode, &["-O3", sinking::LLC_FLAG, &cpu, &features])?;
         let code = without_location_comments(&String::from_utf8_lossy(&code));
-        Ok(group_ids::restore(stores::narrow_stores(&code)).into_bytes())
+        let code = group_ids::restore(stores::narrow_stores(&rounding::fix(&code)));
+        Ok(match early_start::is_possible_on(nvidia) {
+            true => early_start::add_waits(&code, table).into_bytes(),
+            false => code.into_bytes(),
+        })
     }
 }
 

@@ -44,6 +44,33 @@ pub fn mark(module: &Module) {
     }
 }
 
+/// Takes the marks from each kernel in which no marked load follows a write or a barrier. They would
+/// gain nothing there, and a kernel without any can start early.
+pub fn unmark_where_useless(module: &Module) {
+    let is_marked = |i: &Value| i.metadata("invariant.load").is_some();
+    let is_obstacle = |&i: &Value| {
+        let mut effects = Effects::default();
+        effects.add_all(&[i]).is_none() || effects.has_barrier || !effects.writes.is_empty()
+    };
+    for kernel in kernels(module) {
+        let (mut later, mut pending) = (Vec::new(), Vec::new());
+        for block in kernel.blocks() {
+            let mut code = block.instructions();
+            if let Some(first) = code.iter().position(is_obstacle) {
+                later.extend(code.split_off(first));
+                pending.extend(block.successors());
+            }
+        }
+        let reached = reach(pending, Block::successors).into_iter();
+        later.extend(reached.flat_map(Block::instructions));
+        if !later.iter().any(is_marked) {
+            for load in kernel.instructions().into_iter().filter(is_marked) {
+                load.set_metadata("invariant.load", None);
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 struct Effects {
     /// The instructions that may write to global memory.
@@ -152,13 +179,18 @@ fn scopes_entered_once(code: &[Value]) -> HashSet<Value> {
 }
 
 fn is_in_cycle(block: Block) -> bool {
-    let (mut pending, mut seen) = (block.predecessors(), HashSet::new());
+    reach(block.predecessors(), Block::predecessors).contains(&block)
+}
+
+/// These blocks, and all that any number of steps lead to.
+fn reach(mut pending: Vec<Block>, step: fn(Block) -> Vec<Block>) -> HashSet<Block> {
+    let mut seen = HashSet::new();
     while let Some(next) = pending.pop() {
         if seen.insert(next) {
-            pending.extend(next.predecessors());
+            pending.extend(step(next));
         }
     }
-    seen.contains(&block)
+    seen
 }
 
 struct Access {

@@ -36,6 +36,7 @@ use crate::raw;
 use crate::target::NvidiaGpu;
 use crate::unit::Unit;
 use anyhow::Result;
+use oxsycl_image::Table;
 use oxsycl_ir::{Module, Place, TargetMachine, Value};
 use std::collections::HashSet;
 
@@ -162,7 +163,7 @@ impl Gpu for Spirv {
         Ok(())
     }
 
-    fn generate(&self, job: &Job, bitcode: &[u8], _: NvidiaGpu) -> Result<Vec<u8>> {
+    fn generate(&self, job: &Job, bitcode: &[u8], _: NvidiaGpu, _: &mut Table) -> Result<Vec<u8>> {
         let code = job.llc(bitcode, &["-O0", "-filetype=obj", EXTENSIONS])?;
         Ok(printf::without_relaxed_extension(code))
     }

@@ -70,6 +70,14 @@ fn only_loads_that_nothing_changes_are_read_only() {
 }
 
 #[test]
+fn read_only_marks_stay_only_where_a_load_could_move() {
+    check_module("ptx/useless_marks", |module, _| {
+        read_only::unmark_where_useless(module);
+        Ok(())
+    });
+}
+
+#[test]
 fn functions_that_take_pointers_are_inlined() {
     check_module("ptx/inlining", |module, _| {
         inlining::inline_large_functions(module).map(drop)

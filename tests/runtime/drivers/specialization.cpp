@@ -1,0 +1,61 @@
+// Launches a kernel on the mock CUDA driver until it is hot, and counts the launches that get
+// specialized code.
+#include "../../support/check.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include <dlfcn.h>
+
+namespace {
+
+size_t ask(const char *name) {
+  void *const function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+  CHECK(function != nullptr);
+  return reinterpret_cast<size_t (*)()>(function)();
+}
+
+constexpr size_t group_size = 64, groups = 1 << 16;
+
+void launch(sycl::queue &queue, float *data, int steady, int changing) {
+  queue.submit([&](sycl::handler &handler) {
+    const sycl::local_accessor<float> tile(group_size, handler);
+    handler.parallel_for(sycl::nd_range<1>(groups * group_size, group_size), [=](auto item) {
+      const size_t own = item.get_local_id(0);
+      tile[own] = sycl::native::exp2(static_cast<float>(steady)) * data[own] + changing;
+      sycl::group_barrier(item.get_group());
+      data[item.get_global_id(0)] = tile[group_size - 1 - own];
+    });
+  });
+}
+
+} // namespace
+
+// The arguments are the steady value, and `patient` to wait for a new specialization.
+int main(int count, char **arguments) {
+  sycl::queue queue(sycl::property::queue::in_order{});
+  auto *const data = sycl::malloc_device<float>(groups * group_size, queue);
+  const int steady = std::stoi(arguments[1]);
+  const auto round = [&](int value) {
+    const size_t before = ask("mockCudaAssembledLaunches");
+    for (int step = 0; step < 20; ++step) launch(queue, data, value, step);
+    queue.wait();
+    return ask("mockCudaAssembledLaunches") - before;
+  };
+  const size_t modules = ask("mockCudaModules"), first = round(steady);
+  // The code is loaded by a wait, once the other thread has compiled it.
+  while (count > 2 && ask("mockCudaModules") == modules) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    launch(queue, data, steady, 0);
+    queue.wait();
+  }
+  const size_t second = round(steady);
+  const size_t total = ask("mockCudaAssembledLaunches");
+  launch(queue, data, steady + 1, 0);
+  CHECK(ask("mockCudaAssembledLaunches") == total);
+  CHECK(ask("mockCudaStalls") == 0);
+  std::printf("%zu then %zu, %zu compiled, %s\n", first, second, ask("mockCudaCompilations"),
+              ask("mockCudaEarlyLaunches") > 0 ? "early" : "in turn");
+  queue.wait();
+  sycl::free(data, queue);
+}
