@@ -1,10 +1,9 @@
-//! Adds *versions* of a PTX kernel: specializations for the usual shapes of local accessors.
+//! Adds a *version* of a PTX kernel for local accessors that are aligned, as they usually are.
 //!
 //! An accessor's offset and row length are run-time values, so the general kernel must read local
-//! memory one element at a time. A version assumes that they are aligned, which allows 16-byte
-//! loads. The backend checks those assumptions at each launch, and picks a version if they hold.
-//! Each version is a kernel of its own, because as a branch of one kernel it would need as many
-//! registers as the general code.
+//! memory one element at a time. The version assumes that they are aligned, which allows 16-byte
+//! loads, and the backend checks that at each launch. It is a kernel of its own, because as a branch
+//! of one kernel it would need as many registers as the general code.
 
 use super::pointers::offset_in;
 use crate::common::LOCAL_SPACE;
@@ -19,17 +18,9 @@ use oxsycl_ir::{Builder, Opcode, TargetMachine, Value};
 /// length in elements, so that this pass can find them.
 const OFFSET: &str = "__oxsycl_local_offset";
 const ROW: &str = "__oxsycl_local_row";
-/// An assumption about a number: a mask, and the value that the masked bits have.
-type Bits = (u64, u64);
-/// The offset is a multiple of 16 bytes, the size of the widest load.
-const ALIGNED: Bits = (15, 0);
-/// Each version's name, and what it assumes about the row length: that it is 16, that it is 32, or
-/// that it is a multiple of 4.
-const ROWS: [(&str, Bits); 3] = [
-    ("rows16", (!0, 16)),
-    ("rows32", (!0, 32)),
-    ("aligned", (3, 0)),
-];
+/// What the version assumes that they are multiples of. The widest load has 16 bytes.
+const OFFSET_MULTIPLE: u64 = 16;
+const ROW_MULTIPLE: u64 = 4;
 /// Passes that reduce each read of the function object to a load at a constant offset.
 const TIDY: &str = "sroa,instcombine<no-verify-fixpoint>";
 
@@ -49,26 +40,19 @@ pub fn add(program: &mut Program) -> Result<()> {
             continue;
         }
         module.run_function_passes(general, TIDY, None)?;
-        let count = if hints(general, ROW).is_empty() {
-            1
-        } else {
-            ROWS.len()
-        };
-        for &(suffix, row) in &ROWS[ROWS.len() - count..] {
-            let version = copy_function(module, general, &format!("{}_{suffix}", entry.symbol));
-            let mut words = Vec::new();
-            for (name, bits) in [(OFFSET, ALIGNED), (ROW, row)] {
-                words.extend(
-                    hints(version, name)
-                        .into_iter()
-                        .filter_map(|hint| assume(hint, bits)),
-                );
-            }
-            words.sort_unstable();
-            words.dedup();
-            let symbol = version.name();
-            entry.versions.push(Version { symbol, words });
+        let version = copy_function(module, general, &format!("{}_aligned", entry.symbol));
+        let mut words = Vec::new();
+        for (name, multiple) in [(OFFSET, OFFSET_MULTIPLE), (ROW, ROW_MULTIPLE)] {
+            words.extend(
+                hints(version, name)
+                    .into_iter()
+                    .filter_map(|hint| assume(hint, multiple)),
+            );
         }
+        words.sort_unstable();
+        words.dedup();
+        let symbol = version.name();
+        entry.versions.push(Version { symbol, words });
     }
     let declared = [OFFSET, ROW]
         .into_iter()
@@ -80,8 +64,8 @@ pub fn add(program: &mut Program) -> Result<()> {
     Ok(())
 }
 
-/// Removes a kernel's versions unless they have fewer local memory accesses than the general code,
-/// because each one lengthens the driver's build. It must run after optimisation.
+/// Removes a kernel's version unless it has fewer local memory accesses than the general code,
+/// because it lengthens the driver's build. It must run after optimisation.
 pub fn drop_useless(program: &mut Program, machine: &TargetMachine) -> Result<()> {
     let module = &program.module;
     let accesses = |symbol: &str| -> Result<usize> {
@@ -99,30 +83,27 @@ pub fn drop_useless(program: &mut Program, machine: &TargetMachine) -> Result<()
     };
     for (kernel, _) in &mut program.kernels {
         let entry = &mut kernel.record.entry;
-        if let Some(aligned) = entry.versions.last()
-            && accesses(&aligned.symbol)? >= accesses(&entry.symbol)?
-        {
-            for version in entry.versions.drain(..) {
-                function(module, &version.symbol).erase();
+        if let Some(aligned) = entry.versions.pop() {
+            match accesses(&aligned.symbol)? < accesses(&entry.symbol)? {
+                true => entry.versions.push(aligned),
+                false => function(module, &aligned.symbol).erase(),
             }
         }
     }
     Ok(())
 }
 
-/// Makes the code assume that a hint's value has the given bits, and returns the condition for the
+/// Makes the code assume that a hint's value is a multiple of a power of two, and returns the condition for the
 /// backend to check. It does nothing unless the value is loaded straight from the function object,
 /// which is all that the backend can inspect.
-fn assume(hint: Value, (mask, value): Bits) -> Option<Word> {
+fn assume(hint: Value, multiple: u64) -> Option<Word> {
     let (word, object) = (hint.operand(0), hint.block().function().parameters()[0]);
     let offset = offset_in(word.is(Opcode::Load).then(|| word.operand(0))?, object)?;
-    let (builder, constant) = (Builder::before(hint), |bits| {
-        word.ty().const_int(bits as i64)
-    });
-    hint.replace_uses_with(builder.or(builder.and(word, constant(!mask)), constant(value)));
+    let mask = multiple - 1;
+    hint.replace_uses_with(Builder::before(hint).and(word, word.ty().const_int(!mask as i64)));
     Some(Word {
         offset,
         mask,
-        value,
+        value: 0,
     })
 }
