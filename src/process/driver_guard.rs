@@ -8,7 +8,7 @@
 use super::{exit_list, statics};
 use crate::base::error::Result;
 use crate::ensure;
-use crate::process::{fork, thread_exit};
+use crate::process::{fork, run_after_signal, signal, thread_exit};
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
 use std::path::Path;
@@ -108,7 +108,14 @@ fn working() -> Vec<&'static DriverGuard> {
 }
 
 fn drain_all() {
-    working().iter().for_each(|guard| (guard.drain)());
+    let guards = working();
+    // The signal may have interrupted a call that holds a lock of the driver's.
+    let is_interrupted = !guards.is_empty() && signal::in_handler();
+    let drain = move || guards.iter().for_each(|guard| (guard.drain)());
+    match is_interrupted {
+        true => run_after_signal(drain),
+        false => drain(),
+    }
 }
 
 /// Destroys the program's static objects and waits for the drivers. It is never inlined, because

@@ -152,7 +152,9 @@ impl Queue {
             staging.issue(&self.streams, &event, it.command, it.waits, self.clone())?;
         } else {
             let pending = Pending::new(event.clone(), take(it.waits), take(it.command));
-            it.ready.push(pending.submitted_to(self.clone()));
+            it.ready.extend(scheduler::defer_download(
+                pending.submitted_to(self.clone()),
+            ));
         }
         Ok(event)
     }

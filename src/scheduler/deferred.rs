@@ -1,12 +1,13 @@
-//! Brief host commands that are left for the thread that waits for them.
+//! Copies to ordinary host memory that are left for the thread that waits for them.
 //!
-//! A program usually waits for a small result right after it asks for it. To hand the last step to
-//! another thread would cost more than the step. So such a command stays with its event, and a
-//! thread that waits for the event runs it. It goes to the scheduler like any other command as soon
-//! as something else depends on it, or if nobody has waited for it after a short while.
+//! A program usually waits for a result right after it asks for it. To hand the copy, or the last step
+//! of a staged one, to another thread would cost two wake-ups. So such a command stays with its event,
+//! and a thread that waits for the event runs it. It goes to the scheduler like any other command as
+//! soon as something else depends on it, or if nobody has waited for it after a short while.
 
-use super::{Event, Pending, pool};
+use super::{Event, Pending, Stage, pool};
 use crate::base::error::{Result, merged};
+use crate::command::{Command, Ordering};
 use crate::scheduler::agenda::{self, Job};
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
@@ -26,8 +27,19 @@ static RECENT: Mutex<Recent> = Mutex::new(Recent {
     sweeping: false,
 });
 
-/// The command's first dependency is its part on the device, which has been issued. Any others were
-/// deferred too. Its function must not block.
+/// Defers a copy to ordinary memory that waits only for devices. Any other command comes back.
+pub fn defer_download(pending: Box<Pending>) -> Option<Box<Pending>> {
+    let is_download = matches!(&pending.command, Command::Copy(copy) if copy.is_download);
+    let waits_for_host = pending.waits.iter().any(|wait| wait.stage() == Stage::Held);
+    if !is_download || pending.ordering != Ordering::IdleStream || waits_for_host {
+        return Some(pending);
+    }
+    defer(pending);
+    None
+}
+
+/// For the last step of a staged copy, the first dependency is its part on the device, which has been
+/// issued. Any others were deferred too. Its function must not block.
 pub(super) fn defer(pending: Box<Pending>) {
     let event = pending.event.clone();
     event.detail.lock().deferred = Some(pending);
@@ -43,13 +55,14 @@ pub(super) fn take(event: &Event) -> Option<Box<Pending>> {
     event.detail.lock().deferred.take()
 }
 
-/// The event of the command's part on the device, if the command is still deferred.
+/// The event of a staged copy's part on the device, if its last step is still deferred.
 pub(super) fn device_part(event: &Event) -> Option<Arc<Event>> {
     event
         .detail
         .lock()
         .deferred
-        .as_ref()?
+        .as_ref()
+        .filter(|pending| pending.ordering == Ordering::Host)?
         .waits
         .first()
         .cloned()
@@ -61,6 +74,11 @@ pub(super) fn run_here(event: &Event) -> Result<()> {
     let Some(pending) = take(event) else {
         return Ok(());
     };
+    if pending.ordering != Ordering::Host {
+        pending.wait_for_devices();
+        super::start([pending]);
+        return Ok(());
+    }
     let waited = pending.waits.iter().map(Event::wait).fold(Ok(()), merged);
     agenda::run_here(pending);
     waited

@@ -28,6 +28,7 @@ mod watch;
 pub use actor::Actor;
 pub use agenda::start;
 pub use async_errors::AsyncErrors;
+pub use deferred::defer_download;
 pub use event::{Event, Events, Holder, Outcome, Stage};
 pub use pending::{Pending, is_past, join, keep_until};
 pub use staging::Staging;

@@ -34,7 +34,7 @@ using system_atomic = sycl::atomic_ref<T, sycl::memory_order::acq_rel, sycl::mem
 
 // Each side goes on until it has seen the other's updates many times, so they really overlap. A
 // page may move between them for each of those, which is why the counts are small.
-void no_shared_update_is_lost(sycl::queue &q) {
+template <class Counter> void no_shared_update_is_lost(sycl::queue &q) {
   constexpr unsigned items = 4, least = 200, turns = 20, most = 1U << 22;
   struct Counters {
     unsigned both, by_host, by_device, finished;
@@ -44,7 +44,7 @@ void no_shared_update_is_lost(sycl::queue &q) {
   q.parallel_for(items, [=](sycl::id<1>) {
     unsigned added = 0;
     for (unsigned seen = 0, changes = 0; added < least || (changes < turns && added < most);) {
-      system_atomic<unsigned>(shared->both).fetch_add(1);
+      Counter(shared->both).fetch_add(1);
       ++added;
       const unsigned now = system_atomic<unsigned>(shared->by_host).load();
       changes += now != seen ? 1 : 0;
@@ -74,9 +74,12 @@ int main() {
     fill_reaches_host_memory<12>(q, count);
   }
   fill_reaches_host_memory<1001>(q, 300);
-  if (q.get_device().has(sycl::aspect::usm_atomic_shared_allocations))
-    no_shared_update_is_lost(q);
-  else
+  if (q.get_device().has(sycl::aspect::usm_atomic_shared_allocations)) {
+    no_shared_update_is_lost<system_atomic<unsigned>>(q);
+    no_shared_update_is_lost<
+        sycl::atomic_ref<unsigned, sycl::memory_order::seq_cst, sycl::memory_scope::device>>(q);
+  } else {
     std::fputs("the device has no atomic shared memory\n", stderr);
+  }
   std::puts("ok");
 }

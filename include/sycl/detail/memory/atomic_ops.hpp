@@ -1,6 +1,6 @@
 // Atomic operations on 4 and 8 bytes, for every target.
 //
-// The CPU's built-ins take the memory order. So do PTX's instructions, for the device and the
+// The CPU's built-ins take the memory order. So do those of `ptx_atomic`, for the device and the
 // system. Any other operation on a GPU is relaxed, between fences.
 #pragma once
 

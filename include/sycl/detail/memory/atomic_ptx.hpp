@@ -14,23 +14,28 @@ OXSYCL_INLINE auto global(const void *at) {
   return (const __attribute__((opencl_global)) void *)at; // Only this cast changes the space.
 }
 
-// These write `head.order.scope tail` for the `order` and `scope` in scope, which is the device or
-// the system. For seq_cst the caller has made a fence, after which acquiring is enough.
+// This writes `head.scope tail` for the variable `scope`, which is the device or the system.
 #define OXSYCL_SCOPED(head, tail, ...)                                                             \
   if (scope == memory_scope::system) {                                                             \
     asm volatile(head ".sys.global" tail __VA_ARGS__ : "memory");                                  \
   } else {                                                                                         \
     asm volatile(head ".gpu.global" tail __VA_ARGS__ : "memory");                                  \
   }
+// An update has the system's scope, which costs no more and makes it atomic with the host's too.
+// Only a release is dearer there, so that is a fence of the scope that was asked for. After the
+// caller's fence for seq_cst, acquiring is enough.
 #define OXSYCL_ORDERED(tail, ...)                                                                  \
-  if (order == memory_order::relaxed) {                                                            \
-    OXSYCL_SCOPED("atom.relaxed", tail, __VA_ARGS__)                                               \
-  } else if (order == memory_order::release) {                                                     \
-    OXSYCL_SCOPED("atom.release", tail, __VA_ARGS__)                                               \
-  } else if (order == memory_order::acq_rel) {                                                     \
-    OXSYCL_SCOPED("atom.acq_rel", tail, __VA_ARGS__)                                               \
+  const bool releases = order == memory_order::release || order == memory_order::acq_rel;          \
+  const bool acquires = order != memory_order::relaxed && order != memory_order::release;          \
+  if (releases && scope == memory_scope::system) {                                                 \
+    asm volatile("fence.acq_rel.sys;" ::: "memory");                                               \
+  } else if (releases) {                                                                           \
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");                                               \
+  }                                                                                                \
+  if (acquires) {                                                                                  \
+    asm volatile("atom.acquire.sys.global" tail __VA_ARGS__ : "memory");                           \
   } else {                                                                                         \
-    OXSYCL_SCOPED("atom.acquire", tail, __VA_ARGS__)                                               \
+    asm volatile("atom.relaxed.sys.global" tail __VA_ARGS__ : "memory");                           \
   }
 // The instruction `name`, which ends in the letter of its type, for either size of `T`.
 #define OXSYCL_UPDATE(name, narrow, wide)                                                          \
