@@ -22,6 +22,7 @@
 mod analysis;
 mod builtins;
 mod chunk;
+mod counters;
 mod emit;
 mod fibers;
 mod functor;
@@ -96,6 +97,7 @@ pub fn lower(module: &Module, kernels: &mut [Kernel], options: &Options) -> Resu
     prepare::inline_and_simplify(module, &mut launches, level, &machine)?;
     if level >= 2 {
         math::inline_callers(module)?;
+        counters::narrow(module)?;
         math::simplify_powers(module);
         math::offer_vector_forms(module, options.libmvec);
     }

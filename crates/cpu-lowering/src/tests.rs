@@ -69,6 +69,14 @@ fn shifts_of_wide_products_hide_their_distance() {
 }
 
 #[test]
+fn counters_get_their_own_width() {
+    check("counters", |module| {
+        crate::counters::narrow(module)?;
+        Ok(String::new())
+    });
+}
+
+#[test]
 fn barriers_may_change_restrict_memory() {
     check("restrict", |module| {
         crate::make_barriers_affect_restrict(module)?;

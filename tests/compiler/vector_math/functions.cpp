@@ -20,6 +20,7 @@
 #define OTHER_FORMS(CASE)                                                                          \
   CASE(std::cbrt(x), 2, std::cbrt(x)) CASE(std::exp(y), 3, std::exp(y))                            \
   CASE(std::pow(x, 3), 16, std::pow(x, 3)) CASE(std::pow(x, T(8)), 16, std::pow(x, 8))             \
+  CASE(std::pow(x, T(-3.875)), 16, std::pow(x, -3.875L))                                            \
   CASE(sycl::sincos(y, &whole), 4, std::sin(y)) CASE(whole, 4, std::cos(y))
 // clang-format on
 

@@ -228,6 +228,17 @@ void lock_in_a_called_function(sycl::queue &q, const unsigned *in, unsigned *out
   CHECK(out[1] == total);
 }
 
+// A 64-bit step is added to a 32-bit counter, which wraps in some lanes before it does in others.
+template <class Counter> void narrow_counter(sycl::queue &q, const unsigned *in, size_t start) {
+  const size_t step = (size_t{1} << 32) + size_t{7} * runtime_one;
+  compare(q, "narrow counter", [=](int id) {
+    long sum = 0;
+    for (Counter i = start + id; static_cast<Counter>(i - start) < 90; i += step)
+      sum += in[static_cast<Counter>(i - start)] + static_cast<long>(i);
+    return sum;
+  });
+}
+
 } // namespace
 
 int main() {
@@ -237,6 +248,8 @@ int main() {
   for (unsigned i = 0; i < 100; ++i) in[i] = i * 2654435761U >> 7;
   guarded_arithmetic(q);
   loops(q, in);
+  narrow_counter<int>(q, in, INT_MAX - 20);
+  narrow_counter<unsigned>(q, in, UINT_MAX - 20);
   bound_of_each_sub_group(q, out);
   read_by_one_item(q, out);
   restrict_across_barriers(q, out);

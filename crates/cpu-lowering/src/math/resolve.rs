@@ -10,7 +10,7 @@ use super::{template, vector_function};
 use crate::emit::Emit;
 use crate::version::Level;
 use oxsycl_ir::{Builder, Error, Linkage, Module, Place, Result, Type, TypeKind, Value};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 const TEMPLATES: &str = include_str!("steps.ll");
 const FORM_PREFIX: &str = "oxsycl.form.";
@@ -126,6 +126,8 @@ impl Form<'_> {
             ("log1p", true) if self.bytes == 16 => vec!["in_double"],
             // 2.6 of 2.
             ("log1p", false) if self.bytes < 64 => vec!["log1p_near_zero"],
+            ("pow", true) if self.has_fma => vec!["small_exponent", "positive_base", "pow_by_exp2"],
+            ("pow", false) if self.has_fma => vec!["small_exponent", "positive_base"],
             ("pow", true) | (SHORT_POW, _) => vec!["positive_base", "pow_by_exp2"],
             ("pow", false) => vec!["positive_base"],
             _ => vec![],
@@ -196,7 +198,9 @@ impl Form<'_> {
             next = this;
         }
         // Such a declaration serves calls of any type.
-        text += &format!("\ndeclare void @{last}()");
+        for callee in BTreeSet::from([last.as_str(), "libmvec.exp2", "libmvec.log2"]) {
+            text += &format!("\ndeclare void @{callee}()");
+        }
         let steps = template::parse(module, &text, self.real, count)?;
 
         let function = steps.add_function(&symbol, signature);

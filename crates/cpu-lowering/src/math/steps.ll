@@ -1,7 +1,7 @@
 ; The steps from which resolve.rs builds a math function's vector form. Each defines @this, and may
-; call @next: the following step or, after the last, the library. A call of @libmvec.NAME takes
-; vectors of any length. $F is the vector type, $I that of its bits, and $M that of its mask. $D and
-; $N have as many doubles and ints. template.rs lists the other words.
+; call @next: the following step or, after the last, the library. It may also call @libmvec.exp2 and
+; @libmvec.log2, with vectors of any length. $F is the vector type, $I that of its bits, and $M that of
+; its mask. $D and $N have as many doubles and ints. template.rs lists the other words.
 ;
 ; libmvec computes each lane with an unusual argument by a scalar call. The first three steps keep
 ; from it those that are not so unusual in kernels.
@@ -11,6 +11,12 @@
 define $F @this($F %x) {
   %size = call $F @llvm.fabs($F %x)
   %beyond = fcmp ogt $F %size, splat ($REAL $LIMIT)
+  %any = call i1 @llvm.vector.reduce.or($M %beyond)
+  br i1 %any, label %mend, label %usual, !prof !{!"branch_weights", i32 1, i32 100}
+usual:
+  %direct = call $F @next($F %x)
+  ret $F %direct
+mend:
   %within = select $M %beyond, $F zeroinitializer, $F %x
   %value = call $F @next($F %within)
   %positive = fcmp ogt $F %x, zeroinitializer
@@ -67,10 +73,70 @@ mend:
   ret $F %result
 }
 
+;--- small_exponent
+; pow, for a normal base and a fraction y below 4. With x = m * 2^e, that is 2^(y * e) * 2^(y * log2(m)).
+; The first product is exact, and the second is too small to magnify the logarithm's error by much.
+; Whole exponents go to @next, since programs expect pow(10, 2) to be exactly 100.
+define $F @this($F %x, $F %y) {
+entry:
+  ; m is between the roots of 1/2 and of 2.
+  %least = bitcast $F splat ($REAL 0x3FE6A09E60000000) to $I
+  %one = bitcast $F splat ($REAL 1.0) to $I
+  %bits = bitcast $F %x to $I
+  %offset = sub $I %one, %least
+  %shifted = add $I %bits, %offset
+  %biased = lshr $I %shifted, splat ($BITS $FRACTION)
+  %upper = shl $I %biased, splat ($BITS $FRACTION)
+  %lower = sub $I %shifted, %upper
+  %m_bits = add $I %lower, %least
+  %m = bitcast $I %m_bits to $F
+  ; The last bit of this number is worth 1, so adding to it converts to an integer and back.
+  %rounder = fmul $F splat ($REAL $WHOLE), splat ($REAL 3.0)
+  %rounder_bits = bitcast $F %rounder to $I
+  %biased_rounder = fadd $F %rounder, splat ($REAL $BIAS.0)
+  %e_bits = or $I %rounder_bits, %biased
+  %e_sum = bitcast $I %e_bits to $F
+  %e = fsub $F %e_sum, %biased_rounder
+  %n_sum = call $F @llvm.fma($F %y, $F %e, $F %biased_rounder)
+  %minus_n = fsub $F %biased_rounder, %n_sum
+
+  %y_size = call $F @llvm.fabs($F %y)
+  %is_small = fcmp olt $F %y_size, splat ($REAL 4.0)
+  %whole = call $F @llvm.trunc($F %y)
+  %is_fraction = fcmp one $F %y, %whole
+  %suits_y = and $M %is_small, %is_fraction
+  ; e is beyond this for all that is not a positive normal number, and n where the result may not be.
+  %e_size = call $F @llvm.fabs($F %e)
+  %n_size = call $F @llvm.fabs($F %minus_n)
+  %limit = fsub $F splat ($REAL $BIAS.0), splat ($REAL 4.0)
+  %suits_e = fcmp olt $F %e_size, %limit
+  %suits_n = fcmp olt $F %n_size, %limit
+  %suits_x = and $M %suits_e, %suits_n
+  %suits = and $M %suits_x, %suits_y
+  %any = call i1 @llvm.vector.reduce.or($M %suits)
+  br i1 %any, label %short, label %long
+short:
+  %logarithm = call $F @libmvec.log2($F %m)
+  %rest = call $F @llvm.fma($F %y, $F %e, $F %minus_n)
+  %power = call $F @llvm.fma($F %y, $F %logarithm, $F %rest)
+  %near_one = call $F @libmvec.exp2($F %power)
+  %n_bits = bitcast $F %n_sum to $I
+  %scale_bits = shl $I %n_bits, splat ($BITS $FRACTION)
+  %scale = bitcast $I %scale_bits to $F
+  %value = fmul $F %near_one, %scale
+  %all = call i1 @llvm.vector.reduce.and($M %suits)
+  br i1 %all, label %done, label %long
+done:
+  ret $F %value
+long:
+  %suited = phi $F [ %value, %short ], [ zeroinitializer, %entry ]
+  %other = call $F @next($F %x, $F %y)
+  %result = select $M %suits, $F %suited, $F %other
+  ret $F %result
+}
+
 ;--- pow_by_exp2
 ; pow of a positive base, to the precision of a float. This is faster than libmvec's own.
-declare void @libmvec.log2()
-declare void @libmvec.exp2()
 define $F @this($F %x, $F %y) {
   %base = $TO_DOUBLE $F %x to $D
   %exponent = $TO_DOUBLE $F %y to $D
@@ -99,7 +165,6 @@ define $F @this($F %x) {
 
 ;--- log_by_log2
 ; For floats. The two constants add up to log(2).
-declare void @libmvec.log2()
 define $F @this($F %x) {
   %binary = call $F @libmvec.log2($F %x)
   %low = fmul $F %binary, splat (float 0x3E6EFA39E0000000)
@@ -110,7 +175,6 @@ define $F @this($F %x) {
 ;--- exp_by_exp2
 ; For doubles: exp(x) = exp2(t) * exp(r), with r = x - t * log(2). t keeps 32 bits and the first part
 ; of log(2) has 21, so their product is exact. t errs towards zero, so exp2 never overflows early.
-declare void @libmvec.exp2()
 define $F @this($F %x) {
   %ratio = fmul $F %x, splat (double 0x3FF7154765200000)
   %bits = bitcast $F %ratio to $I
