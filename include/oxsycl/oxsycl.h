@@ -102,7 +102,7 @@
 // The release that this header belongs to. The major version is that of `liboxsycl.so.1`.
 #define OXSYCL_VERSION_MAJOR 1
 
-#define OXSYCL_VERSION_MINOR 0
+#define OXSYCL_VERSION_MINOR 1
 
 #define OXSYCL_VERSION_PATCH 0
 

@@ -1,7 +1,6 @@
-"""Compares the header and the library with the baseline in capi-tests/baseline; see docs/abi.md."""
+"""Compares the header and the library with the baselines in capi-tests/baseline; see docs/abi.md."""
 
 import argparse
-import lzma
 import re
 import sys
 import tempfile
@@ -11,6 +10,8 @@ from scripts.release import stored
 from scripts.toolkit import ROOT, Toolkit, run
 
 BASELINE = ROOT / "capi-tests/baseline"
+# The folder of each release. That of the first also holds the clients that all of them share.
+RELEASES = {"1.0": BASELINE, "1.1": BASELINE / "1.1"}
 HEADER = "oxsycl/oxsycl.h"
 # Its ABI tag, if it has one, its name and its fields.
 STRUCT = re.compile(r"^typedef struct (\S+ )?(\w+) \{(.*?)\}", re.M | re.S)
@@ -63,8 +64,8 @@ def stub_library(include: Path, path: Path) -> Path:
     return path
 
 
-def frozen_headers(folder: Path) -> Path:
-    run("tar", "-xf", BASELINE / "include.tar.xz", "-C", folder)
+def frozen_headers(folder: Path, release: str = "1.0") -> Path:
+    run("tar", "-xf", RELEASES[release] / "include.tar.xz", "-C", folder)
     return folder / "include"
 
 
@@ -89,8 +90,8 @@ def padded_ends(today: set[str]) -> list[str]:
     return [f"{struct} ends in padding" for struct, end in sorted(ends.items()) if end % 8]
 
 
-def breaks(include: Path, library: Path, scratch: Path) -> list[str]:
-    frozen = set((BASELINE / "abi.txt").read_text().splitlines())
+def breaks(include: Path, library: Path, scratch: Path, release: str) -> list[str]:
+    frozen = set((RELEASES[release] / "abi.txt").read_text().splitlines())
     today = set(facts(include, library, scratch))
     found = [f"no longer true: {fact}" for fact in sorted(frozen - today)]
     released = {fact.split()[2] for fact in frozen if fact.startswith("symbol ")}
@@ -99,40 +100,34 @@ def breaks(include: Path, library: Path, scratch: Path) -> list[str]:
             found.append(f"{name} is new, so it needs a later version than {version}")
     found += padded_ends(today)
     (scratch / "growth").write_text(GROWTH)
-    first = frozen_headers(scratch)
-    found += untagged_growth(first, include)
-    old = stub_library(first, scratch / "old.so")
+    headers = frozen_headers(scratch, release)
+    found += untagged_growth(headers, include)
+    old = stub_library(headers, scratch / "old.so")
     new = stub_library(include, scratch / "new.so")
     options = ("--no-added-syms", "--suppressions", str(scratch / "growth"))
     report = run("abidiff", *options, old, new, check=False)
     return found + [f"abidiff: {report.stdout}{report.stderr}"] * (report.returncode != 0)
 
 
-def freeze_object(scratch: Path) -> None:
-    targets = "-fsycl-targets=native_cpu,spir64,nvptx64-nvidia-cuda"
-    output = scratch / "library.o"
-    run(Toolkit.default().driver, "-O2", "-fPIC", targets, "-c", "library.cpp", "-o", output, cwd=BASELINE)
-    (BASELINE / "library.o.xz").write_bytes(lzma.compress(output.read_bytes()))
-
-
-def freeze(library: Path, scratch: Path) -> None:
-    freeze_object(scratch)
-    stored.freeze(Toolkit.default(), scratch)
-    lines = facts(ROOT / "include", library, scratch)
-    (BASELINE / "abi.txt").write_text("\n".join(lines) + "\n")
-    stored.pack(BASELINE / "include.tar.xz", "include")
+def freeze(library: Path, scratch: Path, folder: Path) -> None:
+    stored.freeze(Toolkit.default(), scratch, folder)
+    (folder / "abi.txt").write_text("\n".join(facts(ROOT / "include", library, scratch)) + "\n")
+    stored.pack(folder / "include.tar.xz", "include")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--freeze", action="store_true", help="make today's ABI the baseline")
+    parser.add_argument("--freeze", choices=RELEASES, help="make today's ABI the baseline of this new release")
     options = parser.parse_args()
-    library = Toolkit.default().library
-    with tempfile.TemporaryDirectory() as scratch:
-        if options.freeze:
-            freeze(library, Path(scratch))
-        found = breaks(ROOT / "include", library, Path(scratch))
-    print("\n".join(found) or "The ABI keeps the baseline.")
+    if options.freeze and (RELEASES[options.freeze] / "abi.txt").exists():
+        parser.error(f"release {options.freeze} has its baseline, which must stay as it is")
+    library, found = Toolkit.default().library, []
+    for release, folder in RELEASES.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            if release == options.freeze:
+                freeze(library, Path(scratch), folder)
+            found += [f"{release}: {line}" for line in breaks(ROOT / "include", library, Path(scratch), release)]
+    print("\n".join(found) or "The ABI keeps every baseline.")
     return int(bool(found))
 
 

@@ -1,10 +1,8 @@
-"""What release 1.0 leaves on users' disks, kept in capi-tests/baseline/stored; see docs/abi.md."""
+"""What a release leaves on users' disks, kept in capi-tests/baseline; see docs/abi.md."""
 
 import json
 import lzma
-import shutil
 import struct
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,12 +10,6 @@ from scripts.toolkit import ROOT, Toolkit, run
 
 STORED = ROOT / "capi-tests/baseline/stored"
 IMAGE = struct.Struct("<8sIIQQ")
-SOURCE = """
-#include <sycl/sycl.hpp>
-extern "C" SYCL_EXTERNAL int twice(int x) { return 2 * x; }
-extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(sycl::ext::oneapi::experimental::single_task_kernel)
-void answer(int *out) { *out = twice(21); }
-"""
 
 
 def images(data: bytes) -> Iterator[tuple[bytes, str, bytes]]:
@@ -25,22 +17,10 @@ def images(data: bytes) -> Iterator[tuple[bytes, str, bytes]]:
     while (start := data.find(b"OXSYCLIM")) >= 0:
         *_, table, code = IMAGE.unpack_from(data, start)
         end = IMAGE.size + table + code
-        whole, data = data[start : start + end], data[start + end :]
-        yield whole, json.loads(whole[IMAGE.size : end - code])["target"], whole[end - code :]
-
-
-def built_from_source(toolkit: Toolkit) -> bytes:
-    """The compiler's reply and a host_library image, as the library would get them."""
-    request = json.dumps({"version": 1, "target": "host_library", "source": SOURCE}).encode()
-    return subprocess.check_output([toolkit.driver, "--source-build"], input=request)
-
-
-def linked_program(toolkit: Toolkit, scratch: Path) -> bytes:
-    """It looks for the library beside itself, and not in the prefix that built it."""
-    sources, flags = [STORED / "program.cpp"], ["-s", f"-ffile-prefix-map={ROOT}/="]
-    built = toolkit.build("oxsycl-c++", sources, scratch / "program", flags, backends=["cuda"])
-    folder = bytes(toolkit.library.parent.resolve())
-    return built.read_bytes().replace(folder, b"$ORIGIN".ljust(len(folder), b"\0"))
+        fields = json.loads(data[start + IMAGE.size : start + end - code])
+        size = end + sum(piece["length"] for piece in fields.get("machine_code", []))
+        whole, data = data[start : start + size], data[start + size :]
+        yield whole, fields["target"], whole[end - code : end]
 
 
 def pack(archive: Path, *paths: str) -> None:
@@ -50,12 +30,14 @@ def pack(archive: Path, *paths: str) -> None:
     run("tar", *repeatable, "-cJf", archive, *files, cwd=ROOT)
 
 
-def freeze(toolkit: Toolkit, scratch: Path) -> None:
-    program = linked_program(toolkit, scratch)
-    (STORED / "program.xz").write_bytes(lzma.compress(program))
-    found = images(program + built_from_source(toolkit))
-    (STORED / "images.bin").write_bytes(b"".join(whole for whole, _, _ in found))
-    pack(STORED / "plugin.tar.xz", "crates/plugin", "examples-plugin")
-    shutil.rmtree(STORED / "cache", ignore_errors=True)
-    tests = ("-p", "oxsycl", "-p", "oxsycl-image", "--", "the_entry_of_release", "every_field")
-    run("cargo", "test", "-q", *tests, cwd=ROOT, env={"FREEZE_CACHE_ENTRY": "1"}, timeout=3600)
+def freeze(toolkit: Toolkit, scratch: Path, folder: Path) -> None:
+    """Compiles and links the folder's program.cpp. The program looks for the library beside itself."""
+    targets = ["-fsycl-targets=native_cpu,spir64,nvptx64-nvidia-cuda", "--offload-arch=sm_90"]
+    unit, linked = scratch / "program.o", scratch / "program"
+    run(toolkit.driver, "-O2", *targets, f"-ffile-prefix-map={ROOT}/=", "-c", "program.cpp", "-o", unit, cwd=folder)
+    run(toolkit.driver, "-s", unit, "-o", linked)
+    prefix = bytes(toolkit.library.parent.resolve())
+    program = linked.read_bytes().replace(prefix, b"$ORIGIN".ljust(len(prefix), b"\0"))
+    (folder / "program.o.xz").write_bytes(lzma.compress(unit.read_bytes()))
+    (folder / "program.xz").write_bytes(lzma.compress(program))
+    (folder / "images.bin").write_bytes(b"".join(whole for whole, _, _ in images(program)))

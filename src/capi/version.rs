@@ -2,7 +2,7 @@
 
 /// The release that this header belongs to. The major version is that of `liboxsycl.so.1`.
 pub const OXSYCL_VERSION_MAJOR: u32 = 1;
-pub const OXSYCL_VERSION_MINOR: u32 = 0;
+pub const OXSYCL_VERSION_MINOR: u32 = 1;
 pub const OXSYCL_VERSION_PATCH: u32 = 0;
 /// All three as one number: release 1.2.3 is 10203.
 pub const OXSYCL_VERSION: u32 =

@@ -126,10 +126,6 @@ fn build(folder: PathBuf) -> Arc<BuiltProgram> {
 #[test]
 fn the_entry_of_release_1_0_is_found_and_read_whole() {
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("capi-tests/baseline/stored/cache");
-    // `python3 -m scripts.release.abi --freeze` removes the folder and sets this.
-    if std::env::var_os("FREEZE_CACHE_ENTRY").is_some() {
-        build(stored.clone());
-    }
     // A checkout may be writable by others, and then the cache would not trust it.
     let private = |mode| Permissions::from_mode(mode);
     let copy = tempfile::tempdir().unwrap();

@@ -25,8 +25,9 @@ def changed_header(write, old, new):
     return write(f"changed/{abi.HEADER}", text.replace(old, new)).parent.parent
 
 
-def test_the_baseline_is_kept(toolkit, tmp_path):
-    assert abi.breaks(ROOT / "include", toolkit.library, tmp_path) == []
+@pytest.mark.parametrize("release", abi.RELEASES)
+def test_the_baseline_is_kept(toolkit, tmp_path, release):
+    assert abi.breaks(ROOT / "include", toolkit.library, tmp_path, release) == []
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def grown(write):
 
 
 def test_a_struct_may_grow_at_its_end(toolkit, grown, tmp_path):
-    assert abi.breaks(grown, toolkit.library, tmp_path) == []
+    assert abi.breaks(grown, toolkit.library, tmp_path, "1.1") == []
 
 
 @pytest.mark.parametrize(
@@ -52,12 +53,14 @@ def test_a_struct_may_grow_at_its_end(toolkit, grown, tmp_path):
         ("} oxsycl_region;", "  size_t later;\n} oxsycl_region;", "oxsycl_region has grown, so it needs an ABI tag"),
         ("} oxsycl_region;", "  int later;\n} oxsycl_region;", "oxsycl_region ends in padding"),
         (WAIT, WAIT.replace(")", ", int timeout)"), "abidiff"),
+        ("oxsycl_graph_get_leaves(const", "oxsycl_graph_get_leaves(int first, const", "abidiff"),
     ],
-    ids=["renumbered enum", "reordered fields", "grown fixed struct", "untagged growth", "padding", "new parameter"],
+    ids=["renumbered enum", "reordered fields", "grown fixed struct", "untagged growth", "padding", "new parameter",
+         "new parameter of a later function"],
 )
 def test_a_changed_header_is_noticed(toolkit, write, tmp_path, old, new, complaint):
     include = changed_header(write, old, new)
-    assert any(complaint in line for line in abi.breaks(include, toolkit.library, tmp_path))
+    assert any(complaint in line for line in abi.breaks(include, toolkit.library, tmp_path, "1.1"))
 
 
 def test_a_removed_and_a_misversioned_symbol_are_noticed(toolkit, write, tmp_path):
@@ -66,16 +69,17 @@ def test_a_removed_and_a_misversioned_symbol_are_noticed(toolkit, write, tmp_pat
     source = "".join(f"void {name}(void) {{}}\n" for name in names).replace("queue_wait", "queue_nap")
     script = f"-Wl,--version-script={write('fake.map', 'OXSYCL_1.0 { oxsycl_*; };')}"
     run("gcc", "-shared", "-fPIC", script, write("fake.c", source), "-o", tmp_path / "fake.so")
-    assert abi.breaks(ROOT / "include", tmp_path / "fake.so", tmp_path) == [
+    assert abi.breaks(ROOT / "include", tmp_path / "fake.so", tmp_path, "1.0") == [
         "no longer true: symbol oxsycl_queue_wait OXSYCL_1.0",
         "oxsycl_queue_nap is new, so it needs a later version than OXSYCL_1.0",
     ]
 
 
 @pytest.mark.parametrize("client,compiler", [("client.c", "gcc"), ("client.cpp", "g++")])
-def test_a_client_of_the_frozen_headers_runs(toolkit, tmp_path, client, compiler):
+@pytest.mark.parametrize("release", abi.RELEASES)
+def test_a_client_of_the_frozen_headers_runs(toolkit, tmp_path, client, compiler, release):
     command = toolkit.command(compiler, [abi.BASELINE / client], tmp_path / "client", ["-O0"])
-    run(command[0], f"-I{abi.frozen_headers(tmp_path)}", *command[1:])
+    run(command[0], f"-I{abi.frozen_headers(tmp_path, release)}", *command[1:])
     assert toolkit.run_on("native_cpu", tmp_path / "client").stdout == "ok\n"
 
 

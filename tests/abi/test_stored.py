@@ -1,24 +1,26 @@
-"""A program that release 1.0 linked runs on today's library, and on a plug-in of that release."""
+"""What each release linked runs on today's library, and the first one's also on a plug-in of its own."""
 
 import lzma
 import shutil
 
 import pytest
 
+from scripts.release.abi import RELEASES
 from scripts.release.stored import STORED
 from scripts.toolkit import ROOT, run
 
 RESULT = "115 110 110 109 refused\n"
+LATER, LATER_RESULT = RELEASES["1.1"], "1501 1001 501 1\n"
 
 
 @pytest.fixture
 def install(toolkit, tmp_path):
     """install(change) unpacks the program beside today's library, with its bytes so changed."""
 
-    def install(change=bytes):
+    def install(change=bytes, folder=STORED):
         (tmp_path / toolkit.library.name).symlink_to(toolkit.library)
         program = tmp_path / "program"
-        program.write_bytes(change(lzma.decompress((STORED / "program.xz").read_bytes())))
+        program.write_bytes(change(lzma.decompress((folder / "program.xz").read_bytes())))
         program.chmod(0o700)
         return program
 
@@ -27,6 +29,18 @@ def install(toolkit, tmp_path):
 
 def test_the_program_runs(toolkit, install, backend):
     assert toolkit.run_on(backend, install()).stdout == RESULT
+
+
+def test_the_later_program_runs(toolkit, install, backend):
+    assert toolkit.run_on(backend, install(folder=LATER)).stdout == LATER_RESULT
+
+
+def test_the_later_object_links(toolkit, tmp_path):
+    unit = tmp_path / "program.o"
+    unit.write_bytes(lzma.decompress((LATER / "program.o.xz").read_bytes()))
+    run(toolkit.driver, unit, "-fsycl-dump-device-code=.", "-o", "program", cwd=tmp_path)
+    assert list(tmp_path.glob("*.sm_90.cubin"))
+    assert toolkit.run_on("native_cpu", tmp_path / "program").stdout == LATER_RESULT
 
 
 def test_an_image_of_a_newer_format_is_refused(toolkit, install):

@@ -1,11 +1,14 @@
-//! Checks that every field of the images that release 1.0 wrote is still read. Unknown fields are
+//! Checks that every field of the images that the releases wrote is still read. Unknown fields are
 //! ignored, so a field that was renamed would otherwise be lost without any error.
 
 use oxsycl_image::{Image, Target};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashSet};
 
-const STORED: &[u8] = include_bytes!("../../../capi-tests/baseline/stored/images.bin");
+const STORED: [&[u8]; 2] = [
+    include_bytes!("../../../capi-tests/baseline/stored/images.bin"),
+    include_bytes!("../../../capi-tests/baseline/1.1/images.bin"),
+];
 
 /// Checks that `today` has all that `stored` has, and notes which fields hold more than a default.
 fn compare(stored: &Value, today: &Value, used: &mut BTreeMap<String, bool>) {
@@ -30,14 +33,18 @@ fn compare(stored: &Value, today: &Value, used: &mut BTreeMap<String, bool>) {
 
 #[test]
 fn every_field_of_every_target_is_read() {
-    let (mut bytes, mut targets, mut used) = (STORED, HashSet::new(), BTreeMap::new());
+    let all = STORED.concat();
+    let (mut bytes, mut targets, mut used) = (&all[..], HashSet::new(), BTreeMap::new());
     while !bytes.is_empty() {
         let (image, rest) = Image::decode(bytes).unwrap();
         let length = usize::from_le_bytes(bytes[16..24].try_into().unwrap());
-        let (table, code) = bytes[32..bytes.len() - rest.len()].split_at(length);
+        let (table, contents) = bytes[32..bytes.len() - rest.len()].split_at(length);
         let stored = serde_json::from_slice(table).unwrap();
         compare(&stored, &json!(image.table), &mut used);
-        assert_eq!(image.code, code);
+        assert_eq!(
+            [image.code, &image.machine_code.concat()].concat(),
+            contents
+        );
         targets.insert(image.table.target);
         bytes = rest;
     }
