@@ -1,4 +1,4 @@
-//! What every layer uses: errors, tracing, the timeline, and the types of the C ABI.
+//! What every layer uses: errors, tracing, the timeline, the cache, and the types of the C ABI.
 
 pub mod abi;
 pub mod affinity;

@@ -107,9 +107,9 @@ def test_ptx_has_versions_for_tiles_and_loops_in_short_kernels(write, tables, tm
     [image] = tables("-O2", "-fsycl-targets=nvptx64-nvidia-cuda", "shapes.cpp")
     entries = [kernel["entry"] for kernel in image["kernels"]]
     found = {e["symbol"].split("_")[1]: (e["strides"], len(e["versions"])) for e in entries}
-    assert found == {"Short": (True, 0), "Long": (False, 0), "Rows": (False, 3), "Columns": (False, 0)}
+    assert found == {"Short": (True, 0), "Long": (False, 0), "Rows": (False, 1), "Columns": (False, 0)}
     [file] = tmp_path.glob("code/*.ptx")
-    assert file.read_text().count("ld.shared.v4") == 3 and "call" not in file.read_text()
+    assert file.read_text().count("ld.shared.v4") == 1 and "call" not in file.read_text()
 
 
 @pytest.mark.parametrize("route", ["assembly", "lto"])

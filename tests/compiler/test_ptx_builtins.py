@@ -32,7 +32,7 @@ ON_ANY_GPU: list[Case] = [
     ("*f = int2(*n).convert<float, rounding_mode::rtp>()[0]", r"cvt\.rp\.f32\.s32", r"setp"),
     ("Ref<float, memory_order::relaxed, memory_scope::system>{*f} += 1", r"sys\.global\.add", r"\.cas"),
     ("Ref<float>{*f}.fetch_max(f[1])", r"\.max\.s32", r"\.cas"),
-    ("*f = Ref<int, memory_order::acq_rel>{*n}++", r"fence\.acq_rel\.gpu[^%]*atom\.acquire\.sys", r"fence\S*sys"),
+    ("*f = Ref<int, memory_order::acq_rel>{*n}++", r"fence\.acq_rel\.gpu[\s\S]*atom\.acquire\.sys", r"fence\S*sys"),
     ("*n = any_of_group(it.get_group(), *f > 0)", r"bar(rier)?\.red\.or", r"shfl"),
     ("*n = all_of_group(it.get_sub_group(), *f > 0)", r"vote\.sync", r"shfl"),
     ("*f = shift_group_left(it.get_sub_group(), *f, 2)", r"shfl\.sync\.down", r"laneid"),

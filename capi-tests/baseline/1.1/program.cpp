@@ -1,5 +1,5 @@
-// The source of program.xz and program.o.xz, whose kernels use the fields of an image's table that are
-// new in this release.
+// The source of program.xz and program.o.xz, whose kernels use the fields of an image's table that
+// are new in this release.
 #include <sycl/sycl.hpp>
 
 #include <array>

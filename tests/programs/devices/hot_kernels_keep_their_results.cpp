@@ -5,7 +5,6 @@
 #include "check.hpp"
 
 #include <chrono>
-#include <cstring>
 #include <vector>
 
 namespace {
@@ -27,7 +26,7 @@ template <class Launch> void check_steady(sycl::queue &q, float *out, Launch lau
   while (std::chrono::steady_clock::now() < end) {
     for (int i = 0; i < 100; ++i) launch();
     result(later);
-    CHECK(std::memcmp(first.data(), later.data(), count * sizeof(float)) == 0);
+    CHECK(first == later);
   }
 }
 

@@ -17,7 +17,7 @@ size_t ask(const char *name) {
 
 constexpr size_t group_size = 64, groups = 1 << 16;
 
-void launch(sycl::queue &queue, float *data, int steady, int changing) {
+void launch(sycl::queue &queue, float *data, int steady, float changing) {
   queue.submit([&](sycl::handler &handler) {
     const sycl::local_accessor<float> tile(group_size, handler);
     handler.parallel_for(sycl::nd_range<1>(groups * group_size, group_size), [=](auto item) {
@@ -38,7 +38,7 @@ int main(int count, char **arguments) {
   const int steady = std::stoi(arguments[1]);
   const auto round = [&](int value) {
     const size_t before = ask("mockCudaAssembledLaunches");
-    for (int step = 0; step < 20; ++step) launch(queue, data, value, step);
+    for (int step = 0; step < 20; ++step) launch(queue, data, value, static_cast<float>(step));
     queue.wait();
     return ask("mockCudaAssembledLaunches") - before;
   };
