@@ -31,8 +31,8 @@ template <typename KernelName> OXSYCL_HIDDEN kernel_id get_kernel_id() {
       detail::kernel_spelling<KernelName>());
 }
 
-template <class Id = kernel_id> std::vector<Id> get_kernel_ids() {
-  return detail::ask_objects<Id, oxsycl_kernel_id>(oxsycl_kernel_id_list);
+inline std::vector<kernel_id> get_kernel_ids() {
+  return detail::ask_objects<kernel_id, oxsycl_kernel_id>(oxsycl_kernel_id_list);
 }
 
 template <class Id = kernel_id>

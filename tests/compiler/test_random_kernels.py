@@ -29,6 +29,13 @@ def test_kernels_with_tables_and_bit_fields_agree_with_the_host(toolkit, tmp_pat
     assert len(found.paths) == len(present) > 0
 
 
+def test_a_loop_around_one_with_several_entries_ends_on_cuda(toolkit, tmp_path):
+    if not toolkit.has("cuda"):
+        pytest.skip("there is no CUDA device")
+    found = random_kernels.compare(toolkit, range(52040, 52041), "-O2", tmp_path, ["cuda"], with_data=True)
+    assert (found.messages, len(found.paths)) == ([], 1)
+
+
 def test_random_kernels_give_valid_code_for_gpus(toolkit, tmp_path):
     found = random_kernels.validate(toolkit, range(10, 18), "-O2", tmp_path, with_data=True)
     assert (found.messages, found.paths) == ([], ["-O2 spirv-val", "-O2 ptxas"])

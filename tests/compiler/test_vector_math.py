@@ -59,7 +59,8 @@ def calls_at(level: str, toolkit: Toolkit, *command: str | Path) -> Counter[str]
     """Runs a program at a vector level, and counts the lines of its standard error."""
     if LEVELS[level][2] not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip("the processor lacks this level")
-    done = toolkit.run_on("native_cpu", *command, env={"OXSYCL_VECTOR_LEVEL": level})
+    # More threads would cut the range into more chunks, each with a rest that is no whole vector.
+    done = toolkit.run_on("native_cpu", *command, env={"OXSYCL_VECTOR_LEVEL": level, "OXSYCL_NUM_THREADS": "2"})
     assert done.stdout == "ok\n"
     return Counter(done.stderr.splitlines())
 

@@ -24,7 +24,7 @@ def outcome(toolkit: Toolkit, program: Path, cuda: dict[str, str], tmp_path: Pat
     def outcome(arguments: str, times: str = "1000 500", **env: str) -> str:
         env |= {"SYCL_CACHE_DIR": str(tmp_path), "MOCK_CUDA_SAVE": str(tmp_path / "saved.ptx")}
         done = toolkit.run_on("cuda", program, *arguments.split(), env=cuda | env | {"MOCK_CUDA_MICROSECONDS": times})
-        return done.stdout.removesuffix(", early\n")
+        return done.stdout.strip()
 
     return outcome
 

@@ -35,6 +35,15 @@ pub struct Kernel {
     info: KernelInfo,
 }
 
+/// Where in its stream a launch comes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    /// After a wait, or after other work than a launch.
+    First,
+    AfterLaunch,
+    InGraph,
+}
+
 pub struct Function {
     pub handle: Raw,
     watch: Option<Watch>,
@@ -151,7 +160,7 @@ impl Kernel {
     /// # Safety
     /// The kernel's context is current, and the launch's arguments suit its signature.
     #[inline]
-    pub unsafe fn launch(&self, stream: Raw, captures: bool, launch: &Launch) -> Result<()> {
+    pub unsafe fn launch(&self, stream: Raw, place: Place, launch: &Launch) -> Result<()> {
         let (grid, entry, limits) = (&launch.grid, &self.entry, &self.program.module.gpu.limits);
         ensure!(
             entry.takes_bounds || grid.offset == [0; 3],
@@ -174,7 +183,7 @@ impl Kernel {
             let Function { handle, watch } = self.function_for(launch);
             (
                 *handle,
-                watch.as_ref().filter(|_| !captures),
+                watch.as_ref().filter(|_| place != Place::InGraph),
                 limits.groups,
                 0,
             )
@@ -204,7 +213,7 @@ impl Kernel {
                     group,
                     local_memory,
                     stream,
-                    starts_early: entry.waits_for_previous && !captures,
+                    starts_early: entry.waits_for_previous && place == Place::AfterLaunch,
                 };
                 // SAFETY: the caller's promise.
                 unsafe { configuration.launch(specialized.unwrap_or(function), &values) }

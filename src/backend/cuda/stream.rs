@@ -4,7 +4,7 @@ use super::api::*;
 use super::device::Gpu;
 use super::event::{Epoch, NativeEvent};
 use super::graph::Graph;
-use super::kernel::Kernel;
+use super::kernel::{Kernel, Place};
 use super::pageable;
 use crate::backend::shared::fill::runs;
 use crate::backend::shared::handle::Raw;
@@ -15,6 +15,7 @@ use crate::base::foreign::Foreign;
 use parking_lot::Mutex;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub struct Stream {
     gpu: &'static Gpu,
@@ -23,6 +24,9 @@ pub struct Stream {
     /// The stream records a graph. A memory hint would break that, and so would asking whether the
     /// stream is idle.
     captures: bool,
+    /// Its latest work is a launch. Only then is there anything to gain from starting a kernel early,
+    /// which otherwise makes the wait for that kernel longer.
+    ends_in_launch: AtomicBool,
     /// This is set if the stream belongs to the application, which then destroys it.
     owner: Option<Foreign>,
 }
@@ -39,6 +43,7 @@ impl Stream {
             handle,
             epoch: Mutex::new(None),
             captures: false,
+            ends_in_launch: AtomicBool::new(false),
             owner,
         }
     }
@@ -55,6 +60,7 @@ impl Stream {
             handle: create(gpu, Priority::Normal)?,
             epoch: Mutex::new(None),
             captures: true,
+            ends_in_launch: AtomicBool::new(false),
             owner: None,
         })
     }
@@ -95,11 +101,18 @@ impl Drop for Stream {
 impl backend::Stream for Stream {
     unsafe fn launch(&self, kernel: &Arc<dyn backend::Kernel>, launch: &mut Launch) -> Result<()> {
         let _current = self.gpu.enter()?;
+        let place = match (self.captures, self.ends_in_launch.load(Relaxed)) {
+            (true, _) => Place::InGraph,
+            (_, true) => Place::AfterLaunch,
+            _ => Place::First,
+        };
+        self.ends_in_launch.store(true, Relaxed);
         // SAFETY: the runtime has checked the arguments.
-        unsafe { own::<Kernel>(&**kernel).launch(self.handle, self.captures, launch) }
+        unsafe { own::<Kernel>(&**kernel).launch(self.handle, place, launch) }
     }
 
     unsafe fn copy(&self, copy: &Copy2d) -> Result<()> {
+        self.ends_in_launch.store(false, Relaxed);
         let (_current, stream) = (self.gpu.enter()?, self.handle.0);
         self.gpu.open_route(copy);
         let (mut runs, size) = runs(copy);
@@ -141,6 +154,7 @@ impl backend::Stream for Stream {
     }
 
     unsafe fn fill_rows(&self, fill: &Fill2d<'_>) -> Result<()> {
+        self.ends_in_launch.store(false, Relaxed);
         let _current = self.gpu.enter()?;
         // SAFETY: the caller vouches for the memory.
         unsafe { super::fill::fill(self.gpu, self.handle, fill) }
@@ -192,6 +206,7 @@ impl backend::Stream for Stream {
     }
 
     fn record_event(&self, timed: bool) -> Result<Arc<dyn backend::NativeEvent>> {
+        self.ends_in_launch.store(false, Relaxed);
         let _current = self.gpu.enter()?;
         let mut epoch = timed.then(|| self.epoch.lock());
         let event = NativeEvent::record(self.gpu, self.handle, epoch.as_deref_mut())?;
@@ -218,6 +233,7 @@ impl backend::Stream for Stream {
     }
 
     fn finish(&self) -> Result<()> {
+        self.ends_in_launch.store(false, Relaxed);
         if GUARD.has_ended() {
             return Ok(());
         }

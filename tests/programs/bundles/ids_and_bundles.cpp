@@ -132,6 +132,8 @@ void queries(const sycl::context &context, const sycl::device &device) {
                {"built-in"});
 }
 
+static_assert(std::is_function_v<decltype(sycl::get_kernel_ids)>);
+
 int main() {
   sycl::queue q{sycl::property::queue::in_order{}};
   int *cell = sycl::malloc_device<int>(1, q);

@@ -37,9 +37,11 @@ int main(int count, char **arguments) {
   auto *const data = sycl::malloc_device<float>(groups * group_size, queue);
   const int steady = std::stoi(arguments[1]);
   const auto round = [&](int value) {
-    const size_t before = ask("mockCudaAssembledLaunches");
+    const size_t before = ask("mockCudaAssembledLaunches"), early = ask("mockCudaEarlyLaunches");
     for (int step = 0; step < 20; ++step) launch(queue, data, value, static_cast<float>(step));
     queue.wait();
+    // All but the first follow a launch.
+    CHECK(ask("mockCudaEarlyLaunches") - early == 19);
     return ask("mockCudaAssembledLaunches") - before;
   };
   const size_t modules = ask("mockCudaModules"), first = round(steady);
@@ -54,8 +56,7 @@ int main(int count, char **arguments) {
   launch(queue, data, steady + 1, 0);
   CHECK(ask("mockCudaAssembledLaunches") == total);
   CHECK(ask("mockCudaStalls") == 0);
-  std::printf("%zu then %zu, %zu compiled, %s\n", first, second, ask("mockCudaCompilations"),
-              ask("mockCudaEarlyLaunches") > 0 ? "early" : "in turn");
+  std::printf("%zu then %zu, %zu compiled\n", first, second, ask("mockCudaCompilations"));
   queue.wait();
   sycl::free(data, queue);
 }

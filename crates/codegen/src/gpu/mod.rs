@@ -2,6 +2,7 @@
 //! rest.
 
 pub mod cycles;
+pub mod entries;
 pub mod library;
 pub mod local_memory;
 pub mod math;

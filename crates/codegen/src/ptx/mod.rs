@@ -135,7 +135,10 @@ impl Gpu for Ptx {
         }
         powers::expand(&program.module)?;
         narrow::keep(&program.module);
-        gpu::wide::expand_all_but_division(&program.module)
+        gpu::wide::expand_all_but_division(&program.module)?;
+        let functions = program.module.functions().into_iter();
+        (functions.filter(|function| !function.is_declaration()))
+            .try_for_each(|function| gpu::entries::give_loops_one_entry(&program.module, function))
     }
 
     fn supplies(&self, symbol: &str) -> bool {

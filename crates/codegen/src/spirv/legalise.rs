@@ -5,10 +5,10 @@
 
 use super::{addresses, aggregates, booleans, freezes, integers, intrinsics, subset, tables};
 use super::{alignments, atomic_loops, atomics, divergence, vectors, workarounds};
+use crate::gpu::entries::give_loops_one_entry;
 use crate::symbols::inline_by_signature;
 use anyhow::Result;
-use oxsycl_cpu_lowering::{is_reducible, make_reducible};
-use oxsycl_ir::{Module, Opcode, Place, Value};
+use oxsycl_ir::{Module, Place};
 
 pub fn legalise(module: &Module) -> Result<()> {
     inline_odd_signatures(module)?;
@@ -37,24 +37,6 @@ pub fn legalise(module: &Module) -> Result<()> {
     workarounds::test_spaces_of_bytes(module);
     workarounds::keep_sizes_of_aggregates(module);
     Ok(module.run_passes("strip-dead-prototypes", None)?)
-}
-
-/// OpenCL leaves it to the driver whether a loop may have several entries. On Mesa one may not end.
-fn give_loops_one_entry(module: &Module, function: Value) -> Result<()> {
-    use Opcode::{Br, Ret, Unreachable};
-    if is_reducible(function) {
-        return Ok(());
-    }
-    module.run_function_passes(function, "lower-switch,unreachableblockelim", None)?;
-    // The edges of a computed jump cannot be moved.
-    let mut ends = function
-        .blocks()
-        .into_iter()
-        .filter_map(|block| block.terminator());
-    if ends.all(|end| matches!(end.opcode(), Some(Br | Ret | Unreachable))) {
-        make_reducible(module, function)?;
-    }
-    Ok(())
 }
 
 /// Inlines the functions that take or return a type that the other steps take apart, since those

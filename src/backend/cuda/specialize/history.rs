@@ -11,6 +11,9 @@ const HOT_NANOSECONDS: u64 = 10_000_000;
 const SHORTEST_NANOSECONDS: u64 = 12_000;
 /// The first launch finds the caches cold, and shows nothing of which arguments change.
 const TIMED_LAUNCH: u64 = 2;
+/// Cold caches hardly show in a launch this long. A specialization that is slower costs much there, so
+/// its first launch is timed.
+const LONG_NANOSECONDS: u64 = 5_000_000;
 /// After this many specializations, a new one assumes only what all of them do. So a kernel whose
 /// arguments change now and then, or with each run, soon gets one that lasts.
 const MOST_SPECIFIC: usize = 3;
@@ -100,7 +103,14 @@ impl History {
                 return Choice::default();
             };
             own.launches += 1;
-            let is_timed = own.launches == TIMED_LAUNCH && own.time_to_beat.is_some();
+            let timed_launch = |time| {
+                if time < LONG_NANOSECONDS {
+                    TIMED_LAUNCH
+                } else {
+                    1
+                }
+            };
+            let is_timed = own.time_to_beat.map(timed_launch) == Some(own.launches);
             return Choice {
                 specialized: Some((function, own.turns)),
                 timed: is_timed.then_some(Subject::Specialization(own.id)),
@@ -219,6 +229,17 @@ mod tests {
         let requests = (0..50).flat_map(|argument| run(&mut history, argument, 20, MILLISECOND).1);
         let values = Vec::from_iter(requests.map(|request| request.facts.value(0..1)));
         assert_eq!(values, [Some(0), Some(1), Some(2), None]);
+    }
+
+    #[test]
+    fn a_long_launch_is_judged_at_once() {
+        let mut history = History::default();
+        let id = run(&mut history, 1, 2, 50 * MILLISECOND).1[0].id;
+        history.find(id).unwrap().loaded = Some((Raw::default(), 64));
+        assert_eq!(
+            run(&mut history, 1, 2, 60 * MILLISECOND).0.specialized,
+            None
+        );
     }
 
     #[test]
