@@ -24,8 +24,7 @@ pub struct Stream {
     /// The stream records a graph. A memory hint would break that, and so would asking whether the
     /// stream is idle.
     captures: bool,
-    /// Its latest work is a launch. Only then is there anything to gain from starting a kernel early,
-    /// which otherwise makes the wait for that kernel longer.
+    /// Its latest work is a launch. Only then is there anything to gain from starting a kernel early.
     ends_in_launch: AtomicBool,
     /// This is set if the stream belongs to the application, which then destroys it.
     owner: Option<Foreign>,
