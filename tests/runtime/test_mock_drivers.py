@@ -25,7 +25,7 @@ def level_zero(toolkit):
 
 @pytest.mark.parametrize(
     "case",
-    ["contexts", "modules", "host-fills", "shared-atomics", "cuda-rectangles"]
+    ["contexts", "modules", "downloads", "host-fills", "shared-atomics", "cuda-rectangles"]
     + ["cuda-priorities", "loading", "native-memory", "native-commands", "large-functors", "assertion"],
 )
 def test_cuda(toolkit, program, cuda, case):

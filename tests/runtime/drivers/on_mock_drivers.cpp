@@ -27,6 +27,24 @@ sycl::event mark(sycl::queue &q, int *cell) {
   return q.single_task<marks>([=] { *cell = 1; });
 }
 
+// The large copy is left for whoever waits, and the small one that overwrites its start is staged.
+void downloads_keep_their_order() {
+  constexpr size_t count = 1 << 16;
+  sycl::queue q(sycl::property::queue::in_order{});
+  int *const cells = sycl::malloc_device<int>(count + 1, q);
+  q.fill(cells, 1, count).wait();
+  q.fill(cells + count, 2, 1).wait();
+  for (const bool is_overwritten : {false, true}) {
+    std::vector<int> got(count), expected(count, 1);
+    mark(q, cells);
+    sycl::event last = q.copy(cells, got.data(), count);
+    if (is_overwritten) last = q.copy(cells + count, got.data(), 1), expected[0] = 2;
+    last.wait_and_throw();
+    CHECK(got == expected && ask_cuda("mockCudaBusyStreams") == 0);
+  }
+  sycl::free(cells, q);
+}
+
 // Prints the default device, and then whether each GPU can run the program's kernel.
 void selection() {
   sycl::queue chosen;
@@ -407,6 +425,8 @@ int main(int, char **argv) {
     host_tasks_have_their_own_context();
   else if (name == "modules")
     released_modules_are_unloaded();
+  else if (name == "downloads")
+    downloads_keep_their_order();
   else if (name == "host-fills")
     host_memory_is_filled();
   else if (name == "shared-atomics")
