@@ -271,7 +271,8 @@ def test_only_a_slow_link_on_a_terminal_shows_progress(link, gate):
     screen, terminal = pty.openpty()
     flag, env = "-fsycl-targets=spir64", gate.env | {"TERM": "xterm"}
     with link.started(flag, env=env, stderr=subprocess.PIPE) as piped:
-        started = time.monotonic()
+        # The two links run at once, so each needs its own output.
+        started, link.output = time.monotonic(), link.folder / "other.so"
         with link.started(flag, env=env, stderr=terminal) as driver:
             first = read_until(rb"generating device code: 0 of 3 done, \d+ s")
             assert time.monotonic() - started > 2 and first.startswith(b"\r\x1b[Koxsycl-c++: ")
