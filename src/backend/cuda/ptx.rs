@@ -110,6 +110,10 @@ fn number(token: &str) -> Option<usize> {
     usize::from_str_radix(digits, radix).ok()
 }
 
+pub fn is_in_name(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "_$%".contains(letter)
+}
+
 /// Directives, names, numbers and punctuation, without comments and quoted texts.
 pub struct Tokens<'a>(pub &'a str);
 
@@ -145,7 +149,6 @@ impl<'a> Iterator for Tokens<'a> {
     type Item = &'a str;
 
     fn next(&mut self) -> Option<&'a str> {
-        let in_word = |letter: char| letter.is_ascii_alphanumeric() || "_$%".contains(letter);
         loop {
             let rest = self.0.trim_start();
             let skip = |&(open, close): &(&str, &str)| {
@@ -161,8 +164,8 @@ impl<'a> Iterator for Tokens<'a> {
             }
             let first = rest.chars().next()?;
             let mut after = &rest[first.len_utf8()..];
-            if first == '.' || in_word(first) {
-                after = after.trim_start_matches(in_word);
+            if first == '.' || is_in_name(first) {
+                after = after.trim_start_matches(is_in_name);
             }
             self.0 = after;
             return Some(&rest[..rest.len() - after.len()]);

@@ -6,9 +6,8 @@
 //   MOCK_CUDA_LINK=1         what each GPU can do with the other's memory: 0 nothing, 1 read and
 //                            write it, 2 also atomics
 //   MOCK_CUDA_SAVE=file      where to save the PTX that it compiles
-//   MOCK_CUDA_MICROSECONDS="1 1"  how long it says that a launch took: of the program's own code,
-//   and
-//                            of what the library has assembled
+//   MOCK_CUDA_MICROSECONDS="1 1"  how long it says that a launch took: of the program's own
+//                            code, and of what the library has assembled
 //   MOCK_CUDA_REGISTERS=32   how many registers each kernel wants for a thread
 //   MOCK_CUDA_REFUSE=1       when it refuses machine code, as an old driver does: 0 never, 1 as the
 //                            module is loaded, 2 as one of its kernels is

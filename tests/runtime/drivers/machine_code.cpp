@@ -1,19 +1,15 @@
 // Uses its kernels on the mock CUDA driver, and prints how much was left to do once it had a queue.
 // With an argument it builds SYCL source instead.
 #include "../../support/check.hpp"
+#include "../../support/mock_driver.hpp"
 
 #include <array>
-#include <dlfcn.h>
 
 namespace {
 
 sycl::ext::oneapi::experimental::device_global<int> counter;
 
-size_t ask(const char *name) {
-  void *const function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
-  CHECK(function != nullptr);
-  return reinterpret_cast<size_t (*)()>(function)();
-}
+using mock::ask_cuda;
 
 // It needs a version of PTX that sm_90 alone does not.
 void use_new_instruction() {
@@ -42,9 +38,10 @@ int main(int argc, char **) {
     build_source(q.get_context(), q.get_device());
     return 0;
   }
-  CHECK(ask("mockCudaCompilations") == 0);
+  CHECK(ask_cuda("mockCudaCompilations") == 0);
   auto *cells = sycl::malloc_device<std::array<int, 3>>(8, q);
-  const size_t calls = ask("mockCudaLoadingCalls"), allocations = ask("mockCudaAllocations");
+  const size_t calls = ask_cuda("mockCudaLoadingCalls"),
+               allocations = ask_cuda("mockCudaAllocations");
 
   q.parallel_for(sycl::range(8), [=](sycl::id<1> i) { cells[i][0] = 1; });
   q.single_task([=] {
@@ -55,13 +52,13 @@ int main(int argc, char **) {
   int result = 0;
   q.memcpy(&result, cells, sizeof result).wait_and_throw();
   const bool was_ready =
-      ask("mockCudaLoadingCalls") == calls && ask("mockCudaAllocations") == allocations;
+      ask_cuda("mockCudaLoadingCalls") == calls && ask_cuda("mockCudaAllocations") == allocations;
 
   // Its image is told where the variable is only now, by one more launch.
-  const size_t allocations_without_variable = ask("mockCudaAllocations");
+  const size_t allocations_without_variable = ask_cuda("mockCudaAllocations");
   q.single_task([] { counter = 1; }).wait_and_throw();
-  CHECK(ask("mockCudaAllocations") > allocations_without_variable);
+  CHECK(ask_cuda("mockCudaAllocations") > allocations_without_variable);
 
-  std::printf("%s, %zu compiled\n", was_ready ? "ready" : "late", ask("mockCudaCompilations"));
+  std::printf("%s, %zu compiled\n", was_ready ? "ready" : "late", ask_cuda("mockCudaCompilations"));
   sycl::free(cells, q);
 }

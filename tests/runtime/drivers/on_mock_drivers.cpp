@@ -1,8 +1,8 @@
 // Runs the case that the argument names, on the mock CUDA driver or the Level Zero test driver.
 #include "../../support/check.hpp"
+#include "../../support/mock_driver.hpp"
 
 #include <array>
-#include <dlfcn.h>
 #include <vector>
 
 namespace syclexp = sycl::ext::oneapi::experimental;
@@ -11,14 +11,9 @@ class marks;
 
 namespace {
 
-template <class Result, class... Args>
-Result call(const char *library, const char *name, Args... args) {
-  void *const function = dlsym(dlopen(library, RTLD_NOW), name);
-  CHECK(function != nullptr);
-  return reinterpret_cast<Result (*)(Args...)>(function)(args...);
-}
+using mock::ask_cuda;
+using mock::call;
 
-size_t ask_cuda(const char *name) { return call<size_t>("libcuda.so.1", name); }
 size_t ask_level_zero(const char *name) {
   return call<size_t>(std::getenv("ZE_ENABLE_ALT_DRIVERS"), name);
 }
@@ -27,7 +22,7 @@ sycl::event mark(sycl::queue &q, int *cell) {
   return q.single_task<marks>([=] { *cell = 1; });
 }
 
-// The large copy is left for whoever waits, and the small one that overwrites its start is staged.
+// The large copy is left for whoever waits, and a small one that overwrites its start follows it.
 void downloads_keep_their_order() {
   constexpr size_t count = 1 << 16;
   sycl::queue q(sycl::property::queue::in_order{});

@@ -1,19 +1,14 @@
 // Launches a kernel on the mock CUDA driver until it is hot, and counts the launches that get
 // specialized code.
 #include "../../support/check.hpp"
+#include "../../support/mock_driver.hpp"
 
 #include <chrono>
 #include <thread>
 
-#include <dlfcn.h>
-
 namespace {
 
-size_t ask(const char *name) {
-  void *const function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
-  CHECK(function != nullptr);
-  return reinterpret_cast<size_t (*)()>(function)();
-}
+using mock::ask_cuda;
 
 constexpr size_t group_size = 64, groups = 1 << 16;
 
@@ -36,27 +31,28 @@ int main(int count, char **arguments) {
   sycl::queue queue(sycl::property::queue::in_order{});
   auto *const data = sycl::malloc_device<float>(groups * group_size, queue);
   const int steady = std::stoi(arguments[1]);
-  const auto round = [&](int value) {
-    const size_t before = ask("mockCudaAssembledLaunches"), early = ask("mockCudaEarlyLaunches");
-    for (int step = 0; step < 20; ++step) launch(queue, data, value, static_cast<float>(step));
+  const auto round = [&] {
+    const size_t before = ask_cuda("mockCudaAssembledLaunches"),
+                 early = ask_cuda("mockCudaEarlyLaunches");
+    for (int step = 0; step < 20; ++step) launch(queue, data, steady, static_cast<float>(step));
     queue.wait();
     // All but the first follow a launch.
-    CHECK(ask("mockCudaEarlyLaunches") - early == 19);
-    return ask("mockCudaAssembledLaunches") - before;
+    CHECK(ask_cuda("mockCudaEarlyLaunches") - early == 19);
+    return ask_cuda("mockCudaAssembledLaunches") - before;
   };
-  const size_t modules = ask("mockCudaModules"), first = round(steady);
+  const size_t modules = ask_cuda("mockCudaModules"), first = round();
   // The code is loaded by a wait, once the other thread has compiled it.
-  while (count > 2 && ask("mockCudaModules") == modules) {
+  while (count > 2 && ask_cuda("mockCudaModules") == modules) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     launch(queue, data, steady, 0);
     queue.wait();
   }
-  const size_t second = round(steady);
-  const size_t total = ask("mockCudaAssembledLaunches");
+  const size_t second = round();
+  const size_t total = ask_cuda("mockCudaAssembledLaunches");
   launch(queue, data, steady + 1, 0);
-  CHECK(ask("mockCudaAssembledLaunches") == total);
-  CHECK(ask("mockCudaStalls") == 0);
-  std::printf("%zu then %zu, %zu compiled\n", first, second, ask("mockCudaCompilations"));
+  CHECK(ask_cuda("mockCudaAssembledLaunches") == total);
+  CHECK(ask_cuda("mockCudaStalls") == 0);
+  std::printf("%zu then %zu, %zu compiled\n", first, second, ask_cuda("mockCudaCompilations"));
   queue.wait();
   sycl::free(data, queue);
 }

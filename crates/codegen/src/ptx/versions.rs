@@ -93,9 +93,9 @@ pub fn drop_useless(program: &mut Program, machine: &TargetMachine) -> Result<()
     Ok(())
 }
 
-/// Makes the code assume that a hint's value is a multiple of a power of two, and returns the condition for the
-/// backend to check. It does nothing unless the value is loaded straight from the function object,
-/// which is all that the backend can inspect.
+/// Makes the code assume that a hint's value is a multiple of a power of two, and returns the
+/// condition for the backend to check. It does nothing unless the value is loaded straight from the
+/// function object, which is all that the backend can inspect.
 fn assume(hint: Value, multiple: u64) -> Option<Word> {
     let (word, object) = (hint.operand(0), hint.block().function().parameters()[0]);
     let offset = offset_in(word.is(Opcode::Load).then(|| word.operand(0))?, object)?;

@@ -17,7 +17,10 @@ pub struct Rewritten {
 /// `general` holds one kernel, whose parameters have these `sizes`. It gets the `wanted` turns if it
 /// can take any. Returns `None` if the kernel cannot be specialized.
 pub fn rewrite(general: &str, sizes: &[usize], facts: &Facts, wanted: usize) -> Option<Rewritten> {
-    let mut module = Module::parse(general).filter(|_| general.len() <= LONGEST_PTX)?;
+    if general.len() > LONGEST_PTX {
+        return None;
+    }
+    let mut module = Module::parse(general)?;
     approximations::protect(&mut module)?;
     let mut used = constants::substitute(&mut module, facts, sizes);
     let groups = facts.value(facts::axis(GROUP_COUNT, 0));

@@ -1,5 +1,6 @@
 //! Reads the body of a PTX kernel as statements, and prints them again.
 
+use crate::backend::cuda::ptx::is_in_name;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +54,7 @@ impl<'a> Module<'a> {
         })
     }
 
-    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> + Clone {
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.body.iter().filter_map(Statement::instruction)
     }
 
@@ -109,10 +110,6 @@ fn end_of_comment(start: &str) -> Option<&'static str> {
         "/*" => Some("*/"),
         _ => None,
     }
-}
-
-fn is_in_name(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || "_$%".contains(letter)
 }
 
 /// The registers, variables and labels in an operand.
