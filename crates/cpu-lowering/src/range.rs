@@ -36,7 +36,7 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
     let source = analysed
         .filter(|(copy, analysis)| !one_version && is_worth_widening(*copy, analysis))
         .map(|(copy, _)| copy);
-    let (mut versions, mut widened) = (Vec::new(), Vec::new());
+    let (mut versions, mut widened, mut has_pairs) = (Vec::new(), Vec::new(), false);
     for &level in &levels {
         let target = widen::Target {
             level,
@@ -52,7 +52,12 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
             .filter(|plan| plan.estimate().pays())
             .map(|plan| plan.build())
             .transpose()?;
+        let pair = match source.filter(|_| wide.is_some()) {
+            Some(source) => widen::build_pair(module, source, target)?,
+            None => None,
+        };
         widened.extend(wide.map(|_| level));
+        has_pairs |= pair.is_some();
         let version = Version::new(module, launch, level);
         if wide.is_some() {
             version.use_gathers();
@@ -80,11 +85,9 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
                         }
                     });
                 };
-                if let Some(wide) = wide {
-                    let (lanes, limit) = (
-                        u64::from(level.lanes()),
-                        b.min(end, b.size(NARROW_INDEX_LIMIT)),
-                    );
+                let pairs = pair.map(|pair| (pair, widen::PAIR_WIDTH));
+                for (wide, lanes) in pairs.into_iter().chain(wide.zip(Some(level.lanes()))) {
+                    let (lanes, limit) = (u64::from(lanes), b.min(end, b.size(NARROW_INDEX_LIMIT)));
                     let length = b.sub(limit, b.min(begin, limit));
                     let middle = b.add(begin, b.and(length, b.size(!(lanes - 1))));
                     stretch(wide, begin, middle, lanes);
@@ -108,6 +111,9 @@ pub fn lower(module: &Module, launch: &Launch, opt_level: u8) -> Result<String> 
             "; vectorised with its inner loops and calls for {}",
             Level::names(&widened)
         );
+    }
+    if has_pairs {
+        remark += " (in pairs of vectors)";
     }
     Ok(remark)
 }

@@ -11,9 +11,10 @@ use crate::emit::{Emit, copy_function};
 use crate::launch::Launch;
 use crate::split::{self, Split, needs_lockstep, parameter};
 use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
+use crate::widen::PAIR_WIDTH;
 use crate::{fibers, shuffles, widen};
 use oxsycl_ir::{Builder, Module, Place, Predicate, Result, Value};
-use runner::{Schedule, Vectors};
+use runner::{Schedule, Vectors, Widened};
 use std::collections::HashSet;
 
 /// The functions that ask which work-item runs them, but that could not be inlined.
@@ -280,10 +281,12 @@ impl Versions<'_> {
                         whole,
                     })),
                 );
-                self.notes.push(format!(
-                    "{count} vectorised by {width} for {}",
-                    level.name()
-                ));
+                let mut note = format!("{count} vectorised by {width} for {}", level.name());
+                let pairs = built.iter().flatten().filter_map(|wide| wide.pair).count();
+                if pairs > 0 {
+                    note += &format!(" ({pairs} in pairs of vectors)");
+                }
+                self.notes.push(note);
             }
         }
         Ok(())
@@ -367,7 +370,7 @@ impl Versions<'_> {
         level: Level,
         width: u32,
         whole: bool,
-    ) -> Result<Vec<Option<Value>>> {
+    ) -> Result<Vec<Option<Widened>>> {
         let target = widen::Target {
             level,
             width,
@@ -377,13 +380,28 @@ impl Versions<'_> {
                 .lockstep
                 .then_some(parameter::MEMORY + memory::SUB_GROUP_SCRATCH),
         };
+        let row = self.launch.group_size.map(|size| size[0]);
+        let may_pair = !self.lockstep && row.is_none_or(|row| row >= PAIR_WIDTH.into());
+        let in_pairs = widen::Target {
+            seeds: &split::row_seeds(row.is_some_and(|row| row.is_multiple_of(PAIR_WIDTH.into()))),
+            ..target
+        };
         let mut built = Vec::new();
-        for source in sources {
-            let plan = source.map(|source| widen::Plan::new(self.module, source, target));
-            let required = source.is_some_and(needs_lockstep);
-            built.push(match plan {
-                Some(Ok(plan)) if required || plan.estimate().pays() => Some(plan.build()?),
-                Some(Err(why)) => {
+        for &source in sources {
+            let Some(source) = source else {
+                built.push(None);
+                continue;
+            };
+            let required = needs_lockstep(source);
+            built.push(match widen::Plan::new(self.module, source, target) {
+                Ok(plan) if required || plan.estimate().pays() => Some(Widened {
+                    single: plan.build()?,
+                    pair: match may_pair {
+                        true => widen::build_pair(self.module, source, in_pairs)?,
+                        false => None,
+                    },
+                }),
+                Err(why) => {
                     self.notes
                         .push(format!("one not vectorised by {width}, as {why}"));
                     if required {
@@ -391,7 +409,7 @@ impl Versions<'_> {
                     }
                     None
                 }
-                _ => None,
+                Ok(_) => None,
             });
         }
         Ok(built)

@@ -10,13 +10,22 @@ use crate::emit::Emit;
 use crate::launch::Launch;
 use crate::split::{FIRST_REGION, Region, STOP_FLAG, Split, exit_flag, parameter};
 use crate::version::Version;
+use crate::widen::PAIR_WIDTH;
 use oxsycl_ir::{Block, Builder, Module, Opcode, Predicate, Value, keep_rolled};
+
+#[derive(Clone, Copy)]
+pub struct Widened {
+    /// It runs one vector of work-items.
+    pub single: Value,
+    /// It runs [`PAIR_WIDTH`] work-items.
+    pub pair: Option<Value>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Vectors<'a> {
     pub width: u32,
-    /// For each region, the function that runs `width` work-items, if there is one.
-    pub functions: &'a [Option<Value>],
+    /// For each region, its vectorised functions, if it has any.
+    pub functions: &'a [Option<Widened>],
     /// Whether rows are a whole number of vectors long. If not, the rest runs one item at a time.
     pub whole: bool,
 }
@@ -161,25 +170,36 @@ impl Runner<'_> {
             stretch(narrow, b.size(0), length, 1);
             return;
         };
-        let width = u64::from(vectors.width);
-        if vectors.whole {
-            return keep_rolled(stretch(wide, b.size(0), length, width));
+        if vectors.whole && wide.pair.is_none() {
+            return keep_rolled(stretch(
+                wide.single,
+                b.size(0),
+                length,
+                vectors.width.into(),
+            ));
         }
-        let middle = b.and(length, b.size(!(width - 1)));
-        for (function, from, to, step) in [
-            (wide, b.size(0), middle, width),
-            (narrow, middle, length, 1),
-        ] {
+        // Each function takes what the wider ones have left.
+        let functions = [
+            (wide.pair, PAIR_WIDTH),
+            (Some(wide.single), vectors.width),
+            ((!vectors.whole).then_some(narrow), 1),
+        ];
+        let mut from = b.size(0);
+        for (function, width) in functions {
+            let Some(function) = function else { continue };
+            let width = u64::from(width);
+            let to = b.and(length, b.size(!(width - 1)));
             b.when(b.compare(Predicate::Ult, from, to), || {
-                keep_rolled(stretch(function, from, to, step))
+                keep_rolled(stretch(function, from, to, width))
             });
+            from = to;
         }
     }
 
     fn flat(&self, index: usize, vectors: Vectors) {
         let (b, group) = (self.b, &self.group);
         let (function, step) = match vectors.functions[index] {
-            Some(wide) => (wide, vectors.width.into()),
+            Some(wide) => (wide.single, vectors.width.into()),
             None => (self.split.regions[index].function, 1),
         };
         keep_rolled(b.repeat(b.size(0), product(b, group.size), step, |linear| {

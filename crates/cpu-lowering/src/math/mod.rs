@@ -8,6 +8,7 @@
 
 mod inline;
 mod resolve;
+mod schedule;
 mod simplify;
 mod template;
 

@@ -6,7 +6,7 @@
 
 use super::{EXACT_FUNCTIONS, Libmvec, MARK, SHORT_POW, STAND_INS};
 use super::{intrinsic, is_covered, is_float_or_double, lanes, make_pure, marked, replace, suffix};
-use super::{template, vector_function};
+use super::{schedule, template, vector_function};
 use crate::emit::Emit;
 use crate::version::Level;
 use oxsycl_ir::{Builder, Error, Linkage, Module, Place, Result, Type, TypeKind, Value};
@@ -67,6 +67,9 @@ fn resolve_in(module: &Module, function: Value, libmvec: Libmvec) -> Result<()> 
             let bytes = widest.entry((name, ty.element())).or_insert(16);
             *bytes = (module.size_of(ty) as u32).max(*bytes);
         }
+    }
+    if !widest.is_empty() {
+        function.blocks().into_iter().for_each(schedule::delay_uses);
     }
     let level = Level::of(function);
     for (call, name) in &calls {

@@ -11,7 +11,10 @@ mod control;
 mod cost;
 mod memory;
 mod operations;
+mod pairs;
 mod permute;
+
+pub use pairs::{PAIR_WIDTH, build_pair};
 
 use crate::analysis::{Analysis, Shape, normalise};
 use crate::emit::{Emit, SIMPLIFY, copy_function, drop_alias_scopes, function_like};
