@@ -59,8 +59,7 @@ def calls_at(level: str, toolkit: Toolkit, *command: str | Path) -> Counter[str]
     """Runs a program at a vector level, and counts the lines of its standard error."""
     if LEVELS[level][2] not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip("the processor lacks this level")
-    # More threads would cut the range into more chunks, each with a rest that is no whole vector.
-    done = toolkit.run_on("native_cpu", *command, env={"OXSYCL_VECTOR_LEVEL": level, "OXSYCL_NUM_THREADS": "2"})
+    done = toolkit.run_on("native_cpu", *command, env={"OXSYCL_VECTOR_LEVEL": level})
     assert done.stdout == "ok\n"
     return Counter(done.stderr.splitlines())
 
@@ -79,7 +78,7 @@ def test_whole_vectors_meet_the_bounds(
     assert {name[4] for name in called} == {letter}
     assert set(called) == set(symbols(level, ONCE + OTHERS))
     for name, lanes in symbols(level, ONCE).items():
-        # Chunks need not be whole vectors, so a few work-items may make calls of their own.
+        # On a machine with very many cores, chunks are too short to be whole vectors.
         assert ITEMS // lanes <= calls[name] < 1.5 * ITEMS // lanes, name
 
 

@@ -142,7 +142,9 @@ impl Run {
         }
         let arguments = arguments as usize;
         let failure = OnceLock::new();
-        executor.spread(units(grid), 1, &|chunks| {
+        let total = units(grid);
+        let grain = kernel_grain(grid.shape, total, executor.cursors.len());
+        executor.spread(total, grain, &|chunks| {
             if let Err(error) = self.run_chunks(arguments, chunks, executor) {
                 _ = failure.set(error);
             }
@@ -223,5 +225,15 @@ fn units(grid: &Grid) -> usize {
     match grid.shape {
         Shape::NdRange => items / grid.local.iter().product::<usize>(),
         _ => items,
+    }
+}
+
+/// What is left of a chunk after its last whole vector runs one work-item at a time. So a range is
+/// shared in whole vectors of the widest kind, unless it is too short to share evenly in that way.
+pub(super) fn kernel_grain(shape: Shape, units: usize, threads: usize) -> usize {
+    const LANES: usize = 16;
+    match shape {
+        Shape::Range if units >= 4 * LANES * threads => LANES,
+        _ => 1,
     }
 }

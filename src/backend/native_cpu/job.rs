@@ -36,7 +36,7 @@ impl<'a> Job<'a> {
     pub fn new(total: usize, grain: usize, cursors: &'a [Cursor], work: Work<'a>) -> Self {
         let share = total.div_ceil(cursors.len());
         let slice = if share < 16 * STRIDE {
-            share
+            share.next_multiple_of(grain)
         } else {
             rounded(share)
         };

@@ -133,6 +133,22 @@ fn chunks_cover_a_job_once() {
     }
 }
 
+#[test]
+fn a_range_is_shared_in_whole_vectors() {
+    for threads in [2, 3, 12, 16, 64] {
+        for total in [64 * threads, 64 * threads + 17, 4096, 5001, 100_003] {
+            let cursors: Vec<job::Cursor> = (0..threads).map(|_| Default::default()).collect();
+            let grain = super::command::kernel_grain(Shape::Range, total, threads);
+            let seen = Mutex::new(Vec::new());
+            let work = |chunks: &mut dyn Iterator<Item = Range<usize>>| seen.lock().extend(chunks);
+            job::Job::new(total, grain, &cursors, &work).take_part(1);
+            let seen = seen.into_inner();
+            assert!(seen.iter().all(|chunk| chunk.start % 16 == 0), "{seen:?}");
+            assert_eq!(seen.iter().map(Range::len).sum::<usize>(), total);
+        }
+    }
+}
+
 /// The chunks of two threads, of which the first stalls in its first chunk until the second has ended.
 fn overlap(homes: [usize; 2]) -> [Vec<Range<usize>>; 2] {
     let cursors: [job::Cursor; 2] = Default::default();
