@@ -85,6 +85,8 @@ pub trait Interop {
     ) -> Result<Box<dyn Stream>>;
 
     unsafe fn wait_for_event(&self, native: usize) -> Result<()>;
+    /// Whether the event may be one that completes only if the application signals it.
+    unsafe fn may_need_signal(&self, native: usize) -> Result<bool>;
 
     /// Whether the native API takes memory objects, which `open_view` makes, and not addresses.
     fn has_views(&self) -> bool {

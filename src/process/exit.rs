@@ -60,7 +60,7 @@ pub fn keep_until_finished(kept: impl Send + Sync + 'static) {
     }
 }
 
-pub(super) fn has_begun() -> bool {
+pub fn has_begun() -> bool {
     EXITING.load(Relaxed)
 }
 

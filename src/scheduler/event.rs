@@ -232,6 +232,10 @@ impl Event {
         Ok(detail.deferred.take())
     }
 
+    pub(super) fn holds_commands(&self) -> bool {
+        !self.detail.lock().parked.is_empty()
+    }
+
     pub fn throw_asynchronous(&self) -> Result<()> {
         (self.streams.as_ref()).map_or(Ok(()), |streams| streams.errors.deliver())
     }

@@ -69,7 +69,8 @@ impl Work for AllStreams {
         if dropped > 0 {
             trace::report(format_args!(
                 "dropped at exit: {dropped} command(s) that can never run, being behind a host_accessor \
-                 that was not destroyed, a buffer's mutex that is locked, or a host task that called exit"
+                 that was not destroyed, a buffer's mutex that is locked, a native event that was \
+                 not signalled, or a host task that called exit"
             ));
         }
     }

@@ -1,12 +1,13 @@
 //! Sharing events with code that uses a backend's native API.
 
-use super::{Event, Events, Pending};
+use super::{Event, Events, Pending, pool};
 use crate::backend::{Counted, Object, Owner};
 use crate::base::abi::BackendKind;
 use crate::base::error::Result;
 use crate::base::foreign::Foreign;
 use crate::command::Command;
 use crate::platform::Context;
+use crate::process::exit;
 use std::sync::Arc;
 
 /// The native events that an event was made from.
@@ -49,13 +50,30 @@ impl Event {
         let streams = super::transfer_streams(context, &context.devices[0])?;
         let event = Self::held(Some(streams));
         event.detail.lock().imported = Some(imported.clone());
+        let own = event.clone();
         let wait = Command::host(move |_| {
             let interop = platform.interop(backend)?;
-            // SAFETY: the caller vouched for the events, and `imported` keeps them.
-            let wait = |&event| unsafe { interop.wait_for_event(event) };
-            imported.natives.iter().try_for_each(wait)
+            imported.natives.iter().try_for_each(|&native| {
+                // SAFETY: the caller vouched for the events, and `imported` keeps them.
+                let wait = || unsafe { interop.wait_for_event(native) };
+                // SAFETY: as above.
+                match unsafe { interop.may_need_signal(native) }? {
+                    true => {
+                        pool::awaiting_signal(&own, || wait().inspect_err(|_| stay_if_exiting()))
+                    }
+                    false => wait(),
+                }
+            })
         });
         super::start([Pending::new(event.clone(), Events::new(), wait)]);
         Ok(event)
+    }
+}
+
+/// A driver that shuts down may fail the events that were never signalled. Their commands must not
+/// take that as a reason to start.
+fn stay_if_exiting() {
+    while exit::has_begun() {
+        std::thread::park();
     }
 }

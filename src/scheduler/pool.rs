@@ -32,6 +32,9 @@ struct State {
     awaited: Vec<Arc<Event>>,
     /// Busy threads that wait for a mutex of the application's.
     locking: usize,
+    /// The imported events whose native events busy threads wait for, and which the application
+    /// may never signal.
+    unsignalled: Vec<Arc<Event>>,
 }
 
 static STATE: Mutex<State> = Mutex::new(State {
@@ -41,6 +44,7 @@ static STATE: Mutex<State> = Mutex::new(State {
     standby: false,
     awaited: Vec::new(),
     locking: 0,
+    unsignalled: Vec::new(),
 });
 static WORK: Condvar = Condvar::new();
 static QUIET: Condvar = Condvar::new();
@@ -101,13 +105,27 @@ pub fn blocked_on(event: &Arc<Event>, wait: impl FnOnce()) {
     if OWN_JOBS.get() == 0 {
         return wait();
     }
-    STATE.lock().awaited.push(event.clone());
+    listed(|state| &mut state.awaited, event, wait)
+}
+
+/// Runs `wait`, which blocks until the application signals a native event of `event`.
+pub(super) fn awaiting_signal<T>(event: &Arc<Event>, wait: impl FnOnce() -> T) -> T {
+    listed(|state| &mut state.unsignalled, event, wait)
+}
+
+fn listed<T>(
+    list: fn(&mut State) -> &mut Vec<Arc<Event>>,
+    event: &Arc<Event>,
+    wait: impl FnOnce() -> T,
+) -> T {
+    list(&mut STATE.lock()).push(event.clone());
     QUIET.notify_all();
-    wait();
-    let awaited = &mut STATE.lock().awaited;
-    if let Some(index) = awaited.iter().rposition(|it| Arc::ptr_eq(it, event)) {
-        awaited.swap_remove(index);
+    let result = wait();
+    let state = &mut STATE.lock();
+    if let Some(index) = list(state).iter().rposition(|it| Arc::ptr_eq(it, event)) {
+        list(state).swap_remove(index);
     }
+    result
 }
 
 /// Runs `lock`, which waits for a mutex of the application's.
@@ -121,22 +139,25 @@ pub fn locking(lock: impl FnOnce()) {
 /// Waits until no job is left that can get anywhere. Returns false if `limit` passes first.
 ///
 /// A job cannot get anywhere if it is the caller's own, or waits for a command that is held. Nor
-/// can it if it waits for a mutex while nothing else happens for all of `limit`: the thread that
-/// called `exit` probably holds that.
+/// can it if it waits for a mutex or a signal while nothing else happens for all of `limit`: that
+/// was probably up to the thread that called `exit`. A signal that no command needs is ignored.
 pub fn settle(limit: Duration) -> bool {
     let working = |state: &State| {
         let awaited = state.awaited.iter();
         let blocked = awaited.filter(|event| event.stage() == Stage::Held).count();
-        (state.busy + state.jobs.len()).saturating_sub(blocked + OWN_JOBS.get())
+        let aside = blocked + state.unsignalled.len() + state.locking + OWN_JOBS.get();
+        (state.busy + state.jobs.len()).saturating_sub(aside)
+    };
+    let is_quiet = |state: &State| {
+        let is_needed = |event: &Arc<Event>| event.holds_commands();
+        working(state) == 0 && state.locking == 0 && !state.unsignalled.iter().any(is_needed)
     };
     help_if_starved();
     let state = &mut STATE.lock();
     let progress = PROGRESS.load(Relaxed);
-    let only_locking = |state: &State| working(state) <= state.locking;
-    let was_only_locking = only_locking(state);
-    QUIET.wait_while_for(state, |state| working(state) > 0, limit);
-    working(state) == 0
-        || (was_only_locking && only_locking(state) && PROGRESS.load(Relaxed) == progress)
+    let was_stalled = working(state) == 0;
+    QUIET.wait_while_for(state, |state| !is_quiet(state), limit);
+    is_quiet(state) || (was_stalled && working(state) == 0 && PROGRESS.load(Relaxed) == progress)
 }
 
 pub fn is_in_job() -> bool {

@@ -69,6 +69,17 @@ def test_level_zero_code_shares_objects(toolkit, saxpy_spirv, tmp_path):
     assert not re.search(r"live Level Zero objects: [1-9]", done.stderr), done.stderr
 
 
+def test_exit_does_not_wait_for_ever_for_a_user_event(toolkit, tmp_path):
+    need(toolkit, "opencl")
+    source = ROOT / "tests/runtime/drivers/unsignalled_event.cpp"
+    flags = ["-O0", "-l:libOpenCL.so.1"]
+    program = toolkit.build("g++", [source], tmp_path / "unsignalled", flags)
+    for mode, printed, dropped in [("alone", "", []), ("needed", "", ["1"]), ("late", "ran\n", [])]:
+        done = toolkit.run_on("opencl", program, mode, timeout=60)
+        assert (done.stdout, re.findall(r"dropped at exit: (\d+)", done.stderr)) == (printed, dropped)
+        assert "failed" not in done.stderr
+
+
 @pytest.mark.parametrize(
     "backend,cure",
     [("opencl", "install an OpenCL driver"), ("level_zero", "Intel GPU"), ("cuda", "GPU")],

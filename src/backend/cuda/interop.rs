@@ -116,4 +116,8 @@ impl Interop for Platform {
         // SAFETY: the application vouches for the event.
         unsafe { call!(cuEventSynchronize(native as Handle)) }
     }
+
+    unsafe fn may_need_signal(&self, _: usize) -> Result<bool> {
+        Ok(false)
+    }
 }

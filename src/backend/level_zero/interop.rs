@@ -165,4 +165,9 @@ impl Interop for Platform {
             ))
         }
     }
+
+    /// The driver cannot tell what will signal an event.
+    unsafe fn may_need_signal(&self, _: usize) -> Result<bool> {
+        Ok(true)
+    }
 }

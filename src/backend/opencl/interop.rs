@@ -16,6 +16,7 @@ use crate::base::foreign::Foreign;
 use crate::ensure;
 use opencl3::command_queue::get_command_queue_data;
 use opencl3::context::context::get_context_data;
+use opencl3::event::{CL_COMMAND_USER, CL_EVENT_COMMAND_TYPE, get_event_data};
 use opencl3::memory::get_mem_object_data;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -141,6 +142,11 @@ impl Interop for Platform {
 
     unsafe fn wait_for_event(&self, native: usize) -> Result<()> {
         call!(clWaitForEvents(1, &(native as cl_event)))
+    }
+
+    unsafe fn may_need_signal(&self, native: usize) -> Result<bool> {
+        let run = || get_event_data(native as cl_event, CL_EVENT_COMMAND_TYPE);
+        query("clGetEventInfo", run).map(|bytes| number(&bytes) == u64::from(CL_COMMAND_USER))
     }
 
     fn has_views(&self) -> bool {
