@@ -14,6 +14,10 @@ const LOOP_WEIGHT: f64 = 16.0;
 const INNER_LOOP_GAIN: f64 = 4.0;
 /// How seldom a block runs that the code calls unlikely, such as the repair of a complex product.
 const RARE: f64 = 1000.0;
+/// The instructions that could run while a load and the decision on its value take place.
+const LOAD_WAIT: f64 = 20.0;
+/// How many of the values that an address comes from are looked at.
+const MAX_CHAIN: usize = 64;
 /// The limit on the private memory of all lanes together. Each lane has its own copy, on the stack.
 const MAX_PRIVATE_BYTES: u64 = 512 << 10;
 
@@ -86,7 +90,7 @@ impl Plan<'_> {
             };
             let count: f64 = work()
                 .filter(|i| !is_free(i))
-                .map(|i| 1.0 + call_cost(i))
+                .map(|i| 1.0 + call_cost(i) + self.wait_cost(index, i))
                 .sum();
             let is_simple_loop = cfg.loop_at(index).is_some_and(|l| l.len() == 1)
                 && instructions.iter().all(|&i| self.allows_inner_vectors(i));
@@ -123,13 +127,46 @@ impl Plan<'_> {
         }
     }
 
+    /// What one work-item loses at a load whose address depends on the same load in the loop's
+    /// previous turn, as in a search. In a vector, all lanes wait at once.
+    fn wait_cost(&self, block: usize, load: Value) -> f64 {
+        let cfg = &self.analysis.cfg;
+        let Some(around) = (cfg.loops_around(block).last()).filter(|_| load.is(Opcode::Load))
+        else {
+            return 0.0;
+        };
+        let is_followed = |value: &Value| {
+            value.is_instruction()
+                && around.contains(&cfg.index[&value.block()])
+                && self.analysis.shape(*value) == Shape::Varying
+        };
+        let (mut seen, mut pending) = (HashSet::new(), vec![load]);
+        while let Some(value) = pending.pop().filter(|_| seen.len() < MAX_CHAIN) {
+            let operands = value.operands().into_iter().filter(is_followed);
+            pending.extend(operands.filter(|&operand| seen.insert(operand)));
+        }
+        if seen.contains(&load) { LOAD_WAIT } else { 0.0 }
+    }
+
     /// Whether LLVM could vectorise an inner loop that holds this instruction. A floating-point sum
-    /// that may not be reordered prevents that, and so does a call.
+    /// that may not be reordered prevents that, and so do a call and a step that is not a constant.
     fn allows_inner_vectors(&self, instruction: Value) -> bool {
         if instruction.is(Opcode::Phi) {
             let reorderable = |(value, _): &(Value, _)| value.fast_math() & FAST_MATH_REASSOC != 0;
-            return !instruction.ty().is_floating()
-                || instruction.incoming().iter().any(reorderable);
+            let is_invariant = |value: &Value| match value.is_instruction() {
+                true => value.block() != instruction.block(),
+                false => !value.is_constant(),
+            };
+            let has_unknown_step = |&(next, from): &(Value, _)| {
+                from == instruction.block()
+                    && (next.is(Opcode::Add) || next.is(Opcode::Gep))
+                    && next.operands().iter().any(is_invariant)
+            };
+            let incoming = instruction.incoming();
+            return match instruction.ty().is_floating() {
+                true => incoming.iter().any(reorderable),
+                false => !incoming.iter().any(has_unknown_step),
+            };
         }
         let is_serial =
             || treatment(instruction, self.analysis.shape(instruction)) == Treatment::Serial;

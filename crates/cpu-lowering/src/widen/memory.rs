@@ -56,8 +56,9 @@ impl Plan<'_> {
 impl Widener<'_> {
     pub(super) fn load(&self, load: Value) -> Value {
         let (b, address, ty) = (&self.b, load.operand(0), self.wide_type(load.ty()));
-        let gather = || {
-            if self.mask != self.all && self.plan.module.size_of(load.ty()) < 4 {
+        let size = self.plan.module.size_of(load.ty());
+        let gather_under = |mask| {
+            if mask != self.all && size < 4 {
                 return self.serial(load);
             }
             let addresses = self.addresses(address);
@@ -65,25 +66,28 @@ impl Widener<'_> {
                 b.intrinsic(
                     "llvm.masked.gather",
                     &[ty, addresses.ty()],
-                    &[addresses, self.mask, ty.poison()],
+                    &[addresses, mask, ty.poison()],
                 ),
                 0,
                 load,
                 load.alignment(),
             ))
         };
+        let gather = || gather_under(self.mask);
+        // AVX2 has no masked load of bytes or shorts.
+        let spaced = |first, spacing: i64| {
+            let access = |mask| Some(self.load_spaced(load, first, spacing, mask));
+            match size < 4 && spacing != 0 {
+                true => self.unmasked_if_full(self.mask, access),
+                false => access(self.mask),
+            }
+        };
         let loaded =
             match self.plan.layout(load) {
-                Layout::Spaced(spacing) => {
-                    Some(self.load_spaced(load, self.get(address), spacing, self.mask))
-                }
+                Layout::Spaced(spacing) => spaced(self.get(address), spacing),
                 Layout::ProbablySpaced(spacing) => {
                     let (first, holds) = self.test_stride(address, None);
-                    self.usually(
-                        holds,
-                        || Some(self.load_spaced(load, first, spacing, self.mask)),
-                        gather,
-                    )
+                    self.usually(holds, || spaced(first, spacing), gather)
                 }
                 Layout::Butterfly(xor) => {
                     let ((first, holds), partners) =
@@ -113,9 +117,29 @@ impl Widener<'_> {
                         gather,
                     )
                 }
-                Layout::Scattered => gather(),
+                Layout::Scattered => self.unmasked_if_full(self.mask, |mask| {
+                    match mask == self.all && self.plan.target.level != Level::Avx512 {
+                        true => Some(self.load_each_lane(load)),
+                        false => gather_under(mask),
+                    }
+                }),
             };
         loaded.expect("every way gives a value")
+    }
+
+    /// Scalar loads for all lanes. They are faster than AVX2's gather, by far on AMD's processors.
+    fn load_each_lane(&self, load: Value) -> Value {
+        let (b, address) = (&self.b, load.operand(0));
+        let addresses = self.addresses(address);
+        let lanes = (0..self.plan.width).map(|lane| b.size(lane.into()));
+        lanes.fold(self.wide_type(load.ty()).poison(), |loaded, lane| {
+            let at = match self.shape(address).stride() {
+                Some(stride) => self.at_lane(self.get(address), stride, lane),
+                None => b.extract_element(addresses, lane),
+            };
+            let one = describe(b.load(load.ty(), at), 0, load, load.alignment());
+            b.insert_element(loaded, one, lane)
+        })
     }
 
     pub(super) fn store(&self, store: Value) {
@@ -182,18 +206,18 @@ impl Widener<'_> {
         };
     }
 
-    /// Builds a store twice: for when every lane is active, as is usual under a bounds check, and
-    /// for `mask`. Before AVX-512, a masked store takes many times as long as a plain one.
+    /// Builds an access twice: for when every lane is active, as is usual under a bounds check, and
+    /// for `mask`. Before AVX-512, most masked accesses take many times as long as a plain one.
     fn unmasked_if_full(
         &self,
         mask: Value,
-        store: impl Fn(Value) -> Option<Value>,
+        access: impl Fn(Value) -> Option<Value>,
     ) -> Option<Value> {
         if mask == self.all || self.plan.target.level == Level::Avx512 {
-            return store(mask);
+            return access(mask);
         }
         let is_full = self.b.not(self.any(self.b.not(mask)));
-        self.usually(is_full, || store(self.all), || store(mask))
+        self.usually(is_full, || access(self.all), || access(mask))
     }
 
     /// Builds a branch that runs `usual` if `holds` is true and `rare` otherwise, and gives the

@@ -9,6 +9,7 @@
 mod affine;
 mod control;
 mod cost;
+mod induction;
 mod memory;
 mod operations;
 mod pairs;
@@ -74,18 +75,26 @@ impl<'a> Plan<'a> {
                 Shape::strided(size as i64).promise(alloca);
             }
         }
-        let mut analysis = Analysis::new(module, source, target.seeds, target.width)
-            .ok_or("it has a computed jump")?;
-        let mut linear = source.instructions();
-        linear.retain(|&value| matches!(analysis.shape(value), Shape::Linear(_)));
-        analysis.make_exact(linear);
-        let plan = Plan {
+        let analyse = || {
+            Analysis::new(module, source, target.seeds, target.width)
+                .ok_or("it has a computed jump")
+        };
+        let mut plan = Plan {
             module,
             source,
-            analysis,
+            analysis: analyse()?,
             target,
             width: target.width,
         };
+        for _ in 0..induction::MAX_NESTING {
+            if !plan.split_counters() {
+                break;
+            }
+            plan.analysis = analyse()?;
+        }
+        let mut linear = source.instructions();
+        linear.retain(|&value| matches!(plan.analysis.shape(value), Shape::Linear(_)));
+        plan.analysis.make_exact(linear);
         plan.obstacle().map_or(Ok(plan), Err)
     }
 
