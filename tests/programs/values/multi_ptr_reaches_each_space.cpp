@@ -36,6 +36,9 @@ int main() {
         EXPECT(*global == 20 && (global + 2)[-1] == 30 && global - first == 1);
         EXPECT(first < global && first != global && first > nullptr && nullptr != first);
         EXPECT(raw_global_ptr<int>() == nullptr && first == &values[0]);
+        const std::less_equal<const int *> at_most;
+        EXPECT(at_most(nullptr, &mine) && at_most(nullptr, &scratch[0]) &&
+               !at_most(&mine, nullptr));
 
         local[1] = *address_space_cast<addrspace_private, decorated::yes>(&mine);
         raw_generic_ptr<int> generic;

@@ -8,6 +8,7 @@ pub mod inlining;
 pub mod libdevice;
 mod loops;
 pub mod narrow;
+pub mod null;
 pub mod pointers;
 pub mod powers;
 pub mod private_memory;
@@ -135,6 +136,7 @@ impl Gpu for Ptx {
         }
         powers::expand(&program.module)?;
         narrow::keep(&program.module);
+        null::compare_by_equality(&program.module);
         gpu::wide::expand_all_but_division(&program.module)?;
         let functions = program.module.functions().into_iter();
         (functions.filter(|function| !function.is_declaration()))

@@ -57,6 +57,14 @@ fn narrow_arithmetic_stays_narrow() {
 }
 
 #[test]
+fn null_is_the_lowest_pointer() {
+    check_module("ptx/null", |module, _| {
+        ptx::null::compare_by_equality(module);
+        Ok(())
+    });
+}
+
+#[test]
 fn copies_use_the_widest_accesses() {
     check_module("ptx/copies", |module, _| copies::expand(module));
 }

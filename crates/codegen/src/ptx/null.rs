@@ -1,0 +1,52 @@
+//! Keeps the null pointer below every other in comparisons.
+//!
+//! Where LLVM finds that a pointer is in local or private memory, it compares offsets in that memory,
+//! and converts null to such an offset too. The result differs from every real offset, but it is not
+//! the lowest.
+
+use oxsycl_ir::{Builder, Module, Opcode, Predicate, Value};
+
+/// Turns each test of a pointer's order against null into a test of equality, or a constant.
+pub fn compare_by_equality(module: &Module) {
+    for function in module.functions() {
+        for comparison in function.instructions() {
+            if let Some(result) = comparison
+                .is(Opcode::ICmp)
+                .then(|| rewrite(comparison))
+                .flatten()
+            {
+                comparison.replace_uses_with(result);
+                comparison.erase();
+            }
+        }
+    }
+}
+
+fn rewrite(comparison: Value) -> Option<Value> {
+    use Predicate::*;
+    let (left, right) = (comparison.operand(0), comparison.operand(1));
+    let is_null = |value: Value| {
+        value.ty().is_pointer() && value.is_constant() && value.strip_casts().is_zero()
+    };
+    let null = [right, left].into_iter().find(|&value| is_null(value))?;
+    let (b, predicate) = (Builder::before(comparison), comparison.predicate());
+    if null.is_zero() && matches!(predicate, Sgt | Sge | Slt | Sle) {
+        // A generic pointer may be a negative number. LLVM leaves a comparison of integers alone.
+        let word = comparison.context().int(64);
+        let [left, right] = [left, right].map(|it| b.cast(Opcode::PtrToInt, it, word));
+        return Some(b.compare(predicate, left, right));
+    }
+    let (asks_greater, or_equal) = match predicate {
+        Ugt | Sgt => (true, false),
+        Uge | Sge => (true, true),
+        Ult | Slt => (false, false),
+        Ule | Sle => (false, true),
+        Eq | Ne => return None,
+    };
+    let holds_unless_equal = asks_greater == (null == right);
+    Some(match (holds_unless_equal, or_equal) {
+        (true, false) => b.compare(Ne, left, right),
+        (false, true) => b.compare(Eq, left, right),
+        (always, _) => comparison.ty().const_int(always.into()),
+    })
+}
