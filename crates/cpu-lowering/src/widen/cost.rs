@@ -58,6 +58,9 @@ impl Plan<'_> {
             wide: 0.0,
             one_by_one: 0.0,
         };
+        // A work-item that stores a `vec` runs on vectors already, whatever its loops' steps.
+        let stores_vectors =
+            (self.source.instructions().into_iter()).any(|i| self.is_spaced_store(i));
         for (index, block) in cfg.blocks.iter().enumerate() {
             let instructions = block.instructions();
             let in_divergent_loop = cfg
@@ -93,7 +96,8 @@ impl Plan<'_> {
                 .map(|i| 1.0 + call_cost(i) + self.wait_cost(index, i))
                 .sum();
             let is_simple_loop = cfg.loop_at(index).is_some_and(|l| l.len() == 1)
-                && instructions.iter().all(|&i| self.allows_inner_vectors(i));
+                && instructions.iter().all(|&i| self.allows_inner_vectors(i))
+                && (stores_vectors || !block.phis().into_iter().any(has_unknown_step));
             total.one_by_one +=
                 weight * width * count / if is_simple_loop { INNER_LOOP_GAIN } else { 1.0 };
             total.wide += weight
@@ -127,6 +131,14 @@ impl Plan<'_> {
         }
     }
 
+    fn is_spaced_store(&self, instruction: Value) -> bool {
+        instruction.is(Opcode::Store)
+            && matches!(
+                self.layout(instruction),
+                Layout::Spaced(2..) | Layout::ProbablySpaced(2..)
+            )
+    }
+
     /// What one work-item loses at a load whose address depends on the same load in the loop's
     /// previous turn, as in a search. In a vector, all lanes wait at once.
     fn wait_cost(&self, block: usize, load: Value) -> f64 {
@@ -149,29 +161,30 @@ impl Plan<'_> {
     }
 
     /// Whether LLVM could vectorise an inner loop that holds this instruction. A floating-point sum
-    /// that may not be reordered prevents that, and so do a call and a step that is not a constant.
+    /// that may not be reordered prevents that, and so does a call.
     fn allows_inner_vectors(&self, instruction: Value) -> bool {
         if instruction.is(Opcode::Phi) {
             let reorderable = |(value, _): &(Value, _)| value.fast_math() & FAST_MATH_REASSOC != 0;
-            let is_invariant = |value: &Value| match value.is_instruction() {
-                true => value.block() != instruction.block(),
-                false => !value.is_constant(),
-            };
-            let has_unknown_step = |&(next, from): &(Value, _)| {
-                from == instruction.block()
-                    && (next.is(Opcode::Add) || next.is(Opcode::Gep))
-                    && next.operands().iter().any(is_invariant)
-            };
-            let incoming = instruction.incoming();
-            return match instruction.ty().is_floating() {
-                true => incoming.iter().any(reorderable),
-                false => !incoming.iter().any(has_unknown_step),
-            };
+            return !instruction.ty().is_floating()
+                || instruction.incoming().iter().any(reorderable);
         }
         let is_serial =
             || treatment(instruction, self.analysis.shape(instruction)) == Treatment::Serial;
         instruction.is(Opcode::Br) || !is_serial() && vector_function(instruction).is_none()
     }
+}
+
+/// Whether the counter of a loop of one block advances by a variable. LLVM does not vectorise that.
+fn has_unknown_step(phi: Value) -> bool {
+    let is_invariant = |value: &Value| match value.is_instruction() {
+        true => value.block() != phi.block(),
+        false => !value.is_constant(),
+    };
+    phi.incoming().into_iter().any(|(next, from)| {
+        from == phi.block()
+            && (next.is(Opcode::Add) || next.is(Opcode::Gep))
+            && next.operands().iter().any(is_invariant)
+    })
 }
 
 /// Whether a block is reached only by the unlikely way of some branch.
