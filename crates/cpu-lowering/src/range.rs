@@ -8,7 +8,7 @@ use crate::chunk::Chunk;
 use crate::emit::{Emit, copy_function};
 use crate::launch::{Launch, LaunchShape};
 use crate::version::{self, Level, NARROW_INDEX_LIMIT, Version};
-use crate::{independence, math, widen};
+use crate::{independence, widen};
 use oxsycl_ir::{Builder, Module, Opcode, Place, Predicate, Result, Value, keep_rolled};
 
 /// The parameter of `hw::run_item` that varies fastest.
@@ -130,12 +130,8 @@ fn prepared_copy(module: &Module, item: Value) -> Result<Value> {
 /// Whether `widen` should vectorise the kernel, which it should if the kernel has loops or calls
 /// math functions. LLVM vectorises only innermost loops, and does well on any other kernel.
 fn is_worth_widening(item: Value, analysis: &Analysis) -> bool {
-    let mut code = item.instructions().into_iter();
-    let has_math =
-        code.any(|i| math::vector_function(i).is_some() && analysis.shape(i) == Shape::Varying);
     // A `sycl::stream` asks which work-item writes to it, and all lanes would give one answer.
-    (has_math || !analysis.cfg.loops.is_empty())
-        && builtins::calls_in(item, builtins::QUERY).is_empty()
+    widen::has_loop_or_math(analysis) && builtins::calls_in(item, builtins::QUERY).is_empty()
 }
 
 /// Builds a loop over the rows that the chunk covers. `row` is given the start and end of the

@@ -104,6 +104,13 @@ pub fn negate_if(b: &Builder, condition: Value, x: Value) -> Value {
     b.select(condition, b.sub(x.ty().zero(), x), x)
 }
 
+/// A comparison of pointers, as one of integers.
+pub fn compare_addresses(comparison: Value) -> Value {
+    let (b, long) = (Builder::before(comparison), comparison.context().int(64));
+    let [x, y] = [0, 1].map(|index| b.cast(Opcode::PtrToInt, comparison.operand(index), long));
+    b.compare(comparison.predicate(), x, y)
+}
+
 pub fn is_signed(predicate: Predicate) -> bool {
     use Predicate::*;
     matches!(predicate, Slt | Sle | Sgt | Sge)

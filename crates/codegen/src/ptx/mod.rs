@@ -136,7 +136,7 @@ impl Gpu for Ptx {
         }
         powers::expand(&program.module)?;
         narrow::keep(&program.module);
-        null::compare_by_equality(&program.module);
+        null::compare_by_equality(&program.module)?;
         gpu::wide::expand_all_but_division(&program.module)?;
         let functions = program.module.functions().into_iter();
         (functions.filter(|function| !function.is_declaration()))

@@ -4,25 +4,19 @@
 //! and converts null to such an offset too. The result differs from every real offset, but it is not
 //! the lowest.
 
+use crate::gpu::rewrite::{self, compare_addresses, is_signed};
+use anyhow::Result;
 use oxsycl_ir::{Builder, Module, Opcode, Predicate, Value};
 
 /// Turns each test of a pointer's order against null into a test of equality, or a constant.
-pub fn compare_by_equality(module: &Module) {
-    for function in module.functions() {
-        for comparison in function.instructions() {
-            if let Some(result) = comparison
-                .is(Opcode::ICmp)
-                .then(|| rewrite(comparison))
-                .flatten()
-            {
-                comparison.replace_uses_with(result);
-                comparison.erase();
-            }
-        }
-    }
+pub fn compare_by_equality(module: &Module) -> Result<()> {
+    rewrite::everywhere(module, |instruction| match instruction.opcode()? {
+        Opcode::ICmp => without_order(instruction),
+        _ => None,
+    })
 }
 
-fn rewrite(comparison: Value) -> Option<Value> {
+fn without_order(comparison: Value) -> Option<Value> {
     use Predicate::*;
     let (left, right) = (comparison.operand(0), comparison.operand(1));
     let is_null = |value: Value| {
@@ -30,11 +24,9 @@ fn rewrite(comparison: Value) -> Option<Value> {
     };
     let null = [right, left].into_iter().find(|&value| is_null(value))?;
     let (b, predicate) = (Builder::before(comparison), comparison.predicate());
-    if null.is_zero() && matches!(predicate, Sgt | Sge | Slt | Sle) {
+    if null.is_zero() && is_signed(predicate) {
         // A generic pointer may be a negative number. LLVM leaves a comparison of integers alone.
-        let word = comparison.context().int(64);
-        let [left, right] = [left, right].map(|it| b.cast(Opcode::PtrToInt, it, word));
-        return Some(b.compare(predicate, left, right));
+        return Some(compare_addresses(comparison));
     }
     let (asks_greater, or_equal) = match predicate {
         Ugt | Sgt => (true, false),

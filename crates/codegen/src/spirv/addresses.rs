@@ -2,7 +2,7 @@
 //! lacks, and compares pointers as integers, since `OpPtrEqual` needs SPIR-V 1.4.
 
 use super::subset::{is_memory_type, is_number};
-use crate::gpu::rewrite::{self, by, resize};
+use crate::gpu::rewrite::{self, by, compare_addresses, resize};
 use anyhow::Result;
 use oxsycl_ir::{Builder, Module, Opcode, Place, TypeKind, Value};
 
@@ -21,7 +21,7 @@ pub fn legalise(module: &Module, function: Value) -> Result<()> {
                 address(module, instruction)
             }
             Opcode::ICmp if instruction.operand(0).ty().is_pointer() => {
-                Some(comparison(instruction))
+                Some(compare_addresses(instruction))
             }
             _ => None,
         }
@@ -97,10 +97,4 @@ fn address(module: &Module, address: Value) -> Option<Value> {
         offset = b.add(offset, step);
     }
     Some(b.gep(module.context().int(8), address.operand(0), &[offset]))
-}
-
-fn comparison(comparison: Value) -> Value {
-    let (b, long) = (Builder::before(comparison), comparison.context().int(64));
-    let [x, y] = [0, 1].map(|index| b.cast(Opcode::PtrToInt, comparison.operand(index), long));
-    b.compare(comparison.predicate(), x, y)
 }

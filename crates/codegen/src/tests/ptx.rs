@@ -59,8 +59,7 @@ fn narrow_arithmetic_stays_narrow() {
 #[test]
 fn null_is_the_lowest_pointer() {
     check_module("ptx/null", |module, _| {
-        ptx::null::compare_by_equality(module);
-        Ok(())
+        ptx::null::compare_by_equality(module)
     });
 }
 

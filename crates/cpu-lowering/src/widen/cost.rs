@@ -3,7 +3,7 @@
 use super::memory::Layout;
 use super::operations::{Treatment, treatment};
 use super::{Plan, fits_lane};
-use crate::analysis::{Cfg, Shape, private_size};
+use crate::analysis::{Analysis, Cfg, Shape, private_size};
 use crate::math::vector_function;
 use oxsycl_ir::{FAST_MATH_REASSOC, Opcode, Value};
 use std::collections::HashSet;
@@ -172,6 +172,17 @@ impl Plan<'_> {
             || treatment(instruction, self.analysis.shape(instruction)) == Treatment::Serial;
         instruction.is(Opcode::Br) || !is_serial() && vector_function(instruction).is_none()
     }
+}
+
+/// Whether the function has a loop, or calls a math function whose result differs between lanes.
+pub fn has_loop_or_math(analysis: &Analysis) -> bool {
+    let mut code = analysis
+        .cfg
+        .blocks
+        .iter()
+        .flat_map(|block| block.instructions());
+    !analysis.cfg.loops.is_empty()
+        || code.any(|i| vector_function(i).is_some() && analysis.shape(i) == Shape::Varying)
 }
 
 /// Whether the counter of a loop of one block advances by a variable. LLVM does not vectorise that.

@@ -15,6 +15,7 @@ mod operations;
 mod pairs;
 mod permute;
 
+pub use cost::has_loop_or_math;
 pub use pairs::{PAIR_WIDTH, build_pair};
 
 use crate::analysis::{Analysis, Shape, normalise};

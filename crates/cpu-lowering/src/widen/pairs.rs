@@ -4,9 +4,8 @@
 //! the processor independent work for that time, and the pair uses all of each cache line. It also
 //! needs twice the registers.
 
-use super::{Plan, Target};
+use super::{Plan, Target, has_loop_or_math};
 use crate::analysis::Shape;
-use crate::math::vector_function;
 use crate::version::Level;
 use oxsycl_ir::{Module, Result, Value};
 use std::collections::HashMap;
@@ -33,11 +32,9 @@ pub fn build_pair(module: &Module, source: Value, single: Target) -> Result<Opti
 
 impl Plan<'_> {
     fn suits_pairs(&self) -> bool {
-        let is_math =
-            |&i: &Value| vector_function(i).is_some() && self.analysis.shape(i) == Shape::Varying;
-        let waits =
-            !self.analysis.cfg.loops.is_empty() || self.source.instructions().iter().any(is_math);
-        waits && self.most_live_registers() <= MAX_LIVE_REGISTERS && self.estimate().pays()
+        has_loop_or_math(&self.analysis)
+            && self.most_live_registers() <= MAX_LIVE_REGISTERS
+            && self.estimate().pays()
     }
 
     /// About how many registers the varying values of one vector need, where they need the most.
